@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <locale.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "command.h"
+
+static GSList *commands;
+
+static int by_name(const void *a, const void *b)
+{
+	return strcmp(((const struct command *)a)->name, ((const struct command *)b)->name);
+}
+
+void command_register(const struct command *command)
+{
+	commands = g_slist_insert_sorted(commands, (void *)command, by_name);
+}
+
+bool command_parse(int *argc, char ***argv, const char *operands, int least, int most,
+                   const GOptionEntry *const *groups, GError **error)
+{
+	g_autoptr(GOptionContext) context = g_option_context_new(operands);
+	g_autoptr(GError) refusal = NULL;
+
+	for (; *groups; groups++)
+		g_option_context_add_main_entries(context, *groups, NULL);
+	if (!g_option_context_parse(context, argc, argv, &refusal))
+		return input_error(error, "%s (see %s --help)", refusal->message, g_get_prgname());
+	if (*argc - 1 > most)
+		return input_error(error, "unexpected argument \"%s\"", (*argv)[most + 1]);
+	if (*argc - 1 < least)
+		return input_error(error, "usage: %s [OPTION...] %s", g_get_prgname(), operands);
+	return true;
+}
+
+static void print_usage(FILE *out)
+{
+	fputs("Usage: rocemu COMMAND [OPTION...]\n\nCommands:\n", out);
+	for (GSList *item = commands; item; item = item->next) {
+		const struct command *command = item->data;
+
+		fprintf(out, "  %-9s %s\n", command->name, command->summary);
+	}
+	fputs("\nrocemu COMMAND --help lists a command's options; rocemu --version the release.\n",
+	      out);
+}
+
+/* With --json, standard output holds one object whatever happens. */
+static void print_error_object(const GError *error)
+{
+	g_autofree char *message = g_utf8_make_valid(error->message, -1);
+	g_autoptr(json_t) object = json_pack("{si ss s[] s[s] s{}}", "format", 1, "status",
+	                                     error->code == ERROR_INPUT ? "invalid" : "failure",
+	                                     "warnings", "errors", message, "tables");
+
+	json_dumpf(object, stdout, 0);
+	putchar('\n');
+}
+
+static int run_command(const struct command *command, int argc, char **argv)
+{
+	g_autofree char *program = g_strconcat("rocemu ", command->name, NULL);
+	bool json = g_strv_contains((const char *const *)argv, "--json");
+	g_autoptr(GError) error = NULL;
+
+	g_set_prgname(program);
+
+	enum exit_status status = command->run(argc, argv, &error);
+
+	if (!error && fflush(stdout) != 0)
+		run_error(&error, "standard output: %s", g_strerror(errno));
+	if (!error)
+		return status;
+	fprintf(stderr, "rocemu: %s\n", error->message);
+	if (json)
+		print_error_object(error);
+	return error->code;
+}
+
+int main(int argc, char **argv)
+{
+	setlocale(LC_CTYPE, "C.UTF-8");
+	if (argc < 2) {
+		print_usage(stderr);
+		return EXIT_BAD_INPUT;
+	}
+	if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0) {
+		print_usage(stdout);
+		return EXIT_OK;
+	}
+	if (strcmp(argv[1], "--version") == 0) {
+		puts("rocemu " ROCEMU_VERSION);
+		return EXIT_OK;
+	}
+
+	GSList *found = g_slist_find_custom(commands, &(struct command){.name = argv[1]}, by_name);
+
+	if (found)
+		return run_command(found->data, argc - 1, argv + 1);
+	fprintf(stderr, "rocemu: unknown command \"%s\" (see rocemu --help)\n", argv[1]);
+	return EXIT_BAD_INPUT;
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* Every QP of a loaded plan. Index q < 2 * connections.count is a collective's; the plan's follow.
+ */
+
+#include "coll/connections.h"
+#include "engine/plan.h"
+
+struct layout {
+	const struct plan *plan;
+	uint64_t seed;
+	struct connections connections;
+	uint32_t qp_count;
+	uint32_t *qp_numbers;
+	uint32_t *impaired_qps; /* the sending end that each of the plan's impairments names */
+};
+
+bool layout_build(const struct plan *plan, uint64_t seed, struct layout *layout, GError **error);
+void layout_clear(struct layout *layout);
+
+static inline uint32_t layout_plan_qp(const struct layout *layout, uint32_t plan_qp)
+{
+	return 2 * layout->connections.count + plan_qp;
+}
+
+uint32_t layout_qp_nic(const struct layout *layout, uint32_t qp);
+
+/* The other end, or NO_INDEX if that is not rocemu. */
+uint32_t layout_qp_peer(const struct layout *layout, uint32_t qp);
+struct qp_settings layout_qp_settings(const struct layout *layout, uint32_t qp);
+
+/* The longest frame that the port sends or expects, without its FCS. */
+uint32_t layout_max_frame(const struct layout *layout, uint32_t port);

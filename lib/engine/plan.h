@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* What to send: validated, immutable, in plain units, with indexes in place of names. */
+
+#include "coll/workload.h"
+#include "nic/raw_settings.h"
+#include "nic/settings.h"
+
+#define PLAN_MAX_QPS (UINT32_C(1) << 23)
+
+struct plan_port {
+	const char *name;
+	const char *location;
+	struct nic_port_settings settings;
+};
+
+struct plan_nic {
+	const char *name; /* of its IP address */
+	const char *ethernet_name;
+	uint32_t port;
+	struct nic_settings settings;
+	uint32_t ib_mtu;
+	/* For the QPs of collectives. */
+	uint8_t data_class;
+	int32_t udp_source_port; /* -1: distinct for each QP, from the seed */
+};
+
+/* One end of a QP that the config spells out. */
+struct plan_qp {
+	const char *name;
+	const char *peer_name; /* of the OTG peer that lists it */
+	uint32_t nic;
+	uint32_t remote; /* the other end, or NO_INDEX if that is not rocemu */
+	struct qp_settings settings;
+	bool use_cm; /* learn settings.remote from the connection manager */
+	bool cm_listens;
+	uint16_t cm_port;
+};
+
+/* Messages on one plan_qp. */
+struct plan_roce_flow {
+	const char *name;
+	uint32_t qp;
+	enum verb verb;
+	uint32_t message_bytes;
+	uint32_t immediate;
+	uint64_t message_count; /* 0: until stopped */
+	double rate_limit_bps;  /* 0: none */
+};
+
+/* One match condition of an impairment. */
+struct plan_impairment {
+	uint32_t source_nic, destination_nic;
+	uint32_t flow_index; /* which of the data QPs from the one to the other */
+	struct impairment impairment;
+};
+
+struct plan_capture {
+	uint32_t port;
+	bool pcapng;
+	bool overwrite;       /* when full, forget the oldest frames */
+	uint32_t snap_length; /* 0: whole frames */
+	uint64_t max_bytes;
+};
+
+struct plan {
+	json_t *config;      /* as it was given */
+	GPtrArray *warnings; /* of strings */
+	GPtrArray *allocations;
+
+	struct plan_port *ports;
+	struct plan_nic *nics;
+	struct workload workload;
+	struct plan_impairment *impairments;
+	struct plan_qp *qps;
+	struct plan_roce_flow *roce_flows;
+	struct raw_flow_settings *raw_flows;
+	struct plan_capture *captures;
+	uint32_t port_count, nic_count, impairment_count, qp_count;
+	uint32_t roce_flow_count, raw_flow_count, capture_count;
+};
+
+struct plan *plan_new(void);
+void plan_free(struct plan *plan);
+
+/* Zeroed memory, and a copy of a string, that last as long as the plan. */
+void *plan_alloc(struct plan *plan, size_t count, size_t size);
+const char *plan_text(struct plan *plan, const char *text);

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* Turns records and snapshots into the rows of the metric tables, on the control thread. */
+
+#include "engine/layout.h"
+#include "engine/snapshot.h"
+#include "report/results.h"
+
+struct recorder;
+
+struct recorder_options {
+	bool keep_transfers; /* write `data_chunk` and `flows` */
+	bool unshaped;       /* there is no line rate, and so no `ideal` */
+	time_ps series_interval;
+	unsigned (*hop_count)(void *context, uint32_t from_port, uint32_t to_port); /* 0: unknown */
+	void *context;
+};
+
+struct recorder *recorder_new(const struct layout *layout, struct results *results,
+                              const struct recorder_options *options);
+void recorder_free(struct recorder *recorder);
+
+/* Times in the tables count from here. */
+void recorder_begin(struct recorder *recorder, time_ps origin);
+
+/* Any record but RECORD_RANK_DONE and RECORD_QP_FAILED. */
+void recorder_put(struct recorder *recorder, const struct record *record);
+
+/* All the round's records have been put. */
+void recorder_round_done(struct recorder *recorder, const struct round *round, time_ps start,
+                         time_ps end);
+
+/*
+ * The job has ended this size, or was cut short in it. Its QPs' counters in `snapshot` cover that
+ * size alone, for they are cleared afterwards; ports' counters are totals.
+ */
+void recorder_size_done(struct recorder *recorder, const struct round *last,
+                        const struct snapshot *snapshot);
+
+/* Replace the tables of totals: `ports`, `packet_drop`, `protocols`, the ports' `drops` and so on.
+ */
+void recorder_totals(struct recorder *recorder, const struct snapshot *snapshot);

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+#include "fabric/settings.h"
+#include "nic/settings.h"
+#include "port/settings.h"
+
+enum icrc_check {
+	ICRC_CHECK_HEADER,
+	ICRC_CHECK_FULL,
+	ICRC_CHECK_DEFAULT, /* header between rocemu's own NICs, full towards any other peer */
+};
+
+/* Where a config runs. */
+struct testbed {
+	json_t *document;
+	struct device_settings *devices; /* NULL: the built-in fabric, in virtual time */
+	struct fabric_settings *fabric;  /* NULL if there are devices and no `fabric` key */
+
+	/* The `nic` object. */
+	const char *cc;
+	json_t *cc_params; /* or NULL */
+	enum icrc_check icrc_check;
+	uint8_t dscp_to_priority[64];
+};
+
+/* A NULL path or document gives the default fabric. */
+struct testbed *testbed_load(const char *path, GError **error);
+struct testbed *testbed_from_json(json_t *document, GError **error);
+void testbed_free(struct testbed *testbed);

@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* The built-in network and its virtual clock. Test ports are its edge; stations own them. */
+
+#include "fabric/settings.h"
+#include "metrics/table.h"
+#include "wire/packet.h"
+
+struct fabric;
+
+struct fabric_host_port {
+	const char *name;
+	double speed_bps;
+	bool pfc; /* the config enables flow control on it */
+	uint32_t station;
+};
+
+struct fabric_address {
+	uint32_t port;
+	struct mac_addr mac;
+	struct ip_addr ip, gateway;
+};
+
+struct fabric_edge {
+	const struct fabric_host_port *ports;
+	uint32_t port_count;
+	const struct fabric_address *addresses;
+	uint32_t address_count;
+	uint32_t station_count;
+	uint32_t max_frame_bytes;
+	uint32_t buffer_bytes; /* of the stored part of a frame */
+	/*
+	 * Take the station's arrivals and send its frames for [now, until), and return when it next
+	 * has work of its own. Different stations may run on different threads at once.
+	 */
+	time_ps (*run_station)(void *context, uint32_t station, time_ps now, time_ps until);
+	void *context;
+};
+
+struct fabric *fabric_new(const struct fabric_settings *settings, const struct fabric_edge *edge,
+                          uint64_t seed, unsigned threads, GError **error);
+void fabric_free(struct fabric *fabric);
+
+/*
+ * Run the next window in which anything happens, ending at `limit` at the latest. With nothing to
+ * do before `limit`, the clock moves there (if it is not TIME_NEVER) and it returns false.
+ */
+bool fabric_step(struct fabric *fabric, time_ps limit);
+time_ps fabric_now(const struct fabric *fabric);
+
+/* Whether no frame is on a link or in a queue. */
+bool fabric_is_empty(const struct fabric *fabric);
+
+/* Between steps. */
+void fabric_wake(struct fabric *fabric, uint32_t station, time_ps at);
+void fabric_set_link(struct fabric *fabric, uint32_t port, bool up);
+
+/* Within run_station: frames that reach the port before `until`, in time order. */
+unsigned fabric_arrivals(struct fabric *fabric, uint32_t port, time_ps until,
+                         const struct frame **frames);
+void fabric_consume(struct fabric *fabric, uint32_t port, unsigned count);
+
+/* Within run_station: room for at least one frame, frames[i] to be built in buffers[i]. */
+unsigned fabric_reserve(struct fabric *fabric, uint32_t port, uint8_t *const **buffers,
+                        struct frame **frames);
+void fabric_send(struct fabric *fabric, uint32_t port, unsigned count);
+
+/* The switches on a path between two test ports. */
+unsigned fabric_hop_count(const struct fabric *fabric, uint32_t from, uint32_t to);
+
+/* NULL, or a description of the PFC deadlock that has stopped traffic for good. */
+const char *fabric_deadlock(const struct fabric *fabric);
+
+/* Rows of `queue_series` for the present moment, between steps. */
+void fabric_sample(struct fabric *fabric, struct row_sink *rows);
+
+/* Rows of `switch_ports`, `drops` and `faults`, with the totals so far. */
+void fabric_report(const struct fabric *fabric, struct row_sink *rows);

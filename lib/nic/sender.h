@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* How traffic that is not a QP's, such as a raw flow, shares a port. */
+
+#include "wire/packet.h"
+
+struct nic_port;
+
+#define PRIORITY_UNPAUSABLE PRIORITIES /* for pause frames, which overtake everything */
+
+struct sender {
+	/*
+	 * Build at least 0 and at most `room` frames, back to back from `start` at the `line` rate,
+	 * none starting at or after `until`. Set each one's data, lengths, trailer and time, and
+	 * set `due` for the next. `start` is never before `due`; it is later if the sender had to
+	 * wait for a pause or for the line.
+	 */
+	unsigned (*emit)(struct sender *sender, time_ps start, time_ps until, byte_time line,
+	                 uint8_t *const *buffers, struct frame *frames, unsigned room);
+	time_ps due; /* TIME_NEVER when it has nothing to send */
+	uint8_t priority;
+
+	/* The arbiter's own. */
+	bool is_ready;
+	uint32_t heap_slot;
+	struct sender *next;
+};
+
+/* Offered every frame that is not RoCE, ARP, ND or pause. */
+struct listener {
+	void (*receive)(struct listener *listener, const struct frame *frame,
+	                const struct packet *packet);
+};
+
+/* Set-up only. */
+void nic_port_add_sender(struct nic_port *port, struct sender *sender);
+void nic_port_set_listener(struct nic_port *port, struct listener *listener);
+
+/* Call after changing `due` anywhere but in `emit`. */
+void nic_port_wake(struct nic_port *port, struct sender *sender);
+
+/* The MAC address to which NIC `nic` of the plan sends for `ip`; NULL until it is resolved. */
+const struct mac_addr *nic_port_next_hop(struct nic_port *port, uint32_t nic,
+                                         const struct ip_addr *ip);
+
+/* Set-up only: have that address resolved before traffic starts. */
+void nic_port_want_next_hop(struct nic_port *port, uint32_t nic, const struct ip_addr *ip);

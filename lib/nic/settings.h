@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+#include "roce/settings.h"
+
+enum flow_control {
+	FLOW_CONTROL_OFF,
+	FLOW_CONTROL_PFC,    /* 802.1Qbb */
+	FLOW_CONTROL_GLOBAL, /* 802.3x */
+};
+
+/* A receiver that drains its buffer below line rate, and pauses the sender as it fills. */
+struct slow_receiver {
+	double drain_bps; /* 0: keeps up */
+	uint64_t xoff_bytes, xon_bytes, buffer_bytes;
+};
+
+struct nic_port_settings {
+	double line_rate_bps;
+	enum flow_control flow_control;
+	uint32_t pfc_delay_quanta;
+	uint8_t class_of_priority[PRIORITIES]; /* the bit of a PFC frame that pauses each priority
+	                                        */
+	uint8_t dscp_to_priority[64];
+	struct slow_receiver slow_receiver;
+	struct roce_settings roce;
+};
+
+/* An emulated NIC has one IP address. The two of a dual-stack interface share a MAC. */
+struct nic_settings {
+	struct mac_addr mac;
+	struct vlan_tag vlan;
+	struct ip_addr ip, gateway;
+	uint8_t prefix;
+	bool gateway_mac_given;
+	struct mac_addr gateway_mac;
+};
+
+enum packet_kind {
+	PACKET_FIRST = 1, /* a message of one frame is both first and last */
+	PACKET_MIDDLE = 2,
+	PACKET_LAST = 4,
+	PACKET_ACK = 8,
+	PACKET_NAK = 16,
+	PACKET_CNP = 32,
+};
+
+struct impairment {
+	bool reorder; /* else drop */
+	bool at_destination;
+	uint8_t kinds; /* enum packet_kind bits */
+	uint32_t skip_count;
+	uint32_t count; /* frames dropped, or sent out of turn */
+	uint32_t hold_count;
+};

@@ -1,0 +1,3 @@
+sources += files(run_command('sh', '-c', 'cd "$0" && find . -name "*.c" ! -name "*.bpf.c" | sort', meson.current_source_dir(), check: true).stdout().split())
+dpdk = dependency('libdpdk', include_type: 'system')
+deps += [dpdk, dependency('hwloc'), dependency('libbpf')]

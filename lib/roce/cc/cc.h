@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+#include <rocemu/cc.h>
+
+#include "base/json.h"
+#include "base/time.h"
+
+/* An algorithm with all its parameters settled. Plug-ins stay loaded, so it may be copied. */
+struct cc_choice {
+	const struct rocemu_cc *algorithm;
+	double params[ROCEMU_CC_MAX_PARAMS];
+	/* How receivers notify it. */
+	bool sends_cnps;
+	time_ps cnp_interval; /* the least time between the CNPs of one QP */
+};
+
+/* `spec` is NAME, NAME:PRESET, or the path of a plug-in (it holds a slash). */
+bool cc_choose(const char *spec, struct cc_choice *choice, GError **error);
+
+/* Override one parameter, or `cnp_interval_us`. Unknown names and bad values are errors. */
+bool cc_set_param(struct cc_choice *choice, const char *name, double value, GError **error);
+
+/* Apply an OTG `dcqcn_settings` object (keys as in OTG, JSON numbers and booleans). */
+bool cc_choose_otg(json_t *dcqcn_settings, struct cc_choice *choice, GError **error);

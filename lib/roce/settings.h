@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+#include "roce/cc/cc.h"
+#include "wire/packet.h"
+
+#define IB_MTU_MAX 14000
+#define RX_REORDER_WINDOW 1024 /* frames that a reordering receiver can hold ahead */
+
+/* What the QPs of one port share. Traffic classes are DSCP << 2 | ECN. */
+struct roce_settings {
+	uint8_t ack_class, nak_class, cnp_class;
+	time_ps retransmit_timeout; /* TIME_NEVER turns the timer off */
+	uint32_t retry_limit;
+	uint32_t rnr_retry_limit;
+	uint32_t ack_request_interval; /* 0: only at the end of a message */
+	bool rx_reordering;
+	bool full_icrc_check;
+	struct cc_choice cc;
+};
+
+/* One end of a QP, as its owner knows it. */
+struct qp_identity {
+	uint32_t number;
+	uint32_t first_psn; /* that it sends */
+	uint64_t address;   /* of the memory that the peer may read and write */
+	uint32_t key;
+};
+
+struct qp_settings {
+	struct qp_identity local, remote;
+	struct ip_addr remote_ip;
+	uint32_t mtu; /* payload bytes, a multiple of 4 */
+	uint16_t udp_source_port;
+	uint8_t data_class;
+	bool renew; /* become a fresh QP after every message */
+};
