@@ -1,0 +1,50 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: it moves to the top of the checkout and installs what they need.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+as_root() {
+	if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# need GROUP...: install the missing Debian packages of these groups of scripts/debian-packages.txt.
+need() {
+	local package missing=()
+
+	if ! command -v dpkg-query >/dev/null; then
+		echo "This is not Debian: install the equivalents of scripts/debian-packages.txt." >&2
+		return
+	fi
+	while read -r package; do
+		[ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+			missing+=("$package")
+	done < <(awk -v groups=" $* " 'index(groups, " " $1 " ") { print $2 }' scripts/debian-packages.txt)
+	[ ${#missing[@]} -gt 0 ] || return 0
+	echo "Installing ${missing[*]}" >&2
+	as_root apt-get update -qq >&2
+	as_root env DEBIAN_FRONTEND=noninteractive \
+		apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# Bring .venv up to date with scripts/requirements.txt.
+need_venv() {
+	cmp -s scripts/requirements.txt .venv/requirements.txt && return
+	need python
+	python3 -m venv .venv
+	.venv/bin/pip install -q --disable-pip-version-check -r scripts/requirements.txt
+	cp scripts/requirements.txt .venv/requirements.txt
+}
+
+# configure DIRECTORY [MESON-OPTION...]
+configure() {
+	local directory=$1 log
+	shift
+
+	need build
+	[ ! -f "$directory/build.ninja" ] || return 0
+	log=$(meson setup "$directory" "$@" 2>&1) || {
+		echo "$log" >&2
+		return 1
+	}
+}
