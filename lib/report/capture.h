@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* Frames in the pcap and pcapng formats, without their FCS, with times in nanoseconds. */
+
+#include "base/error.h"
+#include "wire/frame.h"
+
+struct pcap_file;
+
+/* An existing file is refused unless `overwrite`. */
+struct pcap_file *pcap_file_create(const char *path, bool overwrite, GError **error);
+
+/* A failure to write is reported by the next flush, and by close. */
+void pcap_file_put(struct pcap_file *file, const struct frame *frame);
+bool pcap_file_flush(struct pcap_file *file, GError **error);
+bool pcap_file_close(struct pcap_file *file, GError **error);
+
+struct capture_settings {
+	bool pcapng;
+	bool overwrite;       /* when full, forget the oldest frames rather than the newest */
+	uint32_t snap_length; /* 0: whole frames */
+	uint64_t max_bytes;   /* of the whole file; 0: CAPTURE_MAX_BYTES */
+};
+
+#define CAPTURE_MAX_BYTES (UINT64_C(256) << 20)
+
+/* A capture in memory, which grows as it fills. */
+struct capture;
+
+struct capture *capture_new(const struct capture_settings *settings);
+void capture_free(struct capture *capture);
+void capture_put(struct capture *capture, const struct frame *frame);
+
+/* A copy of what it holds now, as a whole file. */
+GBytes *capture_bytes(const struct capture *capture);
