@@ -17,6 +17,8 @@ struct qp_access {
 	 * then it returns true, and `done` is not called.
 	 */
 	bool (*expect)(struct qp_access *access, uint32_t qp, struct work *work);
+	/* The payload bytes of a full frame. It is asked only of a QP that has sent. */
+	uint32_t (*mtu)(struct qp_access *access, uint32_t qp);
 };
 
 /* With an interconnect, `ranks` holds whole hosts. */
