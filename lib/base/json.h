@@ -2,12 +2,17 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 
 #include <jansson.h>
 
 #include "base/error.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+
+#define JSON_MAX_BYTES (64 << 20)
+#define JSON_MAX_DEPTH 64
+#define JSON_MAX_VALUES 2000000
 
 /* Parse what a user wrote, within the limits of size and nesting. Errors give line and column. */
 json_t *json_read_file(const char *path, GError **error);
@@ -38,3 +43,20 @@ struct json_field {
  */
 bool json_read_fields(json_t *object, const char *path, const struct json_field *fields,
                       void *target, GError **error);
+
+/* A number may be quoted, and a whole one may be written 1e9 or 4.0. False if it is no such. */
+bool json_to_u64(const json_t *value, uint64_t *number);
+bool json_to_real(const json_t *value, double *number);
+
+/* Fails with "PATH: must be EXPECTED, not ..." and the start of the value. */
+bool json_mismatch(const json_t *value, const char *path, const char *expected, GError **error);
+
+/*
+ * Fails because `word` is no known `kind` ("key", "value"), and names the nearest of `known`, or
+ * else lists them. `known` ends with NULL.
+ */
+bool json_unknown(const char *path, const char *kind, const char *word, const char *const *known,
+                  GError **error);
+
+/* The candidate that `word` is most likely a misspelling of, or NULL. */
+const char *nearest_word(const char *word, const char *const *candidates);

@@ -11,6 +11,11 @@ enum icrc_check {
 	ICRC_CHECK_DEFAULT, /* header between rocemu's own NICs, full towards any other peer */
 };
 
+struct testbed_slow_receiver {
+	const char *location;
+	struct slow_receiver settings;
+};
+
 /* Where a config runs. */
 struct testbed {
 	json_t *document;
@@ -22,9 +27,15 @@ struct testbed {
 	json_t *cc_params; /* or NULL */
 	enum icrc_check icrc_check;
 	uint8_t dscp_to_priority[64];
+	struct testbed_slow_receiver *slow_receivers;
+	uint32_t slow_receiver_count;
 };
 
 /* A NULL path or document gives the default fabric. */
 struct testbed *testbed_load(const char *path, GError **error);
 struct testbed *testbed_from_json(json_t *document, GError **error);
 void testbed_free(struct testbed *testbed);
+
+/* The algorithm that `spec` names, or `nic.cc` if that is NULL, with `nic.cc_params` applied. */
+bool testbed_choose_cc(const struct testbed *testbed, const char *spec, struct cc_choice *choice,
+                       GError **error);

@@ -10,3 +10,9 @@
  */
 struct plan *otg_plan(json_t *config, const struct testbed *testbed, const char *cc,
                       GError **error);
+
+/*
+ * generate_config: a new config, which is `stored` (it may be NULL) with the ports, devices and
+ * bindings that the infrastructure in `request`, a ConfigGenerateRequest, calls for.
+ */
+json_t *otg_generate_config(json_t *stored, json_t *request, GError **error);

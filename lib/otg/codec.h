@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/*
+ * Any protobuf-c message of the schema, to and from JSON and the wire. Errors give the JSON path.
+ *
+ * A field whose type is named `Unsupported` is refused by name. An enum that is 0 (OTG's
+ * `unspecified`) counts as absent.
+ */
+
+#include <protobuf-c/protobuf-c.h>
+
+#include "base/json.h"
+
+/* The most memory that one unpacked message may take. */
+#define OTG_MAX_UNPACKED_BYTES (256 << 20)
+
+/* Both refuse unknown fields, unknown enum values, and text that is not UTF-8. */
+void *otg_from_json(const ProtobufCMessageDescriptor *type, json_t *object, GError **error);
+void *otg_unpack(const ProtobufCMessageDescriptor *type, const void *bytes, size_t length,
+                 GError **error);
+
+/* For what those two return, or NULL. */
+void otg_free(void *message);
+
+/* Present fields only. 64-bit numbers become strings; NaN and infinity are left out. */
+json_t *otg_to_json(const void *message);
+GBytes *otg_pack(const void *message);
+
+/* JSON that means the same to a YAML 1.1 parser, which is what snappi reads replies with. */
+char *otg_json_text(json_t *value);
+
+/* NULL if the enum has no such value. */
+const char *otg_enum_name(const ProtobufCEnumDescriptor *type, int value);

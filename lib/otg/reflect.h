@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* Reading a protobuf-c message through its descriptor. */
+
+#include <protobuf-c/protobuf-c.h>
+
+#include "base/error.h"
+
+/* The struct member that holds the field: for a list, the pointer to its items. */
+static inline void *field_member(const ProtobufCMessage *message,
+                                 const ProtobufCFieldDescriptor *field)
+{
+	return (char *)message + field->offset;
+}
+
+/* Its `n_` or `has_` member. */
+static inline void *field_quantifier(const ProtobufCMessage *message,
+                                     const ProtobufCFieldDescriptor *field)
+{
+	return (char *)message + field->quantifier_offset;
+}
+
+static inline bool field_is_list(const ProtobufCFieldDescriptor *field)
+{
+	return field->label == PROTOBUF_C_LABEL_REPEATED;
+}
+
+bool field_is_unsupported(const ProtobufCFieldDescriptor *field);
+size_t field_item_size(const ProtobufCFieldDescriptor *field);
+
+/* The length of a list; otherwise 1 if the field is present, and 0 if not. */
+size_t field_count(const ProtobufCMessage *message, const ProtobufCFieldDescriptor *field);
+void *field_item(const ProtobufCMessage *message, const ProtobufCFieldDescriptor *field, size_t i);
+
+/* A new message with its defaults, that otg_free() frees. */
+ProtobufCMessage *message_new(const ProtobufCMessageDescriptor *type);
+
+/* Visit `root` and every message within it, parents first, until `visit` returns false. */
+bool message_walk(ProtobufCMessage *root, bool (*visit)(ProtobufCMessage *message, void *context),
+                  void *context);
+
+/*
+ * The JSON path of a message, member or list item within `root`, found by its address. This takes
+ * a search, but spares all other code from tracking where it is.
+ */
+char *message_path(const ProtobufCMessage *root, const void *address);
