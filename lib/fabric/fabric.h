@@ -3,23 +3,17 @@
 
 /* The built-in network and its virtual clock. Test ports are its edge; stations own them. */
 
-#include "fabric/settings.h"
+#include "fabric/topology.h"
 #include "metrics/table.h"
 #include "wire/packet.h"
 
 struct fabric;
 
-struct fabric_host_port {
-	const char *name;
-	double speed_bps;
-	bool pfc; /* the config enables flow control on it */
-	uint32_t station;
-};
-
 struct fabric_address {
 	uint32_t port;
 	struct mac_addr mac;
 	struct ip_addr ip, gateway;
+	struct vlan_tag vlan;
 };
 
 struct fabric_edge {

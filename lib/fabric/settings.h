@@ -2,10 +2,89 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/time.h"
+#include "wire/frame.h"
+
+/* A size that follows from port speed unless the testbed writes it out. */
+#define BYTES_BY_SPEED UINT64_MAX
+
+enum balance {
+	BALANCE_ECMP,
+	BALANCE_FLOWLET,
+	BALANCE_SPRAY,
+};
+
+enum hash_mode {
+	HASH_PER_SWITCH,
+	HASH_POLARISED, /* every switch makes the same choice for a flow */
+};
+
+struct ecn_settings {
+	uint8_t priorities; /* a bit each; 0: no marking */
+	uint64_t kmin_bytes, kmax_bytes;
+	double pmax;
+};
+
+struct pfc_settings {
+	uint8_t priorities; /* a bit each; 0: no PFC */
+	bool global_pause;  /* obey 802.3x too */
+	double alpha;
+	uint64_t headroom_bytes, xon_offset_bytes;
+	time_ps watchdog_detect; /* 0: no watchdog */
+	time_ps watchdog_restore;
+};
+
+struct scheduler_settings {
+	uint8_t strict; /* a bit for each priority that goes before the weighted ones */
+	uint8_t weights[PRIORITIES];
+};
+
+enum fault_action {
+	FAULT_DOWN,
+	FAULT_UP,
+	FAULT_LOSS,
+	FAULT_SLOW,
+};
+
+extern const char *const fault_action_names[];
+
+struct fault_settings {
+	time_ps at;
+	enum fault_action action;
+	/* One of these three names the target. */
+	const char *link[2], *switch_name, *port_name;
+	uint32_t index; /* among parallel links; NO_INDEX: all of them */
+	double loss, speed_gbps;
+};
 
 /* The testbed's `fabric` object, validated. */
-struct fabric_settings;
+struct fabric_settings {
+	json_t *topology; /* or NULL; topology_new() reads it, as it depends on the ports */
+	time_ps link_delay;
+	uint64_t buffer_bytes;
+	double queue_alpha;
+	struct ecn_settings ecn;
+	struct pfc_settings pfc;
+	struct scheduler_settings scheduler;
+	uint8_t dscp_to_priority[64];
+	enum balance balance;
+	enum hash_mode hash;
+	time_ps flowlet_gap;
+	double loss;
+	time_ps convergence;
+	GArray *faults;   /* of struct fault_settings, as listed */
+	GArray *gateways; /* of struct ip_addr */
+};
 
 /* `object` may be NULL for the defaults, and must outlive the settings. */
 struct fabric_settings *fabric_settings_read(json_t *object, GError **error);
 void fabric_settings_free(struct fabric_settings *settings);
+
+#define MAX_LINK_DELAY_NS 1e9
+#define MIN_LINK_GBPS 0.001
+#define MAX_LINK_GBPS 1e5
+
+static inline time_ps time_from_ns(double ns)
+{
+	return (time_ps)(ns * PS_PER_NS + 0.5);
+}

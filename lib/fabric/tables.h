@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+#include "metrics/table.h"
+
+#define SWITCH_PORTS_COLUMNS(X)                                                          \
+	X(switch_name, TEXT, "the switch")                                               \
+	X(port, INT, "its port, from 1")                                                 \
+	X(peer, TEXT, "the test port or switch at the other end")                        \
+	X(speed_gbps, REAL, "the link's present speed")                                  \
+	X(frames_rx, INT, "frames received, pause frames apart")                         \
+	X(bytes_rx, INT, "their bytes")                                                  \
+	X(frames_tx, INT, "frames sent, pause frames apart")                             \
+	X(bytes_tx, INT, "their bytes")                                                  \
+	X(busy_ns, REAL, "time spent sending")                                           \
+	X(ecn_marks, INT, "frames marked CE on their way out")                           \
+	X(pause_frames_tx, INT, "PFC frames sent, resumes included")                     \
+	X(pause_frames_rx, INT, "PFC and 802.3x frames received, resumes included")      \
+	X(paused_ns, REAL, "time for which the peer paused any priority")                \
+	X(watchdog_storms, INT, "times that the PFC watchdog fired")                     \
+	X(peak_queue_bytes, INT, "the most that one egress queue held")                  \
+	X(peak_headroom_bytes, INT, "the most headroom that one priority used")          \
+	X(drops, INT, "frames dropped, for any reason")                                  \
+	X(drops_buffer_full, INT, "those over their egress queue's share of the buffer") \
+	X(drops_headroom, INT, "those that arrived with no headroom left")               \
+	X(drops_watchdog, INT, "those that the PFC watchdog discarded")                  \
+	X(drops_loss, INT, "those lost at random")                                       \
+	X(drops_link_down, INT, "those lost because the link was down")                  \
+	X(drops_no_route, INT, "those with no path to their destination")
+TABLE_DECLARE(switch_ports, SWITCH_PORTS_COLUMNS);
+
+#define QUEUE_SERIES_COLUMNS(X)                                   \
+	X(time_ns, INT, "when")                                   \
+	X(switch_name, TEXT, "the switch")                        \
+	X(port, INT, "its egress port")                           \
+	X(peer, TEXT, "the test port or switch at the other end") \
+	X(priority, INT, "the queue")                             \
+	X(depth_bytes, INT, "what it held")
+TABLE_DECLARE(queue_series, QUEUE_SERIES_COLUMNS);
+
+#define FAULTS_COLUMNS(X)                                         \
+	X(time_ns, INT, "when it happened")                       \
+	X(target, TEXT, "the link, switch or test port")          \
+	X(action, TEXT, "down, up, loss or slow")                 \
+	X(repaired_ns, INT, "when the routes took it in")         \
+	X(routes_changed, INT, "table entries that changed then") \
+	X(frames_lost, INT, "frames lost to it")                  \
+	X(recovery_ns, REAL, "from the fault until the last of them")
+TABLE_DECLARE(faults, FAULTS_COLUMNS);
