@@ -20,7 +20,7 @@ struct capture_settings {
 	bool pcapng;
 	bool overwrite;       /* when full, forget the oldest frames rather than the newest */
 	uint32_t snap_length; /* 0: whole frames */
-	uint64_t max_bytes;   /* of the whole file; 0: CAPTURE_MAX_BYTES */
+	uint64_t max_bytes;   /* of the whole file; 0 or more than that: CAPTURE_MAX_BYTES */
 };
 
 #define CAPTURE_MAX_BYTES (UINT64_C(256) << 20)

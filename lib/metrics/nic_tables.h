@@ -1,0 +1,185 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* What QPs, ports and flows counted. Bytes are whole frames with their FCS. */
+
+#include "metrics/collective_tables.h"
+
+#define DELAY_COLUMNS(X)                                                         \
+	X(min_latency_ns, INT, "one way; absent unless both ends share a clock") \
+	X(avg_latency_ns, INT, "the mean")                                       \
+	X(max_latency_ns, INT, "the greatest")
+
+#define QP_SOURCE_COLUMNS(X)                                                             \
+	X(messages_sent, INT, "messages acknowledged")                                   \
+	X(messages_failed, INT, "messages given up")                                     \
+	X(frames_tx, INT, "data frames that the source sent, those sent again included") \
+	X(bytes_tx, INT, "their bytes")                                                  \
+	X(frames_retx, INT, "data frames sent again")                                    \
+	X(ack_rx, INT, "ACKs that the source received")                                  \
+	X(nack_rx, INT, "NAKs that it received")                                         \
+	X(nack_rnr_rx, INT, "RNR NAKs that it received")                                 \
+	X(cnp_rx, INT, "CNPs that it received")                                          \
+	X(timeouts, INT, "times that its retransmission timer ran out")
+
+#define QP_DESTINATION_COLUMNS(X)                                            \
+	X(messages_received, INT, "messages that the destination completed") \
+	X(frames_rx, INT, "data frames that it received, in order or not")   \
+	X(bytes_rx, INT, "their bytes")                                      \
+	X(frames_seq_error, INT, "gaps in the PSNs that drew a NAK")         \
+	X(reordered_rx, INT, "frames ahead of the expected PSN")             \
+	X(duplicate_rx, INT, "frames that it already had")                   \
+	X(ecn_ce_rx, INT, "frames marked CE")                                \
+	X(ack_tx, INT, "ACKs that it sent")                                  \
+	X(nack_tx, INT, "NAKs that it sent")                                 \
+	X(cnp_tx, INT, "CNPs that it sent")
+
+#define QP_TRAFFIC_COLUMNS(X)                            \
+	QP_SOURCE_COLUMNS(X)                             \
+	QP_DESTINATION_COLUMNS(X)                        \
+	X(frames_delta, INT, "frames_tx less frames_rx") \
+	DELAY_COLUMNS(X)                                 \
+	X(rtt_ns, INT, "the mean time from a frame that asks for an ACK to that ACK")
+
+#define QP_NAME_COLUMNS(X)                                             \
+	X(qp_name, TEXT, "of a QP that the config spells out")         \
+	X(source_rank, INT, "the sender of the data")                  \
+	X(destination_rank, INT, "its receiver")                       \
+	X(source_qp_id, INT, "the sender's QP number")                 \
+	X(destination_qp_id, INT, "the receiver's")                    \
+	X(source_nic, INT, "the sender's NIC, counted over all ports") \
+	X(destination_nic, INT, "the receiver's")
+
+#define QPAIRS_COLUMNS(X)                                     \
+	JOB_COLUMNS(X)                                        \
+	QP_NAME_COLUMNS(X)                                    \
+	X(source_port, TEXT, "the name of the sender's port") \
+	X(destination_port, TEXT, "of the receiver's")        \
+	X(source_ip, TEXT, "the sender's address")            \
+	X(destination_ip, TEXT, "the receiver's")             \
+	X(udp_source_port, INT, "of the data frames")         \
+	X(carries, TEXT, "data or credits")                   \
+	QP_TRAFFIC_COLUMNS(X)
+TABLE_DECLARE(qpairs, QPAIRS_COLUMNS);
+
+#define PRIORITY_COLUMNS(X, P)                                                     \
+	X(bytes_tx_priority_##P, INT, "bytes sent")                                \
+	X(bytes_rx_priority_##P, INT, "bytes received")                            \
+	X(frames_tx_priority_##P, INT, "frames sent")                              \
+	X(frames_rx_priority_##P, INT, "frames received")                          \
+	X(pause_frames_tx_priority_##P, INT, "pause frames sent that name it")     \
+	X(pause_frames_rx_priority_##P, INT, "pause frames received that name it") \
+	X(pause_duration_rx_priority_##P, INT, "microseconds paused")              \
+	X(pause_transition_rx_priority_##P, INT, "times that it became paused")    \
+	X(discards_rx_priority_##P, INT, "frames that a slow receiver had no room for")
+
+#define PORTS_COLUMNS(X)                                                                  \
+	X(port_name, TEXT, "its name in the config")                                      \
+	X(port, TEXT, "its location")                                                     \
+	X(device, TEXT, "its device in the testbed, or fabric")                           \
+	X(ranks, TEXT, "the ranks on it, with commas between")                            \
+	X(nic_name, TEXT, "the Ethernet names of its NICs, likewise")                     \
+	X(server, TEXT, "the emulated hosts of those ranks, likewise")                    \
+	X(link_speed, TEXT, "such as 400G; absent if unshaped")                           \
+	X(link_state, TEXT, "UP or DOWN")                                                 \
+	X(frames_tx, INT, "frames of any kind sent")                                      \
+	X(frames_rx, INT, "frames of any kind received")                                  \
+	X(bytes_tx, INT, "bytes sent")                                                    \
+	X(bytes_rx, INT, "bytes received")                                                \
+	X(pause_frames_tx, INT, "802.1Qbb and 802.3x frames sent")                        \
+	X(pause_frames_rx, INT, "and received")                                           \
+	X(ecn_ce_rx, INT, "frames marked CE")                                             \
+	X(cnp_tx, INT, "CNPs sent")                                                       \
+	X(cnp_rx, INT, "CNPs received")                                                   \
+	X(crc_errors, INT, "frames with a wrong ICRC")                                    \
+	X(discards_tx, INT, "frames that the drop impairment took on the way out")        \
+	X(discards_rx, INT, "every other frame that the port dropped")                    \
+	X(link_down_events, INT, "times that the link went down")                         \
+	X(roce_v2_qps_configured, INT, "QPs on the port")                                 \
+	X(roce_v2_qps_ready, INT, "those that know their peer and have not failed")       \
+	X(roce_v2_data_frames_tx, INT, "the sum of its QPs' frames_tx")                   \
+	X(roce_v2_data_frames_rx, INT, "of their frames_rx")                              \
+	X(roce_v2_ack_tx, INT, "of their ack_tx")                                         \
+	X(roce_v2_ack_rx, INT, "of their ack_rx")                                         \
+	X(roce_v2_nack_tx, INT, "of their nack_tx")                                       \
+	X(roce_v2_nack_rx, INT, "of their nack_rx")                                       \
+	X(roce_v2_nak_tx, INT, "OTG's other name for roce_v2_nack_tx")                    \
+	X(roce_v2_nak_rx, INT, "and for roce_v2_nack_rx")                                 \
+	X(roce_v2_frame_sequence_errors, INT, "the sum of its QPs' frames_seq_error")     \
+	X(frames_retx, INT, "of their frames_retx")                                       \
+	X(queue_buffer_overflows_rx, INT, "frames lost for want of a receive buffer")     \
+	X(buffer_threshold_passed_rx, INT, "times that a slow receiver began to pause")   \
+	X(frames_rx_64b, INT, "frames received, by length")                               \
+	X(frames_rx_65_127b, INT, "likewise")                                             \
+	X(frames_rx_128_255b, INT, "likewise")                                            \
+	X(frames_rx_256_511b, INT, "likewise")                                            \
+	X(frames_rx_512_1023b, INT, "likewise")                                           \
+	X(frames_rx_1024_1518b, INT, "likewise")                                          \
+	X(frames_rx_1519_2047b, INT, "likewise")                                          \
+	X(frames_rx_2048_4095b, INT, "likewise")                                          \
+	X(frames_rx_4096_8191b, INT, "likewise")                                          \
+	X(frames_rx_8192_10239b, INT, "likewise")                                         \
+	X(frames_rx_4096_9216b, INT, "a second series of bins, which overlaps the first") \
+	X(frames_rx_9217_16383b, INT, "likewise")                                         \
+	PRIORITY_COLUMNS(X, 0)                                                            \
+	PRIORITY_COLUMNS(X, 1) PRIORITY_COLUMNS(X, 2) PRIORITY_COLUMNS(X, 3)              \
+		PRIORITY_COLUMNS(X, 4) PRIORITY_COLUMNS(X, 5) PRIORITY_COLUMNS(X, 6)      \
+			PRIORITY_COLUMNS(X, 7)
+TABLE_DECLARE(ports, PORTS_COLUMNS);
+
+#define PACKET_DROP_COLUMNS(X)                                                     \
+	X(flow_index, INT, "which QP between the two NICs")                        \
+	X(flow_source_nic, TEXT, "the Ethernet name of the data's sender")         \
+	X(flow_destination_nic, TEXT, "of its receiver")                           \
+	X(impairment_location, TEXT, "Source or Destination")                      \
+	X(opcode, TEXT, "the kinds of frame dropped, or those sought if none was") \
+	X(tx_drop_count, INT, "frames dropped on the way out")                     \
+	X(rx_drop_count, INT, "frames dropped on the way in")                      \
+	X(nack_timer_ns, REAL, "from the first drop to the arrival of a NAK, if one came")
+TABLE_DECLARE(packet_drop, PACKET_DROP_COLUMNS);
+
+#define RAW_FLOWS_COLUMNS(X)                                                                  \
+	X(name, TEXT, "the flow's name")                                                      \
+	X(port_tx, TEXT, "the port that sends it")                                            \
+	X(transmit, TEXT, "started or stopped")                                               \
+	X(frames_tx, INT, "frames sent")                                                      \
+	X(frames_rx, INT, "frames received")                                                  \
+	X(bytes_tx, INT, "bytes sent")                                                        \
+	X(bytes_rx, INT, "bytes received")                                                    \
+	X(loss, REAL, "% of frames_tx not received")                                          \
+	X(ecn_ce_rx, INT, "frames marked CE")                                                 \
+	X(rx_gbps, REAL, "line taken, preamble and gap included, from first arrival to last") \
+	X(first_rx_ms, REAL, "the first arrival, from the start of the run")                  \
+	X(last_rx_ms, REAL, "the last")                                                       \
+	DELAY_COLUMNS(X)
+TABLE_DECLARE(raw_flows, RAW_FLOWS_COLUMNS);
+
+#define ROCE_FLOWS_COLUMNS(X)                                                           \
+	X(name, TEXT, "the flow's name")                                                \
+	X(qp_name, TEXT, "the QP that posts its messages")                              \
+	X(port_tx, TEXT, "that QP's port")                                              \
+	X(verb, TEXT, "write, write_with_immediate, send, send_with_immediate or read") \
+	X(message_size, INT, "payload bytes in a message")                              \
+	QP_TRAFFIC_COLUMNS(X)
+TABLE_DECLARE(roce_flows, ROCE_FLOWS_COLUMNS);
+
+#define QP_SERIES_COLUMNS(X)                                                   \
+	X(time_ms, REAL, "the end of the interval, from the start of the run") \
+	QP_NAME_COLUMNS(X)                                                     \
+	X(rate_gbps, REAL, "what congestion control allows")                   \
+	X(target_gbps, REAL, "the rate that it is recovering towards")         \
+	X(alpha, REAL, "its estimate of congestion, from 0 to 1")              \
+	X(bytes_tx, INT, "sent in the interval")                               \
+	X(tx_gbps, REAL, "the same, as a rate")
+TABLE_DECLARE(qp_series, QP_SERIES_COLUMNS);
+
+#define PORT_SERIES_COLUMNS(X)                                                 \
+	X(time_ms, REAL, "the end of the interval, from the start of the run") \
+	X(port_name, TEXT, "the port")                                         \
+	X(bytes_tx, INT, "sent in the interval")                               \
+	X(bytes_rx, INT, "received in it")                                     \
+	X(tx_gbps, REAL, "bytes_tx as a rate")                                 \
+	X(rx_gbps, REAL, "bytes_rx as a rate")                                 \
+	X(paused_us, REAL, "how long its most paused priority was paused")     \
+	X(paused_pct, REAL, "the same, as % of the interval")
+TABLE_DECLARE(port_series, PORT_SERIES_COLUMNS);

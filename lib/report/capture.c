@@ -1,0 +1,238 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "report/capture.h"
+
+#include <errno.h>
+
+#include "report/file.h"
+
+/* Both formats are written in this machine's byte order, which their magic numbers declare. */
+#define PCAP_MAGIC_NS 0xa1b23c4d
+#define PCAPNG_SECTION 0x0a0d0d0a
+#define PCAPNG_BYTE_ORDER 0x1a2b3c4d
+#define PCAPNG_INTERFACE 1
+#define PCAPNG_PACKET 6
+#define PCAPNG_IF_TSRESOL 9
+#define LINKTYPE_ETHERNET 1
+#define NS_PER_S (PS_PER_S / PS_PER_NS)
+
+#define FILE_BUFFER_BYTES (1 << 20)
+
+struct pcap_header {
+	uint32_t magic;
+	uint16_t major, minor;
+	uint32_t reserved[2], snap_length, link_type;
+};
+
+struct pcap_packet {
+	uint32_t seconds, nanoseconds, captured, length;
+};
+
+struct pcapng_header {
+	struct {
+		uint32_t type, length, byte_order;
+		uint16_t major, minor;
+		uint32_t section_length[2], length_again;
+	} section;
+	struct {
+		uint32_t type, length;
+		uint16_t link_type, reserved;
+		uint32_t snap_length;
+		uint16_t option, option_length;
+		uint8_t decimals[4];
+		uint32_t end_of_options, length_again;
+	} interface;
+};
+
+/* The frame follows, padded to a word, and then block_length again. */
+struct pcapng_packet {
+	uint32_t type, block_length, interface, time_high, time_low, captured, length;
+};
+
+#define RECORD_MAX_BYTES (sizeof(struct pcapng_packet) + UINT16_MAX + 2 * sizeof(uint32_t))
+
+static struct pcap_header pcap_header(uint32_t snap_length)
+{
+	return (struct pcap_header){PCAP_MAGIC_NS, 2, 4, {0}, snap_length, LINKTYPE_ETHERNET};
+}
+
+static struct pcapng_header pcapng_header(uint32_t snap_length)
+{
+	struct pcapng_header header = {
+		.section = {.type = PCAPNG_SECTION,
+	                    .byte_order = PCAPNG_BYTE_ORDER,
+	                    .major = 1,
+	                    .section_length = {UINT32_MAX, UINT32_MAX}},
+		.interface = {.type = PCAPNG_INTERFACE,
+	                      .link_type = LINKTYPE_ETHERNET,
+	                      .snap_length = snap_length,
+	                      .option = PCAPNG_IF_TSRESOL,
+	                      .option_length = 1,
+	                      .decimals = {9}},
+	};
+
+	header.section.length = header.section.length_again = sizeof(header.section);
+	header.interface.length = header.interface.length_again = sizeof(header.interface);
+	return header;
+}
+
+/* Both write at most RECORD_MAX_BYTES, and return the record's length. */
+static size_t pcap_record(const struct frame *frame, uint32_t snap_length, uint8_t *out)
+{
+	uint64_t ns = frame->time / PS_PER_NS;
+	struct pcap_packet packet = {(uint32_t)(ns / NS_PER_S), (uint32_t)(ns % NS_PER_S),
+	                             MIN(frame->length, snap_length), frame->length};
+
+	memcpy(out, &packet, sizeof(packet));
+	frame_expand(frame, out + sizeof(packet));
+	return sizeof(packet) + packet.captured;
+}
+
+static size_t pcapng_record(const struct frame *frame, uint32_t snap_length, uint8_t *out)
+{
+	uint64_t ns = frame->time / PS_PER_NS;
+	uint32_t captured = MIN(frame->length, snap_length);
+	uint32_t end = sizeof(struct pcapng_packet) + (captured + 3) / 4 * 4;
+	struct pcapng_packet packet = {PCAPNG_PACKET,        end + sizeof(uint32_t), 0,
+	                               (uint32_t)(ns >> 32), (uint32_t)ns,           captured,
+	                               frame->length};
+
+	memcpy(out, &packet, sizeof(packet));
+	frame_expand(frame, out + sizeof(packet));
+	memset(out + sizeof(packet) + captured, 0, 3);
+	memcpy(out + end, &packet.block_length, sizeof(uint32_t));
+	return packet.block_length;
+}
+
+struct pcap_file {
+	FILE *file;
+	char *path;
+	int failure; /* the errno of the first write that failed */
+	uint8_t record[RECORD_MAX_BYTES];
+	char buffer[FILE_BUFFER_BYTES];
+};
+
+struct pcap_file *pcap_file_create(const char *path, bool overwrite, GError **error)
+{
+	FILE *stream = file_create(path, overwrite, error);
+	struct pcap_header header = pcap_header(UINT16_MAX);
+
+	if (!stream)
+		return NULL;
+
+	struct pcap_file *file = g_new0(struct pcap_file, 1);
+
+	file->file = stream;
+	file->path = g_strdup(path);
+	setvbuf(stream, file->buffer, _IOFBF, sizeof(file->buffer));
+	fwrite(&header, sizeof(header), 1, stream);
+	return file;
+}
+
+void pcap_file_put(struct pcap_file *file, const struct frame *frame)
+{
+	size_t length = pcap_record(frame, UINT16_MAX, file->record);
+
+	if (!file->failure && fwrite(file->record, length, 1, file->file) != 1)
+		file->failure = errno;
+}
+
+bool pcap_file_flush(struct pcap_file *file, GError **error)
+{
+	if (!file->failure && fflush(file->file) != 0)
+		file->failure = errno;
+	return !file->failure || run_error(error, "%s: %s", file->path, g_strerror(file->failure));
+}
+
+bool pcap_file_close(struct pcap_file *file, GError **error)
+{
+	bool written = pcap_file_flush(file, error);
+
+	written &= file_close(file->file, file->path, written ? error : NULL);
+	g_free(file->path);
+	g_free(file);
+	return written;
+}
+
+struct capture {
+	struct capture_settings settings;
+	size_t room;         /* for records, in all */
+	GByteArray *records; /* those before `oldest` are forgotten */
+	size_t oldest;
+	bool full;
+	uint8_t record[RECORD_MAX_BYTES];
+};
+
+static size_t header_bytes(const struct capture *capture)
+{
+	return capture->settings.pcapng ? sizeof(struct pcapng_header) : sizeof(struct pcap_header);
+}
+
+struct capture *capture_new(const struct capture_settings *settings)
+{
+	struct capture *capture = g_new0(struct capture, 1);
+	uint64_t most = MIN(settings->max_bytes ?: CAPTURE_MAX_BYTES, CAPTURE_MAX_BYTES);
+
+	capture->settings = *settings;
+	capture->settings.snap_length = MIN(settings->snap_length ?: UINT16_MAX, UINT16_MAX);
+	capture->room = most - MIN(most, header_bytes(capture));
+	capture->records = g_byte_array_new();
+	return capture;
+}
+
+void capture_free(struct capture *capture)
+{
+	if (!capture)
+		return;
+	g_byte_array_unref(capture->records);
+	g_free(capture);
+}
+
+static void forget_oldest(struct capture *capture)
+{
+	const uint8_t *record = capture->records->data + capture->oldest;
+	uint32_t length;
+
+	if (capture->settings.pcapng) {
+		memcpy(&length, record + offsetof(struct pcapng_packet, block_length),
+		       sizeof(length));
+	} else {
+		memcpy(&length, record + offsetof(struct pcap_packet, captured), sizeof(length));
+		length += sizeof(struct pcap_packet);
+	}
+	capture->oldest += length;
+	/* Moving the rest down only now and then keeps the cost of a frame constant. */
+	if (capture->oldest > capture->room / 4) {
+		g_byte_array_remove_range(capture->records, 0, (guint)capture->oldest);
+		capture->oldest = 0;
+	}
+}
+
+void capture_put(struct capture *capture, const struct frame *frame)
+{
+	if (capture->full)
+		return;
+
+	size_t length = (capture->settings.pcapng ? pcapng_record : pcap_record)(
+		frame, capture->settings.snap_length, capture->record);
+
+	while (capture->records->len - capture->oldest + length > capture->room) {
+		capture->full = !capture->settings.overwrite;
+		if (capture->full || length > capture->room)
+			return;
+		forget_oldest(capture);
+	}
+	g_byte_array_append(capture->records, capture->record, (guint)length);
+}
+
+GBytes *capture_bytes(const struct capture *capture)
+{
+	struct pcap_header pcap = pcap_header(capture->settings.snap_length);
+	struct pcapng_header pcapng = pcapng_header(capture->settings.snap_length);
+	size_t header = header_bytes(capture), held = capture->records->len - capture->oldest;
+	uint8_t *file = g_malloc(header + held);
+
+	memcpy(file, capture->settings.pcapng ? (void *)&pcapng : (void *)&pcap, header);
+	if (held)
+		memcpy(file + header, capture->records->data + capture->oldest, held);
+	return g_bytes_new_take(file, header + held);
+}

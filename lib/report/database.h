@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* The inside of a results file, for this layer only. */
+
+#include <sqlite3.h>
+
+#include "report/results.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
+
+struct results {
+	struct row_sink sink;
+	sqlite3 *database;
+	char *name; /* for messages */
+	bool writable;
+	json_t *facts;
+	GHashTable *inserts; /* from struct table to its statement */
+	GError *failure;     /* the first; nothing is written after it */
+	uint64_t least_protocol_uses;
+};
+
+/* Describes the database's last error. Returns false. */
+bool database_error(struct results *results, GError **error);
+
+/* `sql` is a format for sqlite3_mprintf(). */
+sqlite3_stmt *database_prepare(struct results *results, GError **error, const char *sql, ...);
+
+/* After a loop over sqlite3_step(): whether it ended because there were no more rows. */
+bool database_finished(struct results *results, GError **error);
+
+/* The query's rows, under the names that a user sees. */
+sqlite3_stmt *database_select(struct results *results, const struct row_query *query,
+                              GError **error);
+
+/* The statement's present row, without its NULLs. */
+json_t *database_row(sqlite3_stmt *statement);
+json_t *database_value(sqlite3_stmt *statement, int column);
+
+/* An array of such rows. One that cannot be read is empty, and sets results->failure. */
+json_t *database_rows(struct results *results, const char *sql, ...);
+
+/* The names that "all" stands for, ending with NULL. Free the array alone. */
+const char **database_table_names(struct results *results);
+
+bool results_is_mix(struct results *results);
+
+/* A fact that is a string, or `otherwise`. */
+const char *results_text(struct results *results, const char *key, const char *otherwise);

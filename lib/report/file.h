@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* Files that the user asked for: none is replaced unasked, and no failure to write is missed. */
+
+#include <stdio.h>
+
+#include "base/error.h"
+
+/* Whether file_create() would not be refused for a file that is there. */
+bool file_may_create(const char *path, bool overwrite, GError **error);
+FILE *file_create(const char *path, bool overwrite, GError **error);
+
+/* Both report any earlier failure to write. */
+bool file_flush(FILE *file, const char *path, GError **error);
+bool file_close(FILE *file, const char *path, GError **error);
