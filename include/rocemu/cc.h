@@ -19,7 +19,10 @@
 #define ROCEMU_CC_MAX_PARAMS 32
 #define ROCEMU_CC_NEVER UINT64_MAX
 
-/* A setting that the testbed's `nic.cc_params` may change. */
+/*
+ * A setting that the testbed's `nic.cc_params` may change. Receivers send CNPs if there is an
+ * on_cnp: at most one in 4 us for each QP, unless a parameter named `cnp_interval_us` is listed.
+ */
 struct rocemu_cc_param {
 	const char *name;
 	double value; /* the default */
@@ -46,6 +49,8 @@ struct rocemu_cc_qp {
 	 * QP's next event or frame, so an idle QP costs nothing.
 	 */
 	uint64_t deadline;
+	/* Input to on_timer: no other event comes before this, so it may skip ahead that far. */
+	uint64_t quiet_until;
 
 	/* Only shown in time series. They start as NaN. */
 	double target_bps;
@@ -77,6 +82,8 @@ struct rocemu_cc {
 	void (*on_loss)(struct rocemu_cc_qp *qp, uint64_t now, enum rocemu_cc_loss kind);
 	/* The deadline is ROCEMU_CC_NEVER on entry; a new one must be later than now. */
 	void (*on_timer)(struct rocemu_cc_qp *qp, uint64_t now);
+	/* Before a time series reads `target_bps` and `alpha`. It must change nothing else. */
+	void (*on_sample)(struct rocemu_cc_qp *qp, uint64_t now);
 };
 
 extern const struct rocemu_cc rocemu_cc_plugin;

@@ -23,3 +23,22 @@ bool cc_set_param(struct cc_choice *choice, const char *name, double value, GErr
 
 /* Apply an OTG `dcqcn_settings` object (keys as in OTG, JSON numbers and booleans). */
 bool cc_choose_otg(json_t *dcqcn_settings, struct cc_choice *choice, GError **error);
+
+#define CC_MIN_RATE_BPS 1e3
+
+/* Run the timers due by `now`. Call it before any other callback, and before reading the rate. */
+static inline void cc_catch_up(const struct rocemu_cc *algorithm, struct rocemu_cc_qp *qp,
+                               time_ps now)
+{
+	while (qp->deadline <= now) {
+		time_ps due = qp->deadline;
+
+		qp->deadline = ROCEMU_CC_NEVER;
+		qp->quiet_until = now;
+		if (algorithm->on_timer)
+			algorithm->on_timer(qp, due);
+		/* A plug-in that sets a deadline in the past must not hang the core. */
+		if (qp->deadline <= due)
+			qp->deadline = ROCEMU_CC_NEVER;
+	}
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* The stateless flows that one station sends, and its counts of those that it receives. */
+
+#include "nic/raw_counters.h"
+#include "nic/raw_settings.h"
+#include "nic/settings.h"
+
+struct nic_port;
+struct raw_flows;
+
+/*
+ * What follows the headers of any but a pause frame: the flow, a sequence number and the time.
+ * A frame must have room for it, and headers and tag must fit FRAME_HEAD_BYTES.
+ */
+#define RAW_TAG_BYTES 18
+
+/* `settings` holds all the plan's raw flows, and outlives the object. */
+struct raw_flows *raw_flows_new(const struct raw_flow_settings *settings, uint32_t count);
+void raw_flows_free(struct raw_flows *flows);
+
+/* Set-up only. Count the flows that arrive at `port`, a share of port `index` of the plan. */
+void raw_flows_listen(struct raw_flows *flows, struct nic_port *port, uint32_t index);
+
+/* Set-up only. Send `flow` from `port`, which holds the flow's NIC if it names one. */
+void raw_flows_send_from(struct raw_flows *flows, uint32_t flow, struct nic_port *port,
+                         const struct nic_port_settings *settings);
+
+/*
+ * These do nothing at a station that does not send the flow. Its delay counts from `at`. Starting
+ * returns false, and sends nothing, if the flow's next hop is not resolved.
+ */
+bool raw_flows_start(struct raw_flows *flows, uint32_t flow, time_ps at);
+void raw_flows_stop(struct raw_flows *flows, uint32_t flow);
+
+/* Zero what this station has counted of the flow, sent and received. */
+void raw_flows_reset(struct raw_flows *flows, uint32_t flow);
+
+/* Add this station's counts to `totals`, which has an entry for each flow. */
+void raw_flows_add_counters(const struct raw_flows *flows, time_ps now,
+                            struct raw_flow_counters *totals);
+
+/* When the next running flow's duration ends, after `now`; else TIME_NEVER. */
+time_ps raw_flows_next_end(const struct raw_flows *flows, time_ps now);
