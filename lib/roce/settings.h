@@ -4,6 +4,7 @@
 #include "roce/cc/cc.h"
 #include "wire/packet.h"
 
+#define IB_MTU_MIN 64
 #define IB_MTU_MAX 14000
 #define RX_REORDER_WINDOW 1024 /* frames that a reordering receiver can hold ahead */
 
@@ -33,5 +34,6 @@ struct qp_settings {
 	uint32_t mtu; /* payload bytes, a multiple of 4 */
 	uint16_t udp_source_port;
 	uint8_t data_class;
-	bool renew; /* become a fresh QP after every message */
+	bool renew;          /* become a fresh QP after every message */
+	bool renew_udp_port; /* and take another source port then */
 };

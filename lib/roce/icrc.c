@@ -1,0 +1,147 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "roce/icrc.h"
+
+#include <pthread.h>
+
+#include <glib.h>
+#include <isa-l/crc.h>
+
+#include "roce/opcode.h"
+#include "wire/packet.h"
+
+#define POLYNOMIAL 0xedb88320U /* reflected: bit i stands for x^(31 - i) */
+#define PREFIX_CRC 0x2144df1cU /* of the eight 0xff bytes */
+#define IPV4_THROUGH_BTH (IPV4_BYTES + UDP_BYTES + BTH_BYTES)
+#define IPV6_THROUGH_BTH (IPV6_BYTES + UDP_BYTES + BTH_BYTES)
+
+/* Traffic class, flow label, TTL, both checksums, and the BTH's FECN and BECN byte. */
+static const uint8_t ipv4_variant[64] = {
+	[1] = 0xff, [8] = 0xff, [10] = 0xff, [11] = 0xff, [26] = 0xff, [27] = 0xff, [32] = 0xff};
+static const uint8_t ipv6_variant[64] = {[0] = 0x0f, [1] = 0xff,  [2] = 0xff,  [3] = 0xff,
+                                         [7] = 0xff, [46] = 0xff, [47] = 0xff, [52] = 0xff};
+
+static const uint8_t zero_bytes[ICRC_MAX_PACKET_BYTES];
+
+static uint32_t crc_of_packet(const uint8_t *ip, unsigned bytes)
+{
+	bool v4 = ip[0] >> 4 == 4;
+	const uint8_t *variant = v4 ? ipv4_variant : ipv6_variant;
+	unsigned head = v4 ? IPV4_THROUGH_BTH : IPV6_THROUGH_BTH;
+	uint8_t masked[IPV6_THROUGH_BTH];
+
+	for (unsigned i = 0; i < head; i++)
+		masked[i] = ip[i] | variant[i];
+	return crc32_gzip_refl(crc32_gzip_refl(PREFIX_CRC, masked, head), ip + head, bytes - head);
+}
+
+uint32_t icrc_of_packet(const uint8_t *ip, unsigned bytes)
+{
+	return htole32(crc_of_packet(ip, bytes));
+}
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+/* x^(32 n + 31) mod P: what eight bytes are multiplied by when n words follow them. */
+static uint64_t multipliers[ICRC_MAX_PACKET_BYTES / 4];
+static bool has_clmul;
+
+__attribute__((constructor)) static void prepare_multipliers(void)
+{
+	uint32_t power = 1; /* x^31 */
+
+	for (size_t n = 0; n < G_N_ELEMENTS(multipliers); n++) {
+		multipliers[n] = power;
+		for (int bit = 0; bit < 32; bit++)
+			power = power >> 1 ^ (power & 1 ? POLYNOMIAL : 0);
+	}
+	__builtin_cpu_init();
+	has_clmul = __builtin_cpu_supports("pclmul");
+}
+
+#define WITH_CLMUL __attribute__((target("pclmul")))
+
+static inline WITH_CLMUL __m128i add_product(__m128i sum, uint64_t bytes, unsigned words_after)
+{
+	__m128i multiplier = _mm_loadl_epi64((const __m128i *)&multipliers[words_after]);
+
+	return sum ^ _mm_clmulepi64_si128(_mm_cvtsi64_si128((long long)bytes), multiplier, 0);
+}
+
+static inline uint64_t load64(const uint8_t *at)
+{
+	uint64_t value;
+
+	memcpy(&value, at, sizeof(value));
+	return value;
+}
+
+/* Each eight bytes of header are multiplied to the packet's end, and the sum is reduced once. */
+static inline WITH_CLMUL uint32_t fold(const uint8_t *ip, const uint8_t *variant, unsigned masked,
+                                       unsigned header_bytes, unsigned zeros)
+{
+	unsigned words = (header_bytes + zeros) / 4, at;
+	__m128i sum = add_product(_mm_setzero_si128(), (load64(ip) | load64(variant)) ^ ~PREFIX_CRC,
+	                          words - 2);
+
+#pragma GCC unroll 8
+	for (at = 8; at + 8 <= masked; at += 8)
+		sum = add_product(sum, load64(ip + at) | load64(variant + at), words - at / 4 - 2);
+	for (; at + 8 <= header_bytes; at += 8)
+		sum = add_product(sum, load64(ip + at), words - at / 4 - 2);
+	if (at < header_bytes)
+		sum = add_product(sum, load64(ip + at - 4) & ~UINT64_C(0xffffffff), zeros / 4);
+
+	/* Barrett reduction, by P and by x^95 / P. */
+	const __m128i barrett = _mm_set_epi64x(0x1db710641, (long long)0xb4e5b025f7011641);
+	__m128i quotient = _mm_clmulepi64_si128(sum, barrett, 0x00);
+
+	sum ^= _mm_clmulepi64_si128(quotient, barrett, 0x10);
+	return ~(uint32_t)_mm_cvtsi128_si32(_mm_srli_si128(sum, 8));
+}
+
+static WITH_CLMUL uint32_t fold_headers(const uint8_t *ip, unsigned header_bytes, unsigned zeros)
+{
+	if (ip[0] >> 4 == 4)
+		return fold(ip, ipv4_variant, IPV4_THROUGH_BTH, header_bytes, zeros);
+	return fold(ip, ipv6_variant, IPV6_THROUGH_BTH, header_bytes, zeros);
+}
+#endif
+
+uint32_t icrc_of_headers(const uint8_t *ip, unsigned header_bytes, unsigned zeros)
+{
+#ifdef __x86_64__
+	if (has_clmul)
+		return fold_headers(ip, header_bytes, zeros);
+#endif
+	return htole32(crc32_gzip_refl(crc_of_packet(ip, header_bytes), zero_bytes, zeros));
+}
+
+static struct icrc_psn_table *build_psn_table(unsigned payload)
+{
+	struct icrc_psn_table *table = g_new(struct icrc_psn_table, 1);
+	uint8_t headers[IPV4_THROUGH_BTH] = {0x45};
+	uint32_t without = icrc_of_headers(headers, sizeof(headers), payload);
+
+	for (unsigned byte = 0; byte < 4; byte++) {
+		for (uint32_t value = 0; value < 256; value++) {
+			store_be32(headers + sizeof(headers) - 4, value << 8 * byte);
+			table->by_byte[byte][value] =
+				icrc_of_headers(headers, sizeof(headers), payload) ^ without;
+		}
+	}
+	return table;
+}
+
+const struct icrc_psn_table *icrc_psn_table(unsigned payload)
+{
+	static struct icrc_psn_table *tables[ICRC_MAX_PACKET_BYTES / 4];
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	struct icrc_psn_table **table = &tables[payload / 4];
+
+	pthread_mutex_lock(&lock);
+	if (!*table)
+		*table = build_psn_table(payload);
+	pthread_mutex_unlock(&lock);
+	return *table;
+}

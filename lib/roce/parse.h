@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+#include <glib.h>
+
+#include "roce/icrc.h"
+#include "roce/opcode.h"
+#include "wire/packet.h"
+
+struct roce_packet {
+	const uint8_t *bth; /* in the frame; the extension headers follow */
+	time_ps time;
+	uint32_t qp_number;
+	uint32_t psn;
+	uint32_t payload_bytes; /* without padding */
+	uint32_t frame_bytes;   /* as counters count them */
+	uint32_t icrc;
+	uint16_t flags; /* enum opcode_flag */
+	uint8_t opcode;
+	bool ack_request;
+	bool congested; /* marked CE */
+};
+
+enum roce_verdict {
+	ROCE_SOUND,
+	ROCE_MALFORMED,
+	ROCE_BAD_ICRC,
+};
+
+static inline uint32_t frame_icrc(const struct frame *frame, unsigned ip_end)
+{
+	uint32_t icrc = frame->trailer;
+
+	if (frame->stored >= ip_end)
+		memcpy(&icrc, frame->data + ip_end - ICRC_BYTES, sizeof(icrc));
+	return icrc;
+}
+
+/* No options, not a fragment, and the checksum is right. */
+static inline bool ipv4_header_is_plain(const uint8_t *ip)
+{
+	uint32_t words[IPV4_BYTES / 4];
+
+	memcpy(words, ip, sizeof(words));
+	return ip[0] == 0x45 && !(load_be16(ip + 6) & 0x3fff) &&
+	       ((uint64_t)words[0] + words[1] + words[2] + words[3] + words[4]) % 0xffff == 0;
+}
+
+/*
+ * Check a frame for which packet_is_roce() holds. Unless `read_payload`, the ICRC is checked as if
+ * the payload were zeros, which it is between rocemu's NICs.
+ */
+static inline enum roce_verdict roce_parse(const struct frame *frame, const struct packet *packet,
+                                           bool read_payload, struct roce_packet *out)
+{
+	const uint8_t *ip = frame->data + packet->l3;
+	unsigned bth_at = packet->l4 + UDP_BYTES, udp_bytes = packet->end - packet->l4;
+	const uint8_t *bth = frame->data + bth_at;
+
+	if (G_UNLIKELY(frame->stored < bth_at + BTH_BYTES || udp_bytes % 4 ||
+	               packet->end > ICRC_MAX_PACKET_BYTES ||
+	               load_be16(frame->data + packet->l4 + 4) != udp_bytes ||
+	               (packet->ether_type == ETHER_IPV4 && !ipv4_header_is_plain(ip))))
+		return ROCE_MALFORMED;
+
+	struct opcode_info info = opcode_info[bth[0]];
+	unsigned headers_end = bth_at + info.header_bytes, pad = bth[1] >> 4 & 3;
+
+	/* IBA 9.6.1: a known opcode, transport version 0, and the default partition. */
+	if (G_UNLIKELY(!info.flags || bth[1] & 0xf ||
+	               (load_be16(bth + 2) | 0x8000) != DEFAULT_PKEY ||
+	               headers_end + pad + ICRC_BYTES > packet->end || headers_end > frame->stored))
+		return ROCE_MALFORMED;
+
+	unsigned body = packet->end - ICRC_BYTES - headers_end;
+
+	*out = (struct roce_packet){
+		.bth = bth,
+		.time = frame->time,
+		.qp_number = load_be32(bth + 4) & QP_NUMBER_MASK,
+		.psn = load_be32(bth + 8) & PSN_MASK,
+		.payload_bytes = body - pad,
+		.frame_bytes = frame_counted_bytes(frame->length),
+		.icrc = frame_icrc(frame, packet->end),
+		.flags = info.flags,
+		.opcode = bth[0],
+		.ack_request = bth[8] >> 7,
+		.congested = (packet->traffic_class & ECN_CE) == ECN_CE,
+	};
+
+	bool whole = (read_payload || info.flags & OP_DETH) && frame->stored >= headers_end + body;
+	uint32_t icrc = whole ? icrc_of_packet(ip, headers_end + body - packet->l3)
+	                      : icrc_of_headers(ip, headers_end - packet->l3, body);
+
+	return icrc == out->icrc ? ROCE_SOUND : ROCE_BAD_ICRC;
+}

@@ -1,0 +1,209 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "roce/roles.h"
+
+/* By verb: the opcodes of Middle, First, Last and Only frames. */
+static const uint8_t opcodes[VERB_COUNT][OP_ONLY + 1] = {
+	[VERB_WRITE] = {OPCODE_WRITE_MIDDLE, OPCODE_WRITE_FIRST, OPCODE_WRITE_LAST,
+                        OPCODE_WRITE_ONLY},
+	[VERB_WRITE_IMMEDIATE] = {OPCODE_WRITE_MIDDLE, OPCODE_WRITE_FIRST,
+                                  OPCODE_WRITE_LAST_IMMEDIATE, OPCODE_WRITE_ONLY_IMMEDIATE},
+	[VERB_SEND] = {OPCODE_SEND_MIDDLE, OPCODE_SEND_FIRST, OPCODE_SEND_LAST, OPCODE_SEND_ONLY},
+	[VERB_SEND_IMMEDIATE] = {OPCODE_SEND_MIDDLE, OPCODE_SEND_FIRST, OPCODE_SEND_LAST_IMMEDIATE,
+                                 OPCODE_SEND_ONLY_IMMEDIATE},
+};
+
+static void set_work_end(const struct qp *qp, struct work *work)
+{
+	uint64_t full = work_messages(work) - 1;
+
+	work->end = work->first + full * frames_for(qp, work->message_bytes) +
+	            frames_for(qp, (uint32_t)(work->bytes - full * work->message_bytes));
+}
+
+/* Find the message that `next` is in, at or after `work`. */
+static void locate(struct qp *qp, struct work *work)
+{
+	struct requester *requester = &qp->requester;
+
+	while (work && requester->next >= work->end)
+		work = work->next;
+	requester->cursor = work;
+	if (!work)
+		return;
+
+	uint64_t frames = frames_for(qp, work->message_bytes);
+	uint64_t message = (requester->next - work->first) / frames;
+
+	requester->message_first = work->first + message * frames;
+	requester->message_end = MIN(requester->message_first + frames, work->end);
+	requester->message_bytes =
+		(uint32_t)MIN(work->message_bytes, work->bytes - message * work->message_bytes);
+}
+
+void requester_seek(struct qp *qp, uint64_t psn)
+{
+	qp->requester.next = psn;
+	locate(qp, qp->requester.head);
+}
+
+void qp_post(struct qp *qp, struct work *work, time_ps now)
+{
+	struct requester *requester = &qp->requester;
+
+	if (qp->halted)
+		return;
+	work->next = NULL;
+	work->first = requester->posted;
+	set_work_end(qp, work);
+	requester->posted = work->end;
+	*(requester->head ? &requester->tail->next : &requester->head) = work;
+	requester->tail = work;
+	if (requester->cursor)
+		return;
+	locate(qp, work);
+	/* Time spent idle earns no burst. */
+	pacer_catch_up(&qp->pacer, now);
+	if (pacer_due(&qp->pacer) < now) {
+		qp->pacer.spent_from = now;
+		qp->pacer.spent_bytes = 0;
+	}
+}
+
+void qp_finish_early(struct qp *qp, time_ps now)
+{
+	struct requester *requester = &qp->requester;
+	struct work *work = requester->tail;
+
+	if (!requester->head || requester->sent >= work->end)
+		return;
+	if (requester->sent <= work->first) {
+		work->end = work->first;
+	} else {
+		uint64_t begun = messages_before(qp, work, requester->sent - 1) + 1;
+
+		work->bytes = MIN(work->bytes, begun * work->message_bytes);
+		set_work_end(qp, work);
+	}
+	requester->posted = work->end;
+	requester_seek(qp, requester->next);
+	completer_retire(qp, now);
+}
+
+bool requester_can_send(const struct qp *qp)
+{
+	const struct requester *requester = &qp->requester;
+
+	if (!requester->cursor)
+		return false;
+	/* A window that shrank behind frames that asked for no ACK lets one more through to ask. */
+	if (requester->next - requester->unacked >= qp->pacer.window &&
+	    requester->asked > requester->unacked)
+		return false;
+	/* A renewing QP carries one message in its life. */
+	if (qp->renew && requester->unacked < requester->message_first)
+		return false;
+	return requester->cursor->verb != VERB_READ || requester->reads < MAX_READS;
+}
+
+/* Time one frame at a time, and never a repeated one, whose answer would be ambiguous. */
+static void await_answer(struct qp *qp, uint64_t psn, uint64_t end, const struct burst *burst)
+{
+	struct requester *requester = &qp->requester;
+
+	requester->since_ack_request = 0;
+	requester->asked = end;
+	if (requester->timer == TIME_NEVER)
+		restart_timer(qp, burst->at);
+	if (requester->timed || psn < requester->sent)
+		return;
+	requester->timed = psn + 1;
+	requester->timed_at = burst->handed_over ? burst->handed_over : burst->at;
+	if (qp->probe) {
+		atomic_store_explicit(&qp->probe->arrival, 0, memory_order_relaxed);
+		atomic_store_explicit(&qp->probe->psn, psn & PSN_MASK, memory_order_relaxed);
+	}
+}
+
+/* How many frames may go before one has to ask for an ACK. */
+static uint32_t frames_before_ack_request(const struct qp *qp)
+{
+	const struct requester *requester = &qp->requester;
+	uint32_t window = qp->pacer.window, interval = qp->port->ack_request_interval;
+	/* Several ACKs to a window keep it moving. */
+	uint32_t quarter = (window + 3) / 4;
+	uint32_t window_left =
+		window - (uint32_t)MIN(requester->next - requester->unacked, window - 1);
+
+	if (!interval || interval > quarter)
+		interval = quarter;
+	return MIN(interval - MIN(interval, requester->since_ack_request + 1), window_left - 1);
+}
+
+/* Each of these returns the PSNs that it used. */
+static uint32_t emit_read_request(struct qp *qp, struct burst *burst)
+{
+	struct requester *requester = &qp->requester;
+	uint32_t done = (uint32_t)(requester->next - requester->message_first) * qp->stencil.mtu;
+	struct segment segment = {.opcode = OPCODE_READ_REQUEST,
+	                          .traffic_class = qp->data_class,
+	                          .psn_word = (requester->next & PSN_MASK) | BTH_ACK_REQUEST,
+	                          .address = qp->remote.address + done,
+	                          .key = qp->remote.key,
+	                          .dma_bytes = requester->message_bytes - done};
+
+	stencil_emit(&qp->stencil, &segment, burst);
+	await_answer(qp, requester->next, requester->message_end, burst);
+	requester->reads++;
+	qp->counters.source.frames_retx += requester->next < requester->sent;
+	return (uint32_t)(requester->message_end - requester->next);
+}
+
+static uint32_t emit_data(struct qp *qp, struct burst *burst)
+{
+	struct requester *requester = &qp->requester;
+	const struct work *work = requester->cursor;
+	uint32_t index = (uint32_t)(requester->next - requester->message_first);
+	uint32_t following = (uint32_t)(requester->message_end - requester->next - 1);
+	uint32_t quiet = MIN(frames_before_ack_request(qp), following), count = 1;
+
+	if (index && quiet) {
+		count = stencil_emit_middles(&qp->stencil, opcodes[work->verb][0],
+		                             (uint32_t)requester->next, quiet, burst);
+		requester->since_ack_request += count;
+	} else {
+		struct segment segment = {
+			.opcode = opcodes[work->verb]
+					 [(index ? 0 : OP_FIRST) | (following ? 0 : OP_LAST)],
+			.traffic_class = qp->data_class,
+			.psn_word = (requester->next & PSN_MASK) | (quiet ? 0 : BTH_ACK_REQUEST),
+			.payload_bytes =
+				following ? qp->stencil.mtu
+					  : requester->message_bytes - index * qp->stencil.mtu,
+			.immediate = work->immediate,
+			.address = qp->remote.address,
+			.key = qp->remote.key,
+			.dma_bytes = requester->message_bytes,
+		};
+
+		stencil_emit(&qp->stencil, &segment, burst);
+		requester->since_ack_request++;
+		if (!quiet)
+			await_answer(qp, requester->next, requester->next + 1, burst);
+	}
+	qp->counters.source.frames_retx += MIN(count, requester->sent - requester->next);
+	return count;
+}
+
+void requester_emit(struct qp *qp, struct burst *burst)
+{
+	struct requester *requester = &qp->requester;
+
+	while (burst_has_room(burst) && requester_can_send(qp)) {
+		requester->next += requester->cursor->verb == VERB_READ
+		                           ? emit_read_request(qp, burst)
+		                           : emit_data(qp, burst);
+		requester->sent = MAX(requester->sent, requester->next);
+		if (requester->next == requester->message_end)
+			locate(qp, requester->cursor);
+	}
+}
