@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* What a config may ask for. docs/limits.rst states each of these. */
+
+#define OTG_MAX_PORTS 16384
+#define OTG_MAX_NICS 65536
+#define OTG_MAX_RANKS 16384
+#define OTG_MAX_NICS_PER_RANK 64
+#define OTG_MAX_QPS_PER_PAIR 256
+#define OTG_MAX_NAME_CHARS 256
+#define OTG_MAX_SIZES 4096
+#define OTG_MAX_DATA_BYTES (1ULL << 40)
+#define OTG_MAX_MIX_OPERATIONS 65536
+#define OTG_MAX_MIX_MEMBERS (1 << 22) /* ranks, summed over the groups and operations of a mix */
+#define OTG_MAX_RAW_FLOWS 65535
+#define OTG_MAX_FRAME_BYTES 14022
+#define OTG_MAX_CAPTURE_BYTES (1 << 28)
+#define OTG_MAX_SECONDS (30 * 86400)
