@@ -5,16 +5,11 @@
 
 #include "nic/raw_counters.h"
 #include "nic/raw_settings.h"
+#include "nic/raw_tag.h"
 #include "nic/settings.h"
 
 struct nic_port;
 struct raw_flows;
-
-/*
- * What follows the headers of any but a pause frame: the flow, a sequence number and the time.
- * A frame must have room for it, and headers and tag must fit FRAME_HEAD_BYTES.
- */
-#define RAW_TAG_BYTES 18
 
 /* `settings` holds all the plan's raw flows, and outlives the object. */
 struct raw_flows *raw_flows_new(const struct raw_flow_settings *settings, uint32_t count);

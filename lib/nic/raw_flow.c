@@ -1,0 +1,351 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Frame k of a flow is due k periods after its start. A flow has a lane for each priority that its
+ * frames have, so that a pause holds back only that priority's frames.
+ */
+
+#include "nic/raw_flow.h"
+
+#include <glib.h>
+
+#include "base/index.h"
+#include "nic/port.h"
+#include "nic/raw_frame.h"
+#include "nic/sender.h"
+
+/* A lane that waited for the line makes up for it, to the longer of these. */
+#define MAX_LAG PS_PER_MS
+#define MAX_LAG_BYTES (UINT64_C(2) << 20)
+
+/* Picoseconds with 32 fractional bits, so that no rate drifts. */
+typedef unsigned __int128 fine_time;
+
+struct lane {
+	struct sender sender;
+	struct source *source;
+	fine_time due;
+	uint64_t index;      /* of its next frame, among all the flow's */
+	uint32_t cycle_at;   /* the same, in source->priorities */
+	uint32_t *positions; /* and in the values of each field */
+};
+
+/* A flow that this station sends. */
+struct source {
+	struct raw_template template;
+	struct nic_port *port;
+	struct raw_flow_counters *counters;
+	uint32_t flow;
+	fine_time period;
+	uint64_t frame_limit;
+	time_ps end; /* 0 when stopped */
+	uint8_t *priorities;
+	uint32_t cycle;
+	uint32_t lane_count;
+	struct lane lanes[PRIORITIES];
+};
+
+struct sink {
+	struct listener listener;
+	struct raw_flow_counters *counters;
+	uint32_t flow_count;
+	bool expects[]; /* for each flow */
+};
+
+struct raw_flows {
+	const struct raw_flow_settings *settings;
+	uint32_t count;
+	struct raw_flow_counters *counters;
+	struct source **sources; /* NULL for those sent elsewhere */
+	GPtrArray *sinks;
+};
+
+static fine_time fine_time_at(time_ps time)
+{
+	/* The half makes whole_time() round to the nearest. */
+	return (fine_time)time << 32 | UINT32_C(1) << 31;
+}
+
+static time_ps whole_time(fine_time time)
+{
+	return time >> 96 ? TIME_NEVER : (time_ps)(time >> 32);
+}
+
+static inline void lane_step(struct lane *lane)
+{
+	const struct source *source = lane->source;
+	const struct raw_flow_settings *settings = source->template.settings;
+
+	lane->index++;
+	lane->due += source->period;
+	if (++lane->cycle_at == source->cycle)
+		lane->cycle_at = 0;
+	for (uint32_t i = 0; i < settings->field_count; i++)
+		if (++lane->positions[i] == settings->fields[i].count)
+			lane->positions[i] = 0;
+}
+
+/* Pass over the frames of other lanes, and return when the next of this one is due. */
+static inline time_ps lane_seek(struct lane *lane)
+{
+	const struct source *source = lane->source;
+
+	while (source->priorities[lane->cycle_at] != lane->sender.priority)
+		lane_step(lane);
+
+	time_ps due = whole_time(lane->due);
+
+	return lane->index < source->frame_limit && due < source->end ? due : TIME_NEVER;
+}
+
+/* Time lost to a pause is never made up, so no burst follows it. */
+static void lane_slip(struct lane *lane, time_ps start, byte_time line)
+{
+	time_ps lag = time_max(MAX_LAG, time_for_bytes(line, MAX_LAG_BYTES));
+	time_ps earliest = start > lag ? start - lag : 0;
+	uint8_t priority = lane->sender.priority;
+
+	if (priority != PRIORITY_UNPAUSABLE) {
+		time_ps released = nic_port_paused_until(lane->source->port, priority);
+
+		earliest = time_max(earliest, time_min(released, start));
+	}
+	if (whole_time(lane->due) < earliest)
+		lane->due = fine_time_at(earliest);
+}
+
+static unsigned lane_emit(struct sender *sender, time_ps start, time_ps until, byte_time line,
+                          uint8_t *const *buffers, struct frame *frames, unsigned room)
+{
+	struct lane *lane = (struct lane *)sender;
+	const struct source *source = lane->source;
+	const struct raw_template *template = &source->template;
+	time_ps wire_time = time_for_bytes(line, frame_wire_bytes(template->length));
+	time_ps due = sender->due;
+	unsigned count = 0;
+
+	if (start > due)
+		lane_slip(lane, start, line);
+	until = time_min(until, source->end);
+	for (; count < room && due <= start && start < until; count++) {
+		start += wire_time;
+
+		struct raw_tag tag = {source->flow, (uint32_t)lane->index, start};
+
+		raw_template_write(template, lane->positions, &tag, buffers[count]);
+		frames[count] = (struct frame){.data = buffers[count],
+		                               .time = start,
+		                               .length = template->length,
+		                               .stored = template->stored};
+		lane_step(lane);
+		due = lane_seek(lane);
+	}
+	sender->due = start < source->end ? due : TIME_NEVER;
+	source->counters->frames_tx += count;
+	source->counters->bytes_tx += (uint64_t)count * frame_counted_bytes(template->length);
+	return count;
+}
+
+static void sink_receive(struct listener *listener, const struct frame *frame,
+                         const struct packet *packet)
+{
+	struct sink *sink = (struct sink *)listener;
+	struct raw_tag tag;
+
+	if (!raw_tag_read(frame, packet, &tag) || tag.flow >= sink->flow_count ||
+	    !sink->expects[tag.flow])
+		return;
+
+	struct raw_flow_counters *counters = &sink->counters[tag.flow];
+
+	if (!counters->frames_rx++)
+		counters->first_rx = frame->time;
+	counters->last_rx = frame->time;
+	counters->bytes_rx += frame_counted_bytes(frame->length);
+	counters->ecn_ce_rx += (packet->traffic_class & ECN_CE) == ECN_CE;
+	delay_stats_add(&counters->latency, raw_tag_delay(&tag, frame->time));
+}
+
+struct raw_flows *raw_flows_new(const struct raw_flow_settings *settings, uint32_t count)
+{
+	struct raw_flows *flows = g_new(struct raw_flows, 1);
+
+	*flows = (struct raw_flows){
+		.settings = settings,
+		.count = count,
+		.counters = g_new0(struct raw_flow_counters, count),
+		.sources = g_new0(struct source *, count),
+		.sinks = g_ptr_array_new_with_free_func(g_free),
+	};
+	return flows;
+}
+
+static void source_free(struct source *source)
+{
+	if (!source)
+		return;
+	for (uint32_t i = 0; i < source->lane_count; i++)
+		g_free(source->lanes[i].positions);
+	g_free(source->priorities);
+	g_free(source);
+}
+
+void raw_flows_free(struct raw_flows *flows)
+{
+	if (!flows)
+		return;
+	for (uint32_t i = 0; i < flows->count; i++)
+		source_free(flows->sources[i]);
+	g_ptr_array_unref(flows->sinks);
+	g_free(flows->sources);
+	g_free(flows->counters);
+	g_free(flows);
+}
+
+static bool is_expected_at(const struct raw_flow_settings *settings, uint32_t port)
+{
+	for (uint32_t i = 0; i < settings->rx_port_count; i++)
+		if (settings->rx_ports[i] == port)
+			return true;
+	return settings->rx_port_count == 0;
+}
+
+void raw_flows_listen(struct raw_flows *flows, struct nic_port *port, uint32_t index)
+{
+	struct sink *sink = g_malloc(sizeof(*sink) + flows->count);
+
+	sink->listener.receive = sink_receive;
+	sink->counters = flows->counters;
+	sink->flow_count = flows->count;
+	for (uint32_t i = 0; i < flows->count; i++)
+		sink->expects[i] = is_expected_at(&flows->settings[i], index);
+	g_ptr_array_add(flows->sinks, sink);
+	nic_port_set_listener(port, &sink->listener);
+}
+
+static void add_lane(struct source *source, uint8_t priority)
+{
+	struct lane *lane = &source->lanes[source->lane_count++];
+
+	lane->sender = (struct sender){.emit = lane_emit, .due = TIME_NEVER, .priority = priority};
+	lane->source = source;
+	lane->positions = g_new0(uint32_t, source->template.settings->field_count);
+	nic_port_add_sender(source->port, &lane->sender);
+}
+
+void raw_flows_send_from(struct raw_flows *flows, uint32_t flow, struct nic_port *port,
+                         const struct nic_port_settings *settings)
+{
+	const struct raw_flow_settings *own = &flows->settings[flow];
+	struct source *source = flows->sources[flow] = g_new0(struct source, 1);
+
+	raw_template_init(&source->template, own);
+	source->port = port;
+	source->counters = &flows->counters[flow];
+	source->flow = flow;
+	source->period = (fine_time)(MIN(PS_PER_S / own->frames_per_second, 0x1p64) * 0x1p32);
+	source->frame_limit = own->frame_count ?: UINT64_MAX;
+	source->priorities = raw_template_priorities(&source->template, settings->dscp_to_priority,
+	                                             &source->cycle);
+	for (uint8_t priority = 0; priority <= PRIORITY_UNPAUSABLE; priority++)
+		if (memchr(source->priorities, priority, source->cycle))
+			add_lane(source, priority);
+	if (own->nic != NO_INDEX)
+		nic_port_want_next_hop(port, own->nic, &own->towards);
+}
+
+bool raw_flows_start(struct raw_flows *flows, uint32_t flow, time_ps at)
+{
+	const struct raw_flow_settings *settings = &flows->settings[flow];
+	struct source *source = flows->sources[flow];
+
+	if (!source)
+		return true;
+	if (settings->nic != NO_INDEX) {
+		const struct mac_addr *next_hop =
+			nic_port_next_hop(source->port, settings->nic, &settings->towards);
+
+		if (!next_hop)
+			return false;
+		memcpy(source->template.head, next_hop, sizeof(*next_hop));
+	}
+	at += time_min(settings->delay, TIME_NEVER - at);
+	source->end = at + time_min(settings->duration, TIME_NEVER - at);
+	for (struct lane *lane = source->lanes; lane < source->lanes + source->lane_count; lane++) {
+		lane->due = fine_time_at(at);
+		lane->index = lane->cycle_at = 0;
+		for (uint32_t i = 0; i < settings->field_count; i++)
+			lane->positions[i] = 0;
+		lane->sender.due = lane_seek(lane);
+		nic_port_wake(source->port, &lane->sender);
+	}
+	return true;
+}
+
+void raw_flows_stop(struct raw_flows *flows, uint32_t flow)
+{
+	struct source *source = flows->sources[flow];
+
+	if (!source)
+		return;
+	source->end = 0;
+	for (struct lane *lane = source->lanes; lane < source->lanes + source->lane_count; lane++) {
+		lane->sender.due = TIME_NEVER;
+		nic_port_wake(source->port, &lane->sender);
+	}
+}
+
+void raw_flows_reset(struct raw_flows *flows, uint32_t flow)
+{
+	flows->counters[flow] = (struct raw_flow_counters){0};
+}
+
+/* A flow with a duration runs to its end, even if a pause holds it or its last frame has left. */
+static bool is_running(const struct source *source, time_ps now)
+{
+	if (!source || now >= source->end)
+		return false;
+	for (uint32_t i = 0; i < source->lane_count; i++)
+		if (source->lanes[i].index < source->frame_limit)
+			return true;
+	return false;
+}
+
+static void add_received(struct raw_flow_counters *total, const struct raw_flow_counters *own)
+{
+	bool is_first = total->frames_rx == 0;
+
+	total->first_rx = is_first ? own->first_rx : time_min(total->first_rx, own->first_rx);
+	total->last_rx = time_max(total->last_rx, own->last_rx);
+	total->frames_rx += own->frames_rx;
+	total->bytes_rx += own->bytes_rx;
+	total->ecn_ce_rx += own->ecn_ce_rx;
+	total->latency.min =
+		is_first ? own->latency.min : time_min(total->latency.min, own->latency.min);
+	total->latency.max = time_max(total->latency.max, own->latency.max);
+	total->latency.count += own->latency.count;
+	total->latency.sum_ns += own->latency.sum_ns;
+}
+
+void raw_flows_add_counters(const struct raw_flows *flows, time_ps now,
+                            struct raw_flow_counters *totals)
+{
+	for (uint32_t i = 0; i < flows->count; i++) {
+		const struct raw_flow_counters *own = &flows->counters[i];
+
+		totals[i].frames_tx += own->frames_tx;
+		totals[i].bytes_tx += own->bytes_tx;
+		totals[i].running |= is_running(flows->sources[i], now);
+		if (own->frames_rx)
+			add_received(&totals[i], own);
+	}
+}
+
+time_ps raw_flows_next_end(const struct raw_flows *flows, time_ps now)
+{
+	time_ps next = TIME_NEVER;
+
+	for (uint32_t i = 0; i < flows->count; i++)
+		if (is_running(flows->sources[i], now))
+			next = time_min(next, flows->sources[i]->end);
+	return next;
+}

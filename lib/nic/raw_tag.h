@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/*
+ * What follows the headers of every raw frame but a pause frame. It fits a 64-byte frame with a
+ * VLAN tag, IPv4 and UDP.
+ *
+ *   | magic (2) | flow (2) | sequence (4) | picoseconds at which the last bit left (6) |
+ */
+
+#include "wire/packet.h"
+
+#define RAW_TAG_BYTES 14
+#define RAW_TAG_MAGIC 0xe3c5
+#define RAW_MAX_FLOWS 65536
+#define RAW_TAG_TIME_MASK ((UINT64_C(1) << 48) - 1)
+
+struct raw_tag {
+	uint32_t flow;
+	uint32_t sequence;
+	time_ps sent; /* the low 48 bits */
+};
+
+static inline unsigned raw_tag_offset(const struct packet *packet)
+{
+	if (!packet->l4)
+		return packet->l3;
+	return packet->l4 + (packet->protocol == PROTOCOL_UDP ? UDP_BYTES : 0);
+}
+
+/* Returns its share of an Internet checksum. */
+static inline uint64_t raw_tag_write(uint8_t *at, const struct raw_tag *tag)
+{
+	uint32_t flow = (uint32_t)RAW_TAG_MAGIC << 16 | tag->flow;
+
+	store_be64(at, (uint64_t)flow << 32 | tag->sequence);
+	store_be16(at + 8, (uint16_t)(tag->sent >> 32));
+	store_be32(at + 10, (uint32_t)tag->sent);
+	return (uint64_t)flow + tag->sequence + (uint16_t)(tag->sent >> 32) + (uint32_t)tag->sent;
+}
+
+static inline bool raw_tag_read(const struct frame *frame, const struct packet *packet,
+                                struct raw_tag *tag)
+{
+	unsigned offset = raw_tag_offset(packet);
+	const uint8_t *at = frame->data + offset;
+
+	if (offset + RAW_TAG_BYTES > frame->stored || load_be16(at) != RAW_TAG_MAGIC)
+		return false;
+	tag->flow = load_be16(at + 2);
+	tag->sequence = load_be32(at + 4);
+	tag->sent = (time_ps)load_be16(at + 8) << 32 | load_be32(at + 10);
+	return true;
+}
+
+/* Right up to 140 s. A wall clock hands frames over a little early, which counts as no delay. */
+static inline time_ps raw_tag_delay(const struct raw_tag *tag, time_ps arrived)
+{
+	time_ps delay = (arrived - tag->sent) & RAW_TAG_TIME_MASK;
+
+	return delay > RAW_TAG_TIME_MASK / 2 ? 0 : delay;
+}
