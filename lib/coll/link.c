@@ -138,7 +138,7 @@ static void post_batches(struct link *link, time_ps now)
 
 static void credit_arrived(struct work *work, time_ps now)
 {
-	struct link *link = container_of(work, struct request, work)->link;
+	struct link *link = CONTAINER_OF(work, struct request, work)->link;
 
 	if (link->owner->context->stopped)
 		return;
@@ -149,7 +149,7 @@ static void credit_arrived(struct work *work, time_ps now)
 
 static void data_acknowledged(struct work *work, time_ps now)
 {
-	struct request *request = container_of(work, struct request, work);
+	struct request *request = CONTAINER_OF(work, struct request, work);
 	struct link *link = request->link;
 	struct progress *progress = &link->out.progress;
 
@@ -187,9 +187,7 @@ static void grant_credits(struct link *link, time_ps now)
 		if (slot->unacknowledged || slot->free_at == TIME_NEVER)
 			return;
 		if (slot->free_at > now) {
-			if (!in->timer_set)
-				agenda_set(&context->agenda, &in->slot_freed, slot->free_at);
-			in->timer_set = true;
+			timer_set(&context->timers, &in->slot_freed, slot->free_at);
 			return;
 		}
 		slot->free_at = TIME_NEVER;
@@ -255,7 +253,7 @@ static void resume_receiving(struct link *link, time_ps now)
 
 static void data_arrived(struct work *work, time_ps now)
 {
-	struct link *link = container_of(work, struct request, work)->link;
+	struct link *link = CONTAINER_OF(work, struct request, work)->link;
 
 	link->in.progress.pending_requests--;
 	resume_receiving(link, now);
@@ -263,7 +261,7 @@ static void data_arrived(struct work *work, time_ps now)
 
 static void credit_acknowledged(struct work *work, time_ps now)
 {
-	struct slot *slot = container_of(work, struct slot, clear_to_send.work);
+	struct slot *slot = CONTAINER_OF(work, struct slot, clear_to_send.work);
 	struct link *link = slot->clear_to_send.link;
 
 	slot->unacknowledged = false;
@@ -273,9 +271,8 @@ static void credit_acknowledged(struct work *work, time_ps now)
 
 static void slot_freed(struct timer *timer, time_ps now)
 {
-	struct link *link = container_of(timer, struct link, in.slot_freed);
+	struct link *link = CONTAINER_OF(timer, struct link, in.slot_freed);
 
-	link->in.timer_set = false;
 	resume_receiving(link, now);
 }
 
@@ -288,13 +285,13 @@ static void start_copy(struct link *link, time_ps now)
 
 	from->egress_free = time_max(from->egress_free, now) + duration;
 	to->ingress_free = time_max(to->ingress_free, now) + duration;
-	agenda_set(&context->agenda, &link->out.copied,
-	           time_max(from->egress_free, to->ingress_free));
+	timer_set(&context->timers, &link->out.copied,
+	          time_max(from->egress_free, to->ingress_free));
 }
 
 static void copied(struct timer *timer, time_ps now)
 {
-	struct link *link = container_of(timer, struct link, out.copied), *twin = link->twin;
+	struct link *link = CONTAINER_OF(timer, struct link, out.copied), *twin = link->twin;
 
 	put_record(link, RECORD_FLOW, &link->out.record, now);
 	put_record(link, RECORD_TRANSFER, &link->out.record, now);
@@ -368,12 +365,11 @@ static struct request control_request(struct link *link,
 
 void link_init(struct link *link, struct link_owner *owner, const struct pairing *pairing)
 {
-	*link = (struct link){
-		.owner = owner,
-		.pairing = pairing,
-		.out.copied.fire = copied,
-		.in.slot_freed.fire = slot_freed,
-	};
+	*link = (struct link){.owner = owner, .pairing = pairing};
+	if (!pairing->lanes)
+		timer_init(&owner->context->timers, &link->out.copied, copied);
+	else if (credit_window(link))
+		timer_init(&owner->context->timers, &link->in.slot_freed, slot_freed);
 	if (pairing->lanes && pairing->sends) {
 		link->out.requests = new_data_requests(
 			link, (size_t)slot_count(link) * batch_width(link), data_acknowledged);

@@ -11,21 +11,16 @@
  *   slot free --clear-to-send--> batch posted --last message arrives--> compute delay --> slot free
  */
 
-#include "coll/agenda.h"
 #include "coll/pairing.h"
 #include "coll/scheduler.h"
-
-#define container_of(pointer, type, member) \
-	((type *)(void *)((char *)(pointer)-offsetof(type, member)))
-
-#define LINK_TIMERS 2
+#include "coll/timer.h"
 
 /* What the links of one scheduler share. */
 struct link_context {
 	const struct connections *connections;
 	struct qp_access *qps;
 	struct record_sink *records;
-	struct agenda agenda;
+	struct heap timers;
 	byte_time interconnect_rate;
 	bool stopped;
 };
@@ -84,7 +79,6 @@ struct inbound {
 	uint32_t next_grant, unacknowledged;
 	uint64_t granted; /* messages */
 	struct timer slot_freed;
-	bool timer_set;
 	uint32_t early_copies; /* that the interconnect delivered before they were asked for */
 };
 

@@ -79,7 +79,7 @@ static struct transfer_record new_record(struct walker *walker, const struct pie
 
 static void add_piece(struct program *program, const struct piece *piece)
 {
-	struct walker *walker = container_of(program, struct walker, program);
+	struct walker *walker = CONTAINER_OF(program, struct walker, program);
 	struct scheduler *scheduler = walker->player->scheduler;
 	struct link *link = find_link(walker->player, program->channel, piece->peer);
 	struct draft draft = {link, piece->action == PIECE_SEND};
@@ -135,7 +135,7 @@ static void walk(struct walker *walker, time_ps now)
 
 static void transfer_done(struct link_owner *owner, time_ps now)
 {
-	struct walker *walker = container_of(owner, struct walker, owner);
+	struct walker *walker = CONTAINER_OF(owner, struct walker, owner);
 
 	if (--walker->pending == 0) {
 		walker->step++;
@@ -145,7 +145,7 @@ static void transfer_done(struct link_owner *owner, time_ps now)
 
 static void start_player(struct timer *timer, time_ps now)
 {
-	struct player *player = container_of(timer, struct player, start);
+	struct player *player = CONTAINER_OF(timer, struct player, start);
 	const struct group *group = group_of(player);
 
 	player->walking = group->algorithm->channels;
@@ -208,10 +208,10 @@ static void player_init(struct scheduler *scheduler, struct player *player, stru
 		.scheduler = scheduler,
 		.role = role,
 		.rank = group->job->members[role->member],
-		.start.fire = start_player,
 		.walkers = g_new(struct walker, group->algorithm->channels),
 		.links = g_new(struct link, role->pairing_count),
 	};
+	timer_init(&scheduler->context.timers, &player->start, start_player);
 	for (uint32_t channel = 0; channel < group->algorithm->channels; channel++)
 		player->walkers[channel] = (struct walker){
 			.owner = {&scheduler->context, group->job, &scheduler->xpus[seat.place],
@@ -249,7 +249,7 @@ struct scheduler *scheduler_new(const struct workload *workload,
 {
 	struct scheduler *scheduler = g_new(struct scheduler, 1);
 	g_autoptr(GArray) seats = find_seats(connections->index, ranks, rank_count);
-	size_t timers = seats->len, most_links = 0;
+	size_t most_links = 0;
 
 	*scheduler = (struct scheduler){
 		.context = {connections, qps, records},
@@ -264,12 +264,10 @@ struct scheduler *scheduler_new(const struct workload *workload,
 		struct player *player = &scheduler->players[p];
 
 		player_init(scheduler, player, g_array_index(seats, struct seat, p));
-		timers += (size_t)LINK_TIMERS * player->role->pairing_count;
 		most_links = MAX(most_links, player->role->pairing_count);
 	}
 	for (uint32_t p = 0; p < seats->len; p++)
 		join_interconnect(scheduler, &scheduler->players[p]);
-	agenda_init(&scheduler->context.agenda, timers);
 	scheduler->drafts = g_new(struct draft, 2 * most_links);
 	scheduler->drafted = g_new0(bool, 2 * most_links);
 	return scheduler;
@@ -287,7 +285,7 @@ void scheduler_free(struct scheduler *scheduler)
 		g_free(player->links);
 		g_free(player->walkers);
 	}
-	agenda_clear(&scheduler->context.agenda);
+	heap_clear(&scheduler->context.timers);
 	g_free(scheduler->players);
 	g_free(scheduler->xpus);
 	g_free(scheduler->drafts);
@@ -302,7 +300,7 @@ void scheduler_start(struct scheduler *scheduler, const struct round *round, tim
 
 	for (; player < end && player->role->job == round->job; player++) {
 		player->round = *round;
-		agenda_set(&scheduler->context.agenda, &player->start, start);
+		timer_set(&scheduler->context.timers, &player->start, start);
 	}
 }
 
@@ -314,13 +312,12 @@ void scheduler_stop(struct scheduler *scheduler)
 void scheduler_advance(struct scheduler *scheduler, time_ps now)
 {
 	for (time_ps due; (due = scheduler_deadline(scheduler)) <= now && due != TIME_NEVER;)
-		agenda_fire(&scheduler->context.agenda);
+		timer_fire_first(&scheduler->context.timers);
 }
 
 time_ps scheduler_deadline(const struct scheduler *scheduler)
 {
-	return scheduler->context.stopped ? TIME_NEVER
-	                                  : agenda_deadline(&scheduler->context.agenda);
+	return scheduler->context.stopped ? TIME_NEVER : heap_earliest(&scheduler->context.timers);
 }
 
 uint32_t scheduler_step_of(const struct scheduler *scheduler, uint32_t qp)

@@ -9,7 +9,6 @@
 #include <cmocka.h>
 
 #include "base/random.h"
-#include "coll/agenda.h"
 #include "coll/conductor.h"
 #include "coll/protocols.h"
 #include "coll/scheduler.h"
@@ -25,7 +24,8 @@ struct mock_qp {
 };
 
 struct flight {
-	struct timer timer;
+	time_ps due;
+	void (*land)(const struct flight *flight, time_ps now);
 	uint32_t qp;
 	struct work *work;
 	uint64_t messages;
@@ -36,15 +36,14 @@ static struct rig {
 	struct connections connections;
 	struct scheduler *scheduler;
 	struct mock_qp *qps;
-	struct agenda wire;
+	GQueue wire; /* of flights, in order */
 	struct random random;
 	time_ps jitter;
 	GArray *records;
 } rig;
 
-static void deliver(struct timer *timer, time_ps now)
+static void deliver(const struct flight *flight, time_ps now)
 {
-	g_autofree struct flight *flight = (struct flight *)timer;
 	struct mock_qp *qp = &rig.qps[flight->qp];
 	struct work *work;
 
@@ -55,10 +54,8 @@ static void deliver(struct timer *timer, time_ps now)
 	}
 }
 
-static void acknowledge(struct timer *timer, time_ps now)
+static void acknowledge(const struct flight *flight, time_ps now)
 {
-	g_autofree struct flight *flight = (struct flight *)timer;
-
 	assert_int_equal(flight->work->first, 1);
 	flight->work->first = 0;
 	flight->work->done(flight->work, now);
@@ -70,10 +67,17 @@ static time_ps after(time_ps *last, time_ps now)
 	return *last;
 }
 
+static void fly(struct flight flight)
+{
+	GList *before = rig.wire.tail;
+
+	while (before && ((struct flight *)before->data)->due > flight.due)
+		before = before->prev;
+	g_queue_insert_after(&rig.wire, before, g_memdup2(&flight, sizeof(flight)));
+}
+
 static void post(struct qp_access *access, uint32_t q, struct work *work, time_ps now)
 {
-	struct flight data = {{deliver}, q ^ 1, NULL, work_messages(work)};
-	struct flight ack = {{acknowledge}, q, work, 0};
 	struct mock_qp *qp = &rig.qps[q];
 	time_ps arrival = after(&qp->last_arrival, now);
 
@@ -82,9 +86,8 @@ static void post(struct qp_access *access, uint32_t q, struct work *work, time_p
 	assert_int_equal(work->first, 0);
 	work->first = 1;
 	qp->bytes_posted += work->bytes;
-	agenda_set(&rig.wire, g_memdup2(&data, sizeof(data)), arrival);
-	agenda_set(&rig.wire, g_memdup2(&ack, sizeof(ack)),
-	           after(&qp->last_acknowledgement, arrival));
+	fly((struct flight){arrival, deliver, q ^ 1, NULL, work_messages(work)});
+	fly((struct flight){after(&qp->last_acknowledgement, arrival), acknowledge, q, work, 0});
 }
 
 static bool expect(struct qp_access *access, uint32_t q, struct work *work)
@@ -120,7 +123,6 @@ static void open_rig(void)
 	assert_true(connections_plan(&rig.one.workload, 1 << 20, &rig.connections, NULL));
 	rig.qps = g_new0(struct mock_qp, 2 * rig.connections.count);
 	rig.records = g_array_new(false, false, sizeof(struct record));
-	agenda_init(&rig.wire, 1 << 16);
 	rig.scheduler = scheduler_new(&rig.one.workload, &rig.connections, rig.one.members,
 	                              rig.one.job.member_count, &access, &sink);
 }
@@ -132,7 +134,6 @@ static int close_rig(void **state)
 	for (uint32_t q = 0; q < 2 * rig.connections.count; q++)
 		g_queue_clear(&rig.qps[q].expecting);
 	connections_clear(&rig.connections);
-	agenda_clear(&rig.wire);
 	g_array_unref(rig.records);
 	g_free(rig.qps);
 	memset(&rig, 0, sizeof(rig));
@@ -142,14 +143,19 @@ static int close_rig(void **state)
 static void run_until(time_ps limit)
 {
 	for (;;) {
-		time_ps own = scheduler_deadline(rig.scheduler), wire = agenda_deadline(&rig.wire);
+		const struct flight *first = g_queue_peek_head(&rig.wire);
+		time_ps own = scheduler_deadline(rig.scheduler),
+			wire = first ? first->due : TIME_NEVER;
 
 		if (time_min(own, wire) >= limit)
 			return;
-		if (own <= wire)
+		if (own <= wire) {
 			scheduler_advance(rig.scheduler, own);
-		else
-			agenda_fire(&rig.wire);
+		} else {
+			g_autofree struct flight *flight = g_queue_pop_head(&rig.wire);
+
+			flight->land(flight, wire);
+		}
 	}
 }
 
