@@ -5,15 +5,8 @@
 
 #include "metrics/counters.h"
 #include "metrics/record.h"
+#include "nic/raw_counters.h"
 #include "wire/address.h"
-
-struct raw_flow_counters {
-	uint64_t frames_tx, bytes_tx, frames_rx, bytes_rx;
-	uint64_t ecn_ce_rx;
-	struct delay_stats latency;
-	time_ps first_rx, last_rx;
-	bool running;
-};
 
 struct qp_state {
 	struct qp_counters counters;

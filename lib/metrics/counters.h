@@ -70,5 +70,6 @@ struct port_counters {
 struct impairment_counters {
 	uint64_t tx_drops, rx_drops;
 	time_ps nak_delay; /* from the first drop to the NAK's arrival; 0 if none came */
-	uint8_t matched;   /* the enum packet_kind bits that were dropped */
+	time_ps first_drop, first_nak;
+	uint8_t matched; /* the enum packet_kind bits that were dropped */
 };

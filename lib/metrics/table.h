@@ -48,6 +48,9 @@ struct row_sink {
 	void (*put)(struct row_sink *sink, const struct table *table, const void *row);
 };
 
+/* TABLE_DEFINE calls this before main(). */
+void catalog_add(const struct table *table);
+
 #define TABLE_MEMBER(name, type, help) column_##type name;
 #define TABLE_ABSENT(name, type, help) .name = ABSENT_##type,
 #define TABLE_COLUMN(name, type, help) {#name, COLUMN_##type, offsetof(table_row, name), help},
@@ -71,5 +74,9 @@ struct row_sink {
 		static const struct table table = {#name, help, columns,                  \
 		                                   sizeof(columns) / sizeof(columns[0])}; \
 		return &table;                                                            \
+	}                                                                                 \
+	__attribute__((constructor)) static void add_##name##_table(void)                 \
+	{                                                                                 \
+		catalog_add(name##_table());                                              \
 	}                                                                                 \
 	struct name##_row

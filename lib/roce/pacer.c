@@ -4,7 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#define MIN_RATE_BPS 1000.0
 #define MIN_WAKE_INTERVAL (10 * PS_PER_US)
 
 static void apply_rate(struct pacer *pacer)
@@ -13,10 +12,10 @@ static void apply_rate(struct pacer *pacer)
 	double rate = pacer->cc.rate_bps;
 
 	/* Written so that NaN becomes the least rate. */
-	rate = rate >= line ? line : (rate > MIN_RATE_BPS ? rate : MIN_RATE_BPS);
+	rate = rate >= line ? line : (rate > CC_MIN_RATE_BPS ? rate : CC_MIN_RATE_BPS);
 	pacer->cc.rate_bps = pacer->applied_bps = rate;
 	if (pacer->limit_bps > 0 && pacer->limit_bps < rate)
-		rate = MAX(pacer->limit_bps, MIN_RATE_BPS);
+		rate = MAX(pacer->limit_bps, CC_MIN_RATE_BPS);
 	pacer->gap = rate < line ? byte_time_at(rate) : 0;
 }
 
@@ -67,16 +66,18 @@ void pacer_limit(struct pacer *pacer, double bps)
 
 void pacer_run_timers(struct pacer *pacer, time_ps now)
 {
-	while (pacer->cc.deadline <= now) {
-		pacer->now = time_max(pacer->now, pacer->cc.deadline);
-		pacer->cc.deadline = ROCEMU_CC_NEVER;
-		if (pacer->algorithm->on_timer)
-			pacer->algorithm->on_timer(&pacer->cc, pacer->now);
-		/* A plug-in that breaks this rule would otherwise hang the core. */
-		if (pacer->cc.deadline <= pacer->now)
-			pacer->cc.deadline = now + 1;
-		apply(pacer);
-	}
+	pacer->now = time_max(pacer->now, now);
+	cc_catch_up(pacer->algorithm, &pacer->cc, now);
+	apply(pacer);
+}
+
+double pacer_sample(struct pacer *pacer, time_ps now)
+{
+	now = advance(pacer, now);
+	if (pacer->algorithm->on_sample)
+		pacer->algorithm->on_sample(&pacer->cc, now);
+	return pacer->limit_bps > 0 ? MIN(pacer->limit_bps, pacer->applied_bps)
+	                            : pacer->applied_bps;
 }
 
 time_ps pacer_wake(const struct pacer *pacer)

@@ -46,6 +46,9 @@ static inline time_ps pacer_due(const struct pacer *pacer)
 /* When to ask again: a slow QP's rate may rise long before its next frame is due. */
 time_ps pacer_wake(const struct pacer *pacer);
 
+/* The rate, with `cc.target_bps` and `cc.alpha` brought up to date. */
+double pacer_sample(struct pacer *pacer, time_ps now);
+
 void pacer_on_send(struct pacer *pacer, time_ps start, uint32_t wire_bytes);
 void pacer_on_ack(struct pacer *pacer, time_ps now, uint64_t frames, time_ps rtt);
 void pacer_on_cnp(struct pacer *pacer, time_ps now);

@@ -1,0 +1,256 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* ARP and neighbour discovery: asking for next hops in rounds, and answering for the port's NICs.
+ */
+
+#include "nic/port_state.h"
+
+#define ASK_ROUNDS 20
+#define ASK_INTERVAL (250 * PS_PER_MS)
+#define SPARE_ANSWERS 32
+#define MAX_ANSWERS 4096
+
+struct neighbour {
+	const struct nic *nic;
+	struct ip_addr ip;
+	struct mac_addr mac;
+	bool resolved;
+	bool needed; /* by traffic */
+	struct nic_qp *qps;
+};
+
+static guint hash_neighbour(const void *key)
+{
+	const struct neighbour *neighbour = key;
+
+	return (guint)ip_hash(&neighbour->ip) + neighbour->nic->index * 0x9e3779b1U;
+}
+
+static gboolean equal_neighbour(const void *a, const void *b)
+{
+	const struct neighbour *left = a, *right = b;
+
+	return left->nic == right->nic && ip_equal(&left->ip, &right->ip);
+}
+
+static const struct ip_addr *next_hop(const struct nic *nic, const struct ip_addr *ip)
+{
+	const struct nic_settings *settings = nic->settings;
+
+	return ip_same_subnet(&settings->ip, ip, settings->prefix) ? ip : &settings->gateway;
+}
+
+static struct neighbour *find(const struct nic_port *port, const struct nic *nic,
+                              const struct ip_addr *ip)
+{
+	return g_hash_table_lookup(port->neighbours.by_address,
+	                           &(struct neighbour){.nic = nic, .ip = *ip});
+}
+
+static void reschedule(struct nic_port *port)
+{
+	struct neighbours *neighbours = &port->neighbours;
+	bool asking = neighbours->unresolved && neighbours->rounds <= ASK_ROUNDS;
+
+	neighbours->sender.due =
+		neighbours->answer_count ? 0 : (asking ? neighbours->round_at : TIME_NEVER);
+}
+
+static struct neighbour *add(struct nic_port *port, const struct nic *nic, const struct ip_addr *ip,
+                             bool needed)
+{
+	struct neighbours *neighbours = &port->neighbours;
+	struct neighbour *neighbour = find(port, nic, ip);
+
+	if (!neighbour) {
+		neighbour = g_new(struct neighbour, 1);
+		*neighbour = (struct neighbour){
+			.nic = nic, .ip = *ip, .mac = nic->settings->gateway_mac};
+		neighbour->resolved =
+			nic->settings->gateway_mac_given && ip_equal(ip, &nic->settings->gateway);
+		neighbours->unresolved += !neighbour->resolved;
+		g_hash_table_add(neighbours->by_address, neighbour);
+		g_ptr_array_add(neighbours->all, neighbour);
+		/* Those whom it asks are likely to ask it, all at once. */
+		if (neighbours->answer_room <
+		    MIN(neighbours->all->len + SPARE_ANSWERS, MAX_ANSWERS)) {
+			neighbours->answer_room *= 2;
+			neighbours->answers = g_renew(struct neighbour_message, neighbours->answers,
+			                              neighbours->answer_room);
+		}
+	}
+	neighbours->unresolved_needed += needed && !neighbour->needed && !neighbour->resolved;
+	neighbour->needed |= needed;
+	reschedule(port);
+	nic_port_wake(port, &neighbours->sender);
+	return neighbour;
+}
+
+static void address_qp(struct nic_qp *qp, const struct neighbour *neighbour)
+{
+	memcpy(qp->qp.stencil.bytes, &neighbour->mac, sizeof(neighbour->mac));
+	qp->resolved = neighbour->resolved;
+}
+
+void neighbours_attach(struct nic_port *port, const struct nic *nic, struct nic_qp *qp,
+                       const struct ip_addr *peer)
+{
+	struct neighbour *neighbour = add(port, nic, next_hop(nic, peer), true);
+
+	qp->next_of_neighbour = neighbour->qps;
+	neighbour->qps = qp;
+	address_qp(qp, neighbour);
+}
+
+void nic_port_want_next_hop(struct nic_port *port, uint32_t nic, const struct ip_addr *ip)
+{
+	const struct nic *own = port_nic(port, nic);
+
+	add(port, own, next_hop(own, ip), true);
+}
+
+void nic_port_watch_gateway(struct nic_port *port, uint32_t nic)
+{
+	const struct nic *own = port_nic(port, nic);
+
+	add(port, own, &own->settings->gateway, false);
+}
+
+const struct mac_addr *nic_port_next_hop(struct nic_port *port, uint32_t nic,
+                                         const struct ip_addr *ip)
+{
+	const struct nic *own = port_nic(port, nic);
+	const struct neighbour *neighbour = find(port, own, next_hop(own, ip));
+
+	return neighbour && neighbour->resolved ? &neighbour->mac : NULL;
+}
+
+bool nic_port_is_resolving(const struct nic_port *port)
+{
+	return port->neighbours.unresolved_needed && port->neighbours.rounds <= ASK_ROUNDS &&
+	       !port->link_down;
+}
+
+void neighbours_ask_again(struct nic_port *port, time_ps now)
+{
+	port->neighbours.rounds = port->neighbours.cursor = 0;
+	port->neighbours.round_at = now;
+	reschedule(port);
+	nic_port_wake(port, &port->neighbours.sender);
+}
+
+static void give_up(const struct neighbour *neighbour, time_ps now)
+{
+	for (struct nic_qp *qp = neighbour->qps; qp; qp = qp->next_of_neighbour) {
+		qp_halt(&qp->qp, QP_NO_NEIGHBOUR);
+		nic_qp_update(qp, now);
+	}
+}
+
+/* The round after the last asks nobody: it gives up on them. */
+static bool next_question(struct neighbours *neighbours, time_ps now, struct neighbour_message *out)
+{
+	while (neighbours->cursor < neighbours->all->len) {
+		const struct neighbour *neighbour = neighbours->all->pdata[neighbours->cursor++];
+		const struct nic_settings *own = neighbour->nic->settings;
+
+		if (neighbour->resolved)
+			continue;
+		if (neighbours->rounds == ASK_ROUNDS) {
+			give_up(neighbour, now);
+			continue;
+		}
+		*out = (struct neighbour_message){.vlan = own->vlan,
+		                                  .sender_mac = own->mac,
+		                                  .sender_ip = own->ip,
+		                                  .target_ip = neighbour->ip};
+		return true;
+	}
+	neighbours->cursor = 0;
+	neighbours->rounds++;
+	neighbours->round_at = now + ASK_INTERVAL;
+	return false;
+}
+
+static unsigned emit(struct sender *sender, time_ps start, time_ps until G_GNUC_UNUSED,
+                     byte_time line, uint8_t *const *buffers, struct frame *frames,
+                     unsigned room G_GNUC_UNUSED)
+{
+	struct nic_port *port = CONTAINER_OF(sender, struct nic_port, neighbours.sender);
+	struct neighbours *neighbours = &port->neighbours;
+	struct neighbour_message message;
+	bool has_message = neighbours->answer_count;
+
+	if (has_message) {
+		message = neighbours->answers[neighbours->first_answer];
+		neighbours->first_answer = (neighbours->first_answer + 1) % neighbours->answer_room;
+		neighbours->answer_count--;
+	} else {
+		has_message = next_question(neighbours, start, &message);
+	}
+	reschedule(port);
+	if (!has_message)
+		return 0;
+	*frames = (struct frame){.data = buffers[0]};
+	neighbour_write(frames, &message);
+	return one_frame(frames, start, line);
+}
+
+static void learn(struct nic_port *port, struct neighbour *neighbour, const struct mac_addr *mac,
+                  time_ps now)
+{
+	if (neighbour->resolved)
+		return;
+	neighbour->resolved = true;
+	neighbour->mac = *mac;
+	port->neighbours.unresolved--;
+	port->neighbours.unresolved_needed -= neighbour->needed;
+	for (struct nic_qp *qp = neighbour->qps; qp; qp = qp->next_of_neighbour) {
+		address_qp(qp, neighbour);
+		nic_qp_update(qp, now);
+	}
+}
+
+void neighbours_receive(struct nic_port *port, const struct neighbour_message *message, time_ps now)
+{
+	struct neighbours *neighbours = &port->neighbours;
+	const struct nic *nic = g_hash_table_lookup(port->nic_by_ip, &message->target_ip);
+
+	if (!nic)
+		return;
+
+	struct neighbour *neighbour = find(port, nic, &message->sender_ip);
+
+	if (neighbour)
+		learn(port, neighbour, &message->sender_mac, now);
+	/* One that finds no room is asked again. */
+	if (!message->is_reply && neighbours->answer_count < neighbours->answer_room) {
+		struct neighbour_message *answer =
+			&neighbours
+				 ->answers[(neighbours->first_answer + neighbours->answer_count++) %
+		                           neighbours->answer_room];
+
+		*answer = neighbour_reply(message, &nic->settings->mac);
+		answer->vlan = nic->settings->vlan;
+	}
+	reschedule(port);
+	nic_port_wake(port, &neighbours->sender);
+}
+
+void neighbours_init(struct nic_port *port)
+{
+	port->neighbours = (struct neighbours){
+		.sender = {.emit = emit, .due = TIME_NEVER, .priority = priority_of_class(port, 0)},
+		.by_address = g_hash_table_new(hash_neighbour, equal_neighbour),
+		.all = g_ptr_array_new_with_free_func(g_free),
+		.answers = g_new(struct neighbour_message, SPARE_ANSWERS),
+		.answer_room = SPARE_ANSWERS,
+	};
+	nic_port_add_sender(port, &port->neighbours.sender);
+}
+
+void neighbours_clear(struct nic_port *port)
+{
+	g_hash_table_unref(port->neighbours.by_address);
+	g_ptr_array_unref(port->neighbours.all);
+	g_free(port->neighbours.answers);
+}

@@ -1,0 +1,155 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* The state of a port, and what its parts offer each other. */
+
+#include "base/compiler.h"
+#include "base/heap.h"
+#include "nic/nic.h"
+#include "wire/neighbour.h"
+#include "wire/pause.h"
+
+struct sender_queue {
+	struct sender *head, *tail;
+};
+
+struct reply_queue {
+	struct nic_qp *head, *tail;
+	uint8_t priority;
+};
+
+/*
+ * A sender with something to send is in one place: `waiting` until it is due, then `ready`, where
+ * senders take turns, or `parked` while its priority is paused.
+ */
+struct arbiter {
+	time_ps clock; /* of the last decision */
+	time_ps line_free;
+	byte_time line;
+	struct sender_queue ready;
+	struct sender_queue urgent;
+	struct reply_queue replies[REPLY_KINDS];
+	struct heap waiting;
+	struct heap timers; /* an entry may be earlier than its QP's timer, never later */
+	uint32_t turn_used; /* frames sent by the head of `ready` */
+	uint8_t stopped;    /* priorities that may not be sent */
+	uint8_t blocked;
+	struct sender_queue parked[PRIORITIES];
+};
+
+/* Each priority's pause, as [from, until). */
+struct pauses {
+	time_ps next_change;
+	uint8_t paused;
+	uint8_t is_borrowed; /* from the worker that heard the pause, and counts its time */
+	time_ps from[PRIORITIES], until[PRIORITIES];
+};
+
+struct receive_buffer {
+	struct sender sender; /* of its pause frames */
+	byte_time drain;      /* 0: the receiver keeps up */
+	time_ps empty_at;
+	time_ps refresh_at;
+	uint8_t pausing; /* priorities */
+};
+
+struct neighbours {
+	struct sender sender;
+	GHashTable *by_address; /* of struct neighbour */
+	GPtrArray *all;
+	uint32_t cursor; /* the next to ask in this round */
+	uint32_t rounds;
+	time_ps round_at;
+	uint32_t unresolved, unresolved_needed;
+	struct neighbour_message *answers; /* a ring */
+	uint32_t answer_room, first_answer, answer_count;
+};
+
+struct qp_slot {
+	uint64_t key;
+	struct nic_qp *qp;
+};
+
+/* The last Middle frame that was checked in full; the next ones are compared with it. */
+struct stream {
+	uint8_t header[STENCIL_BYTES];
+	struct nic_qp *qp;
+	uint32_t icrc; /* as it would be with PSN 0 */
+	uint16_t length, ip_end;
+	uint8_t psn_at, opcode, priority;
+};
+
+struct nic {
+	uint32_t index;
+	const struct nic_settings *settings;
+};
+
+struct nic_port {
+	struct arbiter arbiter;
+	const struct nic_port_settings *settings;
+	time_ps wall_time;
+	struct qp_slot *qp_slots; /* open addressing, at most half full */
+	uint32_t qp_slot_mask, qp_count;
+	bool link_down;
+	struct stream stream;
+	struct pauses pauses;
+	struct receive_buffer buffer;
+	struct port_counters counters; /* frames and bytes: only those that have no priority */
+	struct listener *listener;
+	struct datagram_listener *datagrams;
+	struct nic_events *events;
+	struct neighbours neighbours;
+	GHashTable *nic_by_index, *nic_by_ip;
+	GPtrArray *cc_ports; /* one for each MTU */
+	struct mac_addr mac; /* of its first NIC */
+};
+
+static inline uint8_t priority_of_class(const struct nic_port *port, uint8_t traffic_class)
+{
+	return port->settings->dscp_to_priority[traffic_class >> 2];
+}
+
+/* For a sender that has built one frame at `start`. */
+static inline unsigned one_frame(struct frame *frame, time_ps start, byte_time line)
+{
+	frame->time = start + time_for_bytes(line, frame_wire_bytes(frame->length));
+	return 1;
+}
+
+/* port.c */
+const struct nic *port_nic(const struct nic_port *port, uint32_t index);
+
+/* qp_table.c */
+void qp_table_add(struct nic_port *port, struct nic_qp *qp);
+struct nic_qp *qp_table_find(const struct nic_port *port, const uint8_t *ethernet,
+                             const uint8_t *ip, uint32_t qp_number);
+
+/* arbiter.c: call after `paused`, `blocked` or `link_down` changes. */
+void arbiter_restop(struct nic_port *port);
+
+/* pause.c */
+void pauses_init(struct nic_port *port);
+void pauses_receive(struct nic_port *port, const struct pause *pause, time_ps now);
+void pauses_advance(struct nic_port *port, time_ps now);
+time_ps pauses_open_time(const struct nic_port *port, unsigned priority, time_ps now);
+void pauses_count_sent(struct nic_port *port, const struct frame *frame);
+
+/* receive_buffer.c: false if the frame overflows it. */
+void receive_buffer_init(struct nic_port *port);
+bool receive_buffer_admit(struct nic_port *port, const struct frame *frame, uint8_t priority);
+
+/* neighbours.c */
+void neighbours_init(struct nic_port *port);
+void neighbours_clear(struct nic_port *port);
+void neighbours_attach(struct nic_port *port, const struct nic *nic, struct nic_qp *qp,
+                       const struct ip_addr *peer);
+void neighbours_receive(struct nic_port *port, const struct neighbour_message *message,
+                        time_ps now);
+void neighbours_ask_again(struct nic_port *port, time_ps now);
+
+/* impairment.c */
+void impairments_free(struct nic_qp *qp);
+bool impairments_have_frames(const struct nic_qp *qp);
+void impairments_emit(struct nic_qp *qp, struct burst *burst);
+void impairments_emit_reply(struct nic_qp *qp, enum reply reply, struct burst *burst);
+bool impairments_drop_arrival(struct nic_qp *qp, const struct roce_packet *packet);

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A receiver that drains below line rate. Its buffer is the time at which it would be empty. */
+
+#include "nic/port_state.h"
+
+static time_ps resume_time(const struct nic_port *port)
+{
+	const struct receive_buffer *buffer = &port->buffer;
+
+	return buffer->empty_at -
+	       time_for_bytes(buffer->drain, port->settings->slow_receiver.xon_bytes);
+}
+
+static unsigned emit_pause(struct sender *sender, time_ps start, time_ps until G_GNUC_UNUSED,
+                           byte_time line, uint8_t *const *buffers, struct frame *frames,
+                           unsigned room G_GNUC_UNUSED)
+{
+	struct nic_port *port = CONTAINER_OF(sender, struct nic_port, buffer.sender);
+	struct receive_buffer *buffer = &port->buffer;
+	bool resume = resume_time(port) <= start;
+	struct pause pause = {.global = port->settings->flow_control == FLOW_CONTROL_GLOBAL,
+	                      .priorities = buffer->pausing};
+
+	for (unsigned i = 0; i < PRIORITIES; i++)
+		pause.quanta[i] = resume ? 0 : PAUSE_MAX_QUANTA;
+	*frames = (struct frame){.data = buffers[0]};
+	pause_write(frames, &port->mac, &pause);
+	buffer->refresh_at = start + time_for_bytes(byte_time_at(port->settings->line_rate_bps),
+	                                            PAUSE_MAX_QUANTA * PAUSE_QUANTUM_BYTES / 2);
+	if (resume)
+		buffer->pausing = 0;
+	sender->due = resume ? TIME_NEVER : time_min(buffer->refresh_at, resume_time(port));
+	return one_frame(frames, start, line);
+}
+
+void receive_buffer_init(struct nic_port *port)
+{
+	struct receive_buffer *buffer = &port->buffer;
+
+	if (port->settings->slow_receiver.drain_bps <= 0)
+		return;
+	buffer->drain = byte_time_at(port->settings->slow_receiver.drain_bps);
+	buffer->sender = (struct sender){
+		.emit = emit_pause, .due = TIME_NEVER, .priority = PRIORITY_UNPAUSABLE};
+	nic_port_add_sender(port, &buffer->sender);
+}
+
+bool receive_buffer_admit(struct nic_port *port, const struct frame *frame, uint8_t priority)
+{
+	const struct slow_receiver *limits = &port->settings->slow_receiver;
+	struct receive_buffer *buffer = &port->buffer;
+	time_ps now = frame->time;
+	time_ps backlog = time_max(buffer->empty_at, now) - now +
+	                  time_for_bytes(buffer->drain, frame_wire_bytes(frame->length));
+
+	if (backlog > time_for_bytes(buffer->drain, limits->buffer_bytes))
+		return false;
+	buffer->empty_at = now + backlog;
+	if (backlog > time_for_bytes(buffer->drain, limits->xoff_bytes) &&
+	    !(buffer->pausing >> priority & 1) &&
+	    port->settings->flow_control != FLOW_CONTROL_OFF) {
+		port->counters.rx_threshold_passed++;
+		buffer->pausing |= 1U << priority;
+		buffer->refresh_at = now;
+	}
+	if (buffer->pausing) {
+		buffer->sender.due = time_min(buffer->refresh_at, resume_time(port));
+		nic_port_wake(port, &buffer->sender);
+	}
+	return true;
+}
