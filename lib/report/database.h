@@ -40,9 +40,16 @@ json_t *database_value(sqlite3_stmt *statement, int column);
 /* An array of such rows. One that cannot be read is empty, and sets results->failure. */
 json_t *database_rows(struct results *results, const char *sql, ...);
 
+/* Reports that failure, or one to write. */
+bool database_check(struct results *results, GError **error);
+
 /* The names that "all" stands for, ending with NULL. Free the array alone. */
 const char **database_table_names(struct results *results);
 
+/* The names in a list such as --tables takes, each once. Free with g_strfreev(). */
+char **database_chosen_tables(struct results *results, const char *tables, GError **error);
+
+/* `results` may be NULL, here and in the two calls above. */
 bool results_is_mix(struct results *results);
 
 /* A fact that is a string, or `otherwise`. */

@@ -160,9 +160,8 @@ static struct results *results_new(const char *path, bool writable)
 
 static struct results *results_or_failure(struct results *results, GError **error)
 {
-	if (!results->failure)
+	if (database_check(results, error))
 		return results;
-	g_propagate_error(error, g_error_copy(results->failure));
 	results_close(results);
 	return NULL;
 }
@@ -294,12 +293,17 @@ void results_clear_tables(struct results *results)
 		results_clear_table(results, (*table)->name);
 }
 
-bool results_commit(struct results *results, GError **error)
+bool database_check(struct results *results, GError **error)
 {
-	execute(results, "COMMIT; BEGIN");
 	if (results->failure)
 		g_propagate_error(error, g_error_copy(results->failure));
 	return !results->failure;
+}
+
+bool results_commit(struct results *results, GError **error)
+{
+	execute(results, "COMMIT; BEGIN");
+	return database_check(results, error);
 }
 
 void results_set(struct results *results, const char *key, json_t *value)
@@ -324,7 +328,7 @@ const char *results_text(struct results *results, const char *key, const char *o
 
 bool results_is_mix(struct results *results)
 {
-	return json_is_true(json_object_get(results->facts, "mix"));
+	return results && json_is_true(json_object_get(results->facts, "mix"));
 }
 
 void results_show_protocols(struct results *results, uint64_t least_uses)

@@ -1,0 +1,153 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* Shared by the recorder's files. */
+
+#include "coll/algorithm.h"
+#include "coll/protocols.h"
+#include "engine/recorder.h"
+#include "metrics/nic_tables.h"
+
+struct payload_bytes {
+	uint64_t network, interconnect;
+};
+
+/* Finished iterations of one size, and what was counted meanwhile. */
+struct tally {
+	uint64_t iterations, epochs;
+	time_ps first_start, last_end, busy, quickest, slowest;
+	struct payload_bytes payload;
+	struct qp_counters counters;
+	uint64_t pauses;
+};
+
+struct job_recorder {
+	const struct job *job;
+	uint32_t first_qp, end_qp; /* its QPs lie between these, perhaps among others */
+	GArray *ports;             /* of uint32_t, each once */
+	double ideal_gbytes;       /* NaN if unshaped */
+	uint64_t first_summary_key;
+	struct tally *sizes; /* over all epochs */
+
+	/* The size in progress, in this epoch. */
+	bool open;
+	uint64_t pauses_before;
+	struct tally present;
+
+	/* The round in progress. */
+	GArray *flow_times; /* of time_ps */
+	struct payload_bytes payload;
+};
+
+#define RECORDER_MAX_LANES 128
+
+struct protocol_tally {
+	uint64_t uses, min_bytes, max_bytes;
+	uint64_t interconnect_bytes;
+	uint64_t nic_bytes[RECORDER_MAX_LANES]; /* by the NIC's place among its rank's */
+	uint64_t qp_bytes[RECORDER_MAX_LANES];  /* by the QP's place among its pair's */
+};
+
+struct recorder {
+	const struct layout *layout;
+	const struct plan *plan;
+	struct results *results;
+	struct row_sink *rows;
+	struct recorder_options options;
+	time_ps origin;
+
+	struct job_recorder *jobs;
+	uint8_t *lane_of_connection;
+	struct protocol_tally protocols[PROTOCOL_COUNT];
+
+	uint64_t *port_pauses;             /* received, when a size last ended */
+	struct qp_counters *port_finished; /* the sum of each port's QPs over finished sizes */
+	struct qp_counters *qp_finished;   /* in a mix, each QP's sum over epochs */
+};
+
+static inline double ms_of(time_ps time)
+{
+	return (double)time / PS_PER_MS;
+}
+
+static inline double recorder_ms(const struct recorder *recorder, time_ps time)
+{
+	return (double)(int64_t)(time - recorder->origin) / PS_PER_MS;
+}
+
+static inline int64_t in_mix(const struct recorder *recorder, uint64_t value)
+{
+	return recorder->plan->workload.is_mix ? (int64_t)value : ABSENT_INT;
+}
+
+static inline uint32_t recorder_qp_port(const struct recorder *recorder, uint32_t qp)
+{
+	return recorder->plan->nics[layout_qp_nic(recorder->layout, qp)].port;
+}
+
+/* Fill in the JOB_COLUMNS of any table's row. */
+#define SET_JOB_COLUMNS(row, recorder, round)                                   \
+	do {                                                                    \
+		const struct workload *workload_ = &(recorder)->plan->workload; \
+		const struct job *job_ = &workload_->jobs[(round)->job];        \
+		(row).workload_set = workload_->tenants[job_->tenant].name;     \
+		(row).process_group = job_->process_group;                      \
+		(row).operation = in_mix(recorder, (round)->job);               \
+		(row).data_size = (int64_t)job_->sizes[(round)->size_index];    \
+		(row).collective = algorithm_get(job_->algorithm)->name;        \
+	} while (0)
+
+#define SET_ROUND_COLUMNS(row, recorder, round)                 \
+	do {                                                    \
+		SET_JOB_COLUMNS(row, recorder, round);          \
+		(row).epoch = in_mix(recorder, (round)->epoch); \
+		(row).iteration = (round)->iteration;           \
+	} while (0)
+
+#define SET_DELAY_COLUMNS(row, stats)                                                     \
+	do {                                                                              \
+		if ((stats)->count) {                                                     \
+			(row).min_latency_ns = llround((double)(stats)->min / PS_PER_NS); \
+			(row).avg_latency_ns = delay_mean_ns(stats);                      \
+			(row).max_latency_ns = llround((double)(stats)->max / PS_PER_NS); \
+		}                                                                         \
+	} while (0)
+
+static inline int64_t delay_mean_ns(const struct delay_stats *stats)
+{
+	return stats->count ? (int64_t)((stats->sum_ns + stats->count / 2) / stats->count)
+	                    : ABSENT_INT;
+}
+
+/* recorder_rounds.c */
+void recorder_jobs_init(struct recorder *recorder);
+void recorder_jobs_clear(struct recorder *recorder);
+
+/* The round's job, with its size marked as in progress. */
+struct job_recorder *recorder_job(struct recorder *recorder, const struct round *round);
+
+/* recorder_transfers.c */
+void recorder_lanes_init(struct recorder *recorder);
+void recorder_transfer(struct recorder *recorder, const struct record *record);
+void recorder_flow(struct recorder *recorder, const struct record *record);
+void recorder_write_protocols(struct recorder *recorder);
+
+/* recorder_qps.c */
+void qp_counters_add(struct qp_counters *sum, const struct qp_counters *counters);
+
+/* Write the `qpairs` of a size that has ended, and add up the job's QPs in `sum`. */
+void recorder_write_job_qps(struct recorder *recorder, const struct round *last,
+                            const struct snapshot *snapshot, struct qp_counters *sum);
+
+/* The `qpairs` and `roce_flows` of the QPs that the config spells out. */
+void recorder_write_plan_qps(struct recorder *recorder, const struct snapshot *snapshot);
+void recorder_qp_sample(struct recorder *recorder, const struct record *record);
+
+/* recorder_ports.c: `ports` and their `drops`. */
+void recorder_write_ports(struct recorder *recorder, const struct snapshot *snapshot);
+void recorder_port_sample(struct recorder *recorder, const struct record *record);
+
+static inline double recorder_sample_gbps(const struct recorder *recorder, uint64_t bytes)
+{
+	return 8.0 * (double)bytes * PS_PER_NS / (double)recorder->options.series_interval;
+}

@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "report/diagnosis.h"
+
+#include "report/database.h"
+
+/* Headers, ACKs and the latency of a few steps take the rest. */
+#define LINE_RATE_PERCENT 95
+
+/* Each rule gives its sentence, or NULL if it does not apply. */
+typedef char *rule_fn(struct results *results);
+
+static char *first_text(json_t *rows)
+{
+	char *text = g_strdup(json_string_value(json_object_get(json_array_get(rows, 0), "text")));
+
+	json_decref(rows);
+	return text;
+}
+
+static char *failure(struct results *results)
+{
+	json_t *errors = json_object_get(results->facts, "errors");
+	const char *cause = json_string_value(json_array_get(errors, 0));
+
+	if (strcmp(results_text(results, "status", "failure"), "failure") != 0)
+		return NULL;
+	return cause ? g_strdup_printf("The run failed: %s.", cause) : g_strdup("The run failed.");
+}
+
+static char *slow_generator(struct results *results)
+{
+	json_t *verdict = json_object_get(results->facts, "verdict");
+
+	if (!json_is_true(json_object_get(verdict, "generator_limited")))
+		return NULL;
+	return g_strdup("The tester was the limit: a core fell behind the line rate, so these "
+	                "figures do not show what the network can do.");
+}
+
+static char *loss(struct results *results)
+{
+	return first_text(database_rows(
+		results,
+		"SELECT format('%%s dropped %%,d frame%%s, %%s (%%s at %%s), and %%,d %%s sent "
+	        "again.',"
+		" CASE WHEN reason = 'impairment' THEN 'An impairment cost time: it'"
+		"  WHEN side = 'tester' THEN 'The tester was the limit, not the network: it'"
+		"  ELSE 'Loss limited the run: the network' END,"
+		" total, iif(total = 1, '', 's'), iif(most = total, 'all in one place', 'most in "
+	        "one place'), reason, place,"
+		" again, iif(again = 1, 'was', 'were')) AS text"
+		" FROM (SELECT side, reason, place, sum(frames) AS most,"
+		"  sum(sum(frames)) OVER (PARTITION BY side, reason = 'impairment') AS total"
+		"  FROM drops WHERE reason != 'not_ours' GROUP BY side, reason, place),"
+		" (SELECT sum(frames_retx) AS again FROM ports)"
+		" WHERE most > 0 ORDER BY side = 'tester' AND reason != 'impairment' DESC, most "
+	        "DESC LIMIT 1"));
+}
+
+/* The row that took longest says most about the run. */
+#define MAIN_ROW " FROM (SELECT * FROM summary ORDER BY iterations * completion_time DESC LIMIT 1)"
+#define REACHED "format('%%.1f%%%% of ideal at %%,d bytes', ideal, data_size)"
+
+static char *interconnect(struct results *results)
+{
+	return first_text(database_rows(
+		results,
+		"SELECT format('The hosts'' interconnect carried %%.0f%%%% of the payload, so bus "
+	        "bandwidth (%%s) is not the network''s alone.',"
+		" 100.0 * interconnect_bytes / (interconnect_bytes + network_bytes), " REACHED
+		") AS text" MAIN_ROW " WHERE interconnect_bytes > 0 AND ideal >= %d",
+		LINE_RATE_PERCENT));
+}
+
+static char *line_rate(struct results *results)
+{
+	return first_text(database_rows(
+		results,
+		"SELECT format('The line rate was the limit: bus bandwidth reached %%s.', " REACHED
+		") AS text" MAIN_ROW " WHERE ideal >= %d",
+		LINE_RATE_PERCENT));
+}
+
+static char *retransmission(struct results *results)
+{
+	return first_text(database_rows(
+		results, "SELECT format('Retransmission limited the run: %%,d frames were sent "
+	                 "again, although no drop was seen here; the network lost, reordered or "
+	                 "long delayed frames.', sum(frames_retx)) AS text"
+			 " FROM ports HAVING sum(frames_retx) > 0"));
+}
+
+static char *congestion(struct results *results)
+{
+	return first_text(database_rows(
+		results,
+		"SELECT format('Congestion limited the run%%s: senders received %%,d pause frames "
+	        "and %%,d CNPs, and %%s received the most.',"
+		" (SELECT ' to ' || " REACHED MAIN_ROW
+		" WHERE ideal NOT NULL), sum(pause_frames_rx), sum(cnp_rx), port_name) AS text,"
+		" max(pause_frames_rx + cnp_rx) AS most FROM ports HAVING most > 0"));
+}
+
+static char *unshaped(struct results *results)
+{
+	return first_text(database_rows(
+		results, "SELECT 'The run was unshaped, so the processor or the device was the "
+	                 "limit.' AS text FROM ports WHERE link_speed IS NULL LIMIT 1"));
+}
+
+static char *waiting(struct results *results)
+{
+	return first_text(database_rows(
+		results,
+		"SELECT format('Waiting limited the run to %%s: nothing was dropped, paused or "
+	        "marked, so the rest went in latency between steps and in sharing links.', " REACHED
+		") AS text" MAIN_ROW " WHERE ideal NOT NULL"));
+}
+
+static char *offered_load(struct results *results)
+{
+	return first_text(database_rows(
+		results,
+		"SELECT 'Nothing was dropped, paused or marked.' AS text FROM ports LIMIT 1"));
+}
+
+char *diagnosis_of(struct results *results)
+{
+	static rule_fn *const rules[] = {failure,   slow_generator, loss,       interconnect,
+	                                 line_rate, retransmission, congestion, unshaped,
+	                                 waiting,   offered_load};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
+		char *sentence = rules[i](results);
+
+		if (sentence)
+			return sentence;
+	}
+	return g_strdup("No traffic was measured.");
+}
+
+const char *diagnosis_clock(struct results *results)
+{
+	const char *clock = results_text(results, "clock", "");
+
+	if (strcmp(clock, "virtual") == 0)
+		return "virtual clock (the built-in fabric: simulated, not measured)";
+	return strcmp(clock, "wall") == 0 ? "wall clock (DPDK ports)"
+	                                  : "no clock (nothing was sent)";
+}
