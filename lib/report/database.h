@@ -40,6 +40,15 @@ json_t *database_value(sqlite3_stmt *statement, int column);
 /* An array of such rows. One that cannot be read is empty, and sets results->failure. */
 json_t *database_rows(struct results *results, const char *sql, ...);
 
+/* Where to put an error so that it becomes results->failure, unless there is one already. */
+static inline GError **database_failure(struct results *results)
+{
+	return results->failure ? NULL : &results->failure;
+}
+
+/* A file from an earlier release may lack a column or a whole table (a NULL column). */
+bool database_has(struct results *results, const char *table, const char *column);
+
 /* Reports that failure, or one to write. */
 bool database_check(struct results *results, GError **error);
 

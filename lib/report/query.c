@@ -68,7 +68,7 @@ static json_t *read_rows(struct results *results, sqlite3_stmt *statement, GErro
 
 json_t *database_rows(struct results *results, const char *sql, ...)
 {
-	GError **error = results->failure ? NULL : &results->failure;
+	GError **error = database_failure(results);
 	va_list arguments;
 
 	va_start(arguments, sql);
@@ -100,8 +100,7 @@ static const char *shown_name(const struct source *source, const char *column)
 	return source->mix ? mix_column_name(source->mix, column) : column;
 }
 
-/* A file from an earlier release may lack a column or a whole table (a NULL column). */
-static bool file_has(struct results *results, const char *table, const char *column)
+bool database_has(struct results *results, const char *table, const char *column)
 {
 	return sqlite3_table_column_metadata(results->database, "main", table, column, NULL, NULL,
 	                                     NULL, NULL, NULL) == SQLITE_OK;
@@ -122,7 +121,7 @@ static void append_columns(sqlite3_str *sql, struct results *results, const stru
 		const char *shown = shown_name(source, column);
 
 		if ((is_empty(wanted) || g_strv_contains(wanted, shown)) &&
-		    file_has(results, source->table->name, column)) {
+		    database_has(results, source->table->name, column)) {
 			sqlite3_str_appendf(sql, "%s\"%w\" AS \"%w\"", separator, column, shown);
 			separator = ", ";
 		}
@@ -136,7 +135,7 @@ static void append_from(sqlite3_str *sql, struct results *results, const struct 
 {
 	const char *table = source->table->name;
 
-	if (!file_has(results, table, NULL)) {
+	if (!database_has(results, table, NULL)) {
 		sqlite3_str_appendall(sql, " FROM run WHERE 0");
 		return;
 	}

@@ -326,6 +326,11 @@ const char *results_text(struct results *results, const char *key, const char *o
 	return json_string_value(json_object_get(results->facts, key)) ?: otherwise;
 }
 
+const char *results_label(struct results *results)
+{
+	return results_text(results, "label", results->name);
+}
+
 bool results_is_mix(struct results *results)
 {
 	return results && json_is_true(json_object_get(results->facts, "mix"));

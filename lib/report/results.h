@@ -35,6 +35,9 @@ void results_replace(struct results *results, const struct table *table, uint64_
 void results_set(struct results *results, const char *key, json_t *value);
 json_t *results_get(struct results *results, const char *key);
 
+/* What to call the run beside others: its `label` fact, or else its file. */
+const char *results_label(struct results *results);
+
 /* Lists end with NULL; a NULL or empty one means all. */
 struct row_query {
 	const char *table; /* in a mix, OTG's names for its tables give OTG's column names */

@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "report/page.h"
+
+#include "report/file.h"
+
+/* Embedded by meson.build. */
+extern const unsigned char page_css[], page_js[], chart_min_js[];
+
+#define PAGE_DIGITS 9
+
+json_t *page_new(const char *title, const char *subtitle)
+{
+	return json_pack("{ss ss* s[]}", "title", title, "subtitle", subtitle, "sections");
+}
+
+json_t *page_section(json_t *page, enum section_style style, const char *heading)
+{
+	static const char *const styles[] = {
+		[SECTION_LEAD] = "lead", [SECTION_WIDE] = "wide", [SECTION_HALF] = "half"};
+	json_t *section =
+		json_pack("{ss ss* s[]}", "style", styles[style], "heading", heading, "parts");
+
+	json_array_append_new(json_object_get(page, "sections"), section);
+	return section;
+}
+
+static void add_part(json_t *section, json_t *part)
+{
+	json_array_append_new(json_object_get(section, "parts"), part);
+}
+
+void section_badge(json_t *section, const char *word)
+{
+	json_object_set_new(section, "badge", json_string(word));
+}
+
+void section_text(json_t *section, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	add_part(section,
+	         json_pack("{ss so}", "kind", "text", "text", json_vsprintf(format, arguments)));
+	va_end(arguments);
+}
+
+void section_table(json_t *section, json_t *rows)
+{
+	add_part(section, json_pack("{ss so}", "kind", "table", "rows", rows));
+}
+
+void section_details(json_t *section, const char *label, json_t *value)
+{
+	add_part(section,
+	         json_pack("{ss ss so}", "kind", "details", "label", label, "value", value));
+}
+
+void section_chart(json_t *section, const struct chart *chart, json_t *points)
+{
+	add_part(section, json_pack("{ss ss ss* ss* ss* sb sb so}", "kind", "chart", "type",
+	                            chart->type, "xLabel", chart->x_label, "yLabel", chart->y_label,
+	                            "valueLabel", chart->value_label, "xLog", chart->x_log,
+	                            "xBytes", chart->x_bytes, "points", points));
+}
+
+/* "<" occurs only inside JSON's strings. With none left, no text can end the script element. */
+static int write_escaped(const char *text, size_t length, void *out)
+{
+	for (size_t i = 0; i < length; i++)
+		if (text[i] == '<')
+			fputs("\\u003c", out);
+		else
+			putc(text[i], out);
+	return 0;
+}
+
+bool page_write(json_t *page, const char *path, bool overwrite, GError **error)
+{
+	FILE *out = file_create(path, overwrite, error);
+
+	if (!out)
+		return false;
+	fprintf(out,
+	        "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+	        "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+	        "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+	        "script-src 'unsafe-inline'; style-src 'unsafe-inline'\">\n"
+	        "<title>rocemu</title>\n<style>\n%s</style>\n</head>\n<body>\n"
+	        "<noscript>This report needs JavaScript.</noscript>\n"
+	        "<script id=\"page\" type=\"application/json\">",
+	        page_css);
+	json_dump_callback(page, write_escaped, out,
+	                   JSON_COMPACT | JSON_REAL_PRECISION(PAGE_DIGITS));
+	fprintf(out, "</script>\n<script>\n%s</script>\n<script>\n%s</script>\n</body>\n</html>\n",
+	        chart_min_js, page_js);
+	return file_close(out, path, error);
+}
