@@ -1,3 +1,13 @@
 sources += files(run_command('sh', '-c', 'cd "$0" && find . -name "*.c" ! -name "*.bpf.c" | sort', meson.current_source_dir(), check: true).stdout().split())
-dpdk = dependency('libdpdk', include_type: 'system')
-deps += [dpdk, dependency('hwloc'), dependency('libbpf')]
+dpdk = [dependency('libdpdk', include_type: 'system'), cc.find_library('rte_net_ring')]
+hwloc = dependency('hwloc')
+deps += [dpdk, hwloc, dependency('libbpf')]
+
+# The XDP program is built into the binary.
+xdp_object = custom_target('xdp.bpf.o', input: 'xdp.bpf.c', output: 'xdp.bpf.o',
+  depend_files: 'xdp_maps.h',
+  command: [find_program('clang'), '-target', 'bpf', '-O2', '-g', '-Wall', '-Wextra', '-Werror',
+            '-idirafter', '/usr/include' / run_command(cc.cmd_array(), '-print-multiarch', check: true).stdout().strip(),
+            '-I', meson.project_source_root() / 'lib', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+sources += custom_target('xdp_object.h', input: xdp_object, output: 'xdp_object.h', capture: true,
+  command: ['sh', '-c', 'od -An -v -tu1 "$0" | sed "s/[0-9][0-9]*/&,/g"', '@INPUT@'])

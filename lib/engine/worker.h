@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/*
+ * A poll core. It runs one station, and has a lane to each port that the station uses or that it
+ * polls for others:
+ *
+ *   receive queues --> steering --> own NICs --> send queues, or the relay to a poller
+ *                         |            ^
+ *                         +--> another lane's inbox
+ */
+
+#include <pthread.h>
+
+#include "engine/station.h"
+#include "metrics/record.h"
+#include "port/bell.h"
+#include "port/host.h"
+#include "port/spool.h"
+#include "port/steering.h"
+
+/* How long frames wait for a device or a core that takes none, before they are dropped. */
+#define STALL_LIMIT (2 * PS_PER_S)
+
+/* A port of the plan: what the lanes to it share. */
+struct wall_port {
+	uint32_t index;
+	struct device *device; /* NULL if it belongs to another process */
+	byte_time rate;        /* 0: unshaped */
+	time_ps catch_up;
+	bool down;
+	struct lane *lanes[MAX_WORKERS];
+	struct port_counters counted_before; /* by the device, under earlier plans */
+
+	/* The rest is for a port with several lanes. */
+	struct steering *steering;
+	uint32_t lead;                       /* the worker that takes pause frames and raw flows */
+	struct rte_ring *relays[PRIORITIES]; /* from workers with no queues to the first poller */
+	_Atomic time_ps line_free;
+	_Atomic time_ps paused_until[PRIORITIES];
+	atomic_uint pause_changes;
+};
+
+/* Frames that could not be passed on yet. */
+struct backlog {
+	unsigned count;
+	time_ps since; /* when any last moved */
+	struct rte_mbuf *buffers[2 * BURST];
+};
+
+struct lane_counters {
+	uint64_t frames_tx, frames_rx, handed_off;
+	uint64_t drops[DROP_REASON_COUNT];
+	time_ps first_tx, last_tx, last_rx;
+	time_ps shortfall; /* line time that went unused because the worker was late */
+	struct delay_stats pause_reaction;
+};
+
+struct lane {
+	struct worker *worker;
+	struct wall_port *port;
+	struct nic_port *nic; /* NULL if it only polls for others */
+	uint16_t device_id;
+	uint16_t poller; /* at least device->pollers if it has no queues */
+	bool down, taps_sent, taps_received;
+
+	time_ps due; /* when its NICs next had work, as of the last round */
+	uint8_t blocked;
+	unsigned pause_changes_seen;
+	struct backlog unsent[PRIORITIES];
+
+	struct rte_ring *inbox;
+	struct backlog unhanded;
+	time_ps drained_at; /* when it last had nothing waiting to be received */
+	time_ps last_arrival;
+	struct time_scale nic_clock;
+
+	struct lane_counters counters;
+};
+
+/* What a tap spool holds. */
+struct tapped_frame {
+	time_ps time;
+	uint32_t port;
+	uint16_t length;
+	bool received;
+	uint8_t bytes[];
+};
+
+struct worker_counters {
+	time_ps busy, busy_from, busy_until; /* in rounds that moved frames */
+	time_ps longest_round;
+	uint64_t records_lost, taps_lost;
+};
+
+typedef void worker_fn(struct worker *worker, void *argument);
+
+struct worker {
+	struct record_sink sink;
+	uint32_t index;
+	struct poll_core core;
+	struct station *station;
+	struct lane **lanes;
+	uint32_t lane_count;
+	struct time_scale scale;
+	time_ps now;
+	struct worker_counters counters;
+
+	/* Buffers to build frames in. The first `spent` have been sent, and are yet to be replaced.
+	 */
+	struct rte_mempool *pool;
+	unsigned spent;
+	struct rte_mbuf *spares[BURST];
+	uint8_t *spare_data[BURST];
+	struct frame frames[BURST];
+
+	struct spool records, taps;
+	struct bell *control_bell;
+	struct bell bell;
+	pthread_t thread;
+	bool started;
+	_Atomic(worker_fn *) errand; /* cleared when it has been run */
+	void *errand_argument;
+	atomic_bool stopping;
+};
+
+struct worker *worker_new(const struct port_host *host, uint32_t index, struct bell *control_bell);
+struct lane *worker_add_lane(struct worker *worker, struct wall_port *port, uint16_t poller);
+bool worker_start(struct worker *worker, struct station *station, const struct time_scale *scale,
+                  GError **error);
+
+/* Have the worker run `fn` between two rounds; it then rings the control thread's bell. */
+void worker_send_errand(struct worker *worker, worker_fn *fn, void *argument);
+
+/* Stop them all before any is freed, since they fill one another's inboxes. */
+void worker_stop(struct worker *worker);
+void worker_free(struct worker *worker);
+
+/* A ring of buffers with one reader, and its end, which frees what it holds. */
+struct rte_ring *buffer_ring_new(void);
+void buffer_ring_free(struct rte_ring *ring);
+
+/* One round of a lane's work in each direction. They return the frames that moved. */
+unsigned lane_receive(struct lane *lane);
+unsigned lane_transmit(struct lane *lane);
+
+void lane_tap(struct lane *lane, struct rte_mbuf *const *buffers, unsigned count, bool received);
+void lane_drop(struct lane *lane, struct rte_mbuf **buffers, unsigned count,
+               enum drop_reason reason);

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A kernel interface through packet sockets. The kernel sees every frame too. */
+
+#include <linux/if_packet.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "port/interface.h"
+
+#define FRAMES_PER_BLOCK 16
+#define SLOT_UNIT 256
+
+struct af_packet {
+	int promiscuous;
+	GArray *sockets;
+	uint64_t missed;
+};
+
+static bool attach(struct device *device, GError **error)
+{
+	struct af_packet *state = device->state = g_new0(struct af_packet, 1);
+	/* A slot also holds the kernel's header, and a block is whole pages. */
+	uint32_t slot = RTE_ALIGN_CEIL(device->max_frame + 128, SLOT_UNIT);
+	g_autofree char *arguments = g_strdup_printf(
+		"iface=%s,qpairs=%u,framesz=%u,blocksz=%u,framecnt=%u", device->settings->name,
+		device->rx_queues, slot, slot * FRAMES_PER_BLOCK, device->settings->descriptors);
+
+	/* The driver wants room for a whole slot. */
+	device->rx_pool_size.frame_bytes = slot;
+	state->promiscuous = interface_hold_promiscuous(device, error);
+	if (state->promiscuous < 0)
+		return false;
+
+	GArray *before = interface_sockets(AF_PACKET);
+	bool attached = device_attach_virtual(device, "net_af_packet", arguments, error);
+	int on = 1;
+
+	state->sockets = interface_new_sockets(AF_PACKET, before);
+	for (guint i = 0; i < state->sockets->len; i++)
+		setsockopt(g_array_index(state->sockets, int, i), SOL_PACKET,
+		           PACKET_IGNORE_OUTGOING, &on, sizeof(on));
+	return attached;
+}
+
+/* Reading clears the kernel's count, so nothing is counted twice by a driver that reads it too. */
+static void add_counters(struct device *device, struct port_counters *counters)
+{
+	struct af_packet *state = device->state;
+
+	for (guint i = 0; i < state->sockets->len; i++) {
+		struct tpacket_stats stats;
+		socklen_t size = sizeof(stats);
+
+		if (getsockopt(g_array_index(state->sockets, int, i), SOL_PACKET, PACKET_STATISTICS,
+		               &stats, &size) == 0)
+			state->missed += stats.tp_drops;
+	}
+	counters->drops[DROP_RX_MISSED] += state->missed;
+}
+
+static void release(struct device *device)
+{
+	g_autofree struct af_packet *state = device->state;
+
+	if (!state || state->promiscuous < 0)
+		return;
+	close(state->promiscuous);
+	g_array_unref(state->sockets);
+}
+
+const struct device_driver af_packet_driver = {
+	.inspect = interface_inspect,
+	.attach = attach,
+	.add_counters = add_counters,
+	.release = release,
+};

@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* One DPDK port, for the life of the process. */
+
+#include <rte_ethdev.h>
+
+#include "metrics/counters.h"
+#include "port/pool.h"
+#include "port/settings.h"
+#include "wire/address.h"
+
+/* The frames that may wait between two cores. */
+#define HAND_OFF_SLOTS 1024
+
+struct device;
+
+/* What differs between kinds of device. Only `attach` is required. */
+struct device_driver {
+	/* Before DPDK starts: check that it is there, and lower max_frame to what it carries. */
+	bool (*inspect)(struct device *device, GError **error);
+	/* Create the ethdev, and set `id`. */
+	bool (*attach)(struct device *device, GError **error);
+	/* In place of rte_eth_dev_start(). */
+	bool (*start)(struct device *device, GError **error);
+	/* Have frames for an emulated NIC delivered, to `poller` if it can; and undo all that. */
+	bool (*accept_address)(struct device *device, const struct ip_addr *ip, uint16_t poller,
+	                       GError **error);
+	void (*forget_addresses)(struct device *device);
+	/* Add what DPDK's statistics leave out. */
+	void (*add_counters)(struct device *device, struct port_counters *counters);
+	/* After the ethdev is closed, or if it was never made. */
+	void (*release)(struct device *device);
+};
+
+struct device {
+	const struct port_settings *settings;
+	const struct device_driver *driver;
+	struct device *cable_peer;
+	void *state; /* the driver's */
+	bool attached, started;
+	uint16_t id;
+	int node;
+	uint32_t max_frame;
+
+	/*
+	 * Poller p sends on the `tx_classes` queues from p * tx_classes, and reads every
+	 * `pollers`-th receive queue from p. Any further worker on the port reaches it through a
+	 * poller.
+	 */
+	uint16_t pollers, tx_classes;
+	uint16_t rx_queues, tx_queues;
+	struct pool_size rx_pool_size; /* no buffers if it passes on the sender's */
+	struct rte_mempool **rx_pools;
+
+	bool checks_ip_checksum;
+	int timestamp_offset; /* in an mbuf; -1 if the NIC does not stamp arrivals */
+	uint64_t timestamp_flag;
+};
+
+extern const struct device_driver ring_driver, af_packet_driver, af_xdp_driver, memif_driver,
+	vdev_driver, pci_driver;
+
+/* Before DPDK starts: settle queues and sizes, for `sharers` of the process's `workers`. */
+bool device_plan(struct device *device, uint32_t sharers, uint32_t workers, GError **error);
+bool device_open(struct device *device, GError **error);
+void device_close(struct device *device);
+
+bool device_link_is_up(const struct device *device);
+
+/* On a physical NIC, so that its link partner sees it. */
+void device_set_link(struct device *device, bool up);
+
+/* Free what has arrived. No poller may be running. */
+void device_drain(struct device *device);
+
+/* Add its drops and hardware pauses since it was opened. */
+void device_add_counters(struct device *device, struct port_counters *counters);
+
+/* For drivers: fail with the port's name in front, and create a virtual device. */
+bool device_error(const struct device *device, GError **error, const char *format, ...)
+	G_GNUC_PRINTF(3, 4);
+bool device_attach_virtual(struct device *device, const char *driver, const char *arguments,
+                           GError **error);
+bool device_start(struct device *device, GError **error);

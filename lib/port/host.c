@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "port/host.h"
+
+#include "port/eal.h"
+#include "port/sysfs.h"
+
+#define FOR_OWN_DEVICES(host, device)                                           \
+	for (struct device *device = (host)->devices;                           \
+	     device < (host)->devices + (host)->settings->port_count; device++) \
+		if (device->settings->process == (host)->process)
+
+/* A worker's buffers may fill every send queue that it can reach, and every hand-off ring. */
+static struct pool_size send_pool_size(const struct port_host *host)
+{
+	uint32_t workers = host->cores->worker_count;
+	uint32_t buffers = (workers + 1) * POOL_KEPT_BY_THREAD;
+
+	FOR_OWN_DEVICES(host, device)
+	{
+		enum device_kind kind = device->settings->kind;
+
+		buffers += 2 * BURST * device->tx_classes + (workers > 1 ? HAND_OFF_SLOTS : 0);
+		if (kind == DEVICE_RING)
+			buffers += device->settings->descriptors;
+		else if (kind == DEVICE_PCI || kind == DEVICE_VDEV)
+			buffers += device->settings->descriptors / 4 * device->tx_classes;
+	}
+	return (struct pool_size){buffers, host->longest_frame};
+}
+
+static bool plan_devices(struct port_host *host, GError **error)
+{
+	FOR_OWN_DEVICES(host, device)
+	{
+		const struct port_settings *port = device->settings;
+
+		device->node = sysfs_port_node(SYSFS_ROOT, port);
+		if (port->cable_peer != NO_INDEX)
+			device->cable_peer = &host->devices[port->cable_peer];
+		if (!device_plan(device, host->cores->ports[device - host->devices].count,
+		                 host->cores->worker_count, error))
+			return false;
+		host->longest_frame = MAX(host->longest_frame, device->max_frame);
+		host->has_memif |= port_is_memif(port);
+	}
+	return true;
+}
+
+static size_t memory_needed(const struct port_host *host)
+{
+	size_t bytes = pool_memory(send_pool_size(host)) * host->cores->worker_count;
+
+	FOR_OWN_DEVICES(host, device)
+	bytes += (pool_memory(device->rx_pool_size) + (8 << 20)) *
+	         MAX(device->rx_queues, device->cable_peer ? device->cable_peer->tx_queues : 0);
+	return bytes;
+}
+
+static bool open_devices(struct port_host *host, GError **error)
+{
+	/* Clients last, in case two processes each wait for the other's server. */
+	for (int clients = 0; clients <= 1; clients++)
+		FOR_OWN_DEVICES(host, device)
+	if ((device->settings->kind == DEVICE_MEMIF) == clients && !device_open(device, error))
+		return false;
+	for (uint32_t i = 0; i < host->cores->worker_count; i++) {
+		host->send_pools[i] =
+			pool_new(send_pool_size(host), host->cores->workers[i].node, error);
+		if (!host->send_pools[i])
+			return false;
+	}
+	return true;
+}
+
+static void print_placement(const struct port_host *host)
+{
+	for (uint32_t i = 0; i < host->cores->worker_count; i++) {
+		const struct poll_core *core = &host->cores->workers[i];
+		g_autofree char *ports = core_plan_locations(host->cores, host->settings, i);
+
+		if (core->cpu >= 0)
+			g_printerr("rocemu: CPU %d, on NUMA node %d, polls %s\n", core->cpu,
+			           core->node, ports);
+		else
+			g_printerr("rocemu: an unpinned thread polls %s\n", ports);
+	}
+}
+
+struct port_host *port_host_open(const struct device_settings *settings, uint32_t process,
+                                 uint32_t default_workers, GError **error)
+{
+	struct port_host *host = g_new0(struct port_host, 1);
+
+	host->settings = settings;
+	host->process = process;
+	host->opened = tsc_sample();
+	host->devices = g_new0(struct device, settings->port_count);
+	for (uint32_t i = 0; i < settings->port_count; i++)
+		host->devices[i].settings = &settings->ports[i];
+	host->cores = core_plan_here(settings, SYSFS_ROOT, process, default_workers, error);
+	host->eal_started = host->cores && plan_devices(host, error) &&
+	                    eal_start(settings, host->cores, memory_needed(host), error);
+	if (!host->eal_started || !open_devices(host, error)) {
+		port_host_close(host);
+		return NULL;
+	}
+	print_placement(host);
+	return host;
+}
+
+static unsigned free_pools(struct port_host *host)
+{
+	unsigned missing = 0;
+
+	FOR_OWN_DEVICES(host, device)
+	{
+		for (uint16_t q = 0; device->rx_pools && q < device->rx_queues; q++) {
+			unsigned held = pool_free(device->rx_pools[q]);
+
+			/* The AF_XDP driver never takes back what it lent to the kernel. */
+			missing += device->settings->kind == DEVICE_AF_XDP ? 0 : held;
+		}
+		g_free(device->rx_pools);
+	}
+	for (uint32_t i = 0; i < MAX_WORKERS; i++)
+		missing += pool_free(host->send_pools[i]);
+	return missing;
+}
+
+void port_host_close(struct port_host *host)
+{
+	if (!host)
+		return;
+	FOR_OWN_DEVICES(host, device)
+	if (device->cable_peer && device->started)
+		device_drain(device);
+	FOR_OWN_DEVICES(host, device)
+	device_close(device);
+
+	unsigned missing = free_pools(host);
+
+	if (missing)
+		g_printerr("rocemu: internal error: %u packet buffers never came back to their "
+		           "pools\n",
+		           missing);
+	if (host->eal_started)
+		eal_stop();
+	core_plan_free(host->cores);
+	g_free(host->devices);
+	g_free(host);
+}
+
+void port_host_set_polling(struct port_host *host, bool polling)
+{
+	if (host->has_memif)
+		eal_hold_events(polling);
+}

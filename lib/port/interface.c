@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "port/interface.h"
+
+#include <net/if.h>
+#include <netpacket/packet.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+bool interface_ioctl(const char *name, unsigned long command, struct ifreq *request)
+{
+	int handle = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	g_strlcpy(request->ifr_name, name, sizeof(request->ifr_name));
+
+	int status = ioctl(handle, command, request), cause = errno;
+
+	close(handle);
+	errno = cause;
+	return status >= 0;
+}
+
+bool interface_inspect(struct device *device, GError **error)
+{
+	const char *name = device->settings->name;
+	struct ifreq flags = {0}, mtu = {0};
+
+	if (!interface_ioctl(name, SIOCGIFFLAGS, &flags) ||
+	    !interface_ioctl(name, SIOCGIFMTU, &mtu))
+		return device_error(device, error, "there is no such interface");
+	if (!(flags.ifr_flags & IFF_UP))
+		return device_error(device, error, "the interface is down; run `ip link set %s up`",
+		                    name);
+	device->max_frame = MIN(device->max_frame, (uint32_t)mtu.ifr_mtu + RTE_ETHER_HDR_LEN);
+	return true;
+}
+
+int interface_hold_promiscuous(const struct device *device, GError **error)
+{
+	struct packet_mreq request = {.mr_ifindex = (int)if_nametoindex(device->settings->name),
+	                              .mr_type = PACKET_MR_PROMISC};
+	int handle = socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0);
+
+	if (handle >= 0 &&
+	    setsockopt(handle, SOL_PACKET, PACKET_ADD_MEMBERSHIP, &request, sizeof(request)) == 0)
+		return handle;
+	device_error(device, error, "cannot open a packet socket: %s; it needs root",
+	             g_strerror(errno));
+	if (handle >= 0)
+		close(handle);
+	return -1;
+}
+
+GArray *interface_sockets(int family)
+{
+	GArray *sockets = g_array_new(false, false, sizeof(int));
+	g_autoptr(GDir) directory = g_dir_open("/proc/self/fd", 0, NULL);
+	const char *name;
+
+	while (directory && (name = g_dir_read_name(directory))) {
+		int handle = (int)g_ascii_strtoll(name, NULL, 10), domain;
+		socklen_t size = sizeof(domain);
+
+		if (getsockopt(handle, SOL_SOCKET, SO_DOMAIN, &domain, &size) == 0 &&
+		    domain == family)
+			g_array_append_val(sockets, handle);
+	}
+	return sockets;
+}
+
+GArray *interface_new_sockets(int family, GArray *before)
+{
+	GArray *sockets = interface_sockets(family);
+
+	for (guint i = 0; i < before->len; i++)
+		for (guint j = 0; j < sockets->len; j++)
+			if (g_array_index(sockets, int, j) == g_array_index(before, int, i))
+				g_array_remove_index_fast(sockets, j);
+	g_array_unref(before);
+	return sockets;
+}

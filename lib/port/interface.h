@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* What devices on a kernel interface have in common. */
+
+#include "port/device.h"
+
+/* Check that the interface is there and up, and lower max_frame to what its MTU allows. */
+bool interface_inspect(struct device *device, GError **error);
+
+/* One ioctl on an interface, whose name it fills in. False, with errno, if it fails. */
+struct ifreq;
+bool interface_ioctl(const char *name, unsigned long command, struct ifreq *request);
+
+/*
+ * A socket that keeps the interface promiscuous until it is closed, so that a crash leaves nothing
+ * behind; or -1.
+ */
+int interface_hold_promiscuous(const struct device *device, GError **error);
+
+/* The process's sockets of one family, as ints. DPDK's drivers do not reveal theirs. */
+GArray *interface_sockets(int family);
+
+/* Those that are not in `before`, which is freed. */
+GArray *interface_new_sockets(int family, GArray *before);

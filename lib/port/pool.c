@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "port/pool.h"
+
+#include <rte_errno.h>
+
+#define PAGE_BYTES 4096
+
+static uint16_t data_room(struct pool_size size)
+{
+	return (uint16_t)(RTE_PKTMBUF_HEADROOM + RTE_CACHE_LINE_ROUNDUP(size.frame_bytes));
+}
+
+size_t pool_memory(struct pool_size size)
+{
+	size_t each = rte_mempool_calc_obj_size(sizeof(struct rte_mbuf) + data_room(size), 0, NULL);
+
+	/* Without hugepages, DPDK reserves whole pages for each buffer. */
+	return size.buffers * RTE_ALIGN_CEIL(each, PAGE_BYTES) + (2 << 20);
+}
+
+static void clear_buffer(struct rte_mempool *pool G_GNUC_UNUSED, void *argument G_GNUC_UNUSED,
+                         void *object, unsigned index G_GNUC_UNUSED)
+{
+	struct rte_mbuf *buffer = object;
+
+	memset(buffer->buf_addr, 0, buffer->buf_len);
+}
+
+struct rte_mempool *pool_new(struct pool_size size, int node, GError **error)
+{
+	static unsigned serial;
+	g_autofree char *name = g_strdup_printf("pool%u", serial++);
+	int socket = node >= 0 && rte_eal_has_hugepages() ? node : SOCKET_ID_ANY;
+	struct rte_mempool *pool =
+		rte_pktmbuf_pool_create(name, size.buffers, POOL_CACHE, 0, data_room(size), socket);
+
+	if (!pool) {
+		run_error(error,
+		          "no room for %zu MiB of packet buffers on NUMA node %d: %s; reserve more "
+		          "hugepages there",
+		          pool_memory(size) >> 20, MAX(node, 0), rte_strerror(rte_errno));
+		return NULL;
+	}
+	rte_mempool_obj_iter(pool, clear_buffer, NULL);
+	return pool;
+}
+
+unsigned pool_free(struct rte_mempool *pool)
+{
+	unsigned missing = pool ? rte_mempool_in_use_count(pool) : 0;
+
+	rte_mempool_free(pool);
+	return missing;
+}
+
+/* Zero the bytes of [from, to) that the frame has not just stored. */
+static void restore(const struct frame *frame, unsigned from, unsigned to)
+{
+	from = MAX(from, frame->stored);
+	if (from < to)
+		memset(frame->data + from, 0, to - from);
+}
+
+void buffer_reshape(struct rte_mbuf *buffer, const struct frame *frame)
+{
+	unsigned length = buffer->hash.usr & UINT16_MAX, stored = buffer->hash.usr >> 16;
+
+	restore(frame, 0, stored);
+	if (stored < length)
+		restore(frame, length - sizeof(frame->trailer), length);
+	buffer->hash.usr = buffer_shape(frame);
+}

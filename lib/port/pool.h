@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* Packet buffers, and the passage between them and frame views. */
+
+#include <string.h>
+
+#include <rte_mbuf.h>
+
+#include "base/error.h"
+#include "wire/frame.h"
+
+#define BURST 64
+#define POOL_CACHE 256
+/* The most buffers of one pool that a thread keeps to itself. */
+#define POOL_KEPT_BY_THREAD (POOL_CACHE * 2 + 2 * BURST)
+
+struct pool_size {
+	uint32_t buffers;
+	uint32_t frame_bytes;
+};
+
+size_t pool_memory(struct pool_size size);
+
+/* Its buffers are all zeros. `node` may be -1. */
+struct rte_mempool *pool_new(struct pool_size size, int node, GError **error);
+
+/* Returns how many buffers had not come back. */
+unsigned pool_free(struct rte_mempool *pool);
+
+/*
+ * A buffer for sending remembers the lengths of its last frame, in a field that no driver reads or
+ * writes on that path. They say which bytes are not zero.
+ */
+static inline uint32_t buffer_shape(const struct frame *frame)
+{
+	return frame->length | (uint32_t)frame->stored << 16;
+}
+
+void buffer_reshape(struct rte_mbuf *buffer, const struct frame *frame);
+
+/* Make the whole frame of the part that has been built in the buffer. */
+static inline void buffer_complete(struct rte_mbuf *buffer, const struct frame *frame)
+{
+	if (unlikely(buffer->hash.usr != buffer_shape(frame)))
+		buffer_reshape(buffer, frame);
+	if (frame->stored < frame->length)
+		memcpy(frame->data + frame->length - sizeof(frame->trailer), &frame->trailer,
+		       sizeof(frame->trailer));
+	buffer->pkt_len = buffer->data_len = RTE_MAX(frame->length, (uint16_t)MIN_FRAME_BYTES);
+}
+
+static inline struct frame buffer_view(const struct rte_mbuf *buffer, time_ps time)
+{
+	return (struct frame){
+		.data = rte_pktmbuf_mtod(buffer, uint8_t *),
+		.time = time,
+		.length = buffer->data_len,
+		.stored = buffer->data_len,
+	};
+}

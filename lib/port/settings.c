@@ -1,0 +1,276 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "port/settings.h"
+
+#include <net/if.h>
+#include <sched.h>
+#include <string.h>
+
+#include <rte_pci.h>
+
+#define MAX_PORTS 1024
+#define MAX_SOCKET_PATH 107
+#define MAX_RING_NAME 64
+
+struct port_fields {
+	struct port_settings port;
+	json_t *cores;
+};
+
+#define PORT_FIELD(member) offsetof(struct port_fields, port.member)
+
+static const char *const pfc_modes[] = {"software", "nic", NULL};
+
+static const struct json_field port_fields[] = {
+	{.key = "location", FIELD_TEXT, PORT_FIELD(location), .required = true},
+	{.key = "device", FIELD_TEXT, PORT_FIELD(device), .required = true},
+	{.key = "process", FIELD_U32, PORT_FIELD(process), .max = MAX_PORTS - 1},
+	{.key = "speed_gbps", FIELD_REAL, PORT_FIELD(speed_gbps), .min = 0.001, .max = 3200},
+	{.key = "pfc", FIELD_CHOICE, PORT_FIELD(pfc), .choices = pfc_modes},
+	{.key = "queues", FIELD_U32, PORT_FIELD(queues), .min = 1, .max = MAX_WORKERS},
+	{.key = "descriptors", FIELD_U32, PORT_FIELD(descriptors), .min = 64, .max = 16384},
+	{.key = "max_frame_bytes",
+         FIELD_U32,
+         PORT_FIELD(max_frame_bytes),
+         .min = 1514,
+         .max = 16383},
+	{.key = "catch_up_us", FIELD_REAL, PORT_FIELD(catch_up_us), .min = 1, .max = 1e7},
+	{.key = "cores", FIELD_JSON, offsetof(struct port_fields, cores)},
+	{0},
+};
+
+static const char *const prefixes[] = {
+	[DEVICE_RING] = "ring:",
+	[DEVICE_AF_PACKET] = "af_packet:",
+	[DEVICE_AF_XDP] = "af_xdp:",
+	[DEVICE_MEMIF] = "memif:",
+	[DEVICE_MEMIF_SERVER] = "memif-server:",
+	[DEVICE_VDEV] = "vdev:",
+	[DEVICE_PCI] = "",
+};
+
+static bool read_cpus(json_t *array, const char *path, struct cpu_list *list, GError **error)
+{
+	size_t i;
+	json_t *item;
+
+	if (json_array_size(array) < 1 || json_array_size(array) > MAX_WORKERS)
+		return input_error(error, "%s: expected a list of 1 to %d CPU numbers", path,
+		                   MAX_WORKERS);
+	json_array_foreach (array, i, item) {
+		json_int_t cpu = json_is_integer(item) ? json_integer_value(item) : -1;
+
+		if (cpu < 0 || cpu >= CPU_SETSIZE)
+			return input_error(error, "%s[%zu]: expected a CPU number, from 0 to %d",
+			                   path, i, CPU_SETSIZE - 1);
+		for (uint32_t j = 0; j < list->count; j++)
+			if (list->cpus[j] == cpu)
+				return input_error(error, "%s[%zu]: CPU %u is listed twice", path,
+				                   i, list->cpus[j]);
+		list->cpus[list->count++] = (uint32_t)cpu;
+	}
+	return true;
+}
+
+static bool read_pci_address(struct port_settings *port, const char *path, GError **error)
+{
+	struct rte_pci_addr address;
+
+	if (rte_pci_addr_parse(port->name, &address) != 0)
+		return input_error(
+			error,
+			"%s.device: \"%s\" is not a PCI address, nor does it start with ring:, "
+			"af_packet:, af_xdp:, memif:, memif-server: or vdev:",
+			path, port->device);
+	g_free(port->name);
+	port->name = g_strdup_printf(PCI_PRI_FMT, address.domain, address.bus, address.devid,
+	                             address.function);
+	return true;
+}
+
+static bool read_device(struct port_settings *port, const char *path, GError **error)
+{
+	while (!g_str_has_prefix(port->device, prefixes[port->kind]))
+		port->kind++;
+
+	const char *name = port->device + strlen(prefixes[port->kind]);
+	size_t length = strcspn(name, ",");
+	size_t longest = port_is_interface(port) ? IF_NAMESIZE - 1
+	                 : port_is_memif(port)   ? MAX_SOCKET_PATH
+	                                         : MAX_RING_NAME;
+
+	port->name = g_strndup(name, length);
+	port->arguments = name + length;
+	if (port->kind == DEVICE_PCI)
+		return read_pci_address(port, path, error);
+	if (length < 1 || length > longest)
+		return input_error(error,
+		                   "%s.device: expected a name of 1 to %zu bytes after \"%s\"",
+		                   path, longest, prefixes[port->kind]);
+	if (*port->arguments && port->kind != DEVICE_VDEV)
+		return input_error(
+			error, "%s.device: only PCI and vdev: devices take arguments after a comma",
+			path);
+	return true;
+}
+
+static bool apply_defaults(struct port_settings *port, bool pfc_given, const char *path,
+                           GError **error)
+{
+	bool pci = port->kind == DEVICE_PCI;
+
+	if (!pfc_given && pci)
+		port->pfc = PFC_BY_NIC;
+	if (port->pfc == PFC_BY_NIC && !pci && port->kind != DEVICE_VDEV)
+		return input_error(error,
+		                   "%s.pfc: %s has no NIC to honour pauses; use \"software\"", path,
+		                   port->device);
+	if (port->descriptors & (port->descriptors - 1))
+		return input_error(error, "%s.descriptors: %u is not a power of two", path,
+		                   port->descriptors);
+	if (port->descriptors && port->kind == DEVICE_AF_XDP)
+		return input_error(
+			error, "%s.descriptors: the AF_XDP driver's rings have a fixed size", path);
+	if (!port->descriptors)
+		port->descriptors = pci ? 4096 : port_is_interface(port) ? 2048 : 1024;
+	/* What is sent in a burst waits in the NIC, beyond the reach of a pause in software. */
+	if (port->catch_up_us == 0)
+		port->catch_up_us = !pci ? 1000 : port->pfc == PFC_BY_NIC ? 200 : 10;
+	return true;
+}
+
+static bool read_port(json_t *object, uint32_t index, struct port_settings *port, GError **error)
+{
+	g_autofree char *path = g_strdup_printf("ports[%u]", index);
+	g_autofree char *cores_path = g_strconcat(path, ".cores", NULL);
+	struct port_fields fields = {.port = {.cable_peer = NO_INDEX, .max_frame_bytes = 9216}};
+
+	if (!json_read_fields(object, path, port_fields, &fields, error))
+		return false;
+	*port = fields.port;
+	return read_device(port, path, error) &&
+	       apply_defaults(port, json_object_get(object, "pfc"), path, error) &&
+	       (!fields.cores || read_cpus(fields.cores, cores_path, &port->cores, error));
+}
+
+static bool same_device(const struct port_settings *a, const struct port_settings *b)
+{
+	bool alike = a->kind == b->kind || (port_is_memif(a) && port_is_memif(b)) ||
+	             (port_is_interface(a) && port_is_interface(b));
+
+	return alike && a->process == b->process && strcmp(a->name, b->name) == 0;
+}
+
+/* Compare a port with those before it, and join the two ends of a ring. */
+static bool relate_port(struct port_settings *ports, uint32_t index, GError **error)
+{
+	struct port_settings *port = &ports[index];
+
+	for (uint32_t i = 0; i < index; i++) {
+		if (strcmp(ports[i].location, port->location) == 0)
+			return input_error(error, "ports[%u].location: ports[%u] is \"%s\" too",
+			                   index, i, port->location);
+		if (!same_device(&ports[i], port))
+			continue;
+		if (port->kind != DEVICE_RING || ports[i].cable_peer != NO_INDEX)
+			return input_error(error,
+			                   "ports[%u].device: ports[%u] already uses \"%s\" in the "
+			                   "same process",
+			                   index, i, port->name);
+		ports[i].cable_peer = index;
+		port->cable_peer = i;
+	}
+	return true;
+}
+
+static bool read_ports(json_t *ports, struct device_settings *settings, GError **error)
+{
+	size_t count = json_array_size(ports);
+
+	if (count < 1 || count > MAX_PORTS)
+		return input_error(error, "ports: expected a list of 1 to %d ports", MAX_PORTS);
+	settings->ports = g_new0(struct port_settings, count);
+	settings->port_count = (uint32_t)count;
+	for (uint32_t i = 0; i < count; i++) {
+		if (!read_port(json_array_get(ports, i), i, &settings->ports[i], error) ||
+		    !relate_port(settings->ports, i, error))
+			return false;
+		settings->process_count =
+			MAX(settings->process_count, settings->ports[i].process + 1);
+	}
+	for (uint32_t i = 0; i < count; i++)
+		if (settings->ports[i].kind == DEVICE_RING &&
+		    settings->ports[i].cable_peer == NO_INDEX)
+			return input_error(error,
+			                   "ports[%u].device: %s has one end; two ports of one "
+			                   "process must name it",
+			                   i, settings->ports[i].device);
+	return true;
+}
+
+static bool read_cores(json_t *cores, struct device_settings *settings, GError **error)
+{
+	bool needed = false;
+
+	for (uint32_t i = 0; i < settings->port_count; i++)
+		needed |= settings->ports[i].cores.count == 0;
+	if (!needed)
+		return input_error(error, "cores: would go unused, since every port lists its own");
+	if (!json_is_integer(cores))
+		return read_cpus(cores, "cores", &settings->cores, error);
+	if (json_integer_value(cores) < 1 || json_integer_value(cores) > MAX_WORKERS)
+		return input_error(error, "cores: expected a count from 1 to %d, or a list of CPUs",
+		                   MAX_WORKERS);
+	settings->core_count = (uint32_t)json_integer_value(cores);
+	return true;
+}
+
+static bool read_dpdk(json_t *dpdk, struct device_settings *settings, GError **error)
+{
+	static const struct json_field fields[] = {
+		{.key = "eal_arguments",
+	         FIELD_JSON,
+	         offsetof(struct device_settings, eal_arguments)},
+		{0},
+	};
+	size_t i;
+	json_t *item;
+
+	if (!json_read_fields(dpdk, "dpdk", fields, settings, error))
+		return false;
+	if (settings->eal_arguments && !json_is_array(settings->eal_arguments))
+		return input_error(error, "dpdk.eal_arguments: expected a list of strings");
+	json_array_foreach (settings->eal_arguments, i, item)
+		if (!json_is_string(item))
+			return input_error(error, "dpdk.eal_arguments[%zu]: expected a string", i);
+	return true;
+}
+
+struct device_settings *device_settings_read(json_t *ports, json_t *cores, json_t *dpdk,
+                                             GError **error)
+{
+	struct device_settings *settings = g_new0(struct device_settings, 1);
+
+	if (read_ports(ports, settings, error) && (!cores || read_cores(cores, settings, error)) &&
+	    (!dpdk || read_dpdk(dpdk, settings, error)))
+		return settings;
+	device_settings_free(settings);
+	return NULL;
+}
+
+void device_settings_free(struct device_settings *settings)
+{
+	if (!settings)
+		return;
+	for (uint32_t i = 0; i < settings->port_count; i++)
+		g_free(settings->ports[i].name);
+	g_free(settings->ports);
+	g_free(settings);
+}
+
+uint32_t device_settings_find(const struct device_settings *settings, const char *location)
+{
+	for (uint32_t i = 0; i < settings->port_count; i++)
+		if (strcmp(settings->ports[i].location, location) == 0)
+			return i;
+	return NO_INDEX;
+}
