@@ -16,4 +16,6 @@ deps += [
   dependency('libprotobuf-c'),
   dependency('grpc', include_type: 'system'),
   dependency('libmicrohttpd'),
+  dependency('gnutls'),
+  dependency('gio-2.0', include_type: 'system'),
 ]

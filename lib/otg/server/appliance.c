@@ -1,0 +1,179 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "otg/server/appliance.h"
+
+#include <pthread.h>
+#include <stdio.h>
+
+#include "otg/plan.h"
+#include "otg/server/rates.h"
+
+struct appliance {
+	struct appliance_settings settings;
+	struct engine *engine;
+	struct loaded *loaded;
+	bool closing;
+	pthread_t pump;
+
+	/* A ticket lock: the pump would win a plain mutex back before any caller woke up. */
+	pthread_mutex_t mutex;
+	pthread_cond_t turn_ended;
+	uint64_t tickets, turn;
+};
+
+void appliance_lock(struct appliance *appliance)
+{
+	pthread_mutex_lock(&appliance->mutex);
+
+	uint64_t ticket = appliance->tickets++;
+
+	while (appliance->turn != ticket)
+		pthread_cond_wait(&appliance->turn_ended, &appliance->mutex);
+	pthread_mutex_unlock(&appliance->mutex);
+}
+
+void appliance_unlock(struct appliance *appliance)
+{
+	pthread_mutex_lock(&appliance->mutex);
+	appliance->turn++;
+	pthread_cond_broadcast(&appliance->turn_ended);
+	pthread_mutex_unlock(&appliance->mutex);
+}
+
+/* Call it in place of appliance_unlock() to sleep until another thread has had the lock. */
+static void unlock_until_used(struct appliance *appliance)
+{
+	pthread_mutex_lock(&appliance->mutex);
+
+	uint64_t next = ++appliance->turn;
+
+	pthread_cond_broadcast(&appliance->turn_ended);
+	while (appliance->turn == next)
+		pthread_cond_wait(&appliance->turn_ended, &appliance->mutex);
+	pthread_mutex_unlock(&appliance->mutex);
+}
+
+/* Clients cannot be relied on to show why a run failed: the extension's own sample crashes. */
+static void log_new_errors(struct loaded *loaded)
+{
+	const GPtrArray *errors = session_errors(loaded->session);
+
+	if (errors->len < loaded->errors_logged)
+		loaded->errors_logged = 0;
+	while (loaded->errors_logged < errors->len)
+		fprintf(stderr, "rocemu: %s\n",
+		        (const char *)errors->pdata[loaded->errors_logged++]);
+}
+
+static void *pump(void *argument)
+{
+	struct appliance *appliance = argument;
+
+	for (appliance_lock(appliance); !appliance->closing; appliance_lock(appliance)) {
+		struct loaded *loaded = appliance->loaded;
+
+		if (!loaded->session) {
+			unlock_until_used(appliance);
+			continue;
+		}
+		session_poll(loaded->session);
+		rates_tick(loaded->rates, loaded->session);
+		log_new_errors(loaded);
+		appliance_unlock(appliance);
+	}
+	appliance_unlock(appliance);
+	return NULL;
+}
+
+static void close_session(struct loaded *loaded)
+{
+	g_clear_pointer(&loaded->rates, rates_free);
+	g_clear_pointer(&loaded->session, session_close);
+}
+
+static void unload(struct loaded *loaded)
+{
+	if (!loaded)
+		return;
+	close_session(loaded);
+	plan_free(loaded->plan);
+	g_free(loaded);
+}
+
+static bool open_session(struct appliance *appliance, struct loaded *loaded, GError **error)
+{
+	struct plan *plan = loaded->plan;
+	const struct run_options options = {.seed = appliance->settings.seed,
+	                                    .threads = appliance->settings.threads,
+	                                    .keep_transfers = true,
+	                                    .real_time = true};
+
+	if (!plan->port_count)
+		return true;
+	loaded->session = session_open(appliance->engine, plan, &options, error);
+	if (!loaded->session)
+		return false;
+	loaded->rates = rates_new(loaded->session);
+	loaded->capturing = plan_alloc(plan, plan->port_count, sizeof(bool));
+	loaded->link_changed = plan_alloc(plan, plan->port_count, sizeof(uint64_t));
+	return true;
+}
+
+bool appliance_load(struct appliance *appliance, json_t *config, GError **error)
+{
+	struct plan *plan =
+		otg_plan(config, appliance->settings.testbed, appliance->settings.cc, error);
+
+	if (!plan)
+		return false;
+
+	struct loaded *loaded = g_new0(struct loaded, 1);
+
+	loaded->plan = plan;
+	if (!open_session(appliance, loaded, error)) {
+		unload(loaded);
+		return false;
+	}
+	unload(appliance->loaded);
+	appliance->loaded = loaded;
+	return true;
+}
+
+struct loaded *appliance_loaded(struct appliance *appliance)
+{
+	return appliance->loaded;
+}
+
+static void appliance_free(struct appliance *appliance)
+{
+	unload(appliance->loaded);
+	g_clear_pointer(&appliance->engine, engine_close);
+	g_free(appliance);
+}
+
+struct appliance *appliance_open(const struct appliance_settings *settings, GError **error)
+{
+	struct appliance *appliance = g_new(struct appliance, 1);
+	g_autoptr(json_t) empty = json_object();
+
+	*appliance = (struct appliance){.settings = *settings,
+	                                .engine = engine_open(settings->testbed, error),
+	                                .mutex = PTHREAD_MUTEX_INITIALIZER,
+	                                .turn_ended = PTHREAD_COND_INITIALIZER};
+	if (!appliance->engine || !appliance_load(appliance, empty, error)) {
+		appliance_free(appliance);
+		return NULL;
+	}
+	pthread_create(&appliance->pump, NULL, pump, appliance);
+	return appliance;
+}
+
+void appliance_close(struct appliance *appliance)
+{
+	if (!appliance)
+		return;
+	appliance_lock(appliance);
+	appliance->closing = true;
+	appliance_unlock(appliance);
+	pthread_join(appliance->pump, NULL);
+	appliance_free(appliance);
+}

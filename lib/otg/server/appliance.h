@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/*
+ * The state behind the API: an engine, the loaded config, and a thread that keeps it moving. All
+ * but appliance_open() and appliance_close() need the lock.
+ */
+
+#include "engine/session.h"
+
+struct appliance_settings {
+	const struct testbed *testbed; /* outlives the appliance */
+	const char *cc;                /* or NULL */
+	uint64_t seed;
+	unsigned threads;
+};
+
+/* A config that has been accepted. */
+struct loaded {
+	struct plan *plan;
+	struct session *session; /* NULL if the config has no ports */
+	struct rates *rates;     /* likewise */
+	bool *capturing;         /* for each port */
+	uint64_t *link_changed;  /* for each port: Unix time in nanoseconds, or 0 */
+	unsigned errors_logged;
+};
+
+struct appliance;
+
+struct appliance *appliance_open(const struct appliance_settings *settings, GError **error);
+void appliance_close(struct appliance *appliance);
+
+/* Threads get the lock in the order in which they asked. */
+void appliance_lock(struct appliance *appliance);
+void appliance_unlock(struct appliance *appliance);
+
+/* At first, the empty config. */
+struct loaded *appliance_loaded(struct appliance *appliance);
+
+/* If the config is refused, the previous one stays. */
+bool appliance_load(struct appliance *appliance, json_t *config, GError **error);

@@ -1,0 +1,189 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* set_control_state and get_capture. A refused request changes nothing. */
+
+#include "otg/server/handlers.h"
+#include "otg/server/rates.h"
+#include "otg/server/request.h"
+
+struct control {
+	const char *path; /* of its arm in the request */
+	bool (*apply)(struct loaded *loaded, json_t *arm, const char *state, json_t *warnings,
+	              GError **error);
+};
+
+static bool has_capture(const struct plan *plan, uint32_t port)
+{
+	for (uint32_t i = 0; i < plan->capture_count; i++)
+		if (plan->captures[i].port == port)
+			return true;
+	return false;
+}
+
+static bool check_capture(const struct plan *plan, uint32_t port, const char *path, GError **error)
+{
+	return has_capture(plan, port) ||
+	       input_error(error, "%s: \"%s\" is in none of the config's captures", path,
+	                   plan->ports[port].name);
+}
+
+static bool set_link(struct loaded *loaded, json_t *arm, const char *state,
+                     json_t *warnings G_GNUC_UNUSED, GError **error)
+{
+	g_autoptr(GArray) ports = request_ports(loaded->plan, json_object_get(arm, "port_names"),
+	                                        "port.link.port_names", error);
+	bool up = g_str_equal(state, "up");
+
+	for (unsigned i = 0; ports && i < ports->len; i++) {
+		uint32_t port = g_array_index(ports, uint32_t, i);
+
+		if (session_snapshot(loaded->session)->link_up[port] != up)
+			loaded->link_changed[port] = (uint64_t)g_get_real_time() * 1000;
+		session_set_link(loaded->session, port, up);
+	}
+	return ports;
+}
+
+static bool set_capture(struct loaded *loaded, json_t *arm, const char *state,
+                        json_t *warnings G_GNUC_UNUSED, GError **error)
+{
+	const char *path = "port.capture.port_names";
+	json_t *names = json_object_get(arm, "port_names");
+	g_autoptr(GArray) ports = request_ports(loaded->plan, names, path, error);
+
+	if (!ports)
+		return false;
+	for (unsigned i = 0; json_array_size(names) && i < ports->len; i++)
+		if (!check_capture(loaded->plan, g_array_index(ports, uint32_t, i), path, error))
+			return false;
+	for (unsigned i = 0; i < ports->len; i++) {
+		uint32_t port = g_array_index(ports, uint32_t, i);
+
+		if (has_capture(loaded->plan, port)) {
+			loaded->capturing[port] = g_str_equal(state, "start");
+			session_set_capture(loaded->session, port, loaded->capturing[port]);
+		}
+	}
+	return true;
+}
+
+static bool set_protocols(struct loaded *loaded G_GNUC_UNUSED, json_t *arm G_GNUC_UNUSED,
+                          const char *state, json_t *warnings, GError **error G_GNUC_UNUSED)
+{
+	if (g_str_equal(state, "stop") || g_str_equal(state, "down"))
+		json_array_append_new(warnings, json_string("protocol: interfaces and RoCEv2 peers "
+		                                            "stay up until the next set_config"));
+	return true;
+}
+
+static bool set_flows(struct loaded *loaded, json_t *arm, const char *state, json_t *warnings,
+                      GError **error)
+{
+	bool start = g_str_equal(state, "start");
+
+	if (!start && !g_str_equal(state, "stop"))
+		return request_refuse_choice("traffic.flow_transmit.state", state, error);
+
+	g_autoptr(GArray) flows = request_flows(loaded->plan, json_object_get(arm, "flow_names"),
+	                                        "traffic.flow_transmit.flow_names", error);
+
+	if (!flows || !flows->len)
+		return flows;
+	/* Stock OTG has no other place to say why a QP failed. */
+	if (!start)
+		reply_add_texts(warnings, session_errors(loaded->session));
+	session_set_flows(loaded->session, &g_array_index(flows, uint32_t, 0), flows->len, start);
+
+	const struct snapshot *now = session_snapshot(loaded->session);
+
+	for (unsigned i = 0; start && i < flows->len; i++)
+		rates_restart_flow(loaded->rates, now, g_array_index(flows, uint32_t, i));
+	return true;
+}
+
+static bool set_execution(struct loaded *loaded, json_t *arm G_GNUC_UNUSED, const char *state,
+                          json_t *warnings G_GNUC_UNUSED, GError **error)
+{
+	bool has_workload = loaded->session && loaded->plan->workload.job_count;
+
+	if (g_str_equal(state, "stop")) {
+		if (has_workload)
+			session_stop_workload(loaded->session);
+		return true;
+	}
+	if (!has_workload)
+		return input_error(
+			error, "collective_communications.execution: the config has no workload");
+	if (!session_start_workload(loaded->session, error))
+		return false;
+	loaded->errors_logged = session_errors(loaded->session)->len;
+	return true;
+}
+
+static const struct control controls[] = {
+	{"port.link", set_link},
+	{"port.capture", set_capture},
+	{"protocol.all", set_protocols},
+	{"protocol.rocev2.peers", set_protocols},
+	{"traffic.flow_transmit", set_flows},
+	{"collective_communications.execution", set_execution},
+};
+
+/* Follow the request's choices down to a control. */
+static const struct control *find_control(json_t **arm, GError **error)
+{
+	g_autoptr(GString) path = g_string_new(NULL);
+
+	for (const char *choice; *(choice = request_choice(*arm, "", arm));) {
+		g_string_append(path, choice);
+		for (size_t i = 0; i < G_N_ELEMENTS(controls); i++)
+			if (g_str_equal(controls[i].path, path->str))
+				return &controls[i];
+		g_string_append_c(path, '.');
+	}
+	input_error(error, "%schoice: is missing, or names nothing that rocemu controls",
+	            path->str);
+	return NULL;
+}
+
+json_t *answer_set_control_state(struct appliance *appliance, json_t *request, GError **error)
+{
+	const struct control *control = find_control(&request, error);
+
+	if (!control)
+		return NULL;
+
+	const char *state = json_string_value(json_object_get(request, "state"));
+	g_autoptr(json_t) warnings = json_array();
+
+	if (!state) {
+		input_error(error, "%s.state: is required", control->path);
+		return NULL;
+	}
+	if (!control->apply(appliance_loaded(appliance), request, state, warnings, error))
+		return NULL;
+	return json_pack("{sO}", "warnings", warnings);
+}
+
+GBytes *fetch_capture(struct appliance *appliance, json_t *request, GError **error)
+{
+	struct loaded *loaded = appliance_loaded(appliance);
+	g_autoptr(json_t) names = json_pack("[O]", json_object_get(request, "port_name"));
+	json_t *arm;
+	const char *packets = request_choice(json_object_get(request, "packets"), "all", &arm);
+
+	if (!names) {
+		input_error(error, "port_name: is required");
+		return NULL;
+	}
+	if (!g_str_equal(packets, "all")) {
+		request_refuse_choice("packets.choice", packets, error);
+		return NULL;
+	}
+
+	g_autoptr(GArray) ports = request_ports(loaded->plan, names, "port_name", error);
+
+	if (!ports ||
+	    !check_capture(loaded->plan, g_array_index(ports, uint32_t, 0), "port_name", error))
+		return NULL;
+	return session_capture(loaded->session, g_array_index(ports, uint32_t, 0));
+}

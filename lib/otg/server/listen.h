@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* The two transports. Each serves from a thread of its own until it is stopped. */
+
+#include <gio/gio.h>
+
+#include "otg/server/appliance.h"
+
+/* PEM text. Without a certificate there is no TLS; without an authority, anyone may connect. */
+struct tls_settings {
+	char *certificate, *key, *client_authority;
+};
+
+/* Any of the files may be NULL. Clear the settings even if this fails. */
+bool tls_settings_load(struct tls_settings *tls, const char *certificate_file, const char *key_file,
+                       const char *authority_file, GError **error);
+void tls_settings_clear(struct tls_settings *tls);
+
+/* A numeric address and a port. "off" leaves `*address` NULL. Errors name `option`. */
+bool listen_address_parse(const char *option, const char *text, GInetSocketAddress **address,
+                          GError **error);
+
+struct grpc_listener;
+struct http_listener;
+
+/* `bound_port` is the address's port, or the one that the kernel chose for port 0. */
+struct grpc_listener *listen_grpc(struct appliance *appliance, GInetSocketAddress *address,
+                                  const struct tls_settings *tls, uint16_t *bound_port,
+                                  GError **error);
+void stop_grpc(struct grpc_listener *listener);
+
+/* `host_names` may be NULL: names, besides localhost, by which plain HTTP clients may call. */
+struct http_listener *listen_http(struct appliance *appliance, GInetSocketAddress *address,
+                                  const struct tls_settings *tls, char *const *host_names,
+                                  uint16_t *bound_port, GError **error);
+void stop_http(struct http_listener *listener);

@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "otg/server/rates.h"
+
+#define SAMPLE_PERIOD_US (G_USEC_PER_SEC / 4)
+
+struct sample {
+	time_ps time;
+	uint64_t frames_tx, bytes_tx, frames_rx, bytes_rx;
+};
+
+struct meter {
+	struct sample older, newer;
+};
+
+struct rates {
+	const struct layout *layout;
+	int64_t sampled_us;
+	uint32_t meter_count;
+	struct meter meters[]; /* ports, then flows */
+};
+
+static struct sample sample_roce_flow(const struct layout *layout, const struct snapshot *now,
+                                      uint32_t flow)
+{
+	uint32_t qp = layout_plan_qp(layout, layout->plan->roce_flows[flow].qp);
+	uint32_t peer = layout_qp_peer(layout, qp);
+	const struct qp_source_counters *sent = &now->qps[qp].counters.source;
+	struct sample sample = {now->time, sent->frames_tx, sent->bytes_tx, 0, 0};
+
+	if (peer != NO_INDEX) {
+		sample.frames_rx = now->qps[peer].counters.destination.frames_rx;
+		sample.bytes_rx = now->qps[peer].counters.destination.bytes_rx;
+	}
+	return sample;
+}
+
+static struct sample sample_of(const struct layout *layout, const struct snapshot *now,
+                               uint32_t meter)
+{
+	const struct plan *plan = layout->plan;
+
+	if (meter < plan->port_count) {
+		const struct port_counters *port = &now->ports[meter];
+
+		return (struct sample){now->time, port->frames_tx, port->bytes_tx, port->frames_rx,
+		                       port->bytes_rx};
+	}
+
+	uint32_t flow = meter - plan->port_count;
+
+	if (flow >= plan->raw_flow_count)
+		return sample_roce_flow(layout, now, flow - plan->raw_flow_count);
+
+	const struct raw_flow_counters *raw = &now->raw_flows[flow];
+
+	return (struct sample){now->time, raw->frames_tx, raw->bytes_tx, raw->frames_rx,
+	                       raw->bytes_rx};
+}
+
+struct rates *rates_new(struct session *session)
+{
+	const struct layout *layout = session_layout(session);
+	const struct plan *plan = layout->plan;
+	uint32_t count = plan->port_count + plan->raw_flow_count + plan->roce_flow_count;
+	struct rates *rates = g_malloc0(sizeof(*rates) + count * sizeof(struct meter));
+
+	rates->layout = layout;
+	rates->meter_count = count;
+	rates->sampled_us = g_get_monotonic_time();
+	return rates;
+}
+
+void rates_free(struct rates *rates)
+{
+	g_free(rates);
+}
+
+void rates_tick(struct rates *rates, struct session *session)
+{
+	if (g_get_monotonic_time() - rates->sampled_us < SAMPLE_PERIOD_US)
+		return;
+
+	const struct snapshot *now = session_snapshot(session);
+
+	for (uint32_t i = 0; i < rates->meter_count; i++)
+		rates->meters[i] =
+			(struct meter){rates->meters[i].newer, sample_of(rates->layout, now, i)};
+	rates->sampled_us = g_get_monotonic_time();
+}
+
+void rates_restart_flow(struct rates *rates, const struct snapshot *now, uint32_t flow)
+{
+	struct sample zero = {.time = now->time};
+
+	rates->meters[rates->layout->plan->port_count + flow] = (struct meter){zero, zero};
+}
+
+static double per_second(uint64_t then, uint64_t now, time_ps span)
+{
+	/* A counter that fell was cleared in between. */
+	return span ? (double)(now >= then ? now - then : now) * PS_PER_S / (double)span : 0;
+}
+
+static struct rate rate_of(const struct rates *rates, const struct snapshot *snapshot,
+                           uint32_t meter)
+{
+	struct sample then = rates->meters[meter].older;
+	struct sample now = sample_of(rates->layout, snapshot, meter);
+	time_ps span = now.time - then.time;
+
+	return (struct rate){per_second(then.frames_tx, now.frames_tx, span),
+	                     per_second(then.bytes_tx, now.bytes_tx, span),
+	                     per_second(then.frames_rx, now.frames_rx, span),
+	                     per_second(then.bytes_rx, now.bytes_rx, span)};
+}
+
+struct rate rate_of_port(const struct rates *rates, const struct snapshot *now, uint32_t port)
+{
+	return rate_of(rates, now, port);
+}
+
+struct rate rate_of_flow(const struct rates *rates, const struct snapshot *now, uint32_t flow)
+{
+	return rate_of(rates, now, rates->layout->plan->port_count + flow);
+}

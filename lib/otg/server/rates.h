@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/*
+ * Rates per second of the session's clock. Counters are sampled every quarter of a second of real
+ * time, and a rate runs from the last sample but one until now.
+ */
+
+#include "engine/session.h"
+
+struct rate {
+	double frames_tx, bytes_tx, frames_rx, bytes_rx;
+};
+
+struct rates;
+
+struct rates *rates_new(struct session *session);
+void rates_free(struct rates *rates);
+
+/* Call it after every poll. */
+void rates_tick(struct rates *rates, struct session *session);
+
+/* The flow has been started, and counts from zero. Flows are numbered as the session's are. */
+void rates_restart_flow(struct rates *rates, const struct snapshot *now, uint32_t flow);
+
+struct rate rate_of_port(const struct rates *rates, const struct snapshot *now, uint32_t port);
+struct rate rate_of_flow(const struct rates *rates, const struct snapshot *now, uint32_t flow);
