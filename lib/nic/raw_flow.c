@@ -6,6 +6,8 @@
 
 #include "nic/raw_flow.h"
 
+#include <float.h>
+
 #include <glib.h>
 
 #include "base/index.h"
@@ -63,6 +65,14 @@ static fine_time fine_time_at(time_ps time)
 {
 	/* The half makes whole_time() round to the nearest. */
 	return (fine_time)time << 32 | UINT32_C(1) << 31;
+}
+
+/* Never too short, which would fit one frame too many into a duration. */
+static fine_time period_at(double frames_per_second)
+{
+	double period = PS_PER_S / frames_per_second * (1 + DBL_EPSILON);
+
+	return (fine_time)(MIN(period, 0x1p64) * 0x1p32) + 1;
 }
 
 static time_ps whole_time(fine_time time)
@@ -242,7 +252,7 @@ void raw_flows_send_from(struct raw_flows *flows, uint32_t flow, struct nic_port
 	source->port = port;
 	source->counters = &flows->counters[flow];
 	source->flow = flow;
-	source->period = (fine_time)(MIN(PS_PER_S / own->frames_per_second, 0x1p64) * 0x1p32);
+	source->period = period_at(own->frames_per_second);
 	source->frame_limit = own->frame_count ?: UINT64_MAX;
 	source->priorities = raw_template_priorities(&source->template, settings->dscp_to_priority,
 	                                             &source->cycle);
