@@ -76,27 +76,6 @@ bool comparison_add(struct comparison *comparison, struct results *results, json
 	return names;
 }
 
-/* A grid with a column for every key. */
-static void print_rows(const char *title, json_t *rows, FILE *out)
-{
-	g_autoptr(GArray) columns = g_array_new(false, false, sizeof(struct grid_column));
-	g_autoptr(json_t) keys = json_object();
-	const char *key;
-	json_t *value;
-
-	if (!json_array_size(rows))
-		return;
-	for (size_t i = 0; i < json_array_size(rows); i++)
-		json_object_update_missing(keys, json_array_get(rows, i));
-	json_object_foreach (keys, key, value) {
-		struct grid_column column = {.key = key};
-
-		g_array_append_val(columns, column);
-	}
-	fprintf(out, "#\n# %s\n", title);
-	grid_print(&(struct grid){(struct grid_column *)columns->data, columns->len}, rows, out);
-}
-
 static void print_text(const struct comparison *comparison, FILE *out)
 {
 	g_autoptr(json_t) points = json_deep_copy(comparison->points);
@@ -105,13 +84,13 @@ static void print_text(const struct comparison *comparison, FILE *out)
 
 	fputs("# rocemu; times in ms, bandwidths in GB/s\n", out);
 	json_object_foreach (comparison->tables, name, rows)
-		print_rows(name, rows, out);
+		grid_print_rows(name, rows, out);
 	for (size_t i = 0; i < json_array_size(points); i++) {
 		json_object_del(json_array_get(points, i), "warnings");
 		json_object_del(json_array_get(points, i), "errors");
 		json_object_del(json_array_get(points, i), "verdict");
 	}
-	print_rows("runs", points, out);
+	grid_print_rows("runs", points, out);
 }
 
 /* The outcome of the whole is the worst of any run, with the messages and the drops of all. */

@@ -42,19 +42,19 @@ static char *loss(struct results *results)
 	return first_text(database_rows(
 		results,
 		"SELECT format('%%s dropped %%,d frame%%s, %%s (%%s at %%s), and %%,d %%s sent "
-	        "again.',"
+		"again.',"
 		" CASE WHEN reason = 'impairment' THEN 'An impairment cost time: it'"
 		"  WHEN side = 'tester' THEN 'The tester was the limit, not the network: it'"
 		"  ELSE 'Loss limited the run: the network' END,"
 		" total, iif(total = 1, '', 's'), iif(most = total, 'all in one place', 'most in "
-	        "one place'), reason, place,"
+		"one place'), reason, place,"
 		" again, iif(again = 1, 'was', 'were')) AS text"
 		" FROM (SELECT side, reason, place, sum(frames) AS most,"
 		"  sum(sum(frames)) OVER (PARTITION BY side, reason = 'impairment') AS total"
 		"  FROM drops WHERE reason != 'not_ours' GROUP BY side, reason, place),"
 		" (SELECT sum(frames_retx) AS again FROM ports)"
 		" WHERE most > 0 ORDER BY side = 'tester' AND reason != 'impairment' DESC, most "
-	        "DESC LIMIT 1"));
+		"DESC LIMIT 1"));
 }
 
 /* The row that took longest says most about the run. */
@@ -66,7 +66,7 @@ static char *interconnect(struct results *results)
 	return first_text(database_rows(
 		results,
 		"SELECT format('The hosts'' interconnect carried %%.0f%%%% of the payload, so bus "
-	        "bandwidth (%%s) is not the network''s alone.',"
+		"bandwidth (%%s) is not the network''s alone.',"
 		" 100.0 * interconnect_bytes / (interconnect_bytes + network_bytes), " REACHED
 		") AS text" MAIN_ROW " WHERE interconnect_bytes > 0 AND ideal >= %d",
 		LINE_RATE_PERCENT));
@@ -85,8 +85,8 @@ static char *retransmission(struct results *results)
 {
 	return first_text(database_rows(
 		results, "SELECT format('Retransmission limited the run: %%,d frames were sent "
-	                 "again, although no drop was seen here; the network lost, reordered or "
-	                 "long delayed frames.', sum(frames_retx)) AS text"
+			 "again, although no drop was seen here; the network lost, reordered or "
+			 "long delayed frames.', sum(frames_retx)) AS text"
 			 " FROM ports HAVING sum(frames_retx) > 0"));
 }
 
@@ -95,7 +95,7 @@ static char *congestion(struct results *results)
 	return first_text(database_rows(
 		results,
 		"SELECT format('Congestion limited the run%%s: senders received %%,d pause frames "
-	        "and %%,d CNPs, and %%s received the most.',"
+		"and %%,d CNPs, and %%s received the most.',"
 		" (SELECT ' to ' || " REACHED MAIN_ROW
 		" WHERE ideal NOT NULL), sum(pause_frames_rx), sum(cnp_rx), port_name) AS text,"
 		" max(pause_frames_rx + cnp_rx) AS most FROM ports HAVING most > 0"));
@@ -105,7 +105,7 @@ static char *unshaped(struct results *results)
 {
 	return first_text(database_rows(
 		results, "SELECT 'The run was unshaped, so the processor or the device was the "
-	                 "limit.' AS text FROM ports WHERE link_speed IS NULL LIMIT 1"));
+			 "limit.' AS text FROM ports WHERE link_speed IS NULL LIMIT 1"));
 }
 
 static char *waiting(struct results *results)
@@ -113,7 +113,7 @@ static char *waiting(struct results *results)
 	return first_text(database_rows(
 		results,
 		"SELECT format('Waiting limited the run to %%s: nothing was dropped, paused or "
-	        "marked, so the rest went in latency between steps and in sharing links.', " REACHED
+		"marked, so the rest went in latency between steps and in sharing links.', " REACHED
 		") AS text" MAIN_ROW " WHERE ideal NOT NULL"));
 }
 
@@ -136,6 +136,8 @@ char *diagnosis_of(struct results *results)
 		if (sentence)
 			return sentence;
 	}
+	if (strcmp(results_text(results, "clock", ""), "predicted") == 0)
+		return g_strdup("This is a prediction: no traffic was sent.");
 	return g_strdup("No traffic was measured.");
 }
 
@@ -145,6 +147,8 @@ const char *diagnosis_clock(struct results *results)
 
 	if (strcmp(clock, "virtual") == 0)
 		return "virtual clock (the built-in fabric: simulated, not measured)";
+	if (strcmp(clock, "predicted") == 0)
+		return "flow-level model (predicted, not measured)";
 	return strcmp(clock, "wall") == 0 ? "wall clock (DPDK ports)"
 	                                  : "no clock (nothing was sent)";
 }

@@ -22,7 +22,12 @@ static char *cell_text(const struct grid_column *column, json_t *value)
 	if (json_is_real(value))
 		return g_strdup_printf(column->format ?: "%.6g",
 		                       json_real_value(value) * (column->scale ?: 1));
-	return g_strdup("-");
+
+	char *dump = json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT | JSON_REAL_PRECISION(6));
+	char *text = printable(dump ?: "-");
+
+	free(dump);
+	return text;
 }
 
 static int width_of(const char *text)
@@ -98,4 +103,24 @@ void grid_print(struct grid *grid, json_t *rows, FILE *out)
 	grid_print_heading(grid, out);
 	for (size_t i = 0; i < json_array_size(rows); i++)
 		grid_print_row(grid, json_array_get(rows, i), out);
+}
+
+void grid_print_rows(const char *title, json_t *rows, FILE *out)
+{
+	g_autoptr(GArray) columns = g_array_new(false, false, sizeof(struct grid_column));
+	g_autoptr(json_t) keys = json_object();
+	const char *key;
+	json_t *value;
+
+	if (!json_array_size(rows))
+		return;
+	for (size_t i = 0; i < json_array_size(rows); i++)
+		json_object_update_missing(keys, json_array_get(rows, i));
+	json_object_foreach (keys, key, value) {
+		struct grid_column column = {.key = key};
+
+		g_array_append_val(columns, column);
+	}
+	fprintf(out, "#\n# %s\n", title);
+	grid_print(&(struct grid){(struct grid_column *)columns->data, columns->len}, rows, out);
 }
