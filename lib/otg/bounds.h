@@ -13,7 +13,7 @@
 #define OTG_MAX_DATA_BYTES (1ULL << 40)
 #define OTG_MAX_MIX_OPERATIONS 65536
 #define OTG_MAX_MIX_MEMBERS (1 << 22) /* ranks, summed over the groups and operations of a mix */
-#define OTG_MAX_RAW_FLOWS 65535
 #define OTG_MAX_FRAME_BYTES 14022
+#define OTG_MIN_FRAMES_PER_SECOND 0.001
 #define OTG_MAX_CAPTURE_BYTES (1 << 28)
 #define OTG_MAX_SECONDS (30 * 86400)

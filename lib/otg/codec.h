@@ -30,5 +30,8 @@ GBytes *otg_pack(const void *message);
 /* JSON that means the same to a YAML 1.1 parser, which is what snappi reads replies with. */
 char *otg_json_text(json_t *value);
 
+/* A 32-bit float as it was most likely written: 0.002, not 0.0020000000949949026. */
+double otg_float(float number);
+
 /* NULL if the enum has no such value. */
 const char *otg_enum_name(const ProtobufCEnumDescriptor *type, int value);

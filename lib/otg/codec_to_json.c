@@ -7,8 +7,7 @@
 #include "otg/codec.h"
 #include "otg/reflect.h"
 
-/* The fewest digits that read back as the same float: 0.002, not 0.0020000000949949026. */
-static double float_as_written(float number)
+double otg_float(float number)
 {
 	char text[G_ASCII_DTOSTR_BUF_SIZE];
 
@@ -42,7 +41,7 @@ static json_t *item_to_json(const ProtobufCFieldDescriptor *field, const void *i
 	case PROTOBUF_C_TYPE_BOOL:
 		return json_boolean(*(const protobuf_c_boolean *)item);
 	case PROTOBUF_C_TYPE_FLOAT:
-		return json_real(float_as_written(*(const float *)item));
+		return json_real(otg_float(*(const float *)item));
 	case PROTOBUF_C_TYPE_DOUBLE:
 		return json_real(*(const double *)item);
 	case PROTOBUF_C_TYPE_UINT64:
@@ -120,8 +119,7 @@ static void write_value(GString *out, json_t *value)
 	switch (json_typeof(value)) {
 	case JSON_OBJECT:
 		g_string_append_c(out, '{');
-		json_object_foreach(value, key, member)
-		{
+		json_object_foreach (value, key, member) {
 			write_string(g_string_append(out, separator), key);
 			write_value(g_string_append(out, ": "), member);
 			separator = ", ";

@@ -6,11 +6,6 @@
 
 #define MALLOC_OVERHEAD 16
 
-struct check {
-	const ProtobufCMessage *root;
-	GError **error;
-};
-
 const char *otg_enum_name(const ProtobufCEnumDescriptor *type, int value)
 {
 	const ProtobufCEnumValue *found = protobuf_c_enum_descriptor_get_value(type, value);
@@ -36,16 +31,11 @@ static const char *item_fault(const ProtobufCFieldDescriptor *field, const void 
 	}
 }
 
-static bool check_message(ProtobufCMessage *message, void *context)
+static bool check_message(ProtobufCMessage *message, void *reading)
 {
-	struct check *check = context;
-
-	if (message->n_unknown_fields) {
-		g_autofree char *path = message_path(check->root, message);
-
-		return input_error(check->error, "%s: protobuf field number %u is not supported",
-		                   path, message->unknown_fields[0].tag);
-	}
+	if (message->n_unknown_fields)
+		return refuse(reading, message, "protobuf field number %u is not supported",
+		              message->unknown_fields[0].tag);
 	for (unsigned f = 0; f < message->descriptor->n_fields; f++) {
 		const ProtobufCFieldDescriptor *field = &message->descriptor->fields[f];
 
@@ -53,12 +43,8 @@ static bool check_message(ProtobufCMessage *message, void *context)
 			const void *item = field_item(message, field, i);
 			const char *fault = item_fault(field, item);
 
-			if (!fault)
-				continue;
-
-			g_autofree char *path = message_path(check->root, item);
-
-			return input_error(check->error, "%s: %s", path, fault);
+			if (fault)
+				return refuse(reading, item, "%s", fault);
 		}
 	}
 	return true;
@@ -83,7 +69,7 @@ void *otg_unpack(const ProtobufCMessageDescriptor *type, const void *bytes, size
 	ProtobufCAllocator allocator = {allocate_within_limit, release, &total};
 	ProtobufCMessage *message = protobuf_c_message_unpack(type, &allocator, length, bytes);
 
-	if (message && message_walk(message, check_message, &(struct check){message, error}))
+	if (message && message_walk(message, check_message, &(struct reading){message, error}))
 		return message;
 	if (total > OTG_MAX_UNPACKED_BYTES)
 		input_error(error, "%s: unpacks to more than the limit of %d MiB", type->name,

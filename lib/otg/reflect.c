@@ -123,3 +123,14 @@ char *message_path(const ProtobufCMessage *root, const void *address)
 	find(root, address, path);
 	return g_strdup(path->len ? path->str + 1 : "top level");
 }
+
+bool refuse(const struct reading *reading, const void *address, const char *format, ...)
+{
+	g_autofree char *path = message_path(reading->root, address);
+	va_list args;
+
+	va_start(args, format);
+	g_autofree char *cause = g_strdup_vprintf(format, args);
+	va_end(args);
+	return input_error(reading->error, "%s: %s", path, cause);
+}

@@ -26,6 +26,13 @@ static inline bool field_is_list(const ProtobufCFieldDescriptor *field)
 	return field->label == PROTOBUF_C_LABEL_REPEATED;
 }
 
+/* NULL if there is none of that name. */
+static inline const ProtobufCFieldDescriptor *message_field(const ProtobufCMessage *message,
+                                                            const char *name)
+{
+	return protobuf_c_message_descriptor_get_field_by_name(message->descriptor, name);
+}
+
 bool field_is_unsupported(const ProtobufCFieldDescriptor *field);
 size_t field_item_size(const ProtobufCFieldDescriptor *field);
 
@@ -45,3 +52,13 @@ bool message_walk(ProtobufCMessage *root, bool (*visit)(ProtobufCMessage *messag
  * a search, but spares all other code from tracking where it is.
  */
 char *message_path(const ProtobufCMessage *root, const void *address);
+
+/* A message that is being checked, and where its first fault goes. */
+struct reading {
+	const ProtobufCMessage *root;
+	GError **error;
+};
+
+/* Fails with the path of `address` and the cause. */
+bool refuse(const struct reading *reading, const void *address, const char *format, ...)
+	G_GNUC_PRINTF(3, 4);

@@ -4,11 +4,13 @@
 #include <math.h>
 #include <string.h>
 
+#include "nic/raw_tag.h"
 #include "otg/bounds.h"
 #include "otg/codec.h"
 #include "otg/collective.pb-c.h"
 #include "otg/config.pb-c.h"
 #include "otg/reflect.h"
+#include "roce/settings.h"
 #include "wire/work.h"
 
 enum rule_kind {
@@ -37,7 +39,7 @@ struct rule {
 
 static const struct rule rules[] = {
 	ITEMS(config, ports, OTG_MAX_PORTS),
-	ITEMS(config, flows, OTG_MAX_RAW_FLOWS),
+	ITEMS(config, flows, RAW_MAX_FLOWS),
 	NAME(port, name),
 	NAME(layer1, name),
 	REQUIRED(layer1, port_names),
@@ -69,8 +71,8 @@ static const struct rule rules[] = {
 	RANGE(device_vlan, priority, 0, 7),
 	RANGE(device_vlan, id, 0, 4095),
 
-	RANGE(rocev2_v4_interface, ib_mtu, 4, 14000),
-	RANGE(rocev2_v6_interface, ib_mtu, 4, 14000),
+	RANGE(rocev2_v4_interface, ib_mtu, IB_MTU_MIN, IB_MTU_MAX),
+	RANGE(rocev2_v6_interface, ib_mtu, IB_MTU_MIN, IB_MTU_MAX),
 	NAME(rocev2_peer, name),
 	REQUIRED(rocev2_peer, destination_ip_address),
 	NAME(rocev2_qp, qp_name),
@@ -178,33 +180,9 @@ static const struct rule rules[] = {
 	REQUIRED(collective_generate_request, infrastructure),
 };
 
-struct check {
-	const ProtobufCMessage *root;
-	GError **error;
-};
-
-G_GNUC_PRINTF(3, 4)
-static bool fail(const struct check *check, const void *address, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	g_autofree char *cause = g_strdup_vprintf(format, args);
-	va_end(args);
-	g_autofree char *path = message_path(check->root, address);
-
-	return input_error(check->error, "%s: %s", path, cause);
-}
-
-static const ProtobufCFieldDescriptor *field_named(const ProtobufCMessage *message,
-                                                   const char *name)
-{
-	return protobuf_c_message_descriptor_get_field_by_name(message->descriptor, name);
-}
-
 const char *chosen_name(const void *message)
 {
-	const ProtobufCFieldDescriptor *choice = field_named(message, "choice");
+	const ProtobufCFieldDescriptor *choice = message_field(message, "choice");
 
 	return otg_enum_name(choice->descriptor, *(int *)field_member(message, choice));
 }
@@ -215,7 +193,7 @@ bool chosen(const void *message, const char *name)
 }
 
 /* A client may send the choice without its arm, or the arm without the choice. */
-static bool settle_choice(const struct check *check, ProtobufCMessage *message,
+static bool settle_choice(const struct reading *reading, ProtobufCMessage *message,
                           const ProtobufCFieldDescriptor *choice)
 {
 	const ProtobufCEnumDescriptor *arms = choice->descriptor;
@@ -226,29 +204,29 @@ static bool settle_choice(const struct check *check, ProtobufCMessage *message,
 		*value = choice->default_value ? *(const int *)choice->default_value
 		                               : arms->values[0].value;
 	for (unsigned i = 0; i < arms->n_values; i++) {
-		const ProtobufCFieldDescriptor *arm = field_named(message, arms->values[i].name);
+		const ProtobufCFieldDescriptor *arm = message_field(message, arms->values[i].name);
 
 		if (!arm || !field_count(message, arm))
 			continue;
 		if (settled && *value != arms->values[i].value)
-			return fail(check, field_member(message, arm),
-			            "is given, but the choice is \"%s\"", chosen_name(message));
+			return refuse(reading, field_member(message, arm),
+			              "is given, but the choice is \"%s\"", chosen_name(message));
 		*value = arms->values[i].value;
 		settled = true;
 	}
 
-	const ProtobufCFieldDescriptor *arm = field_named(message, chosen_name(message));
+	const ProtobufCFieldDescriptor *arm = message_field(message, chosen_name(message));
 
 	if (!arm || arm->type != PROTOBUF_C_TYPE_MESSAGE || field_is_list(arm))
 		return true;
 	if (field_is_unsupported(arm))
-		return fail(check, field_member(message, arm), "is not supported");
+		return refuse(reading, field_member(message, arm), "is not supported");
 	if (!field_count(message, arm))
 		*(void **)field_member(message, arm) = message_new(arm->descriptor);
 	return true;
 }
 
-static bool check_range(const struct check *check, const struct rule *rule,
+static bool check_range(const struct reading *reading, const struct rule *rule,
                         const ProtobufCFieldDescriptor *field, const void *item)
 {
 	double value = field->type == PROTOBUF_C_TYPE_UINT32   ? (double)*(const uint32_t *)item
@@ -259,56 +237,59 @@ static bool check_range(const struct check *check, const struct rule *rule,
 	if (value >= rule->min && value <= rule->max)
 		return true;
 	if (isinf(rule->max))
-		return fail(check, item, "must be at least %.0f, not %.16g", rule->min, value);
-	return fail(check, item, "must be from %.0f to %.0f, not %.16g", rule->min, rule->max,
-	            value);
+		return refuse(reading, item, "must be at least %.0f, not %.16g", rule->min, value);
+	return refuse(reading, item, "must be from %.0f to %.0f, not %.16g", rule->min, rule->max,
+	              value);
 }
 
-static bool check_name(const struct check *check, const struct rule *rule, char *const *name)
+static bool check_name(const struct reading *reading, const struct rule *rule, char *const *name)
 {
 	size_t length = strlen(*name);
 
 	if (!length || g_ascii_isspace(**name) || g_ascii_isspace((*name)[length - 1]))
-		return fail(check, name, "must not be empty, nor start or end with white space");
+		return refuse(reading, name,
+		              "must not be empty, nor start or end with white space");
 	if ((double)g_utf8_strlen(*name, -1) > rule->max)
-		return fail(check, name, "is longer than the limit of %.0f characters", rule->max);
+		return refuse(reading, name, "is longer than the limit of %.0f characters",
+		              rule->max);
 	for (size_t i = 0; i < length; i++) {
 		if (g_ascii_iscntrl((*name)[i]))
-			return fail(check, name, "must not hold control characters");
+			return refuse(reading, name, "must not hold control characters");
 	}
 	return true;
 }
 
-static bool check_rule(const struct check *check, const ProtobufCMessage *message,
+static bool check_rule(const struct reading *reading, const ProtobufCMessage *message,
                        const struct rule *rule)
 {
-	const ProtobufCFieldDescriptor *field = field_named(message, rule->field);
+	const ProtobufCFieldDescriptor *field = message_field(message, rule->field);
 	const void *member = field_member(message, field);
 	size_t count = field_count(message, field);
 
 	if (!count && (rule->kind == RULE_REQUIRED || rule->kind == RULE_NAME))
-		return fail(check, member,
-		            field_is_list(field) ? "must not be empty" : "is required");
+		return refuse(reading, member,
+		              field_is_list(field) ? "must not be empty" : "is required");
 	if (rule->kind == RULE_NAME)
-		return check_name(check, rule, member);
+		return check_name(reading, rule, member);
 	if (rule->kind == RULE_ITEMS && (double)count > rule->max)
-		return fail(check, member, "has %zu items, and the limit is %.0f", count,
-		            rule->max);
+		return refuse(reading, member, "has %zu items, and the limit is %.0f", count,
+		              rule->max);
 	for (size_t i = 0; rule->kind == RULE_RANGE && i < count; i++) {
-		if (!check_range(check, rule, field, field_item(message, field, i)))
+		if (!check_range(reading, rule, field, field_item(message, field, i)))
 			return false;
 	}
 	return true;
 }
 
-static bool check_message(ProtobufCMessage *message, void *check)
+static bool check_message(ProtobufCMessage *message, void *reading)
 {
-	const ProtobufCFieldDescriptor *choice = field_named(message, "choice");
+	const ProtobufCFieldDescriptor *choice = message_field(message, "choice");
 
-	if (choice && !settle_choice(check, message, choice))
+	if (choice && !settle_choice(reading, message, choice))
 		return false;
 	for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
-		if (rules[i].type == message->descriptor && !check_rule(check, message, &rules[i]))
+		if (rules[i].type == message->descriptor &&
+		    !check_rule(reading, message, &rules[i]))
 			return false;
 	}
 	return true;
@@ -316,5 +297,5 @@ static bool check_message(ProtobufCMessage *message, void *check)
 
 bool rules_apply(ProtobufCMessage *root, GError **error)
 {
-	return message_walk(root, check_message, &(struct check){root, error});
+	return message_walk(root, check_message, &(struct reading){root, error});
 }

@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "otg/planner.h"
+
+struct warning {
+	unsigned index, repeats;
+};
+
+void warn(struct planner *planner, const void *address, const char *format, ...)
+{
+	struct warning *warning = g_hash_table_lookup(planner->warnings, format);
+	va_list args;
+
+	if (warning) {
+		warning->repeats++;
+		return;
+	}
+	warning = g_new0(struct warning, 1);
+	warning->index = planner->plan->warnings->len;
+	g_hash_table_insert(planner->warnings, (char *)format, warning);
+
+	va_start(args, format);
+	g_autofree char *cause = g_strdup_vprintf(format, args);
+	va_end(args);
+	g_autofree char *path = address ? message_path(planner->reading.root, address) : NULL;
+
+	g_ptr_array_add(planner->plan->warnings,
+	                g_strconcat(path ? path : "testbed", ": ", cause, NULL));
+}
+
+static void note_repeats(G_GNUC_UNUSED void *format, void *value, void *warnings)
+{
+	const struct warning *warning = value;
+	void **text = &((GPtrArray *)warnings)->pdata[warning->index];
+
+	if (!warning->repeats)
+		return;
+
+	g_autofree char *first = *text;
+
+	*text = g_strdup_printf("%s (and %u more like it)", first, warning->repeats);
+}
+
+static bool run_steps(struct planner *planner)
+{
+	struct plan *plan = planner->plan;
+
+	if (!plan_ports(planner) || !plan_options(planner) || !plan_captures(planner) ||
+	    !plan_devices(planner) || !plan_raw_flows(planner) || !plan_bindings(planner) ||
+	    !plan_workload(planner) || !plan_impairments(planner) || !plan_rocev2(planner))
+		return false;
+	plan->raw_flow_count = planner->raw_flows->len;
+	plan->raw_flows = g_array_steal(planner->raw_flows, NULL);
+	g_ptr_array_add(plan->allocations, plan->raw_flows);
+	g_hash_table_foreach(planner->warnings, note_repeats, plan->warnings);
+	return true;
+}
+
+static unsigned hash_ip(const void *ip)
+{
+	return (unsigned)ip_hash(ip);
+}
+
+static gboolean equal_ips(const void *a, const void *b)
+{
+	return ip_equal(a, b);
+}
+
+static void planner_clear(struct planner *planner)
+{
+	g_hash_table_unref(planner->warnings);
+	names_free(planner->ports);
+	names_free(planner->ethernets);
+	names_free(planner->addresses);
+	names_free(planner->flows);
+	g_free(planner->layer1_of_port);
+	g_free(planner->first_nic_of_port);
+	g_free(planner->nic_sources);
+	g_hash_table_unref(planner->nic_by_ip);
+	g_hash_table_unref(planner->nic_by_ref);
+	g_array_unref(planner->raw_flows);
+}
+
+struct plan *otg_plan(json_t *config, const struct testbed *testbed, const char *cc, GError **error)
+{
+	Otg__Config *message = otg_from_json(&otg__config__descriptor, config, error);
+
+	if (!message)
+		return NULL;
+
+	struct planner planner = {
+		.reading = {&message->base, error},
+		.config = message,
+		.testbed = testbed,
+		.cc = cc,
+		.plan = plan_new(),
+		.warnings = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		.ports = names_new(&planner.reading, "port"),
+		.ethernets = names_new(&planner.reading, "Ethernet interface"),
+		.addresses = names_new(&planner.reading, "IP address"),
+		.flows = names_new(&planner.reading, "flow"),
+		.nic_by_ip = g_hash_table_new(hash_ip, equal_ips),
+		.nic_by_ref = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.raw_flows = g_array_new(false, true, sizeof(struct raw_flow_settings)),
+	};
+
+	planner.plan->config = json_incref(config);
+	if (!rules_apply(&message->base, error) || !run_steps(&planner))
+		g_clear_pointer(&planner.plan, plan_free);
+	planner_clear(&planner);
+	otg_free(message);
+	return planner.plan;
+}

@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* What the steps of otg_plan() share. Each returns false once it has refused something. */
+
+#include "otg/bounds.h"
+#include "otg/codec.h"
+#include "otg/config.pb-c.h"
+#include "otg/names.h"
+#include "otg/plan.h"
+#include "otg/rules.h"
+
+/* The message, or one with all its defaults if it is absent. It lasts as long as the block. */
+#define OR_DEFAULT(message, TYPE) \
+	((message) ? (message) : &(__typeof__(*(message)))OTG__##TYPE##__INIT)
+
+/* Where one of the plan's NICs came from. */
+struct nic_source {
+	const Otg__DeviceEthernet *ethernet;
+	/* Its RoCEv2 interface, if it has one. */
+	const void *interface;
+	const uint32_t *ib_mtu; /* NULL unless given */
+	Otg__Rocev2Peer **peers;
+	size_t peer_count;
+};
+
+struct planner {
+	struct reading reading;
+	const Otg__Config *config;
+	const struct testbed *testbed;
+	const char *cc;
+	struct plan *plan;
+	GHashTable *warnings; /* by format */
+
+	struct names *ports;
+	struct names *ethernets; /* each gives its first NIC, or ETHERNET_WITHOUT_IP */
+	struct names *addresses; /* each gives a NIC */
+	struct names *flows;     /* raw flows are numbered first, then RoCE flows */
+	const Otg__Layer1 **layer1_of_port;
+	uint32_t *first_nic_of_port;
+	struct nic_source *nic_sources;
+	GHashTable *nic_by_ip;
+	GHashTable *nic_by_ref;
+	GArray *raw_flows;
+};
+
+#define ETHERNET_WITHOUT_IP (NO_INDEX - 1)
+
+#define REFUSE(planner, ...) refuse(&(planner)->reading, __VA_ARGS__)
+#define PLAN_NEW(planner, type, count) ((type *)plan_alloc((planner)->plan, count, sizeof(type)))
+
+/* Later warnings of the same format are only counted. */
+void warn(struct planner *planner, const void *address, const char *format, ...)
+	G_GNUC_PRINTF(3, 4);
+
+/* The steps, in order. */
+bool plan_ports(struct planner *planner);
+bool plan_options(struct planner *planner);
+bool plan_captures(struct planner *planner);
+bool plan_devices(struct planner *planner);
+bool plan_raw_flows(struct planner *planner);
+bool plan_bindings(struct planner *planner);
+bool plan_workload(struct planner *planner);
+bool plan_impairments(struct planner *planner);
+bool plan_rocev2(struct planner *planner);
+
+/* plan_devices.c */
+bool read_mac(struct planner *planner, char *const *text, struct mac_addr *mac);
+bool read_ip(struct planner *planner, char *const *text, bool v4, struct ip_addr *ip);
+uint32_t nic_with_ip(const struct planner *planner, const struct ip_addr *ip); /* or NO_INDEX */
+bool nic_of_ethernet(struct planner *planner, char *const *name, uint32_t *nic);
+void warn_of_ib_mtu(struct planner *planner, uint32_t nic); /* for NICs that carry RoCE */
+
+/* plan_bindings.c */
+bool nic_of_ref(struct planner *planner, const Otg__InfrastructureRef *ref, uint32_t *nic);
+
+/* plan_workload.c */
+bool read_algorithm(struct planner *planner, const Otg__Algorithm *algorithm, struct job *job);
+bool read_transport(struct planner *planner, const Otg__Transport *transport, struct job *job);
+
+/* plan_mix.c */
+bool plan_mix(struct planner *planner, const Otg__MixOfCollectives *mix);
+
+/* plan_raw_flows.c. Adds a UDP flow between two NICs, at a share of the sender's line rate. */
+uint32_t add_background_flow(struct planner *planner, const char *name, uint32_t from, uint32_t to,
+                             double share);
+
+/* raw_headers.c. `from` and `to` are the NICs of a flow between devices, or NULL. */
+bool build_raw_headers(struct planner *planner, const Otg__Flow *flow, const struct plan_nic *from,
+                       const struct plan_nic *to, struct raw_flow_settings *out);
+
+static inline uint8_t traffic_class(uint32_t dscp, Otg__Rocev2Ecn__Enum ecn)
+{
+	/* The model lists the code points in the order of their bits, from 1. */
+	return (uint8_t)(dscp << 2 | (ecn - 1));
+}
