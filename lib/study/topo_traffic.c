@@ -1,0 +1,195 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The views of what the workload sends. */
+
+#include <math.h>
+
+#include "base/compiler.h"
+#include "coll/conductor.h"
+#include "coll/pairing.h"
+#include "study/topo.h"
+
+#define MAX_PAIR_ROWS 100000
+
+struct byte_count {
+	struct program program;
+	const struct connection_index *index;
+	const struct role *role;
+	double rounds;
+	double *bytes; /* of each pairing */
+};
+
+struct pair {
+	uint32_t from, to;
+	double bytes;
+};
+
+struct load {
+	uint32_t channel, qps;
+	double bytes, busy_s;
+};
+
+static void count_piece(struct program *program, const struct piece *piece)
+{
+	struct byte_count *count = CONTAINER_OF(program, struct byte_count, program);
+
+	if (piece->action == PIECE_SEND)
+		count->bytes[count->role->first_pairing +
+		             role_find(count->index, count->role, program->channel, piece->peer)] +=
+			count->rounds * (double)program_piece_bytes(program, piece);
+}
+
+static double *bytes_of_pairings(const struct network *network)
+{
+	const struct connection_index *index = network->layout.connections.index;
+	struct byte_count count = {
+		.program.emit = count_piece,
+		.index = index,
+		.bytes = g_new0(double, index->pairing_count),
+	};
+	struct program *program = &count.program;
+
+	for (uint32_t r = 0; r < index->role_count; r++) {
+		count.role = &index->roles[r];
+		count.rounds = job_rounds_per_size(&network->plan->workload, count.role->job);
+		program->group = &index->groups[count.role->job];
+		program->member = count.role->member;
+		for (uint32_t s = 0; s < program->group->job->size_count; s++) {
+			program_size(program, program->group->job->sizes[s]);
+			for (program->channel = 0;
+			     program->channel < program->group->algorithm->channels;
+			     program->channel++)
+				program_outline(program);
+		}
+	}
+	return count.bytes;
+}
+
+/* Counts stay whole numbers for as long as JSON's integers hold them. */
+static json_t *byte_number(double bytes)
+{
+	return bytes < 0x1p63 ? json_integer(llround(bytes)) : json_real(bytes);
+}
+
+static int compare_pairs(const void *a, const void *b)
+{
+	const struct pair *left = a, *right = b;
+
+	if (left->from != right->from)
+		return left->from < right->from ? -1 : 1;
+	return (left->to > right->to) - (left->to < right->to);
+}
+
+/* In order. Two ranks appear once for each job and channel that joins them. */
+static GArray *list_pairs(const struct network *network)
+{
+	const struct connection_index *index = network->layout.connections.index;
+	g_autofree double *bytes = bytes_of_pairings(network);
+	GArray *pairs = g_array_new(false, false, sizeof(struct pair));
+
+	for (const struct role *role = index->roles; role < index->roles + index->role_count;
+	     role++) {
+		const uint32_t *members = index->groups[role->job].job->members;
+
+		for (uint32_t p = role->first_pairing;
+		     p < role->first_pairing + role->pairing_count; p++) {
+			struct pair pair = {members[role->member], members[index->pairings[p].peer],
+			                    bytes[p]};
+
+			if (index->pairings[p].sends)
+				g_array_append_val(pairs, pair);
+		}
+	}
+	g_array_sort(pairs, compare_pairs);
+	return pairs;
+}
+
+static json_t *pair_row(const struct network *network, struct pair pair)
+{
+	const struct workload *workload = &network->plan->workload;
+	const struct rank *from = &workload->ranks[pair.from], *to = &workload->ranks[pair.to];
+	bool local = workload->interconnect_bps && from->host == to->host;
+
+	return json_pack("{sI sI so ss si}", "source_rank", (json_int_t)from->id,
+	                 "destination_rank", (json_int_t)to->id, "bytes", byte_number(pair.bytes),
+	                 "transmit_type", local ? "interconnect" : "network", "hop_count",
+	                 local ? 0 : network_hop_count(network, from->nics[0], to->nics[0]));
+}
+
+void topo_logical(struct network *network, json_t *tables)
+{
+	g_autoptr(GArray) pairs = list_pairs(network);
+	json_t *rows = json_array();
+	guint p = 0;
+
+	while (p < pairs->len && json_array_size(rows) < MAX_PAIR_ROWS) {
+		struct pair pair = g_array_index(pairs, struct pair, p++);
+
+		while (p < pairs->len &&
+		       !compare_pairs(&pair, &g_array_index(pairs, struct pair, p)))
+			pair.bytes += g_array_index(pairs, struct pair, p++).bytes;
+		json_array_append_new(rows, pair_row(network, pair));
+	}
+	if (p < pairs->len)
+		network_warn(network,
+		             "`pairs` has only its first " G_STRINGIFY(MAX_PAIR_ROWS) " rows");
+	json_object_set_new(tables, "pairs", rows);
+}
+
+static bool add_loads(struct network *network, struct load *loads, GError **error)
+{
+	const struct connection_index *index = network->layout.connections.index;
+	g_autofree double *bytes = bytes_of_pairings(network);
+	g_autoptr(GArray) hops = g_array_new(false, false, sizeof(struct hop));
+
+	for (uint32_t p = 0; p < index->pairing_count; p++) {
+		const struct pairing *pairing = &index->pairings[p];
+
+		for (uint32_t lane = 0; pairing->sends && lane < pairing->lanes; lane++) {
+			if (!network_trace_qp(network, pairing_qp(pairing, lane), hops, error))
+				return false;
+			for (guint h = 0; h < hops->len; h++) {
+				struct hop hop = g_array_index(hops, struct hop, h);
+
+				loads[hop.channel].bytes += hop.share * bytes[p] / pairing->lanes;
+				loads[hop.channel].qps++;
+			}
+		}
+	}
+	return true;
+}
+
+static int busiest_first(const void *a, const void *b)
+{
+	const struct load *left = a, *right = b;
+
+	if (left->busy_s != right->busy_s)
+		return left->busy_s > right->busy_s ? -1 : 1;
+	return left->channel < right->channel ? -1 : 1;
+}
+
+bool topo_load(struct network *network, json_t *tables, GError **error)
+{
+	uint32_t channels = 2 * network->topology->link_count;
+	g_autofree struct load *loads = g_new0(struct load, channels);
+
+	if (!add_loads(network, loads, error))
+		return false;
+	for (uint32_t c = 0; c < channels; c++) {
+		loads[c].channel = c;
+		loads[c].busy_s = 8 * loads[c].bytes / channel_link(network, c)->speed_bps;
+	}
+	qsort(loads, channels, sizeof(*loads), busiest_first);
+
+	json_t *rows = json_array();
+
+	for (const struct load *load = loads; load < loads + channels; load++) {
+		json_t *row = channel_row(network, load->channel);
+
+		json_object_update_new(row, json_pack("{si so sf}", "qps", load->qps, "bytes",
+		                                      byte_number(load->bytes), "busy_ms",
+		                                      1000 * load->busy_s));
+		json_array_append_new(rows, row);
+	}
+	json_object_set_new(tables, "load", rows);
+	return true;
+}
