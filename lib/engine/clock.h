@@ -14,6 +14,7 @@
 
 struct station;
 struct clock;
+struct order;
 
 /* Which station owns what. The clock fills it in. */
 struct placement {
@@ -74,6 +75,10 @@ struct clock_ops {
 	/* Totals so far: the clock's own tables, and its verdict. */
 	void (*report)(struct clock *clock, struct row_sink *rows, struct clock_verdict *verdict);
 	void (*free)(struct clock *clock);
+	/* Optional: whether nothing will ever happen again without a command. */
+	bool (*is_stalled)(struct clock *clock);
+	/* Optional: give the order to other processes' stations, and add their answers. */
+	void (*relay)(struct clock *clock, const struct order *order, struct snapshot *snapshot);
 };
 
 struct clock {

@@ -13,6 +13,7 @@ struct layout {
 	struct connections connections;
 	uint32_t qp_count;
 	uint32_t *qp_numbers;
+	uint32_t *max_frames;
 	uint32_t *impaired_qps; /* the sending end that each of the plan's impairments names */
 };
 
@@ -32,3 +33,13 @@ struct qp_settings layout_qp_settings(const struct layout *layout, uint32_t qp);
 
 /* The longest frame that the port sends or expects, without its FCS. */
 uint32_t layout_max_frame(const struct layout *layout, uint32_t port);
+
+/* NULL for a collective's QP. */
+const struct plan_qp *layout_configured_qp(const struct layout *layout, uint32_t qp);
+bool layout_qp_uses_cm(const struct layout *layout, uint32_t qp);
+
+/* For each NIC, the lowest that a rank or an interconnect joins it to. The caller frees it. */
+uint32_t *layout_nic_groups(const struct layout *layout);
+
+/* For messages: "rank 3, QP 256 to rank 4 (198.18.0.5)". The caller frees it. */
+char *layout_describe_qp(const struct layout *layout, uint32_t qp);

@@ -20,6 +20,9 @@ void engine_close(struct engine *engine);
 /* The longest frame, without FCS, that every port carries. */
 uint32_t engine_max_frame(const struct engine *engine);
 
+/* Whether the plan can run here. It sends nothing; devices must have no session open. */
+bool engine_check(struct engine *engine, const struct plan *plan, GError **error);
+
 struct run_options {
 	uint64_t seed;
 	const char *out; /* the results file; NULL for a temporary one */
@@ -40,6 +43,13 @@ void session_close(struct session *session);
 
 /* Move on for about a millisecond of real time; it sleeps if there is nothing to do. */
 void session_poll(struct session *session);
+
+/* The same, but virtual time stops at `limit`, and moves there if there is nothing to do. */
+void session_poll_until(struct session *session, time_ps limit);
+time_ps session_now(const struct session *session);
+
+/* Whether next hops or connections that traffic needs are still being made. */
+bool session_is_connecting(struct session *session);
 
 enum run_state {
 	RUN_UNRUN,
@@ -81,6 +91,9 @@ const GPtrArray *session_warnings(const struct session *session);
 
 /* The share of the traffic that has been sent, or NaN if that is not known. */
 double session_progress(struct session *session);
+
+/* Refuses a duration that the plan has no use for, and the lack of one that it needs. */
+bool plan_check_duration(const struct plan *plan, time_ps duration, GError **error);
 
 /*
  * Run all the plan's traffic to its end. `tick` may be NULL; it is called between polls, and

@@ -3,6 +3,7 @@
 
 /* The counters of a loaded plan at one moment, indexed like the plan and its layout. */
 
+#include "engine/layout.h"
 #include "metrics/counters.h"
 #include "metrics/record.h"
 #include "nic/raw_counters.h"
@@ -20,8 +21,16 @@ struct gateway_state {
 	struct mac_addr mac;
 };
 
+enum flow_state {
+	FLOW_IDLE,
+	FLOW_RUNNING,
+	FLOW_NO_NEIGHBOUR, /* a raw flow that could not start */
+};
+
 struct snapshot {
 	time_ps time;
+	bool connecting; /* next hops or connections that traffic needs are still being made */
+	uint8_t *flows;  /* enum flow_state: the raw flows, then the RoCE flows */
 	struct port_counters *ports;
 	bool *link_up;
 	struct gateway_state *gateways; /* one for each NIC */
@@ -29,3 +38,13 @@ struct snapshot {
 	struct impairment_counters *impairments;
 	struct raw_flow_counters *raw_flows;
 };
+
+struct snapshot *snapshot_new(const struct layout *layout);
+void snapshot_free(struct snapshot *snapshot);
+
+/* Zero what stations add to. Each QP's entry is overwritten instead. */
+void snapshot_reset(struct snapshot *snapshot, const struct layout *layout);
+
+void port_counters_add(struct port_counters *total, const struct port_counters *part);
+void impairment_counters_add(struct impairment_counters *total,
+                             const struct impairment_counters *part);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
+#include <stdbool.h>
+
 #include "metrics/table.h"
 
 /* The name, whose fault it is, and what happened. */
@@ -39,6 +41,7 @@ enum drop_reason {
 TABLE_DECLARE(drops, DROPS_COLUMNS);
 
 const char *drop_reason_name(enum drop_reason reason);
+bool drop_is_testers(enum drop_reason reason);
 
 /* A row with the QP absent. */
 struct drops_row drops_row_of(const char *place, enum drop_reason reason, uint64_t frames);

@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "progress.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+#define DRAW_INTERVAL_US 250000
+#define BAR_WIDTH 30
+
+static atomic_bool stop_asked, protocols_asked;
+
+static void on_signal(int number)
+{
+	atomic_store(number == SIGUSR1 ? &protocols_asked : &stop_asked, true);
+}
+
+static void erase(struct progress *progress)
+{
+	if (progress->is_drawn)
+		fputs("\r\033[K", stderr);
+	progress->is_drawn = false;
+}
+
+static void show_warnings(struct progress *progress, struct session *session)
+{
+	const GPtrArray *warnings = session_warnings(session);
+
+	for (; progress->warnings_shown < warnings->len; progress->warnings_shown++)
+		fprintf(stderr, "rocemu: warning: %s\n",
+		        (const char *)warnings->pdata[progress->warnings_shown]);
+}
+
+void progress_begin(struct progress *progress, struct session *session,
+                    const struct output_choice *output)
+{
+	/* A second Ctrl-C ends the process at once. */
+	struct sigaction stop = {.sa_handler = on_signal, .sa_flags = SA_RESTART | SA_RESETHAND};
+	struct sigaction show = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
+
+	*progress = (struct progress){.output = output, .is_terminal = isatty(STDERR_FILENO)};
+	progress->began_us = progress->drawn_us = g_get_monotonic_time();
+	sigaction(SIGINT, &stop, NULL);
+	sigaction(SIGTERM, &stop, NULL);
+	sigaction(SIGUSR1, &show, NULL);
+	show_warnings(progress, session);
+}
+
+static void draw(struct progress *progress, double share, double seconds)
+{
+	char bar[BAR_WIDTH + 1] = {0};
+
+	erase(progress);
+	progress->is_drawn = true;
+	if (!(share > 0)) {
+		fprintf(stderr, "running for %.0f s", seconds);
+		return;
+	}
+
+	long left = lround(MIN(seconds * (1 - share) / share, 1e9));
+
+	memset(bar, '.', BAR_WIDTH);
+	memset(bar, '#', (size_t)(share * BAR_WIDTH));
+	fprintf(stderr, "[%s] %3.0f%%  %ld:%02ld left", bar, 100 * share, left / 60, left % 60);
+}
+
+bool progress_tick(struct session *session, void *argument)
+{
+	struct progress *progress = argument;
+	gint64 now_us = g_get_monotonic_time();
+
+	if (atomic_exchange(&protocols_asked, false)) {
+		erase(progress);
+		output_protocols(session_results(session), progress->output, stderr, NULL);
+	}
+	if (progress->is_terminal && now_us - progress->drawn_us >= DRAW_INTERVAL_US) {
+		progress->drawn_us = now_us;
+		draw(progress, session_progress(session),
+		     (double)(now_us - progress->began_us) / G_USEC_PER_SEC);
+	}
+	return !atomic_load(&stop_asked);
+}
+
+void progress_end(struct progress *progress, struct session *session)
+{
+	const GPtrArray *errors = session_errors(session);
+
+	erase(progress);
+	show_warnings(progress, session);
+	for (guint i = 0; i < errors->len; i++)
+		fprintf(stderr, "rocemu: %s\n", (const char *)errors->pdata[i]);
+}

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Starting and stopping raw and RoCE flows. */
+
+#include "engine/session_state.h"
+
+void flows_order(struct session *session, enum order_kind kind, const uint32_t *flows,
+                 uint32_t count, time_ps at)
+{
+	if (!count)
+		return;
+
+	g_autofree struct order *order = g_malloc(sizeof(*order) + count * sizeof(*flows));
+
+	*order = (struct order){.kind = kind, .at = at, .flow_count = count};
+	memcpy(order->flows, flows, count * sizeof(*flows));
+	crew_order(session->crew, order, NULL);
+}
+
+void session_set_flows(struct session *session, const uint32_t *flows, uint32_t count, bool start)
+{
+	for (uint32_t i = 0; i < count; i++) {
+		session->pending_flow_count += start - session->flow_is_pending[flows[i]];
+		session->flow_is_pending[flows[i]] = start;
+	}
+	flows_order(session, start ? ORDER_RESET_FLOWS : ORDER_STOP_FLOWS, flows, count, 0);
+	if (start)
+		flows_check(session, session_is_connecting(session));
+	if (session->pending_flow_count)
+		session_check_soon(session);
+}
+
+void flows_check(struct session *session, bool connecting)
+{
+	const struct plan *plan = session->plan;
+
+	if (connecting || !session->pending_flow_count)
+		return;
+
+	g_autofree uint32_t *flows = g_new(uint32_t, session->pending_flow_count);
+	time_ps at = session->clock->ops->soonest(session->clock);
+	uint32_t count = 0;
+
+	for (uint32_t flow = 0; flow < plan_flow_count(plan); flow++)
+		if (session->flow_is_pending[flow])
+			flows[count++] = flow;
+	memset(session->flow_is_pending, 0, plan_flow_count(plan));
+	session->pending_flow_count = 0;
+	session_begin_traffic(session, at);
+	flows_order(session, ORDER_START_FLOWS, flows, count, at);
+
+	const struct snapshot *snapshot = session_report(session, ORDER_REPORT);
+
+	for (uint32_t i = 0; i < count; i++)
+		if (snapshot->flows[flows[i]] == FLOW_NO_NEIGHBOUR)
+			session_add_error(session,
+			                  "flow %s: its next hop towards %s did not answer ARP or "
+			                  "neighbour discovery",
+			                  plan->raw_flows[flows[i]].name,
+			                  ip_text(&plan->raw_flows[flows[i]].towards).text);
+}
+
+bool session_flow_is_running(struct session *session, uint32_t flow)
+{
+	return !session->broken &&
+	       (session->flow_is_pending[flow] ||
+	        session_report(session, ORDER_REPORT)->flows[flow] == FLOW_RUNNING);
+}
+
+bool flows_any_running(struct session *session)
+{
+	uint32_t count = plan_flow_count(session->plan);
+
+	return count && !session->broken &&
+	       (session->pending_flow_count ||
+	        memchr(session_report(session, ORDER_REPORT)->flows, FLOW_RUNNING, count));
+}

@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What a session writes of itself: facts, totals and the verdict. */
+
+#include "engine/session_state.h"
+
+/* A clock's tables hold totals, which each report replaces. */
+struct replacing_sink {
+	struct row_sink sink;
+	struct results *results;
+	GHashTable *replaced;
+};
+
+static void replace_rows(struct row_sink *sink, const struct table *table, const void *row)
+{
+	struct replacing_sink *self = CONTAINER_OF(sink, struct replacing_sink, sink);
+	struct row_sink *rows = results_rows(self->results);
+
+	/* The ports' rows of `drops` have just been written. */
+	if (table != drops_table() && g_hash_table_add(self->replaced, (void *)table))
+		results_clear_table(self->results, table->name);
+	rows->put(rows, table, row);
+}
+
+static json_t *texts(const GPtrArray *strings)
+{
+	json_t *array = json_array();
+
+	for (guint i = 0; i < strings->len; i++) {
+		g_autofree char *text = g_utf8_make_valid(strings->pdata[i], -1);
+
+		json_array_append_new(array, json_string(text));
+	}
+	return array;
+}
+
+void session_write_facts(struct session *session)
+{
+	struct results *results = session->results;
+
+	results_set(results, "version", json_string(ROCEMU_VERSION));
+	results_set(results, "seed", json_integer((json_int_t)session->options.seed));
+	results_set(results, "clock", json_string(session->clock->ops->name));
+	results_set(results, "config", json_incref(session->plan->config));
+	results_set(results, "testbed", json_incref(session->engine->testbed->document));
+	/* What a file says if its run is killed. */
+	results_set(results, "status", json_string("failure"));
+	results_set(results, "errors", json_pack("[s]", "the run did not reach its end"));
+	results_set(results, "warnings", texts(session->warnings));
+}
+
+void session_commit(struct session *session)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (!results_commit(session->results, &error) ||
+	    (session->pcap && !pcap_file_flush(session->pcap, &error)))
+		session_break(session, error);
+	session->committed_us = g_get_monotonic_time();
+}
+
+static void warn_once(struct session *session, bool condition, const char *text)
+{
+	if (condition &&
+	    !g_ptr_array_find_with_equal_func(session->warnings, text, g_str_equal, NULL))
+		g_ptr_array_add(session->warnings, g_strdup(text));
+}
+
+static uint64_t tester_drops(const struct session *session)
+{
+	uint64_t frames = 0;
+
+	for (enum drop_reason reason = 0; reason < DROP_REASON_COUNT; reason++)
+		for (uint32_t port = 0; drop_is_testers(reason) && port < session->plan->port_count;
+		     port++)
+			frames += session->snapshot->ports[port].drops[reason];
+	return frames;
+}
+
+static void write_totals(struct session *session)
+{
+	g_autoptr(GHashTable) replaced = g_hash_table_new(NULL, NULL);
+	struct replacing_sink rows = {.sink = {replace_rows}, session->results, replaced};
+	struct clock_verdict verdict;
+
+	recorder_totals(session->recorder, session_snapshot(session));
+	session->clock->ops->report(session->clock, &rows.sink, &verdict);
+	warn_once(session, verdict.generator_limited,
+	          "a core could not keep up with the line rate: these figures measure the "
+	          "generator, not the network");
+	warn_once(session, verdict.records_lost,
+	          "records of transfers or samples were lost: data_chunk, flows, series and FCT "
+	          "percentiles are incomplete");
+	warn_once(session, verdict.captured_frames_lost,
+	          "frames came faster than they could be captured: the capture is incomplete");
+	results_set(session->results, "verdict",
+	            json_pack("{sb sI sI}", "generator_limited", verdict.generator_limited,
+	                      "tester_drops", (json_int_t)tester_drops(session), "records_lost",
+	                      (json_int_t)verdict.records_lost));
+}
+
+static void write_status(struct session *session)
+{
+	const char *status = "success";
+
+	if (session->errors->len)
+		status = "failure";
+	else if (session->interrupted || session->workload.state == RUN_MANUAL)
+		status = "manual";
+	results_set(session->results, "status", json_string(status));
+	results_set(session->results, "errors", texts(session->errors));
+	results_set(session->results, "warnings", texts(session->warnings));
+}
+
+struct results *session_results(struct session *session)
+{
+	write_totals(session);
+	if (!session->unattended)
+		write_status(session);
+	session_commit(session);
+	if (session->broken)
+		write_status(session);
+	return session->results;
+}

@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* What the parts of a session share. */
+
+#include "base/compiler.h"
+#include "coll/conductor.h"
+#include "engine/crew.h"
+#include "engine/recorder.h"
+#include "engine/session.h"
+#include "report/capture.h"
+
+/* The longest wait, at the end of traffic, for frames that are still on their way. */
+#define MAX_DRAIN (100 * PS_PER_MS)
+
+struct engine {
+	const struct testbed *testbed;
+	struct wall_host *host; /* NULL on the built-in fabric */
+};
+
+struct job_progress {
+	struct round round; /* the latest that was started */
+	enum {
+		SIZE_CLOSED,
+		SIZE_OPEN,
+		SIZE_ENDED
+	} size;
+};
+
+struct workload_run {
+	enum run_state state;
+	enum run_state outcome;      /* that follows the drain; RUN_UNRUN until it begins */
+	struct conductor *conductor; /* NULL while waiting for neighbours */
+	struct conductor_events events;
+	struct job_progress *jobs;
+	time_ps drain_until;
+};
+
+struct port_capture {
+	struct capture *capture;
+	bool running;
+};
+
+struct session {
+	struct engine *engine;
+	const struct plan *plan;
+	struct run_options options;
+	struct layout layout;
+	uint32_t *nic_groups;
+	struct results *results;
+	struct recorder *recorder;
+	struct clock_request request;
+	struct clock *clock;
+	struct crew *crew;
+	struct snapshot *snapshot;
+	struct record_sink record_sink;
+	struct frame_sink frame_sink;
+	struct row_sink series_sink;
+	GArray *urgent_records; /* kept until the clock's poll has returned */
+	struct pcap_file *pcap;
+	struct port_capture *captures; /* one for each port */
+	GPtrArray *errors, *warnings;
+
+	/* Decisions are made at fixed times of the clock, so that virtual runs repeat exactly. */
+	time_ps check_at, check_interval;
+	time_ps origin; /* the tables' time zero, once traffic has begun */
+	bool traffic_begun;
+	bool broken; /* the clock or a file has failed, so nothing more can run */
+	bool interrupted;
+	bool unattended; /* session_run() has not returned, so the status is not known */
+	struct workload_run workload;
+	bool *flow_is_pending; /* started, but waiting for neighbours */
+	uint32_t pending_flow_count;
+
+	gint64 polled_us, committed_us;
+};
+
+/* engine.c */
+struct clock *engine_new_clock(struct engine *engine, const struct clock_request *request,
+                               GError **error);
+
+/* session.c */
+bool session_reload(struct session *session, GError **error);
+void session_check_soon(struct session *session);
+void session_begin_traffic(struct session *session, time_ps at);
+void session_add_error(struct session *session, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void session_break(struct session *session, const GError *error);
+const struct snapshot *session_report(struct session *session, enum order_kind kind);
+
+/* session_workload.c: true while it has more to decide. */
+bool workload_check(struct session *session, bool connecting);
+void workload_take_record(struct session *session, const struct record *record);
+void workload_end(struct session *session, enum run_state outcome);
+void workload_fail_stalled(struct session *session);
+void workload_clear(struct session *session);
+
+/* session_flows.c */
+void flows_check(struct session *session, bool connecting);
+void flows_order(struct session *session, enum order_kind kind, const uint32_t *flows,
+                 uint32_t count, time_ps at);
+bool flows_any_running(struct session *session);
+
+static inline bool workload_is_active(const struct session *session)
+{
+	return session->workload.state == RUN_STARTED || session->workload.state == RUN_STOPPING;
+}
+
+static inline uint32_t plan_flow_count(const struct plan *plan)
+{
+	return plan->raw_flow_count + plan->roce_flow_count;
+}
+
+/* session_results.c */
+void session_write_facts(struct session *session);
+void session_commit(struct session *session);
