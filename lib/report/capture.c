@@ -236,3 +236,23 @@ GBytes *capture_bytes(const struct capture *capture)
 		memcpy(file + header, capture->records->data + capture->oldest, held);
 	return g_bytes_new_take(file, header + held);
 }
+
+bool capture_next_frame(GBytes *pcap, size_t *offset, struct frame *frame)
+{
+	size_t size;
+	const uint8_t *data = g_bytes_get_data(pcap, &size);
+	struct pcap_packet packet;
+
+	*offset = MAX(*offset, sizeof(struct pcap_header));
+	if (*offset >= size)
+		return false;
+	memcpy(&packet, data + *offset, sizeof(packet));
+	*frame = (struct frame){
+		.data = (uint8_t *)data + *offset + sizeof(packet),
+		.time = packet.seconds * PS_PER_S + packet.nanoseconds * PS_PER_NS,
+		.length = (uint16_t)packet.length,
+		.stored = (uint16_t)packet.captured,
+	};
+	*offset += sizeof(packet) + packet.captured;
+	return true;
+}

@@ -34,3 +34,9 @@ void capture_put(struct capture *capture, const struct frame *frame);
 
 /* A copy of what it holds now, as a whole file. */
 GBytes *capture_bytes(const struct capture *capture);
+
+/*
+ * The frame at `*offset`, which starts at 0, of what capture_bytes() gave in the pcap format. Only
+ * its `stored` bytes are known.
+ */
+bool capture_next_frame(GBytes *pcap, size_t *offset, struct frame *frame);

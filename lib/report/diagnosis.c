@@ -81,6 +81,17 @@ static char *line_rate(struct results *results)
 		LINE_RATE_PERCENT));
 }
 
+/* The root sends a copy to every other rank, and bus bandwidth counts only one. */
+static char *broadcast(struct results *results)
+{
+	return first_text(database_rows(
+		results,
+		"SELECT format('The line rate was the limit: the root sends %%d copies over its "
+	        "link, so bus bandwidth is %%s.', ranks - 1, " REACHED ") AS text" MAIN_ROW
+		" WHERE collective = 'broadcast_parallel' AND ideal * (ranks - 1) >= %d",
+		LINE_RATE_PERCENT));
+}
+
 static char *retransmission(struct results *results)
 {
 	return first_text(database_rows(
@@ -126,9 +137,9 @@ static char *offered_load(struct results *results)
 
 char *diagnosis_of(struct results *results)
 {
-	static rule_fn *const rules[] = {failure,   slow_generator, loss,       interconnect,
-	                                 line_rate, retransmission, congestion, unshaped,
-	                                 waiting,   offered_load};
+	static rule_fn *const rules[] = {failure,   slow_generator, loss,           interconnect,
+	                                 line_rate, broadcast,      retransmission, congestion,
+	                                 unshaped,  waiting,        offered_load};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
 		char *sentence = rules[i](results);

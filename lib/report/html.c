@@ -165,10 +165,15 @@ static void describe_straggler(struct results *run, json_t *section, const char 
 		                      "5%% of the median rank's.");
 }
 
-static void add_transfers(const struct report *report, size_t index)
+/* The iteration of a run whose transfers are drawn. */
+struct focus {
+	json_t *round;
+	struct plot_scope scope; /* its condition is NULL if there are no transfers */
+};
+
+static struct focus choose_focus(struct results *run)
 {
-	struct results *run = report->runs[index];
-	g_autoptr(json_t) round = choose_round(run);
+	json_t *round = choose_round(run);
 	const char *condition =
 		json_string_value(json_object_get(json_array_get(round, 0), "condition"));
 	g_autoptr(json_t) extent =
@@ -178,27 +183,50 @@ static void add_transfers(const struct report *report, size_t index)
 	                      " FROM data_chunk WHERE %s HAVING end > start",
 	                      condition ?: "0");
 
-	if (!json_array_size(extent))
-		return;
+	return (struct focus){round,
+	                      {json_array_size(extent) ? condition : NULL,
+	                       first_number(extent, "start"), first_number(extent, "end"),
+	                       (uint32_t)CLAMP(first_number(extent, "ranks"), 0, UINT32_MAX)}};
+}
 
-	struct plot_scope scope = {condition, first_number(extent, "start"),
-	                           first_number(extent, "end"),
-	                           (uint32_t)CLAMP(first_number(extent, "ranks"), 0, UINT32_MAX)};
+static void add_rank_pairs(const struct report *report, size_t run, const struct focus *focus)
+{
+	json_t *section = run_section(report, run, "Rank to rank");
 	g_autofree char *size = plot_size_text((uint64_t)json_integer_value(
-		json_object_get(json_array_get(round, 0), "data_size")));
-	json_t *pairs = run_section(report, index, "Rank to rank");
-	json_t *timeline = run_section(report, index, "Timeline of transfers");
+		json_object_get(json_array_get(focus->round, 0), "data_size")));
 
-	section_text(pairs,
-	             "The mean rate of a transfer between each pair, in the slowest iteration "
-	             "(number %.0f of %s).",
-	             first_number(round, "iteration"), size);
-	section_chart(pairs,
+	section_text(section,
+	             "The mean rate of each pair's transfers in the slowest iteration (number %.0f "
+	             "of %s).",
+	             first_number(focus->round, "iteration"), size);
+	section_chart(section,
 	              &(struct chart){"cells", "to rank", "from rank", .value_label = "Gb/s"},
-	              plot_rank_pairs(run, &scope));
-	describe_straggler(run, timeline, condition);
-	section_chart(timeline, &(struct chart){"cells", "µs", "rank", .value_label = "Gb/s"},
-	              plot_timeline(run, &scope));
+	              plot_rank_pairs(report->runs[run], &focus->scope));
+}
+
+static void add_timeline(const struct report *report, size_t run, const struct focus *focus)
+{
+	json_t *section = run_section(report, run, "Timeline of transfers");
+
+	describe_straggler(report->runs[run], section, focus->scope.condition);
+	section_chart(section, &(struct chart){"cells", "µs", "rank", .value_label = "Gb/s"},
+	              plot_timeline(report->runs[run], &focus->scope));
+}
+
+static void add_transfers(const struct report *report)
+{
+	g_autofree struct focus *focus = g_new(struct focus, report->count);
+
+	for (size_t i = 0; i < report->count; i++) {
+		focus[i] = choose_focus(report->runs[i]);
+		if (focus[i].scope.condition)
+			add_rank_pairs(report, i, &focus[i]);
+	}
+	for (size_t i = 0; i < report->count; i++) {
+		if (focus[i].scope.condition)
+			add_timeline(report, i, &focus[i]);
+		json_decref(focus[i].round);
+	}
 }
 
 /* A chart over time of the few series that say most, each part an SQL expression. */
@@ -236,14 +264,14 @@ static void add_series(const struct report *report, size_t index, const struct s
 	g_autoptr(json_t) points = database_rows(
 		run,
 		"WITH samples AS NOT MATERIALIZED (SELECT %s AS series, %s AS x, %s AS y FROM %s "
-	        "WHERE y NOT NULL),"
+		"WHERE y NOT NULL),"
 		" chosen AS (SELECT series FROM samples GROUP BY series HAVING max(y) > 0 ORDER BY "
-	        "%s DESC LIMIT %d),"
+		"%s DESC LIMIT %d),"
 		" binned AS (SELECT *, CAST(x * %d / (SELECT max(x) FROM samples) AS INT) AS bin "
-	        "FROM samples WHERE series IN chosen)"
+		"FROM samples WHERE series IN chosen)"
 		" SELECT series, min(x) AS x, %s(y) AS y FROM binned GROUP BY series, bin"
 		" UNION SELECT * FROM (SELECT series, max(x), y FROM binned WHERE %d GROUP BY "
-	        "series, bin) WHERE y = 0 ORDER BY 1, 2, 3 DESC",
+		"series, bin) WHERE y = 0 ORDER BY 1, 2, 3 DESC",
 		plot->name, plot->time_ms, plot->value, plot->table, plot->interest, MOST_SERIES,
 		SERIES_POINTS, plot->merge, strcmp(plot->type, "steps") == 0);
 
@@ -357,8 +385,7 @@ static void add_sections(const struct report *report)
 		add_lead(report, report->runs[i]);
 	add_bandwidth(report);
 	add_flow_times(report);
-	for (size_t i = 0; i < report->count; i++)
-		add_transfers(report, i);
+	add_transfers(report);
 	for (size_t plot = 0; plot < G_N_ELEMENTS(series_plots); plot++)
 		for (size_t i = 0; i < report->count; i++)
 			add_series(report, i, &series_plots[plot]);

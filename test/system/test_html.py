@@ -1,0 +1,87 @@
+import contextlib
+import json
+import re
+import sqlite3
+
+from browser import open_page
+from harness import fabric
+
+AWKWARD = "</script><img src=x onerror='console.error(1)'><!-- \"=1+1\" &amp;"
+
+
+def document(path):
+    return json.loads(re.search('application/json">(.*?)</script>', path.read_text())[1])
+
+
+def test_every_chart_is_drawn_and_names_stay_text(rocemu, tmp_path):
+    config = rocemu.config(*"gather --ranks 9 -b 9M -e 36M --timeout 1ms".split())
+    config = json.loads(
+        json.dumps(config).replace(json.dumps(config["ports"][1]["name"]), json.dumps(AWKWARD))
+    )
+    testbed = fabric(
+        loss=0.0005,
+        buffer_bytes=8 << 20,
+        ecn={"kmin_bytes": 100000, "kmax_bytes": 400000, "pmax": 0.2},
+    )
+    rocemu("run", config, "--testbed", testbed, "--series", "10us", "--out", "run.db")
+    rocemu("report", "run.db", "--html", "run.html")
+    page = open_page(tmp_path / "run.html")
+    assert [chart["heading"] for chart in page["charts"] if chart["coloured"] > 200] == [
+        "Bus bandwidth by size",
+        "Flow completion times",
+        "Rank to rank",
+        "Timeline of transfers",
+        "Rate allowed by congestion control",
+        "Port throughput",
+        "Queue depth",
+        "Time paused",
+        "Drops by reason",
+    ]
+    assert page["text"].index("Loss limited the run") < page["text"].index("Bus bandwidth by size")
+    assert AWKWARD in page["charts"][7]["series"]
+    assert json.dumps(AWKWARD) in page["text"]
+    assert not {"img", "script"} & set(page["tags"])
+
+
+def test_runs_and_a_prediction_are_side_by_side_on_a_narrow_screen(rocemu, tmp_path):
+    config = rocemu.config(*"all_reduce --ranks 4 -b 1M -e 4M".split())
+    rocemu("run", config, "--out", "near")
+    rocemu("run", config, "--out", "far", "--testbed", fabric(link_delay_ns=5000))
+    rocemu("predict", config, "--out", "model")
+    rocemu("report", "near", "far", "model", "--html", "all.html")
+    page = open_page(tmp_path / "all.html", width=500)
+    assert page["charts"][0]["series"] == [
+        "near: bus_bw",
+        "ideal",
+        "far: bus_bw",
+        "model: predicted",
+    ]
+    assert [chart["heading"] for chart in page["charts"][2:]] == [
+        "near: Rank to rank",
+        "far: Rank to rank",
+        "near: Timeline of transfers",
+        "far: Timeline of transfers",
+    ]
+    assert all(chart["coloured"] > 200 for chart in page["charts"])
+    assert not page["overflows"]
+
+
+def test_a_slow_rank_is_named(rocemu, tmp_path):
+    config = rocemu.config(*"all_reduce --ranks 4 -b 4M".split())
+    (layer1,) = config["layer1"]
+    slow = {**layer1, "name": "slow", "port_names": [layer1["port_names"].pop(2)]}
+    config["layer1"].append(slow | {"speed": "speed_100_gbps"})
+    rocemu("run", config, "--out", "run.db")
+    rocemu("report", "run.db", "--html", "run.html")
+    # Its link slows both what it sends and what it is sent.
+    assert re.search("Rank [12] is the straggler", json.dumps(document(tmp_path / "run.html")))
+
+
+def test_the_page_does_not_grow_with_the_flows(rocemu, tmp_path):
+    rocemu(*"bench alltoall --ranks 16 -b 1M --out run.db".split())
+    rocemu("report", "run.db", "--html", "few.html")
+    with contextlib.closing(sqlite3.connect(tmp_path / "run.db")) as database, database:
+        for table in ["flows", "data_chunk"] * 8:
+            database.execute(f"INSERT INTO {table} SELECT * FROM {table}")
+    rocemu("report", "run.db", "--html", "many.html")
+    assert (tmp_path / "many.html").stat().st_size < 1.1 * (tmp_path / "few.html").stat().st_size

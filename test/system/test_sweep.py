@@ -1,0 +1,70 @@
+import pytest
+
+from harness import RING, fabric
+
+BENCH = "bench all_reduce --ranks 4 -b 1M --timeout 1ms".split()
+SINGLE = "config.collective_communications.workload.single_collective"
+
+
+def test_each_point_equals_the_same_run_alone(rocemu, tmp_path):
+    sweep = rocemu.json(
+        *BENCH, "--vary", "testbed.fabric.loss=0,0.01", "--vary", "seed=3,4", "--out", "s"
+    )
+    rows = sweep["tables"]["summary"]
+    points = [(row.pop("testbed.fabric.loss"), row.pop("seed")) for row in rows]
+    assert points == [(0, 3), (0, 4), (0.01, 3), (0.01, 4)]
+    files = sorted((tmp_path / "s").iterdir())
+    for (loss, seed), row, file in zip(points, rows, files, strict=True):
+        alone = rocemu.tables("summary", *BENCH, "--testbed", fabric(loss=loss), "--seed", seed)
+        assert alone == {"summary": [row]} == rocemu.tables("summary", "report", file)
+    assert rows[2] != rows[3]
+    compared = rocemu.tables("summary", "report", *files)["summary"]
+    assert compared[3] == {"run": "testbed.fabric.loss=0.01 seed=4", **rows[3]}
+
+
+def test_values_may_be_lists_and_paths_may_cover_a_list(rocemu):
+    rows = rocemu.tables(
+        "summary",
+        *("run", rocemu.config(*BENCH[1:])),
+        *("--vary", "layer1[*].speed=speed_100_gbps,speed_400_gbps"),
+        *("--vary", f"{SINGLE}.datasizes=" + '{"choice":"list","list":{"size_bytes":[4096,8192]}}'),
+    )["summary"]
+    assert [row["data_size"] for row in rows] == [4096, 8192] * 2
+    line_gbps = [round(800 * row["bus_bw"] / row["ideal"] * 4178 / 4096) for row in rows]
+    assert line_gbps == [100, 100, 400, 400]
+
+
+def test_a_failed_point_does_not_end_the_sweep(rocemu):
+    sweep = rocemu.json(*BENCH, "--vary", "fabric.loss=1,0", status=1)
+    assert sweep["status"] == "failure"
+    assert [run["status"] for run in sweep["runs"]] == ["failure", "success"]
+    assert [row["fabric.loss"] for row in sweep["tables"]["summary"]] == [0]
+
+
+def test_a_sweep_runs_on_dpdk_ports(rocemu):
+    bench = [*"bench all_reduce --ranks 2 -b 1M --timeout 1s --testbed".split(), RING]
+    text = rocemu(*bench, "--vary", "cc=none,dcqcn").stdout
+    assert [line.split()[:3] for line in text.splitlines()[-2:]] == [
+        ["none", "success", "wall"],
+        ["dcqcn", "success", "wall"],
+    ]
+    assert "opened once" in rocemu(*bench, "--vary", "testbed.cores=[0],[1]", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("vary", "cause"),
+    [
+        ("seed", "PATH=a,b,c"),
+        ("=1", "not a path"),
+        ("seed=1,", "empty"),
+        ("seed=1,x", "whole number"),
+        ("fabric.los=0", "los"),
+        ("fabric.loss=0,2", "fabric.loss=2"),
+        ("ports[4].name=x", 'no item "4"'),
+        ("ports[0].name.first=x", "single value"),
+        ("config.nonsense=1", "nonsense"),
+    ],
+)
+def test_a_bad_point_is_refused_before_any_runs(rocemu, tmp_path, vary, cause):
+    assert cause in rocemu(*BENCH, "--vary", vary, "--out", "s", status=2).stderr
+    assert not list(tmp_path.iterdir())
