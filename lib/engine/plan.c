@@ -20,18 +20,18 @@ void plan_free(struct plan *plan)
 	g_free(plan);
 }
 
-void *plan_alloc(struct plan *plan, size_t count, size_t size)
+void *plan_keep(struct plan *plan, void *memory)
 {
-	void *memory = g_malloc0_n(count, size);
-
 	g_ptr_array_add(plan->allocations, memory);
 	return memory;
 }
 
+void *plan_alloc(struct plan *plan, size_t count, size_t size)
+{
+	return plan_keep(plan, g_malloc0_n(count, size));
+}
+
 const char *plan_text(struct plan *plan, const char *text)
 {
-	char *copy = g_strdup(text);
-
-	g_ptr_array_add(plan->allocations, copy);
-	return copy;
+	return plan_keep(plan, g_strdup(text));
 }

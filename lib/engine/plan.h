@@ -33,7 +33,8 @@ struct plan_qp {
 	uint32_t nic;
 	uint32_t remote; /* the other end, or NO_INDEX if that is not rocemu */
 	struct qp_settings settings;
-	bool use_cm; /* learn settings.remote from the connection manager */
+	bool draws_udp_port; /* from the seed, in place of settings.udp_source_port */
+	bool use_cm;         /* learn settings.remote from the connection manager */
 	bool cm_listens;
 	uint16_t cm_port;
 };
@@ -83,6 +84,9 @@ struct plan {
 
 struct plan *plan_new(void);
 void plan_free(struct plan *plan);
+
+/* Free `memory`, which came from g_malloc(), with the plan. Returns it. */
+void *plan_keep(struct plan *plan, void *memory);
 
 /* Zeroed memory, and a copy of a string, that last as long as the plan. */
 void *plan_alloc(struct plan *plan, size_t count, size_t size);

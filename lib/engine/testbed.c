@@ -24,6 +24,7 @@ static const struct json_field top_level_fields[] = {
 struct nic_object {
 	const char *cc;
 	enum icrc_check icrc_check;
+	uint32_t cm_port;
 	json_t *cc_params, *dscp_to_priority, *slow_receivers;
 };
 
@@ -32,6 +33,7 @@ static const struct json_field nic_fields[] = {
 	{"cc_params", FIELD_JSON, .offset = offsetof(struct nic_object, cc_params)},
 	{"icrc_check", FIELD_CHOICE, .offset = offsetof(struct nic_object, icrc_check),
          .choices = (const char *const[]){"header", "full", NULL}},
+	{"cm_port", FIELD_U32, .offset = offsetof(struct nic_object, cm_port), 1, UINT16_MAX},
 	{"dscp_to_priority", FIELD_JSON, .offset = offsetof(struct nic_object, dscp_to_priority)},
 	{"slow_receivers", FIELD_JSON, .offset = offsetof(struct nic_object, slow_receivers)},
 	{0},
@@ -100,6 +102,7 @@ static bool read_nic(struct testbed *testbed, json_t *object, GError **error)
 		return json_mismatch(nic.cc_params, "nic.cc_params", "an object", error);
 	testbed->cc = nic.cc;
 	testbed->cc_params = nic.cc_params;
+	testbed->cm_port = (uint16_t)nic.cm_port;
 	testbed->icrc_check = nic.icrc_check;
 	return dscp_map_read(nic.dscp_to_priority, "nic.dscp_to_priority",
 	                     testbed->dscp_to_priority, error) &&
@@ -183,8 +186,7 @@ bool testbed_choose_cc(const struct testbed *testbed, const char *spec, struct c
 		g_prefix_error(error, "%s: ", spec ? "--cc" : "nic.cc");
 		return false;
 	}
-	json_object_foreach(testbed->cc_params, name, value)
-	{
+	json_object_foreach (testbed->cc_params, name, value) {
 		g_autofree char *path = g_strconcat("nic.cc_params.", name, NULL);
 		double number = json_is_true(value);
 

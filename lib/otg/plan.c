@@ -49,8 +49,7 @@ static bool run_steps(struct planner *planner)
 	    !plan_workload(planner) || !plan_impairments(planner) || !plan_rocev2(planner))
 		return false;
 	plan->raw_flow_count = planner->raw_flows->len;
-	plan->raw_flows = g_array_steal(planner->raw_flows, NULL);
-	g_ptr_array_add(plan->allocations, plan->raw_flows);
+	plan->raw_flows = plan_keep(plan, g_array_steal(planner->raw_flows, NULL));
 	g_hash_table_foreach(planner->warnings, note_repeats, plan->warnings);
 	return true;
 }

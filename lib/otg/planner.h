@@ -35,7 +35,7 @@ struct planner {
 	struct names *ports;
 	struct names *ethernets; /* each gives its first NIC, or ETHERNET_WITHOUT_IP */
 	struct names *addresses; /* each gives a NIC */
-	struct names *flows;     /* raw flows are numbered first, then RoCE flows */
+	struct names *flows;     /* each raw flow gives its index */
 	const Otg__Layer1 **layer1_of_port;
 	uint32_t *first_nic_of_port;
 	struct nic_source *nic_sources;

@@ -407,7 +407,6 @@ bool build_raw_headers(struct planner *planner, const Otg__Flow *flow, const str
 	                                      : build_data(&builder, &stack, from, to)))
 		return false;
 	out->field_count = fields->len;
-	out->fields = g_array_steal(fields, NULL);
-	g_ptr_array_add(planner->plan->allocations, out->fields);
+	out->fields = plan_keep(planner->plan, g_array_steal(fields, NULL));
 	return true;
 }
