@@ -2,6 +2,7 @@
 /* The control thread's side of the poll cores. */
 
 #include "engine/wall.h"
+#include "port/nic_pause.h"
 
 #define POLL_PERIOD PS_PER_MS
 /* Time enough for a command to reach a worker that has to be woken. */
@@ -258,10 +259,15 @@ static bool prepare_devices(struct wall_clock *wall, GError **error)
 			return false;
 	port_host_set_polling(wall->host, true);
 	for (struct wall_port *port = wall->ports; port < end; port++) {
-		if (port->device) {
-			device_drain(port->device);
-			device_add_counters(port->device, &port->counted_before);
-		}
+		enum flow_control flow_control =
+			wall->plan->ports[port->index].settings.flow_control;
+
+		if (!port->device)
+			continue;
+		if (port->device->settings->pfc == PFC_BY_NIC && flow_control != FLOW_CONTROL_OFF)
+			nic_pause_enable(port->device, flow_control == FLOW_CONTROL_PFC);
+		device_drain(port->device);
+		device_add_counters(port->device, &port->counted_before);
 	}
 	return true;
 }

@@ -3,15 +3,20 @@
 
 struct wall_host *wall_host_open(const struct testbed *testbed, GError **error)
 {
-	struct port_host *ports = port_host_open(testbed->devices, 0, MAX_WORKERS, error);
+	g_autoptr(port_host_t) ports =
+		port_host_new(&(struct host_request){testbed->devices, SYSFS_ROOT,
+	                                             .default_workers = MAX_WORKERS},
+	                      error);
 
-	return ports ? g_memdup2(&(struct wall_host){ports}, sizeof(struct wall_host)) : NULL;
+	if (!ports || !port_host_open(ports, error))
+		return NULL;
+	return g_memdup2(&(struct wall_host){g_steal_pointer(&ports)}, sizeof(struct wall_host));
 }
 
 void wall_host_close(struct wall_host *host)
 {
 	if (host)
-		port_host_close(host->ports);
+		port_host_free(host->ports);
 	g_free(host);
 }
 

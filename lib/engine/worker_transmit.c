@@ -2,6 +2,7 @@
 /* From a lane's NICs to the device, at the line's rate. */
 
 #include "engine/worker.h"
+#include "nic/nic.h"
 
 /* With nothing due for this long, a lane has run out of work rather than caught up. */
 #define OUT_OF_WORK PS_PER_MS
@@ -56,7 +57,7 @@ static unsigned retry_class(struct lane *lane, unsigned class)
 	        backlog->count * sizeof(struct rte_mbuf *));
 	/* QPs then time out and say so, where they would have waited for ever. */
 	if (lane->worker->now - backlog->since > STALL_LIMIT) {
-		lane_drop(lane, backlog->buffers, backlog->count, DROP_PORT_DOWN);
+		lane_drop(lane, backlog->buffers, backlog->count, DROP_TX_STALLED);
 		backlog->count = 0;
 	}
 	if (!backlog->count)
@@ -237,11 +238,13 @@ unsigned lane_transmit(struct lane *lane)
 	time_ps deadline = nic_port_deadline(lane->nic);
 
 	if (deadline > lane->worker->now) {
-		lane->due = deadline;
+		if (!lane->blocked)
+			lane->due = deadline;
 		return moved;
 	}
 
 	unsigned room = room_to_send(lane);
 
+	nic_port_set_wall_time(lane->nic, lane->worker->now);
 	return moved + (room ? build_and_send(lane, room) : 0);
 }

@@ -24,6 +24,7 @@
 	X(DROP_RX_MISSED, "rx_missed", "tester", "the device's receive ring was full")          \
 	X(DROP_NO_MBUF, "no_buffer", "tester", "no packet buffer was free")                     \
 	X(DROP_HAND_OFF, "hand_off", "tester", "the ring to the owning core was full")          \
+	X(DROP_TX_STALLED, "tx_stalled", "tester", "the device took no frames for two seconds") \
 	X(DROP_XDP, "xdp", "tester", "the XDP program could not pass it on")
 
 #define DROP_ENUM(id, name, side, help) id,

@@ -8,7 +8,6 @@
 #include "port/interface.h"
 
 #define FRAMES_PER_BLOCK 16
-#define SLOT_UNIT 256
 
 struct af_packet {
 	int promiscuous;
@@ -19,14 +18,11 @@ struct af_packet {
 static bool attach(struct device *device, GError **error)
 {
 	struct af_packet *state = device->state = g_new0(struct af_packet, 1);
-	/* A slot also holds the kernel's header, and a block is whole pages. */
-	uint32_t slot = RTE_ALIGN_CEIL(device->max_frame + 128, SLOT_UNIT);
+	uint32_t slot = af_packet_slot_bytes(device);
 	g_autofree char *arguments = g_strdup_printf(
 		"iface=%s,qpairs=%u,framesz=%u,blocksz=%u,framecnt=%u", device->settings->name,
 		device->rx_queues, slot, slot * FRAMES_PER_BLOCK, device->settings->descriptors);
 
-	/* The driver wants room for a whole slot. */
-	device->rx_pool_size.frame_bytes = slot;
 	state->promiscuous = interface_hold_promiscuous(device, error);
 	if (state->promiscuous < 0)
 		return false;

@@ -17,8 +17,6 @@
 
 #define PROGRAM_NAME "rocemu"
 #define PROGRAM_MAPS 8
-/* A frame, the mbuf and two headrooms share one page. */
-#define LONGEST_FRAME 3200
 
 struct af_xdp {
 	int interface;
@@ -81,7 +79,7 @@ static bool claim_interface(struct af_xdp *state)
 
 static bool inspect(struct device *device, GError **error)
 {
-	device->max_frame = MIN(device->max_frame, LONGEST_FRAME);
+	device->max_frame = MIN(device->max_frame, AF_XDP_LONGEST_FRAME);
 	return interface_inspect(device, error);
 }
 

@@ -4,6 +4,8 @@
 #include <rte_dev.h>
 #include <rte_mbuf_dyn.h>
 
+#include "port/nic_pause.h"
+
 /* XDP keeps 256 bytes before a frame; some NICs round a buffer down to whole KiB. */
 #define AF_XDP_HEADROOM 256
 #define NIC_BUFFER_UNIT 1024
@@ -31,28 +33,28 @@ bool device_error(const struct device *device, GError **error, const char *forma
 	                 device->settings->device, cause);
 }
 
-static struct pool_size rx_pool_size(const struct device *device, uint32_t workers)
+struct pool_size device_rx_pool_size(const struct device *device)
 {
-	uint32_t descriptors = device->settings->descriptors;
-	uint32_t loose = (workers + 1) * POOL_KEPT_BY_THREAD + (workers - 1) * HAND_OFF_SLOTS;
+	uint32_t held = device->rx_buffers_held, descriptors = device->settings->descriptors;
 
 	switch (device->settings->kind) {
 	case DEVICE_RING:
-		return (struct pool_size){0};
+		/* It passes on the sender's buffers, but ethdev wants a pool all the same. */
+		return (struct pool_size){2 * POOL_CACHE, RTE_MBUF_DEFAULT_DATAROOM};
 	case DEVICE_AF_XDP:
 		/* Its fill, receive, send and completion rings all draw on this pool. */
-		return (struct pool_size){loose + 4 * descriptors,
+		return (struct pool_size){held + 4 * descriptors,
 		                          device->max_frame + AF_XDP_HEADROOM};
 	case DEVICE_PCI:
 	case DEVICE_VDEV:
-		return (struct pool_size){loose + descriptors,
+		return (struct pool_size){held + descriptors,
 		                          RTE_ALIGN_CEIL(device->max_frame + 16, NIC_BUFFER_UNIT)};
 	default:
-		return (struct pool_size){loose, device->max_frame + RTE_CACHE_LINE_SIZE};
+		return (struct pool_size){held, af_packet_slot_bytes(device)};
 	}
 }
 
-bool device_plan(struct device *device, uint32_t sharers, uint32_t workers, GError **error)
+void device_plan(struct device *device, uint32_t sharers)
 {
 	const struct port_settings *port = device->settings;
 	uint32_t queues = port->queues;
@@ -69,10 +71,6 @@ bool device_plan(struct device *device, uint32_t sharers, uint32_t workers, GErr
 	device->tx_queues = (uint16_t)(queues * device->tx_classes);
 	/* A virtual device's queues come in pairs. */
 	device->rx_queues = port->kind == DEVICE_PCI ? (uint16_t)queues : device->tx_queues;
-	if (device->driver->inspect && !device->driver->inspect(device, error))
-		return false;
-	device->rx_pool_size = rx_pool_size(device, workers);
-	return true;
 }
 
 bool device_attach_virtual(struct device *device, const char *driver, const char *arguments,
@@ -144,18 +142,13 @@ static bool set_up_queues(struct device *device, GError **error)
 {
 	uint16_t rx = (uint16_t)device->settings->descriptors, tx = MAX(rx / 4, BURST);
 	unsigned socket = (unsigned)rte_eth_dev_socket_id(device->id);
-	/* ethdev wants a pool even of a device that takes nothing from it. */
-	struct pool_size size =
-		device->rx_pool_size.buffers
-			? device->rx_pool_size
-			: (struct pool_size){2 * POOL_CACHE, RTE_MBUF_DEFAULT_DATAROOM};
 
 	if (!succeeded(device, rte_eth_dev_adjust_nb_rx_tx_desc(device->id, &rx, &tx),
 	               "size its queues", error))
 		return false;
 	device->rx_pools = g_new0(struct rte_mempool *, device->rx_queues);
 	for (uint16_t q = 0; q < device->rx_queues; q++) {
-		device->rx_pools[q] = pool_new(size, device->node, error);
+		device->rx_pools[q] = pool_new(device_rx_pool_size(device), device->node, error);
 		if (!device->rx_pools[q] ||
 		    !succeeded(device,
 		               rte_eth_rx_queue_setup(device->id, q, rx, socket, NULL,
@@ -248,6 +241,8 @@ void device_add_counters(struct device *device, struct port_counters *counters)
 		counters->drops[DROP_NO_MBUF] += stats.rx_nombuf;
 		counters->drops[DROP_MALFORMED] += stats.ierrors;
 	}
+	if (device->settings->pfc == PFC_BY_NIC)
+		nic_pause_add_counters(device, counters);
 	if (device->driver->add_counters)
 		device->driver->add_counters(device, counters);
 }

@@ -13,6 +13,9 @@
 /* The frames that may wait between two cores. */
 #define HAND_OFF_SLOTS 1024
 
+/* A frame, its mbuf and two headrooms share one page. */
+#define AF_XDP_LONGEST_FRAME 3200
+
 struct device;
 
 /* What differs between kinds of device. Only `attach` is required. */
@@ -50,7 +53,7 @@ struct device {
 	 */
 	uint16_t pollers, tx_classes;
 	uint16_t rx_queues, tx_queues;
-	struct pool_size rx_pool_size; /* no buffers if it passes on the sender's */
+	uint32_t rx_buffers_held; /* by the program, at most, of each queue's pool */
 	struct rte_mempool **rx_pools;
 
 	bool checks_ip_checksum;
@@ -61,8 +64,9 @@ struct device {
 extern const struct device_driver ring_driver, af_packet_driver, af_xdp_driver, memif_driver,
 	vdev_driver, pci_driver;
 
-/* Before DPDK starts: settle queues and sizes, for `sharers` of the process's `workers`. */
-bool device_plan(struct device *device, uint32_t sharers, uint32_t workers, GError **error);
+/* Before DPDK starts: settle the queues for the workers that share it, and size their pools. */
+void device_plan(struct device *device, uint32_t sharers);
+struct pool_size device_rx_pool_size(const struct device *device);
 bool device_open(struct device *device, GError **error);
 void device_close(struct device *device);
 
@@ -76,6 +80,12 @@ void device_drain(struct device *device);
 
 /* Add its drops and hardware pauses since it was opened. */
 void device_add_counters(struct device *device, struct port_counters *counters);
+
+/* A slot of a packet socket's ring also holds the kernel's header, and 16 make whole pages. */
+static inline uint32_t af_packet_slot_bytes(const struct device *device)
+{
+	return RTE_ALIGN_CEIL(device->max_frame + 128, 256);
+}
 
 /* For drivers: fail with the port's name in front, and create a virtual device. */
 bool device_error(const struct device *device, GError **error, const char *format, ...)

@@ -28,30 +28,24 @@ static struct pool_size send_pool_size(const struct port_host *host)
 	return (struct pool_size){buffers, host->longest_frame};
 }
 
-static bool plan_devices(struct port_host *host, GError **error)
+static bool inspect_devices(struct port_host *host, GError **error)
 {
+	host->longest_frame = 0;
 	FOR_OWN_DEVICES(host, device)
 	{
-		const struct port_settings *port = device->settings;
-
-		device->node = sysfs_port_node(SYSFS_ROOT, port);
-		if (port->cable_peer != NO_INDEX)
-			device->cable_peer = &host->devices[port->cable_peer];
-		if (!device_plan(device, host->cores->ports[device - host->devices].count,
-		                 host->cores->worker_count, error))
+		if (device->driver->inspect && !device->driver->inspect(device, error))
 			return false;
 		host->longest_frame = MAX(host->longest_frame, device->max_frame);
-		host->has_memif |= port_is_memif(port);
 	}
 	return true;
 }
 
-static size_t memory_needed(const struct port_host *host)
+size_t port_host_memory(const struct port_host *host)
 {
 	size_t bytes = pool_memory(send_pool_size(host)) * host->cores->worker_count;
 
 	FOR_OWN_DEVICES(host, device)
-	bytes += (pool_memory(device->rx_pool_size) + (8 << 20)) *
+	bytes += pool_memory(device_rx_pool_size(device)) *
 	         MAX(device->rx_queues, device->cable_peer ? device->cable_peer->tx_queues : 0);
 	return bytes;
 }
@@ -86,26 +80,55 @@ static void print_placement(const struct port_host *host)
 	}
 }
 
-struct port_host *port_host_open(const struct device_settings *settings, uint32_t process,
-                                 uint32_t default_workers, GError **error)
+static void plan_device(struct port_host *host, uint32_t index, const struct host_request *request)
 {
+	struct device *device = &host->devices[index];
+	const struct port_settings *port = device->settings;
+	uint32_t workers = host->cores->worker_count;
+
+	device->node = sysfs_port_node(request->sysfs, port);
+	if (port->cable_peer != NO_INDEX)
+		device->cable_peer = &host->devices[port->cable_peer];
+	device->rx_buffers_held = (workers + 1) * POOL_KEPT_BY_THREAD +
+	                          (workers - 1) * HAND_OFF_SLOTS +
+	                          request->queued_rings * port->descriptors;
+	device_plan(device, host->cores->ports[index].count);
+	host->longest_frame = MAX(host->longest_frame, device->max_frame);
+	host->has_memif |= port_is_memif(port);
+}
+
+struct port_host *port_host_new(const struct host_request *request, GError **error)
+{
+	const struct device_settings *settings = request->settings;
+	struct core_plan *cores = core_plan_here(settings, request->sysfs, request->process,
+	                                         request->default_workers, error);
+
+	if (!cores)
+		return NULL;
+
 	struct port_host *host = g_new0(struct port_host, 1);
 
 	host->settings = settings;
-	host->process = process;
+	host->process = request->process;
+	host->cores = cores;
 	host->opened = tsc_sample();
 	host->devices = g_new0(struct device, settings->port_count);
-	for (uint32_t i = 0; i < settings->port_count; i++)
+	for (uint32_t i = 0; i < settings->port_count; i++) {
 		host->devices[i].settings = &settings->ports[i];
-	host->cores = core_plan_here(settings, SYSFS_ROOT, process, default_workers, error);
-	host->eal_started = host->cores && plan_devices(host, error) &&
-	                    eal_start(settings, host->cores, memory_needed(host), error);
-	if (!host->eal_started || !open_devices(host, error)) {
-		port_host_close(host);
-		return NULL;
+		if (port_host_owns(host, i))
+			plan_device(host, i, request);
 	}
-	print_placement(host);
 	return host;
+}
+
+bool port_host_open(struct port_host *host, GError **error)
+{
+	host->eal_started = inspect_devices(host, error) &&
+	                    eal_start(host->settings, host->cores, port_host_memory(host), error);
+	if (!host->eal_started || !open_devices(host, error))
+		return false;
+	print_placement(host);
+	return true;
 }
 
 static unsigned free_pools(struct port_host *host)
@@ -127,7 +150,7 @@ static unsigned free_pools(struct port_host *host)
 	return missing;
 }
 
-void port_host_close(struct port_host *host)
+void port_host_free(struct port_host *host)
 {
 	if (!host)
 		return;

@@ -5,9 +5,10 @@
 
 #include "port/device.h"
 #include "port/placement.h"
+#include "port/sysfs.h"
 #include "port/tsc.h"
 
-struct port_host {
+typedef struct port_host {
 	const struct device_settings *settings;
 	uint32_t process;
 	struct core_plan *cores;
@@ -18,14 +19,26 @@ struct port_host {
 	struct tsc_sample opened;
 	bool eal_started;
 	bool has_memif;
+} port_host_t;
+
+struct host_request {
+	const struct device_settings *settings;
+	const char *sysfs;
+	uint32_t process;
+	uint32_t default_workers; /* the most to use if the testbed does not say */
+	uint32_t queued_rings;    /* how many receive rings' worth of frames the program may keep */
 };
 
-/* `default_workers`: the most to use if the testbed does not say. */
-struct port_host *port_host_open(const struct device_settings *settings, uint32_t process,
-                                 uint32_t default_workers, GError **error);
+/* Places the cores and sizes the pools, but touches no device. */
+struct port_host *port_host_new(const struct host_request *request, GError **error);
+size_t port_host_memory(const struct port_host *host);
+
+/* Starts DPDK and the devices. */
+bool port_host_open(struct port_host *host, GError **error);
 
 /* Says on stderr if buffers have gone missing. */
-void port_host_close(struct port_host *host);
+void port_host_free(struct port_host *host);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(port_host_t, port_host_free)
 
 static inline bool port_host_owns(const struct port_host *host, uint32_t port)
 {

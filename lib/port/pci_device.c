@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A physical NIC. */
 
+#include <rte_flow.h>
+
 #include "port/device.h"
 #include "port/sysfs.h"
+#include "wire/packet.h"
 
 static bool inspect(struct device *device, GError **error)
 {
@@ -19,4 +22,50 @@ static bool attach(struct device *device, GError **error)
 	                    "no DPDK driver took it; `rocemu check` says what it lacks");
 }
 
-const struct device_driver pci_driver = {.inspect = inspect, .attach = attach};
+/* A NIC that refuses the rule is no error: the workers then hand its frames to their owner. */
+static bool accept_address(struct device *device, const struct ip_addr *ip, uint16_t poller,
+                           GError **error G_GNUC_UNUSED)
+{
+	struct rte_flow_item_ipv4 v4 = {0}, v4_mask = {.hdr.dst_addr = UINT32_MAX};
+	struct rte_flow_item_ipv6 v6 = {0}, v6_mask = {0};
+	struct rte_flow_item_udp udp = {.hdr.dst_port = RTE_BE16(ROCE_UDP_PORT)},
+				 udp_mask = {.hdr.dst_port = UINT16_MAX};
+	struct rte_flow_item pattern[] = {
+		{.type = RTE_FLOW_ITEM_TYPE_ETH},
+		{.type = RTE_FLOW_ITEM_TYPE_IPV6, .spec = &v6, .mask = &v6_mask},
+		{.type = RTE_FLOW_ITEM_TYPE_UDP, .spec = &udp, .mask = &udp_mask},
+		{.type = RTE_FLOW_ITEM_TYPE_END},
+	};
+	const struct rte_flow_action actions[] = {
+		{RTE_FLOW_ACTION_TYPE_QUEUE, &(struct rte_flow_action_queue){poller}},
+		{RTE_FLOW_ACTION_TYPE_END, NULL},
+	};
+	struct rte_flow_error refusal;
+
+	if (device->pollers == 1 || poller >= device->pollers)
+		return true;
+	memcpy(&v4.hdr.dst_addr, ip->bytes + 12, sizeof(v4.hdr.dst_addr));
+	memcpy(&v6.hdr.dst_addr, ip, sizeof(*ip));
+	memset(&v6_mask.hdr.dst_addr, UINT8_MAX, sizeof(*ip));
+	if (ip_is_v4(ip))
+		pattern[1] = (struct rte_flow_item){
+			.type = RTE_FLOW_ITEM_TYPE_IPV4, .spec = &v4, .mask = &v4_mask};
+	rte_flow_create(device->id, &(struct rte_flow_attr){.ingress = 1}, pattern, actions,
+	                &refusal);
+	return true;
+}
+
+static void forget_addresses(struct device *device)
+{
+	struct rte_flow_error refusal;
+
+	if (device->pollers > 1)
+		rte_flow_flush(device->id, &refusal);
+}
+
+const struct device_driver pci_driver = {
+	.inspect = inspect,
+	.attach = attach,
+	.accept_address = accept_address,
+	.forget_addresses = forget_addresses,
+};

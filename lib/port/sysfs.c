@@ -37,13 +37,6 @@ double sysfs_number(const char *directory, const char *file)
 	return text && g_ascii_isdigit(*text) ? g_ascii_strtod(text, NULL) : -1;
 }
 
-double sysfs_interface_number(const char *root, const char *interface, const char *file)
-{
-	g_autofree char *directory = g_build_filename(root, "class/net", interface, NULL);
-
-	return sysfs_number(directory, file);
-}
-
 int sysfs_port_node(const char *root, const struct port_settings *port)
 {
 	g_autofree char *directory = sysfs_device_directory(root, port);

@@ -18,7 +18,6 @@ char *sysfs_text(const char *directory, const char *file);
 
 /* The number that a file starts with, or -1 if it cannot be read. */
 double sysfs_number(const char *directory, const char *file);
-double sysfs_interface_number(const char *root, const char *interface, const char *file);
 
 /* The NUMA node next to the port, or -1 if there is none. */
 int sysfs_port_node(const char *root, const struct port_settings *port);

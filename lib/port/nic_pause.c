@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "port/nic_pause.h"
+
+#include "port/ethtool.h"
+#include "port/sysfs.h"
+#include "wire/pause.h"
+
+enum pause_statistic {
+	FRAMES_RECEIVED,
+	FRAMES_SENT,
+	TRANSITIONS,
+	MICROSECONDS_PAUSED,
+};
+
+/* The priority is the digit between the two parts. */
+static const struct {
+	const char *before, *after;
+	enum pause_statistic statistic;
+} names[] = {
+	/* mlx5, through ethtool */
+	{"rx_prio", "_pause", FRAMES_RECEIVED},
+	{"tx_prio", "_pause", FRAMES_SENT},
+	{"rx_prio", "_pause_transition", TRANSITIONS},
+	{"rx_prio", "_pause_duration", MICROSECONDS_PAUSED},
+	/* bnxt */
+	{"rx_pfc_ena_frames_pri", "", FRAMES_RECEIVED},
+	{"tx_pfc_ena_frames_pri", "", FRAMES_SENT},
+	{"pfc_pri", "_rx_duration_us", MICROSECONDS_PAUSED},
+	/* ice */
+	{"priority_xoff_rx_tc", "", FRAMES_RECEIVED},
+	{"priority_xon_rx_tc", "", FRAMES_RECEIVED},
+	{"priority_xoff_tx_tc", "", FRAMES_SENT},
+	{"priority_xon_tx_tc", "", FRAMES_SENT},
+};
+
+static void add(struct port_counters *port, struct priority_counters *priority,
+                enum pause_statistic statistic, uint64_t value)
+{
+	switch (statistic) {
+	case FRAMES_RECEIVED:
+		priority->pause_frames_rx += value;
+		port->pause_frames_rx += value;
+		break;
+	case FRAMES_SENT:
+		priority->pause_frames_tx += value;
+		port->pause_frames_tx += value;
+		break;
+	case TRANSITIONS:
+		priority->pause_transitions_rx += value;
+		break;
+	case MICROSECONDS_PAUSED:
+		priority->paused += value * PS_PER_US;
+		break;
+	}
+}
+
+void nic_pause_add_statistic(const char *name, uint64_t value, void *counters)
+{
+	struct port_counters *port = counters;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		if (!g_str_has_prefix(name, names[i].before))
+			continue;
+
+		const char *digit = name + strlen(names[i].before);
+
+		if (*digit >= '0' && *digit < '0' + PRIORITIES &&
+		    strcmp(digit + 1, names[i].after) == 0)
+			add(port, &port->priority[*digit - '0'], names[i].statistic, value);
+	}
+}
+
+static void each_extended_statistic(uint16_t id, statistic_fn *fn, void *context)
+{
+	int count = rte_eth_xstats_get_names(id, NULL, 0);
+
+	if (count <= 0)
+		return;
+
+	g_autofree struct rte_eth_xstat_name *labels = g_new0(struct rte_eth_xstat_name, count);
+	g_autofree struct rte_eth_xstat *values = g_new0(struct rte_eth_xstat, count);
+
+	if (rte_eth_xstats_get_names(id, labels, (unsigned)count) != count ||
+	    rte_eth_xstats_get(id, values, (unsigned)count) != count)
+		return;
+	for (int i = 0; i < count; i++)
+		fn(labels[values[i].id].name, values[i].value, context);
+}
+
+void nic_pause_add_counters(const struct device *device, struct port_counters *counters)
+{
+	g_autofree char *interface = sysfs_interface(SYSFS_ROOT, device->settings);
+
+	if (interface)
+		ethtool_each_statistic(interface, nic_pause_add_statistic, counters);
+	else
+		each_extended_statistic(device->id, nic_pause_add_statistic, counters);
+}
+
+void nic_pause_enable(const struct device *device, bool per_priority)
+{
+	struct rte_eth_pfc_conf conf = {.fc.pause_time = PAUSE_MAX_QUANTA};
+	int status = 0;
+
+	/* Keep the driver's own thresholds, if it has any. */
+	rte_eth_dev_flow_ctrl_get(device->id, &conf.fc);
+	conf.fc.mode = RTE_ETH_FC_FULL;
+	if (!per_priority)
+		status = rte_eth_dev_flow_ctrl_set(device->id, &conf.fc);
+	for (; per_priority && status == 0 && conf.priority < PRIORITIES; conf.priority++)
+		status = rte_eth_dev_priority_flow_ctrl_set(device->id, &conf);
+	if (status != 0)
+		g_printerr("rocemu: warning: DPDK cannot turn on %s for %s (%s); it is honoured "
+		           "only if you have done so, with `%s`\n",
+		           per_priority ? "PFC" : "pause", device->settings->name,
+		           rte_strerror(-status), per_priority ? "dcb pfc" : "ethtool -A");
+}
