@@ -1,0 +1,27 @@
+# What `meson install` puts beside the binary.
+
+top = meson.project_source_root()
+datadir = get_option('datadir')
+docdir = datadir / 'doc/rocemu'
+
+install_data(top / 'README.rst', top / 'LICENSE', install_dir: docdir)
+foreach directory : ['docs', 'conf', 'examples']
+  install_subdir(top / directory, install_dir: docdir)
+endforeach
+
+# A congestion-control plug-in needs the header and no library.
+install_headers(top / 'include/rocemu/cc.h', subdir: 'rocemu')
+import('pkgconfig').generate(name: 'rocemu', subdirs: '.', install_dir: datadir / 'pkgconfig',
+                             description: 'Interface of congestion-control plug-ins for rocemu')
+
+custom_target(input: 'rocemu.1.rst', output: 'rocemu.1', depend_files: top / 'docs/cli.rst',
+              command: [find_program('rst2man', 'rst2man.py'), '--syntax-highlight=none', '@INPUT@',
+                        '@OUTPUT@'],
+              install: true, install_dir: get_option('mandir') / 'man1')
+
+install_data('completion.bash', rename: 'rocemu',
+             install_dir: datadir / 'bash-completion/completions')
+
+configure_file(input: 'rocemu.service.in', output: 'rocemu.service',
+               configuration: {'bindir': get_option('prefix') / get_option('bindir')},
+               install_dir: 'lib/systemd/system')
