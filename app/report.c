@@ -64,8 +64,8 @@ static bool report_files(char **paths, struct report_options *options, GError **
 {
 	g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func(close_results);
 
-	if (!options->output.tables && (options->csv || options->columns))
-		options->output.tables = g_strdup("all");
+	if (options->csv || options->columns)
+		options->output.default_tables = "all";
 	if (!output_choice_check(&options->output, error))
 		return false;
 	if (options->columns && (*paths || options->csv || options->html || options->output.json))

@@ -242,5 +242,14 @@ void recorder_port_sample(struct recorder *recorder, const struct record *record
 		.paused_pct = 100 * paused / (double)recorder->options.series_interval,
 	};
 
-	recorder->rows->put(recorder->rows, port_series_table(), &row);
+	/* Workers that share a port each send a sample of their own. */
+	results_merge(
+		recorder->results, port_series_table(),
+		record->time / recorder->options.series_interval * recorder->plan->port_count +
+			record->port_sample.port,
+		&row,
+		"bytes_tx = bytes_tx + excluded.bytes_tx, bytes_rx = bytes_rx + excluded.bytes_rx,"
+		" tx_gbps = tx_gbps + excluded.tx_gbps, rx_gbps = rx_gbps + excluded.rx_gbps,"
+		" paused_us = max(paused_us, excluded.paused_us), paused_pct = max(paused_pct, "
+	        "excluded.paused_pct)");
 }

@@ -37,24 +37,40 @@ static char *slow_generator(struct results *results)
 	                "figures do not show what the network can do.");
 }
 
-static char *loss(struct results *results)
+/* `which` is an SQL condition on `drops`. */
+static char *dropped(struct results *results, const char *opening, const char *which)
 {
-	return first_text(database_rows(
-		results,
-		"SELECT format('%%s dropped %%,d frame%%s, %%s (%%s at %%s), and %%,d %%s sent "
-		"again.',"
-		" CASE WHEN reason = 'impairment' THEN 'An impairment cost time: it'"
-		"  WHEN side = 'tester' THEN 'The tester was the limit, not the network: it'"
-		"  ELSE 'Loss limited the run: the network' END,"
-		" total, iif(total = 1, '', 's'), iif(most = total, 'all in one place', 'most in "
-		"one place'), reason, place,"
-		" again, iif(again = 1, 'was', 'were')) AS text"
-		" FROM (SELECT side, reason, place, sum(frames) AS most,"
-		"  sum(sum(frames)) OVER (PARTITION BY side, reason = 'impairment') AS total"
-		"  FROM drops WHERE reason != 'not_ours' GROUP BY side, reason, place),"
-		" (SELECT sum(frames_retx) AS again FROM ports)"
-		" WHERE most > 0 ORDER BY side = 'tester' AND reason != 'impairment' DESC, most "
-		"DESC LIMIT 1"));
+	return first_text(database_rows(results,
+	                                "SELECT format('%s dropped %%,d frame%%s (%%s%%s at %%s), "
+	                                "and %%,d %%s sent again.',"
+	                                " total, iif(total = 1, '', 's'), iif(most = total, '', "
+	                                "'above all, '), reason, place,"
+	                                " again, iif(again = 1, 'was', 'were')) AS text"
+	                                " FROM (SELECT reason, place, sum(frames) AS most, "
+	                                "sum(sum(frames)) OVER () AS total"
+	                                "  FROM drops WHERE %s GROUP BY reason, place),"
+	                                " (SELECT sum(frames_retx) AS again FROM ports) WHERE most "
+	                                "> 0 ORDER BY most DESC LIMIT 1",
+	                                opening, which));
+}
+
+static char *tester_loss(struct results *results)
+{
+	return dropped(
+		results, "The tester was the limit, not the network: it",
+		"side = 'tester' AND reason NOT IN ('impairment', 'rx_buffer', 'port_down')");
+}
+
+static char *network_loss(struct results *results)
+{
+	return dropped(results, "Loss limited the run: the network",
+	               "side = 'network' AND reason != 'not_ours'");
+}
+
+static char *intended_loss(struct results *results)
+{
+	return dropped(results, "Loss limited the run: as configured, the tester",
+	               "side = 'tester'");
 }
 
 /* The row that took longest says most about the run. */
@@ -74,11 +90,13 @@ static char *interconnect(struct results *results)
 
 static char *line_rate(struct results *results)
 {
-	return first_text(database_rows(
-		results,
-		"SELECT format('The line rate was the limit: bus bandwidth reached %%s.', " REACHED
-		") AS text" MAIN_ROW " WHERE ideal >= %d",
-		LINE_RATE_PERCENT));
+	return first_text(database_rows(results,
+	                                "SELECT format('The line rate was the limit: bus bandwidth "
+	                                "reached %%s%%s.', " REACHED ","
+	                                " (SELECT format(', despite drops (%%,d)', sum(frames)) "
+	                                "FROM drops HAVING sum(frames))) AS text" MAIN_ROW
+	                                " WHERE ideal >= %d",
+	                                LINE_RATE_PERCENT));
 }
 
 /* The root sends a copy to every other rank, and bus bandwidth counts only one. */
@@ -87,7 +105,7 @@ static char *broadcast(struct results *results)
 	return first_text(database_rows(
 		results,
 		"SELECT format('The line rate was the limit: the root sends %%d copies over its "
-	        "link, so bus bandwidth is %%s.', ranks - 1, " REACHED ") AS text" MAIN_ROW
+		"link, so bus bandwidth is %%s.', ranks - 1, " REACHED ") AS text" MAIN_ROW
 		" WHERE collective = 'broadcast_parallel' AND ideal * (ranks - 1) >= %d",
 		LINE_RATE_PERCENT));
 }
@@ -137,9 +155,10 @@ static char *offered_load(struct results *results)
 
 char *diagnosis_of(struct results *results)
 {
-	static rule_fn *const rules[] = {failure,   slow_generator, loss,           interconnect,
-	                                 line_rate, broadcast,      retransmission, congestion,
-	                                 unshaped,  waiting,        offered_load};
+	static rule_fn *const rules[] = {
+		failure,   slow_generator, tester_loss,   interconnect,   line_rate,
+		broadcast, network_loss,   intended_loss, retransmission, congestion,
+		unshaped,  waiting,        offered_load};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
 		char *sentence = rules[i](results);

@@ -202,7 +202,7 @@ bool output_choice_check(struct output_choice *choice, GError **error)
 	g_autofree char *tables = g_steal_pointer(&choice->tables);
 
 	choice->tables =
-		g_strconcat(tables ?: "summary", choice->proto_info ? ",protocols" : "", NULL);
+		g_strconcat(tables ?: choice->default_tables ?: "summary", choice->proto_info ? ",protocols" : "", NULL);
 	if (choice->proto_info && strcmp(choice->proto_info, "used") != 0 &&
 	    strcmp(choice->proto_info, "all") != 0)
 		return input_error(error, "--proto-info: \"%s\" is neither used nor all",

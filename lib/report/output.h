@@ -33,6 +33,7 @@ bool output_csv(struct results *results, const char *tables, const char *directo
 struct output_choice {
 	gboolean json;
 	char *tables;
+	const char *default_tables; /* NULL: summary */
 	char *proto_info;
 	gint64 proto_threshold;
 };

@@ -66,7 +66,8 @@ static void create_table(struct results *results, const struct table *table)
 }
 
 /* Its parameters are the columns, then the key. */
-static sqlite3_stmt *prepare_insert(struct results *results, const struct table *table)
+static sqlite3_stmt *prepare_insert(struct results *results, const struct table *table,
+                                    const char *merge)
 {
 	g_autoptr(GString) columns = g_string_new(NULL);
 	g_autoptr(GString) values = g_string_new(NULL);
@@ -76,8 +77,9 @@ static sqlite3_stmt *prepare_insert(struct results *results, const struct table 
 		g_string_append(values, "?, ");
 	}
 	return database_prepare(results, &results->failure,
-	                        "REPLACE INTO \"%w\" (%srowid) VALUES (%s?)", table->name,
-	                        columns->str, values->str);
+	                        "REPLACE INTO \"%w\" (%srowid) VALUES (%s?) %s %s", table->name,
+	                        columns->str, values->str, merge ? "ON CONFLICT DO UPDATE SET" : "",
+	                        merge ?: "");
 }
 
 static void bind_column(sqlite3_stmt *statement, int index, const struct column *column,
@@ -96,7 +98,7 @@ static void bind_column(sqlite3_stmt *statement, int index, const struct column 
 }
 
 static void insert(struct results *results, const struct table *table, const uint64_t *key,
-                   const void *row)
+                   const void *row, const char *merge)
 {
 	if (results->failure)
 		return;
@@ -105,7 +107,7 @@ static void insert(struct results *results, const struct table *table, const uin
 	int count = (int)table->column_count;
 
 	if (!statement) {
-		statement = prepare_insert(results, table);
+		statement = prepare_insert(results, table, merge);
 		if (!statement)
 			return;
 		g_hash_table_insert(results->inserts, (void *)table, statement);
@@ -123,13 +125,19 @@ static void insert(struct results *results, const struct table *table, const uin
 
 static void put_row(struct row_sink *sink, const struct table *table, const void *row)
 {
-	insert((struct results *)sink, table, NULL, row);
+	insert((struct results *)sink, table, NULL, row, NULL);
 }
 
 void results_replace(struct results *results, const struct table *table, uint64_t key,
                      const void *row)
 {
-	insert(results, table, &key, row);
+	insert(results, table, &key, row, NULL);
+}
+
+void results_merge(struct results *results, const struct table *table, uint64_t key,
+                   const void *row, const char *merge)
+{
+	insert(results, table, &key, row, merge);
 }
 
 static void finalize(void *statement)

@@ -29,6 +29,13 @@ void results_replace(struct results *results, const struct table *table, uint64_
                      const void *row);
 
 /*
+ * Or combine the two by the assignments of an SQL upsert, which must be the same for all the
+ * table's rows.
+ */
+void results_merge(struct results *results, const struct table *table, uint64_t key,
+                   const void *row, const char *merge);
+
+/*
  * Facts about the run: version, seed, clock, config, testbed, status, warnings, errors, verdict.
  * `set` steals the reference. `get` returns a new one, or NULL.
  */

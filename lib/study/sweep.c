@@ -115,10 +115,11 @@ static bool point_prepare(const struct sweep *sweep, const struct axes *axes, si
 	point->testbed = testbed_from_json(point->testbed_document, error);
 	point->plan =
 		point->testbed ? otg_plan(point->config, point->testbed, point->cc, error) : NULL;
-	if (!point->plan)
+	if (!point->plan || !plan_check_duration(point->plan, point->options.duration, error)) {
 		g_prefix_error(error, "--vary %s: ", point->name->str);
-	return point->plan &&
-	       (!point->out || file_may_create(point->out, sweep->options.overwrite, error));
+		return false;
+	}
+	return !point->out || file_may_create(point->out, sweep->options.overwrite, error);
 }
 
 static void point_clear(struct point *point)

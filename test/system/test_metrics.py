@@ -168,6 +168,77 @@ def test_only_the_protocols_that_were_used_are_listed(rocemu):
     assert "single packet" not in text
 
 
+def test_a_mix_has_seven_tables_that_span_its_epochs(rocemu):
+    config = rocemu.config("all_reduce", "--ranks", 4)
+    gather = {
+        "collective_algorithm": {
+            "algorithm_type": {"choice": "system", "system": "gather_parallel"}
+        },
+        "data_size": 3 * MIB,
+        "process_group": "three",
+        "repeat_count": {"choice": "exact_count", "exact_count": 2},
+    }
+    tenant = {
+        "name": "tenant",
+        "repeat_count": 3,
+        "process_groups": [{"name": "three", "ranks": {"choice": "list", "list": [1, 2, 3]}}],
+        "workloads": [{"operations": [{"choice": "collective", "collective": gather}]}],
+    }
+    config["collective_communications"]["workload"] = {
+        "choice": "mix_of_collectives",
+        "mix_of_collectives": {"workload_sets": [tenant]},
+    }
+    tables = rocemu.tables("summary,epoch,qpairs,iterations,ports,flows,chunks", "run", config)
+    (summary,) = tables["summary"]
+    times = [row["collective_completion_time"] for row in tables["iterations"]]
+    assert (summary["workload_set"], summary["process_group"], summary["epochs"]) == (
+        "tenant",
+        "three",
+        3,
+    )
+    assert summary["collective_time"] == pytest.approx(sum(times) / 6)
+    assert summary["ideal_pct"] == pytest.approx(100 * summary["busbw"] / PAYLOAD_RATE)
+    assert [(row["epoch"], row["iterations"]) for row in tables["epoch"]] == [
+        (0, 2),
+        (1, 2),
+        (2, 2),
+    ]
+    assert [
+        (row["source_rank"], row["frames_tx"], row["frames_re_tx"]) for row in tables["qpairs"]
+    ] == [(rank, 6 * MIB // 4096, 0) for rank in (2, 3)]
+    assert (
+        total(tables["flows"], "flow_size") == total(tables["chunks"], "payload_bytes") == 12 * MIB
+    )
+    assert total(tables["ports"], "roce_v2_data_frames_tx") == 12 * MIB // 4096
+
+
+def test_interconnect_bytes_are_shown_apart(rocemu):
+    config = rocemu.config("all_gather", "--ranks", 4, "-b", "4M")
+    collective = config["collective_communications"]
+    host = {"choice": "generic", "generic": {"name": "host", "xpu_count": 2}}
+    parts = {
+        "hosts": {"choice": "uniform", "uniform": {"count": 2, "host": host}},
+        "fabric": {"choice": "blackbox"},
+    }
+    collective["infrastructure"] = {"choice": "high_level", "high_level": {"config": parts}}
+
+    def move(value):
+        if "device_index" in value:
+            host, part = divmod(value["device_index"], 2)
+            value.update(device_instance_name="host", device_index=host, component_index=part)
+        return value
+
+    config = json.loads(json.dumps(config), object_hook=move)
+    tables = rocemu.tables("summary,flows,protocols", "run", config)
+    (summary,) = tables["summary"]
+    # Two of the ring's four links are inside a host, and each carries three quarters.
+    assert summary["network_bytes"] == summary["interconnect_bytes"] == 6 * MIB
+    inside = grouped(tables["flows"], "transmit_type")["interconnect",]
+    assert total(inside, "flow_size") == 6 * MIB
+    assert not {"qp_id", "source_nic", "hop_count"} & inside[0].keys()
+    assert tables["protocols"][-1]["resources"] == "interconnect 100%"
+
+
 def defined_columns(rocemu, table):
     """Each column's name, then its name in a mix."""
     lines = rocemu("report", "--columns", "--tables", table).stdout.splitlines()

@@ -39,16 +39,27 @@ function axis(label, more) {
   return { title: { display: Boolean(label), text: label }, grid: { color: "#edf0f4" }, ...more };
 }
 
+/* As few round numbers a decade as will give several. */
+function logTicks(min, max) {
+  const decades = Math.log10(max / min);
+  const digits = decades > 3 ? [1] : decades > 1 ? [1, 2, 5] : [1, 1.5, 2, 3, 4, 5, 6, 7, 8, 9];
+  const values = [];
+  for (let power = Math.floor(Math.log10(min)); power <= Math.log10(max); power++) {
+    values.push(...digits.map((digit) => digit * 10 ** power));
+  }
+  return values.filter((value) => value >= min && value <= max).map((value) => ({ value }));
+}
+
 function xAxis(chart) {
   if (chart.type === "bar") return axis(chart.xLabel, { type: "category" });
-  const scale = axis(chart.xLabel, { type: chart.xLog ? "logarithmic" : "linear" });
-  scale.ticks = { maxRotation: 0, autoSkipPadding: 12, callback: chart.xBytes ? bytes : number };
+  const scale = axis(chart.xLabel, chart.xLog ? { type: "logarithmic" } : { type: "linear", bounds: "data" });
+  scale.ticks = { includeBounds: false, maxRotation: 0, autoSkipPadding: 12, callback: chart.xBytes ? bytes : number };
   if (chart.xBytes) {
     const sizes = [...new Set(chart.points.map((point) => point.x))].sort((a, b) => a - b);
     Object.assign(scale, { min: sizes[0], max: sizes[sizes.length - 1] });
     scale.afterBuildTicks = (built) => (built.ticks = sizes.map((value) => ({ value })));
   } else if (chart.xLog) {
-    scale.ticks.maxTicksLimit = 8;
+    scale.afterBuildTicks = (built) => (built.ticks = logTicks(built.min, built.max));
   }
   return scale;
 }
