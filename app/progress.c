@@ -22,7 +22,7 @@ static void erase(struct progress *progress)
 	progress->is_drawn = false;
 }
 
-static void show_warnings(struct progress *progress, struct session *session)
+void progress_show_warnings(struct progress *progress, struct session *session)
 {
 	const GPtrArray *warnings = session_warnings(session);
 
@@ -31,19 +31,28 @@ static void show_warnings(struct progress *progress, struct session *session)
 		        (const char *)warnings->pdata[progress->warnings_shown]);
 }
 
-void progress_begin(struct progress *progress, struct session *session,
-                    const struct output_choice *output)
+void catch_stop_signals(void)
 {
 	/* A second Ctrl-C ends the process at once. */
 	struct sigaction stop = {.sa_handler = on_signal, .sa_flags = SA_RESTART | SA_RESETHAND};
+
+	sigaction(SIGINT, &stop, NULL);
+	sigaction(SIGTERM, &stop, NULL);
+}
+
+bool stop_was_asked(void)
+{
+	return atomic_load(&stop_asked);
+}
+
+void progress_begin(struct progress *progress, const struct output_choice *output)
+{
 	struct sigaction show = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
 
 	*progress = (struct progress){.output = output, .is_terminal = isatty(STDERR_FILENO)};
 	progress->began_us = progress->drawn_us = g_get_monotonic_time();
-	sigaction(SIGINT, &stop, NULL);
-	sigaction(SIGTERM, &stop, NULL);
+	catch_stop_signals();
 	sigaction(SIGUSR1, &show, NULL);
-	show_warnings(progress, session);
 }
 
 static void draw(struct progress *progress, double share, double seconds)
@@ -78,7 +87,7 @@ bool progress_tick(struct session *session, void *argument)
 		draw(progress, session_progress(session),
 		     (double)(now_us - progress->began_us) / G_USEC_PER_SEC);
 	}
-	return !atomic_load(&stop_asked);
+	return !stop_was_asked();
 }
 
 void progress_end(struct progress *progress, struct session *session)
@@ -86,7 +95,7 @@ void progress_end(struct progress *progress, struct session *session)
 	const GPtrArray *errors = session_errors(session);
 
 	erase(progress);
-	show_warnings(progress, session);
+	progress_show_warnings(progress, session);
 	for (guint i = 0; i < errors->len; i++)
 		fprintf(stderr, "rocemu: %s\n", (const char *)errors->pdata[i]);
 }

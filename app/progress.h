@@ -13,8 +13,14 @@ struct progress {
 	bool is_terminal, is_drawn;
 };
 
-void progress_begin(struct progress *progress, struct session *session,
-                    const struct output_choice *output);
+/* SIGINT and SIGTERM. */
+void catch_stop_signals(void);
+bool stop_was_asked(void);
+
+void progress_begin(struct progress *progress, const struct output_choice *output);
+
+/* Those that have not been shown yet. */
+void progress_show_warnings(struct progress *progress, struct session *session);
 
 /* The `tick` of session_run(). */
 bool progress_tick(struct session *session, void *progress);

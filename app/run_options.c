@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "otg/plan.h"
 #include "progress.h"
+#include "study/sweep.h"
 
 #define MAX_THREADS 64
 #define MIN_SERIES_INTERVAL PS_PER_US
@@ -21,6 +22,7 @@ void run_flags_clear(struct run_flags *flags)
 	g_free(flags->cc);
 	g_free(flags->duration);
 	g_free(flags->series);
+	g_strfreev(flags->vary);
 	output_choice_clear(&flags->output);
 }
 
@@ -47,6 +49,8 @@ bool run_flags_parse(struct run_flags *flags, const GOptionEntry *own[2], int *a
 	         "Threads that run the built-in fabric (1)", "N"},
 		{"unshaped", 0, 0, G_OPTION_ARG_NONE, &flags->unshaped,
 	         "On devices, send as fast as the cores can", NULL},
+		{"vary", 0, 0, G_OPTION_ARG_STRING_ARRAY, &flags->vary,
+	         "Run once for each value; may be repeated", "PATH=A,B"},
 		G_OPTION_ENTRY_NULL,
 	};
 	GOptionEntry output[OUTPUT_OPTION_COUNT + 1];
@@ -72,7 +76,7 @@ static bool parse_time(const char *flag, const char *text, time_ps least, time_p
 	                   least / PS_PER_NS);
 }
 
-static bool read_options(const struct run_flags *flags, struct run_options *options, GError **error)
+bool run_flags_read(const struct run_flags *flags, struct run_options *options, GError **error)
 {
 	*options = (struct run_options){
 		.seed = (uint64_t)flags->seed,
@@ -92,53 +96,56 @@ static bool read_options(const struct run_flags *flags, struct run_options *opti
 	                  error);
 }
 
-static enum exit_status run_session(struct session *session, const struct run_flags *flags,
-                                    GError **error)
+static bool run_once(const struct sweep *run, const char *name, enum run_state *state,
+                     GError **error)
 {
-	struct progress progress;
+	struct plan *plan = otg_plan(run->config, run->testbed, run->cc, error);
+	struct session *session = NULL;
 
-	progress_begin(&progress, session, &flags->output);
+	if (!plan && name)
+		g_prefix_error(error, "%s: ", name);
+	if (plan && plan_check_duration(plan, run->options.duration, error))
+		session = session_open(run->engine, plan, &run->options, error);
 
-	enum run_state state = session_run(session, progress_tick, &progress);
+	bool ok = session;
 
-	progress_end(&progress, session);
-	output_print(session_results(session), &flags->output, stdout, error);
-	if (state == RUN_MANUAL)
-		return EXIT_INTERRUPTED;
-	return state == RUN_SUCCESS ? EXIT_OK : EXIT_FAILED;
-}
-
-static struct plan *make_plan(const struct config_source *source, struct engine *engine,
-                              const struct testbed *testbed, const char *cc, GError **error)
-{
-	g_autoptr(json_t) config = source->make(source, engine_max_frame(engine), error);
-	struct plan *plan = config ? otg_plan(config, testbed, cc, error) : NULL;
-
-	if (config && !plan && source->name)
-		g_prefix_error(error, "%s: ", source->name);
-	return plan;
+	if (ok) {
+		progress_show_warnings(run->argument, session);
+		*state = session_run(session, run->tick, run->argument);
+		progress_end(run->argument, session);
+		ok = output_print(session_results(session), run->output, stdout, error);
+	}
+	session_close(session);
+	plan_free(plan);
+	return ok;
 }
 
 enum exit_status run_config(const struct config_source *source, struct run_flags *flags,
                             GError **error)
 {
-	enum exit_status status = EXIT_BAD_INPUT;
-	struct run_options options;
+	struct progress progress;
+	struct sweep run = {.vary = flags->vary,
+	                    .cc = flags->cc,
+	                    .output = &flags->output,
+	                    .tick = progress_tick,
+	                    .argument = &progress};
 	struct testbed *testbed = NULL;
-	struct engine *engine = NULL;
-	struct plan *plan = NULL;
-	struct session *session = NULL;
+	enum run_state state = RUN_FAILURE;
 
-	if (read_options(flags, &options, error) &&
-	    (testbed = testbed_load(flags->testbed, error)) &&
-	    (engine = engine_open(testbed, error)) &&
-	    (plan = make_plan(source, engine, testbed, flags->cc, error)) &&
-	    plan_check_duration(plan, options.duration, error) &&
-	    (session = session_open(engine, plan, &options, error)))
-		status = run_session(session, flags, error);
-	session_close(session);
-	plan_free(plan);
-	engine_close(engine);
+	if (run_flags_read(flags, &run.options, error) &&
+	    (run.testbed = testbed = testbed_load(flags->testbed, error)) &&
+	    (run.engine = engine_open(testbed, error)) &&
+	    (run.config = source->make(source, engine_max_frame(run.engine), error))) {
+		progress_begin(&progress, &flags->output);
+		if (run.vary)
+			sweep_run(&run, &state, error);
+		else
+			run_once(&run, source->name, &state, error);
+	}
+	json_decref(run.config);
+	engine_close(run.engine);
 	testbed_free(testbed);
-	return status;
+	if (state == RUN_MANUAL)
+		return EXIT_INTERRUPTED;
+	return state == RUN_SUCCESS ? EXIT_OK : EXIT_FAILED;
 }

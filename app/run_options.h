@@ -9,6 +9,7 @@
 
 struct run_flags {
 	char *testbed, *out, *pcap, *cc, *duration, *series;
+	char **vary;
 	gint64 seed;
 	int threads;
 	gboolean overwrite, unshaped;
@@ -21,6 +22,8 @@ void run_flags_clear(struct run_flags *flags);
 /* As command_parse(), with the run options and two groups of the command's own, or none. */
 bool run_flags_parse(struct run_flags *flags, const GOptionEntry *own[2], int *argc, char ***argv,
                      const char *operand, GError **error);
+
+bool run_flags_read(const struct run_flags *flags, struct run_options *options, GError **error);
 
 /* Makes the config for a run, once the devices' longest frame is known. */
 struct config_source {

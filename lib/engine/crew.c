@@ -46,6 +46,8 @@ static void add_ports_and_nics(struct crew *crew)
 		/* Scripts that drive flows wait until every gateway is known. */
 		if (!plan->workload.job_count && !is_unspecified(&nic->settings.gateway))
 			nic_port_watch_gateway(port, index);
+		if (index == 0 && plan->attachment)
+			plan->attachment->attach(plan->attachment, port);
 	}
 }
 
@@ -64,6 +66,7 @@ static void add_qp(struct crew *crew, uint32_t index)
 		.nic = nic,
 		.settings = layout_qp_settings(layout, index),
 		.serves_reads = layout_configured_qp(layout, index),
+		.awaits_connection = layout_qp_uses_cm(layout, index),
 		.probe = has_local_peer ? &crew->probes[index] : NULL,
 		.peer_probe = has_local_peer ? &crew->probes[peer] : NULL,
 	};
@@ -71,6 +74,8 @@ static void add_qp(struct crew *crew, uint32_t index)
 	crew->qps[index] =
 		nic_port_add_qp(station_port(station, layout->plan->nics[nic].port), &setup);
 	g_ptr_array_add(station->qps, crew->qps[index]);
+	if (setup.awaits_connection)
+		station_add_cm_endpoint(station, &setup);
 }
 
 static void add_impairment(struct crew *crew, uint32_t index, uint32_t qp, bool at_source)

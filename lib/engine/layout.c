@@ -70,8 +70,14 @@ struct qp_settings layout_qp_settings(const struct layout *layout, uint32_t qp)
 {
 	const struct connection *connection = connection_of(layout, qp);
 
-	if (!connection)
-		return layout_configured_qp(layout, qp)->settings;
+	if (!connection) {
+		const struct plan_qp *configured = layout_configured_qp(layout, qp);
+		struct qp_settings settings = configured->settings;
+
+		if (configured->draws_udp_port)
+			settings.udp_source_port = udp_port_of(layout, qp);
+		return settings;
+	}
 
 	const struct plan_nic *own = &layout->plan->nics[connection->nic[qp % 2]];
 	const struct plan_nic *peer = &layout->plan->nics[connection->nic[1 - qp % 2]];

@@ -121,6 +121,8 @@ static bool load_stations(struct session *session, GError **error)
 
 bool session_reload(struct session *session, GError **error)
 {
+	g_autofree bool *link_up = g_memdup2(session->snapshot->link_up, session->plan->port_count);
+
 	unload(session);
 	results_clear_tables(session->results);
 	g_array_set_size(session->urgent_records, 0);
@@ -128,8 +130,13 @@ bool session_reload(struct session *session, GError **error)
 	g_ptr_array_set_size(session->warnings, (gint)session->plan->warnings->len);
 	memset(session->flow_is_pending, 0, plan_flow_count(session->plan));
 	session->pending_flow_count = 0;
-	session->traffic_begun = session->broken = false;
-	return load_clock(session, error) && load_stations(session, error);
+	session->traffic_begun = session->broken = session->connections_asked = false;
+	if (!load_clock(session, error) || !load_stations(session, error))
+		return false;
+	for (uint32_t port = 0; port < session->plan->port_count; port++)
+		if (!link_up[port])
+			session_set_link(session, port, false);
+	return true;
 }
 
 /* Files come after the clock has accepted the plan, so that a refused run leaves none. */
@@ -325,7 +332,17 @@ const struct snapshot *session_snapshot(struct session *session)
 
 bool session_is_connecting(struct session *session)
 {
-	return session_report(session, ORDER_REPORT)->connecting;
+	if (!session_report(session, ORDER_REPORT)->connecting && !session->connections_asked) {
+		session->connections_asked = true;
+		crew_order(session->crew, &(struct order){.kind = ORDER_CONNECT}, NULL);
+		session_report(session, ORDER_REPORT);
+	}
+	return session->snapshot->connecting;
+}
+
+bool session_is_broken(const struct session *session)
+{
+	return session->broken;
 }
 
 void session_set_link(struct session *session, uint32_t port, bool up)

@@ -51,6 +51,9 @@ time_ps session_now(const struct session *session);
 /* Whether next hops or connections that traffic needs are still being made. */
 bool session_is_connecting(struct session *session);
 
+/* Whether the clock or a file has failed, so that time moves no more. */
+bool session_is_broken(const struct session *session);
+
 enum run_state {
 	RUN_UNRUN,
 	RUN_STARTED,
@@ -60,7 +63,10 @@ enum run_state {
 	RUN_FAILURE,
 };
 
-/* These return at once. Starting again after a run replaces its results. */
+/*
+ * These return at once. Starting again after a run replaces its results and stops all flows; if
+ * that fails with ERROR_RUN, the session can only be closed.
+ */
 bool session_start_workload(struct session *session, GError **error);
 void session_stop_workload(struct session *session);
 enum run_state session_workload_state(const struct session *session);
@@ -71,6 +77,9 @@ enum run_state session_workload_state(const struct session *session);
  */
 void session_set_flows(struct session *session, const uint32_t *flows, uint32_t count, bool start);
 bool session_flow_is_running(struct session *session, uint32_t flow);
+
+/* The same for every flow at once. The caller frees it. */
+bool *session_running_flows(struct session *session);
 
 void session_set_link(struct session *session, uint32_t port, bool up);
 

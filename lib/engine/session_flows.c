@@ -66,6 +66,18 @@ bool session_flow_is_running(struct session *session, uint32_t flow)
 	        session_report(session, ORDER_REPORT)->flows[flow] == FLOW_RUNNING);
 }
 
+bool *session_running_flows(struct session *session)
+{
+	uint32_t count = plan_flow_count(session->plan);
+	bool *running = g_new0(bool, count + 1);
+	const struct snapshot *snapshot = session_report(session, ORDER_REPORT);
+
+	for (uint32_t flow = 0; !session->broken && flow < count; flow++)
+		running[flow] =
+			session->flow_is_pending[flow] || snapshot->flows[flow] == FLOW_RUNNING;
+	return running;
+}
+
 bool flows_any_running(struct session *session)
 {
 	uint32_t count = plan_flow_count(session->plan);

@@ -66,6 +66,7 @@ struct session {
 	time_ps origin; /* the tables' time zero, once traffic has begun */
 	bool traffic_begun;
 	bool broken; /* the clock or a file has failed, so nothing more can run */
+	bool connections_asked;
 	bool interrupted;
 	bool unattended; /* session_run() has not returned, so the status is not known */
 	struct workload_run workload;

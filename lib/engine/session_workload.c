@@ -113,6 +113,7 @@ void workload_end(struct session *session, enum run_state outcome)
 			crew_order(session->crew, &(struct order){.kind = ORDER_STOP_WORKLOAD},
 			           NULL);
 		}
+		crew_order(session->crew, &(struct order){.kind = ORDER_DISCONNECT}, NULL);
 		for (uint32_t tenant = 0; tenant < session->plan->workload.tenant_count; tenant++)
 			order_background(session, tenant, ORDER_STOP_FLOWS, 0);
 		session_check_soon(session);
@@ -140,12 +141,12 @@ bool workload_check(struct session *session, bool connecting)
 	if (!workload_is_active(session))
 		return false;
 	if (run->outcome == RUN_UNRUN) {
-		if (!run->conductor && !connecting)
+		if (!connecting && !run->conductor)
 			begin(session);
 		return !run->conductor;
 	}
 	/* Frames still on their way would unbalance the counters. */
-	if (!session->clock->ops->is_quiet(session->clock) &&
+	if ((connecting || !session->clock->ops->is_quiet(session->clock)) &&
 	    session_now(session) < run->drain_until && !flows_any_running(session))
 		return true;
 	finish(session);

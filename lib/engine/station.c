@@ -49,6 +49,7 @@ struct station *station_new(struct crew *crew, uint32_t index)
 		.records = crew->clock->ops->records(crew->clock, index),
 		.access = {.post = post, .expect = expect, .mtu = mtu},
 		.events = {.qp_failed = qp_failed},
+
 		.ports = g_array_new(false, false, sizeof(struct station_port)),
 		.nics = g_array_new(false, false, sizeof(uint32_t)),
 		.ranks = g_array_new(false, false, sizeof(uint32_t)),
@@ -65,6 +66,8 @@ void station_free(struct station *station)
 		struct station_port *port = &g_array_index(station->ports, struct station_port, i);
 
 		nic_port_free(port->port);
+		if (port->cm)
+			cm_agent_free(port->cm);
 		g_free(port->sampled);
 	}
 	if (station->scheduler)
@@ -78,12 +81,19 @@ void station_free(struct station *station)
 	g_free(station);
 }
 
-struct nic_port *station_port(struct station *station, uint32_t port)
+struct station_port *station_find_port(struct station *station, uint32_t port)
 {
 	for (guint i = 0; i < station->ports->len; i++)
 		if (g_array_index(station->ports, struct station_port, i).index == port)
-			return g_array_index(station->ports, struct station_port, i).port;
+			return &g_array_index(station->ports, struct station_port, i);
 	return NULL;
+}
+
+struct nic_port *station_port(struct station *station, uint32_t port)
+{
+	const struct station_port *found = station_find_port(station, port);
+
+	return found ? found->port : NULL;
 }
 
 struct nic_port *station_add_port(struct station *station, uint32_t port)

@@ -165,7 +165,8 @@ static void report(struct station *station, time_ps now, struct snapshot *snapsh
 		/* Every worker that shares the port saw the same link go down. */
 		snapshot->ports[port->index].link_down_events = 0;
 		port_counters_add(&snapshot->ports[port->index], &counters);
-		snapshot->connecting |= nic_port_is_resolving(port->port);
+		snapshot->connecting |= nic_port_is_resolving(port->port) ||
+		                        (port->cm && cm_agent_is_busy(port->cm));
 	}
 	for (uint32_t i = 0; i < plan->impairment_count; i++)
 		impairment_counters_add(&snapshot->impairments[i], &station->impairments[i]);
@@ -214,6 +215,10 @@ void station_obey(struct station *station, const struct order *order, time_ps no
 		G_GNUC_FALLTHROUGH;
 	case ORDER_REPORT:
 		report(station, now, snapshot);
+		break;
+	case ORDER_CONNECT:
+	case ORDER_DISCONNECT:
+		station_order_connections(station, order->kind, now);
 		break;
 	case ORDER_START_ROUND:
 		if (station->scheduler)

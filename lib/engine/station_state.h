@@ -8,12 +8,14 @@
 #include "coll/scheduler.h"
 #include "engine/crew.h"
 #include "engine/station.h"
+#include "nic/cm_agent.h"
 #include "nic/nic.h"
 #include "nic/raw_flow.h"
 
 struct station_port {
 	uint32_t index;
 	struct nic_port *port;
+	struct cm_agent *cm;           /* NULL unless a QP here needs it */
 	struct port_counters *sampled; /* at the last sample; NULL without a series */
 };
 
@@ -32,6 +34,7 @@ struct station {
 	struct record_sink *records;
 	struct qp_access access;
 	struct nic_events events;
+	struct cm_observer cm_observer;
 	GArray *ports;  /* of struct station_port */
 	GArray *nics;   /* of indexes */
 	GArray *ranks;  /* likewise */
@@ -62,6 +65,11 @@ uint32_t crew_raw_flow_station(const struct crew *crew, uint32_t flow);
 struct station *station_new(struct crew *crew, uint32_t index);
 void station_free(struct station *station);
 struct nic_port *station_add_port(struct station *station, uint32_t port);
+
+struct station_port *station_find_port(struct station *station, uint32_t port);
+
+void station_order_connections(struct station *station, enum order_kind kind, time_ps now);
+void station_add_cm_endpoint(struct station *station, const struct nic_qp_setup *setup);
 
 /* The QP, if this station has it. */
 struct nic_qp *station_qp(const struct station *station, uint32_t qp);

@@ -29,12 +29,6 @@ struct nic_events {
 	void (*qp_failed)(struct nic_events *events, struct nic_qp *qp, time_ps now);
 };
 
-/* Offered the RoCE datagrams that come for a NIC of the port. */
-struct datagram_listener {
-	void (*receive)(struct datagram_listener *listener, uint32_t nic, const struct frame *frame,
-	                const struct packet *packet, const struct roce_packet *roce);
-};
-
 struct nic_qp_setup {
 	uint32_t index;
 	uint32_t nic;
@@ -50,7 +44,6 @@ struct nic_port *nic_port_new(const struct nic_port_settings *settings, bool uns
 void nic_port_free(struct nic_port *port);
 void nic_port_add_nic(struct nic_port *port, uint32_t nic, const struct nic_settings *settings);
 struct nic_qp *nic_port_add_qp(struct nic_port *port, const struct nic_qp_setup *setup);
-void nic_port_set_datagram_listener(struct nic_port *port, struct datagram_listener *listener);
 
 /* Resolve the NIC's gateway even if nothing is sent through it. */
 void nic_port_watch_gateway(struct nic_port *port, uint32_t nic);

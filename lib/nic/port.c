@@ -124,14 +124,10 @@ void nic_qp_connect(struct nic_qp *qp, const struct qp_identity *remote, uint32_
 	nic_qp_update(qp, now);
 }
 
-void nic_port_set_listener(struct nic_port *port, struct listener *listener)
+void nic_port_add_listener(struct nic_port *port, struct listener *listener)
 {
-	port->listener = listener;
-}
-
-void nic_port_set_datagram_listener(struct nic_port *port, struct datagram_listener *listener)
-{
-	port->datagrams = listener;
+	listener->next = port->listeners;
+	port->listeners = listener;
 }
 
 void nic_port_set_link(struct nic_port *port, bool up, time_ps now)

@@ -95,8 +95,7 @@ struct nic_port {
 	struct pauses pauses;
 	struct receive_buffer buffer;
 	struct port_counters counters; /* frames and bytes: only those that have no priority */
-	struct listener *listener;
-	struct datagram_listener *datagrams;
+	struct listener *listeners;
 	struct nic_events *events;
 	struct neighbours neighbours;
 	GHashTable *nic_by_index, *nic_by_ip;

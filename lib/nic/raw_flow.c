@@ -155,7 +155,7 @@ static unsigned lane_emit(struct sender *sender, time_ps start, time_ps until, b
 	return count;
 }
 
-static void sink_receive(struct listener *listener, const struct frame *frame,
+static bool sink_receive(struct listener *listener, const struct frame *frame,
                          const struct packet *packet)
 {
 	struct sink *sink = (struct sink *)listener;
@@ -163,7 +163,7 @@ static void sink_receive(struct listener *listener, const struct frame *frame,
 
 	if (!raw_tag_read(frame, packet, &tag) || tag.flow >= sink->flow_count ||
 	    !sink->expects[tag.flow])
-		return;
+		return false;
 
 	struct raw_flow_counters *counters = &sink->counters[tag.flow];
 
@@ -173,6 +173,7 @@ static void sink_receive(struct listener *listener, const struct frame *frame,
 	counters->bytes_rx += frame_counted_bytes(frame->length);
 	counters->ecn_ce_rx += (packet->traffic_class & ECN_CE) == ECN_CE;
 	delay_stats_add(&counters->latency, raw_tag_delay(&tag, frame->time));
+	return true;
 }
 
 struct raw_flows *raw_flows_new(const struct raw_flow_settings *settings, uint32_t count)
@@ -229,7 +230,7 @@ void raw_flows_listen(struct raw_flows *flows, struct nic_port *port, uint32_t i
 	for (uint32_t i = 0; i < flows->count; i++)
 		sink->expects[i] = is_expected_at(&flows->settings[i], index);
 	g_ptr_array_add(flows->sinks, sink);
-	nic_port_set_listener(port, &sink->listener);
+	nic_port_add_listener(port, &sink->listener);
 }
 
 static void add_lane(struct source *source, uint8_t priority)

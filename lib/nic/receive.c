@@ -98,13 +98,23 @@ static void begin_stream(struct nic_port *port, struct nic_qp *qp, const struct 
 	stream->priority = priority_of_class(port, packet->traffic_class);
 }
 
-static const struct nic *nic_addressed(const struct nic_port *port, const struct frame *frame,
-                                       const struct packet *packet)
+static bool is_ours(const struct nic_port *port, const struct frame *frame,
+                    const struct packet *packet)
 {
 	struct ip_addr destination = packet_destination(frame, packet);
 	const struct nic *nic = g_hash_table_lookup(port->nic_by_ip, &destination);
 
-	return nic && memcmp(frame->data, &nic->settings->mac, 6) == 0 ? nic : NULL;
+	return nic && memcmp(frame->data, &nic->settings->mac, 6) == 0;
+}
+
+static bool offer_to_listeners(const struct nic_port *port, const struct frame *frame,
+                               const struct packet *packet)
+{
+	struct listener *listener = port->listeners;
+
+	while (listener && !listener->receive(listener, frame, packet))
+		listener = listener->next;
+	return listener;
 }
 
 /* What became of a frame, if it was not dropped. */
@@ -112,16 +122,18 @@ static const struct nic *nic_addressed(const struct nic_port *port, const struct
 #define TOO_SOON (DROP_REASON_COUNT + 1)
 
 static unsigned take_without_qp(struct nic_port *port, const struct frame *frame,
-                                const struct packet *packet, const struct roce_packet *roce)
+                                const struct packet *packet, enum roce_verdict verdict,
+                                bool too_soon)
 {
-	const struct nic *nic = nic_addressed(port, frame, packet);
-
-	if (!nic)
+	if (too_soon)
+		return TOO_SOON;
+	if (offer_to_listeners(port, frame, packet))
+		return TAKEN;
+	if (!is_ours(port, frame, packet))
 		return DROP_NOT_OURS;
-	if (!(roce->flags & OP_DETH) || !port->datagrams)
+	if (verdict == ROCE_SOUND)
 		return DROP_UNKNOWN_QP;
-	port->datagrams->receive(port->datagrams, nic->index, frame, packet, roce);
-	return TAKEN;
+	return verdict == ROCE_BAD_ICRC ? DROP_BAD_ICRC : DROP_MALFORMED;
 }
 
 /* A First or Middle frame that asks for nothing, and so draws no answer if it is in sequence. */
@@ -147,16 +159,13 @@ static inline unsigned take_roce(struct nic_port *port, const struct frame *fram
 	enum roce_verdict verdict =
 		roce_parse(frame, packet, port->settings->roce.full_icrc_check, &roce);
 
-	if (G_UNLIKELY(verdict != ROCE_SOUND))
-		return verdict == ROCE_BAD_ICRC ? DROP_BAD_ICRC : DROP_MALFORMED;
-
-	struct nic_qp *qp = roce.flags & OP_DETH
+	struct nic_qp *qp = verdict != ROCE_SOUND || roce.flags & OP_DETH
 	                            ? NULL
 	                            : qp_table_find(port, frame->data, frame->data + packet->l3,
 	                                            roce.qp_number);
 
 	if (G_UNLIKELY(!qp || !qp->connected))
-		return take_without_qp(port, frame, packet, &roce);
+		return take_without_qp(port, frame, packet, verdict, too_soon);
 	quiet = quiet && psn_distance(roce.psn, qp->qp.responder.expected) == 0 &&
 	        !qp->qp.responder.held;
 	if (too_soon && !quiet)
@@ -179,8 +188,8 @@ static unsigned take_other(struct nic_port *port, const struct frame *frame,
 		if (too_soon)
 			return TOO_SOON;
 		neighbours_receive(port, &message, frame->time);
-	} else if (port->listener) {
-		port->listener->receive(port->listener, frame, packet);
+	} else {
+		offer_to_listeners(port, frame, packet);
 	}
 	return TAKEN;
 }

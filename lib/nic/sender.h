@@ -27,15 +27,21 @@ struct sender {
 	struct sender *next;
 };
 
-/* Offered every frame that is not RoCE, ARP, ND or pause. */
+/* Offered, until one returns true, each frame that is not a pause, ARP, ND or a QP's. */
 struct listener {
-	void (*receive)(struct listener *listener, const struct frame *frame,
+	bool (*receive)(struct listener *listener, const struct frame *frame,
 	                const struct packet *packet);
+	struct listener *next; /* the port's own */
+};
+
+/* Lets a layer above the engine add its own senders and listeners to a port, at set-up. */
+struct attachment {
+	void (*attach)(struct attachment *attachment, struct nic_port *port);
 };
 
 /* Set-up only. */
 void nic_port_add_sender(struct nic_port *port, struct sender *sender);
-void nic_port_set_listener(struct nic_port *port, struct listener *listener);
+void nic_port_add_listener(struct nic_port *port, struct listener *listener);
 
 /* Call after changing `due` anywhere but in `emit`. */
 void nic_port_wake(struct nic_port *port, struct sender *sender);
