@@ -32,6 +32,7 @@ struct routes {
 	uint16_t *distances; /* in links, by edge and then by switch */
 	bool *link_down;
 	GHashTable *groups; /* each distinct struct next_hops, once */
+	struct next_hops *scratch;
 };
 
 /* The topology must outlive the routes. */

@@ -34,7 +34,7 @@ struct topology_node {
 	struct topology_port *ports;
 };
 
-/* Full duplex. */
+/* Full duplex. A test port is always node[0] of its link. */
 struct topology_link {
 	uint32_t node[2], port[2];
 	double speed_bps;
@@ -42,6 +42,7 @@ struct topology_link {
 };
 
 struct routing_algorithm;
+struct dimension_map;
 
 /* Nodes 0 to host_count - 1 are the test ports, each with one link. The switches follow. */
 struct topology {
@@ -49,10 +50,9 @@ struct topology {
 	struct topology_node *nodes;
 	struct topology_link *links;
 	uint32_t host_count, node_count, link_count;
+	GHashTable *switches_by_name;
 	const struct routing_algorithm *routing;
-	/* For hypercube routing: the dimension of port number i + 1. */
-	uint8_t *port_dimensions;
-	uint32_t dimension_port_count;
+	struct dimension_map *dimensions; /* for hypercube routing; else NULL */
 };
 
 /* Refuses cabling that the routing algorithm cannot use, naming switches and ports. */
@@ -80,5 +80,11 @@ static inline uint32_t topology_channel(const struct topology *topology, uint32_
 	return 2 * link + (topology->links[link].node[0] != node);
 }
 
+/* The switch of that name, or NO_INDEX. */
+uint32_t topology_find_switch(const struct topology *topology, const char *name);
+
 /* "leaf0 port 3 to spine2", which the caller frees. */
 char *topology_channel_text(const struct topology *topology, uint32_t channel);
+
+/* The same for each channel of a cycle, in one line. */
+char *topology_cycle_text(const struct topology *topology, const uint32_t *channels, size_t count);

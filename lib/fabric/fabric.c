@@ -1,0 +1,262 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Builds the network, shares it among workers, and reports on it. */
+
+#include "fabric/network.h"
+
+/* Edge ports are split into runs, and upper switches follow their place in their tier. */
+static struct worker *worker_at(const struct fabric *fabric, uint32_t index, uint32_t count)
+{
+	return &fabric->workers[(uint64_t)index * fabric->worker_count / MAX(count, 1)];
+}
+
+static struct seat take_seat(struct worker *worker)
+{
+	return (struct seat){worker, worker->node_count++};
+}
+
+static struct node *node_at(struct seat seat)
+{
+	return &seat.worker->nodes[seat.index];
+}
+
+static void seat_switches(struct fabric *fabric)
+{
+	const struct topology *topology = fabric->site.topology;
+	const struct topology_node *nodes = topology->nodes + topology->host_count;
+	uint32_t count = topology_switch_count(topology);
+
+	for (uint32_t first = 0, end = 0; first < count; first = end) {
+		while (end < count && nodes[end].tier == nodes[first].tier)
+			end++;
+		for (uint32_t i = first; i < end; i++)
+			fabric->switch_seats[i] =
+				take_seat(worker_at(fabric, i - first, end - first));
+	}
+}
+
+/* A station sits with its edge switch, unless there are too few of those to go round. */
+static void seat_stations(struct fabric *fabric, const struct fabric_edge *edge,
+                          const uint32_t *first_hosts)
+{
+	const struct routes *routes = fabric->site.routes;
+
+	for (uint32_t i = 0; i < edge->station_count; i++) {
+		struct worker *worker = worker_at(fabric, i, edge->station_count);
+
+		if (first_hosts[i] != NO_INDEX && routes->edge_count >= fabric->worker_count)
+			worker = fabric->switch_seats[routes->hosts[first_hosts[i]].switch_index]
+			                 .worker;
+		fabric->station_seats[i] = take_seat(worker);
+	}
+}
+
+static time_ps *never_array(uint32_t count)
+{
+	time_ps *times = g_new(time_ps, count);
+
+	for (uint32_t i = 0; i < count; i++)
+		times[i] = TIME_NEVER;
+	return times;
+}
+
+static void add_nodes(struct fabric *fabric, const struct fabric_edge *edge)
+{
+	const struct topology *topology = fabric->site.topology;
+	g_autofree uint32_t *first_hosts = g_new(uint32_t, edge->station_count);
+
+	for (uint32_t i = 0; i < edge->station_count; i++)
+		first_hosts[i] = NO_INDEX;
+	for (uint32_t host = edge->port_count; host--;) {
+		fabric->hosts[host].next_of_station = first_hosts[edge->ports[host].station];
+		first_hosts[edge->ports[host].station] = host;
+	}
+	seat_switches(fabric);
+	seat_stations(fabric, edge, first_hosts);
+	for (unsigned i = 0; i < fabric->worker_count; i++) {
+		struct worker *worker = &fabric->workers[i];
+
+		pool_init(&worker->pool, edge->buffer_bytes);
+		worker->group_count = (worker->node_count + NODES_PER_GROUP - 1) / NODES_PER_GROUP;
+		worker->nodes = g_new0(struct node, worker->node_count);
+		worker->wake = never_array(worker->node_count);
+		worker->group_wake = never_array(worker->group_count);
+		worker->crossing = g_new(struct cable *, 2 * (size_t)topology->link_count);
+	}
+	for (uint32_t i = 0; i < edge->station_count; i++)
+		*node_at(fabric->station_seats[i]) =
+			(struct node){.station = i, .first_host = first_hosts[i]};
+	for (uint32_t i = 0; i < topology_switch_count(topology); i++) {
+		struct seat seat = fabric->switch_seats[i];
+		struct frame_hooks hooks = pool_hooks(&seat.worker->pool);
+		struct fabric_switch *sw =
+			switch_new_at(&fabric->site, topology->host_count + i, &hooks);
+
+		fabric->switches[i] = sw;
+		*node_at(seat) =
+			(struct node){.sw = sw, .cables = g_new(struct cable, sw->port_count)};
+	}
+}
+
+static struct seat seat_of(const struct fabric *fabric, const struct fabric_edge *edge,
+                           uint32_t node)
+{
+	return node < edge->port_count ? fabric->station_seats[edge->ports[node].station]
+	                               : fabric->switch_seats[node - edge->port_count];
+}
+
+static void lay_cable(struct fabric *fabric, const struct fabric_edge *edge,
+                      const struct topology_link *link, unsigned end)
+{
+	uint32_t from = link->node[end], to = link->node[!end];
+	struct seat sender = seat_of(fabric, edge, from), receiver = seat_of(fabric, edge, to);
+	struct fabric_switch *far = node_at(receiver)->sw, *near = node_at(sender)->sw;
+	struct cable cable = {
+		.inbox = far ? &far->ports[link->port[!end]].in : &fabric->hosts[to].inbox,
+		.wake = &receiver.worker->wake[receiver.index],
+		.group_wake = &receiver.worker->group_wake[receiver.index / NODES_PER_GROUP],
+		.arriving = far ? &far->arriving : NULL,
+		.port = link->port[!end],
+	};
+	bool local = sender.worker == receiver.worker;
+
+	if (near) {
+		struct switch_port *port = &near->ports[link->port[end]];
+
+		port->out = cable.out = local ? cable.inbox : &port->own_out;
+		port->delay = link->delay;
+		node_at(sender)->cables[link->port[end]] = cable;
+	} else {
+		struct host *host = &fabric->hosts[from];
+
+		cable.out = local ? cable.inbox : &host->outbox;
+		host->cable = cable;
+		host->delay = link->delay;
+		host->worker = sender.worker;
+	}
+	fabric->window = time_min(fabric->window, link->delay);
+}
+
+static void add_addresses(struct fabric *fabric, const struct fabric_edge *edge)
+{
+	struct directory *directory = directory_new(
+		3 * edge->address_count + fabric->site.settings->gateways->len, false);
+
+	for (uint32_t i = 0; i < edge->address_count; i++) {
+		const struct fabric_address *address = &edge->addresses[i];
+
+		directory_add_mac(directory, &address->mac, address->port);
+		directory_add_ip(directory, &address->ip, &address->mac, address->vlan,
+		                 address->port);
+	}
+	for (uint32_t i = 0; i < edge->address_count; i++)
+		directory_add_gateway(directory, &edge->addresses[i].gateway);
+	switch_site_set_directory(&fabric->site, directory);
+}
+
+struct fabric *fabric_new(const struct fabric_settings *settings, const struct fabric_edge *edge,
+                          uint64_t seed, unsigned threads, GError **error)
+{
+	struct fabric *fabric = g_new0(struct fabric, 1);
+
+	if (!switch_site_init(&fabric->site, settings, edge->ports, edge->port_count,
+	                      edge->max_frame_bytes, seed, error)) {
+		g_free(fabric);
+		return NULL;
+	}
+
+	const struct topology *topology = fabric->site.topology;
+
+	fabric->hosts = g_new0(struct host, edge->port_count);
+	fabric->switches = g_new(struct fabric_switch *, topology_switch_count(topology));
+	fabric->station_seats = g_new(struct seat, edge->station_count);
+	fabric->switch_seats = g_new(struct seat, topology_switch_count(topology));
+	fabric->worker_count = MAX(MIN(threads, edge->station_count), 1);
+	fabric->workers = g_aligned_alloc0(fabric->worker_count, sizeof(struct worker),
+	                                   _Alignof(struct worker));
+	fabric->run_station = edge->run_station;
+	fabric->context = edge->context;
+	fabric->window = settings->link_delay;
+	add_addresses(fabric, edge);
+	add_nodes(fabric, edge);
+	for (uint32_t i = 0; i < 2 * topology->link_count; i++)
+		lay_cable(fabric, edge, &topology->links[i / 2], i % 2);
+	fabric->site.hosts = NULL;
+	fabric->faults = faults_new(fabric, error);
+	if (fabric->faults && fabric->worker_count > 1)
+		fabric->team = team_new(fabric->worker_count, fabric_run_worker, fabric, error);
+	if (!fabric->faults || (fabric->worker_count > 1 && !fabric->team))
+		g_clear_pointer(&fabric, fabric_free);
+	return fabric;
+}
+
+void fabric_free(struct fabric *fabric)
+{
+	if (!fabric)
+		return;
+	team_free(fabric->team);
+	faults_free(fabric->faults);
+	for (uint32_t i = 0; i < topology_switch_count(fabric->site.topology); i++) {
+		switch_free(fabric->switches[i]);
+		g_free(node_at(fabric->switch_seats[i])->cables);
+	}
+	for (uint32_t i = 0; i < fabric->site.topology->host_count; i++) {
+		g_free(fabric->hosts[i].inbox.start);
+		g_free(fabric->hosts[i].outbox.start);
+	}
+	for (unsigned i = 0; i < fabric->worker_count; i++) {
+		struct worker *worker = &fabric->workers[i];
+
+		pool_clear(&worker->pool);
+		g_free(worker->nodes);
+		g_free(worker->wake);
+		g_free(worker->group_wake);
+		g_free(worker->crossing);
+	}
+	switch_site_clear(&fabric->site);
+	g_aligned_free(fabric->workers);
+	g_free(fabric->hosts);
+	g_free(fabric->switches);
+	g_free(fabric->station_seats);
+	g_free(fabric->switch_seats);
+	g_free(fabric->deadlock);
+	g_free(fabric);
+}
+
+bool fabric_is_empty(const struct fabric *fabric)
+{
+	size_t created = 0, available = 0;
+
+	for (unsigned i = 0; i < fabric->worker_count; i++) {
+		created += fabric->workers[i].pool.created;
+		available += pool_available(&fabric->workers[i].pool);
+	}
+	return created == available;
+}
+
+void fabric_set_link(struct fabric *fabric, uint32_t port, bool up)
+{
+	faults_set_test_port(fabric->faults, port, up);
+}
+
+unsigned fabric_hop_count(const struct fabric *fabric, uint32_t from, uint32_t to)
+{
+	return routes_hop_count(fabric->site.routes, from, to);
+}
+
+const char *fabric_deadlock(const struct fabric *fabric)
+{
+	return fabric->deadlock;
+}
+
+void fabric_sample(struct fabric *fabric, struct row_sink *rows)
+{
+	for (uint32_t i = 0; i < topology_switch_count(fabric->site.topology); i++)
+		switch_sample(fabric->switches[i], fabric->now, rows);
+}
+
+void fabric_report(const struct fabric *fabric, struct row_sink *rows)
+{
+	for (uint32_t i = 0; i < topology_switch_count(fabric->site.topology); i++)
+		switch_report(fabric->switches[i], fabric->now, rows);
+	faults_report(fabric->faults, rows);
+}

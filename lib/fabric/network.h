@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/*
+ * The inside of a fabric. Stations and switches are nodes, and each belongs to one worker. Time
+ * advances in windows no longer than the shortest link delay, so nothing that a node sends can
+ * matter to another within the same window, and the order in which they run changes no result.
+ */
+
+#include "fabric/fabric.h"
+#include "fabric/pool.h"
+#include "fabric/switch/state.h"
+#include "fabric/team.h"
+
+#define NODES_PER_GROUP 32
+
+struct worker;
+struct node;
+
+/* One direction of a link. */
+struct cable {
+	struct frame_queue *out;   /* the inbox, or an outbox if another worker owns that */
+	struct frame_queue *inbox; /* the receiver's */
+	/* The receiver's entries in its worker's agenda. */
+	time_ps *wake, *group_wake;
+	/* A switch's set of ports with arrivals, and the port; or NULL. */
+	struct port_set *arriving;
+	uint32_t port;
+};
+
+struct host {
+	struct frame_queue inbox;
+	struct cable cable;
+	struct worker *worker;
+	time_ps delay;
+	uint32_t next_of_station; /* or NO_INDEX */
+	struct frame_queue outbox;
+};
+
+struct node {
+	struct fabric_switch *sw; /* NULL: a station */
+	struct cable *cables;     /* of a switch, by port */
+	uint32_t station, first_host;
+};
+
+/* Where a node is. */
+struct seat {
+	struct worker *worker;
+	uint32_t index;
+};
+
+struct worker {
+	_Alignas(128) struct pool pool;
+	struct node *nodes;
+	time_ps *wake;       /* when each node next has work */
+	time_ps *group_wake; /* the least of each NODES_PER_GROUP of them */
+	uint32_t node_count, group_count;
+	uint32_t nodes_run;      /* in the last window */
+	struct cable **crossing; /* those whose outboxes hold frames */
+	uint32_t crossing_count;
+};
+
+struct faults;
+
+struct fabric {
+	struct switch_site site;
+	struct host *hosts;
+	struct fabric_switch **switches;
+	struct seat *station_seats, *switch_seats;
+	struct worker *workers;
+	unsigned worker_count;
+	struct team *team; /* NULL with one worker */
+	time_ps (*run_station)(void *context, uint32_t station, time_ps now, time_ps until);
+	void *context;
+	time_ps now, until, window;
+	struct faults *faults;
+	time_ps next_deadlock_check;
+	char *deadlock;
+};
+
+static inline struct fabric_switch *fabric_switch_at(const struct fabric *fabric, uint32_t node)
+{
+	return fabric->switches[node - fabric->site.topology->host_count];
+}
+
+/* clock.c */
+void fabric_run_worker(void *context, unsigned index);
+void fabric_wake_seat(struct seat seat, time_ps at);
+
+/* faults.c */
+struct faults *faults_new(struct fabric *fabric, GError **error);
+void faults_free(struct faults *faults);
+time_ps faults_next_time(const struct faults *faults);
+void faults_apply_next(struct faults *faults);
+void faults_set_test_port(struct faults *faults, uint32_t host, bool up);
+void faults_report(struct faults *faults, struct row_sink *rows);
+
+/* deadlock.c: NULL, or a description that the caller frees. */
+char *deadlock_find(const struct fabric *fabric);

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "fabric/pool.h"
+
+#include <string.h>
+
+#define CACHE_LINE_BYTES 64
+#define TOLERATED_SURPLUS 2048
+
+void pool_init(struct pool *pool, size_t buffer_bytes)
+{
+	*pool = (struct pool){
+		.buffer_bytes = (MAX(buffer_bytes, FRAME_HEAD_BYTES) + CACHE_LINE_BYTES - 1) /
+	                        CACHE_LINE_BYTES * CACHE_LINE_BYTES,
+		.slabs = g_ptr_array_new_with_free_func(g_aligned_free),
+	};
+}
+
+void pool_clear(struct pool *pool)
+{
+	g_ptr_array_unref(pool->slabs);
+	g_free(pool->start);
+}
+
+void pool_make_room(struct pool *pool, size_t count)
+{
+	if ((size_t)(pool->top - pool->start) >= count)
+		return;
+
+	size_t held = pool_available(pool), capacity = 2 * (held + count);
+	uint8_t **start = g_new(uint8_t *, capacity);
+
+	if (held)
+		memcpy(start + capacity - held, pool->top, held * sizeof(*start));
+	g_free(pool->start);
+	pool->start = start;
+	pool->end = start + capacity;
+	pool->top = pool->end - held;
+}
+
+void pool_refill(struct pool *pool)
+{
+	uint8_t *slab = g_aligned_alloc0(POOL_SLAB_BUFFERS, pool->buffer_bytes, CACHE_LINE_BYTES);
+
+	g_ptr_array_add(pool->slabs, slab);
+	pool_make_room(pool, POOL_SLAB_BUFFERS);
+	for (size_t i = POOL_SLAB_BUFFERS; i--;)
+		*--pool->top = slab + i * pool->buffer_bytes;
+	pool->created += POOL_SLAB_BUFFERS;
+}
+
+void pool_even_out(struct pool *a, struct pool *b)
+{
+	struct pool *rich = pool_available(a) > pool_available(b) ? a : b;
+	struct pool *poor = rich == a ? b : a;
+	size_t count = (pool_available(rich) - pool_available(poor)) / 2;
+
+	if (count < TOLERATED_SURPLUS)
+		return;
+	pool_make_room(poor, count);
+	poor->top -= count;
+	memcpy(poor->top, rich->top, count * sizeof(*poor->top));
+	rich->top += count;
+}
+
+static bool allocate(void *context, struct frame *frame)
+{
+	struct pool *pool = context;
+
+	if (!pool_available(pool))
+		pool_refill(pool);
+	frame->data = *pool->top++;
+	return true;
+}
+
+static void release(void *context, const struct frame *frame)
+{
+	pool_put(context, frame, 1);
+}
+
+struct frame_hooks pool_hooks(struct pool *pool)
+{
+	return (struct frame_hooks){.allocate = allocate, .release = release, .context = pool};
+}

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A switch that is no part of a fabric: its caller moves the frames. */
+
+#include "fabric/switch/state.h"
+
+#define LEARNT_ADDRESSES 65535
+
+static const char *needs_fabric(const struct switch_site *site)
+{
+	if (topology_switch_count(site->topology) > 1)
+		return "topology";
+	if (site->settings->balance != BALANCE_ECMP)
+		return "balance";
+	return site->settings->faults->len ? "faults" : NULL;
+}
+
+struct fabric_switch *switch_new(const struct fabric_settings *settings,
+                                 const struct fabric_host_port *ports, uint32_t port_count,
+                                 uint32_t max_frame_bytes, const struct frame_hooks *hooks,
+                                 uint64_t seed, GError **error)
+{
+	g_autofree struct switch_site *site = g_new(struct switch_site, 1);
+
+	if (!switch_site_init(site, settings, ports, port_count, max_frame_bytes, seed, error))
+		return NULL;
+	if (needs_fabric(site)) {
+		input_error(error, "fabric.%s: applies only in virtual time, not to a lone switch",
+		            needs_fabric(site));
+		switch_site_clear(site);
+		return NULL;
+	}
+	switch_site_set_directory(site, directory_new(LEARNT_ADDRESSES, true));
+
+	struct fabric_switch *sw = switch_new_at(site, port_count, hooks);
+
+	sw->own_site = g_steal_pointer(&site);
+	return sw;
+}
+
+void switch_receive(struct fabric_switch *sw, uint32_t port, const struct frame *frames,
+                    unsigned count)
+{
+	for (unsigned i = 0; i < count; i++) {
+		struct frame *frame = frame_queue_push(&sw->ports[port].in);
+
+		*frame = frames[i];
+		frame->time = time_max(frame->time, sw->now);
+		port_set_add(&sw->arriving, port);
+	}
+}
+
+unsigned switch_output(struct fabric_switch *sw, uint32_t port, const struct frame **frames)
+{
+	*frames = sw->ports[port].out->head;
+	return (unsigned)frame_queue_length(sw->ports[port].out);
+}
+
+void switch_sent(struct fabric_switch *sw, uint32_t port, unsigned count)
+{
+	if (count)
+		frame_queue_pop(sw->ports[port].out, count);
+}
+
+void switch_hold(struct fabric_switch *sw, uint32_t port, time_ps until)
+{
+	sw->ports[port].line_free = time_max(sw->ports[port].line_free, until);
+}

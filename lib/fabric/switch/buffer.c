@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "fabric/switch/buffer.h"
+
+static uint64_t unused_bytes(const struct fabric_switch *sw)
+{
+	return sw->buffer_bytes - sw->used[0] - sw->used[1];
+}
+
+static bool within(uint64_t bytes, double alpha, uint64_t unused)
+{
+	return (double)(int64_t)bytes <= alpha * (double)(int64_t)unused;
+}
+
+bool buffer_is_ample(const struct fabric_switch *sw, const struct demand *demand)
+{
+	uint64_t unused = unused_bytes(sw), arriving = demand->bytes[0] + demand->bytes[1];
+
+	if (arriving > unused)
+		return false;
+	unused -= arriving;
+
+	/* Lossless frames from one port can share a queue with lossy ones from another. */
+	uint64_t longest_queue = sw->buffer_bytes - unused;
+
+	return within(demand->most_ingress, sw->settings->pfc.alpha, unused) &&
+	       (!demand->bytes[0] || within(longest_queue, sw->settings->queue_alpha, unused));
+}
+
+static bool has_room(const struct fabric_switch *sw, uint64_t held, uint32_t bytes, double alpha)
+{
+	return bytes <= unused_bytes(sw) && within(held + bytes, alpha, unused_bytes(sw));
+}
+
+static bool admit_to_headroom(struct fabric_switch *sw, uint32_t ingress, const struct frame *frame,
+                              uint32_t bytes)
+{
+	struct switch_port *port = &sw->ports[ingress];
+	uint64_t *used = &port->pause.headroom_used[frame->priority];
+	bool fits = *used + bytes <= port->headroom_bytes;
+
+	if (fits) {
+		*used += bytes;
+		port->peak_headroom_bytes = MAX(port->peak_headroom_bytes, *used);
+	}
+	/* Only a departure ends a pause, so there must be something to depart. */
+	if (*used || port->shared_used[frame->priority])
+		pfc_start_pausing(port, frame->priority, frame->time);
+	if (!fits)
+		switch_drop(sw, ingress, frame, DROP_HEADROOM);
+	return fits;
+}
+
+bool buffer_admit(struct fabric_switch *sw, uint32_t ingress, const struct frame *frame)
+{
+	struct switch_port *port = &sw->ports[ingress];
+	uint32_t bytes = frame_counted_bytes(frame->length);
+	unsigned priority = frame->priority;
+
+	if (frame->flags & FRAME_LOSSLESS) {
+		if (port->pause.pausing & 1U << priority ||
+		    !has_room(sw, port->shared_used[priority], bytes, sw->settings->pfc.alpha))
+			return admit_to_headroom(sw, ingress, frame, bytes);
+	} else if (!has_room(sw, sw->ports[frame->port].queues[priority].bytes, bytes,
+	                     sw->settings->queue_alpha)) {
+		switch_drop(sw, frame->port, frame, DROP_BUFFER_FULL);
+		return false;
+	}
+	buffer_charge(sw, port, frame, bytes);
+	return true;
+}
+
+void buffer_release(struct fabric_switch *sw, const struct frame *frame, time_ps now)
+{
+	struct switch_port *port = &sw->ports[frame->port];
+	uint64_t bytes = frame_counted_bytes(frame->length);
+	unsigned priority = frame->priority;
+
+	if (!(frame->flags & FRAME_LOSSLESS) || !(port->pause.pausing & 1U << priority)) {
+		buffer_charge(sw, port, frame, -(int64_t)bytes);
+		return;
+	}
+
+	uint64_t *headroom = &port->pause.headroom_used[priority];
+	uint64_t from_headroom = MIN(bytes, *headroom);
+
+	*headroom -= from_headroom;
+	buffer_charge(sw, port, frame, -(int64_t)(bytes - from_headroom));
+
+	uint64_t shared = port->shared_used[priority];
+
+	if (!*headroom && (!shared || within(shared + sw->xon_offset_bytes, sw->settings->pfc.alpha,
+	                                     unused_bytes(sw))))
+		pfc_stop_pausing(port, priority, now);
+}

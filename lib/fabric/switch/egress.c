@@ -1,0 +1,146 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "fabric/switch/buffer.h"
+
+/* What a weight of 1 lets a queue send in a round. */
+#define DWRR_QUANTUM_BYTES 1024
+
+time_ps egress_next_start(const struct switch_port *port)
+{
+	time_ps ready = port->pause.owed ? 0 : TIME_NEVER;
+
+	FOR_EACH_PRIORITY(priority, port->backlog & ~port->pause.paused)
+	ready = time_min(ready, port->queues[priority].frames.head->time);
+	return time_max(ready, port->line_free);
+}
+
+static inline void count_arrivals(struct switch_port *port, struct egress_queue *queue, time_ps now)
+{
+	const struct frame *frame = queue->frames.head + queue->arrived;
+	uint64_t bytes = queue->bytes;
+
+	for (; frame < queue->frames.tail && frame->time <= now; frame++)
+		bytes += frame_counted_bytes(frame->length);
+	queue->arrived = (uint32_t)(frame - queue->frames.head);
+	queue->bytes = bytes;
+	port->peak_queue_bytes = MAX(port->peak_queue_bytes, bytes);
+}
+
+/* Deficit weighted round robin (Shreedhar and Varghese), among two or more queues. */
+static unsigned pick_weighted(const struct scheduler_settings *settings, struct switch_port *port,
+                              unsigned ready)
+{
+	for (;;) {
+		struct egress_queue *queue = &port->queues[port->turn];
+
+		if (ready & 1U << port->turn) {
+			int32_t bytes = (int32_t)frame_counted_bytes(queue->frames.head->length);
+
+			if (queue->deficit >= bytes) {
+				queue->deficit -= bytes;
+				return port->turn;
+			}
+		} else {
+			queue->deficit = 0;
+		}
+		port->turn = (port->turn + 1) % PRIORITIES;
+		port->queues[port->turn].deficit +=
+			settings->weights[port->turn] * DWRR_QUANTUM_BYTES;
+	}
+}
+
+static unsigned pick_queue(const struct fabric_switch *sw, struct switch_port *port, time_ps now)
+{
+	unsigned ready = 0;
+
+	FOR_EACH_PRIORITY(priority, port->backlog & ~port->pause.paused)
+	{
+		count_arrivals(port, &port->queues[priority], now);
+		if (port->queues[priority].arrived)
+			ready |= 1U << priority;
+	}
+
+	unsigned strict = ready & sw->settings->scheduler.strict;
+
+	if (strict)
+		return g_bit_storage(strict) - 1;
+	if (ready & (ready - 1))
+		return pick_weighted(&sw->settings->scheduler, port, ready);
+	return (unsigned)__builtin_ctz(ready);
+}
+
+/* RED on what the queue still holds as the frame leaves it, which is more than kmin. */
+static void mark(struct fabric_switch *sw, struct switch_port *port, struct frame *frame,
+                 uint64_t depth)
+{
+	const struct ecn_settings *ecn = &sw->settings->ecn;
+	struct packet packet;
+
+	if (!(ecn->priorities & 1U << frame->priority))
+		return;
+	if (depth <= port->kmax_bytes &&
+	    random_unit(&port->egress_random) * (double)(port->kmax_bytes - port->kmin_bytes) >=
+	            ecn->pmax * (double)(depth - port->kmin_bytes))
+		return;
+	if (!packet_parse(frame, &packet))
+		return;
+
+	unsigned code = packet.traffic_class & ECN_CE;
+
+	if (code == ECN_NOT_ECT || code == ECN_CE || !switch_make_writable(sw, frame))
+		return;
+	ip_set_traffic_class(frame->data + packet.l3, packet.traffic_class | ECN_CE);
+	port->ecn_marks++;
+}
+
+/* Send the first frame of the queue. Its view stays valid until the next frame is queued. */
+static inline const struct frame *dequeue(struct fabric_switch *sw, struct switch_port *port,
+                                          unsigned priority, time_ps now)
+{
+	struct egress_queue *queue = &port->queues[priority];
+	const struct frame *frame = queue->frames.head;
+	struct frame *sent = port_transmit(port, frame, now);
+	uint32_t bytes = frame_counted_bytes(frame->length);
+
+	queue->arrived--;
+	queue->bytes -= bytes;
+	port->frames_tx++;
+	port->bytes_tx += bytes;
+	if (G_UNLIKELY(queue->bytes > port->kmin_bytes))
+		mark(sw, port, sent, queue->bytes);
+	frame_queue_pop(&queue->frames, 1);
+	if (frame_queue_is_empty(&queue->frames))
+		port->backlog &= ~(1U << priority);
+	return frame;
+}
+
+struct frame egress_send_one(struct fabric_switch *sw, uint32_t index, time_ps now)
+{
+	struct switch_port *port = &sw->ports[index];
+
+	port_set_add(&sw->sent, index);
+	return *dequeue(sw, port, pick_queue(sw, port, now), now);
+}
+
+time_ps egress_send_until(struct fabric_switch *sw, uint32_t index, time_ps until)
+{
+	struct switch_port *port = &sw->ports[index];
+	time_ps start;
+
+	FOR_EACH_PRIORITY(priority, port->unsorted)
+	{
+		struct egress_queue *queue = &port->queues[priority];
+
+		frame_queue_sort(&queue->frames, queue->frames.head + queue->arrived);
+	}
+	port->unsorted = 0;
+	while ((start = egress_next_start(port)) < until) {
+		const struct frame *frame = dequeue(sw, port, pick_queue(sw, port, start), start);
+
+		buffer_charge(sw, &sw->ports[frame->port], frame,
+		              -(int64_t)frame_counted_bytes(frame->length));
+		port_set_add(&sw->sent, index);
+	}
+	FOR_EACH_PRIORITY(priority, port->backlog)
+	count_arrivals(port, &port->queues[priority], until);
+	return start;
+}

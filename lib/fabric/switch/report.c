@@ -1,0 +1,180 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "fabric/switch/state.h"
+#include "fabric/tables.h"
+
+/* Beyond this many rows for one switch, drops are counted without their QP. */
+#define MAX_DROP_ROWS 65536
+#define BTH_BYTES 12
+#define BTH_QP_OFFSET 4
+
+/* Big-endian, so that comparing its bytes gives the order of the report. */
+struct drop_key {
+	uint8_t port[2];
+	uint8_t reason;
+	bool has_qp;
+	struct ip_addr destination;
+	uint8_t qp[4];
+};
+
+struct drop_count {
+	struct drop_key key;
+	uint64_t frames;
+};
+
+static guint hash_key(const void *data)
+{
+	const struct drop_key *key = data;
+
+	return (guint)hash_mix(ip_hash(&key->destination) + load_be32(key->qp) +
+	                       ((uint64_t)load_be16(key->port) << 32));
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(struct drop_key));
+}
+
+static gboolean equal_keys(const void *a, const void *b)
+{
+	return !compare_keys(a, b);
+}
+
+static void name_qp(struct drop_key *key, const struct frame *frame)
+{
+	struct packet packet;
+
+	if (!packet_parse(frame, &packet) || !packet_is_roce(frame, &packet) ||
+	    packet.l4 + UDP_BYTES + BTH_BYTES > frame->stored)
+		return;
+	key->has_qp = true;
+	key->destination = packet_destination(frame, &packet);
+	store_be32(key->qp,
+	           load_be32(frame->data + packet.l4 + UDP_BYTES + BTH_QP_OFFSET) & 0xffffff);
+}
+
+void switch_drop(struct fabric_switch *sw, uint32_t port, const struct frame *frame,
+                 enum drop_reason reason)
+{
+	struct drop_key plain = {.reason = reason};
+
+	store_be16(plain.port, (uint16_t)port);
+
+	struct drop_key key = plain;
+
+	name_qp(&key, frame);
+	if (!sw->drops)
+		sw->drops = g_hash_table_new_full(hash_key, equal_keys, g_free, NULL);
+
+	struct drop_count *count = g_hash_table_lookup(sw->drops, &key);
+
+	if (!count && g_hash_table_size(sw->drops) >= MAX_DROP_ROWS) {
+		key = plain;
+		count = g_hash_table_lookup(sw->drops, &key);
+	}
+	if (!count) {
+		count = g_memdup2(&(struct drop_count){.key = key}, sizeof(*count));
+		g_hash_table_add(sw->drops, count);
+	}
+	count->frames++;
+	sw->ports[port].drops[reason]++;
+	if (reason == DROP_LINK_DOWN)
+		fault_toll_add(&sw->ports[port].toll, 1, frame->time);
+	switch_release(sw, frame);
+}
+
+static const struct topology_node *own_node(const struct fabric_switch *sw)
+{
+	return &sw->site->topology->nodes[sw->node];
+}
+
+static const char *peer_name(const struct fabric_switch *sw, uint32_t port)
+{
+	return sw->site->topology->nodes[own_node(sw)->ports[port].peer].name;
+}
+
+static void report_drop(const struct fabric_switch *sw, const struct drop_count *count,
+                        struct row_sink *rows)
+{
+	const struct drop_key *key = &count->key;
+	g_autofree char *place = g_strdup_printf("%s port %u", own_node(sw)->name,
+	                                         own_node(sw)->ports[load_be16(key->port)].number);
+	struct drops_row row = drops_row_of(place, key->reason, count->frames);
+	struct address_text destination = ip_text(&key->destination);
+
+	if (key->has_qp) {
+		row.destination_ip = destination.text;
+		row.destination_qp_id = load_be32(key->qp);
+	}
+	rows->put(rows, drops_table(), &row);
+}
+
+static void report_port(const struct fabric_switch *sw, uint32_t index, time_ps now,
+                        struct row_sink *rows)
+{
+	const struct switch_port *port = &sw->ports[index];
+	time_ps paused =
+		port->paused + (port->pause.paused ? now - port->pause.any_paused_since : 0);
+	struct switch_ports_row row = {
+		.switch_name = own_node(sw)->name,
+		.port = own_node(sw)->ports[index].number,
+		.peer = peer_name(sw, index),
+		.speed_gbps = port->speed_bps / 1e9,
+		.frames_rx = (int64_t)port->frames_rx,
+		.bytes_rx = (int64_t)port->bytes_rx,
+		.frames_tx = (int64_t)port->frames_tx,
+		.bytes_tx = (int64_t)port->bytes_tx,
+		.busy_ns = (double)port->busy / PS_PER_NS,
+		.ecn_marks = (int64_t)port->ecn_marks,
+		.pause_frames_tx = (int64_t)port->pause_frames_tx,
+		.pause_frames_rx = (int64_t)port->pause_frames_rx,
+		.paused_ns = (double)paused / PS_PER_NS,
+		.watchdog_storms = (int64_t)port->watchdog_storms,
+		.peak_queue_bytes = (int64_t)port->peak_queue_bytes,
+		.peak_headroom_bytes = (int64_t)port->peak_headroom_bytes,
+		.drops_buffer_full = (int64_t)port->drops[DROP_BUFFER_FULL],
+		.drops_headroom = (int64_t)port->drops[DROP_HEADROOM],
+		.drops_watchdog = (int64_t)port->drops[DROP_WATCHDOG],
+		.drops_loss = (int64_t)port->drops[DROP_LOSS],
+		.drops_link_down = (int64_t)port->drops[DROP_LINK_DOWN],
+		.drops_no_route = (int64_t)port->drops[DROP_NO_ROUTE],
+	};
+
+	for (unsigned reason = 0; reason < DROP_REASON_COUNT; reason++)
+		row.drops += (int64_t)port->drops[reason];
+	rows->put(rows, switch_ports_table(), &row);
+}
+
+void switch_report(const struct fabric_switch *sw, time_ps now, struct row_sink *rows)
+{
+	for (uint32_t port = 0; port < sw->port_count; port++)
+		report_port(sw, port, now, rows);
+	if (!sw->drops)
+		return;
+
+	g_autoptr(GList) counts = g_list_sort(g_hash_table_get_keys(sw->drops), compare_keys);
+
+	for (const GList *item = counts; item; item = item->next)
+		report_drop(sw, item->data, rows);
+}
+
+void switch_sample(struct fabric_switch *sw, time_ps now, struct row_sink *rows)
+{
+	for (uint32_t index = 0; index < sw->port_count; index++) {
+		struct switch_port *port = &sw->ports[index];
+
+		FOR_EACH_PRIORITY(priority, port->backlog | port->sampled)
+		{
+			struct queue_series_row row = {
+				.time_ns = (int64_t)(now / PS_PER_NS),
+				.switch_name = own_node(sw)->name,
+				.port = own_node(sw)->ports[index].number,
+				.peer = peer_name(sw, index),
+				.priority = priority,
+				.depth_bytes = (int64_t)port->queues[priority].bytes,
+			};
+
+			rows->put(rows, queue_series_table(), &row);
+		}
+		port->sampled = port->backlog;
+	}
+}

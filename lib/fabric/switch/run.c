@@ -1,0 +1,254 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A window is run in one of two ways, with the same result. If no buffer threshold can be crossed
+ * and no pause is about, ports do not affect one another, and each egress is served alone.
+ * Otherwise all events take place in time order: arrivals first, then by port.
+ */
+
+#include "fabric/switch/buffer.h"
+
+/* The ordered path numbers its event sources: each port's arrivals, then each port's egress. */
+static uint32_t egress_source(const struct fabric_switch *sw, uint32_t port)
+{
+	return sw->port_count + port;
+}
+
+static time_ps next_port_event(const struct switch_port *port)
+{
+	return time_min(port->pause.timer, egress_next_start(port));
+}
+
+/* Take note of a change to the port's queues or pause state. */
+static void update_sets(struct fabric_switch *sw, uint32_t index)
+{
+	struct switch_port *port = &sw->ports[index];
+	struct pause_state *pause = &port->pause;
+	bool alert = pause->pausing | pause->owed | pause->paused | pause->storm;
+
+	sw->alerts += (uint32_t)alert - pause->alert;
+	pause->alert = alert;
+	if (!alert)
+		pause->timer = TIME_NEVER;
+	if (alert || port->backlog)
+		port_set_add(&sw->active, index);
+	else
+		port_set_remove(&sw->active, index);
+}
+
+static void reschedule(struct fabric_switch *sw, uint32_t index, time_ps until)
+{
+	update_sets(sw, index);
+
+	time_ps next = next_port_event(&sw->ports[index]);
+
+	event_heap_set(&sw->events, egress_source(sw, index), next < until ? next : TIME_NEVER);
+}
+
+static inline struct egress_queue *enqueue(struct fabric_switch *sw, uint32_t ingress,
+                                           const struct frame *frame)
+{
+	struct switch_port *port = &sw->ports[frame->port];
+	struct egress_queue *queue = &port->queues[frame->priority];
+	unsigned bit = 1U << frame->priority;
+	struct frame *queued = frame_queue_push(&queue->frames);
+
+	*queued = *frame;
+	queued->port = (uint16_t)ingress;
+	if (!(port->backlog & bit)) {
+		port->backlog |= bit;
+		port_set_add(&sw->active, frame->port);
+	} else if (queued[-1].time > frame->time) {
+		port->unsorted |= bit;
+	}
+	return queue;
+}
+
+static void release(struct fabric_switch *sw, const struct frame *frame, time_ps now, time_ps until)
+{
+	buffer_release(sw, frame, now);
+	if (sw->ports[frame->port].pause.owed)
+		reschedule(sw, frame->port, until);
+}
+
+static void discard_queue(struct fabric_switch *sw, uint32_t index, unsigned priority,
+                          enum drop_reason reason, time_ps now, time_ps until)
+{
+	struct switch_port *port = &sw->ports[index];
+	struct egress_queue *queue = &port->queues[priority];
+
+	port->backlog &= ~(1U << priority);
+	for (struct frame *frame = queue->frames.head; frame < queue->frames.tail; frame++) {
+		frame->time = now;
+		release(sw, frame, now, until);
+		switch_drop(sw, index, frame, reason);
+	}
+	frame_queue_pop(&queue->frames, queue->arrived);
+	queue->arrived = 0;
+	queue->bytes = 0;
+}
+
+static void admit(struct fabric_switch *sw, uint32_t ingress, const struct frame *frame,
+                  time_ps until)
+{
+	struct switch_port *egress = &sw->ports[frame->port];
+
+	if (egress->pause.storm & 1U << frame->priority) {
+		switch_drop(sw, frame->port, frame, DROP_WATCHDOG);
+		return;
+	}
+	if (buffer_admit(sw, ingress, frame)) {
+		struct egress_queue *queue = enqueue(sw, ingress, frame);
+
+		queue->bytes += frame_counted_bytes(frame->length);
+		egress->peak_queue_bytes = MAX(egress->peak_queue_bytes, queue->bytes);
+		if (!queue->arrived++)
+			reschedule(sw, frame->port, until);
+	}
+	if (sw->ports[ingress].pause.owed)
+		reschedule(sw, ingress, until);
+}
+
+/* The first switch makes a copy for each test port, so no frame can go round a loop. */
+static void flood(struct fabric_switch *sw, uint32_t ingress, const struct frame *frame,
+                  time_ps until)
+{
+	const struct topology *topology = sw->site->topology;
+	uint32_t source = topology->nodes[sw->node].ports[ingress].peer;
+
+	for (uint32_t host = 0; host < topology->host_count; host++) {
+		struct frame copy = *frame;
+
+		if (host == source && !(frame->flags & FRAME_FLOOD_BACK))
+			continue;
+		if (!sw->hooks.allocate(sw->hooks.context, &copy)) {
+			switch_drop(sw, ingress, frame, DROP_NO_MBUF);
+			return;
+		}
+		memcpy(copy.data, frame->data, frame->stored);
+		copy.flags &= ~(FRAME_FLOOD | FRAME_FLOOD_BACK);
+		copy.port = switch_forward_copy(sw, ingress, &copy, host);
+		if (copy.port != NO_PORT)
+			admit(sw, ingress, &copy, until);
+	}
+	switch_release(sw, frame);
+}
+
+static void run_arrival(struct fabric_switch *sw, uint32_t index, time_ps until)
+{
+	struct switch_port *port = &sw->ports[index];
+	const struct frame *frame = port->in.head;
+
+	frame_queue_pop(&port->in, 1);
+	event_heap_set(&sw->events, index, --port->due ? port->in.head->time : TIME_NEVER);
+	if (frame->flags & FRAME_PAUSE) {
+		pfc_receive(sw, index, frame);
+		reschedule(sw, index, until);
+	} else if (frame->flags & FRAME_FLOOD) {
+		flood(sw, index, frame, until);
+	} else if (frame->port != NO_PORT) {
+		admit(sw, index, frame, until);
+	}
+}
+
+static void run_egress(struct fabric_switch *sw, uint32_t index, time_ps now, time_ps until)
+{
+	struct switch_port *port = &sw->ports[index];
+
+	if (port->pause.timer <= now) {
+		FOR_EACH_PRIORITY(priority, pfc_run_timers(sw, port, now))
+		discard_queue(sw, index, priority, DROP_WATCHDOG, now, until);
+	} else if (port->pause.owed) {
+		pfc_send(sw, index, now);
+	} else {
+		struct frame frame = egress_send_one(sw, index, now);
+
+		release(sw, &frame, now, until);
+	}
+	reschedule(sw, index, until);
+}
+
+static time_ps run_in_order(struct fabric_switch *sw, time_ps until)
+{
+	time_ps next = TIME_NEVER;
+	uint32_t index;
+
+	FOR_EACH_PORT(index, &sw->arriving)
+	if (sw->ports[index].due)
+		event_heap_set(&sw->events, index, sw->ports[index].in.head->time);
+	FOR_EACH_PORT(index, &sw->active)
+	reschedule(sw, index, until);
+	while (sw->events.count) {
+		struct event event = sw->events.events[0];
+
+		if (event.source < sw->port_count)
+			run_arrival(sw, event.source, until);
+		else
+			run_egress(sw, event.source - sw->port_count, event.time, until);
+	}
+	FOR_EACH_PORT(index, &sw->active)
+	next = time_min(next, next_port_event(&sw->ports[index]));
+	return next;
+}
+
+static time_ps run_ports_apart(struct fabric_switch *sw, time_ps until)
+{
+	time_ps next = TIME_NEVER;
+	uint32_t index;
+
+	FOR_EACH_PORT(index, &sw->arriving)
+	{
+		struct switch_port *port = &sw->ports[index];
+		const struct frame *frame = port->in.head, *end = frame + port->due;
+
+		for (; frame < end; frame++) {
+			if (G_UNLIKELY(frame->port == NO_PORT))
+				continue;
+			buffer_charge(sw, port, frame, frame_counted_bytes(frame->length));
+			enqueue(sw, index, frame);
+		}
+		frame_queue_pop(&port->in, port->due);
+	}
+	FOR_EACH_PORT(index, &sw->active)
+	{
+		next = time_min(next, egress_send_until(sw, index, until));
+		if (!sw->ports[index].backlog)
+			port_set_remove(&sw->active, index);
+	}
+	return next;
+}
+
+time_ps switch_run(struct fabric_switch *sw, time_ps until)
+{
+	struct demand demand = {0};
+	uint32_t index;
+
+	FOR_EACH_PORT(index, &sw->arriving)
+	switch_forward(sw, index, until, &demand);
+
+	bool apart = !sw->alerts && !demand.special && buffer_is_ample(sw, &demand);
+	time_ps next = apart ? run_ports_apart(sw, until) : run_in_order(sw, until);
+
+	FOR_EACH_PORT(index, &sw->arriving)
+	{
+		if (frame_queue_is_empty(&sw->ports[index].in))
+			port_set_remove(&sw->arriving, index);
+		else
+			next = time_min(next, sw->ports[index].in.head->time);
+	}
+	sw->now = until;
+	return next;
+}
+
+void switch_set_down(struct fabric_switch *sw, uint32_t index, bool down, time_ps now)
+{
+	struct switch_port *port = &sw->ports[index];
+
+	port->down = down;
+	switch_set_loss(sw, index, port->link_loss);
+	if (!down)
+		return;
+	pfc_forget_pauses(port, now);
+	FOR_EACH_PRIORITY(priority, port->backlog)
+	discard_queue(sw, index, priority, DROP_LINK_DOWN, now, now);
+	update_sets(sw, index);
+}

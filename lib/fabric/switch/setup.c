@@ -1,0 +1,193 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "fabric/switch/state.h"
+
+/* The defaults for a 400G port, which scale with its speed. */
+#define REFERENCE_BPS 400e9
+#define BUFFER_BYTES (64 << 20)
+#define KMIN_BYTES 800000
+#define KMAX_BYTES 3200000
+#define LEAST_BUFFER_BYTES (256 << 10)
+
+/* Keeps the switches' random streams apart from those of the NICs. */
+#define RANDOM_STREAMS (UINT64_C(0xfab) << 48)
+
+bool switch_site_init(struct switch_site *site, const struct fabric_settings *settings,
+                      const struct fabric_host_port *hosts, uint32_t host_count,
+                      uint32_t max_frame_bytes, uint64_t seed, GError **error)
+{
+	*site = (struct switch_site){
+		.settings = settings,
+		.topology = topology_new(settings, hosts, host_count, error),
+		.hosts = hosts,
+		.max_frame_bytes = max_frame_bytes,
+		.seed = seed,
+	};
+	if (!site->topology)
+		return false;
+	site->routes = routes_new(site->topology, settings->hash, seed);
+	for (uint32_t i = 0; i < host_count; i++)
+		site->any_host_has_pfc |= hosts[i].pfc;
+	return true;
+}
+
+void switch_site_set_directory(struct switch_site *site, struct directory *directory)
+{
+	const GArray *gateways = site->settings->gateways;
+
+	site->directory = directory;
+	for (unsigned i = 0; i < gateways->len; i++)
+		directory_add_gateway(directory, &g_array_index(gateways, struct ip_addr, i));
+}
+
+void switch_site_clear(struct switch_site *site)
+{
+	directory_free(site->directory);
+	routes_free(site->routes);
+	topology_free(site->topology);
+}
+
+static uint64_t written_or(uint64_t setting, uint64_t otherwise)
+{
+	return setting != BYTES_BY_SPEED ? setting : otherwise;
+}
+
+static uint64_t scaled(uint64_t reference_bytes, double speed_bps)
+{
+	return (uint64_t)((double)reference_bytes * speed_bps / REFERENCE_BPS);
+}
+
+/*
+ * What can still come after a pause is called for: a round trip of the line, the frame that crossed
+ * the threshold, one that the pause waits behind, the pause itself, and one just begun by the peer.
+ */
+static uint64_t headroom_for(const struct topology_link *link, uint32_t max_frame_bytes)
+{
+	return (uint64_t)(2.0 * (double)link->delay * link->speed_bps / (8.0 * PS_PER_S)) +
+	       4 * (uint64_t)frame_wire_bytes(max_frame_bytes);
+}
+
+/* A default threshold gives way to the other one, if that is written out. */
+static void set_ecn(struct switch_port *port, const struct ecn_settings *ecn)
+{
+	uint64_t kmin = MIN(scaled(KMIN_BYTES, port->speed_bps), ecn->kmax_bytes);
+
+	port->kmin_bytes = written_or(ecn->kmin_bytes, kmin);
+	port->kmax_bytes = written_or(ecn->kmax_bytes,
+	                              MAX(scaled(KMAX_BYTES, port->speed_bps), port->kmin_bytes));
+	if (!ecn->priorities)
+		port->kmin_bytes = UINT64_MAX;
+}
+
+static void init_port(struct fabric_switch *sw, uint32_t index)
+{
+	const struct switch_site *site = sw->site;
+	const struct fabric_settings *settings = sw->settings;
+	const struct topology_port *cable = &site->topology->nodes[sw->node].ports[index];
+	const struct topology_link *link = &site->topology->links[cable->link];
+	struct switch_port *port = &sw->ports[index];
+	uint64_t stream = RANDOM_STREAMS | (uint64_t)sw->index << 20 | index << 1;
+
+	port->faces_host = !topology_is_switch(site->topology, cable->peer);
+	if (port->faces_host ? site->hosts[cable->peer].pfc : site->any_host_has_pfc)
+		port->lossless = settings->pfc.priorities;
+	if (sw->hashes && settings->balance != BALANCE_ECMP)
+		port->flows = g_new0(struct flow_slot, FLOW_SLOTS);
+	port->out = &port->own_out;
+	port->pause.timer = port->pause.refresh_at = TIME_NEVER;
+	port->headroom_bytes =
+		written_or(settings->pfc.headroom_bytes, headroom_for(link, site->max_frame_bytes));
+	port->ingress_random = random_stream(site->seed, stream);
+	port->egress_random = random_stream(site->seed, stream + 1);
+	switch_set_speed(sw, index, link->speed_bps);
+	switch_set_loss(sw, index, 0);
+	set_ecn(port, &settings->ecn);
+}
+
+static struct port_set port_set_new(uint32_t port_count)
+{
+	uint32_t words = (port_count + 63) / 64;
+
+	return (struct port_set){g_new0(uint64_t, words), words};
+}
+
+struct fabric_switch *switch_new_at(const struct switch_site *site, uint32_t node,
+                                    const struct frame_hooks *hooks)
+{
+	const struct fabric_settings *settings = site->settings;
+	uint32_t count = site->topology->nodes[node].port_count;
+	struct fabric_switch *sw = g_new(struct fabric_switch, 1);
+	double fastest = 0;
+
+	*sw = (struct fabric_switch){
+		.ports = g_new0(struct switch_port, count),
+		.arriving = port_set_new(count),
+		.active = port_set_new(count),
+		.sent = port_set_new(count),
+		.port_count = count,
+		.node = node,
+		.index = node - site->topology->host_count,
+		.hashes = topology_switch_count(site->topology) > 1,
+		.xon_offset_bytes =
+			written_or(settings->pfc.xon_offset_bytes,
+	                           2 * (uint64_t)frame_counted_bytes(site->max_frame_bytes)),
+		.settings = settings,
+		.site = site,
+		.hooks = *hooks,
+	};
+	event_heap_init(&sw->events, 2 * count);
+	for (uint32_t i = 0; i < count; i++) {
+		init_port(sw, i);
+		fastest = MAX(fastest, sw->ports[i].speed_bps);
+	}
+	sw->buffer_bytes = written_or(settings->buffer_bytes,
+	                              MAX(scaled(BUFFER_BYTES, fastest), LEAST_BUFFER_BYTES));
+	return sw;
+}
+
+void switch_set_speed(struct fabric_switch *sw, uint32_t port, double speed_bps)
+{
+	sw->ports[port].speed_bps = speed_bps;
+	sw->ports[port].rate = byte_time_at(speed_bps);
+}
+
+void switch_set_loss(struct fabric_switch *sw, uint32_t index, double loss)
+{
+	struct switch_port *port = &sw->ports[index];
+
+	port->link_loss = loss;
+	port->impaired = port->down || loss || sw->settings->loss;
+	sw->any_impaired |= port->down || loss;
+}
+
+static void release_all(const struct fabric_switch *sw, struct frame_queue *queue)
+{
+	for (const struct frame *frame = queue->head; frame != queue->tail; frame++)
+		switch_release(sw, frame);
+	g_free(queue->start);
+}
+
+void switch_free(struct fabric_switch *sw)
+{
+	if (!sw)
+		return;
+	for (uint32_t i = 0; i < sw->port_count; i++) {
+		struct switch_port *port = &sw->ports[i];
+
+		release_all(sw, &port->in);
+		release_all(sw, &port->own_out);
+		for (unsigned priority = 0; priority < PRIORITIES; priority++)
+			release_all(sw, &port->queues[priority].frames);
+		g_free(port->flows);
+	}
+	if (sw->own_site)
+		switch_site_clear(sw->own_site);
+	if (sw->drops)
+		g_hash_table_destroy(sw->drops);
+	event_heap_clear(&sw->events);
+	g_free(sw->own_site);
+	g_free(sw->arriving.words);
+	g_free(sw->active.words);
+	g_free(sw->sent.words);
+	g_free(sw->ports);
+	g_free(sw);
+}

@@ -1,0 +1,223 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/*
+ * The inside of a switch.
+ *
+ *   port.in --forward.c--> buffer.h --> port.queues[8] --egress.c--> *port.out
+ *            picks a port   admits or       by priority   schedules,
+ *                           pauses (pfc.c)                marks
+ *
+ * run.c drives these in time order.
+ */
+
+#include "fabric/routes.h"
+#include "fabric/switch.h"
+#include "fabric/switch/directory.h"
+#include "fabric/switch/event_heap.h"
+#include "fabric/switch/frame_queue.h"
+#include "fabric/switch/port_set.h"
+#include "metrics/drops.h"
+
+/*
+ * The first switch parses a frame, and leaves what later ones need in its view. frame.hash is the
+ * destination test port << 16 | flow_hash(). frame.port is the egress port until the frame is
+ * admitted, and then the ingress port.
+ */
+enum frame_flag {
+	FRAME_LOSSLESS = 1, /* charged to its ingress port in this switch */
+	FRAME_ROUTED = 2,
+	FRAME_PAUSE = 4,
+	FRAME_NEIGHBOUR = 8, /* ARP or ND */
+	FRAME_FLOOD = 16,
+	FRAME_FLOOD_BACK = 32, /* to its own port too */
+};
+
+#define NO_PORT UINT16_MAX
+#define FLOW_SLOTS 256
+
+struct egress_queue {
+	struct frame_queue frames;
+	/* The queue may hold frames that arrive later in the window. These do not count them. */
+	uint64_t bytes;
+	uint32_t arrived;
+	int32_t deficit;
+};
+
+/* What flowlet and spray balancing remember of the flows that hash to one slot. */
+struct flow_slot {
+	time_ps seen;
+	uint32_t choice;
+};
+
+/* PFC, in both directions. Each mask has a bit for each priority. */
+struct pause_state {
+	uint8_t pausing; /* the peer is told to stop */
+	uint8_t owed;    /* a frame must tell it of a change, or refresh the pause */
+	uint8_t paused;  /* the peer has stopped this port */
+	uint8_t storm;   /* the watchdog is discarding */
+	bool alert;      /* any of them is set */
+	time_ps timer;   /* no later than the first deadline below */
+	time_ps refresh_at;
+	time_ps any_paused_since;
+	time_ps pausing_since[PRIORITIES];
+	time_ps paused_since[PRIORITIES];
+	time_ps paused_until[PRIORITIES]; /* in a storm, when that ends */
+	uint64_t headroom_used[PRIORITIES];
+};
+
+/* Frames lost to a fault, which the fabric takes and resets. */
+struct fault_toll {
+	uint64_t frames;
+	time_ps last;
+};
+
+struct switch_port {
+	/* Ingress. */
+	struct frame_queue in;
+	uint32_t due;     /* how many of those arrive in this window */
+	uint8_t lossless; /* a bit for each priority */
+	bool faces_host;
+	bool impaired; /* down, or losing frames */
+	bool down;
+	uint64_t frames_rx, bytes_rx;
+	struct flow_slot *flows;
+
+	/* Egress. */
+	struct frame_queue *out;
+	time_ps line_free, delay;
+	byte_time rate;
+	uint64_t kmin_bytes;
+	uint64_t frames_tx, bytes_tx, peak_queue_bytes;
+	time_ps busy;
+	uint8_t backlog, unsorted; /* a bit for each queue */
+	uint8_t turn;              /* the weighted queue that is being served */
+	uint8_t sampled;           /* queues that held something at the last sample */
+	struct egress_queue queues[PRIORITIES];
+	uint64_t shared_used[PRIORITIES]; /* by lossless frames that came in here */
+
+	struct pause_state pause;
+	double speed_bps, link_loss;
+	uint64_t kmax_bytes, headroom_bytes;
+	struct random ingress_random, egress_random;
+	struct frame_queue own_out; /* where `out` points unless the fabric has a better place */
+	struct fault_toll toll;
+	uint64_t ecn_marks, pause_frames_tx, pause_frames_rx, watchdog_storms, peak_headroom_bytes;
+	time_ps paused;
+	uint64_t drops[DROP_REASON_COUNT];
+};
+
+/* What the switches of one fabric have in common. */
+struct switch_site {
+	const struct fabric_settings *settings;
+	struct topology *topology;
+	struct routes *routes;
+	struct directory *directory;
+	const struct fabric_host_port *hosts; /* only while switches are being made */
+	bool any_host_has_pfc;
+	uint32_t max_frame_bytes;
+	uint64_t seed;
+};
+
+struct fabric_switch {
+	struct switch_port *ports;
+	struct port_set arriving; /* `in` is not empty */
+	struct port_set active;   /* has a backlog, or is on alert */
+	struct port_set sent;     /* has added to `out`; the fabric clears it */
+	uint32_t alerts;          /* ports on alert */
+	uint32_t port_count;
+	uint32_t node, index; /* in the topology, and among its switches */
+	bool hashes;          /* some switch of the fabric may have a choice of paths */
+	bool any_impaired;    /* some link has been down or lossy */
+	uint64_t buffer_bytes, xon_offset_bytes;
+	uint64_t used[2]; /* of the shared buffer, by lossy and by lossless frames */
+	time_ps now;      /* the end of the last run */
+	const struct fabric_settings *settings;
+	const struct switch_site *site;
+	struct frame_hooks hooks;
+	struct event_heap events;
+	struct fault_toll unroutable;
+	GHashTable *drops;
+	struct switch_site *own_site; /* of a switch on its own */
+};
+
+/* What the due frames of a window would ask of the buffer if none left. */
+struct demand {
+	uint64_t bytes[2];     /* lossy and lossless */
+	uint64_t most_ingress; /* the most that any lossless priority of a port would hold */
+	bool special;          /* there are frames to flood, or pause frames */
+};
+
+/* setup.c */
+bool switch_site_init(struct switch_site *site, const struct fabric_settings *settings,
+                      const struct fabric_host_port *hosts, uint32_t host_count,
+                      uint32_t max_frame_bytes, uint64_t seed, GError **error);
+void switch_site_set_directory(struct switch_site *site, struct directory *directory);
+void switch_site_clear(struct switch_site *site);
+struct fabric_switch *switch_new_at(const struct switch_site *site, uint32_t node,
+                                    const struct frame_hooks *hooks);
+void switch_set_speed(struct fabric_switch *sw, uint32_t port, double speed_bps);
+void switch_set_loss(struct fabric_switch *sw, uint32_t port, double loss);
+
+/* forward.c: choose the egress of each frame that arrives before `until`, and set port.due. */
+void switch_forward(struct fabric_switch *sw, uint32_t port, time_ps until, struct demand *demand);
+
+/* The egress for a copy of a flooded frame, or NO_PORT if the copy has been dropped. */
+uint16_t switch_forward_copy(struct fabric_switch *sw, uint32_t port, struct frame *frame,
+                             uint32_t host);
+
+/* egress.c */
+time_ps egress_next_start(const struct switch_port *port);
+
+/* Start the frame that is due at `now`, and return a copy of its view as it was queued. */
+struct frame egress_send_one(struct fabric_switch *sw, uint32_t port, time_ps now);
+
+/* Start every frame that is due before `until`. No port may be on alert. */
+time_ps egress_send_until(struct fabric_switch *sw, uint32_t port, time_ps until);
+
+/* pfc.c */
+void pfc_receive(struct fabric_switch *sw, uint32_t port, const struct frame *frame);
+void pfc_start_pausing(struct switch_port *port, unsigned priority, time_ps now);
+void pfc_stop_pausing(struct switch_port *port, unsigned priority, time_ps now);
+void pfc_send(struct fabric_switch *sw, uint32_t port, time_ps now);
+void pfc_forget_pauses(struct switch_port *port, time_ps now);
+
+/* Returns the queues that the watchdog has just condemned. */
+uint8_t pfc_run_timers(const struct fabric_switch *sw, struct switch_port *port, time_ps now);
+
+/* run.c: between runs. The switch must be run again from `now`. */
+void switch_set_down(struct fabric_switch *sw, uint32_t port, bool down, time_ps now);
+
+/* report.c: count the frame as dropped at frame->time, and release it. */
+void switch_drop(struct fabric_switch *sw, uint32_t port, const struct frame *frame,
+                 enum drop_reason reason);
+
+static inline bool switch_make_writable(const struct fabric_switch *sw, struct frame *frame)
+{
+	return !sw->hooks.make_writable || sw->hooks.make_writable(sw->hooks.context, frame);
+}
+
+static inline void switch_release(const struct fabric_switch *sw, const struct frame *frame)
+{
+	sw->hooks.release(sw->hooks.context, frame);
+}
+
+static inline void fault_toll_add(struct fault_toll *toll, uint64_t frames, time_ps last)
+{
+	toll->frames += frames;
+	toll->last = time_max(toll->last, last);
+}
+
+/* Put a frame on the line at `start`, and return its place in port->out. */
+static inline struct frame *port_transmit(struct switch_port *port, const struct frame *frame,
+                                          time_ps start)
+{
+	struct frame *sent = frame_queue_push(port->out);
+	time_ps duration = time_for_bytes(port->rate, frame_wire_bytes(frame->length));
+
+	port->line_free = start + duration;
+	port->busy += duration;
+	*sent = *frame;
+	sent->time = start + duration + port->delay;
+	return sent;
+}
