@@ -35,6 +35,7 @@ void station_add_cm_endpoint(struct station *station, const struct nic_qp_setup 
 	                                             .nic = setup->nic,
 	                                             .nic_settings = &nic->settings,
 	                                             .settings = setup->settings,
+	                                             .port = configured ? configured->cm_port : 0,
 	                                             .listens = configured ? configured->cm_listens
 	                                                                   : setup->index % 2});
 }

@@ -10,11 +10,9 @@ struct cm_agent;
 
 /* `qp` is the number that the endpoint was added with. */
 struct cm_observer {
-	/* The QP may receive. The arguments are those of qp_connect(). */
+	/* The arguments are those of qp_connect(). */
 	void (*connected)(struct cm_observer *observer, uint32_t qp,
 	                  const struct qp_identity *remote, uint32_t first_psn, time_ps now);
-	/* It may send, too. */
-	void (*established)(struct cm_observer *observer, uint32_t qp, time_ps now);
 	void (*failed)(struct cm_observer *observer, uint32_t qp, time_ps now);
 };
 
@@ -24,10 +22,12 @@ struct cm_endpoint {
 	const struct nic_settings *nic_settings;
 	/*
 	 * Its remote.first_psn is offered to the peer. A listener takes only a request from
-	 * remote.number. The connection manager carries no remote address or key, so those stay.
+	 * remote.number, unless that is 0. The connection manager carries no remote address or key,
+	 * so those stay.
 	 */
 	struct qp_settings settings;
 	bool listens;
+	uint16_t port; /* of the service; 0 between rocemu's own NICs */
 };
 
 /* Set-up only. The agent outlives the port's last use. */

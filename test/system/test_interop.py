@@ -1,0 +1,192 @@
+"""rocemu against Linux Soft-RoCE, in a guest on a bridge in a network namespace of its own."""
+
+import json
+import os
+import subprocess
+import time
+
+import pytest
+
+from harness import RING, SHARED, needs_root, needs_shared
+
+GUEST, HOST, EMULATED = "192.0.2.2", "192.0.2.254", "192.0.2.1"
+PORT = {"format": 1, "ports": [{"location": "1", "device": "af_packet:port"}]}
+COUNTERS = "/sys/class/infiniband/rxe0/ports/1/hw_counters"
+MESSAGES, FRAMES = 12, 5
+SETUP = f"""
+link add bridge up type bridge mcast_snooping 0
+address add {HOST}/24 dev bridge
+tuntap add guest mode tap
+link set guest mtu 4200 master bridge up
+link add port mtu 4200 type veth peer name cable mtu 4200
+link set cable master bridge up
+link set port up arp off
+"""
+# The seventh RoCE frame with a full payload is lost, whichever way it goes.
+LOSS = """
+table bridge loss {
+    chain forward {
+        type filter hook forward priority 0;
+        udp dport 4791 udp length > 1000 numgen inc mod 1000000 == 6 counter drop
+    }
+}
+"""
+# Each TCP connection to the guest is a shell.
+SHELL = "echo ready; nc -ll -p 23 -e sh"
+
+
+class Lab:
+    def __init__(self):
+        self.name = f"rocemu-interop-{os.getpid()}"
+        self.processes = []
+
+    def start(self, *words):
+        command = ["ip", "netns", "exec", self.name, *map(str, words)]
+        pipe = subprocess.PIPE
+        self.processes.append(subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True))
+        return self.processes[-1]
+
+    def run(self, *words, script=""):
+        process = self.start(*words)
+        output, _ = process.communicate(script, timeout=60)
+        assert process.returncode == 0
+        return output
+
+    def start_in_guest(self, script):
+        process = self.start("bash", "-c", f"exec 3<>/dev/tcp/{GUEST}/23; head -1 >&3; cat <&3")
+        process.stdin.write(f"exec 2>&1; {script}; exit\n")
+        process.stdin.flush()
+        return process
+
+    def counters(self):
+        output, _ = self.start_in_guest(f"cd {COUNTERS}; grep . *").communicate(timeout=60)
+        return {name: int(count) for name, count in (line.split(":") for line in output.split())}
+
+    def wait_for_listener(self):
+        deadline = time.monotonic() + 60
+        while not self.run("ss", "-Hltn"):
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+
+
+@pytest.fixture(scope="module")
+def lab():
+    tool = SHARED / "tools/rxe-guest"
+    if subprocess.run([tool, "-b"], check=False).returncode:
+        pytest.skip("the Soft-RoCE guest cannot be built")
+    lab = Lab()
+    subprocess.run(["ip", "netns", "add", lab.name], check=True)
+    try:
+        lab.run("ip", "-batch", "-", script=SETUP)
+        guest = lab.start(tool, "-t", 900, "guest", f"{GUEST}/24", SHELL)
+        assert guest.stdout.readline() == "ready\n"
+        yield lab
+    finally:
+        for process in lab.processes:
+            process.terminate()
+            process.wait()
+        subprocess.run(["ip", "netns", "delete", lab.name], check=True)
+
+
+def perftest(lab, rocemu, verb, role, mtu, *flags):
+    """Returns rocemu's row, and by how much the guest's counters rose."""
+    traffic = ["-s", FRAMES * mtu - 3, "-n", MESSAGES]
+    words = ["perftest", verb, "--testbed", PORT, "--ip", f"{EMULATED}/24", "--speed", 1, "-m", mtu]
+    words += ["--timeout", "1s", "--json", *flags]
+    stock = " ".join(map(str, [f"ib_{verb}_bw -F -u 18", *traffic, *flags]))
+    stock += "" if "-R" in flags else " -x $GID"
+    before = lab.counters()
+    if role == "client":
+        listening = "rdma resource show cm_id" if "-R" in flags else "netstat -ltn"
+        ready = f"until {listening} | grep -q 18515; do usleep 20000; done; echo ready"
+        peer = lab.start_in_guest(f"{stock} >log & {ready}; wait $!; echo exit $?; cat log")
+        assert peer.stdout.readline() == "ready\n"
+        own = lab.start(*rocemu.command(*words, *traffic, "--connect", GUEST))
+    elif "-R" in flags:
+        own = lab.start(*rocemu.command(*words))
+        ready = f"until arping -qf -w1 {EMULATED}; do :; done"
+        peer = lab.start_in_guest(f"{ready}; {stock} {EMULATED}; echo exit $?")
+    else:
+        own = lab.start(*rocemu.command(*words, "--listen", HOST))
+        lab.wait_for_listener()
+        peer = lab.start_in_guest(f"{stock} {HOST}; echo exit $?")
+    output, _ = own.communicate(timeout=120)
+    assert "exit 0\n" in peer.communicate(timeout=60)[0]
+    assert own.returncode == 0
+    (row,) = json.loads(output)["tables"]["perftest"]
+    assert (row["mtu"], row["peer"]) == (mtu, GUEST)
+    return row, {name: count - before[name] for name, count in lab.counters().items()}
+
+
+@needs_root
+@needs_shared
+@pytest.mark.parametrize("lossy", [False, True], ids=["lossless", "lossy"])
+@pytest.mark.parametrize("mtu", [1024, 4096])
+@pytest.mark.parametrize("role", ["client", "server"])
+@pytest.mark.parametrize("verb", ["write", "send", "read"])
+def test_messages_cross(lab, rocemu, verb, role, mtu, lossy):
+    lab.run("nft", "-f", "-", script="flush ruleset\n" + (LOSS if lossy else ""))
+    row, guest = perftest(lab, rocemu, verb, role, mtu)
+    print(row, guest)
+    assert row["messages"] == MESSAGES
+    if lossy:
+        assert "packets 1 " in lab.run("nft", "list", "ruleset")
+        if verb == "read":
+            repeats = guest["duplicate_request"] if role == "client" else row["frames_retx"]
+            assert repeats > 0
+        elif role == "client":
+            assert row["nack_rx"] == 1
+            assert guest["out_of_seq_request"] > 0
+        else:
+            assert row["nack_tx"] == guest["rcvd_seq_err"] == 1
+    else:
+        sends_data = (role == "client") != (verb == "read")
+        assert row["frames_tx" if sends_data else "frames_rx"] == MESSAGES * FRAMES
+        assert guest["rcvd_pkts" if sends_data else "sent_pkts"] == MESSAGES * FRAMES
+        assert guest["out_of_seq_request"] == guest["duplicate_request"] == 0
+    assert guest["retry_exceeded_err"] == 0
+
+
+@needs_root
+@needs_shared
+@pytest.mark.parametrize(
+    ("verb", "role", "flags"),
+    [
+        ("write", "client", ["-R"]),
+        ("read", "server", ["-R"]),
+        ("read", "client", ["-R", "-q", 2]),
+        ("send", "server", ["-R", "-q", 2]),
+        ("send", "client", ["-q", 2]),
+    ],
+)
+def test_the_connection_manager_and_several_qps(lab, rocemu, verb, role, flags):
+    lab.run("nft", "flush", "ruleset")
+    row, guest = perftest(lab, rocemu, verb, role, 4096, *flags)
+    assert row["messages"] == MESSAGES * (2 if "-q" in flags else 1)
+    assert guest["out_of_seq_request"] == guest["retry_exceeded_err"] == 0
+
+
+@needs_root
+@needs_shared
+def test_a_request_for_a_closed_port_is_rejected(lab, rocemu):
+    words = ["perftest", "write", "--testbed", PORT, "--ip", f"{EMULATED}/24", "-R", "-p", 7]
+    command = ["ip", "netns", "exec", lab.name, *rocemu.command(*words, "--connect", GUEST)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
+    assert done.returncode == 1
+    assert f"nothing listens at {GUEST} port 7" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "complaint"),
+    [
+        (["atomic", "-R"], "write, send or read"),
+        (["write"], "--connect ADDRESS"),
+        (["write", "-R", "-n", 5], "the client decides"),
+        (["write", "-R", "-m", 1500], "--mtu"),
+        (["write", "-R", "--connect", "198.18.0.1"], "--gateway"),
+        (["send", "--connect", GUEST, "--duration", "1s"], "--duration"),
+    ],
+)
+def test_unsound_options_are_refused(rocemu, words, complaint):
+    done = rocemu("perftest", *words, "--testbed", RING, "--ip", f"{EMULATED}/24", status=2)
+    assert complaint in done.stderr
