@@ -25,6 +25,9 @@ void topo_logical(struct network *network, json_t *tables);
 /* `load`: that payload on each direction of each link. */
 bool topo_load(struct network *network, json_t *tables, GError **error);
 
+/* A whole number, for as long as JSON's integers hold it. */
+json_t *topo_bytes(double bytes);
+
 /* `order`: for each collective, its members in an order that loads the upper links less. */
 void topo_order(const struct network *network, json_t *tables);
 

@@ -117,10 +117,10 @@ static json_t *propose(const struct network *network, const struct job *job)
 			memcpy(best, trial, size);
 		}
 	}
-	return json_pack("{ss* ss* ss sf sf so}", "workload_set",
+	return json_pack("{ss* ss* ss so so so}", "workload_set",
 	                 workload->tenants[job->tenant].name, "process_group", job->process_group,
-	                 "collective", algorithm->name, "upper_bytes", given,
-	                 "proposed_upper_bytes", least, "proposed_ranks",
+	                 "collective", algorithm->name, "upper_bytes", topo_bytes(given),
+	                 "proposed_upper_bytes", topo_bytes(least), "proposed_ranks",
 	                 id_list(workload, best, job->member_count));
 }
 

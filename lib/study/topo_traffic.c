@@ -64,8 +64,7 @@ static double *bytes_of_pairings(const struct network *network)
 	return count.bytes;
 }
 
-/* Counts stay whole numbers for as long as JSON's integers hold them. */
-static json_t *byte_number(double bytes)
+json_t *topo_bytes(double bytes)
 {
 	return bytes < 0x1p63 ? json_integer(llround(bytes)) : json_real(bytes);
 }
@@ -110,7 +109,7 @@ static json_t *pair_row(const struct network *network, struct pair pair)
 	bool local = workload->interconnect_bps && from->host == to->host;
 
 	return json_pack("{sI sI so ss si}", "source_rank", (json_int_t)from->id,
-	                 "destination_rank", (json_int_t)to->id, "bytes", byte_number(pair.bytes),
+	                 "destination_rank", (json_int_t)to->id, "bytes", topo_bytes(pair.bytes),
 	                 "transmit_type", local ? "interconnect" : "network", "hop_count",
 	                 local ? 0 : network_hop_count(network, from->nics[0], to->nics[0]));
 }
@@ -186,7 +185,7 @@ bool topo_load(struct network *network, json_t *tables, GError **error)
 		json_t *row = channel_row(network, load->channel);
 
 		json_object_update_new(row, json_pack("{si so sf}", "qps", load->qps, "bytes",
-		                                      byte_number(load->bytes), "busy_ms",
+		                                      topo_bytes(load->bytes), "busy_ms",
 		                                      1000 * load->busy_s));
 		json_array_append_new(rows, row);
 	}

@@ -16,9 +16,11 @@ def topo(rocemu, *words):
 
 def test_the_graphs_of_a_ring_on_a_leaf_spine(rocemu):
     config = rocemu.config("all_reduce", "-b", "8M", "-n", 3)
+    ethernet = config["devices"][5]["ethernets"][0]
+    ethernet["mac"] = "02:00:00:00:ab:cd"
     tables = topo(rocemu, config, *CLOS)
     assert sorted(row["tier"] for row in tables["switches"]) == [1, 1, 2, 2]
-    ethernet = config["devices"][5]["ethernets"][0]
+
     nic = tables["nics"][5]
     assert (nic["rank"], nic["mac"]) == (5, ethernet["mac"])
     assert nic["ip"] == ethernet["ipv4_addresses"][0]["address"]
@@ -39,7 +41,7 @@ def test_the_load_is_where_the_packets_go(rocemu, seed):
     words = [config, *CLOS, "--seed", seed]
     load = {(row["from"], row["from_port"]): row["bytes"] for row in topo(rocemu, *words)["load"]}
     for row in rocemu.tables("switch_ports", "run", *words)["switch_ports"]:
-        payload = load[row["switch"], row["port"]]
+        payload = load[row["switch_name"], row["port"]]
         assert row["bytes_tx"] == pytest.approx(payload * 4158 / 4096, abs=50_000)
 
 
@@ -59,7 +61,7 @@ def test_a_ring_of_switches_can_deadlock(rocemu):
     ring = {
         "kind": "graph",
         "switches": names,
-        "links": [{"a": names[i], "b": names[i - 1]} for i in range(5)],
+        "links": [{"from": names[i], "to": names[i - 1]} for i in range(5)],
     }
     config = rocemu.config("alltoall", "--ranks", 5)
     [row] = topo(rocemu, config, "--testbed", fabric(topology=ring))["deadlock"]

@@ -25,13 +25,15 @@ def bindings(config):
 
 def on_hosts(config, xpus, interconnect_gbps):
     """Put each `xpus` consecutive ranks, with their NICs, on one host."""
-    infrastructure = config["collective_communications"]["infrastructure"]["high_level"]
-    uniform = infrastructure["config"]["hosts"]["uniform"]
-    uniform["count"] //= xpus
-    uniform["host"]["generic"].update(
-        xpu_count=xpus, xpu_interconnect_bandwidth_gbps=interconnect_gbps
-    )
-    for binding in (item for items in bindings(config).values() for item in items):
+    ranks, nics = bindings(config)["rank_bindings"], bindings(config)["nic_bindings"]
+    host = {"name": "host", "xpu_count": xpus, "xpu_interconnect_bandwidth_gbps": interconnect_gbps}
+    uniform = {"count": len(ranks) // xpus, "host": {"choice": "generic", "generic": host}}
+    parts = {
+        "hosts": {"choice": "uniform", "uniform": uniform},
+        "fabric": {"choice": "blackbox", "blackbox": {}},
+    }
+    config["collective_communications"]["infrastructure"] = {"high_level": {"config": parts}}
+    for binding in ranks + nics:
         for ref in [binding["infrastructure_ref"], *binding.get("nic_refs", [])]:
             ref["device_index"], ref["component_index"] = divmod(ref["device_index"], xpus)
     return config
