@@ -123,12 +123,12 @@ struct nic_qp *station_qp(const struct station *station, uint32_t qp)
 }
 
 /* A QP with nothing to send leaves no rows. */
-static void sample_qp(struct station *station, struct nic_qp *qp, time_ps now)
+static void sample_qp(struct station *station, struct nic_qp *qp, time_ps now, time_ps span)
 {
 	uint64_t *sampled = &station->crew->sampled_bytes[qp->index];
 	uint64_t total = qp->qp.counters.source.bytes_tx;
 	struct pacer *pacer = &qp->qp.pacer;
-	struct record record = {.kind = RECORD_QP_SAMPLE, .time = now};
+	struct record record = {.kind = RECORD_QP_SAMPLE, .time = now, .span = span};
 
 	if (total == *sampled && !qp->qp.requester.head)
 		return;
@@ -141,9 +141,10 @@ static void sample_qp(struct station *station, struct nic_qp *qp, time_ps now)
 	station->records->put(station->records, &record);
 }
 
-static void sample_port(struct station *station, struct station_port *port, time_ps now)
+static void sample_port(struct station *station, struct station_port *port, time_ps now,
+                        time_ps span)
 {
-	struct record record = {.kind = RECORD_PORT_SAMPLE, .time = now};
+	struct record record = {.kind = RECORD_PORT_SAMPLE, .time = now, .span = span};
 	struct port_counters total;
 
 	nic_port_read_counters(port->port, now, &total);
@@ -164,12 +165,14 @@ static void sample_port(struct station *station, struct station_port *port, time
 static void sample(struct station *station, time_ps now)
 {
 	time_ps interval = station->crew->series_interval, at = now - now % interval;
+	time_ps span = at + interval - station->next_sample;
 
 	station->next_sample = at + interval;
 	for (guint i = 0; i < station->qps->len; i++)
-		sample_qp(station, station->qps->pdata[i], at);
+		sample_qp(station, station->qps->pdata[i], at, span);
 	for (guint i = 0; i < station->ports->len; i++)
-		sample_port(station, &g_array_index(station->ports, struct station_port, i), at);
+		sample_port(station, &g_array_index(station->ports, struct station_port, i), at,
+		            span);
 }
 
 void station_advance(struct station *station, time_ps now)

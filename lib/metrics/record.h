@@ -56,6 +56,7 @@ enum qp_failure {
 struct record {
 	enum record_kind kind;
 	time_ps time; /* when it ended or was sampled */
+	time_ps span; /* of a sample: since the one before */
 	union {
 		struct {
 			struct round round;

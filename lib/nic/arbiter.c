@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "nic/port_state.h"
 
-/* Senders that compete take turns of this many frames, much as hardware does. */
-#define TURN_FRAMES 8
-
 static void enqueue(struct sender_queue *queue, struct sender *sender)
 {
 	sender->is_ready = true;

@@ -88,10 +88,10 @@ time_ps pacer_wake(const struct pacer *pacer)
 
 void pacer_on_send(struct pacer *pacer, time_ps start, uint32_t wire_bytes)
 {
-	/* A frame that had to wait for the line does not delay the next, by up to its own gap. */
-	time_ps gap = time_for_bytes(pacer->gap, wire_bytes);
+	/* A QP that had to wait for its turn on the line may make up for it, within that turn. */
+	time_ps credit = time_for_bytes(pacer->gap, (uint64_t)TURN_FRAMES * wire_bytes);
 
-	pacer->spent_from = time_max(pacer_due(pacer), start - time_min(start, gap));
+	pacer->spent_from = time_max(pacer_due(pacer), start - time_min(start, credit));
 	pacer->spent_bytes = pacer->gap ? wire_bytes : 0;
 	if (pacer->algorithm->on_send) {
 		pacer->algorithm->on_send(&pacer->cc, advance(pacer, start), wire_bytes);

@@ -1,5 +1,8 @@
 cmocka = dependency('cmocka')
-foreach source : run_command('sh', '-c', 'cd "$0" && ls test_*.c 2>/dev/null; true', meson.current_source_dir(), check: true).stdout().split()
-  name = source.split('.')[0]
-  test(name, executable(name, source, dependencies: [rocemu, cmocka]), timeout: 300)
+fs = import('fs')
+environment = {'ROCEMU_CAPTURES': meson.project_source_root() / '../shared/captures'}
+foreach source : run_command('sh', '-c', 'cd "$0" && ls test_*.c', meson.current_source_dir(), check: true).stdout().split()
+  name = fs.stem(source)
+  test(name, executable(name, source, dependencies: [rocemu, cmocka]), env: environment, timeout: 300,
+       suite: fs.read(source).contains('pthread_create') ? 'threaded' : 'unit')
 endforeach

@@ -1,0 +1,338 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The Reliable Connection, scenario by scenario and then under seeded abuse. */
+
+#include "cable.h"
+
+struct script {
+	uint32_t lose_psn;
+	uint8_t lose_opcode;
+	unsigned losses;
+	GArray *seen[2]; /* of struct sighting, by sender */
+};
+
+struct sighting {
+	uint8_t opcode, syndrome;
+	uint32_t psn, payload, msn;
+	bool ack_request;
+	time_ps time;
+};
+
+static bool follow_script(struct cable *cable, int from, struct frame *frame,
+                          const struct roce_packet *packet)
+{
+	struct script *script = cable->context;
+	uint32_t aeth = packet->flags & OP_AETH ? load_be32(packet->bth + BTH_BYTES) : 0;
+	struct sighting sighting = {
+		packet->opcode,  (uint8_t)(aeth >> 24), packet->psn, packet->payload_bytes,
+		aeth & PSN_MASK, packet->ack_request,   frame->time};
+
+	g_array_append_val(script->seen[from], sighting);
+	if (!script->losses || packet->psn != script->lose_psn ||
+	    packet->opcode != script->lose_opcode)
+		return true;
+	script->losses--;
+	return false;
+}
+
+struct fixture {
+	struct cable cable;
+	struct script script;
+	struct job_done job;
+	struct qp *requester, *responder;
+};
+
+static int set_up(void **state)
+{
+	struct fixture *f = *state = g_new0(struct fixture, 1);
+
+	cable_init(&f->cable);
+	f->cable.qp.mtu = 1024;
+	f->cable.watch = follow_script;
+	f->cable.context = &f->script;
+	for (int side = 0; side < 2; side++)
+		f->script.seen[side] = g_array_new(false, false, sizeof(struct sighting));
+	return 0;
+}
+
+static int tear_down(void **state)
+{
+	struct fixture *f = *state;
+
+	cable_clear(&f->cable);
+	g_array_unref(f->script.seen[0]);
+	g_array_unref(f->script.seen[1]);
+	g_free(f);
+	return 0;
+}
+
+static void plug(struct fixture *f)
+{
+	cable_plug(&f->cable, 1);
+	f->requester = &f->cable.qps[0][0]->qp;
+	f->responder = &f->cable.qps[0][1]->qp;
+}
+
+static void send_all(struct fixture *f, enum verb verb, uint64_t bytes, uint32_t message_bytes)
+{
+	if (!f->requester)
+		plug(f);
+	cable_post(&f->cable, f->cable.qps[0][0], &f->job, verb, bytes, message_bytes);
+	cable_run(&f->cable, TIME_NEVER);
+}
+
+static void lose(struct fixture *f, uint8_t opcode, uint32_t psn, unsigned times)
+{
+	f->script.lose_opcode = opcode;
+	f->script.lose_psn = psn;
+	f->script.losses = times;
+}
+
+static const struct sighting *seen(const struct fixture *f, int side, unsigned index)
+{
+	assert_true(index < f->script.seen[side]->len);
+	return &g_array_index(f->script.seen[side], struct sighting, index);
+}
+
+static void segments_and_wraps(void **state)
+{
+	static const uint8_t opcodes[] = {0x06, 0x07, 0x09, 0x0b};
+	static const uint32_t payloads[] = {1024, 1024, 453, 7},
+			      psns[] = {0xfffffe, 0xffffff, 0, 1};
+	struct fixture *f = *state;
+
+	f->cable.qp.local.first_psn = 0xfffffe;
+	plug(f);
+	f->responder->responder.messages = 0xffffff;
+	send_all(f, VERB_WRITE_IMMEDIATE, 2508, 2501);
+	assert_int_equal(f->script.seen[0]->len, 4);
+	for (unsigned i = 0; i < 4; i++) {
+		assert_int_equal(seen(f, 0, i)->opcode, opcodes[i]);
+		assert_int_equal(seen(f, 0, i)->payload, payloads[i]);
+		assert_int_equal(seen(f, 0, i)->psn, psns[i]);
+		assert_int_equal(seen(f, 0, i)->ack_request, i >= 2);
+	}
+	assert_int_equal(seen(f, 1, 0)->psn, 0);
+	assert_int_equal(seen(f, 1, 0)->msn, 0);
+	assert_int_equal(seen(f, 1, 1)->msn, 1);
+	assert_int_equal(f->job.times, 1);
+}
+
+static void asks_for_acks_at_the_interval(void **state)
+{
+	struct fixture *f = *state;
+
+	f->cable.settings.roce.ack_request_interval = 5;
+	send_all(f, VERB_SEND, 12 * 1024, 12 * 1024);
+	for (unsigned i = 0; i < 12; i++)
+		assert_int_equal(seen(f, 0, i)->ack_request, i == 4 || i == 9 || i == 11);
+	assert_int_equal(f->requester->counters.source.ack_rx, 3);
+}
+
+static void goes_back_after_one_nak(void **state)
+{
+	struct fixture *f = *state;
+
+	lose(f, OPCODE_WRITE_MIDDLE, 2, 1);
+	send_all(f, VERB_WRITE, 6 * 1024, 6 * 1024);
+	assert_int_equal(f->script.seen[1]->len, 2);
+	assert_int_equal(seen(f, 1, 0)->syndrome, 0x60);
+	assert_int_equal(seen(f, 1, 0)->psn, 2);
+	assert_int_equal(seen(f, 0, 6)->psn, 2);
+	assert_int_equal(seen(f, 0, 6)->opcode, OPCODE_WRITE_MIDDLE);
+	assert_int_equal(f->requester->counters.source.frames_retx, 4);
+	assert_int_equal(f->responder->counters.destination.reordered_rx, 3);
+	assert_int_equal(f->job.times, 1);
+}
+
+static void times_out_when_the_ack_is_lost(void **state)
+{
+	struct fixture *f = *state;
+
+	lose(f, OPCODE_ACKNOWLEDGE, 0, 1);
+	send_all(f, VERB_SEND, 1024, 1024);
+	/* The time-out, and then the frame's own 1024 + 82 bytes at 20 ps each. */
+	assert_int_equal(seen(f, 0, 1)->time - seen(f, 0, 0)->time, 100 * PS_PER_US + 1106 * 20);
+	assert_int_equal(f->responder->counters.destination.duplicate_rx, 1);
+	assert_int_equal(f->responder->counters.destination.messages_received, 1);
+	assert_int_equal(f->job.times, 1);
+}
+
+static void fails_at_the_retry_limit(void **state)
+{
+	struct fixture *f = *state;
+
+	f->cable.settings.roce.retry_limit = 3;
+	lose(f, OPCODE_SEND_ONLY, 0, 100);
+	send_all(f, VERB_SEND, 8, 8);
+	assert_int_equal(f->script.seen[0]->len, 1 + 3);
+	assert_int_equal(f->requester->failure, QP_RETRIES_EXCEEDED);
+	assert_int_equal(f->requester->counters.source.messages_failed, 1);
+	assert_int_equal(f->cable.failures, 1);
+	assert_int_equal(f->job.times, 0);
+}
+
+static void waits_out_an_rnr_nak(void **state)
+{
+	struct fixture *f = *state;
+
+	f->cable.settings.roce.rnr_retry_limit = 2;
+	plug(f);
+	f->responder->responder.receives = 1;
+	send_all(f, VERB_SEND, 16, 8);
+	/* Timer code 12 is 0.64 ms. */
+	assert_int_equal(seen(f, 1, 1)->syndrome, 0x20 | 12);
+	assert_in_range(seen(f, 0, 2)->time - seen(f, 1, 1)->time, 640 * PS_PER_US,
+	                641 * PS_PER_US);
+	assert_int_equal(f->requester->counters.source.nack_rnr_rx, 3);
+	assert_int_equal(f->requester->counters.source.messages_sent, 1);
+	assert_int_equal(f->requester->failure, QP_RNR_RETRIES_EXCEEDED);
+}
+
+static void reads_again_from_a_lost_response(void **state)
+{
+	struct fixture *f = *state;
+
+	lose(f, OPCODE_RESPONSE_MIDDLE, 1, 1);
+	send_all(f, VERB_READ, 4000, 4000);
+	assert_int_equal(f->script.seen[0]->len, 2);
+	assert_int_equal(seen(f, 0, 1)->psn, 1);
+	assert_int_equal(seen(f, 1, 4)->opcode, OPCODE_RESPONSE_FIRST);
+	assert_int_equal(seen(f, 1, 6)->payload, 4000 - 3 * 1024);
+	assert_int_equal(f->job.times, 1);
+}
+
+static void refuses_a_wrong_key(void **state)
+{
+	struct fixture *f = *state;
+
+	plug(f);
+	f->requester->remote.key++;
+	send_all(f, VERB_WRITE, 64, 64);
+	assert_int_equal(seen(f, 1, 0)->syndrome, 0x62);
+	assert_int_equal(f->requester->failure, QP_REMOTE_ACCESS_ERROR);
+}
+
+static void refuses_a_short_first_frame(void **state)
+{
+	struct fixture *f = *state;
+
+	plug(f);
+	f->responder->stencil.mtu = 2048;
+	send_all(f, VERB_WRITE, 4096, 4096);
+	assert_int_equal(seen(f, 1, 0)->syndrome, 0x61);
+	assert_int_equal(f->requester->failure, QP_REMOTE_INVALID_REQUEST);
+}
+
+#define JOBS 12
+
+struct side_of_trial {
+	struct job_done sent[JOBS], received[JOBS];
+	uint64_t messages;
+};
+
+static void post_trial(struct cable *cable, int side, struct side_of_trial *trial)
+{
+	for (int i = 0; i < JOBS; i++) {
+		uint32_t message =
+			1 + (uint32_t)(random_next(&cable->random) % (40 * cable->qp.mtu) >>
+		                       random_next(&cable->random) % 8);
+		uint64_t bytes = random_next(&cable->random) % (3 * message);
+
+		cable_post(cable, cable->qps[0][side], &trial->sent[i],
+		           (enum verb)(random_next(&cable->random) % VERB_COUNT), bytes, message);
+		trial->received[i] = (struct job_done){
+			{.bytes = bytes, .message_bytes = message, .done = note_done}, 0, 0};
+		assert_false(qp_expect(&cable->qps[0][!side]->qp, &trial->received[i].work));
+		trial->messages += bytes ? (bytes + message - 1) / message : 1;
+	}
+}
+
+static void check_trial(const struct cable *cable, int side, const struct side_of_trial *trial)
+{
+	const struct qp *requester = &cable->qps[0][side]->qp,
+			*responder = &cable->qps[0][!side]->qp;
+
+	for (int i = 0; i < JOBS; i++) {
+		const struct job_done *sent = &trial->sent[i], *received = &trial->received[i];
+
+		assert_in_range(sent->times, !cable->failures, 1);
+		assert_in_range(received->times, sent->times, 1);
+		if (!sent->times)
+			continue;
+		assert_true(received->at < sent->at);
+		assert_true(!i || (sent[-1].times && sent[-1].at <= sent->at &&
+		                   received[-1].at <= received->at));
+	}
+	assert_true(requester->failure == QP_HEALTHY || requester->failure == QP_RETRIES_EXCEEDED);
+	assert_true(responder->counters.destination.messages_received <= trial->messages);
+	if (cable->failures)
+		return;
+	assert_int_equal(requester->counters.source.messages_sent, trial->messages);
+	assert_int_equal(responder->counters.destination.messages_received, trial->messages);
+}
+
+/* Whether both QPs survived. */
+static bool run_trial(uint64_t seed)
+{
+	static const char *const algorithms[] = {"none", "dcqcn", "swift", "dctcp"};
+	struct side_of_trial trials[2] = {0};
+	struct cable cable;
+
+	cable_init(&cable);
+	cable.random = random_stream(seed, 0);
+	assert_true(cc_choose(algorithms[seed % 4], &cable.settings.roce.cc, NULL));
+	cable.settings.roce.rx_reordering = random_next(&cable.random) % 2;
+	cable.settings.roce.ack_request_interval = (uint32_t)(random_next(&cable.random) % 33);
+	cable.settings.roce.retry_limit = seed % 10 ? 254 : 2;
+	cable.qp.mtu = 256U << random_next(&cable.random) % 3;
+	cable.qp.local.first_psn = PSN_MASK - (uint32_t)(random_next(&cable.random) % 200);
+	cable.qp.remote.first_psn = (uint32_t)random_next(&cable.random) & PSN_MASK;
+	cable_plug(&cable, 1);
+	cable.loss = 0.15 * random_unit(&cable.random) * (double)(seed % 3);
+	cable.duplication = 0.1 * random_unit(&cable.random);
+	cable.reordering = 0.2 * random_unit(&cable.random);
+	for (int side = 0; side < 2; side++)
+		post_trial(&cable, side, &trials[side]);
+	cable_run(&cable, TIME_NEVER);
+	for (int side = 0; side < 2; side++)
+		check_trial(&cable, side, &trials[side]);
+
+	bool survived = !cable.failures;
+
+	cable_clear(&cable);
+	return survived;
+}
+
+static void completes_once_and_in_order_or_fails(void **state G_GNUC_UNUSED)
+{
+	unsigned failed = 0;
+
+	for (uint64_t seed = 1; seed <= 400; seed++) {
+		bool survived = run_trial(seed);
+
+		/* Only the trials with two retries may fail. */
+		assert_true(survived || seed % 10 == 0);
+		failed += !survived;
+	}
+	assert_true(failed > 0);
+}
+
+#define SCRIPTED(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		SCRIPTED(segments_and_wraps),
+		SCRIPTED(asks_for_acks_at_the_interval),
+		SCRIPTED(goes_back_after_one_nak),
+		SCRIPTED(times_out_when_the_ack_is_lost),
+		SCRIPTED(fails_at_the_retry_limit),
+		SCRIPTED(waits_out_an_rnr_nak),
+		SCRIPTED(reads_again_from_a_lost_response),
+		SCRIPTED(refuses_a_wrong_key),
+		SCRIPTED(refuses_a_short_first_frame),
+		cmocka_unit_test(completes_once_and_in_order_or_fails),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
