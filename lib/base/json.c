@@ -178,7 +178,7 @@ static size_t edit_distance(const char *a, const char *b)
 
 const char *nearest_word(const char *word, const char *const *candidates)
 {
-	size_t length = strlen(word), best = 2 + length / 4;
+	size_t length = strlen(word), best = 2 + length / 5;
 	const char *nearest = NULL;
 
 	for (; length <= QUOTED_CHARS && *candidates; candidates++) {
@@ -294,8 +294,7 @@ static bool check_keys(json_t *object, const char *path, const struct json_field
 	for (; fields->key; fields++)
 		g_ptr_array_add(known, (char *)fields->key);
 	g_ptr_array_add(known, NULL);
-	json_object_foreach(object, key, value)
-	{
+	json_object_foreach (object, key, value) {
 		if (!g_strv_contains((const char **)known->pdata, key))
 			return json_unknown(path, "key", key, (const char **)known->pdata, error);
 	}

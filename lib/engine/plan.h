@@ -67,6 +67,7 @@ struct plan_capture {
 
 struct plan {
 	json_t *config;      /* as it was given */
+	const char *cc;      /* the value of --cc, or NULL */
 	GPtrArray *warnings; /* of strings */
 	GPtrArray *allocations;
 
@@ -89,6 +90,6 @@ void plan_free(struct plan *plan);
 /* Free `memory`, which came from g_malloc(), with the plan. Returns it. */
 void *plan_keep(struct plan *plan, void *memory);
 
-/* Zeroed memory, and a copy of a string, that last as long as the plan. */
+/* Zeroed memory, and a copy of a string or of NULL, that last as long as the plan. */
 void *plan_alloc(struct plan *plan, size_t count, size_t size);
 const char *plan_text(struct plan *plan, const char *text);

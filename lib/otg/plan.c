@@ -90,7 +90,6 @@ struct plan *otg_plan(json_t *config, const struct testbed *testbed, const char 
 		.reading = {&message->base, error},
 		.config = message,
 		.testbed = testbed,
-		.cc = cc,
 		.plan = plan_new(),
 		.warnings = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.ports = names_new(&planner.reading, "port"),
@@ -103,6 +102,7 @@ struct plan *otg_plan(json_t *config, const struct testbed *testbed, const char 
 	};
 
 	planner.plan->config = json_incref(config);
+	planner.plan->cc = plan_text(planner.plan, cc);
 	if (!rules_apply(&message->base, error) || !run_steps(&planner))
 		g_clear_pointer(&planner.plan, plan_free);
 	planner_clear(&planner);

@@ -42,7 +42,7 @@ static bool read_dcqcn(struct planner *planner, const Otg__Rocev2Dcqcn *dcqcn, s
 	json_t *value;
 	double number;
 
-	if (planner->cc) {
+	if (planner->plan->cc) {
 		warn(planner, dcqcn, "not used, as --cc takes precedence");
 		return true;
 	}
@@ -114,7 +114,8 @@ bool plan_options(struct planner *planner)
 	                                     planner->testbed->icrc_check == ICRC_CHECK_FULL};
 	g_autoptr(Names) covered = names_new(&planner->reading, "port");
 
-	if (!testbed_choose_cc(planner->testbed, planner->cc, &roce.cc, planner->reading.error) ||
+	if (!testbed_choose_cc(planner->testbed, planner->plan->cc, &roce.cc,
+	                       planner->reading.error) ||
 	    !read_roce(planner, &(Otg__Rocev2PerPortSettings)OTG__ROCEV2_PER_PORT_SETTINGS__INIT,
 	               &roce))
 		return false;

@@ -28,7 +28,6 @@ struct planner {
 	struct reading reading;
 	const Otg__Config *config;
 	const struct testbed *testbed;
-	const char *cc;
 	struct plan *plan;
 	GHashTable *warnings; /* by format */
 

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The input is a config as JSON or as protobuf. It must be planned or refused, and survive a round
+ * trip. */
+
+#include "otg/codec.h"
+#include "otg/config.pb-c.h"
+#include "otg/plan.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
+
+static Otg__Config *decode(const uint8_t *data, size_t size)
+{
+	g_autoptr(json_t) json = json_read_text((const char *)data, size, NULL);
+
+	return json ? otg_from_json(&otg__config__descriptor, json, NULL)
+	            : otg_unpack(&otg__config__descriptor, data, size, NULL);
+}
+
+/* A changed byte breaks most JSON, but often leaves protobuf another valid config. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
+{
+	Otg__Config *config = seed % 4 ? decode(data, size) : NULL;
+
+	if (config && protobuf_c_message_get_packed_size(&config->base) <= max_size)
+		size = protobuf_c_message_pack(&config->base, data);
+	otg_free(config);
+	return LLVMFuzzerMutate(data, size, max_size);
+}
+
+static void check_round_trip(json_t *json)
+{
+	g_autofree char *text = otg_json_text(json);
+	Otg__Config *again = decode((const uint8_t *)text, strlen(text));
+
+	g_assert(again);
+
+	g_autoptr(json_t) back = otg_to_json(again);
+
+	g_assert(json_equal(json, back));
+	otg_free(again);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	Otg__Config *config = decode(data, size);
+
+	if (!config)
+		return 0;
+
+	g_autoptr(json_t) json = otg_to_json(config);
+	g_autoptr(GError) error = NULL;
+	struct testbed *testbed = testbed_load(NULL, NULL);
+	struct plan *plan = otg_plan(json, testbed, NULL, &error);
+
+	g_assert(plan ? !error : error && g_utf8_validate(error->message, -1, NULL));
+	check_round_trip(json);
+	plan_free(plan);
+	testbed_free(testbed);
+	otg_free(config);
+	return 0;
+}
