@@ -12,3 +12,5 @@ struct raw_flow_counters {
 	time_ps first_rx, last_rx;
 	bool running;
 };
+
+void raw_flow_counters_add(struct raw_flow_counters *total, const struct raw_flow_counters *part);

@@ -321,33 +321,12 @@ static bool is_running(const struct source *source, time_ps now)
 	return false;
 }
 
-static void add_received(struct raw_flow_counters *total, const struct raw_flow_counters *own)
-{
-	bool is_first = total->frames_rx == 0;
-
-	total->first_rx = is_first ? own->first_rx : time_min(total->first_rx, own->first_rx);
-	total->last_rx = time_max(total->last_rx, own->last_rx);
-	total->frames_rx += own->frames_rx;
-	total->bytes_rx += own->bytes_rx;
-	total->ecn_ce_rx += own->ecn_ce_rx;
-	total->latency.min =
-		is_first ? own->latency.min : time_min(total->latency.min, own->latency.min);
-	total->latency.max = time_max(total->latency.max, own->latency.max);
-	total->latency.count += own->latency.count;
-	total->latency.sum_ns += own->latency.sum_ns;
-}
-
 void raw_flows_add_counters(const struct raw_flows *flows, time_ps now,
                             struct raw_flow_counters *totals)
 {
 	for (uint32_t i = 0; i < flows->count; i++) {
-		const struct raw_flow_counters *own = &flows->counters[i];
-
-		totals[i].frames_tx += own->frames_tx;
-		totals[i].bytes_tx += own->bytes_tx;
+		raw_flow_counters_add(&totals[i], &flows->counters[i]);
 		totals[i].running |= is_running(flows->sources[i], now);
-		if (own->frames_rx)
-			add_received(&totals[i], own);
 	}
 }
 

@@ -99,7 +99,7 @@ def perftest(lab, rocemu, verb, role, mtu, *flags):
     if role == "client":
         listening = "rdma resource show cm_id" if "-R" in flags else "netstat -ltn"
         ready = f"until {listening} | grep -q 18515; do usleep 20000; done; echo ready"
-        peer = lab.start_in_guest(f"{stock} >log & {ready}; wait $!; echo exit $?; cat log")
+        peer = lab.start_in_guest(f"{stock} &>log & {ready}; wait $!; echo exit $?; cat log")
         assert peer.stdout.readline() == "ready\n"
         own = lab.start(*rocemu.command(*words, *traffic, "--connect", GUEST))
     elif "-R" in flags:
@@ -127,7 +127,6 @@ def perftest(lab, rocemu, verb, role, mtu, *flags):
 def test_messages_cross(lab, rocemu, verb, role, mtu, lossy):
     lab.run("nft", "-f", "-", script="flush ruleset\n" + (LOSS if lossy else ""))
     row, guest = perftest(lab, rocemu, verb, role, mtu)
-    print(row, guest)
     assert row["messages"] == MESSAGES
     if lossy:
         assert "packets 1 " in lab.run("nft", "list", "ruleset")
