@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "study/qualify/qualify.h"
 
-#include <signal.h>
-
 #include "command.h"
+#include "progress.h"
 #include "report/file.h"
 #include "study/bench.h"
 
@@ -11,18 +10,6 @@ struct outputs {
 	gboolean list, json, overwrite;
 	char *junit, *html;
 };
-
-static volatile sig_atomic_t interrupted;
-
-static void on_signal(int number)
-{
-	interrupted = number;
-}
-
-static bool is_interrupted(void)
-{
-	return interrupted;
-}
 
 static void print_test(json_t *test)
 {
@@ -50,9 +37,8 @@ static enum exit_status run(struct qualify_options *options, const struct output
 	if ((outputs->junit && !file_may_create(outputs->junit, outputs->overwrite, error)) ||
 	    (outputs->html && !file_may_create(outputs->html, outputs->overwrite, error)))
 		return EXIT_BAD_INPUT;
-	signal(SIGINT, on_signal);
-	signal(SIGTERM, on_signal);
-	options->is_interrupted = is_interrupted;
+	catch_stop_signals();
+	options->is_interrupted = stop_was_asked;
 	options->on_result = outputs->json ? NULL : print_test;
 
 	g_autoptr(json_t) report = qualify_run(options, error);

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from browser import open_page
 from harness import fabric
 
 TESTS = "throughput latency burst lossless isolation ecn incast dcqcn balance collectives".split()
@@ -50,7 +51,7 @@ def test_burst_finds_the_share_of_the_buffer(rocemu):
         assert figures(test, case)["absorbed_bytes"] == pytest.approx(20_000_000, rel=0.01)
 
 
-LOSSY_LINK = [{"at_ns": 0, "port": "3", "action": "loss", "loss": 0.002}]
+LOSSY_LINK = [{"at_ns": 0, "port": "port3", "action": "loss", "loss": 0.002}]
 
 
 @pytest.mark.parametrize(
@@ -146,7 +147,11 @@ def test_text_junit_and_html_agree(rocemu, tmp_path):
     assert "PASS latency" in text
     assert f"FAIL ecn: {message}" in text
     assert "1 pass, 1 fail, 0 inconclusive" in text
-    assert message in (tmp_path / "q.html").read_text()
+    page = open_page(tmp_path / "q.html")
+    assert message in page["text"]
+    [chart] = page["charts"]
+    assert chart["series"] == ["idle", "loaded"]
+    assert chart["coloured"] > 100
 
     assert "j.xml" in rocemu(*words, status=2).stderr
     rocemu(*words, "--overwrite", status=1)

@@ -24,7 +24,6 @@ static void measure_collective(struct probe *probe, const struct collectives_set
 	if (!trial || !trial_run_collective(trial, limit_us))
 		return;
 
-	const GPtrArray *errors = session_errors(trial->session);
 	uint64_t resent = trial_senders(trial).frames_retx;
 	g_autoptr(json_t) rows =
 		results_read(session_results(trial->session),
@@ -34,8 +33,7 @@ static void measure_collective(struct probe *probe, const struct collectives_set
 	if (session_workload_state(trial->session) != RUN_SUCCESS ||
 	    json_unpack(rows, "[{sF sF}]", "bus_bw", &bus_bw, "ideal", &ideal) != 0) {
 		probe_fail(probe, "%s did not finish within %.0f ms: %s", algorithm, limit_us / 1e3,
-		           errors->len ? (const char *)errors->pdata[0]
-		                       : "frames are lost or held up");
+		           trial_error(trial) ?: "frames are lost or held up");
 		return;
 	}
 	probe_record(probe, algorithm, "bus_bw_gbytes_per_s", bus_bw);
@@ -54,7 +52,7 @@ static void run_collectives(struct probe *probe, const void *data)
 	size_t index;
 	json_t *algorithm;
 
-	json_array_foreach (settings->algorithms, index, algorithm)
+	json_array_foreach(settings->algorithms, index, algorithm)
 		measure_collective(probe, settings, json_string_value(algorithm));
 	probe_pass(probe, "every collective reached %g%% of its ideal bus bandwidth",
 	           settings->min_percent);
@@ -70,7 +68,8 @@ static bool check_collectives(const void *data, const char *path, GError **error
 
 	if (!json_array_size(settings->algorithms))
 		return json_mismatch(settings->algorithms, place, "a list of algorithms", error);
-	json_array_foreach (settings->algorithms, index, algorithm) {
+	json_array_foreach(settings->algorithms, index, algorithm)
+	{
 		if (!json_is_string(algorithm))
 			return json_mismatch(algorithm, place, "a list of names", error);
 

@@ -8,13 +8,13 @@
 #define MAX_FLOWS 32U /* at the start of the DCQCN test */
 
 /* Flows of writes to port 0, from the other ports in turn. */
-static struct trial *open_writes(struct probe *probe, uint32_t flows)
+static json_t *writes_to_one_port(struct probe *probe, uint32_t flows)
 {
 	json_t *config = traffic_new(probe);
 
 	for (uint32_t flow = 0; flow < flows; flow++)
 		traffic_add_writes(probe, config, 1 + flow % (probe->rig->port_count - 1), 0);
-	return trial_open(probe, config);
+	return config;
 }
 
 /* Wait, and give the share of the line that each flow took meanwhile, and their sum. */
@@ -54,7 +54,7 @@ struct incast_settings {
 static void measure_incast(struct probe *probe, const struct incast_settings *settings,
                            uint32_t senders)
 {
-	g_autoptr(trial_t) trial = open_writes(probe, senders);
+	g_autoptr(trial_t) trial = trial_open(probe, writes_to_one_port(probe, senders));
 	g_autofree double *percents = g_new(double, senders);
 	double percent;
 
@@ -107,103 +107,139 @@ const struct qualify_test incast_test = {
 	.run = run_incast,
 };
 
-struct dcqcn_settings {
+struct fairness_settings {
 	uint32_t flows;
 	double alone_us, together_us;
 	double tolerance_percent;
 	double min_percent;
+	json_t *dcqcn_settings; /* OTG's, or false for the testbed's congestion control */
 };
 
-/* Rates are averaged over windows of this share of `together_us`. */
+/* Rates are sampled so many times in `together_us`. The second half of them is judged. */
 #define WINDOWS 20
 
-struct window {
+/* Shares of the line over some time. */
+struct shares {
 	double percents[2 * MAX_FLOWS];
 	double sum;
-	double deviation_percent; /* of the flow that is furthest from an equal share */
-	uint64_t pauses;
 };
 
 static bool measure_window(struct trial *trial, double until_us, uint32_t flows,
-                           struct window *window)
+                           struct shares *shares)
 {
-	uint64_t pauses = lossless_pauses(trial);
-
-	if (!measure_until(trial, until_us, flows, window->percents, &window->sum))
+	if (!measure_until(trial, until_us, flows, shares->percents, &shares->sum))
 		return false;
-	window->pauses = lossless_pauses(trial) - pauses;
-	window->deviation_percent = window->sum > 0 ? 0 : 100;
 	for (uint32_t flow = 0; flow < flows; flow++) {
 		g_autofree char *series = g_strdup_printf("flow %u", flow + 1);
-		double share = window->percents[flow] * flows / window->sum;
 
-		probe_plot(trial->probe, series, until_us / 1e3, window->percents[flow]);
-		window->deviation_percent = fmax(window->deviation_percent, 100 * fabs(share - 1));
+		probe_plot(trial->probe, series, until_us / 1e3, shares->percents[flow]);
 	}
 	return true;
 }
 
-static void judge_dcqcn(struct trial *trial, const struct dcqcn_settings *settings,
-                        const struct window *last)
+/* Of the flow that is furthest from an equal share. */
+static double deviation_percent(const struct shares *shares, uint32_t flows)
+{
+	double furthest = 0;
+
+	if (shares->sum == 0)
+		return 100;
+	for (uint32_t flow = 0; flow < flows; flow++)
+		furthest = fmax(furthest, fabs(shares->percents[flow] * flows / shares->sum - 1));
+	return 100 * furthest;
+}
+
+struct convergence {
+	double first_fair_us;  /* after the flows doubled; 0 if no window was fair */
+	struct shares settled; /* in the second half */
+	uint64_t late_pauses;  /* likewise */
+};
+
+static bool follow_rates(struct trial *trial, const struct fairness_settings *settings,
+                         struct convergence *seen)
+{
+	uint32_t flows = 2 * settings->flows;
+	uint64_t early_pauses = 0;
+	struct shares window;
+
+	if (!trial_start(trial, 0, settings->flows) ||
+	    !measure_window(trial, settings->alone_us, flows, &window) ||
+	    !trial_start(trial, settings->flows, settings->flows))
+		return false;
+	for (unsigned i = 1; i <= WINDOWS; i++) {
+		double elapsed_us = settings->together_us * i / WINDOWS;
+
+		if (!measure_window(trial, settings->alone_us + elapsed_us, flows, &window))
+			return false;
+		if (seen->first_fair_us == 0 &&
+		    deviation_percent(&window, flows) <= settings->tolerance_percent)
+			seen->first_fair_us = elapsed_us;
+		if (2 * i <= WINDOWS) {
+			early_pauses = lossless_pauses(trial);
+			continue;
+		}
+		for (uint32_t flow = 0; flow < flows; flow++)
+			seen->settled.percents[flow] += window.percents[flow] * 2 / WINDOWS;
+		seen->settled.sum += window.sum * 2 / WINDOWS;
+	}
+	seen->late_pauses = lossless_pauses(trial) - early_pauses;
+	return true;
+}
+
+static void judge_dcqcn(struct trial *trial, const struct fairness_settings *settings,
+                        const struct convergence *seen)
 {
 	struct probe *probe = trial->probe;
+	uint32_t flows = 2 * settings->flows;
+	double deviation = deviation_percent(&seen->settled, flows);
+	g_autofree char *name = g_strdup_printf("%u then %u flows", settings->flows, flows);
+	const struct figure *spread = probe_record(probe, name, "deviation_percent", deviation);
 
+	probe_record(probe, name, "jain_index", jain_index(seen->settled.percents, flows));
+	probe_record(probe, name, "throughput_percent", seen->settled.sum);
+	probe_record(probe, name, "pause_frames", (double)lossless_pauses(trial));
+	if (seen->first_fair_us > 0)
+		probe_record(probe, name, "convergence_ms", seen->first_fair_us / 1e3);
 	if (!trial_senders(trial).cnp_rx)
 		probe_fail(probe,
 		           "the senders got no CNP in a %u:1 incast: ECN is off, or the switch "
 		           "drops CNPs",
-		           2 * settings->flows);
-	else if (last->pauses)
+		           flows);
+	else if (seen->late_pauses)
 		probe_fail(
 			probe,
 			"the switch still pauses the senders after %g ms: it marks too late or too "
 			"little for congestion control to act before PFC",
-			settings->together_us / 1e3);
-	else if (last->deviation_percent > settings->tolerance_percent)
+			settings->together_us / 2e3);
+	else if (deviation > settings->tolerance_percent)
 		probe_fail(probe,
-		           "%g ms after %u flows joined, one is still %.0f%% from its fair share, "
-		           "over "
-		           "%g%%: marking is uneven, or too sparse for the rates to converge",
-		           settings->together_us / 1e3, settings->flows, last->deviation_percent,
-		           settings->tolerance_percent);
-	else if (last->sum < settings->min_percent)
+		           "a flow settled %.1f%% from its fair share, over %g%%: marking is "
+		           "uneven, or "
+		           "too sparse for the rates to converge",
+		           deviation, settings->tolerance_percent);
+	else if (seen->settled.sum < settings->min_percent)
 		probe_fail(probe,
 		           "the flows settled at %.1f%% of the line, under %g%%: the switch marks "
 		           "too early or too much",
-		           last->sum, settings->min_percent);
+		           seen->settled.sum, settings->min_percent);
+	probe_pass(probe, "%u flows settled within %.1f%% of equal shares, without PFC", flows,
+	           spread->max);
 }
 
 static void run_dcqcn(struct probe *probe, const void *data)
 {
-	const struct dcqcn_settings *settings = data;
-	uint32_t flows = 2 * settings->flows;
-	double window_us = settings->together_us / WINDOWS, converged_us = 0;
-	g_autoptr(trial_t) trial = open_writes(probe, flows);
-	struct window window;
+	const struct fairness_settings *settings = data;
+	json_t *config = writes_to_one_port(probe, 2 * settings->flows);
+	struct convergence seen = {0};
+
+	if (!json_is_false(settings->dcqcn_settings))
+		traffic_set_dcqcn(config, settings->dcqcn_settings);
+
+	g_autoptr(trial_t) trial = trial_open(probe, config);
 
 	probe_chart(probe, "Time (ms)", "Share of the line (%)");
-	if (!trial || !trial_start(trial, 0, settings->flows) ||
-	    !measure_window(trial, settings->alone_us, flows, &window) ||
-	    !trial_start(trial, settings->flows, settings->flows))
-		return;
-	for (unsigned i = 1; i <= WINDOWS; i++) {
-		if (!measure_window(trial, settings->alone_us + i * window_us, flows, &window))
-			return;
-		if (window.deviation_percent <= settings->tolerance_percent && converged_us == 0)
-			converged_us = i * window_us;
-	}
-
-	g_autofree char *name = g_strdup_printf("%u then %u flows", settings->flows, flows);
-
-	probe_record(probe, name, "deviation_percent", window.deviation_percent);
-	probe_record(probe, name, "jain_index", jain_index(window.percents, flows));
-	probe_record(probe, name, "throughput_percent", window.sum);
-	probe_record(probe, name, "pause_frames", (double)lossless_pauses(trial));
-	judge_dcqcn(trial, settings, &window);
-	if (converged_us > 0)
-		probe_pass(probe, "%u flows came within %g%% of equal shares in %.3g ms", flows,
-		           settings->tolerance_percent,
-		           probe_record(probe, name, "convergence_ms", converged_us / 1e3)->mean);
+	if (trial && follow_rates(trial, settings, &seen))
+		judge_dcqcn(trial, settings, &seen);
 }
 
 const struct qualify_test dcqcn_test = {
@@ -212,13 +248,14 @@ const struct qualify_test dcqcn_test = {
 	.least_ports = 3,
 	.fields =
 		(const struct json_field[]){
-			SETTING(dcqcn_settings, flows, U32, 1, MAX_FLOWS),
-			SETTING(dcqcn_settings, alone_us, REAL, 100, MAX_DURATION_US),
-			SETTING(dcqcn_settings, together_us, REAL, 1000, MAX_DURATION_US),
-			SETTING(dcqcn_settings, tolerance_percent, REAL, 0, 100),
-			SETTING(dcqcn_settings, min_percent, REAL, 0, 100),
+			SETTING(fairness_settings, flows, U32, 1, MAX_FLOWS),
+			SETTING(fairness_settings, alone_us, REAL, 100, MAX_DURATION_US),
+			SETTING(fairness_settings, together_us, REAL, 1000, MAX_DURATION_US),
+			SETTING(fairness_settings, tolerance_percent, REAL, 0, 100),
+			SETTING(fairness_settings, min_percent, REAL, 0, 100),
+			SETTING(fairness_settings, dcqcn_settings, JSON, 0, 0),
 			{0},
 		},
-	.settings_size = sizeof(struct dcqcn_settings),
+	.settings_size = sizeof(struct fairness_settings),
 	.run = run_dcqcn,
 };

@@ -9,6 +9,7 @@
 #include "study/qualify/marking.h"
 #include "study/qualify/trial.h"
 
+#define MAX_EXCESS 0.1 /* of the line */
 #define CHART_POINTS 64
 
 struct curve_settings {
@@ -24,7 +25,7 @@ static bool sweep(struct probe *probe, uint32_t frame_bytes, uint32_t frames, do
 {
 	double frame_us = rig_frame_us(probe->rig, frame_bytes);
 	double queued_frames = depth_bytes / frame_bytes;
-	double drained_frames = fmax(frames, queued_frames);
+	double drained_frames = fmax(frames, queued_frames / MAX_EXCESS);
 	json_t *config = traffic_new(probe);
 
 	for (uint32_t port = 1; port <= 2; port++)
@@ -54,7 +55,7 @@ static bool sweep(struct probe *probe, uint32_t frame_bytes, uint32_t frames, do
 	for (unsigned i = 0; i < captured->len; i++) {
 		double ahead = (arrivals[i].latency_us - least_us) / frame_us;
 
-		if (i + ahead * 0.9 < captured->len)
+		if (i + ahead < captured->len)
 			marking_count(counts, ahead * frame_bytes, arrivals[i].marked);
 	}
 	return true;

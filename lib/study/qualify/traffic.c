@@ -193,6 +193,16 @@ void traffic_add_writes(const struct probe *probe, json_t *config, uint32_t from
 	                                        "target_line_rate", "value", 100, "flows", flow));
 }
 
+void traffic_set_dcqcn(json_t *config, json_t *settings)
+{
+	json_t *ports = json_object_get(json_object_get(config, "options"), "per_port_options"),
+	       *port;
+	size_t index;
+
+	json_array_foreach(ports, index, port) json_object_set(
+		json_object_get(item(port, "protocols", 0), "rocev2"), "dcqcn_settings", settings);
+}
+
 void traffic_add_capture(json_t *config, uint32_t port)
 {
 	json_array_append_new(list_in(config, "captures"),

@@ -30,5 +30,8 @@ void traffic_add_pause_storm(const struct probe *probe, json_t *config, uint32_t
 /* A QP on the lossless priority that writes until it is stopped. */
 void traffic_add_writes(const struct probe *probe, json_t *config, uint32_t from, uint32_t to);
 
+/* OTG's `dcqcn_settings`, for every port. */
+void traffic_set_dcqcn(json_t *config, json_t *settings);
+
 /* Of the headers that the port receives. */
 void traffic_add_capture(json_t *config, uint32_t port);

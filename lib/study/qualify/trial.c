@@ -53,6 +53,13 @@ struct trial *trial_open(struct probe *probe, json_t *config)
 	return g_memdup2(&trial, sizeof(trial));
 }
 
+const char *trial_error(const struct trial *trial)
+{
+	const GPtrArray *errors = session_errors(trial->session);
+
+	return errors->len ? errors->pdata[0] : NULL;
+}
+
 bool trial_wait(struct trial *trial, double until_us)
 {
 	time_ps until = trial->origin + (time_ps)(until_us * PS_PER_US);
@@ -61,6 +68,8 @@ bool trial_wait(struct trial *trial, double until_us)
 		if (trial->probe->rig->is_interrupted())
 			return run_error(&trial->probe->error, "interrupted");
 		session_poll_until(trial->session, until);
+		if (session_is_broken(trial->session))
+			return run_error(&trial->probe->error, "%s", trial_error(trial));
 	}
 	return !trial->probe->error;
 }
@@ -87,10 +96,9 @@ static void set_flows(struct trial *trial, uint32_t first, uint32_t count, bool 
 
 static bool is_sending(struct trial *trial)
 {
-	for (uint32_t flow = 0; flow < flow_count(trial); flow++)
-		if (session_flow_is_running(trial->session, flow))
-			return true;
-	return false;
+	g_autofree bool *running = session_running_flows(trial->session);
+
+	return running && memchr(running, true, flow_count(trial));
 }
 
 static bool has_sent_nothing(struct trial *trial)
@@ -107,7 +115,7 @@ static bool has_sent_nothing(struct trial *trial)
 
 static bool is_starting(struct trial *trial)
 {
-	return has_sent_nothing(trial) && session_errors(trial->session)->len == 0;
+	return has_sent_nothing(trial) && !trial_error(trial);
 }
 
 bool trial_start(struct trial *trial, uint32_t first, uint32_t count)
@@ -120,13 +128,10 @@ bool trial_start(struct trial *trial, uint32_t first, uint32_t count)
 	trial->origin = session_now(trial->session);
 	if (!has_sent_nothing(trial))
 		return true;
-
-	const GPtrArray *errors = session_errors(trial->session);
-
 	return run_error(&trial->probe->error,
 	                 "no traffic could start: %s (check the cabling, and whether the switch "
 	                 "needs --routed or --vlan)",
-	                 errors->len ? (const char *)errors->pdata[0] : "ARP went unanswered");
+	                 trial_error(trial) ?: "ARP went unanswered");
 }
 
 static bool awaits_frames(struct trial *trial)

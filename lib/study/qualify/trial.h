@@ -26,6 +26,9 @@ struct trial *trial_run_streams(struct probe *probe, json_t *config);
 /* Start these flows. The first call returns when frames flow, and sets `origin`. */
 bool trial_start(struct trial *trial, uint32_t first, uint32_t count);
 
+/* The first thing that went wrong in the session, or NULL. */
+const char *trial_error(const struct trial *trial);
+
 /* Until so long after the origin. */
 bool trial_wait(struct trial *trial, double until_us);
 
