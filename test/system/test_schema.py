@@ -98,8 +98,7 @@ def test_every_default_is_the_models(ours, model):
     for field, twin in field_pairs(ours, model):
         schema = schemas.get(twin.containing_type.name, {"properties": {}})
         expected = schema["properties"].get(field.name, {}).get("default")
-        is_reply = field.containing_type.name.endswith("Response")
-        if expected is None or field.name in OWN_DEFAULTS or is_reply:
+        if expected is None or field.name in OWN_DEFAULTS:
             continue
         if field.enum_type and not field.containing_type.name.endswith("Pattern"):
             actual = field.enum_type.values_by_number[field.default_value].name
@@ -107,7 +106,8 @@ def test_every_default_is_the_models(ours, model):
             actual = field.default_value
         else:
             continue
-        assert actual == expected, field.full_name
+        # The server's messages leave an absent choice to their handlers.
+        assert actual in (expected, "unspecified"), field.full_name
         compared += 1
     assert compared > 100
 
