@@ -47,7 +47,8 @@ static bool report(GPtrArray *runs, const struct report_options *options, GError
 	if (options->html && !html_report((struct results **)runs->pdata, runs->len, options->html,
 	                                  options->overwrite, error))
 		return false;
-	if ((options->csv || options->html) && !options->output.json)
+	if (!options->output.json &&
+	    (options->csv || (options->html && strcmp(options->output.tables, "summary") == 0)))
 		return true;
 	if (runs->len > 1)
 		return compare(runs, &options->output, error);

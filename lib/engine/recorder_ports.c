@@ -236,10 +236,10 @@ void recorder_port_sample(struct recorder *recorder, const struct record *record
 		.port_name = recorder->plan->ports[record->port_sample.port].name,
 		.bytes_tx = (int64_t)record->port_sample.bytes_tx,
 		.bytes_rx = (int64_t)record->port_sample.bytes_rx,
-		.tx_gbps = recorder_sample_gbps(recorder, record->port_sample.bytes_tx),
-		.rx_gbps = recorder_sample_gbps(recorder, record->port_sample.bytes_rx),
+		.tx_gbps = sample_gbps(record, record->port_sample.bytes_tx),
+		.rx_gbps = sample_gbps(record, record->port_sample.bytes_rx),
 		.paused_us = paused / PS_PER_US,
-		.paused_pct = 100 * paused / (double)recorder->options.series_interval,
+		.paused_pct = 100 * paused / (double)record->span,
 	};
 
 	/* Workers that share a port each send a sample of their own. */
@@ -251,5 +251,5 @@ void recorder_port_sample(struct recorder *recorder, const struct record *record
 		"bytes_tx = bytes_tx + excluded.bytes_tx, bytes_rx = bytes_rx + excluded.bytes_rx,"
 		" tx_gbps = tx_gbps + excluded.tx_gbps, rx_gbps = rx_gbps + excluded.rx_gbps,"
 		" paused_us = max(paused_us, excluded.paused_us), paused_pct = max(paused_pct, "
-	        "excluded.paused_pct)");
+		"excluded.paused_pct)");
 }

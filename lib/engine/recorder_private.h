@@ -147,7 +147,7 @@ void recorder_qp_sample(struct recorder *recorder, const struct record *record);
 void recorder_write_ports(struct recorder *recorder, const struct snapshot *snapshot);
 void recorder_port_sample(struct recorder *recorder, const struct record *record);
 
-static inline double recorder_sample_gbps(const struct recorder *recorder, uint64_t bytes)
+static inline double sample_gbps(const struct record *sample, uint64_t bytes)
 {
-	return 8.0 * (double)bytes * PS_PER_NS / (double)recorder->options.series_interval;
+	return 8.0 * (double)bytes * PS_PER_NS / (double)sample->span;
 }

@@ -238,7 +238,7 @@ void recorder_qp_sample(struct recorder *recorder, const struct record *record)
 		.target_gbps = record->qp_sample.target_bps / 1e9,
 		.alpha = record->qp_sample.alpha,
 		.bytes_tx = (int64_t)record->qp_sample.bytes_tx,
-		.tx_gbps = recorder_sample_gbps(recorder, record->qp_sample.bytes_tx),
+		.tx_gbps = sample_gbps(record, record->qp_sample.bytes_tx),
 	};
 
 	SET_QP_NAME_COLUMNS(row, direction);

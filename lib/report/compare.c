@@ -45,34 +45,49 @@ static const char *const summary_columns[] = {
 	"pfc_rx",          "cnp_rx",        "frames_retx", NULL,
 };
 
-bool comparison_add(struct comparison *comparison, struct results *results, json_t *labels,
-                    GError **error)
+static bool add_table(struct comparison *comparison, struct results *results, const char *name,
+                      json_t *labels, GError **error)
 {
-	const struct output_choice *choice = comparison->choice;
-	g_auto(GStrv) names = database_chosen_tables(results, choice->tables, error);
-	g_autoptr(json_t) outcome = output_outcome(results);
-	g_autofree char *diagnosis = diagnosis_of(results);
+	struct row_query query = {.table = name};
 
-	output_choice_apply(choice, results);
-	for (char **name = names; name && *name; name++) {
-		bool brief = !choice->json && strcmp(*name, "summary") == 0;
-		g_autoptr(json_t) rows =
-			results_read(results,
-		                     &(struct row_query){.table = *name,
-		                                         .columns = brief ? summary_columns : NULL},
-		                     NULL, error);
-
-		if (!rows)
-			return false;
-		add_rows(comparison, *name, labels, rows);
+	if (strcmp(name, "summary") == 0) {
+		query.columns = comparison->choice->json ? NULL : summary_columns;
+		if (database_has_rows(results, "prediction"))
+			query.table = "prediction";
 	}
 
+	g_autoptr(json_t) rows = results_read(results, &query, NULL, error);
+
+	if (rows)
+		add_rows(comparison, name, labels, rows);
+	return rows;
+}
+
+static void add_point(struct comparison *comparison, struct results *results, json_t *labels)
+{
+	g_autoptr(json_t) outcome = output_outcome(results);
+	g_autofree char *diagnosis = diagnosis_of(results);
 	json_t *point = json_copy(labels);
 
 	json_object_del(outcome, "format");
 	json_object_update(point, outcome);
 	json_object_set_new(point, "limit", json_string(diagnosis));
 	json_array_append_new(comparison->points, point);
+}
+
+bool comparison_add(struct comparison *comparison, struct results *results, json_t *labels,
+                    GError **error)
+{
+	const struct output_choice *choice = comparison->choice;
+	g_autofree char *tables = choice->json ? g_strdup(choice->tables)
+	                                       : database_tables_for_text(results, choice->tables);
+	g_auto(GStrv) names = database_chosen_tables(results, tables, error);
+
+	output_choice_apply(choice, results);
+	for (char **name = names; name && *name; name++)
+		if (!add_table(comparison, results, *name, labels, error))
+			return false;
+	add_point(comparison, results, labels);
 	return names;
 }
 

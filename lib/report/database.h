@@ -48,6 +48,7 @@ static inline GError **database_failure(struct results *results)
 
 /* A file from an earlier release may lack a column or a whole table (a NULL column). */
 bool database_has(struct results *results, const char *table, const char *column);
+bool database_has_rows(struct results *results, const char *table);
 
 /* Reports that failure, or one to write. */
 bool database_check(struct results *results, GError **error);
@@ -60,6 +61,9 @@ char **database_chosen_tables(struct results *results, const char *tables, GErro
 
 /* `results` may be NULL, here and in the two calls above. */
 bool results_is_mix(struct results *results);
+
+/* For a person, the summary of a run that has no collective is whatever it has instead. */
+char *database_tables_for_text(struct results *results, const char *tables);
 
 /* A fact that is a string, or `otherwise`. */
 const char *results_text(struct results *results, const char *key, const char *otherwise);

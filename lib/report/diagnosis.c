@@ -6,6 +6,20 @@
 /* Headers, ACKs and the latency of a few steps take the rest. */
 #define LINE_RATE_PERCENT 95
 
+/* The row that took longest says most about the run. */
+#define MAIN_ROW " FROM (SELECT * FROM summary ORDER BY iterations * completion_time DESC LIMIT 1)"
+#define REACHED "format('%%.1f%%%% of ideal at %%,d bytes', ideal, data_size)"
+
+/*
+ * Whether loss can explain that row. A few frames sent again do not outweigh pauses and CNPs,
+ * unless they waited for a time-out.
+ */
+#define LOSS_MATTERS                                                                          \
+	"NOT EXISTS (SELECT *" MAIN_ROW                                                       \
+	" AS main WHERE frames_retx = 0 OR pfc_rx + cnp_rx > 0 AND"                           \
+	" (SELECT sum(timeouts) = 0 AND 100 * sum(frames_retx) < sum(frames_tx) FROM qpairs " \
+	"WHERE data_size = main.data_size AND operation IS main.operation))"
+
 /* Each rule gives its sentence, or NULL if it does not apply. */
 typedef char *rule_fn(struct results *results);
 
@@ -64,18 +78,14 @@ static char *tester_loss(struct results *results)
 static char *network_loss(struct results *results)
 {
 	return dropped(results, "Loss limited the run: the network",
-	               "side = 'network' AND reason != 'not_ours'");
+	               "side = 'network' AND reason != 'not_ours' AND " LOSS_MATTERS);
 }
 
 static char *intended_loss(struct results *results)
 {
 	return dropped(results, "Loss limited the run: as configured, the tester",
-	               "side = 'tester'");
+	               "side = 'tester' AND " LOSS_MATTERS);
 }
-
-/* The row that took longest says most about the run. */
-#define MAIN_ROW " FROM (SELECT * FROM summary ORDER BY iterations * completion_time DESC LIMIT 1)"
-#define REACHED "format('%%.1f%%%% of ideal at %%,d bytes', ideal, data_size)"
 
 static char *interconnect(struct results *results)
 {
@@ -113,10 +123,11 @@ static char *broadcast(struct results *results)
 static char *retransmission(struct results *results)
 {
 	return first_text(database_rows(
-		results, "SELECT format('Retransmission limited the run: %%,d frames were sent "
-			 "again, although no drop was seen here; the network lost, reordered or "
-			 "long delayed frames.', sum(frames_retx)) AS text"
-			 " FROM ports HAVING sum(frames_retx) > 0"));
+		results,
+		"SELECT format('Retransmission limited the run: %%,d frames were sent again, "
+	        "although no drop was seen here;"
+		" the network lost, reordered or long delayed frames.', sum(frames_retx)) AS text"
+		" FROM ports HAVING sum(frames_retx) > 0 AND " LOSS_MATTERS));
 }
 
 static char *congestion(struct results *results)
@@ -124,10 +135,11 @@ static char *congestion(struct results *results)
 	return first_text(database_rows(
 		results,
 		"SELECT format('Congestion limited the run%%s: senders received %%,d pause frames "
-		"and %%,d CNPs, and %%s received the most.',"
+	        "and %%,d CNPs, and %%s received the most.',"
 		" (SELECT ' to ' || " REACHED MAIN_ROW
 		" WHERE ideal NOT NULL), sum(pause_frames_rx), sum(cnp_rx), port_name) AS text,"
-		" max(pause_frames_rx + cnp_rx) AS most FROM ports HAVING most > 0"));
+		" max(pause_frames_rx + cnp_rx) AS most FROM ports HAVING most > 0 AND NOT EXISTS "
+	        "(SELECT *" MAIN_ROW " WHERE pfc_rx + cnp_rx = 0)"));
 }
 
 static char *unshaped(struct results *results)
@@ -140,17 +152,21 @@ static char *unshaped(struct results *results)
 static char *waiting(struct results *results)
 {
 	return first_text(database_rows(
-		results,
-		"SELECT format('Waiting limited the run to %%s: nothing was dropped, paused or "
-		"marked, so the rest went in latency between steps and in sharing links.', " REACHED
-		") AS text" MAIN_ROW " WHERE ideal NOT NULL"));
+		results, "SELECT format('Waiting limited the run to %%s: no sender was paused, "
+	                 "slowed or made to resend, so the rest"
+			 " went in latency between steps and in sharing links.', " REACHED
+			 ") AS text" MAIN_ROW " WHERE ideal NOT NULL"));
 }
 
 static char *offered_load(struct results *results)
 {
 	return first_text(database_rows(
-		results,
-		"SELECT 'Nothing was dropped, paused or marked.' AS text FROM ports LIMIT 1"));
+		results, "SELECT iif(lost, format('%%,d frames of the raw flows did not arrive, "
+	                 "and no drop was seen here.', lost),"
+			 " 'Nothing held the senders back: none was paused, slowed or made to "
+	                 "resend.') AS text"
+			 " FROM ports, (SELECT sum(max(frames_tx - frames_rx, 0)) AS lost FROM "
+	                 "raw_flows) WHERE frames_tx + frames_rx > 0 LIMIT 1"));
 }
 
 char *diagnosis_of(struct results *results)

@@ -9,6 +9,7 @@
 #define MOST_SERIES 8
 #define SERIES_POINTS 400
 #define MOST_TABLE_ROWS 200
+#define STRAGGLER_RATIO 1.05
 
 struct report {
 	json_t *page;
@@ -143,26 +144,47 @@ static json_t *choose_round(struct results *run)
 	                     " FROM data_chunk ORDER BY rowid DESC LIMIT 1)");
 }
 
-static void describe_straggler(struct results *run, json_t *section, const char *condition)
+/* Ranks that send, in the order of an aggregate of their transfers. */
+struct standing {
+	double rank, worst, median;
+};
+
+static struct standing standing_by(struct results *run, const struct plot_scope *scope,
+                                   const char *aggregate, const char *order)
 {
 	g_autoptr(json_t) ranks =
 		database_rows(run,
-	                      "SELECT source_rank AS rank, 8e-6 * sum(payload_bytes) / "
-	                      "sum(completion_time_ms) AS gbps FROM data_chunk"
-	                      " WHERE %s GROUP BY source_rank HAVING gbps NOT NULL ORDER BY gbps",
-	                      condition);
-	double slowest = first_number(ranks, "gbps");
-	double median = json_number_value(
-		json_object_get(json_array_get(ranks, json_array_size(ranks) / 2), "gbps"));
+	                      "SELECT source_rank AS rank, %s AS value FROM data_chunk WHERE %s "
+	                      "GROUP BY source_rank HAVING value NOT NULL ORDER BY value %s",
+	                      aggregate, scope->condition, order);
+	json_t *median = json_array_get(ranks, json_array_size(ranks) / 2);
 
-	if (slowest < 0.95 * median)
+	return (struct standing){first_number(ranks, "rank"), first_number(ranks, "value"),
+	                         json_number_value(json_object_get(median, "value"))};
+}
+
+/* In a ring every rank waits for the slow one, so the rate tells more than the finish. */
+static void describe_straggler(struct results *run, json_t *section, const struct plot_scope *scope)
+{
+	struct standing rate = standing_by(
+		run, scope, "8e-6 * sum(payload_bytes) / sum(completion_time_ms)", "ASC");
+	struct standing end = standing_by(run, scope, "max(end_ms)", "DESC");
+	double last_us = 1000 * (end.worst - scope->start_ms),
+	       median_us = 1000 * (end.median - scope->start_ms);
+
+	if (rate.worst * STRAGGLER_RATIO < rate.median)
 		section_text(section,
 		             "Rank %.0f is the straggler: its transfers ran at %.3g Gb/s, against "
 		             "%.3g for the median rank.",
-		             first_number(ranks, "rank"), slowest, median);
+		             rate.rank, rate.worst, rate.median);
+	else if (last_us > median_us * STRAGGLER_RATIO)
+		section_text(section,
+		             "Rank %.0f is the straggler: it finished sending at %.1f µs, against "
+		             "%.1f for the median rank.",
+		             end.rank, last_us, median_us);
 	else
-		section_text(section, "No rank straggles: the slowest one's transfers ran within "
-		                      "5%% of the median rank's.");
+		section_text(section, "No rank straggles: all ran and finished within 5%% of the "
+		                      "median rank, or better.");
 }
 
 /* The iteration of a run whose transfers are drawn. */
@@ -208,7 +230,7 @@ static void add_timeline(const struct report *report, size_t run, const struct f
 {
 	json_t *section = run_section(report, run, "Timeline of transfers");
 
-	describe_straggler(report->runs[run], section, focus->scope.condition);
+	describe_straggler(report->runs[run], section, &focus->scope);
 	section_chart(section, &(struct chart){"cells", "µs", "rank", .value_label = "Gb/s"},
 	              plot_timeline(report->runs[run], &focus->scope));
 }
@@ -263,15 +285,16 @@ static void add_series(const struct report *report, size_t index, const struct s
 	/* A queue has no samples while it is empty, so a point's last sample is kept if it is 0. */
 	g_autoptr(json_t) points = database_rows(
 		run,
-		"WITH samples AS NOT MATERIALIZED (SELECT %s AS series, %s AS x, %s AS y FROM %s "
-		"WHERE y NOT NULL),"
-		" chosen AS (SELECT series FROM samples GROUP BY series HAVING max(y) > 0 ORDER BY "
-		"%s DESC LIMIT %d),"
-		" binned AS (SELECT *, CAST(x * %d / (SELECT max(x) FROM samples) AS INT) AS bin "
-		"FROM samples WHERE series IN chosen)"
+		"WITH samples AS NOT MATERIALIZED ("
+		" SELECT %s AS series, %s AS x, %s AS y FROM %s WHERE x >= 0 AND y NOT NULL),"
+		" chosen AS (SELECT series FROM samples GROUP BY series HAVING max(y) > 0"
+		"  ORDER BY %s DESC LIMIT %d),"
+		" binned AS (SELECT *, CAST(x * %d / (SELECT max(x) FROM samples) AS INT) AS bin"
+		"  FROM samples WHERE series IN chosen)"
 		" SELECT series, min(x) AS x, %s(y) AS y FROM binned GROUP BY series, bin"
-		" UNION SELECT * FROM (SELECT series, max(x), y FROM binned WHERE %d GROUP BY "
-		"series, bin) WHERE y = 0 ORDER BY 1, 2, 3 DESC",
+		" UNION SELECT * FROM ("
+		"  SELECT series, max(x), y FROM binned WHERE %d GROUP BY series, bin)"
+		" WHERE y = 0 ORDER BY 1, 2, 3 DESC",
 		plot->name, plot->time_ms, plot->value, plot->table, plot->interest, MOST_SERIES,
 		SERIES_POINTS, plot->merge, strcmp(plot->type, "steps") == 0);
 

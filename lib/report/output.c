@@ -65,6 +65,17 @@ char **database_chosen_tables(struct results *results, const char *tables, GErro
 	return chosen;
 }
 
+char *database_tables_for_text(struct results *results, const char *tables)
+{
+	static const char *const others[] = {"prediction", "perftest", "raw_flows", "roce_flows"};
+	GString *list = g_string_new(tables);
+
+	for (size_t i = 0; list_has(tables, "summary") && i < G_N_ELEMENTS(others); i++)
+		if (database_has_rows(results, others[i]))
+			g_string_append_printf(list, ",%s", others[i]);
+	return g_string_free(list, false);
+}
+
 static bool print_json_rows(struct results *results, const char *table, FILE *out, GError **error)
 {
 	g_autoptr(sqlite3_stmt) rows =

@@ -106,6 +106,14 @@ bool database_has(struct results *results, const char *table, const char *column
 	                                     NULL, NULL, NULL) == SQLITE_OK;
 }
 
+bool database_has_rows(struct results *results, const char *table)
+{
+	g_autoptr(sqlite3_stmt) rows =
+		database_prepare(results, NULL, "SELECT 1 FROM \"%w\"", table);
+
+	return rows && sqlite3_step(rows) == SQLITE_ROW;
+}
+
 static bool is_empty(const char *const *list)
 {
 	return !list || !*list;

@@ -316,6 +316,8 @@ bool results_commit(struct results *results, GError **error)
 
 void results_set(struct results *results, const char *key, json_t *value)
 {
+	value = value ?: json_null();
+
 	char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT);
 
 	/* Kept in memory too, so that a run can still say that its disk is full. */

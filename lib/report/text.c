@@ -100,39 +100,29 @@ static void print_collectives(struct results *results, json_t *rows, FILE *out)
 	fprintf(out, "# Avg bus bandwidth    : %g\n", bus_bw / (double)json_array_size(rows));
 }
 
-/* The summary of a run without collectives is its flows. */
-static bool print_summary(struct results *results, const char *const *also, FILE *out,
-                          GError **error)
+static void print_summary(struct results *results, FILE *out)
 {
-	static const char *const others[] = {"prediction", "raw_flows", "roce_flows"};
-	g_autoptr(json_t) rows = database_rows(
-		results, "SELECT *, 100.0 * nullif(interconnect_bytes, 0) / (interconnect_bytes + "
-	                 "network_bytes) AS in_host FROM summary");
+	g_autoptr(json_t) rows =
+		database_rows(results, "SELECT *, 100.0 * nullif(interconnect_bytes, 0) / "
+	                               "(interconnect_bytes + network_bytes)"
+	                               " AS in_host FROM summary");
 
 	if (json_array_size(rows))
 		print_collectives(results, rows, out);
-	for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
-		if (catalog_find(others[i]) && !g_strv_contains(also, others[i]) &&
-		    !print_table(results, others[i], false, out, error))
-			return false;
-	return true;
 }
 
 bool output_text(struct results *results, const char *tables, FILE *out, GError **error)
 {
-	g_auto(GStrv) names = database_chosen_tables(results, tables, error);
+	g_autofree char *list = database_tables_for_text(results, tables);
+	g_auto(GStrv) names = database_chosen_tables(results, list, error);
 
 	if (!names)
 		return false;
 	fprintf(out, "# rocemu, %s\n", diagnosis_clock(results));
 	for (char **name = names; *name; name++) {
-		bool printed =
-			strcmp(*name, "summary") == 0
-				? print_summary(results, (const char *const *)names, out, error)
-				: print_table(results, *name, strcmp(tables, "all") != 0, out,
-		                              error);
-
-		if (!printed)
+		if (strcmp(*name, "summary") == 0)
+			print_summary(results, out);
+		else if (!print_table(results, *name, strcmp(tables, "all") != 0, out, error))
 			return false;
 	}
 

@@ -15,6 +15,7 @@ import pytest
 from harness import fabric
 
 SMALL = "bench all_reduce --ranks 4 -b 1M -e 2M -n 2".split()
+NARROW = {"kind": "leaf_spine", "leaves": 2, "spines": 1}
 ENDLESS = "bench all_reduce --ranks 4 -b 4M -n 100000000 --out run.db".split()
 
 
@@ -198,12 +199,8 @@ def test_an_unknown_table_is_refused_before_the_run(rocemu, tmp_path):
         ("all_reduce --ranks 2 -b 16M", fabric(), "The line rate was the limit"),
         ("all_reduce -b 64K", fabric(), "Waiting limited"),
         ("all_reduce -b 4M --timeout 1ms", fabric(loss=0.01), "Loss limited"),
+        ("alltoall -b 32M", fabric(loss=0.00001, topology=NARROW), "Congestion limited"),
         ("broadcast -b 4M", fabric(), "The line rate was the limit"),
-        (
-            "alltoall -b 32M",
-            fabric(topology={"kind": "leaf_spine", "leaves": 2, "spines": 1}),
-            "Congestion limited",
-        ),
     ],
 )
 def test_the_last_line_says_what_limited_the_run(rocemu, flags, testbed, limit):

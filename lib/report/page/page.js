@@ -6,6 +6,7 @@ const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9
 const RAMP = [[68, 1, 84], [59, 82, 139], [33, 145, 140], [94, 201, 98], [253, 231, 37]];
 const BADGES = { pass: "good", success: "good", fail: "bad", failure: "bad" };
 const MOST_MARKED_POINTS = 40;
+const CHART_HEIGHT = 280;
 const LEGEND_HEIGHT = 30;
 
 function add(parent, tag, text, className) {
@@ -42,7 +43,7 @@ function axis(label, more) {
 /* As few round numbers a decade as will give several. */
 function logTicks(min, max) {
   const decades = Math.log10(max / min);
-  const digits = decades > 3 ? [1] : decades > 1 ? [1, 2, 5] : [1, 1.5, 2, 3, 4, 5, 6, 7, 8, 9];
+  const digits = decades > 3 ? [1] : decades > 1 ? [1, 2, 5] : [1, 1.5, 2, 3, 5, 7];
   const values = [];
   for (let power = Math.floor(Math.log10(min)); power <= Math.log10(max); power++) {
     values.push(...digits.map((digit) => digit * 10 ** power));
@@ -52,7 +53,7 @@ function logTicks(min, max) {
 
 function xAxis(chart) {
   if (chart.type === "bar") return axis(chart.xLabel, { type: "category" });
-  const scale = axis(chart.xLabel, chart.xLog ? { type: "logarithmic" } : { type: "linear", bounds: "data" });
+  const scale = axis(chart.xLabel, chart.xLog ? { type: "logarithmic" } : { type: "linear", bounds: "data", beginAtZero: true });
   scale.ticks = { includeBounds: false, maxRotation: 0, autoSkipPadding: 12, callback: chart.xBytes ? bytes : number };
   if (chart.xBytes) {
     const sizes = [...new Set(chart.points.map((point) => point.x))].sort((a, b) => a - b);
@@ -70,8 +71,10 @@ function seriesConfig(chart) {
     if (!series.has(point.series)) series.set(point.series, []);
     series.get(point.series).push(point);
   }
-  const datasets = [...series].map(([label, data], index) => {
-    const colour = COLOURS[index % COLOURS.length];
+  /* Guides come last, so that a run has the same colour in every chart. */
+  const isGuide = ([, data]) => Number(Boolean(data[0].guide));
+  const datasets = [...series].sort((a, b) => isGuide(a) - isGuide(b)).map(([label, data], index) => {
+    const colour = COLOURS[index] ?? `hsl(${(index * 137) % 360}, 60%, 45%)`;
     return {
       label,
       data,
@@ -176,7 +179,10 @@ const PARTS = {
     const canvas = add(add(parent, "div", undefined, "chart"), "canvas");
     canvas.setAttribute("role", "img");
     canvas.setAttribute("aria-label", `${part.yLabel} by ${part.xLabel}`);
-    new Chart(canvas, part.type === "cells" ? cellsConfig(part) : seriesConfig(part));
+    const config = part.type === "cells" ? cellsConfig(part) : seriesConfig(part);
+    const beyond = Math.max(config.data.datasets.length - COLOURS.length, 0);
+    canvas.parentNode.style.height = `${CHART_HEIGHT + beyond * LEGEND_HEIGHT}px`;
+    new Chart(canvas, config);
   },
 };
 
