@@ -1,0 +1,131 @@
+"""Random testbeds and workloads: each byte arrives once or the run says why, and counters balance.
+
+ROCEMU_CHAOS_SEEDS=FIRST:END chooses the seeds.
+"""
+
+import json
+import os
+import random
+import subprocess
+
+import pytest
+
+from harness import fabric, total
+from workloads import ALGORITHMS
+
+SEEDS = range(*map(int, os.environ.get("ROCEMU_CHAOS_SEEDS", "0:200").split(":")))
+REASONS = ("retry limit exceeded", "did not answer ARP", "deadlock")
+
+
+def draw_topology(draw):
+    return draw.choice(
+        [
+            {"kind": "single"},
+            {"kind": "leaf_spine", "leaves": 2, "spines": draw.randint(1, 3)},
+            {"kind": "fat_tree", "k": 4},
+            {"kind": "hypercube", "dimensions": draw.randint(1, 3)},
+        ]
+    )
+
+
+def draw_faults(draw, topology):
+    target = {"port": "port1"}
+    if topology["kind"] == "leaf_spine":
+        target = draw.choice([target, {"link": ["leaf0", "spine0"]}, {"switch": "spine0"}])
+    at = draw.randint(15_000, 60_000)
+    down = {"at_ns": at, "action": "down", **target}
+    up = {"at_ns": at + draw.randint(1_000, 3_000_000), "action": "up", **target}
+    lossy = {"at_ns": at, "action": "loss", "loss": 0.05, **target}
+    slow = {"at_ns": at, "action": "slow", "speed_gbps": 25, "port": "port2"}
+    return draw.choice([[], [], [down], [down, up], [lossy], [slow]])
+
+
+def draw_testbed(draw):
+    topology = draw_topology(draw)
+    nic = {
+        "cc": draw.choice(["none", "dcqcn:nvidia", "dcqcn:paper", "dcqcn:ns3", "dctcp", "swift"])
+    }
+    if draw.random() < 0.3:
+        nic["slow_receivers"] = [{"location": "1", "drain_gbps": draw.choice([10, 50])}]
+    settings = {
+        "topology": topology,
+        "link_delay_ns": draw.choice([100, 500, 2000]),
+        "buffer_bytes": draw.choice([1 << 20, 1 << 22, 1 << 26]),
+        "ecn": draw.choice([False, {"kmin_bytes": 20_000, "kmax_bytes": 200_000, "pmax": 0.2}]),
+        "loss": draw.choice([0, 0, 0.001, 0.02]),
+        "faults": draw_faults(draw, topology),
+    }
+    if topology["kind"] != "single":
+        settings["balance"] = draw.choice(["ecmp", "flowlet", "spray"])
+    return fabric(nic, **settings)
+
+
+def draw_config(rocemu, draw):
+    ranks = draw.randint(2, 9)
+    words = [draw.choice(ALGORITHMS), "--ranks", ranks, "--ports", draw.randint(2, ranks)]
+    words += ["-b", draw.randint(1, 1 << draw.randint(4, 22)), "-n", draw.randint(1, 2)]
+    words += ["--mtu", draw.choice([1024, 4096]), "--qps", draw.choice([1, 1, 3])]
+    words += ["--message-size", draw.choice([3000, 16384, 131072])]
+    words += ["--verb", draw.choice(["write", "send"]), "--speed", draw.choice([100, 400])]
+    words += ["--timeout", "1ms", "--retries", draw.choice([3, 30])]
+    words += [flag for flag in ("--ipv6", "--no-pfc", "--routed") if draw.random() < 0.3]
+    config = rocemu.config(*words)
+    reordering = draw.random() < 0.5
+    for port in config["options"]["per_port_options"]:
+        port["protocols"][0]["rocev2"]["enable_rx_reordering"] = reordering
+    workload = config["collective_communications"]["workload"]["single_collective"]
+    workload["transport"]["rocev2"]["reuse_qps"] = draw.random() < 0.8
+    return config
+
+
+def delivered(tables):
+    """Messages for each ordered pair of ranks."""
+    counts = {}
+    for row in tables["qpairs"]:
+        pair = row["source_rank"], row["destination_rank"]
+        counts[pair] = counts.get(pair, 0) + row["messages_received"]
+    return {pair: count for pair, count in counts.items() if count}
+
+
+def owed(tables, message_bytes):
+    counts = {}
+    for row in tables["data_chunk"]:
+        pair = row["source_rank"], row["destination_rank"]
+        counts[pair] = counts.get(pair, 0) + row["payload_bytes"]
+    flows = {}
+    for row in tables["flows"]:
+        pair = row["source_rank"], row["destination_rank"]
+        counts[pair] -= row["flow_size"]
+        flows[pair] = flows.get(pair, 0) + max(1, -(-row["flow_size"] // message_bytes))
+    assert not any(counts.values())
+    return flows
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_chaos(rocemu, seed):
+    draw = random.Random(seed)
+    config, testbed = draw_config(rocemu, draw), draw_testbed(draw)
+    words = ["run", config, "--testbed", testbed, "--seed", seed, "--json"]
+    words += ["--tables", "qpairs,ports,drops,flows,data_chunk,switch_ports"]
+    done = subprocess.run(
+        rocemu.command(*words), capture_output=True, text=True, timeout=120, check=False
+    )
+    assert done.returncode in (0, 1), done.stderr
+    result = json.loads(done.stdout)
+    tables, ports = result["tables"], result["tables"]["ports"]
+
+    if done.returncode:
+        assert all(any(reason in error for reason in REASONS) for error in result["errors"][:1])
+        assert result["errors"]
+    else:
+        workload = config["collective_communications"]["workload"]["single_collective"]
+        assert delivered(tables) == owed(
+            tables, workload["transport"]["rocev2"]["rdma_message_size"]
+        )
+        assert all(row["messages_sent"] == row["messages_received"] for row in tables["qpairs"])
+    if any("deadlock" in error for error in result["errors"]):
+        return
+    sent = total(ports, "frames_tx") - total(ports, "pause_frames_tx")
+    received = total(ports, "frames_rx") - total(ports, "pause_frames_rx")
+    # The fabric answers for gateways, so it ends and begins as many neighbour messages.
+    assert sent == received + total(tables["drops"], "frames")

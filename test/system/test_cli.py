@@ -1,0 +1,79 @@
+"""The command line: exit statuses, messages, and what a terminal shows."""
+
+import os
+import pty
+import re
+import signal
+import subprocess
+
+import pytest
+
+from harness import RING
+
+SMALL = ["bench", "all_reduce", "--ranks", 2, "-b", "64K"]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["bnech"], 'unknown command "bnech"'),
+        (["run"], "usage: rocemu run"),
+        (["run", "absent.json"], "absent.json"),
+        (["run", "a.json", "b.json"], 'unexpected argument "b.json"'),
+        ([*SMALL, "--rnaks", "2"], "--rnaks"),
+        ([*SMALL, "--seed", "-1"], "--seed"),
+        ([*SMALL, "--series", "10"], '--series: "10" is not a duration'),
+        ([*SMALL, "--duration", "1ms"], "--duration limits flows"),
+        ([*SMALL, "--unshaped"], "--unshaped needs a testbed with `ports`"),
+        ([*SMALL, "--threads", "2", "--testbed", RING], "--threads is for the built-in fabric"),
+        ([*SMALL, "--tables", "sumary"], "sumary"),
+        ([*SMALL, "--cc", "reno"], "reno"),
+    ],
+)
+def test_bad_input_is_named(rocemu, words, message):
+    done = rocemu(*words, status=2)
+    assert message in done.stderr
+    assert not done.stdout
+
+
+def test_json_is_one_object_even_for_bad_input(rocemu):
+    result = rocemu.json("run", "absent.json", status=2)
+    assert (result["format"], result["status"], result["tables"]) == (1, "invalid", {})
+    assert "absent.json" in result["errors"][0]
+
+
+def test_a_refused_run_leaves_files_as_they_were(rocemu, tmp_path):
+    (tmp_path / "old.db").write_text("precious")
+    rocemu(*SMALL, "--out", "old.db", "--pcap", "new.pcap", status=2)
+    assert (tmp_path / "old.db").read_text() == "precious"
+    assert not (tmp_path / "new.pcap").exists()
+
+
+@pytest.mark.threaded
+@pytest.mark.parametrize(("testbed", "clock"), [({"format": 1}, "virtual"), (RING, "wall")])
+def test_check_and_run_name_their_clock(rocemu, testbed, clock):
+    config = rocemu.config(*SMALL[1:], "--timeout", "2s")
+    for command in ("check", "run"):
+        result = rocemu.json(command, config, "--testbed", testbed)
+        assert (result["status"], result["clock"]) == ("success", clock)
+        assert f"{clock} clock" in rocemu(command, config, "--testbed", testbed).stdout
+
+
+def test_check_refuses_what_run_would(rocemu):
+    config = rocemu.config("all_reduce", "--ranks", 3)
+    assert '"3"' in rocemu("check", config, "--testbed", RING, status=2).stderr
+
+
+def test_a_terminal_shows_progress_and_time_left(rocemu):
+    ours, theirs = pty.openpty()
+    command = rocemu.command("bench", "all_reduce", "-b", "1T")
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=theirs) as process:
+        shown = b""
+        while b"left" not in shown:
+            shown += os.read(ours, 1000)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+    os.close(ours)
+    os.close(theirs)
+    assert re.search(rb"\[#*\.+\] +\d+%  \d+:\d\d left", shown)
+    assert not rocemu(*SMALL).stderr
