@@ -123,10 +123,21 @@ static void lane_slip(struct lane *lane, time_ps start, byte_time line)
 		lane->due = fine_time_at(earliest);
 }
 
-static unsigned lane_emit(struct sender *sender, time_ps start, time_ps until, byte_time line,
-                          uint8_t *const *buffers, struct frame *frames, unsigned room)
+static inline void write_frame(const struct raw_template *template, const uint32_t *positions,
+                               struct raw_tag tag, uint8_t *buffer, struct frame *frame)
 {
-	struct lane *lane = (struct lane *)sender;
+	raw_template_write(template, positions, &tag, buffer);
+	*frame = (struct frame){.data = buffer,
+	                        .time = tag.sent,
+	                        .length = template->length,
+	                        .stored = template->stored};
+}
+
+VECTOR_CLONES static unsigned lane_emit(struct sender *sender, time_ps start, time_ps until,
+                                        byte_time line, uint8_t *const *buffers,
+                                        struct frame *frames, unsigned room)
+{
+	struct lane *lane = CONTAINER_OF(sender, struct lane, sender);
 	const struct source *source = lane->source;
 	const struct raw_template *template = &source->template;
 	time_ps wire_time = time_for_bytes(line, frame_wire_bytes(template->length));
@@ -136,17 +147,31 @@ static unsigned lane_emit(struct sender *sender, time_ps start, time_ps until, b
 	if (start > due)
 		lane_slip(lane, start, line);
 	until = time_min(until, source->end);
-	for (; count < room && due <= start && start < until; count++) {
-		start += wire_time;
+	if (template->varies) {
+		for (; count < room && due <= start && start < until; count++) {
+			start += wire_time;
+			write_frame(template, lane->positions,
+			            (struct raw_tag){source->flow, (uint32_t)lane->index, start},
+			            buffers[count], &frames[count]);
+			lane_step(lane);
+			due = lane_seek(lane);
+		}
+	} else {
+		/* Local copies, which the compiler need not reload after each store to a buffer. */
+		const struct raw_template plain = *template;
+		const fine_time period = source->period;
+		const uint32_t flow = source->flow, first = (uint32_t)lane->index;
+		fine_time next = lane->due;
 
-		struct raw_tag tag = {source->flow, (uint32_t)lane->index, start};
-
-		raw_template_write(template, lane->positions, &tag, buffers[count]);
-		frames[count] = (struct frame){.data = buffers[count],
-		                               .time = start,
-		                               .length = template->length,
-		                               .stored = template->stored};
-		lane_step(lane);
+		room = (unsigned)MIN(room, source->frame_limit - lane->index);
+		for (; count < room && next >> 32 <= start && start < until; count++) {
+			start += wire_time;
+			next += period;
+			write_frame(&plain, NULL, (struct raw_tag){flow, first + count, start},
+			            buffers[count], &frames[count]);
+		}
+		lane->due = next;
+		lane->index += count;
 		due = lane_seek(lane);
 	}
 	sender->due = start < source->end ? due : TIME_NEVER;

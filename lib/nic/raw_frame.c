@@ -28,12 +28,6 @@ static inline uint64_t flip_field(uint8_t *head, const struct raw_field *field,
 	return sum;
 }
 
-static uint16_t fold_checksum(uint64_t sum)
-{
-	sum = (sum & UINT32_MAX) + (sum >> 32);
-	return internet_checksum(NULL, 0, (uint32_t)((sum & 0xffff) + (sum >> 16)));
-}
-
 static void clear_field(uint8_t *head, const struct raw_field *field)
 {
 	for (unsigned bit = field->bit_offset; bit < field->bit_offset + field->bits; bit++)
@@ -73,6 +67,7 @@ static void prepare_ip(struct raw_template *template, unsigned offset, bool v4)
 		store_be16(ip + 2, (uint16_t)(template->length - offset));
 		store_be16(ip + 10, 0);
 		template->ip_sum = (uint16_t)~internet_checksum(ip, IPV4_BYTES, 0);
+		store_be16(ip + 10, (uint16_t) ~template->ip_sum);
 	} else {
 		store_be16(ip + 4, (uint16_t)(template->length - end));
 	}
@@ -89,6 +84,7 @@ void raw_template_init(struct raw_template *template, const struct raw_flow_sett
 		.settings = settings,
 		.length = (uint16_t)(settings->frame_bytes - FCS_BYTES),
 		.stored = (uint16_t)settings->header_bytes,
+		.varies = settings->field_count > 0,
 		.is_pause = type == ETHER_MAC_CONTROL,
 	};
 	memcpy(template->head, settings->header, settings->header_bytes);
@@ -104,13 +100,12 @@ void raw_template_init(struct raw_template *template, const struct raw_flow_sett
 		template->stored = template->length;
 }
 
-void raw_template_write(const struct raw_template *template, const uint32_t *positions,
-                        const struct raw_tag *tag, uint8_t *out)
+uint64_t raw_template_vary(const struct raw_template *template, const uint32_t *positions,
+                           uint8_t *out)
 {
 	const struct raw_flow_settings *settings = template->settings;
-	uint64_t ip_sum = template->ip_sum, udp_sum = template->udp_sum;
+	uint64_t ip_sum = template->ip_sum, udp_sum = 0;
 
-	memcpy(out, template->head, FRAME_HEAD_BYTES);
 	for (uint32_t i = 0; i < settings->field_count; i++) {
 		const struct raw_field *field = &settings->fields[i];
 		uint64_t sum = flip_field(out, field, field_value(field, positions[i]));
@@ -121,12 +116,9 @@ void raw_template_write(const struct raw_template *template, const uint32_t *pos
 		if (offset >= template->addresses)
 			udp_sum += sum;
 	}
-	if (template->tag)
-		udp_sum += raw_tag_write(out + template->tag, tag);
 	if (template->ipv4_checksum)
-		store_be16(out + template->ipv4_checksum, fold_checksum(ip_sum));
-	if (template->udp)
-		store_be16(out + template->udp + 6, fold_checksum(udp_sum) ?: 0xffff);
+		store_be16(out + template->ipv4_checksum, checksum_of_sum(ip_sum));
+	return udp_sum;
 }
 
 /* The bits that decide a frame's priority; none if nothing does. */
