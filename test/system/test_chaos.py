@@ -36,8 +36,8 @@ def draw_faults(draw, topology):
     down = {"at_ns": at, "action": "down", **target}
     up = {"at_ns": at + draw.randint(1_000, 3_000_000), "action": "up", **target}
     lossy = {"at_ns": at, "action": "loss", "loss": 0.05, **target}
-    slow = {"at_ns": at, "action": "slow", "speed_gbps": 25, "port": "port2"}
-    return draw.choice([[], [], [down], [down, up], [lossy], [slow]])
+    slow = {"at_ns": at, "action": "slow", "speed_gbps": 25, **target}
+    return draw.choice([[], [], [down], [down, up], [lossy], [slow] if "link" in target else []])
 
 
 def draw_testbed(draw):

@@ -65,7 +65,7 @@ def test_a_loss_with_no_timer_is_an_error_and_not_a_hang(rocemu):
 
 def condition(location, opcode):
     def nic(host):
-        return {"device_index": host, "component_name": "nic"}
+        return {"device_instance_name": "host", "device_index": host, "component_name": "nic"}
 
     return {
         "location": location,
