@@ -27,7 +27,7 @@ static json_t *answer_set_config(struct appliance *appliance, json_t *config, GE
 	const GPtrArray *warnings =
 		loaded->session ? session_warnings(loaded->session) : loaded->plan->warnings;
 
-	return json_pack("{so}", "warnings", reply_add_texts(json_array(), warnings));
+	return json_pack("{so}", "warnings", reply_add_texts(json_array(), warnings, 0));
 }
 
 static json_t *answer_get_config(struct appliance *appliance, json_t *request G_GNUC_UNUSED,

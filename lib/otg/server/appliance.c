@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
+#include "engine/wall_cabling.h"
 #include "otg/plan.h"
 #include "otg/server/rates.h"
 
@@ -57,8 +58,6 @@ static void log_new_errors(struct loaded *loaded)
 {
 	const GPtrArray *errors = session_errors(loaded->session);
 
-	if (errors->len < loaded->errors_logged)
-		loaded->errors_logged = 0;
 	while (loaded->errors_logged < errors->len)
 		fprintf(stderr, "rocemu: %s\n",
 		        (const char *)errors->pdata[loaded->errors_logged++]);
@@ -112,10 +111,45 @@ static bool open_session(struct appliance *appliance, struct loaded *loaded, GEr
 	loaded->session = session_open(appliance->engine, plan, &options, error);
 	if (!loaded->session)
 		return false;
+	loaded->errors_logged = loaded->errors_returned = 0;
 	loaded->rates = rates_new(loaded->session);
 	loaded->capturing = plan_alloc(plan, plan->port_count, sizeof(bool));
 	loaded->link_changed = plan_alloc(plan, plan->port_count, sizeof(uint64_t));
 	return true;
+}
+
+static bool check_cabling(const struct appliance *appliance, const struct plan *plan,
+                          GError **error)
+{
+	struct layout layout;
+
+	if (!layout_build(plan, appliance->settings.seed, &layout, error))
+		return false;
+
+	bool cabled = wall_check_cabling(appliance->settings.testbed->devices, &layout, error);
+
+	layout_clear(&layout);
+	return cabled;
+}
+
+/* Devices serve one session at a time, and have the last word on what they can carry. */
+static bool open_session_on_devices(struct appliance *appliance, struct loaded *loaded,
+                                    GError **error)
+{
+	struct loaded *previous = appliance->loaded;
+
+	if (!check_cabling(appliance, loaded->plan, error))
+		return false;
+	close_session(previous);
+	if (open_session(appliance, loaded, error))
+		return true;
+	if (open_session(appliance, previous, NULL)) {
+		g_prefix_error(error, "the previous config is back, with its traffic stopped: ");
+	} else {
+		g_prefix_error(error, "no config is loaded now: ");
+		appliance_clear(appliance);
+	}
+	return false;
 }
 
 bool appliance_load(struct appliance *appliance, json_t *config, GError **error)
@@ -127,15 +161,24 @@ bool appliance_load(struct appliance *appliance, json_t *config, GError **error)
 		return false;
 
 	struct loaded *loaded = g_new0(struct loaded, 1);
+	bool devices_in_use = appliance->settings.testbed->devices && appliance->loaded &&
+	                      appliance->loaded->session;
 
 	loaded->plan = plan;
-	if (!open_session(appliance, loaded, error)) {
+	if (!(devices_in_use ? open_session_on_devices : open_session)(appliance, loaded, error)) {
 		unload(loaded);
 		return false;
 	}
 	unload(appliance->loaded);
 	appliance->loaded = loaded;
 	return true;
+}
+
+void appliance_clear(struct appliance *appliance)
+{
+	g_autoptr(json_t) empty = json_object();
+
+	appliance_load(appliance, empty, NULL);
 }
 
 struct loaded *appliance_loaded(struct appliance *appliance)

@@ -18,11 +18,11 @@ struct appliance_settings {
 /* A config that has been accepted. */
 struct loaded {
 	struct plan *plan;
-	struct session *session; /* NULL if the config has no ports */
-	struct rates *rates;     /* likewise */
-	bool *capturing;         /* for each port */
-	uint64_t *link_changed;  /* for each port: Unix time in nanoseconds, or 0 */
-	unsigned errors_logged;
+	struct session *session;                 /* NULL if the config has no ports */
+	struct rates *rates;                     /* likewise */
+	bool *capturing;                         /* for each port */
+	uint64_t *link_changed;                  /* for each port: Unix time in nanoseconds, or 0 */
+	unsigned errors_logged, errors_returned; /* how many of the session's */
 };
 
 struct appliance;
@@ -36,6 +36,9 @@ void appliance_unlock(struct appliance *appliance);
 
 /* At first, the empty config. */
 struct loaded *appliance_loaded(struct appliance *appliance);
+
+/* Load the empty config, after a failure that has left the session unusable. */
+void appliance_clear(struct appliance *appliance);
 
 /* If the config is refused, the previous one stays. */
 bool appliance_load(struct appliance *appliance, json_t *config, GError **error);

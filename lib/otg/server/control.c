@@ -75,6 +75,17 @@ static bool set_protocols(struct loaded *loaded G_GNUC_UNUSED, json_t *arm G_GNU
 	return true;
 }
 
+/* Stock OTG has no other place to say that a QP failed, or that the tester was the limit. */
+static void add_troubles(struct loaded *loaded, json_t *warnings)
+{
+	struct session *session = loaded->session;
+
+	session_results(session); /* which reaches the verdict */
+	reply_add_texts(warnings, session_errors(session), loaded->errors_returned);
+	reply_add_texts(warnings, session_warnings(session), loaded->plan->warnings->len);
+	loaded->errors_returned = session_errors(session)->len;
+}
+
 static bool set_flows(struct loaded *loaded, json_t *arm, const char *state, json_t *warnings,
                       GError **error)
 {
@@ -88,9 +99,8 @@ static bool set_flows(struct loaded *loaded, json_t *arm, const char *state, jso
 
 	if (!flows || !flows->len)
 		return flows;
-	/* Stock OTG has no other place to say why a QP failed. */
 	if (!start)
-		reply_add_texts(warnings, session_errors(loaded->session));
+		add_troubles(loaded, warnings);
 	session_set_flows(loaded->session, &g_array_index(flows, uint32_t, 0), flows->len, start);
 
 	const struct snapshot *now = session_snapshot(loaded->session);
@@ -115,7 +125,10 @@ static bool set_execution(struct loaded *loaded, json_t *arm G_GNUC_UNUSED, cons
 			error, "collective_communications.execution: the config has no workload");
 	if (!session_start_workload(loaded->session, error))
 		return false;
-	loaded->errors_logged = session_errors(loaded->session)->len;
+	/* A second run begins with a new clock, new counters and no errors. */
+	rates_free(loaded->rates);
+	loaded->rates = rates_new(loaded->session);
+	loaded->errors_logged = loaded->errors_returned = session_errors(loaded->session)->len;
 	return true;
 }
 
@@ -159,9 +172,13 @@ json_t *answer_set_control_state(struct appliance *appliance, json_t *request, G
 		input_error(error, "%s.state: is required", control->path);
 		return NULL;
 	}
-	if (!control->apply(appliance_loaded(appliance), request, state, warnings, error))
-		return NULL;
-	return json_pack("{sO}", "warnings", warnings);
+	if (control->apply(appliance_loaded(appliance), request, state, warnings, error))
+		return json_pack("{sO}", "warnings", warnings);
+	if (g_error_matches(*error, ROCEMU_ERROR, ERROR_RUN)) {
+		g_prefix_error(error, "no config is loaded now: ");
+		appliance_clear(appliance);
+	}
+	return NULL;
 }
 
 GBytes *fetch_capture(struct appliance *appliance, json_t *request, GError **error)

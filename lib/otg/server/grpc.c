@@ -8,6 +8,7 @@
 #include <grpc/grpc.h>
 #include <grpc/grpc_security.h>
 
+#include "otg/codec.h"
 #include "otg/framing.pb-c.h"
 #include "otg/server/api.h"
 #include "otg/server/listen.h"
@@ -35,6 +36,7 @@ struct exchange {
 	enum api_stream stream;
 	grpc_byte_buffer *message; /* the one being received or sent */
 	GByteArray *request;
+	bool has_payload;
 	GBytes *reply;
 	size_t reply_sent;
 	grpc_slice status_text;
@@ -149,8 +151,13 @@ static void answer(struct exchange *exchange)
 {
 	g_autoptr(GError) error = NULL;
 
-	exchange->reply = api_serve(exchange->listener->appliance, exchange->call, API_PROTOBUF,
-	                            exchange->request->data, exchange->request->len, &error);
+	/* No payload at all must not pass for the empty config, which clears the last one. */
+	if (exchange->call->request && !exchange->has_payload)
+		input_error(&error, "request: has no payload");
+	else
+		exchange->reply =
+			api_serve(exchange->listener->appliance, exchange->call, API_PROTOBUF,
+		                  exchange->request->data, exchange->request->len, &error);
 	if (!exchange->reply)
 		finish(exchange, error);
 	else if (exchange->stream == API_DOWNLOAD)
@@ -159,18 +166,19 @@ static void answer(struct exchange *exchange)
 		send_whole(exchange);
 }
 
-/* NULL if the bytes are not such a message. */
-static ProtobufCMessage *unpack(grpc_byte_buffer *buffer,
-                                const ProtobufCMessageDescriptor *descriptor)
+static void *unpack(grpc_byte_buffer *buffer, const ProtobufCMessageDescriptor *type,
+                    GError **error)
 {
 	grpc_byte_buffer_reader reader;
 
-	if (!grpc_byte_buffer_reader_init(&reader, buffer))
+	if (!grpc_byte_buffer_reader_init(&reader, buffer)) {
+		input_error(error, "request: cannot be read");
 		return NULL;
+	}
 
 	grpc_slice slice = grpc_byte_buffer_reader_readall(&reader);
-	ProtobufCMessage *message = protobuf_c_message_unpack(
-		descriptor, NULL, GRPC_SLICE_LENGTH(slice), GRPC_SLICE_START_PTR(slice));
+	void *message =
+		otg_unpack(type, GRPC_SLICE_START_PTR(slice), GRPC_SLICE_LENGTH(slice), error);
 
 	grpc_slice_unref(slice);
 	grpc_byte_buffer_reader_destroy(&reader);
@@ -180,20 +188,22 @@ static ProtobufCMessage *unpack(grpc_byte_buffer *buffer,
 static bool append_payload(struct exchange *exchange, GError **error)
 {
 	bool upload = exchange->stream == API_UPLOAD;
-	ProtobufCMessage *message =
+	void *message =
 		unpack(exchange->message,
-	               upload ? &framing__data__descriptor : &framing__envelope__descriptor);
+	               upload ? &framing__data__descriptor : &framing__envelope__descriptor, error);
 
 	if (!message)
-		return input_error(error, "request: not a protobuf message");
+		return false;
 
-	ProtobufCBinaryData part = upload ? ((Framing__Data *)message)->datum
-	                                  : ((Framing__Envelope *)message)->payload;
+	const Framing__Data *data = message;
+	const Framing__Envelope *envelope = message;
+	ProtobufCBinaryData part = upload ? data->datum : envelope->payload;
 	bool fits = part.len <= API_MAX_REQUEST_BYTES - exchange->request->len;
 
+	exchange->has_payload |= upload || envelope->has_payload;
 	if (fits && part.len)
 		g_byte_array_append(exchange->request, part.data, part.len);
-	protobuf_c_message_free_unpacked(message, NULL);
+	otg_free(message);
 	return fits || api_request_too_large(error);
 }
 
@@ -203,10 +213,7 @@ static void received(struct exchange *exchange)
 {
 	g_autoptr(GError) error = NULL;
 
-	/* No message means that the client is done. An empty config must not be made of that. */
-	if (!exchange->message && !exchange->request->len)
-		input_error(&error, "request: the call carried no message");
-	if (error || (exchange->message && !append_payload(exchange, &error)))
+	if (exchange->message && !append_payload(exchange, &error))
 		finish(exchange, error);
 	else if (exchange->message && exchange->stream == API_UPLOAD)
 		receive(exchange);

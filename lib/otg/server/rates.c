@@ -57,6 +57,16 @@ static struct sample sample_of(const struct layout *layout, const struct snapsho
 	                       raw->bytes_rx};
 }
 
+static void take_samples(struct rates *rates, struct session *session)
+{
+	const struct snapshot *now = session_snapshot(session);
+
+	for (uint32_t i = 0; i < rates->meter_count; i++)
+		rates->meters[i] =
+			(struct meter){rates->meters[i].newer, sample_of(rates->layout, now, i)};
+	rates->sampled_us = g_get_monotonic_time();
+}
+
 struct rates *rates_new(struct session *session)
 {
 	const struct layout *layout = session_layout(session);
@@ -66,7 +76,9 @@ struct rates *rates_new(struct session *session)
 
 	rates->layout = layout;
 	rates->meter_count = count;
-	rates->sampled_us = g_get_monotonic_time();
+	take_samples(rates, session);
+	for (uint32_t i = 0; i < count; i++)
+		rates->meters[i].older = rates->meters[i].newer;
 	return rates;
 }
 
@@ -77,15 +89,8 @@ void rates_free(struct rates *rates)
 
 void rates_tick(struct rates *rates, struct session *session)
 {
-	if (g_get_monotonic_time() - rates->sampled_us < SAMPLE_PERIOD_US)
-		return;
-
-	const struct snapshot *now = session_snapshot(session);
-
-	for (uint32_t i = 0; i < rates->meter_count; i++)
-		rates->meters[i] =
-			(struct meter){rates->meters[i].newer, sample_of(rates->layout, now, i)};
-	rates->sampled_us = g_get_monotonic_time();
+	if (g_get_monotonic_time() - rates->sampled_us >= SAMPLE_PERIOD_US)
+		take_samples(rates, session);
 }
 
 void rates_restart_flow(struct rates *rates, const struct snapshot *now, uint32_t flow)

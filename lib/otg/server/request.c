@@ -7,8 +7,9 @@ const char *request_choice(json_t *object, const char *fallback, json_t **arm)
 	const char *key;
 	json_t *member;
 
-	json_object_foreach(object, key, member) if (!choice && json_is_object(member) &&
-	                                             strcmp(key, "pagination") != 0) choice = key;
+	json_object_foreach (object, key, member)
+		if (!choice && json_is_object(member) && strcmp(key, "pagination") != 0)
+			choice = key;
 	if (!choice)
 		choice = fallback;
 	*arm = json_object_get(object, choice);
@@ -83,9 +84,9 @@ GArray *request_flows(const struct plan *plan, json_t *names, const char *path, 
 	return find_names(plan, flow_count(plan), flow_name, names, path, error);
 }
 
-json_t *reply_add_texts(json_t *list, const GPtrArray *texts)
+json_t *reply_add_texts(json_t *list, const GPtrArray *texts, unsigned first)
 {
-	for (unsigned i = 0; i < texts->len; i++)
+	for (unsigned i = first; i < texts->len; i++)
 		json_array_append_new(list, json_string(texts->pdata[i]));
 	return list;
 }

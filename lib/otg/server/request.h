@@ -30,8 +30,8 @@ uint32_t flow_tx_port(const struct plan *plan, uint32_t flow);
 GArray *request_ports(const struct plan *plan, json_t *names, const char *path, GError **error);
 GArray *request_flows(const struct plan *plan, json_t *names, const char *path, GError **error);
 
-/* Add strings to a JSON list, which is returned. */
-json_t *reply_add_texts(json_t *list, const GPtrArray *texts);
+/* Add the strings from `first` on to a JSON list, which is returned. */
+json_t *reply_add_texts(json_t *list, const GPtrArray *texts, unsigned first);
 
 /* {"choice": name, name: arm}. It steals `arm`; NULL gives NULL. */
 json_t *reply_choice(const char *name, json_t *arm);

@@ -32,7 +32,7 @@ static json_t *bare_choice(const char *name)
 	return json_pack("{ss}", "choice", name);
 }
 
-static json_t *execution(const struct session *session)
+static json_t *execution(struct session *session)
 {
 	json_t *reason;
 
@@ -42,17 +42,18 @@ static json_t *execution(const struct session *session)
 	case RUN_STOPPING:
 		return bare_choice("stopping");
 	case RUN_SUCCESS:
+		session_results(session); /* which reaches the verdict, and warns of it */
 		reason = reply_choice(
 			"success",
 			json_pack("{so}", "warnings",
-		                  reply_add_texts(json_array(), session_warnings(session))));
+		                  reply_add_texts(json_array(), session_warnings(session), 0)));
 		break;
 	case RUN_FAILURE:
 		reason = reply_choice(
 			"failure",
 			json_pack("{si ss so}", "code", GRPC_STATUS_INTERNAL, "kind", "internal",
 		                  "errors",
-		                  reply_add_texts(json_array(), session_errors(session))));
+		                  reply_add_texts(json_array(), session_errors(session), 0)));
 		break;
 	case RUN_MANUAL:
 		reason = bare_choice("manual");

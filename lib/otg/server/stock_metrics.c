@@ -36,27 +36,17 @@ static double mean_ns(const struct delay_stats *delays)
 	return (double)delays->sum_ns / (double)delays->count;
 }
 
-/* These two are taken before the snapshot, which any later call on the session would spoil. */
-static bool *running_flows(const struct loaded *loaded)
-{
-	bool *running = g_new(bool, flow_count(loaded->plan));
-
-	for (uint32_t flow = 0; flow < flow_count(loaded->plan); flow++)
-		running[flow] = session_flow_is_running(loaded->session, flow);
-	return running;
-}
-
 static bool *transmitting_ports(const struct loaded *loaded)
 {
 	const struct plan *plan = loaded->plan;
 	enum run_state state = session_workload_state(loaded->session);
 	uint32_t ranks =
 		state == RUN_STARTED || state == RUN_STOPPING ? plan->workload.rank_count : 0;
+	g_autofree bool *running = session_running_flows(loaded->session);
 	bool *transmitting = g_new0(bool, plan->port_count);
 
 	for (uint32_t flow = 0; flow < flow_count(plan); flow++)
-		transmitting[flow_tx_port(plan, flow)] |=
-			session_flow_is_running(loaded->session, flow);
+		transmitting[flow_tx_port(plan, flow)] |= running[flow];
 	for (uint32_t r = 0; r < ranks; r++)
 		for (uint32_t i = 0; i < plan->workload.ranks[r].nic_count; i++)
 			transmitting[plan->nics[plan->workload.ranks[r].nics[i]].port] = true;
@@ -169,7 +159,7 @@ json_t *raw_flow_metrics(const struct loaded *loaded, json_t *request, GError **
 	if (!flows)
 		return NULL;
 
-	g_autofree bool *running = running_flows(loaded);
+	g_autofree bool *running = session_running_flows(loaded->session);
 	const struct snapshot *now = session_snapshot(loaded->session);
 	json_t *rows = json_array();
 
@@ -249,7 +239,7 @@ json_t *roce_flow_metrics(const struct loaded *loaded, json_t *request G_GNUC_UN
                           GError **error G_GNUC_UNUSED)
 {
 	const struct layout *layout = session_layout(loaded->session);
-	g_autofree bool *running = running_flows(loaded);
+	g_autofree bool *running = session_running_flows(loaded->session);
 	const struct snapshot *now = session_snapshot(loaded->session);
 	json_t *rows = json_array();
 

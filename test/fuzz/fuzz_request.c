@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Any request to a server with a config loaded. The first byte picks the call and the encoding. */
+
+#include "otg/server/api.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static const char config_text[] =
+	"{\"ports\": [{\"name\": \"a\", \"location\": \"1\"}, {\"name\": \"b\", \"location\": "
+        "\"2\"}],"
+	" \"captures\": [{\"name\": \"c\", \"port_names\": [\"b\"]}],"
+	" \"flows\": [{\"name\": \"f\", \"tx_rx\": {\"port\": {\"tx_name\": \"a\"}},"
+	"  \"packet\": [{\"choice\": \"ethernet\"}], \"duration\": {\"choice\": "
+        "\"fixed_packets\"}}]}";
+
+static struct appliance *appliance;
+
+static void restore_config(void)
+{
+	json_t *config = json_loads(config_text, 0, NULL);
+
+	appliance_lock(appliance);
+	if (!appliance_load(appliance, config, NULL))
+		abort();
+	json_decref(config);
+	appliance_unlock(appliance);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static size_t call_count;
+
+	if (!appliance) {
+		appliance = appliance_open(
+			&(struct appliance_settings){testbed_load(NULL, NULL), NULL, 1, 1}, NULL);
+		restore_config();
+		while (api_calls[call_count].name)
+			call_count++;
+	}
+	if (!size)
+		return 0;
+
+	const struct api_call *call = &api_calls[(data[0] & 0x0f) % call_count];
+	enum api_encoding encoding = data[0] & 0x40 ? API_PROTOBUF : API_JSON;
+	g_autoptr(GError) error = NULL;
+	g_autoptr(GBytes) reply = api_serve(appliance, call, encoding, data + 1, size - 1, &error);
+
+	if (!reply == !error)
+		abort();
+	if (error)
+		g_free(api_error_text(error, encoding, &(int){0}));
+	else if (call->request && g_str_has_prefix(call->http_path, "/config"))
+		restore_config();
+	return 0;
+}
