@@ -8,6 +8,7 @@
 
 struct wall_host {
 	struct port_host *ports;
+	uint32_t max_frame; /* that every device, in every process, carries */
 };
 
 struct wall_clock {
@@ -20,9 +21,17 @@ struct wall_clock {
 	uint32_t worker_count;
 	bool running;
 	struct time_scale scale;
-	struct bell bell;
 	GArray *records; /* taken from the workers, and not yet delivered */
 };
+
+/* The functions of engine/clock.h, for this process's ports alone. */
+struct wall_host *local_host_open(const struct testbed *testbed, GError **error);
+void local_host_close(struct wall_host *host);
+struct clock *local_clock_new(struct wall_host *host, const struct clock_request *request,
+                              GError **error);
+
+/* Keep a local clock's time by this scale. Without one, it starts from zero. */
+void wall_set_scale(struct clock *clock, const struct time_scale *scale);
 
 /* Check the plan against the devices, share its NICs among the workers, and give those lanes. */
 bool wall_place(struct wall_clock *wall, GError **error);

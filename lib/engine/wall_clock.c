@@ -40,7 +40,8 @@ static bool start(struct clock *clock, struct station **stations, GError **error
 {
 	struct wall_clock *wall = wall_of(clock);
 
-	wall->scale = tsc_calibrate(&wall->host->opened);
+	if (!wall->scale.ps_per_tick)
+		wall->scale = tsc_calibrate(&wall->host->opened);
 	for (uint32_t i = 0; i < wall->worker_count; i++)
 		if (!worker_start(wall->workers[i], stations[i], &wall->scale, error))
 			return false;
@@ -114,7 +115,7 @@ static bool poll_clock(struct clock *clock, time_ps limit, GError **error G_GNUC
 	time_ps present = now(clock);
 
 	if (limit > present && !wall->records->len)
-		bell_wait(&wall->bell, time_min(limit - present, POLL_PERIOD));
+		bell_wait(control_bell(), time_min(limit - present, POLL_PERIOD));
 	deliver_records(wall);
 	for (unsigned n = 0; n < MOST_DELIVERED && deliver_frame(wall); n++)
 		continue;
@@ -133,12 +134,25 @@ void wall_visit(struct wall_clock *wall, worker_fn *fn, void *argument)
 		/* A worker whose spool is full would wait for this thread as it waits for the
 		 * worker. */
 		while (atomic_load(&wall->workers[i]->errand)) {
-			bell_wait(&wall->bell, POLL_PERIOD);
+			bell_wait(control_bell(), POLL_PERIOD);
 			collect_records(wall);
 		}
 	}
 	/* The wait may have swallowed the ring for a record. */
 	collect_records(wall);
+}
+
+static void change_scale(struct worker *worker, void *scale)
+{
+	worker->scale = *(const struct time_scale *)scale;
+}
+
+void wall_set_scale(struct clock *clock, const struct time_scale *scale)
+{
+	struct wall_clock *wall = wall_of(clock);
+
+	wall->scale = *scale;
+	wall_visit(wall, change_scale, &wall->scale);
 }
 
 struct station_call {
@@ -272,8 +286,8 @@ static bool prepare_devices(struct wall_clock *wall, GError **error)
 	return true;
 }
 
-struct clock *wall_clock_new(struct wall_host *host, const struct clock_request *request,
-                             GError **error)
+struct clock *local_clock_new(struct wall_host *host, const struct clock_request *request,
+                              GError **error)
 {
 	struct wall_clock *wall = g_new0(struct wall_clock, 1);
 
@@ -284,7 +298,7 @@ struct clock *wall_clock_new(struct wall_host *host, const struct clock_request 
 	wall->records = g_array_new(false, false, sizeof(struct record));
 	wall->worker_count = wall->host->cores->worker_count;
 	for (uint32_t i = 0; i < wall->worker_count; i++)
-		wall->workers[i] = worker_new(wall->host, i, &wall->bell);
+		wall->workers[i] = worker_new(wall->host, i);
 	if (wall_place(wall, error) && prepare_devices(wall, error))
 		return &wall->clock;
 	free_clock(&wall->clock);

@@ -32,3 +32,10 @@ TABLE_DECLARE(cores, CORES_COLUMNS);
 	X(shortfall_ns, REAL, "line time that went unused because a core was late")      \
 	X(shortfall_percent, REAL, "its share of the time from the first frame to the last")
 TABLE_DECLARE(devices, DEVICES_COLUMNS);
+
+#define PROCESSES_COLUMNS(X)                        \
+	X(process, INT, "its MPI rank")             \
+	X(host, TEXT, "the server that it runs on") \
+	X(clock_uncertainty_ns, REAL,               \
+	  "the most that its clock can have differed from process 0's when measured")
+TABLE_DECLARE(processes, PROCESSES_COLUMNS);

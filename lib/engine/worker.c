@@ -30,10 +30,10 @@ static void put_record(struct record_sink *sink, const struct record *record)
 	*copy = *record;
 	spool_commit(&worker->records);
 	if (vital)
-		bell_ring(worker->control_bell);
+		bell_ring(control_bell());
 }
 
-struct worker *worker_new(const struct port_host *host, uint32_t index, struct bell *control_bell)
+struct worker *worker_new(const struct port_host *host, uint32_t index)
 {
 	struct worker *worker = g_aligned_alloc0(1, sizeof(*worker), RTE_CACHE_LINE_SIZE);
 
@@ -42,7 +42,6 @@ struct worker *worker_new(const struct port_host *host, uint32_t index, struct b
 	worker->core = host->cores->workers[index];
 	worker->pool = host->send_pools[index];
 	worker->spent = BURST;
-	worker->control_bell = control_bell;
 	spool_init(&worker->records, RECORD_SPOOL_BYTES);
 	spool_init(&worker->taps, TAP_SPOOL_BYTES);
 	return worker;
@@ -70,8 +69,7 @@ static unsigned run_round(struct worker *worker)
 	 */
 	for (uint32_t i = 0; i < worker->lane_count; i++)
 		moved += lane_receive(worker->lanes[i]);
-	if (station_deadline(worker->station) <= worker->now)
-		station_advance(worker->station, worker->now);
+	station_advance(worker->station, worker->now);
 	for (uint32_t i = 0; i < worker->lane_count; i++)
 		moved += lane_transmit(worker->lanes[i]);
 	return moved;
@@ -85,7 +83,7 @@ static bool run_errand(struct worker *worker)
 		return false;
 	errand(worker, worker->errand_argument);
 	atomic_store_explicit(&worker->errand, NULL, memory_order_release);
-	bell_ring(worker->control_bell);
+	bell_ring(control_bell());
 	return true;
 }
 
@@ -100,7 +98,7 @@ static void nap(struct worker *worker, time_ps idle)
 		return;
 	bell_wait(&worker->bell,
 	          time_min(time_min(idle / 8, LONGEST_NAP), deadline - worker->now - WAKE_MARGIN));
-	worker->now = tsc_now(&worker->scale);
+	worker_read_clock(worker);
 }
 
 static void count_round(struct worker_counters *counters, time_ps began, time_ps ended, bool busy)
@@ -116,13 +114,13 @@ static void count_round(struct worker_counters *counters, time_ps began, time_ps
 
 static void poll_until_stopped(struct worker *worker)
 {
-	time_ps active_at = worker->now = tsc_now(&worker->scale);
+	time_ps active_at = worker_read_clock(worker);
 
 	while (!atomic_load_explicit(&worker->stopping, memory_order_relaxed)) {
 		time_ps began = worker->now;
 		bool busy = run_round(worker), called = run_errand(worker);
 
-		worker->now = tsc_now(&worker->scale);
+		worker_read_clock(worker);
 		count_round(&worker->counters, began, worker->now, busy);
 		if (busy || called)
 			active_at = worker->now;
@@ -135,11 +133,7 @@ static void *run_thread(void *argument)
 {
 	struct worker *worker = argument;
 	g_autofree char *name = g_strdup_printf("rocemu-poll%u", worker->index);
-	sigset_t signals;
 
-	sigfillset(&signals);
-	sigdelset(&signals, SIGSEGV);
-	pthread_sigmask(SIG_BLOCK, &signals, NULL);
 	pthread_setname_np(pthread_self(), name);
 	prctl(PR_SET_TIMERSLACK, 1);
 	poll_core_enter(&worker->core);
@@ -150,6 +144,21 @@ static void *run_thread(void *argument)
 	return NULL;
 }
 
+bool start_thread_without_signals(pthread_t *thread, void *(*run)(void *), void *argument,
+                                  GError **error)
+{
+	sigset_t blocked, before;
+
+	sigfillset(&blocked);
+	sigdelset(&blocked, SIGSEGV);
+	pthread_sigmask(SIG_BLOCK, &blocked, &before);
+
+	int status = pthread_create(thread, NULL, run, argument);
+
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return status == 0 || run_error(error, "cannot start a thread: %s", g_strerror(status));
+}
+
 bool worker_start(struct worker *worker, struct station *station, const struct time_scale *scale,
                   GError **error)
 {
@@ -158,11 +167,8 @@ bool worker_start(struct worker *worker, struct station *station, const struct t
 	for (uint32_t i = 0; i < worker->lane_count; i++)
 		worker->lanes[i]->nic = station_port(station, worker->lanes[i]->port->index);
 
-	int status = pthread_create(&worker->thread, NULL, run_thread, worker);
-
-	worker->started = status == 0;
-	return worker->started ||
-	       run_error(error, "cannot start a poll thread: %s", g_strerror(status));
+	worker->started = start_thread_without_signals(&worker->thread, run_thread, worker, error);
+	return worker->started;
 }
 
 void worker_send_errand(struct worker *worker, worker_fn *fn, void *argument)

@@ -115,7 +115,6 @@ struct worker {
 	struct frame frames[BURST];
 
 	struct spool records, taps;
-	struct bell *control_bell;
 	struct bell bell;
 	pthread_t thread;
 	bool started;
@@ -124,7 +123,20 @@ struct worker {
 	atomic_bool stopping;
 };
 
-struct worker *worker_new(const struct port_host *host, uint32_t index, struct bell *control_bell);
+/* A change of scale could otherwise set it back a little. */
+static inline time_ps worker_read_clock(struct worker *worker)
+{
+	return worker->now = time_max(worker->now, tsc_now(&worker->scale));
+}
+
+/* What the control thread sleeps on. */
+struct bell *control_bell(void);
+
+/* Signals are left to the threads of the program's own. */
+bool start_thread_without_signals(pthread_t *thread, void *(*run)(void *), void *argument,
+                                  GError **error);
+
+struct worker *worker_new(const struct port_host *host, uint32_t index);
 struct lane *worker_add_lane(struct worker *worker, struct wall_port *port, uint16_t poller);
 bool worker_start(struct worker *worker, struct station *station, const struct time_scale *scale,
                   GError **error);

@@ -25,7 +25,7 @@ static void note_pause(struct lane *lane)
 			1;
 	}
 	delay_stats_add(&lane->counters.pause_reaction,
-	                tsc_now(&lane->worker->scale) - lane->drained_at);
+	                worker_read_clock(lane->worker) - lane->drained_at);
 }
 
 /* Tie the NIC's clock to the worker's, at the rate between this reading and the last. */
@@ -37,7 +37,7 @@ static void read_nic_clock(struct lane *lane)
 	if (rte_eth_read_clock(lane->device_id, &ticks) != 0 || ticks == clock->ticks)
 		return;
 
-	time_ps now = tsc_now(&lane->worker->scale);
+	time_ps now = worker_read_clock(lane->worker);
 
 	*clock = (struct time_scale){
 		ticks, now,
@@ -68,7 +68,7 @@ static void deliver(struct lane *lane, struct rte_mbuf **buffers, unsigned count
 	struct worker *worker = lane->worker;
 	struct frame *frames = worker->frames;
 	struct rte_mempool *pool = buffers[0]->pool;
-	time_ps now = worker->now = tsc_now(&worker->scale);
+	time_ps now = worker_read_clock(worker);
 	bool paused = false, alike = true;
 
 	if (unlikely(lane->down)) {

@@ -2,7 +2,6 @@
 /* From a lane's NICs to the device, at the line's rate. */
 
 #include "engine/worker.h"
-#include "nic/nic.h"
 
 /* With nothing due for this long, a lane has run out of work rather than caught up. */
 #define OUT_OF_WORK PS_PER_MS
@@ -245,6 +244,5 @@ unsigned lane_transmit(struct lane *lane)
 
 	unsigned room = room_to_send(lane);
 
-	nic_port_set_wall_time(lane->nic, lane->worker->now);
 	return moved + (room ? build_and_send(lane, room) : 0);
 }

@@ -154,6 +154,7 @@ void port_host_free(struct port_host *host)
 {
 	if (!host)
 		return;
+	port_host_set_polling(host, false);
 	FOR_OWN_DEVICES(host, device)
 	if (device->cable_peer && device->started)
 		device_drain(device);

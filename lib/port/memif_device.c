@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "port/device.h"
+#include "port/eal.h"
 
 #define SERVER_WAIT_S 10
 
@@ -55,6 +56,8 @@ static bool attach(struct device *device, GError **error)
 		is_server(device) ? "server" : "client", device->settings->name,
 		rte_align32pow2(device->max_frame), rte_log2_u32(device->settings->descriptors));
 
+	/* A server listens from now on, but would turn a client away until it has started. */
+	eal_hold_events(is_server(device));
 	return device_attach_virtual(device, "net_memif", arguments, error);
 }
 
@@ -69,7 +72,10 @@ static bool start(struct device *device, GError **error)
 			                    SERVER_WAIT_S);
 		g_usleep(10 * G_TIME_SPAN_MILLISECOND);
 	}
-	return device_start(device, error);
+	bool started = device_start(device, error);
+
+	eal_hold_events(false);
+	return started;
 }
 
 const struct device_driver memif_driver = {.inspect = inspect, .attach = attach, .start = start};

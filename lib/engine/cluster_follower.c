@@ -1,0 +1,282 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A process other than the first: it has stations and a wall clock, but no session. */
+
+#include <signal.h>
+
+#include "base/compiler.h"
+#include "engine/cluster_messenger.h"
+#include "engine/crew.h"
+#include "engine/wall.h"
+
+#define STEERING_PERIOD (PS_PER_S / 2)
+#define FIRST_PROBES_US 250000
+/* Beyond this, news waits in the workers' spools, which count what they cannot hold. */
+#define MOST_NEWS_BYTES (16 << 20)
+
+struct follower {
+	plan_maker *make_plan;
+	struct testbed *testbed;
+	struct wall_host *host;
+
+	struct plan *plan;
+	struct layout layout;
+	uint32_t *nic_groups;
+	struct clock_request request;
+	struct clock *clock;
+	struct crew *crew;
+	struct snapshot *snapshot;
+	struct time_follower time;
+
+	struct record_sink record_sink;
+	struct frame_sink frame_sink;
+	GByteArray *news;     /* NULL if there is none */
+	unsigned news_unread; /* messages that the leader has yet to take in */
+};
+
+struct row_packer {
+	struct row_sink sink;
+	GByteArray *bytes;
+};
+
+static GByteArray *news_of(struct follower *follower)
+{
+	if (!follower->news)
+		follower->news = message_begin(MESSAGE_NEWS);
+	return follower->news;
+}
+
+static void take_record(struct record_sink *sink, const struct record *record)
+{
+	message_put_record(news_of(CONTAINER_OF(sink, struct follower, record_sink)), record);
+}
+
+static void take_frame(struct frame_sink *sink, uint32_t port, bool received,
+                       const struct frame *frame)
+{
+	message_put_frame(news_of(CONTAINER_OF(sink, struct follower, frame_sink)), port, received,
+	                  frame);
+}
+
+static void send_news(struct follower *follower)
+{
+	if (!follower->news)
+		return;
+	messenger_send(0, g_steal_pointer(&follower->news));
+	follower->news_unread++;
+}
+
+static bool open_host(struct follower *follower, struct message *message, GByteArray *reply,
+                      GError **error)
+{
+	const char *version = message_take_text(message);
+
+	if (strcmp(version, ROCEMU_VERSION) != 0)
+		return run_error(error, "it is release %s, but process 0 is %s", ROCEMU_VERSION,
+		                 version);
+
+	g_autoptr(json_t) document = message_take_json(message);
+
+	if (!(follower->testbed = testbed_from_json(document, error)) ||
+	    !(follower->host = local_host_open(follower->testbed, error)))
+		return false;
+	messenger_follow_affinity();
+	MESSAGE_PUT(reply, uint32_t, follower->host->max_frame);
+	return true;
+}
+
+static void close_host(struct follower *follower)
+{
+	local_host_close(g_steal_pointer(&follower->host));
+	testbed_free(g_steal_pointer(&follower->testbed));
+}
+
+static bool load(struct follower *follower, struct message *message, GError **error)
+{
+	struct load_options options = MESSAGE_TAKE(message, struct load_options);
+	g_autoptr(json_t) config = message_take_json(message);
+
+	follower->plan =
+		follower->make_plan(config, follower->testbed, message_take_text(message), error);
+	if (!follower->plan ||
+	    !layout_build(follower->plan, options.seed, &follower->layout, error))
+		return false;
+	follower->nic_groups = layout_nic_groups(&follower->layout);
+	follower->snapshot = snapshot_new(&follower->layout);
+	follower->request = (struct clock_request){
+		.layout = &follower->layout,
+		.group_of_nic = follower->nic_groups,
+		.unshaped = options.unshaped,
+		.series_interval = options.series_interval,
+		.records = &follower->record_sink,
+		.frames = &follower->frame_sink,
+	};
+	follower->clock = local_clock_new(follower->host, &follower->request, error);
+	return follower->clock;
+}
+
+static void unload(struct follower *follower)
+{
+	if (follower->clock)
+		follower->clock->ops->free(follower->clock);
+	crew_free(follower->crew);
+	snapshot_free(follower->snapshot);
+	if (follower->nic_groups)
+		layout_clear(&follower->layout);
+	g_free(follower->nic_groups);
+	plan_free(follower->plan);
+	if (follower->news)
+		g_byte_array_unref(follower->news);
+	*follower = (struct follower){follower->make_plan, follower->testbed, follower->host,
+	                              .record_sink = {take_record}, .frame_sink = {take_frame}};
+}
+
+static bool start(struct follower *follower, struct message *message, GError **error)
+{
+	struct clock_probe probe;
+
+	/* The probe that is held may be hours old. */
+	messenger_take_probe(&probe);
+	do
+		g_usleep(FIRST_PROBES_US);
+	while (!messenger_take_probe(&probe) && messenger_hears(0, NULL));
+	time_follower_start(&follower->time, &MESSAGE_TAKE(message, struct time_scale),
+	                    tsc_calibrate(&follower->host->ports->opened).ps_per_tick, &probe);
+	wall_set_scale(follower->clock, &follower->time.own);
+	follower->crew = crew_new(follower->clock, &follower->request, true, error);
+	return follower->crew;
+}
+
+static void obey_order(struct follower *follower, struct message *message, GByteArray *reply)
+{
+	bool wants_snapshot = MESSAGE_TAKE(message, bool);
+	const struct order *order = message_take(message, MESSAGE_TAKE(message, size_t));
+
+	crew_order(follower->crew, order, wants_snapshot ? follower->snapshot : NULL);
+	if (wants_snapshot)
+		message_put_snapshot(reply, follower->snapshot, &follower->layout,
+		                     &follower->clock->placement, order->kind != ORDER_REPORT);
+}
+
+static void pack_row(struct row_sink *sink, const struct table *table, const void *row)
+{
+	message_put_row(((struct row_packer *)sink)->bytes, table, row);
+}
+
+static void report(struct follower *follower, GByteArray *reply)
+{
+	g_autoptr(GByteArray) rows = g_byte_array_new();
+	struct row_packer packer = {{pack_row}, rows};
+	struct clock_verdict verdict;
+
+	follower->clock->ops->report(follower->clock, &packer.sink, &verdict);
+	MESSAGE_PUT(reply, struct clock_verdict, verdict);
+	MESSAGE_PUT(reply, time_ps, follower->time.uncertainty);
+	message_put_text(reply, g_get_host_name());
+	message_put(reply, rows->data, rows->len);
+}
+
+static void change_tap(struct clock *clock, const struct tap_change *change)
+{
+	clock->ops->tap(clock, change->port, change->sent, change->received);
+}
+
+static bool obey(struct follower *follower, struct message *message, GByteArray *reply,
+                 GError **error)
+{
+	switch (message->kind) {
+	case MESSAGE_OPEN:
+		return open_host(follower, message, reply, error);
+	case MESSAGE_LOAD:
+		return load(follower, message, error);
+	case MESSAGE_START:
+		return start(follower, message, error);
+	case MESSAGE_TAP:
+		change_tap(follower->clock, &MESSAGE_TAKE(message, struct tap_change));
+		return true;
+	case MESSAGE_ORDER:
+		obey_order(follower, message, reply);
+		return true;
+	case MESSAGE_QUIET:
+		MESSAGE_PUT(reply, bool, follower->clock->ops->is_quiet(follower->clock));
+		return true;
+	case MESSAGE_REPORT:
+		report(follower, reply);
+		return true;
+	case MESSAGE_UNLOAD:
+		unload(follower);
+		return true;
+	case MESSAGE_CLOSE:
+		close_host(follower);
+		return true;
+	default:
+		g_assert_not_reached();
+	}
+}
+
+static void answer(struct follower *follower, struct message *message)
+{
+	GByteArray *reply = message_begin(MESSAGE_DONE);
+	g_autoptr(GError) error = NULL;
+
+	if (!obey(follower, message, reply, &error)) {
+		g_byte_array_unref(reply);
+		reply = message_begin(MESSAGE_FAILED);
+		MESSAGE_PUT(reply, int, error->code);
+		message_put_text(reply, error->message);
+	}
+	/* The leader then has all that came before the reply. */
+	send_news(follower);
+	messenger_send(0, reply);
+}
+
+static void keep_time(struct follower *follower)
+{
+	struct clock_probe probe;
+
+	if (tsc_now(&follower->time.own) - follower->time.own.time < STEERING_PERIOD ||
+	    !messenger_take_probe(&probe))
+		return;
+	time_follower_steer(&follower->time, &probe, rte_rdtsc());
+	wall_set_scale(follower->clock, &follower->time.own);
+}
+
+static void pass_time(struct follower *follower)
+{
+	if (!follower->news_unread)
+		send_news(follower);
+	if (!follower->crew || (follower->news && follower->news->len > MOST_NEWS_BYTES)) {
+		bell_wait(control_bell(), PS_PER_S);
+		return;
+	}
+	follower->clock->ops->poll(follower->clock, TIME_NEVER, NULL);
+	keep_time(follower);
+}
+
+bool cluster_follow(plan_maker *make_plan, GError **error)
+{
+	struct follower follower = {make_plan, .record_sink = {take_record},
+	                            .frame_sink = {take_frame}};
+	bool dismissed = false;
+
+	/* The launcher passes signals to every process, and it is for the leader to act on them. */
+	signal(SIGINT, SIG_IGN);
+	signal(SIGTERM, SIG_IGN);
+	signal(SIGUSR1, SIG_IGN);
+	while (!dismissed) {
+		g_autoptr(message_t) message = messenger_receive();
+
+		if (!message && !messenger_hears(0, error))
+			break;
+		if (!message)
+			pass_time(&follower);
+		else if (message->kind == MESSAGE_LEAVE)
+			dismissed = true;
+		else if (message->kind == MESSAGE_MORE_NEWS)
+			follower.news_unread--;
+		else
+			answer(&follower, message);
+	}
+	unload(&follower);
+	close_host(&follower);
+	return dismissed;
+}

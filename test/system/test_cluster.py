@@ -1,0 +1,146 @@
+"""One run across two processes under Open MPI."""
+
+import contextlib
+import os
+import shutil
+import signal
+import sqlite3
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness import BINARY, RING, needs_root, total
+from wall import PATIENT, Background, Namespace, bed, wait_until
+
+pytestmark = [
+    pytest.mark.skipif(
+        not shutil.which("mpirun")
+        or b"libmpi"
+        not in subprocess.run(["ldd", BINARY], capture_output=True, check=False).stdout,
+        reason="needs MPI",
+    ),
+    pytest.mark.unsanitized,
+]
+
+MPIRUN = ("mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", "2")
+ONE_SERVER = ("--mca", "btl", "self,vader")
+ALL_REDUCE = ("bench", "all_reduce", "--ranks", 4, "--ports", 2, "--speed", 1, *PATIENT, "--json")
+COUNTS = (
+    "source_rank",
+    "frames_tx",
+    "bytes_tx",
+    "frames_rx",
+    "bytes_rx",
+    "messages_sent",
+    "ack_rx",
+)
+
+
+def two_processes(first, second):
+    return bed({"device": first}, {"device": second, "process": 1})
+
+
+@pytest.fixture
+def memif():
+    with tempfile.TemporaryDirectory() as short:
+        yield two_processes(f"memif:{short}/s", f"memif-server:{short}/s")
+
+
+def launch(rocemu, *words, launcher=(*MPIRUN, *ONE_SERVER)):
+    return Background([*launcher, *rocemu.command(*words)], rocemu.directory)
+
+
+def assert_same_as_one_process(rocemu, testbed, launcher):
+    words = (*ALL_REDUCE, "-b", "1M", "-e", "2M", "-n", 2, "--tables", "all")
+    with launch(rocemu, *words, "--testbed", testbed, launcher=launcher) as run:
+        together = run.result()["tables"]
+    alone = rocemu.json(*words, "--testbed", RING)["tables"]
+    counts = [[[row[c] for c in COUNTS] for row in t["qpairs"]] for t in (together, alone)]
+    assert counts[0] == counts[1]
+    assert total(together["qpairs"], "frames_rx") == 2 * 2 * 3 * (3 << 20) // 4096
+    assert len(together["flows"]) == len(alone["flows"])
+    assert [row["process"] for row in together["cores"]] == [0, 1]
+    assert together["processes"][1]["clock_uncertainty_ns"] > 0
+    assert all("avg_latency_ns" not in row and row["rtt_ns"] > 0 for row in together["qpairs"])
+
+
+def test_two_processes_joined_by_memif(rocemu, memif):
+    assert_same_as_one_process(rocemu, memif, (*MPIRUN, *ONE_SERVER))
+
+
+@needs_root
+def test_two_servers_joined_by_veth(rocemu, tmp_path):
+    """Each namespace is a server, with a management link besides the one under test."""
+    with Namespace() as first, Namespace() as second:
+        first.cable("test", second, "test", mtu=4200)
+        first.cable("manage", second, "manage")
+        first.shell("ip address add 198.19.0.1/24 dev manage")
+        second.shell("ip address add 198.19.0.2/24 dev manage")
+        agent = tmp_path / "agent"
+        agent.write_text(
+            f'#!/bin/sh\nshift\nexec {" ".join(second.prefix)} unshare -u sh -c "hostname second; $*"\n'
+        )
+        agent.chmod(0o755)
+        launcher = (*first.prefix, *MPIRUN, "--host", "198.19.0.1,198.19.0.2")
+        launcher += ("--mca", "plm_rsh_agent", str(agent), "--mca", "btl", "self,tcp")
+        launcher += (
+            "--mca",
+            "btl_tcp_if_include",
+            "manage",
+            "--mca",
+            "oob_tcp_if_include",
+            "manage",
+        )
+        assert_same_as_one_process(
+            rocemu, two_processes("af_packet:test", "af_packet:test"), launcher
+        )
+
+
+def test_a_capture_holds_both_processes_frames(rocemu, memif, tmp_path):
+    words = (*ALL_REDUCE, "-b", "256K", "--testbed", memif, "--tables", "ports")
+    with launch(rocemu, *words, "--pcap", "all.pcap") as run:
+        sent = total(run.result()["tables"]["ports"], "frames_tx")
+    listing = subprocess.check_output(["tshark", "-r", tmp_path / "all.pcap"])
+    assert len(listing.splitlines()) == sent
+
+
+def test_a_followers_refusal_is_named(rocemu):
+    testbed = bed("ring:a", "ring:a", {"device": "af_packet:absent0", "process": 1})
+    with launch(rocemu, *ALL_REDUCE, "--testbed", testbed) as run:
+        assert run.result(1)["errors"][0].startswith('process 1: port "3"')
+
+
+def iterations_kept(path):
+    with (
+        contextlib.suppress(sqlite3.Error),
+        contextlib.closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as db,
+    ):
+        return db.execute("SELECT count(*) FROM iteration").fetchone()[0]
+    return 0
+
+
+def ranks_of(run):
+    """The launcher's children, by rank."""
+    found = {}
+    for children in Path(f"/proc/{run.process.pid}/task").glob("*/children"):
+        for pid in children.read_text().split():
+            environment = Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
+            found[int(b"OMPI_COMM_WORLD_RANK=1" in environment)] = int(pid)
+    return found
+
+
+@pytest.mark.parametrize("victim", [1, 0])
+def test_a_lost_process_ends_the_run_and_spares_the_results(rocemu, memif, tmp_path, victim):
+    words = (*ALL_REDUCE, "-b", "256K", "-n", 1000000, "--testbed", memif, "--out", "run.db")
+    # Without this the launcher would end the survivor, whether or not that had noticed.
+    launcher = (*MPIRUN, *ONE_SERVER, "--enable-recovery")
+    with launch(rocemu, *words, launcher=launcher) as run:
+        finished = wait_until(lambda: iterations_kept(tmp_path / "run.db"))
+        os.kill(ranks_of(run)[victim], signal.SIGKILL)
+        run.process.wait(60)
+    assert f"process {victim} was lost" in run.stderr
+    kept = rocemu("report", "run.db", "--json", "--tables", "iteration")
+    assert '"failure"' in kept.stdout
+    assert iterations_kept(tmp_path / "run.db") >= finished
