@@ -3,7 +3,6 @@
 
 #include "fabric/network.h"
 
-/* Edge ports are split into runs, and upper switches follow their place in their tier. */
 static struct worker *worker_at(const struct fabric *fabric, uint32_t index, uint32_t count)
 {
 	return &fabric->workers[(uint64_t)index * fabric->worker_count / MAX(count, 1)];
@@ -19,7 +18,8 @@ static struct node *node_at(struct seat seat)
 	return &seat.worker->nodes[seat.index];
 }
 
-static void seat_switches(struct fabric *fabric)
+/* Each tier is cut into runs, which keeps the pods of a fat tree whole. */
+static void share_out_switches(struct fabric *fabric)
 {
 	const struct topology *topology = fabric->site.topology;
 	const struct topology_node *nodes = topology->nodes + topology->host_count;
@@ -29,25 +29,38 @@ static void seat_switches(struct fabric *fabric)
 		while (end < count && nodes[end].tier == nodes[first].tier)
 			end++;
 		for (uint32_t i = first; i < end; i++)
-			fabric->switch_seats[i] =
-				take_seat(worker_at(fabric, i - first, end - first));
+			fabric->switch_seats[i].worker = worker_at(fabric, i - first, end - first);
 	}
 }
 
-/* A station sits with its edge switch, unless there are too few of those to go round. */
-static void seat_stations(struct fabric *fabric, const struct fabric_edge *edge,
-                          const uint32_t *first_hosts)
+/*
+ * Stations run straight after their edge switch, while what they share with it is in the cache. If
+ * there are too few edge switches to go round, they spread over all workers.
+ */
+static void seat_nodes(struct fabric *fabric, const struct fabric_edge *edge)
 {
-	const struct routes *routes = fabric->site.routes;
+	const struct topology *topology = fabric->site.topology;
+	bool spread = fabric->site.routes->edge_count < fabric->worker_count;
 
-	for (uint32_t i = 0; i < edge->station_count; i++) {
-		struct worker *worker = worker_at(fabric, i, edge->station_count);
+	share_out_switches(fabric);
+	for (uint32_t i = 0; i < topology_switch_count(topology); i++) {
+		const struct topology_node *node = &topology->nodes[topology->host_count + i];
+		struct worker *worker = fabric->switch_seats[i].worker;
 
-		if (first_hosts[i] != NO_INDEX && routes->edge_count >= fabric->worker_count)
-			worker = fabric->switch_seats[routes->hosts[first_hosts[i]].switch_index]
-			                 .worker;
-		fabric->station_seats[i] = take_seat(worker);
+		fabric->switch_seats[i] = take_seat(worker);
+		for (uint32_t port = 0; !spread && port < node->port_count; port++) {
+			uint32_t host = node->ports[port].peer;
+
+			if (host < edge->port_count &&
+			    !fabric->station_seats[edge->ports[host].station].worker)
+				fabric->station_seats[edge->ports[host].station] =
+					take_seat(worker);
+		}
 	}
+	for (uint32_t i = 0; i < edge->station_count; i++)
+		if (!fabric->station_seats[i].worker)
+			fabric->station_seats[i] =
+				take_seat(worker_at(fabric, i, edge->station_count));
 }
 
 static time_ps *never_array(uint32_t count)
@@ -70,8 +83,7 @@ static void add_nodes(struct fabric *fabric, const struct fabric_edge *edge)
 		fabric->hosts[host].next_of_station = first_hosts[edge->ports[host].station];
 		first_hosts[edge->ports[host].station] = host;
 	}
-	seat_switches(fabric);
-	seat_stations(fabric, edge, first_hosts);
+	seat_nodes(fabric, edge);
 	for (unsigned i = 0; i < fabric->worker_count; i++) {
 		struct worker *worker = &fabric->workers[i];
 
@@ -168,7 +180,7 @@ struct fabric *fabric_new(const struct fabric_settings *settings, const struct f
 
 	fabric->hosts = g_new0(struct host, edge->port_count);
 	fabric->switches = g_new(struct fabric_switch *, topology_switch_count(topology));
-	fabric->station_seats = g_new(struct seat, edge->station_count);
+	fabric->station_seats = g_new0(struct seat, edge->station_count);
 	fabric->switch_seats = g_new(struct seat, topology_switch_count(topology));
 	fabric->worker_count = MAX(MIN(threads, edge->station_count), 1);
 	fabric->workers = g_aligned_alloc0(fabric->worker_count, sizeof(struct worker),

@@ -3,14 +3,15 @@
 
 #include <string.h>
 
-#define CACHE_LINE_BYTES 64
+#include "base/compiler.h"
+
 #define TOLERATED_SURPLUS 2048
 
 void pool_init(struct pool *pool, size_t buffer_bytes)
 {
 	*pool = (struct pool){
-		.buffer_bytes = (MAX(buffer_bytes, FRAME_HEAD_BYTES) + CACHE_LINE_BYTES - 1) /
-	                        CACHE_LINE_BYTES * CACHE_LINE_BYTES,
+		.buffer_bytes = (MAX(buffer_bytes, FRAME_HEAD_BYTES) + CACHE_LINE - 1) /
+	                        CACHE_LINE * CACHE_LINE,
 		.slabs = g_ptr_array_new_with_free_func(g_aligned_free),
 	};
 }
@@ -39,7 +40,7 @@ void pool_make_room(struct pool *pool, size_t count)
 
 void pool_refill(struct pool *pool)
 {
-	uint8_t *slab = g_aligned_alloc0(POOL_SLAB_BUFFERS, pool->buffer_bytes, CACHE_LINE_BYTES);
+	uint8_t *slab = g_aligned_alloc0(POOL_SLAB_BUFFERS, pool->buffer_bytes, CACHE_LINE);
 
 	g_ptr_array_add(pool->slabs, slab);
 	pool_make_room(pool, POOL_SLAB_BUFFERS);

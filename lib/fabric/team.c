@@ -3,11 +3,10 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <sched.h>
 #include <semaphore.h>
 
 /* Waking a thread takes about as long as a small window, so poll for a while before sleeping. */
-#define POLLS_BEFORE_SLEEP 1000
+#define POLLS_BEFORE_SLEEP 20000
 
 struct member {
 	_Alignas(128) sem_t start;
@@ -26,11 +25,9 @@ struct team {
 
 static void await(sem_t *semaphore)
 {
-	for (unsigned i = 0; i < POLLS_BEFORE_SLEEP; i++) {
+	for (unsigned i = 0; i < POLLS_BEFORE_SLEEP; i++)
 		if (sem_trywait(semaphore) == 0)
 			return;
-		sched_yield();
-	}
 	while (sem_wait(semaphore) != 0 && errno == EINTR)
 		;
 }

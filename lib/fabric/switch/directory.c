@@ -8,10 +8,10 @@ const struct mac_addr fabric_mac = {{0x02, 0x72, 0x6f, 0x63, 0x65, 0x00}};
 struct directory *directory_new(uint32_t capacity, bool learns)
 {
 	struct directory *directory = g_new(struct directory, 1);
-	uint32_t slots = UINT32_C(2) << g_bit_storage(capacity);
+	uint32_t bits = g_bit_storage(capacity) + 1, slots = UINT32_C(1) << bits;
 
-	*directory = (struct directory){g_new(struct directory_entry, slots), slots - 1, capacity,
-	                                learns};
+	*directory = (struct directory){g_new(struct directory_entry, slots), slots - 1, 64 - bits,
+	                                capacity, learns};
 	for (uint32_t i = 0; i < slots; i++)
 		directory->entries[i] = (struct directory_entry){.host = NO_INDEX};
 	return directory;

@@ -21,7 +21,7 @@ struct directory_entry {
 
 struct directory {
 	struct directory_entry *entries;
-	uint32_t mask, room;
+	uint32_t mask, shift, room;
 	bool learns;
 };
 
@@ -41,10 +41,7 @@ extern const struct mac_addr fabric_mac;
 
 static inline struct directory_key directory_ip_key(const struct ip_addr *ip)
 {
-	struct directory_key key;
-
-	memcpy(&key, ip, sizeof(key));
-	return key;
+	return (struct directory_key){load_be64(ip->bytes), load_be64(ip->bytes + 8)};
 }
 
 /* No interface has an IP address that starts with all ones. */
@@ -60,10 +57,10 @@ static inline struct directory_key directory_mac_key(const void *mac)
 static inline struct directory_entry *directory_find(const struct directory *directory,
                                                      struct directory_key key)
 {
-	uint64_t folded = key.high ^ key.low;
+	uint64_t hash =
+		(key.high * UINT64_C(0xbf58476d1ce4e5b9) + key.low) * UINT64_C(0x9e3779b97f4a7c15);
 
-	for (uint64_t slot = (folded ^ folded >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> 32;;
-	     slot++) {
+	for (uint64_t slot = hash >> directory->shift;; slot++) {
 		struct directory_entry *entry = &directory->entries[slot & directory->mask];
 
 		if ((entry->key.low == key.low && entry->key.high == key.high) ||

@@ -121,10 +121,58 @@ struct frame egress_send_one(struct fabric_switch *sw, uint32_t index, time_ps n
 	return *dequeue(sw, port, pick_queue(sw, port, now), now);
 }
 
+/* The usual case. What dequeue() does for each frame, this does once for a run of like ones. */
+static time_ps send_from_one_queue(struct fabric_switch *sw, struct switch_port *port,
+                                   struct egress_queue *queue, time_ps until)
+{
+	const struct frame *frame = queue->frames.head, *tail = queue->frames.tail;
+	const struct frame *to_come = frame + queue->arrived;
+	uint64_t depth = queue->bytes, peak = port->peak_queue_bytes;
+	time_ps start = time_max(port->line_free, frame->time), delay = port->delay;
+
+	while (frame < tail && start < until) {
+		const struct frame *first = frame;
+		uint32_t bytes = frame_counted_bytes(first->length);
+		time_ps duration = time_for_bytes(port->rate, frame_wire_bytes(first->length)), end;
+
+		do {
+			for (; to_come < tail && to_come->time <= start; to_come++)
+				depth += frame_counted_bytes(to_come->length);
+			peak = MAX(peak, depth);
+			depth -= bytes;
+			end = start + duration;
+
+			struct frame *sent = frame_queue_push(port->out);
+
+			*sent = *frame++;
+			sent->time = end + delay;
+			if (G_UNLIKELY(depth > port->kmin_bytes))
+				mark(sw, port, sent, depth);
+			start = frame < tail ? time_max(end, frame->time) : TIME_NEVER;
+		} while (start < until && frames_go_alike(frame, first));
+
+		uint64_t count = (uint64_t)(frame - first);
+
+		port->line_free = end;
+		port->busy += count * duration;
+		port->frames_tx += count;
+		port->bytes_tx += count * bytes;
+		buffer_charge(sw, &sw->ports[first->port], first, -(int64_t)(count * bytes));
+	}
+	port->peak_queue_bytes = peak;
+	queue->bytes = depth;
+	queue->arrived = (uint32_t)(to_come - frame);
+	frame_queue_pop(&queue->frames, (size_t)(frame - queue->frames.head));
+	if (frame == tail)
+		port->backlog = 0;
+	return start;
+}
+
 time_ps egress_send_until(struct fabric_switch *sw, uint32_t index, time_ps until)
 {
 	struct switch_port *port = &sw->ports[index];
-	time_ps start;
+	uint64_t sent_before = port->frames_tx;
+	time_ps start = 0;
 
 	FOR_EACH_PRIORITY(priority, port->unsorted)
 	{
@@ -133,14 +181,18 @@ time_ps egress_send_until(struct fabric_switch *sw, uint32_t index, time_ps unti
 		frame_queue_sort(&queue->frames, queue->frames.head + queue->arrived);
 	}
 	port->unsorted = 0;
-	while ((start = egress_next_start(port)) < until) {
+	while (port->backlog & (port->backlog - 1) && (start = egress_next_start(port)) < until) {
 		const struct frame *frame = dequeue(sw, port, pick_queue(sw, port, start), start);
 
 		buffer_charge(sw, &sw->ports[frame->port], frame,
 		              -(int64_t)frame_counted_bytes(frame->length));
-		port_set_add(&sw->sent, index);
 	}
+	if (start < until)
+		start = send_from_one_queue(sw, port, &port->queues[__builtin_ctz(port->backlog)],
+		                            until);
 	FOR_EACH_PRIORITY(priority, port->backlog)
 	count_arrivals(port, &port->queues[priority], until);
+	if (port->frames_tx != sent_before)
+		port_set_add(&sw->sent, index);
 	return start;
 }

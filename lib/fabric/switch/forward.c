@@ -9,12 +9,14 @@
 #define NEIGHBOUR_PRIORITY 7
 #define IPV4_TTL_OFFSET 8
 #define IPV6_HOP_LIMIT_OFFSET 7
+#define IPV4_FLOW_BYTES 48
+#define IPV6_FLOW_BYTES 64
 
 /* In place of a test port: the frame needs no route, being gone, flooded or a pause. */
 #define NO_HOST NO_INDEX
 
-static uint32_t drop(struct fabric_switch *sw, uint32_t port, struct frame *frame,
-                     enum drop_reason reason)
+G_GNUC_NO_INLINE static uint32_t drop(struct fabric_switch *sw, uint32_t port, struct frame *frame,
+                                      enum drop_reason reason)
 {
 	switch_drop(sw, port, frame, reason);
 	frame->flags = 0;
@@ -91,8 +93,8 @@ static uint32_t route(struct fabric_switch *sw, uint32_t port, struct frame *fra
 }
 
 /* For a destination MAC that no test port has. */
-static uint32_t route_or_flood(struct fabric_switch *sw, uint32_t port, struct frame *frame,
-                               const struct packet *packet)
+G_GNUC_NO_INLINE static uint32_t route_or_flood(struct fabric_switch *sw, uint32_t port,
+                                                struct frame *frame, const struct packet *packet)
 {
 	static const uint8_t link_local[] = {0x01, 0x80, 0xc2, 0x00, 0x00};
 
@@ -119,8 +121,8 @@ static inline uint32_t find_destination(struct fabric_switch *sw, uint32_t port,
 	return host != NO_INDEX ? host : route_or_flood(sw, port, frame, packet);
 }
 
-static uint32_t classify_other(struct fabric_switch *sw, uint32_t port, struct frame *frame,
-                               const struct packet *packet)
+G_GNUC_NO_INLINE static uint32_t classify_other(struct fabric_switch *sw, uint32_t port,
+                                                struct frame *frame, const struct packet *packet)
 {
 	struct directory *directory = sw->site->directory;
 	struct neighbour_message message;
@@ -157,7 +159,8 @@ static uint16_t hash_of(const struct frame *frame, const struct packet *packet)
 	return flow_hash(&source, &destination, packet->protocol, ports >> 16, (uint16_t)ports);
 }
 
-static void learn_source(struct fabric_switch *sw, uint32_t port, const struct frame *frame)
+G_GNUC_NO_INLINE static void learn_source(struct fabric_switch *sw, uint32_t port,
+                                          const struct frame *frame)
 {
 	struct mac_addr source;
 
@@ -183,7 +186,7 @@ static inline uint32_t classify(struct fabric_switch *sw, uint32_t port, struct 
 	return find_destination(sw, port, frame, &packet);
 }
 
-static bool spend_hop(struct fabric_switch *sw, uint32_t port, struct frame *frame)
+G_GNUC_NO_INLINE static bool spend_hop(struct fabric_switch *sw, uint32_t port, struct frame *frame)
 {
 	struct packet packet;
 
@@ -204,8 +207,9 @@ static bool spend_hop(struct fabric_switch *sw, uint32_t port, struct frame *fra
 	return true;
 }
 
-static unsigned balance(struct fabric_switch *sw, struct switch_port *port,
-                        const struct frame *frame, unsigned first_choice, unsigned count)
+G_GNUC_NO_INLINE static unsigned balance(struct fabric_switch *sw, struct switch_port *port,
+                                         const struct frame *frame, unsigned first_choice,
+                                         unsigned count)
 {
 	struct flow_slot *flow = &port->flows[frame->hash % FLOW_SLOTS];
 
@@ -238,8 +242,8 @@ static inline uint16_t next_hop(struct fabric_switch *sw, struct switch_port *po
 }
 
 /* The link of port `at` is that of the frame's ingress or egress. */
-static bool lost_on_link(struct fabric_switch *sw, struct switch_port *ingress, uint32_t at,
-                         struct frame *frame, double loss)
+G_GNUC_NO_INLINE static bool lost_on_link(struct fabric_switch *sw, struct switch_port *ingress,
+                                          uint32_t at, struct frame *frame, double loss)
 {
 	struct switch_port *port = &sw->ports[at];
 
@@ -255,7 +259,8 @@ static bool lost_on_link(struct fabric_switch *sw, struct switch_port *ingress, 
 	return true;
 }
 
-static bool lost_on_arrival(struct fabric_switch *sw, uint32_t index, struct frame *frame)
+G_GNUC_NO_INLINE static bool lost_on_arrival(struct fabric_switch *sw, uint32_t index,
+                                             struct frame *frame)
 {
 	struct switch_port *port = &sw->ports[index];
 
@@ -301,7 +306,7 @@ uint16_t switch_forward_copy(struct fabric_switch *sw, uint32_t port, struct fra
 	return choose_egress(sw, port, frame, host);
 }
 
-static inline uint16_t forward_one(struct fabric_switch *sw, uint32_t index, struct frame *frame)
+static uint16_t forward_one(struct fabric_switch *sw, uint32_t index, struct frame *frame)
 {
 	const struct switch_port *port = &sw->ports[index];
 	uint32_t host;
@@ -317,32 +322,92 @@ static inline uint16_t forward_one(struct fabric_switch *sw, uint32_t index, str
 	return host == NO_HOST ? NO_PORT : choose_egress(sw, index, frame, host);
 }
 
-void switch_forward(struct fabric_switch *sw, uint32_t index, time_ps until, struct demand *demand)
+/*
+ * How many leading bytes a frame must share with this one to be of the same flow. They take in the
+ * UDP ports, but not the PSN. 0 if that cannot be told so simply.
+ */
+static inline unsigned flow_bytes(const struct frame *frame)
+{
+	if (frame->stored < IPV4_FLOW_BYTES)
+		return 0;
+
+	const uint8_t *type = frame->data + 12;
+
+	if (load_be16(type) == ETHER_VLAN)
+		type += VLAN_BYTES;
+	if (load_be16(type) == ETHER_IPV4 && type[2] == 0x45)
+		return IPV4_FLOW_BYTES;
+	return load_be16(type) == ETHER_IPV6 && frame->stored >= IPV6_FLOW_BYTES ? IPV6_FLOW_BYTES
+	                                                                         : 0;
+}
+
+static inline bool same_bytes(const uint8_t *a, const uint8_t *b, unsigned count)
+{
+	typedef uint64_t block __attribute__((vector_size(16), aligned(1), may_alias));
+	const block *x = (const block *)a, *y = (const block *)b;
+	block differ = (x[0] ^ y[0]) | (x[1] ^ y[1]) | (x[2] ^ y[2]);
+
+	if (count == IPV6_FLOW_BYTES)
+		differ |= x[3] ^ y[3];
+	return !(differ[0] | differ[1]);
+}
+
+/*
+ * Frames come in runs of one flow and length. Send those that follow `first` the same way without
+ * further thought, and return the end of the run.
+ */
+static inline struct frame *forward_run(const struct switch_port *port, struct frame *first,
+                                        time_ps until)
+{
+	struct frame *frame = first + 1, *tail = port->in.tail;
+	unsigned compared = port->faces_host ? flow_bytes(first) : 0;
+
+	if (port->faces_host && !compared)
+		return frame;
+	for (; frame < tail && frame->time < until && frame->length == first->length; frame++) {
+		if (compared ? frame->stored != first->stored ||
+		                       !same_bytes(frame->data, first->data, compared)
+		             : frame->hash != first->hash || frame->priority != first->priority ||
+		                       frame->flags & ~FRAME_LOSSLESS)
+			break;
+		frame->hash = first->hash;
+		frame->port = first->port;
+		frame->priority = first->priority;
+		frame->flags = first->flags;
+	}
+	return frame;
+}
+
+/* Flattened, as this is the path of nearly every frame. */
+__attribute__((flatten)) void switch_forward(struct fabric_switch *sw, uint32_t index,
+                                             time_ps until, struct demand *demand)
 {
 	struct switch_port *port = &sw->ports[index];
 	struct frame *frame = port->in.head, *tail = port->in.tail;
-	uint64_t all = 0, lossless = 0, pauses = 0;
+	bool flows_keep_their_way = !port->impaired && !sw->any_impaired && !port->flows;
+	uint64_t bytes[2] = {0}, pauses = 0;
 
-	for (; frame < tail && frame->time < until; frame++) {
-		frame->port = forward_one(sw, index, frame);
+	while (frame < tail && frame->time < until) {
+		struct frame *first = frame++;
 
-		uint32_t bytes = frame_counted_bytes(frame->length);
-
-		if (G_UNLIKELY(frame->flags & (FRAME_PAUSE | FRAME_FLOOD))) {
-			demand->special = true;
-			if (frame->flags & FRAME_PAUSE) {
+		first->port = forward_one(sw, index, first);
+		if (G_UNLIKELY(first->flags & ~FRAME_LOSSLESS || first->port == NO_PORT)) {
+			demand->special |= first->flags & (FRAME_PAUSE | FRAME_FLOOD);
+			if (first->flags & FRAME_PAUSE) {
 				pauses++;
 				continue;
 			}
+		} else if (flows_keep_their_way) {
+			frame = forward_run(port, first, until);
 		}
-		all += bytes;
-		lossless += frame->flags & FRAME_LOSSLESS ? bytes : 0;
+		bytes[first->flags & FRAME_LOSSLESS] +=
+			(uint64_t)(frame - first) * frame_counted_bytes(first->length);
 	}
 	port->due = (uint32_t)(frame - port->in.head);
 	port->frames_rx += port->due - pauses;
-	port->bytes_rx += all;
-	demand->bytes[0] += all - lossless;
-	demand->bytes[1] += lossless;
+	port->bytes_rx += bytes[0] + bytes[1];
+	demand->bytes[0] += bytes[0];
+	demand->bytes[1] += bytes[1];
 	FOR_EACH_PRIORITY(priority, port->lossless)
-	demand->most_ingress = MAX(demand->most_ingress, port->shared_used[priority] + lossless);
+	demand->most_ingress = MAX(demand->most_ingress, port->shared_used[priority] + bytes[1]);
 }

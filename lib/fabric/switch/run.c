@@ -44,23 +44,32 @@ static void reschedule(struct fabric_switch *sw, uint32_t index, time_ps until)
 	event_heap_set(&sw->events, egress_source(sw, index), next < until ? next : TIME_NEVER);
 }
 
-static inline struct egress_queue *enqueue(struct fabric_switch *sw, uint32_t ingress,
-                                           const struct frame *frame)
+/* Queue the frame, and those after it that go the same way. Returns the first that does not. */
+static inline const struct frame *enqueue(struct fabric_switch *sw, uint32_t ingress,
+                                          const struct frame *frame, const struct frame *end)
 {
+	const struct frame *first = frame;
 	struct switch_port *port = &sw->ports[frame->port];
-	struct egress_queue *queue = &port->queues[frame->priority];
+	struct frame_queue *queue = &port->queues[frame->priority].frames;
 	unsigned bit = 1U << frame->priority;
-	struct frame *queued = frame_queue_push(&queue->frames);
 
-	*queued = *frame;
-	queued->port = (uint16_t)ingress;
 	if (!(port->backlog & bit)) {
 		port->backlog |= bit;
 		port_set_add(&sw->active, frame->port);
-	} else if (queued[-1].time > frame->time) {
+	} else if (queue->tail[-1].time > frame->time) {
 		port->unsorted |= bit;
 	}
-	return queue;
+	if (G_UNLIKELY(queue->end - queue->tail < end - frame))
+		frame_queue_make_room(queue, (size_t)(end - frame));
+
+	struct frame *queued = queue->tail;
+
+	do {
+		*queued = *frame++;
+		queued++->port = (uint16_t)ingress;
+	} while (frame < end && frames_go_alike(frame, first));
+	queue->tail = queued;
+	return frame;
 }
 
 static void release(struct fabric_switch *sw, const struct frame *frame, time_ps now, time_ps until)
@@ -97,8 +106,9 @@ static void admit(struct fabric_switch *sw, uint32_t ingress, const struct frame
 		return;
 	}
 	if (buffer_admit(sw, ingress, frame)) {
-		struct egress_queue *queue = enqueue(sw, ingress, frame);
+		struct egress_queue *queue = &egress->queues[frame->priority];
 
+		enqueue(sw, ingress, frame, frame + 1);
 		queue->bytes += frame_counted_bytes(frame->length);
 		egress->peak_queue_bytes = MAX(egress->peak_queue_bytes, queue->bytes);
 		if (!queue->arrived++)
@@ -200,11 +210,14 @@ static time_ps run_ports_apart(struct fabric_switch *sw, time_ps until)
 		struct switch_port *port = &sw->ports[index];
 		const struct frame *frame = port->in.head, *end = frame + port->due;
 
-		for (; frame < end; frame++) {
-			if (G_UNLIKELY(frame->port == NO_PORT))
+		while (frame < end) {
+			const struct frame *first = frame++;
+
+			if (G_UNLIKELY(first->port == NO_PORT))
 				continue;
-			buffer_charge(sw, port, frame, frame_counted_bytes(frame->length));
-			enqueue(sw, index, frame);
+			frame = enqueue(sw, index, first, end);
+			buffer_charge(sw, port, first,
+			              (frame - first) * frame_counted_bytes(first->length));
 		}
 		frame_queue_pop(&port->in, port->due);
 	}
@@ -217,11 +230,36 @@ static time_ps run_ports_apart(struct fabric_switch *sw, time_ps until)
 	return next;
 }
 
+/* A fabric of many switches outgrows the cache, so let the misses of all ports overlap. */
+static void prefetch_arrivals(const struct fabric_switch *sw)
+{
+	uint32_t index;
+
+	FOR_EACH_PORT(index, &sw->arriving)
+	{
+		const struct switch_port *port = &sw->ports[index];
+
+		for (const struct frame *frame = port->in.head; frame < port->in.tail; frame += 2)
+			__builtin_prefetch(frame);
+		__builtin_prefetch(port->shared_used);
+	}
+	FOR_EACH_PORT(index, &sw->arriving)
+	{
+		const struct switch_port *port = &sw->ports[index];
+
+		for (const struct frame *frame = port->in.head;
+		     port->faces_host && frame < port->in.tail; frame++)
+			__builtin_prefetch(frame->data);
+	}
+}
+
 time_ps switch_run(struct fabric_switch *sw, time_ps until)
 {
 	struct demand demand = {0};
 	uint32_t index;
 
+	if (sw->hashes)
+		prefetch_arrivals(sw);
 	FOR_EACH_PORT(index, &sw->arriving)
 	switch_forward(sw, index, until, &demand);
 

@@ -119,7 +119,7 @@ struct fabric_switch *switch_new_at(const struct switch_site *site, uint32_t nod
 	double fastest = 0;
 
 	*sw = (struct fabric_switch){
-		.ports = g_new0(struct switch_port, count),
+		.ports = g_aligned_alloc0(count, sizeof(struct switch_port), CACHE_LINE),
 		.arriving = port_set_new(count),
 		.active = port_set_new(count),
 		.sent = port_set_new(count),
@@ -188,6 +188,6 @@ void switch_free(struct fabric_switch *sw)
 	g_free(sw->arriving.words);
 	g_free(sw->active.words);
 	g_free(sw->sent.words);
-	g_free(sw->ports);
+	g_aligned_free(sw->ports);
 	g_free(sw);
 }

@@ -11,6 +11,7 @@
  * run.c drives these in time order.
  */
 
+#include "base/compiler.h"
 #include "fabric/routes.h"
 #include "fabric/switch.h"
 #include "fabric/switch/directory.h"
@@ -72,9 +73,10 @@ struct fault_toll {
 	time_ps last;
 };
 
+/* The members are grouped by the cache lines that a frame touches. */
 struct switch_port {
 	/* Ingress. */
-	struct frame_queue in;
+	_Alignas(CACHE_LINE) struct frame_queue in;
 	uint32_t due;     /* how many of those arrive in this window */
 	uint8_t lossless; /* a bit for each priority */
 	bool faces_host;
@@ -82,6 +84,7 @@ struct switch_port {
 	bool down;
 	uint64_t frames_rx, bytes_rx;
 	struct flow_slot *flows;
+	uint64_t shared_used[PRIORITIES]; /* by lossless frames that came in here */
 
 	/* Egress. */
 	struct frame_queue *out;
@@ -94,7 +97,6 @@ struct switch_port {
 	uint8_t turn;              /* the weighted queue that is being served */
 	uint8_t sampled;           /* queues that held something at the last sample */
 	struct egress_queue queues[PRIORITIES];
-	uint64_t shared_used[PRIORITIES]; /* by lossless frames that came in here */
 
 	struct pause_state pause;
 	double speed_bps, link_loss;
@@ -200,6 +202,12 @@ static inline bool switch_make_writable(const struct fabric_switch *sw, struct f
 static inline void switch_release(const struct fabric_switch *sw, const struct frame *frame)
 {
 	sw->hooks.release(sw->hooks.context, frame);
+}
+
+static inline bool frames_go_alike(const struct frame *a, const struct frame *b)
+{
+	return a->port == b->port && a->priority == b->priority && a->flags == b->flags &&
+	       a->length == b->length;
 }
 
 static inline void fault_toll_add(struct fault_toll *toll, uint64_t frames, time_ps last)
