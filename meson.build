@@ -22,4 +22,5 @@ common = [
 
 subdir('lib')
 subdir('app')
+subdir('packaging')
 subdir('test')

@@ -8,7 +8,8 @@ from xml.etree import ElementTree
 import pytest
 
 from browser import open_page
-from harness import fabric
+from harness import RING, ROOT, fabric
+from wall import soft_switch
 
 TESTS = "throughput latency burst lossless isolation ecn incast dcqcn balance collectives".split()
 FAT_TREE = {"kind": "fat_tree", "k": 4}
@@ -34,7 +35,7 @@ def test_healthy_switch_passes_with_the_figures_of_arithmetic(rocemu):
 
     assert (report["status"], report["clock"]) == ("success", "virtual")
     assert {name: test["verdict"] for name, test in tests.items()} == dict.fromkeys(TESTS, "pass")
-    assert figures(tests["throughput"], "4158-byte frames") == {
+    assert figures(tests["throughput"], "4158 B") == {
         "slowest_port_percent": pytest.approx(100, abs=0.01),
         "lost_frames": 0,
     }
@@ -102,7 +103,7 @@ def test_marking_curve_is_estimated_within_15_percent(rocemu, curve):
     test = run_one(rocemu, "ecn", fabric(ecn=curve), "--ports", 3, profile={"repetitions": 3})
     assert figures(test, "curve") == pytest.approx(curve, rel=0.15)
     for row in test["figures"]:
-        assert row["repetitions"] == 3
+        assert row["runs"] == 3
         assert row["min"] <= row["mean"] <= row["max"]
         assert row["deviation"] <= row["max"] - row["min"]
 
@@ -110,7 +111,7 @@ def test_marking_curve_is_estimated_within_15_percent(rocemu, curve):
 def test_marking_curve_is_held_to_the_profile(rocemu):
     profile = once(ecn={"frames": 50_000, "kmax_bytes": 1_000_000})
     test = run_one(rocemu, "ecn", fabric(), "--ports", 3, profile=profile, status=1)
-    assert "kmax_bytes is about 3" in test["message"]
+    assert "more than 15% from the profile's 1000000" in test["message"]
 
 
 def test_another_lossless_priority_routed_and_at_100g(rocemu):
@@ -198,3 +199,30 @@ def test_bad_input_is_refused_before_any_test(rocemu, words, complaint):
     done = rocemu("qualify", *words, "--json", status=2)
     assert complaint in done.stderr
     assert json.loads(done.stdout)["status"] == "invalid"
+
+
+def test_runs_on_the_wall_clock_against_rocemu_switch(rocemu):
+    """A busy machine may make any verdict inconclusive, but PFC must hold all the same."""
+    profile = json.loads((ROOT / "conf/qualify-software.json").read_text()) | {"repetitions": 1}
+    chosen = ["throughput", "lossless", "incast", "collectives"]
+    with soft_switch(rocemu, 3, 1) as (switch, testbed):
+        words = ("--testbed", testbed, "--speed", 1, "--profile", profile, "--json")
+        line = rocemu.command("qualify", "--tests", ",".join(chosen), *words)
+        done = subprocess.run(line, capture_output=True, text=True, timeout=300, check=False)
+        assert switch.interrupt()["tables"].get("drops", []) == []
+
+    report = json.loads(done.stdout)
+    tests = {test["name"]: test for test in report["tests"]}
+    assert (report["clock"], report["errors"], list(tests)) == ("wall", [], chosen)
+    assert done.returncode == {"success": 0, "failure": 1, "inconclusive": 3}[report["status"]]
+    assert figures(tests["lossless"], "2:1")["lost_frames"] == 0
+    assert figures(tests["incast"], "2:1")["retransmitted_frames"] == 0
+    assert figures(tests["collectives"], "alltoall")["ideal_percent"] > 0
+
+
+def test_a_generator_that_falls_behind_is_inconclusive(rocemu):
+    # No core sends the 1.2 billion frames a second that two ports of 400G would take.
+    profile = once(throughput={"small_frame_bytes": 64, "duration_us": 50_000})
+    test = run_one(rocemu, "throughput", RING, profile=profile | {"settle_us": 200_000}, status=3)
+    assert test["verdict"] == "inconclusive"
+    assert "the generator could not hold the rate" in test["message"]

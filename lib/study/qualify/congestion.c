@@ -192,7 +192,7 @@ static void judge_dcqcn(struct trial *trial, const struct fairness_settings *set
 	struct probe *probe = trial->probe;
 	uint32_t flows = 2 * settings->flows;
 	double deviation = deviation_percent(&seen->settled, flows);
-	g_autofree char *name = g_strdup_printf("%u then %u flows", settings->flows, flows);
+	g_autofree char *name = g_strdup_printf("%u flows", flows);
 	const struct figure *spread = probe_record(probe, name, "deviation_percent", deviation);
 
 	probe_record(probe, name, "jain_index", jain_index(seen->settled.percents, flows));

@@ -139,7 +139,7 @@ static void compare(struct probe *probe, const struct curve_settings *settings,
                     const struct figure *figure, double expected)
 {
 	if (expected > 0 && 100 * fabs(figure->mean / expected - 1) > settings->tolerance_percent)
-		probe_fail(probe, "%s is about %.6g, more than %g%% from the profile's %.9g",
+		probe_fail(probe, "%s is about %.7g, more than %g%% from the profile's %.9g",
 		           figure->name, figure->mean, settings->tolerance_percent, expected);
 }
 

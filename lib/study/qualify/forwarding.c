@@ -62,7 +62,7 @@ static void measure_throughput(struct probe *probe, const struct throughput_sett
 	if (!trial)
 		return;
 
-	g_autofree char *name = g_strdup_printf("%u-byte frames", frame_bytes);
+	g_autofree char *name = g_strdup_printf("%u B", frame_bytes);
 	uint64_t lost = trial_delivery(trial, 0, rig->port_count).lost;
 	uint32_t slowest = 0;
 	double percent = INFINITY;

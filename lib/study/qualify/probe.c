@@ -100,7 +100,7 @@ static json_t *figure_to_json(const struct figure *figure)
 
 	return json_pack("{ss ss sf so* sf sf si}", "case", figure->case_name, "figure",
 	                 figure->name, "mean", figure->mean, "deviation", deviation, "min",
-	                 figure->min, "max", figure->max, "repetitions", (int)figure->count);
+	                 figure->min, "max", figure->max, "runs", (int)figure->count);
 }
 
 json_t *probe_to_json(const struct probe *probe)
