@@ -31,13 +31,20 @@ void station_add_cm_endpoint(struct station *station, const struct nic_qp_setup 
 	if (!port->cm)
 		port->cm = cm_agent_new(port->port, &plan->ports[nic->port].settings,
 		                        &station->cm_observer);
-	cm_agent_add(port->cm, &(struct cm_endpoint){.qp = setup->index,
-	                                             .nic = setup->nic,
-	                                             .nic_settings = &nic->settings,
-	                                             .settings = setup->settings,
-	                                             .port = configured ? configured->cm_port : 0,
-	                                             .listens = configured ? configured->cm_listens
-	                                                                   : setup->index % 2});
+
+	struct cm_endpoint endpoint = {.qp = setup->index,
+	                               .nic = setup->nic,
+	                               .nic_settings = &nic->settings,
+	                               .settings = setup->settings,
+	                               .listens = setup->index % 2};
+
+	/* The peer of such a QP is not rocemu, so its number is not known. */
+	if (configured) {
+		endpoint.settings.remote.number = 0;
+		endpoint.listens = configured->cm_listens;
+		endpoint.port = configured->cm_port;
+	}
+	cm_agent_add(port->cm, &endpoint);
 }
 
 void station_order_connections(struct station *station, enum order_kind kind, time_ps now)

@@ -175,6 +175,62 @@ def test_a_request_for_a_closed_port_is_rejected(lab, rocemu):
     assert f"nothing listens at {GUEST} port 7" in done.stderr
 
 
+def config_with_one_qp():
+    address = {"name": "ip", "address": EMULATED, "gateway": HOST}
+    ethernet = {"name": "eth", "mac": "02:00:00:00:00:01", "mtu": 4200, "ipv4_addresses": [address]}
+    ethernet["connection"] = {"port_name": "port"}
+    peer = {"name": "guest", "destination_ip_address": GUEST, "qps": [{"qp_name": "qp"}]}
+    rocev2 = {"ipv4_interfaces": [{"ipv4_name": "ip", "ib_mtu": 4096, "peers": [peer]}]}
+    timeout = {"reliable_connection": {"retransmission_timeout_value": 1000}}
+    protocol = {"choice": "rocev2", "rocev2": {"connection_type": timeout}}
+    return {
+        "ports": [{"name": "port", "location": "1"}],
+        "layer1": [{"name": "link", "port_names": ["port"], "speed": "speed_1_gbps"}],
+        "devices": [{"name": "nic", "ethernets": [ethernet], "rocev2": rocev2}],
+        "options": {"per_port_options": [{"port_name": "port", "protocols": [protocol]}]},
+    }
+
+
+@needs_root
+@needs_shared
+def test_a_configured_qp_connects_and_sends(lab, rocemu):
+    config = config_with_one_qp()
+    flow = {"name": "flow", "tx_endpoint": "qp", "rocev2_verb": {"choice": "send"}}
+    flow |= {"message_size": 5000, "message_size_unit": "bytes"}
+    rate = {"target_line_rate": {"value": 1, "flows": [flow]}}
+    config["stateful_flows"] = {"rocev2": [{"tx_ports": [{"port_name": "port"}]}]}
+    config["stateful_flows"]["rocev2"][0]["tx_ports"][0]["transmit_type"] = rate
+    before = lab.counters()
+    ready = "until rdma resource show cm_id | grep -q 7000; do usleep 20000; done; echo ready"
+    peer = lab.start_in_guest(f"ucmatose -p 7000 -C 99 -S 5000 &>log & echo $! >pid; {ready}")
+    assert peer.stdout.readline() == "ready\n"
+    words = ["run", config, "--testbed", {**PORT, "nic": {"cm_port": 7000}}, "--duration", "200ms"]
+    output = lab.run(*rocemu.command(*words, "--json", "--tables", "roce_flows"))
+    lab.start_in_guest("kill $(cat pid)").communicate(timeout=60)
+    (row,) = json.loads(output)["tables"]["roce_flows"]
+    assert row["messages_sent"] > 0
+    # The guest counts the REQ and the RTU too, which a busy machine may see repeated.
+    assert 2 <= lab.counters()["rdma_recvs"] - before["rdma_recvs"] - row["messages_sent"] <= 6
+
+
+@needs_root
+@needs_shared
+def test_a_configured_qp_without_a_flow_listens(lab, rocemu):
+    config = config_with_one_qp()
+    config["flows"] = [{"name": "lasts", "tx_rx": {"port": {"tx_name": "port"}}}]
+    config["flows"][0]["rate"] = {"choice": "pps", "pps": 1}
+    words = ["run", config, "--testbed", {**PORT, "nic": {"cm_port": 7001}}, "--duration", "60s"]
+    own = lab.start(*rocemu.command(*words))
+    ready = f"until arping -qf -w1 {EMULATED}; do :; done"
+    client = f"ucmatose -s {EMULATED} -p 7001 -C 0 &>log"
+    state = "until rdma resource show qp | grep -q 'RC state RTS'; do usleep 20000; done"
+    peer = lab.start_in_guest(f"{ready}; {client} & {state}; rdma resource show qp; kill $!")
+    output, _ = peer.communicate(timeout=60)
+    own.terminate()
+    own.wait()
+    assert " rqpn 2 type RC state RTS " in output
+
+
 @pytest.mark.parametrize(
     ("words", "complaint"),
     [

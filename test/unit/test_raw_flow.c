@@ -13,6 +13,7 @@
 #define LINE 100e9
 #define FRAME_TIME (UINT64_C(80) * (1024 + 20))
 #define DELAY (3 * PS_PER_US)
+#define BURST 32
 #define DSCP_BIT 120
 
 static struct nic_port_settings port_settings;
@@ -74,19 +75,24 @@ static void start(uint32_t count)
 
 static void run_until(time_ps end)
 {
-	uint8_t buffer[FRAME_HEAD_BYTES], *buffers[] = {buffer};
-	struct frame frame;
+	uint8_t memory[BURST][FRAME_HEAD_BYTES], *buffers[BURST];
+	struct frame frames[BURST];
 	struct packet packet;
 	struct raw_tag tag;
+	unsigned count;
 
-	while (nic_port_transmit(sender, now, end, buffers, &frame, 1)) {
-		if (inspect) {
-			assert_true(packet_parse(&frame, &packet));
-			assert_true(raw_tag_read(&frame, &packet, &tag));
-			inspect(&frame, &packet, &tag);
+	for (unsigned i = 0; i < BURST; i++)
+		buffers[i] = memory[i];
+	while ((count = nic_port_transmit(sender, now, end, buffers, frames, BURST))) {
+		for (struct frame *frame = frames; frame < frames + count; frame++) {
+			if (inspect) {
+				assert_true(packet_parse(frame, &packet));
+				assert_true(raw_tag_read(frame, &packet, &tag));
+				inspect(frame, &packet, &tag);
+			}
+			frame->time += DELAY;
 		}
-		frame.time += DELAY;
-		nic_port_receive(receiver, &frame, 1, TIME_NEVER);
+		assert_int_equal(nic_port_receive(receiver, frames, count, TIME_NEVER), count);
 	}
 	now = end;
 }
@@ -148,6 +154,20 @@ static void flows_that_fill_the_line_keep_their_rates(void **state G_GNUC_UNUSED
 	assert_in_range(counters(0).frames_rx, 2771, 2772);
 	assert_in_range(counters(1).frames_tx, 196000 - 40, 196000);
 	assert_int_equal(counters(1).frames_rx, 0);
+}
+
+static void flows_with_the_same_headers_are_told_apart(void **state G_GNUC_UNUSED)
+{
+	struct port_counters port;
+
+	settings[0].frame_count = 100;
+	settings[1].frame_count = 37;
+	settings[0].frames_per_second = settings[1].frames_per_second = 1e7;
+	start(2);
+	run_until(PS_PER_MS);
+	nic_port_read_counters(receiver, now, &port);
+	assert_true(counters(0).frames_rx == 100 && counters(1).frames_rx == 37);
+	assert_true(port.priority[3].frames_rx == 137 && port.ecn_ce_rx == 137);
 }
 
 static void a_paused_flow_ends_on_time(void **state G_GNUC_UNUSED)
@@ -295,6 +315,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(an_awkward_rate_does_not_drift),
 		TEST(flows_that_fill_the_line_keep_their_rates),
+		TEST(flows_with_the_same_headers_are_told_apart),
 		TEST(a_paused_flow_ends_on_time),
 		TEST(no_burst_follows_a_pause),
 		TEST(a_pause_holds_only_its_share_of_a_dscp_list),
