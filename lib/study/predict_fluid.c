@@ -8,7 +8,6 @@
 #include "study/predict_fluid.h"
 
 #include <math.h>
-#include <sys/queue.h>
 
 #include "base/compiler.h"
 #include "base/heap.h"
@@ -20,16 +19,21 @@
 #define NO_WEIGHT 1e-9
 
 struct fluid_use {
-	LIST_ENTRY(fluid_use) neighbours;
-	struct fluid_flow *flow;
 	struct channel *channel;
-	double share;
+	float share;
+	uint32_t place; /* among the channel's users */
+};
+
+struct user {
+	struct fluid_flow *flow;
+	struct fluid_use *use;
 };
 
 struct channel {
-	LIST_HEAD(, fluid_use) uses;
-	uint32_t flow_count;
+	struct user *users;
+	uint32_t flow_count, room;
 	double capacity;
+	double load; /* the sum of their shares */
 
 	/* While solving. */
 	bool gathered;
@@ -41,6 +45,7 @@ struct channel {
 
 struct fluid {
 	struct channel *channels;
+	uint32_t channel_count;
 	const struct penalties *penalties;
 	double tolerance;
 	struct heap finishes;
@@ -57,6 +62,7 @@ struct fluid *fluid_new(const double *capacities, uint32_t channel_count,
 
 	*fluid = (struct fluid){
 		.channels = g_new0(struct channel, channel_count),
+		.channel_count = channel_count,
 		.penalties = penalties,
 		.tolerance = tolerance,
 		.solve_at = TIME_NEVER,
@@ -77,6 +83,8 @@ void fluid_free(struct fluid *fluid)
 	heap_clear(&fluid->cap_levels);
 	g_ptr_array_unref(fluid->gathered_channels);
 	g_ptr_array_unref(fluid->gathered_flows);
+	for (uint32_t c = 0; c < fluid->channel_count; c++)
+		g_free(fluid->channels[c].users);
 	g_free(fluid->channels);
 	g_free(fluid);
 }
@@ -92,7 +100,6 @@ void fluid_flow_init(struct fluid *fluid, struct fluid_flow *flow, const struct 
 	};
 	for (uint32_t h = 0; h < hop_count; h++)
 		flow->uses[h] = (struct fluid_use){
-			.flow = flow,
 			.channel = &fluid->channels[hops[h].channel],
 			.share = hops[h].share,
 		};
@@ -113,15 +120,36 @@ static void gather_channel(struct fluid *fluid, struct channel *channel)
 	}
 }
 
+static void join_channel(struct fluid_flow *flow, struct fluid_use *use)
+{
+	struct channel *channel = use->channel;
+
+	if (channel->flow_count == channel->room) {
+		channel->room = 2 * channel->room + 1;
+		channel->users = g_renew(struct user, channel->users, channel->room);
+	}
+	use->place = channel->flow_count++;
+	channel->users[use->place] = (struct user){flow, use};
+	channel->load += use->share;
+}
+
+static void leave_channel(const struct fluid_use *use)
+{
+	struct channel *channel = use->channel;
+	struct user last = channel->users[--channel->flow_count];
+
+	channel->users[use->place] = last;
+	last.use->place = use->place;
+	channel->load -= use->share;
+}
+
 void fluid_start(struct fluid *fluid, struct fluid_flow *flow, double bytes, time_ps now)
 {
 	flow->bytes = bytes;
 	flow->rate = 0;
 	flow->started = flow->updated = now;
-	for (struct fluid_use *use = flow->uses; use < flow->uses + flow->use_count; use++) {
-		LIST_INSERT_HEAD(&use->channel->uses, use, neighbours);
-		use->channel->flow_count++;
-	}
+	for (struct fluid_use *use = flow->uses; use < flow->uses + flow->use_count; use++)
+		join_channel(flow, use);
 	gather_channel(fluid, flow->uses[0].channel);
 	fluid->solve_at = now;
 }
@@ -131,8 +159,7 @@ static void finish(struct fluid *fluid, struct fluid_flow *flow, time_ps now)
 	time_ps grace = (time_ps)(fluid->tolerance * (double)(now - flow->started));
 
 	for (struct fluid_use *use = flow->uses; use < flow->uses + flow->use_count; use++) {
-		LIST_REMOVE(use, neighbours);
-		use->channel->flow_count--;
+		leave_channel(use);
 		gather_channel(fluid, use->channel);
 	}
 	fluid->solve_at = time_min(fluid->solve_at, now + grace);
@@ -145,14 +172,12 @@ static void gather_connected(struct fluid *fluid)
 		struct channel *channel = fluid->gathered_channels->pdata[c];
 
 		channel->spare = channel->capacity;
-		channel->weight = 0;
+		channel->weight = channel->load;
 		channel->senders = 0;
 		channel->feeds_congestion = false;
-		for (struct fluid_use *use = LIST_FIRST(&channel->uses); use;
-		     use = LIST_NEXT(use, neighbours)) {
-			struct fluid_flow *flow = use->flow;
+		for (uint32_t f = 0; f < channel->flow_count; f++) {
+			struct fluid_flow *flow = channel->users[f].flow;
 
-			channel->weight += use->share;
 			if (flow->gathered)
 				continue;
 			flow->gathered = true;
@@ -208,16 +233,16 @@ static double penalised_rate(const struct penalties *penalties, const struct flu
 /* Meanwhile, each source counts in `pair_flows` its flows to this destination. */
 static void penalise_flows_into(struct fluid *fluid, struct channel *destination)
 {
-	struct fluid_use *first = LIST_FIRST(&destination->uses), *use;
+	const struct user *first = destination->users, *end = first + destination->flow_count;
 
-	for (use = first; use; use = LIST_NEXT(use, neighbours))
-		destination->senders += source_of(use->flow)->pair_flows++ == 0;
-	for (use = first; use; use = LIST_NEXT(use, neighbours))
-		heap_set(&fluid->cap_levels, &use->flow->cap_slot,
-		         level_key(fmin(use->flow->cap,
-		                        penalised_rate(fluid->penalties, use->flow))));
-	for (use = first; use; use = LIST_NEXT(use, neighbours))
-		source_of(use->flow)->pair_flows = 0;
+	for (const struct user *user = first; user < end; user++)
+		destination->senders += source_of(user->flow)->pair_flows++ == 0;
+	for (const struct user *user = first; user < end; user++)
+		heap_set(&fluid->cap_levels, &user->flow->cap_slot,
+		         level_key(fmin(user->flow->cap,
+		                        penalised_rate(fluid->penalties, user->flow))));
+	for (const struct user *user = first; user < end; user++)
+		source_of(user->flow)->pair_flows = 0;
 }
 
 static void set_caps(struct fluid *fluid)
@@ -267,10 +292,9 @@ static void fill_lowest_channel(struct fluid *fluid, time_ps now)
 		         level_key(channel->spare / channel->weight));
 		return;
 	}
-	for (struct fluid_use *use = LIST_FIRST(&channel->uses); use;
-	     use = LIST_NEXT(use, neighbours))
-		if (!use->flow->frozen)
-			freeze(fluid, use->flow, level, now);
+	for (uint32_t f = 0; f < channel->flow_count; f++)
+		if (!channel->users[f].flow->frozen)
+			freeze(fluid, channel->users[f].flow, level, now);
 }
 
 static void solve(struct fluid *fluid, time_ps now)

@@ -8,6 +8,8 @@
 
 /* The most that batching the solver's work adds to a flow's time. */
 #define TOLERANCE 1e-3
+#define COARSE_TOLERANCE 1e-2
+#define COARSE_FROM_QPS 16384
 
 /* A work passes from `sending` to `arriving` to `unacknowledged`, along one list. */
 struct fluid_qp {
@@ -224,7 +226,8 @@ struct fluid_qps *fluid_qps_new(struct network *network, const struct penalties 
 		capacities[c] = channel_link(network, c)->speed_bps / 8;
 	*qps = (struct fluid_qps){
 		.access = {post, expect, mtu},
-		.fluid = fluid_new(capacities, channels, penalties, TOLERANCE),
+		.fluid = fluid_new(capacities, channels, penalties,
+	                           count > COARSE_FROM_QPS ? COARSE_TOLERANCE : TOLERANCE),
 		.list = g_new0(struct fluid_qp, count),
 		.count = count,
 	};

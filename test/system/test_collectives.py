@@ -1,11 +1,11 @@
-"""Every algorithm and way of sending, on the built-in switch."""
+"""Every algorithm and way of sending."""
 
 from collections import Counter
 
 import pytest
 
-from harness import total
-from workloads import ALGORITHMS, MIB, on_hosts, single, with_credits, with_two_nics
+from harness import RING, fabric, total
+from workloads import ALGORITHMS, MIB, bindings, on_hosts, single, with_credits, with_two_nics
 
 SIZE = 1_000_003
 LINE_GBPS = 400 * 131072 / (32 * 4178 + 16)
@@ -123,3 +123,34 @@ def test_credits_are_real_writes_that_pace_the_sender(rocemu, distribution, cred
 def test_a_wide_credit_window_costs_one_trip(rocemu):
     config = rocemu.config("all_reduce", "--ranks", 3, "-b", "96M")
     assert run(rocemu, with_credits(config, 8), "summary")["summary"][0]["ideal"] > 99
+
+
+def test_ranks_may_share_their_hosts_nics(rocemu):
+    config = on_hosts(rocemu.config("alltoall", "--ranks", 4, "-b", "4M"), 2, 0)
+    ranks = bindings(config)["rank_bindings"]
+    for first, second in zip(ranks[::2], ranks[1::2], strict=True):
+        first["nic_refs"] = second["nic_refs"] = first["nic_refs"] + second["nic_refs"]
+    rows = run(rocemu, config, "flows")["flows"]
+    assert [row["flow_size"] for row in rows] == [MIB // 2] * 24
+    assert all(row["source_nic"] != row["destination_nic"] for row in rows)
+
+
+def test_pxn_crosses_no_spine_of_a_rail_fabric(rocemu):
+    def hops(algorithm):
+        config = on_hosts(rocemu.config(algorithm, "--ranks", 8, "-b", "1M"), 4, 1600)
+        testbed = fabric(topology={"kind": "rail", "rails": 4, "spines": 1})
+        rows = rocemu.tables("flows", "run", config, "--testbed", testbed)["flows"]
+        return {row["hop_count"] for row in rows if row["transmit_type"] == "network"}
+
+    assert (hops("all_to_all_pxn"), hops("all_to_all_parallel")) == ({1}, {1, 3})
+
+
+def test_credits_and_the_interconnect_on_the_wall_clock(rocemu):
+    words = ["--ranks", 4, "--ports", 2, "-b", "4M", "-n", 2, "--speed", 10, "--timeout", "2s"]
+    config = rocemu.config("all_to_all_pxn", *words)
+    for rank, device in enumerate(config["devices"]):
+        device["ethernets"][0]["connection"]["port_name"] = config["ports"][rank // 2]["name"]
+    config = with_credits(on_hosts(config, 2, 1600), 2, 20)
+    rows = rocemu.tables("qpairs", "run", config, "--testbed", RING)["qpairs"]
+    assert [row["messages_received"] for row in rows] == [2 * 16] * 8
+    assert sorted(row["frames_rx"] for row in rows) == [2 * 16] * 4 + [2 * 512] * 4

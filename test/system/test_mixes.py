@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 
 from harness import fabric
@@ -58,7 +60,7 @@ def test_repeats_and_epochs_keep_their_gaps(rocemu, four):
     config = as_mix(four, tenant("t", EVERYONE, operation, repeat_count=2, repeat_delay=700))
     rows = rounds(rocemu, config)
     assert [(row["epoch"], row["iteration"]) for row in rows] == [(0, 0), (0, 1), (1, 0), (1, 1)]
-    gaps = [after[0] - before[1] for before, after in zip(spans(rows), spans(rows)[1:])]
+    gaps = [after[0] - before[1] for before, after in pairwise(spans(rows))]
     assert gaps == pytest.approx([0.03, 0.7, 0.03])
 
 
@@ -86,3 +88,18 @@ def test_the_first_rank_of_a_group_is_its_root(rocemu, four):
 )
 def test_groups_that_cannot_run_are_refused_by_name(rocemu, four, groups, operation, named):
     assert named in rocemu("run", as_mix(four, tenant("t", groups, operation)), status=2).stderr
+
+
+def test_background_traffic_takes_its_share_while_the_tenant_runs(rocemu, four):
+    load = {"choice": "line_rate_percentage", "line_rate_percentage": {"line_rate_percent": 25}}
+    ring = collective(RING, 64 * MIB)
+    [quiet] = rounds(rocemu, as_mix(four, tenant("t", EVERYONE, ring)))
+    [noisy] = rounds(rocemu, as_mix(four, tenant("t", EVERYONE, ring, background_traffic=load)))
+    assert noisy["busbw"] == pytest.approx(0.75 * quiet["busbw"], rel=0.02)
+
+
+def test_overlapping_groups_share_the_link_of_their_common_rank(rocemu, four):
+    operations = [collective("broadcast_parallel", 32 * MIB, group) for group in "ab"]
+    both = tenant("t", {"a": [0, 1], "b": [0, 2]}, *operations, mode="parallel")
+    rates = [8 * row["algbw"] for row in rounds(rocemu, as_mix(four, both))]
+    assert rates == pytest.approx([392.10 / 2] * 2, rel=0.01)

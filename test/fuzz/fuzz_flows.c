@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "study/predict.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	g_autoptr(json_t) document = json_read_text((const char *)data, size, NULL);
+	struct predict_model model;
+
+	if (document && predict_model_parse(size % 2 ? "ib" : "maxmin", NULL, &model, NULL))
+		json_decref(predict_flows(document, &model, NULL));
+	return 0;
+}
