@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include "answer.h"
 #include "command.h"
 #include "report/compare.h"
 #include "report/html.h"
@@ -8,15 +9,6 @@ struct report_options {
 	char *csv, *html;
 	gboolean overwrite, columns;
 };
-
-static void print_warnings(struct results *results)
-{
-	g_autoptr(json_t) messages = results_get(results, "warnings");
-
-	for (size_t i = 0; i < json_array_size(messages); i++)
-		fprintf(stderr, "rocemu: warning: %s\n",
-		        json_string_value(json_array_get(messages, i)) ?: "");
-}
 
 static bool compare(GPtrArray *runs, const struct output_choice *choice, GError **error)
 {
@@ -52,7 +44,10 @@ static bool report(GPtrArray *runs, const struct report_options *options, GError
 		return true;
 	if (runs->len > 1)
 		return compare(runs, &options->output, error);
-	print_warnings(first);
+
+	g_autoptr(json_t) warnings = results_get(first, "warnings");
+
+	answer_warn(warnings);
 	return output_print(first, &options->output, stdout, error);
 }
 

@@ -90,7 +90,7 @@ static struct direction direction_of(const struct recorder *recorder, uint32_t s
 }
 
 /* `row` comes with its job and its counters. Keys order the rows by size, then by QP. */
-static void write_qpair(struct recorder *recorder, struct qpairs_row *row, uint32_t size_index,
+static void write_qpair(struct recorder *recorder, struct qpairs_row row, uint32_t size_index,
                         uint32_t source, uint32_t destination)
 {
 	const struct plan *plan = recorder->plan;
@@ -102,18 +102,18 @@ static void write_qpair(struct recorder *recorder, struct qpairs_row *row, uint3
 	struct address_text remote = ip_text(&settings.remote_ip);
 	struct direction direction = direction_of(recorder, source, destination);
 
-	SET_QP_NAME_COLUMNS(*row, direction);
-	row->source_ip = inbound ? remote.text : local.text;
-	row->destination_ip = inbound ? local.text : remote.text;
+	SET_QP_NAME_COLUMNS(row, direction);
+	row.source_ip = inbound ? remote.text : local.text;
+	row.destination_ip = inbound ? local.text : remote.text;
 	if (!inbound) {
-		row->source_port = plan->ports[recorder_qp_port(recorder, source)].name;
-		row->udp_source_port = settings.udp_source_port;
+		row.source_port = plan->ports[recorder_qp_port(recorder, source)].name;
+		row.udp_source_port = settings.udp_source_port;
 	}
 	if (destination != NO_INDEX)
-		row->destination_port = plan->ports[recorder_qp_port(recorder, destination)].name;
+		row.destination_port = plan->ports[recorder_qp_port(recorder, destination)].name;
 	results_replace(recorder->results, qpairs_table(),
 	                ((uint64_t)size_index * recorder->layout->qp_count + ours) * 2 + inbound,
-	                row);
+	                &row);
 }
 
 /* What a size's row shows: in a mix, all epochs so far. */
@@ -140,7 +140,7 @@ static void write_connection(struct recorder *recorder, const struct round *last
 		SET_TRAFFIC_COLUMNS(sent,
 		                    &size_counters(recorder, snapshot, destination)->destination);
 		row.carries = connection->is_control ? "credits" : "data";
-		write_qpair(recorder, &row, last->size_index, source, destination);
+		write_qpair(recorder, row, last->size_index, source, destination);
 	}
 }
 
@@ -183,7 +183,7 @@ static void write_plan_qpair(struct recorder *recorder, const struct snapshot *s
 
 	SET_TRAFFIC_COLUMNS(source_of(snapshot, source), destination_of(snapshot, destination));
 	row.carries = "data";
-	write_qpair(recorder, &row, 0, source, destination);
+	write_qpair(recorder, row, 0, source, destination);
 }
 
 static void write_roce_flow(struct recorder *recorder, const struct snapshot *snapshot,

@@ -5,8 +5,6 @@
 
 #include "metrics/table.h"
 
-void catalog_add(const struct table *table);
-
 /* Sorted by name, and ended by NULL. */
 const struct table *const *catalog_tables(void);
 

@@ -5,7 +5,7 @@ char *printable(const char *text)
 {
 	GString *copy = g_string_new(NULL);
 
-	for (; *text; text = g_utf8_next_char(text)) {
+	for (; text && *text; text = g_utf8_next_char(text)) {
 		gunichar character = g_utf8_get_char(text);
 
 		g_string_append_unichar(copy, g_unichar_iscntrl(character) ? '?' : character);
@@ -116,7 +116,8 @@ void grid_print_rows(const char *title, json_t *rows, FILE *out)
 		return;
 	for (size_t i = 0; i < json_array_size(rows); i++)
 		json_object_update_missing(keys, json_array_get(rows, i));
-	json_object_foreach (keys, key, value) {
+	json_object_foreach(keys, key, value)
+	{
 		struct grid_column column = {.key = key};
 
 		g_array_append_val(columns, column);

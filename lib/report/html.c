@@ -3,37 +3,17 @@
 
 #include "report/database.h"
 #include "report/diagnosis.h"
-#include "report/page.h"
+#include "report/html_private.h"
 #include "report/plots.h"
 
 #define MOST_SERIES 8
 #define SERIES_POINTS 400
 #define MOST_TABLE_ROWS 200
-#define STRAGGLER_RATIO 1.05
-
-struct report {
-	json_t *page;
-	struct results *const *runs;
-	size_t count;
-	char **prefixes; /* for each run: its name and a colon, or "" if it is alone */
-};
-
-static json_t *run_section(const struct report *report, size_t run, const char *heading)
-{
-	g_autofree char *text = g_strconcat(report->prefixes[run], heading, NULL);
-
-	return page_section(report->page, SECTION_HALF, text);
-}
 
 static void add_all(json_t *to, json_t *from)
 {
 	json_array_extend(to, from);
 	json_decref(from);
-}
-
-static double first_number(json_t *rows, const char *key)
-{
-	return json_number_value(json_object_get(json_array_get(rows, 0), key));
 }
 
 static void add_lead(const struct report *report, struct results *run)
@@ -66,45 +46,41 @@ static void label_bars(json_t *points)
 	}
 }
 
-#define BANDWIDTH_POINTS(name, y, guide, table)                                            \
-	"SELECT %Q || " name " AS series, data_size AS x, " y " AS y, " guide " AS guide," \
-	" workload_set || ' ' || collective || ' ' AS job FROM " table                     \
-	" WHERE y NOT NULL ORDER BY x"
+static json_t *bandwidth_points(struct results *run, const char *prefix, const char *name,
+                                const char *value, const char *table)
+{
+	static const char sql[] = "SELECT %Q || %Q AS series, data_size AS x, %s AS y, %d AS guide,"
+				  " collective || '\n' || workload_set || ifnull(' ' || "
+	                          "process_group, '') || ' ' AS job"
+				  " FROM %s WHERE y NOT NULL ORDER BY x";
+
+	if (!database_has(run, table, NULL))
+		return json_array();
+	return database_rows(run, sql, prefix, name, value, strcmp(name, "bus_bw") != 0, table);
+}
+
+static json_t *ideal_points(struct results *run, const char *prefix)
+{
+	return bandwidth_points(run, prefix, "ideal", "round(100 * bus_bw / ideal, 4)", "summary");
+}
 
 static void add_bandwidth(const struct report *report)
 {
-	g_autoptr(json_t) points = json_array();
-	g_autoptr(json_t) last_ideal = NULL;
+	g_autoptr(json_t) shared_ideal = ideal_points(report->runs[0], "");
+	g_autoptr(json_t) points = json_copy(shared_ideal);
 	bool curves = false;
 
 	for (size_t i = 0; i < report->count; i++) {
 		struct results *run = report->runs[i];
 		const char *prefix = report->prefixes[i];
-		json_t *measured = database_rows(
-			run, BANDWIDTH_POINTS("'bus_bw'", "bus_bw", "0", "summary"), prefix);
-		json_t *ideal =
-			database_rows(run,
-		                      BANDWIDTH_POINTS("'ideal'", "round(100 * bus_bw / ideal, 4)",
-		                                       "1", "summary"),
-		                      "");
+		json_t *measured = bandwidth_points(run, prefix, "bus_bw", "bus_bw", "summary");
+		g_autoptr(json_t) ideal = ideal_points(run, "");
 
 		curves |= json_array_size(measured) > 2 && !results_is_mix(run);
 		add_all(points, measured);
-		if (database_has(run, "prediction", NULL))
-			add_all(points, database_rows(run,
-			                              BANDWIDTH_POINTS("'predicted'", "bus_bw", "1",
-			                                               "prediction"),
-			                              prefix));
-		/* Runs with the same ideal share its line. */
-		if (!last_ideal)
-			add_all(points, json_incref(last_ideal = json_incref(ideal)));
-		else if (!json_equal(ideal, last_ideal))
-			add_all(points,
-			        database_rows(run,
-			                      BANDWIDTH_POINTS("'ideal'", "100 * bus_bw / ideal",
-			                                       "1", "summary"),
-			                      prefix));
-		json_decref(ideal);
+		if (!json_equal(ideal, shared_ideal))
+			add_all(points, ideal_points(run, prefix));
+		add_all(points, bandwidth_points(run, prefix, "predicted", "bus_bw", "prediction"));
 	}
 	if (!json_array_size(points))
 		return;
@@ -126,129 +102,6 @@ static void add_flow_times(const struct report *report)
 		section_chart(page_section(report->page, SECTION_HALF, "Flow completion times"),
 		              &(struct chart){"steps", "µs", "% of flows", .x_log = true},
 		              json_incref(points));
-}
-
-#define ROUND_CONDITION                                                                        \
-	"format('data_size = %%d AND iteration = %%d AND operation IS %%s AND epoch IS %%s', " \
-	"data_size, iteration,"                                                                \
-	" quote(CAST(operation AS INT)), quote(CAST(epoch AS INT))) AS condition, data_size, " \
-	"iteration"
-
-/* The slowest iteration, or else the one in which the run stopped. */
-static json_t *choose_round(struct results *run)
-{
-	return database_rows(run,
-	                     "SELECT * FROM (SELECT " ROUND_CONDITION
-	                     " FROM iteration ORDER BY collective_completion_time_ms DESC LIMIT 1)"
-	                     " UNION ALL SELECT * FROM (SELECT " ROUND_CONDITION
-	                     " FROM data_chunk ORDER BY rowid DESC LIMIT 1)");
-}
-
-/* Ranks that send, in the order of an aggregate of their transfers. */
-struct standing {
-	double rank, worst, median;
-};
-
-static struct standing standing_by(struct results *run, const struct plot_scope *scope,
-                                   const char *aggregate, const char *order)
-{
-	g_autoptr(json_t) ranks =
-		database_rows(run,
-	                      "SELECT source_rank AS rank, %s AS value FROM data_chunk WHERE %s "
-	                      "GROUP BY source_rank HAVING value NOT NULL ORDER BY value %s",
-	                      aggregate, scope->condition, order);
-	json_t *median = json_array_get(ranks, json_array_size(ranks) / 2);
-
-	return (struct standing){first_number(ranks, "rank"), first_number(ranks, "value"),
-	                         json_number_value(json_object_get(median, "value"))};
-}
-
-/* In a ring every rank waits for the slow one, so the rate tells more than the finish. */
-static void describe_straggler(struct results *run, json_t *section, const struct plot_scope *scope)
-{
-	struct standing rate = standing_by(
-		run, scope, "8e-6 * sum(payload_bytes) / sum(completion_time_ms)", "ASC");
-	struct standing end = standing_by(run, scope, "max(end_ms)", "DESC");
-	double last_us = 1000 * (end.worst - scope->start_ms),
-	       median_us = 1000 * (end.median - scope->start_ms);
-
-	if (rate.worst * STRAGGLER_RATIO < rate.median)
-		section_text(section,
-		             "Rank %.0f is the straggler: its transfers ran at %.3g Gb/s, against "
-		             "%.3g for the median rank.",
-		             rate.rank, rate.worst, rate.median);
-	else if (last_us > median_us * STRAGGLER_RATIO)
-		section_text(section,
-		             "Rank %.0f is the straggler: it finished sending at %.1f µs, against "
-		             "%.1f for the median rank.",
-		             end.rank, last_us, median_us);
-	else
-		section_text(section, "No rank straggles: all ran and finished within 5%% of the "
-		                      "median rank, or better.");
-}
-
-/* The iteration of a run whose transfers are drawn. */
-struct focus {
-	json_t *round;
-	struct plot_scope scope; /* its condition is NULL if there are no transfers */
-};
-
-static struct focus choose_focus(struct results *run)
-{
-	json_t *round = choose_round(run);
-	const char *condition =
-		json_string_value(json_object_get(json_array_get(round, 0), "condition"));
-	g_autoptr(json_t) extent =
-		database_rows(run,
-	                      "SELECT min(start_ms) AS start, max(end_ms) AS end, "
-	                      "max(max(source_rank, destination_rank)) + 1 AS ranks"
-	                      " FROM data_chunk WHERE %s HAVING end > start",
-	                      condition ?: "0");
-
-	return (struct focus){round,
-	                      {json_array_size(extent) ? condition : NULL,
-	                       first_number(extent, "start"), first_number(extent, "end"),
-	                       (uint32_t)CLAMP(first_number(extent, "ranks"), 0, UINT32_MAX)}};
-}
-
-static void add_rank_pairs(const struct report *report, size_t run, const struct focus *focus)
-{
-	json_t *section = run_section(report, run, "Rank to rank");
-	g_autofree char *size = plot_size_text((uint64_t)json_integer_value(
-		json_object_get(json_array_get(focus->round, 0), "data_size")));
-
-	section_text(section,
-	             "The mean rate of each pair's transfers in the slowest iteration (number %.0f "
-	             "of %s).",
-	             first_number(focus->round, "iteration"), size);
-	section_chart(section,
-	              &(struct chart){"cells", "to rank", "from rank", .value_label = "Gb/s"},
-	              plot_rank_pairs(report->runs[run], &focus->scope));
-}
-
-static void add_timeline(const struct report *report, size_t run, const struct focus *focus)
-{
-	json_t *section = run_section(report, run, "Timeline of transfers");
-
-	describe_straggler(report->runs[run], section, &focus->scope);
-	section_chart(section, &(struct chart){"cells", "µs", "rank", .value_label = "Gb/s"},
-	              plot_timeline(report->runs[run], &focus->scope));
-}
-
-static void add_transfers(const struct report *report)
-{
-	g_autofree struct focus *focus = g_new(struct focus, report->count);
-
-	for (size_t i = 0; i < report->count; i++) {
-		focus[i] = choose_focus(report->runs[i]);
-		if (focus[i].scope.condition)
-			add_rank_pairs(report, i, &focus[i]);
-	}
-	for (size_t i = 0; i < report->count; i++) {
-		if (focus[i].scope.condition)
-			add_timeline(report, i, &focus[i]);
-		json_decref(focus[i].round);
-	}
 }
 
 /* A chart over time of the few series that say most, each part an SQL expression. */
@@ -347,17 +200,16 @@ static void add_drops(const struct report *report)
 }
 
 #define JOB_HEADINGS                                                                            \
-	"workload_set AS \"set\", process_group AS \"group\", collective, data_size AS \"size " \
-	"(B)\","                                                                                \
-	" 1000 * completion_time AS \"time (µs)\", algo_bw AS \"algbw (GB/s)\", bus_bw AS "    \
-	"\"busbw (GB/s)\""
+	"workload_set AS [set], process_group AS [group], collective, data_size AS [size (B)]," \
+	" 1000 * completion_time AS [time (µs)],"                                              \
+	" algo_bw AS [algbw (GB/s)], bus_bw AS [busbw (GB/s)]"
 
 static const struct {
 	const char *heading, *table, *columns;
 } tables[] = {
 	{"Summary", "summary",
-         JOB_HEADINGS ", ideal AS \"ideal (%)\", iterations, pfc_rx AS pauses, ecn_ce_rx AS marks, "
-                      "cnp_rx AS CNPs, frames_retx AS retransmitted"},
+         JOB_HEADINGS ", ideal AS [ideal (%)], iterations, pfc_rx AS pauses,"
+                      " ecn_ce_rx AS marks, cnp_rx AS CNPs, frames_retx AS retransmitted"},
 	{"Predicted", "prediction", JOB_HEADINGS ", model"},
 	{"Raw flows", "raw_flows",
          "name, frames_tx, frames_rx, loss, ecn_ce_rx, rx_gbps, avg_latency_ns, max_latency_ns"},
@@ -395,7 +247,7 @@ static void add_facts(const struct report *report, size_t index)
 	const char *key;
 
 	json_object_update(facts, json_object_get(run->facts, "verdict"));
-	json_object_foreach (facts, key, value)
+	json_object_foreach(facts, key, value)
 		json_array_append_new(rows, json_pack("{ss sO}", "fact", key, "value", value));
 	section_table(section, rows);
 	section_details(section, "Testbed", results_get(run, "testbed"));
@@ -408,7 +260,7 @@ static void add_sections(const struct report *report)
 		add_lead(report, report->runs[i]);
 	add_bandwidth(report);
 	add_flow_times(report);
-	add_transfers(report);
+	html_add_transfers(report);
 	for (size_t plot = 0; plot < G_N_ELEMENTS(series_plots); plot++)
 		for (size_t i = 0; i < report->count; i++)
 			add_series(report, i, &series_plots[plot]);

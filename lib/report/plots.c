@@ -9,6 +9,9 @@
 #define TIME_CELLS 200
 #define GBPS_PER_BYTE_PER_MS 8e-6
 
+/* Empty but in a mix. */
+#define JOB_NAME "ifnull(workload_set || ' ' || collective || ' ', '')"
+
 char *plot_size_text(uint64_t bytes)
 {
 	static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
@@ -41,13 +44,13 @@ static void add_curve(json_t *points, const char *name, GArray *times)
 	}
 }
 
-static GArray *flow_times(struct results *results, json_t *size, json_t *operation)
+static GArray *flow_times(struct results *results, json_int_t size, const char *job)
 {
+	static const char sql[] =
+		"SELECT 1000 * completion_time_ms FROM flows"
+		" WHERE data_size = %lld AND completion_time_ms > 0 AND " JOB_NAME " = %Q";
 	g_autoptr(sqlite3_stmt) rows =
-		database_prepare(results, database_failure(results),
-	                         "SELECT 1000 * completion_time_ms FROM flows WHERE data_size = "
-	                         "%lld AND ifnull(operation, 0) = %lld AND completion_time_ms > 0",
-	                         json_integer_value(size), json_integer_value(operation));
+		database_prepare(results, database_failure(results), sql, size, job);
 	GArray *times = g_array_new(false, false, sizeof(float));
 
 	while (sqlite3_step(rows) == SQLITE_ROW) {
@@ -61,23 +64,22 @@ static GArray *flow_times(struct results *results, json_t *size, json_t *operati
 
 json_t *plot_flow_times(struct results *results, const char *prefix)
 {
-	g_autoptr(json_t) sizes =
-		database_rows(results,
-	                      "SELECT DISTINCT data_size, operation, workload_set || ' ' || "
-	                      "collective || ' ' AS job FROM qpairs WHERE data_size NOT NULL"
-	                      " UNION SELECT data_size, operation, workload_set || ' ' || "
-	                      "collective || ' ' FROM summary ORDER BY data_size DESC LIMIT %d",
-	                      MOST_CURVES);
+	static const char sql[] =
+		"SELECT data_size, " JOB_NAME " AS job FROM summary"
+		" UNION SELECT data_size, " JOB_NAME " FROM qpairs WHERE data_size NOT NULL"
+		" ORDER BY data_size DESC LIMIT %d";
+	g_autoptr(json_t) sizes = database_rows(results, sql, MOST_CURVES);
 	json_t *points = json_array();
 
 	for (size_t i = json_array_size(sizes); i--;) {
-		json_t *row = json_array_get(sizes, i), *size = json_object_get(row, "data_size");
-		g_autofree char *size_text = plot_size_text((uint64_t)json_integer_value(size));
-		g_autofree char *name =
-			g_strconcat(prefix, json_string_value(json_object_get(row, "job")) ?: "",
-		                    size_text, NULL);
-		g_autoptr(GArray) times =
-			flow_times(results, size, json_object_get(row, "operation"));
+		json_int_t size = 0;
+		const char *job = "";
+
+		json_unpack(json_array_get(sizes, i), "{sI ss}", "data_size", &size, "job", &job);
+
+		g_autofree char *size_text = plot_size_text((uint64_t)size);
+		g_autofree char *name = g_strconcat(prefix, job, size_text, NULL);
+		g_autoptr(GArray) times = flow_times(results, size, job);
 
 		add_curve(points, name, times);
 	}

@@ -3,12 +3,13 @@
 import json
 import math
 import re
+import statistics
 import subprocess
 from collections import Counter, defaultdict
 
 import pytest
 
-from harness import ROOT, SHARED, fabric, needs_shared, total
+from harness import RING, ROOT, SHARED, fabric, needs_shared, total
 
 MIB = 1 << 20
 PAYLOAD_RATE = 50 * 4096 / 4178  # GB/s at 400G
@@ -145,6 +146,14 @@ def test_series_add_up_to_the_totals(rocemu):
         assert min(row["rate_gbps"] for row in samples) < 400
         assert all(0 <= row["alpha"] <= 1 for row in samples)
     assert max(row["depth_bytes"] for row in tables["queue_series"]) > 800_000
+
+
+def test_a_stall_does_not_lift_the_series_above_the_line(rocemu):
+    bench = "bench all_reduce --ranks 2 -b 32M --speed 1 --timeout 1s --series 2ms --testbed"
+    samples = rocemu.tables("port_series", *bench.split(), RING)["port_series"]
+    assert len(samples) > 4
+    assert total(samples, "bytes_tx") > 32 * MIB
+    assert statistics.median(row["tx_gbps"] for row in samples) < 1.1
 
 
 def test_only_the_protocols_that_were_used_are_listed(rocemu):

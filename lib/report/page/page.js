@@ -52,8 +52,13 @@ function logTicks(min, max) {
 }
 
 function xAxis(chart) {
-  if (chart.type === "bar") return axis(chart.xLabel, { type: "category" });
-  const scale = axis(chart.xLabel, chart.xLog ? { type: "logarithmic" } : { type: "linear", bounds: "data", beginAtZero: true });
+  if (chart.type === "bar") {
+    const lines = function (index) {
+      return String(this.getLabelForValue(index)).split("\n");
+    };
+    return axis(chart.xLabel, { type: "category", ticks: { callback: lines, autoSkip: false } });
+  }
+  const scale = axis(chart.xLabel, chart.xLog ? { type: "logarithmic" } : { type: "linear", beginAtZero: true });
   scale.ticks = { includeBounds: false, maxRotation: 0, autoSkipPadding: 12, callback: chart.xBytes ? bytes : number };
   if (chart.xBytes) {
     const sizes = [...new Set(chart.points.map((point) => point.x))].sort((a, b) => a - b);
@@ -65,7 +70,15 @@ function xAxis(chart) {
   return scale;
 }
 
+/* Bars whose labels have several lines lie on their sides, one to a row. */
+function barRows(chart) {
+  const labels = chart.type === "bar" ? [...new Set(chart.points.map((point) => String(point.x)))] : [];
+  return labels.some((label) => label.includes("\n")) ? labels.length : 0;
+}
+
 function seriesConfig(chart) {
+  const sideways = barRows(chart) > 0;
+  const [x, y] = [xAxis(chart), axis(chart.yLabel, { beginAtZero: true })];
   const series = new Map();
   for (const point of chart.points) {
     if (!series.has(point.series)) series.set(point.series, []);
@@ -77,7 +90,7 @@ function seriesConfig(chart) {
     const colour = COLOURS[index] ?? `hsl(${(index * 137) % 360}, 60%, 45%)`;
     return {
       label,
-      data,
+      data: sideways ? data.map((point) => ({ x: point.y, y: point.x })) : data,
       borderColor: colour,
       backgroundColor: data[0].guide ? "transparent" : colour,
       borderDash: data[0].guide ? [6, 4] : [],
@@ -93,7 +106,8 @@ function seriesConfig(chart) {
     data: { datasets },
     options: {
       interaction: { mode: "nearest", intersect: false },
-      scales: { x: xAxis(chart), y: axis(chart.yLabel, { beginAtZero: true }) },
+      indexAxis: sideways ? "y" : "x",
+      scales: sideways ? { x: y, y: { ...x, title: {} } } : { x, y },
       plugins: { legend: { display: !series.has(undefined), labels: { boxWidth: 14, boxHeight: 8 } } },
     },
   };
@@ -180,7 +194,7 @@ const PARTS = {
     canvas.setAttribute("role", "img");
     canvas.setAttribute("aria-label", `${part.yLabel} by ${part.xLabel}`);
     const config = part.type === "cells" ? cellsConfig(part) : seriesConfig(part);
-    const beyond = Math.max(config.data.datasets.length - COLOURS.length, 0);
+    const beyond = Math.max(config.data.datasets.length - COLOURS.length, 0) + Math.max(1.2 * barRows(part) - 6, 0);
     canvas.parentNode.style.height = `${CHART_HEIGHT + beyond * LEGEND_HEIGHT}px`;
     new Chart(canvas, config);
   },
