@@ -87,7 +87,8 @@ static unsigned receive(struct soft_switch *soft, uint32_t index, uint16_t queue
 	unsigned count = rte_eth_rx_burst(port->device->id, queue, buffers, BURST);
 
 	for (unsigned i = 0; i < count; i++) {
-		frames[i] = buffer_view(buffers[i], soft->now);
+		frames[i] = (struct frame){0};
+		buffer_view(buffers[i], soft->now, &frames[i]);
 		adopt(&frames[i], buffers[i], index);
 	}
 	port->queued += count;

@@ -78,7 +78,7 @@ static void deliver(struct lane *lane, struct rte_mbuf **buffers, unsigned count
 	for (unsigned i = 0; i < count; i++) {
 		const struct rte_mbuf *buffer = buffers[i];
 
-		frames[i] = buffer_view(buffer, now);
+		buffer_view(buffer, now, &frames[i]);
 		rte_prefetch0(frames[i].data);
 		rte_prefetch0(frames[i].data + frames[i].length - 1);
 		if (unlikely(is_pause(&frames[i])))
@@ -145,8 +145,9 @@ static void steer(struct lane *lane, struct rte_mbuf **buffers, unsigned count)
 	for (unsigned i = 0; i < count; i++)
 		rte_prefetch0(rte_pktmbuf_mtod(buffers[i], void *));
 	for (unsigned i = 0; i < count; i++) {
-		struct frame frame = buffer_view(buffers[i], 0);
+		struct frame frame;
 
+		buffer_view(buffers[i], 0, &frame);
 		owners[i] = (uint8_t)steering_owner(lane->port->steering, &frame);
 	}
 	while (count) {

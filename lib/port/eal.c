@@ -51,7 +51,7 @@ static GStrv build_arguments(const struct device_settings *settings, const struc
 	else
 		g_strv_builder_add_many(builder, "--no-pci", "--no-huge", "--no-shconf",
 		                        "--iova-mode=va", "-m", mib, NULL);
-	json_array_foreach (settings->eal_arguments, i, item)
+	json_array_foreach(settings->eal_arguments, i, item)
 		g_strv_builder_add(builder, json_string_value(item));
 	return g_strv_builder_end(builder);
 }
@@ -90,11 +90,6 @@ bool eal_start(const struct device_settings *settings, const struct core_plan *c
 	return true;
 }
 
-void eal_stop(void)
-{
-	rte_eal_cleanup();
-}
-
 static void wait_for(sem_t *semaphore)
 {
 	while (sem_wait(semaphore) != 0)
@@ -121,4 +116,12 @@ void eal_hold_events(bool hold)
 	else
 		return;
 	events_held = hold;
+}
+
+void eal_stop(void)
+{
+	eal_hold_events(false);
+	/* This waits for the thread to leave the alarm. */
+	rte_eal_alarm_cancel(park, NULL);
+	rte_eal_cleanup();
 }

@@ -154,7 +154,8 @@ void port_host_free(struct port_host *host)
 {
 	if (!host)
 		return;
-	port_host_set_polling(host, false);
+	/* A peer may be hanging up at this very moment. */
+	port_host_set_polling(host, host->eal_started);
 	FOR_OWN_DEVICES(host, device)
 	if (device->cable_peer && device->started)
 		device_drain(device);

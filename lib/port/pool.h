@@ -50,12 +50,10 @@ static inline void buffer_complete(struct rte_mbuf *buffer, const struct frame *
 	buffer->pkt_len = buffer->data_len = RTE_MAX(frame->length, (uint16_t)MIN_FRAME_BYTES);
 }
 
-static inline struct frame buffer_view(const struct rte_mbuf *buffer, time_ps time)
+/* It sets only what a receiver reads. A whole struct would be built on the stack, and stall. */
+static inline void buffer_view(const struct rte_mbuf *buffer, time_ps time, struct frame *frame)
 {
-	return (struct frame){
-		.data = rte_pktmbuf_mtod(buffer, uint8_t *),
-		.time = time,
-		.length = buffer->data_len,
-		.stored = buffer->data_len,
-	};
+	frame->data = rte_pktmbuf_mtod(buffer, uint8_t *);
+	frame->time = time;
+	frame->length = frame->stored = buffer->data_len;
 }

@@ -64,8 +64,10 @@ def has_xdp(tester):
 @each_device
 @pytest.mark.parametrize("version", [4, 6])
 def test_marks_equal_the_routers_count(rocemu, tester, router, kind, version):
-    family, flags = ("ip", ()) if version == 4 else ("ip6", ("--ipv6",))
-    add_rule(router, f"{DATA} numgen inc mod 10 == 0 counter {family} ecn set ce")
+    # Some kernels ignore `ip6 ecn set`, so the header's whole first word is written.
+    ipv6_mark = "@nh,0,32 set @nh,0,32 | 0x300000"
+    mark, flags = ("ip ecn set ce", ()) if version == 4 else (ipv6_mark, ("--ipv6",))
+    add_rule(router, f"{DATA} numgen inc mod 10 == 0 counter {mark}")
     with tester.start(rocemu, *ALL_REDUCE, "-b", "256K", *flags, *PATIENT, *through(kind)) as run:
         tables = run.result()["tables"]
     # The interfaces' MTU of 1500 allows an IB MTU of 1024.
