@@ -114,8 +114,9 @@ static time_ps run_switch(const struct fabric *fabric, struct worker *worker,
 	time_ps next = switch_run(node->sw, fabric->until);
 	uint32_t port;
 
-	FOR_EACH_PORT(port, &node->sw->sent)
-	{
+	FOR_EACH_PORT (port, &node->sw->sent)
+		__builtin_prefetch(&node->cables[port]);
+	FOR_EACH_PORT (port, &node->sw->sent) {
 		port_set_remove(&node->sw->sent, port);
 		announce(worker, &node->cables[port]);
 	}

@@ -296,6 +296,9 @@ static inline uint16_t choose_egress(struct fabric_switch *sw, uint32_t index, s
 		if (lost_on_link(sw, port, egress, frame, out->faces_host ? out->link_loss : 0))
 			return NO_PORT;
 	}
+	__builtin_prefetch(&sw->ports[egress].out);
+	__builtin_prefetch(&sw->ports[egress].backlog);
+	__builtin_prefetch(&sw->ports[egress].queues[frame->priority]);
 	frame->flags = (frame->flags & ~FRAME_LOSSLESS) | (port->lossless >> frame->priority & 1);
 	return egress;
 }
@@ -408,6 +411,7 @@ __attribute__((flatten)) void switch_forward(struct fabric_switch *sw, uint32_t 
 	port->bytes_rx += bytes[0] + bytes[1];
 	demand->bytes[0] += bytes[0];
 	demand->bytes[1] += bytes[1];
-	FOR_EACH_PRIORITY(priority, port->lossless)
-	demand->most_ingress = MAX(demand->most_ingress, port->shared_used[priority] + bytes[1]);
+	FOR_EACH_PRIORITY (priority, port->lossless)
+		demand->most_ingress =
+			MAX(demand->most_ingress, port->shared_used[priority] + bytes[1]);
 }

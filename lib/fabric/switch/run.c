@@ -7,6 +7,8 @@
 
 #include "fabric/switch/buffer.h"
 
+#define PREFETCHED_FRAMES 6
+
 /* The ordered path numbers its event sources: each port's arrivals, then each port's egress. */
 static uint32_t egress_source(const struct fabric_switch *sw, uint32_t port)
 {
@@ -165,8 +167,8 @@ static void run_egress(struct fabric_switch *sw, uint32_t index, time_ps now, ti
 	struct switch_port *port = &sw->ports[index];
 
 	if (port->pause.timer <= now) {
-		FOR_EACH_PRIORITY(priority, pfc_run_timers(sw, port, now))
-		discard_queue(sw, index, priority, DROP_WATCHDOG, now, until);
+		FOR_EACH_PRIORITY (priority, pfc_run_timers(sw, port, now))
+			discard_queue(sw, index, priority, DROP_WATCHDOG, now, until);
 	} else if (port->pause.owed) {
 		pfc_send(sw, index, now);
 	} else {
@@ -182,11 +184,11 @@ static time_ps run_in_order(struct fabric_switch *sw, time_ps until)
 	time_ps next = TIME_NEVER;
 	uint32_t index;
 
-	FOR_EACH_PORT(index, &sw->arriving)
-	if (sw->ports[index].due)
-		event_heap_set(&sw->events, index, sw->ports[index].in.head->time);
-	FOR_EACH_PORT(index, &sw->active)
-	reschedule(sw, index, until);
+	FOR_EACH_PORT (index, &sw->arriving)
+		if (sw->ports[index].due)
+			event_heap_set(&sw->events, index, sw->ports[index].in.head->time);
+	FOR_EACH_PORT (index, &sw->active)
+		reschedule(sw, index, until);
 	while (sw->events.count) {
 		struct event event = sw->events.events[0];
 
@@ -195,9 +197,47 @@ static time_ps run_in_order(struct fabric_switch *sw, time_ps until)
 		else
 			run_egress(sw, event.source - sw->port_count, event.time, until);
 	}
-	FOR_EACH_PORT(index, &sw->active)
-	next = time_min(next, next_port_event(&sw->ports[index]));
+	FOR_EACH_PORT (index, &sw->active)
+		next = time_min(next, next_port_event(&sw->ports[index]));
 	return next;
+}
+
+/*
+ * A fabric of many switches outgrows the cache. Each pass of these two asks for what the next will
+ * read, so that the misses of all ports overlap.
+ */
+static void prefetch_arrivals(const struct fabric_switch *sw)
+{
+	uint32_t index;
+
+	FOR_EACH_PORT (index, &sw->arriving) {
+		__builtin_prefetch(&sw->ports[index].in);
+		__builtin_prefetch(sw->ports[index].shared_used);
+	}
+	FOR_EACH_PORT (index, &sw->arriving) {
+		const struct frame_queue *in = &sw->ports[index].in;
+
+		for (const struct frame *frame = in->head; frame < in->tail; frame += 2)
+			__builtin_prefetch(frame);
+	}
+	FOR_EACH_PORT (index, &sw->arriving) {
+		const struct switch_port *port = &sw->ports[index];
+
+		for (const struct frame *frame = port->in.head;
+		     port->faces_host && frame < port->in.tail; frame++)
+			__builtin_prefetch(frame->data);
+	}
+}
+
+static void prefetch_departures(const struct fabric_switch *sw)
+{
+	uint32_t index;
+
+	FOR_EACH_PORT (index, &sw->active)
+		__builtin_prefetch(sw->ports[index].out);
+	FOR_EACH_PORT (index, &sw->active)
+		for (unsigned i = 0; i < PREFETCHED_FRAMES; i += 2)
+			__builtin_prefetch(sw->ports[index].out->tail + i);
 }
 
 static time_ps run_ports_apart(struct fabric_switch *sw, time_ps until)
@@ -205,8 +245,7 @@ static time_ps run_ports_apart(struct fabric_switch *sw, time_ps until)
 	time_ps next = TIME_NEVER;
 	uint32_t index;
 
-	FOR_EACH_PORT(index, &sw->arriving)
-	{
+	FOR_EACH_PORT (index, &sw->arriving) {
 		struct switch_port *port = &sw->ports[index];
 		const struct frame *frame = port->in.head, *end = frame + port->due;
 
@@ -221,36 +260,14 @@ static time_ps run_ports_apart(struct fabric_switch *sw, time_ps until)
 		}
 		frame_queue_pop(&port->in, port->due);
 	}
-	FOR_EACH_PORT(index, &sw->active)
-	{
+	if (sw->hashes)
+		prefetch_departures(sw);
+	FOR_EACH_PORT (index, &sw->active) {
 		next = time_min(next, egress_send_until(sw, index, until));
 		if (!sw->ports[index].backlog)
 			port_set_remove(&sw->active, index);
 	}
 	return next;
-}
-
-/* A fabric of many switches outgrows the cache, so let the misses of all ports overlap. */
-static void prefetch_arrivals(const struct fabric_switch *sw)
-{
-	uint32_t index;
-
-	FOR_EACH_PORT(index, &sw->arriving)
-	{
-		const struct switch_port *port = &sw->ports[index];
-
-		for (const struct frame *frame = port->in.head; frame < port->in.tail; frame += 2)
-			__builtin_prefetch(frame);
-		__builtin_prefetch(port->shared_used);
-	}
-	FOR_EACH_PORT(index, &sw->arriving)
-	{
-		const struct switch_port *port = &sw->ports[index];
-
-		for (const struct frame *frame = port->in.head;
-		     port->faces_host && frame < port->in.tail; frame++)
-			__builtin_prefetch(frame->data);
-	}
 }
 
 time_ps switch_run(struct fabric_switch *sw, time_ps until)
@@ -260,14 +277,13 @@ time_ps switch_run(struct fabric_switch *sw, time_ps until)
 
 	if (sw->hashes)
 		prefetch_arrivals(sw);
-	FOR_EACH_PORT(index, &sw->arriving)
-	switch_forward(sw, index, until, &demand);
+	FOR_EACH_PORT (index, &sw->arriving)
+		switch_forward(sw, index, until, &demand);
 
 	bool apart = !sw->alerts && !demand.special && buffer_is_ample(sw, &demand);
 	time_ps next = apart ? run_ports_apart(sw, until) : run_in_order(sw, until);
 
-	FOR_EACH_PORT(index, &sw->arriving)
-	{
+	FOR_EACH_PORT (index, &sw->arriving) {
 		if (frame_queue_is_empty(&sw->ports[index].in))
 			port_set_remove(&sw->arriving, index);
 		else
@@ -286,7 +302,7 @@ void switch_set_down(struct fabric_switch *sw, uint32_t index, bool down, time_p
 	if (!down)
 		return;
 	pfc_forget_pauses(port, now);
-	FOR_EACH_PRIORITY(priority, port->backlog)
-	discard_queue(sw, index, priority, DROP_LINK_DOWN, now, now);
+	FOR_EACH_PRIORITY (priority, port->backlog)
+		discard_queue(sw, index, priority, DROP_LINK_DOWN, now, now);
 	update_sets(sw, index);
 }
