@@ -5,6 +5,8 @@
 
 #include "base/json.h"
 #include "command.h"
+#include "engine/cluster.h"
+#include "otg/plan.h"
 
 static GSList *commands;
 
@@ -67,14 +69,20 @@ static int run_command(const struct command *command, int argc, char **argv)
 
 	g_set_prgname(program);
 
-	enum exit_status status = command->run(argc, argv, &error);
+	enum exit_status status = EXIT_OK;
 
+	if (cluster_join(&error) && cluster_process() == 0)
+		status = command->run(argc, argv, &error);
+	else if (!error)
+		cluster_follow(otg_plan, &error);
+	/* Results are out before MPI, which may be about to end this process, is left. */
 	if (!error && fflush(stdout) != 0)
 		run_error(&error, "standard output: %s", g_strerror(errno));
+	cluster_leave();
 	if (!error)
 		return status;
 	fprintf(stderr, "rocemu: %s\n", error->message);
-	if (json)
+	if (json && cluster_process() == 0)
 		print_error_object(error);
 	return error->code;
 }

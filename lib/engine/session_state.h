@@ -11,7 +11,7 @@
 #include "report/capture.h"
 
 /* The longest wait, at the end of traffic, for frames that are still on their way. */
-#define MAX_DRAIN (100 * PS_PER_MS)
+#define MAX_DRAIN (2 * PS_PER_S)
 
 struct engine {
 	const struct testbed *testbed;

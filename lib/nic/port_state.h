@@ -91,6 +91,7 @@ struct nic_port {
 	struct qp_slot *qp_slots; /* open addressing, at most half full */
 	uint32_t qp_slot_mask, qp_count;
 	bool link_down;
+	struct listener *run_listener; /* took the last raw frame, and takes runs */
 	struct stream stream;
 	struct pauses pauses;
 	struct receive_buffer buffer;

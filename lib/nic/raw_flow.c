@@ -180,25 +180,40 @@ VECTOR_CLONES static unsigned lane_emit(struct sender *sender, time_ps start, ti
 	return count;
 }
 
+/* Takes the frames that belong to the first one's flow. */
+static unsigned sink_receive_run(struct listener *listener, const struct frame *frames,
+                                 unsigned count, const struct packet *packet)
+{
+	struct sink *sink = CONTAINER_OF(listener, struct sink, listener);
+	struct raw_tag tag;
+
+	if (!raw_tag_read(frames, packet, &tag) || tag.flow >= sink->flow_count ||
+	    !sink->expects[tag.flow])
+		return 0;
+
+	const uint32_t flow = tag.flow;
+	struct raw_flow_counters *counters = &sink->counters[flow];
+	struct delay_stats latency = counters->latency;
+	unsigned taken = 0;
+
+	do
+		delay_stats_add(&latency, raw_tag_delay(&tag, frames[taken].time));
+	while (++taken < count && raw_tag_read(&frames[taken], packet, &tag) && tag.flow == flow);
+	if (!counters->frames_rx)
+		counters->first_rx = frames->time;
+	counters->last_rx = frames[taken - 1].time;
+	counters->frames_rx += taken;
+	counters->bytes_rx += (uint64_t)taken * frame_counted_bytes(frames->length);
+	if ((packet->traffic_class & ECN_CE) == ECN_CE)
+		counters->ecn_ce_rx += taken;
+	counters->latency = latency;
+	return taken;
+}
+
 static bool sink_receive(struct listener *listener, const struct frame *frame,
                          const struct packet *packet)
 {
-	struct sink *sink = (struct sink *)listener;
-	struct raw_tag tag;
-
-	if (!raw_tag_read(frame, packet, &tag) || tag.flow >= sink->flow_count ||
-	    !sink->expects[tag.flow])
-		return false;
-
-	struct raw_flow_counters *counters = &sink->counters[tag.flow];
-
-	if (!counters->frames_rx++)
-		counters->first_rx = frame->time;
-	counters->last_rx = frame->time;
-	counters->bytes_rx += frame_counted_bytes(frame->length);
-	counters->ecn_ce_rx += (packet->traffic_class & ECN_CE) == ECN_CE;
-	delay_stats_add(&counters->latency, raw_tag_delay(&tag, frame->time));
-	return true;
+	return sink_receive_run(listener, frame, 1, packet);
 }
 
 struct raw_flows *raw_flows_new(const struct raw_flow_settings *settings, uint32_t count)
@@ -249,7 +264,8 @@ void raw_flows_listen(struct raw_flows *flows, struct nic_port *port, uint32_t i
 {
 	struct sink *sink = g_malloc(sizeof(*sink) + flows->count);
 
-	sink->listener.receive = sink_receive;
+	sink->listener =
+		(struct listener){.receive = sink_receive, .receive_run = sink_receive_run};
 	sink->counters = flows->counters;
 	sink->flow_count = flows->count;
 	for (uint32_t i = 0; i < flows->count; i++)

@@ -107,8 +107,8 @@ static bool is_ours(const struct nic_port *port, const struct frame *frame,
 	return nic && memcmp(frame->data, &nic->settings->mac, 6) == 0;
 }
 
-static bool offer_to_listeners(const struct nic_port *port, const struct frame *frame,
-                               const struct packet *packet)
+static struct listener *offer_to_listeners(const struct nic_port *port, const struct frame *frame,
+                                           const struct packet *packet)
 {
 	struct listener *listener = port->listeners;
 
@@ -189,7 +189,9 @@ static unsigned take_other(struct nic_port *port, const struct frame *frame,
 			return TOO_SOON;
 		neighbours_receive(port, &message, frame->time);
 	} else {
-		offer_to_listeners(port, frame, packet);
+		struct listener *taker = offer_to_listeners(port, frame, packet);
+
+		port->run_listener = taker && taker->receive_run ? taker : NULL;
 	}
 	return TAKEN;
 }
@@ -232,12 +234,49 @@ static inline bool take_frame(struct nic_port *port, const struct frame *frame, 
 	return fate != TOO_SOON;
 }
 
+/* From the type on, these bytes hold all that packet_parse() reads. */
+static inline bool parses_alike(const struct frame *frame, const struct frame *other)
+{
+	return frame->length == other->length && frame->stored == other->stored &&
+	       memcmp(frame->data + 12, other->data + 12, 16) == 0;
+}
+
+/* A short cut for the frames of a raw flow, which come in turns of several. */
+static unsigned take_run(struct nic_port *port, const struct frame *frames, unsigned count)
+{
+	struct listener *listener = g_steal_pointer(&port->run_listener);
+	struct packet packet;
+	unsigned alike = 0;
+
+	if (port->link_down || port->buffer.drain || !packet_parse(frames, &packet) || !packet.l4 ||
+	    packet.protocol == PROTOCOL_ICMPV6)
+		return 0;
+	while (alike < count && parses_alike(&frames[alike], frames) &&
+	       !packet_is_roce(&frames[alike], &packet))
+		alike++;
+
+	unsigned taken = alike ? listener->receive_run(listener, frames, alike, &packet) : 0;
+
+	if (!taken)
+		return 0;
+	port->run_listener = listener;
+	count_received(port, priority_of_class(port, packet.traffic_class), taken,
+	               frame_counted_bytes(frames->length));
+	if ((packet.traffic_class & ECN_CE) == ECN_CE)
+		port->counters.ecn_ce_rx += taken;
+	return taken;
+}
+
 unsigned nic_port_receive(struct nic_port *port, const struct frame *frames, unsigned count,
                           time_ps sent_until)
 {
 	unsigned taken = 0;
 
 	while (taken < count) {
+		if (G_UNLIKELY(port->run_listener)) {
+			taken += take_run(port, frames + taken, count - taken);
+			continue;
+		}
 		if (may_continue_stream(&port->stream, &frames[taken]) && !port->link_down) {
 			taken += take_stream(port, frames + taken, count - taken);
 			if (taken == count)

@@ -31,6 +31,9 @@ struct sender {
 struct listener {
 	bool (*receive)(struct listener *listener, const struct frame *frame,
 	                const struct packet *packet);
+	/* Optional: take the first so many of a run of frames that `packet` describes alike. */
+	unsigned (*receive_run)(struct listener *listener, const struct frame *frames,
+	                        unsigned count, const struct packet *packet);
 	struct listener *next; /* the port's own */
 };
 
