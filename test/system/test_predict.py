@@ -174,3 +174,12 @@ def flow_file(**fields):
 )
 def test_bad_input_is_named(rocemu, words, message):
     assert message in rocemu("predict", *words, status=2).stderr
+
+
+def test_a_report_shows_predicted_beside_measured(rocemu):
+    config = rocemu.config("all_gather", "-b", "8M")
+    [row] = predicted(rocemu, config, "--out", "p.db")
+    [run] = measured(rocemu, config, "--out", "m.db")
+    tables = rocemu.json("report", "m.db", "p.db")["tables"]
+    shown = {r["run"]: r["completion_time"] for rows in tables.values() for r in rows}
+    assert shown == {"m.db": run["completion_time"], "p.db": row["completion_time"]}
