@@ -16,12 +16,13 @@ static void print_lines(struct results *results, const char *key, const char *pr
 static enum exit_status run_test(const struct perftest_setup *setup,
                                  const struct output_choice *output, GError **error)
 {
+	catch_stop_signals();
+
 	struct perftest *test = perftest_open(setup, error);
 	bool passed = false;
 
 	if (!test)
 		return EXIT_BAD_INPUT;
-	catch_stop_signals();
 
 	struct results *results = perftest_run(test, &passed, error);
 

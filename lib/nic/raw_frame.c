@@ -164,17 +164,13 @@ static uint8_t priority_of(const struct raw_template *template, const uint8_t *d
 	return template->ip ? dscp_to_priority[value] : value;
 }
 
-static uint64_t least_common_multiple(uint64_t a, uint64_t b)
+static uint32_t common_cycle(uint32_t cycle, uint32_t other)
 {
-	uint64_t divisor = a;
+	uint32_t multiple = cycle;
 
-	for (uint64_t rest = b; rest;) {
-		uint64_t next = divisor % rest;
-
-		divisor = rest;
-		rest = next;
-	}
-	return a / divisor * b;
+	while (multiple % other && multiple < RAW_PRIORITY_CYCLE_MAX)
+		multiple += cycle;
+	return MIN(multiple, RAW_PRIORITY_CYCLE_MAX);
 }
 
 uint8_t *raw_template_priorities(const struct raw_template *template,
@@ -184,14 +180,9 @@ uint8_t *raw_template_priorities(const struct raw_template *template,
 	struct raw_field source = priority_bits(template);
 
 	*count = 1;
-	for (uint32_t i = 0; i < settings->field_count; i++) {
-		if (!overlap(&settings->fields[i], &source))
-			continue;
-
-		uint64_t cycle = least_common_multiple(*count, settings->fields[i].count);
-
-		*count = (uint32_t)MIN(cycle, RAW_PRIORITY_CYCLE_MAX);
-	}
+	for (uint32_t i = 0; i < settings->field_count; i++)
+		if (overlap(&settings->fields[i], &source))
+			*count = common_cycle(*count, settings->fields[i].count);
 
 	uint8_t *priorities = g_malloc(*count);
 

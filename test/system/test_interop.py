@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from harness import RING, SHARED, needs_root, needs_shared
+from harness import SHARED, needs_root, needs_shared
 
 GUEST, HOST, EMULATED = "192.0.2.2", "192.0.2.254", "192.0.2.1"
 PORT = {"format": 1, "ports": [{"location": "1", "device": "af_packet:port"}]}
@@ -229,19 +229,3 @@ def test_a_configured_qp_without_a_flow_listens(lab, rocemu):
     own.terminate()
     own.wait()
     assert " rqpn 2 type RC state RTS " in output
-
-
-@pytest.mark.parametrize(
-    ("words", "complaint"),
-    [
-        (["atomic", "-R"], "write, send or read"),
-        (["write"], "--connect ADDRESS"),
-        (["write", "-R", "-n", 5], "the client decides"),
-        (["write", "-R", "-m", 1500], "--mtu"),
-        (["write", "-R", "--connect", "198.18.0.1"], "--gateway"),
-        (["send", "--connect", GUEST, "--duration", "1s"], "--duration"),
-    ],
-)
-def test_unsound_options_are_refused(rocemu, words, complaint):
-    done = rocemu("perftest", *words, "--testbed", RING, "--ip", f"{EMULATED}/24", status=2)
-    assert complaint in done.stderr

@@ -1,0 +1,88 @@
+"""`rocemu perftest` against itself, over memif."""
+
+import contextlib
+import json
+import signal
+import subprocess
+
+import pytest
+
+from harness import RING
+
+EMULATED, GUEST = "192.0.2.1", "192.0.2.2"
+SERVER, CLIENT = "2001:db8::1", "2001:db8::2"
+
+
+def side(rocemu, device, address, *words):
+    port = {"location": "1", "device": f"{device}:{rocemu.directory}/cable"}
+    words = [*words, "--testbed", {"format": 1, "ports": [port]}, "--ip", f"{address}/64", "-R"]
+    return ["perftest", *words, "--vlan", 5, "--speed", 1, "--timeout", "1s", "--json"]
+
+
+def client(rocemu, *words):
+    return side(rocemu, "memif", CLIENT, *words, "--connect", SERVER)
+
+
+@contextlib.contextmanager
+def serving(rocemu, *words):
+    command = rocemu.command(*side(rocemu, "memif-server", SERVER, *words))
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            assert "polls" in server.stderr.readline()
+            yield server
+        finally:
+            server.kill()
+
+
+def row_of(output):
+    (row,) = json.loads(output)["tables"]["perftest"]
+    return row
+
+
+def test_a_timed_run_agrees_on_the_mtu_and_the_count(rocemu):
+    with serving(rocemu, "write", "-q", 3, "-m", 512) as server:
+        sent = row_of(rocemu(*client(rocemu, "write", "-q", 3, "--duration", "100ms")).stdout)
+        received = row_of(server.communicate(timeout=60)[0])
+    assert server.returncode == 0
+    assert sent["mtu"] == received["mtu"] == 512
+    assert sent["messages"] == received["messages"] > 0
+    assert sent["frames_tx"] - sent["frames_retx"] == sent["messages"] * 65536 // 512
+    assert sent["seconds"] >= 0.1
+    assert sent["gbps"] < 512 / (512 + 106)
+
+
+def test_sides_that_run_different_tests_both_fail(rocemu):
+    with serving(rocemu, "write") as server:
+        errors = rocemu(*client(rocemu, "send", "-n", 1), status=1).stderr
+        assert "same test" in server.communicate(timeout=60)[1]
+    assert "disconnected" in errors
+    assert server.returncode == 1
+
+
+def test_a_server_gives_up_waiting(rocemu):
+    words = ["perftest", "read", "--testbed", RING, "--ip", f"{EMULATED}/24", "-R"]
+    assert "--wait" in rocemu(*words, "--wait", "50ms", status=1).stderr
+
+
+def test_a_waiting_server_can_be_interrupted(rocemu):
+    with serving(rocemu, "write") as server:
+        server.send_signal(signal.SIGINT)
+        assert server.wait(timeout=60) == 130
+
+
+@pytest.mark.parametrize(
+    ("words", "complaint"),
+    [
+        (["atomic", "-R"], "write, send or read"),
+        (["write"], "--connect ADDRESS"),
+        (["write", "-R", "-n", 5], "the client decides"),
+        (["write", "-R", "-m", 1500], "--mtu"),
+        (["write", "-R", "--connect", "198.18.0.1"], "--gateway"),
+        (["send", "--connect", GUEST, "--duration", "1s"], "--duration"),
+    ],
+)
+def test_unsound_options_are_refused(rocemu, words, complaint):
+    done = rocemu("perftest", *words, "--testbed", RING, "--ip", f"{EMULATED}/24", status=2)
+    assert complaint in done.stderr
