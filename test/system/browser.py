@@ -4,6 +4,7 @@ import html
 import json
 import re
 import subprocess
+from shlex import split
 
 PROBE = """<script>
 addEventListener("load", () => {
@@ -32,8 +33,8 @@ def open_page(path, width=1280):
     probed.write_text(path.read_text().replace("</body>", PROBE + "</body>"))
     done = subprocess.run(
         [
-            *"chromium --headless --no-sandbox --disable-gpu --enable-logging=stderr".split(),
-            *"--disable-background-networking --no-proxy-server --dump-dom".split(),
+            *split("chromium --headless --no-sandbox --disable-gpu --enable-logging=stderr"),
+            *split("--disable-background-networking --no-proxy-server --dump-dom"),
             "--host-resolver-rules=MAP * ~NOTFOUND",
             f"--user-data-dir={path.parent / 'profile'}",
             f"--window-size={width},900",

@@ -2,6 +2,7 @@ import contextlib
 import json
 import re
 import sqlite3
+from shlex import split
 
 from browser import open_page
 from harness import fabric
@@ -14,7 +15,7 @@ def document(path):
 
 
 def test_every_chart_is_drawn_and_names_stay_text(rocemu, tmp_path):
-    config = rocemu.config(*"gather --ranks 9 -b 9M -e 36M --timeout 1ms".split())
+    config = rocemu.config(*split("gather --ranks 9 -b 9M -e 36M --timeout 1ms"))
     config = json.loads(
         json.dumps(config).replace(json.dumps(config["ports"][1]["name"]), json.dumps(AWKWARD))
     )
@@ -44,7 +45,7 @@ def test_every_chart_is_drawn_and_names_stay_text(rocemu, tmp_path):
 
 
 def test_runs_and_a_prediction_are_side_by_side_on_a_narrow_screen(rocemu, tmp_path):
-    config = rocemu.config(*"all_reduce --ranks 4 -b 1M -e 4M".split())
+    config = rocemu.config(*split("all_reduce --ranks 4 -b 1M -e 4M"))
     rocemu("run", config, "--out", "near")
     rocemu("run", config, "--out", "far", "--testbed", fabric(link_delay_ns=5000))
     rocemu("predict", config, "--out", "model")
@@ -69,7 +70,7 @@ def test_runs_and_a_prediction_are_side_by_side_on_a_narrow_screen(rocemu, tmp_p
 
 
 def test_a_slow_rank_is_named(rocemu, tmp_path):
-    config = rocemu.config(*"all_reduce --ranks 4 -b 4M".split())
+    config = rocemu.config(*split("all_reduce --ranks 4 -b 4M"))
     (layer1,) = config["layer1"]
     slow = {**layer1, "name": "slow", "port_names": [layer1["port_names"].pop(2)]}
     config["layer1"].append(slow | {"speed": "speed_100_gbps"})
@@ -80,7 +81,7 @@ def test_a_slow_rank_is_named(rocemu, tmp_path):
 
 
 def test_the_page_does_not_grow_with_the_flows(rocemu, tmp_path):
-    rocemu(*"bench alltoall --ranks 16 -b 1M --out run.db".split())
+    rocemu(*split("bench alltoall --ranks 16 -b 1M --out run.db"))
     rocemu("report", "run.db", "--html", "few.html")
     with contextlib.closing(sqlite3.connect(tmp_path / "run.db")) as database, database:
         for table in ["flows", "data_chunk"] * 8:

@@ -6,6 +6,7 @@ import re
 import statistics
 import subprocess
 from collections import Counter, defaultdict
+from shlex import split
 
 import pytest
 
@@ -27,8 +28,8 @@ def lossy(rocemu):
     """Two uneven sizes on shared ports and several QPs, with every kind of recovery."""
     return rocemu.tables(
         "all",
-        *"bench alltoall --ranks 6 --ports 3 -b 1000003 -e 4M -f 3 -n 3 --qps 2".split(),
-        *"--message-size 32K --timeout 1ms --pcap run.pcap --testbed".split(),
+        *split("bench alltoall --ranks 6 --ports 3 -b 1000003 -e 4M -f 3 -n 3 --qps 2"),
+        *split("--message-size 32K --timeout 1ms --pcap run.pcap --testbed"),
         fabric(loss=0.002, ecn={"kmin_bytes": 5000, "kmax_bytes": 50000, "pmax": 0.2}),
     )
 
@@ -132,7 +133,7 @@ def test_ideal_follows_from_the_line(rocemu, flags, payload_rate):
 def test_series_add_up_to_the_totals(rocemu):
     tables = rocemu.tables(
         "qp_series,port_series,queue_series,ports,qpairs",
-        *"bench gather --ranks 5 -b 80M --series 20us".split(),
+        *split("bench gather --ranks 5 -b 80M --series 20us"),
     )
     interval_bytes = 20e-6 * 50e9
     for port in tables["ports"]:
@@ -157,7 +158,7 @@ def test_a_stall_does_not_lift_the_series_above_the_line(rocemu):
 
 
 def test_only_the_protocols_that_were_used_are_listed(rocemu):
-    bench = "bench all_reduce --ranks 4 -b 4K -e 4M -f 32 --qps 2".split()
+    bench = split("bench all_reduce --ranks 4 -b 4K -e 4M -f 32 --qps 2")
     transfers = 4 * 6  # of each size, each a quarter of it
     used = rocemu.json(*bench, "--proto-info=used")["tables"]["protocols"]
     assert [(r["protocol"], r["min_size"], r["max_size"], r["use_count"]) for r in used] == [

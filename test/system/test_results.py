@@ -9,14 +9,15 @@ import signal
 import sqlite3
 import subprocess
 import time
+from shlex import split
 
 import pytest
 
 from harness import fabric
 
-SMALL = "bench all_reduce --ranks 4 -b 1M -e 2M -n 2".split()
+SMALL = split("bench all_reduce --ranks 4 -b 1M -e 2M -n 2")
 NARROW = {"kind": "leaf_spine", "leaves": 2, "spines": 1}
-ENDLESS = "bench all_reduce --ranks 4 -b 4M -n 100000000 --out run.db".split()
+ENDLESS = split("bench all_reduce --ranks 4 -b 4M -n 100000000 --out run.db")
 
 
 def query(path, sql):
@@ -133,7 +134,7 @@ def test_a_full_disk_is_a_clear_error(rocemu, tmp_path, words):
 @pytest.mark.parametrize("out", [[], ["--out", "run.db", "--overwrite"]])
 def test_memory_does_not_grow_with_iterations(rocemu, out):
     def peak_kib(iterations):
-        line = rocemu.command(*"bench all_reduce --ranks 4 -b 4K -n".split(), iterations, *out)
+        line = rocemu.command(*split("bench all_reduce --ranks 4 -b 4K -n"), iterations, *out)
         done = subprocess.run(
             ["time", "-f", "%M", *line],
             cwd=rocemu.directory,

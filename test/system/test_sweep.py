@@ -1,8 +1,10 @@
+from shlex import split
+
 import pytest
 
 from harness import RING, fabric
 
-BENCH = "bench all_reduce --ranks 4 -b 1M --timeout 1ms".split()
+BENCH = split("bench all_reduce --ranks 4 -b 1M --timeout 1ms")
 SINGLE = "config.collective_communications.workload.single_collective"
 
 
@@ -42,7 +44,7 @@ def test_a_failed_point_does_not_end_the_sweep(rocemu):
 
 
 def test_a_sweep_runs_on_dpdk_ports(rocemu):
-    bench = [*"bench all_reduce --ranks 2 -b 1M --timeout 1s --testbed".split(), RING]
+    bench = [*split("bench all_reduce --ranks 2 -b 1M --timeout 1s --testbed"), RING]
     text = rocemu(*bench, "--vary", "cc=none,dcqcn").stdout
     assert [line.split()[:3] for line in text.splitlines()[-2:]] == [
         ["none", "success", "wall"],
