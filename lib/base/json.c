@@ -58,7 +58,7 @@ json_t *json_read_text(const char *text, size_t length, GError **error)
 	json_t *document = json_loadb(length ? text : "", length, JSON_REJECT_DUPLICATES, &fault);
 
 	if (!document) {
-		g_autofree char *cause = g_utf8_make_valid(fault.text, -1);
+		g_autofree char *cause = excerpt(fault.text, sizeof(fault.text));
 		bool encoding = json_error_code(&fault) == json_error_invalid_utf8;
 
 		input_error(error, "line %d, column %d: %s%s", fault.line, fault.column, cause,
@@ -130,12 +130,20 @@ bool json_to_u64(const json_t *value, uint64_t *number)
 	return true;
 }
 
-static char *shortened(const char *text)
+char *excerpt(const char *text, size_t max_chars)
 {
-	if (g_utf8_strlen(text, -1) <= QUOTED_CHARS)
-		return g_strdup(text);
-	return g_strdup_printf("%.*s...",
-	                       (int)(g_utf8_offset_to_pointer(text, QUOTED_CHARS) - text), text);
+	g_autofree char *valid = g_utf8_make_valid(text, -1);
+	GString *out = g_string_new(NULL);
+
+	for (text = valid; *text && max_chars; text = g_utf8_next_char(text), max_chars--) {
+		gunichar c = g_utf8_get_char(text);
+
+		if (g_unichar_iscntrl(c))
+			g_string_append_printf(out, "\\u%04x", c);
+		else
+			g_string_append_unichar(out, c);
+	}
+	return g_string_free(g_string_append(out, *text ? "..." : ""), false);
 }
 
 static const char *place(const char *path)
@@ -150,7 +158,7 @@ bool json_mismatch(const json_t *value, const char *path, const char *expected, 
 		                   json_is_object(value) ? "an object" : "a list");
 
 	g_autofree char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
-	g_autofree char *shown = shortened(text ? text : "nothing");
+	g_autofree char *shown = excerpt(text ? text : "nothing", QUOTED_CHARS);
 
 	return input_error(error, "%s: must be %s, not %s", place(path), expected, shown);
 }
@@ -196,7 +204,7 @@ bool json_unknown(const char *path, const char *kind, const char *word, const ch
                   GError **error)
 {
 	const char *nearest = nearest_word(word, known);
-	g_autofree char *shown = shortened(word);
+	g_autofree char *shown = excerpt(word, QUOTED_CHARS);
 	g_autoptr(GString) hint = g_string_new(NULL);
 
 	if (nearest)
@@ -294,7 +302,8 @@ static bool check_keys(json_t *object, const char *path, const struct json_field
 	for (; fields->key; fields++)
 		g_ptr_array_add(known, (char *)fields->key);
 	g_ptr_array_add(known, NULL);
-	json_object_foreach (object, key, value) {
+	json_object_foreach(object, key, value)
+	{
 		if (!g_strv_contains((const char **)known->pdata, key))
 			return json_unknown(path, "key", key, (const char **)known->pdata, error);
 	}

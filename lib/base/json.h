@@ -60,3 +60,6 @@ bool json_unknown(const char *path, const char *kind, const char *word, const ch
 
 /* The candidate that `word` is most likely a misspelling of, or NULL. */
 const char *nearest_word(const char *word, const char *const *candidates);
+
+/* A user's text as one line of a message: cut short, and with control characters escaped. */
+char *excerpt(const char *text, size_t max_chars);

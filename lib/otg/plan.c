@@ -18,13 +18,12 @@ void warn(struct planner *planner, const void *address, const char *format, ...)
 	warning->index = planner->plan->warnings->len;
 	g_hash_table_insert(planner->warnings, (char *)format, warning);
 
-	va_start(args, format);
-	g_autofree char *cause = g_strdup_vprintf(format, args);
-	va_end(args);
 	g_autofree char *path = address ? message_path(planner->reading.root, address) : NULL;
 
+	va_start(args, format);
 	g_ptr_array_add(planner->plan->warnings,
-	                g_strconcat(path ? path : "testbed", ": ", cause, NULL));
+	                message_remark(path ? path : "testbed", format, args));
+	va_end(args);
 }
 
 static void note_repeats(G_GNUC_UNUSED void *format, void *value, void *warnings)

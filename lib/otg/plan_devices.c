@@ -227,22 +227,18 @@ static void read_ib_mtu(struct planner *planner, const uint32_t *given, struct p
 }
 
 /* The QPs of collectives are marked like the first that the interface lists. */
-static void read_qp_template(const struct nic_source *source, struct plan_nic *nic)
+static void read_qp_template(struct nic_source *source, struct plan_nic *nic)
 {
-	for (size_t p = 0; p < source->peer_count; p++) {
-		const Otg__Rocev2Peer *peer = source->peers[p];
-
-		if (!peer->n_qps || !peer->qps[0]->connection_type)
-			continue;
-
-		const Otg__Rocev2QpParameters *qp =
-			peer->qps[0]->connection_type->reliable_connection;
-
-		nic->data_class = traffic_class(qp->dscp, qp->ecn);
-		if (qp->has_udp_source_port)
-			nic->udp_source_port = (int32_t)qp->udp_source_port;
+	for (size_t p = 0; p < source->peer_count && !source->first_qp; p++)
+		source->first_qp = source->peers[p]->n_qps ? source->peers[p]->qps[0] : NULL;
+	if (!source->first_qp || !source->first_qp->connection_type)
 		return;
-	}
+
+	const Otg__Rocev2QpParameters *qp = source->first_qp->connection_type->reliable_connection;
+
+	nic->data_class = traffic_class(qp->dscp, qp->ecn);
+	if (qp->has_udp_source_port)
+		nic->udp_source_port = (int32_t)qp->udp_source_port;
 }
 
 static bool add_interface(struct planner *planner, char *const *name, bool v4,

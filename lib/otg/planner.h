@@ -22,6 +22,7 @@ struct nic_source {
 	const uint32_t *ib_mtu; /* NULL unless given */
 	Otg__Rocev2Peer **peers;
 	size_t peer_count;
+	const Otg__Rocev2Qp *first_qp;
 };
 
 struct planner {
@@ -48,7 +49,7 @@ struct planner {
 #define REFUSE(planner, ...) refuse(&(planner)->reading, __VA_ARGS__)
 #define PLAN_NEW(planner, type, count) ((type *)plan_alloc((planner)->plan, count, sizeof(type)))
 
-/* Later warnings of the same format are only counted. */
+/* A NULL address stands for the testbed. Later warnings of the same format are only counted. */
 void warn(struct planner *planner, const void *address, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
 

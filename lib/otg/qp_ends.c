@@ -151,6 +151,22 @@ static void add_responders(struct qp_ends *ends)
 	}
 }
 
+static void choose_ends(struct qp_ends *ends)
+{
+	struct planner *planner = ends->planner;
+
+	for (uint32_t i = 0; i < ends->list->len; i++) {
+		struct qp_end *end = qp_end_at(ends, i);
+
+		end->planned = is_wanted(ends, end) ? planner->plan->qp_count++ : NO_INDEX;
+		if (end->planned == NO_INDEX && !end->receives_only &&
+		    end->qp != planner->nic_sources[end->nic].first_qp)
+			warn(planner, end->qp,
+			     "no effect: it carries no flow, and collectives follow an interface's "
+			     "first QP");
+	}
+}
+
 static const Otg__Rocev2QpParameters *parameters_of(const struct qp_end *end)
 {
 	return end->qp && end->qp->connection_type ? end->qp->connection_type->reliable_connection
@@ -221,7 +237,9 @@ static bool number_qps(struct qp_ends *ends)
 
 	if (!claim_numbers(ends, taken))
 		return false;
-	for (struct plan_qp *qp = plan->qps; qp < plan->qps + plan->qp_count; qp++) {
+	for (uint32_t i = 0; i < plan->qp_count; i++) {
+		struct plan_qp *qp = &plan->qps[i];
+
 		while (!qp->settings.local.number) {
 			uint32_t number = FIRST_FREE_QP_NUMBER + tried[qp->nic]++;
 
@@ -273,9 +291,7 @@ bool qp_ends_plan(struct qp_ends *ends)
 
 	pair_in_order(ends);
 	add_responders(ends);
-	for (uint32_t i = 0; i < ends->list->len; i++)
-		qp_end_at(ends, i)->planned =
-			is_wanted(ends, qp_end_at(ends, i)) ? plan->qp_count++ : NO_INDEX;
+	choose_ends(ends);
 	plan->qps = PLAN_NEW(planner, struct plan_qp, plan->qp_count);
 	for (uint32_t i = 0; i < ends->list->len; i++) {
 		const struct qp_end *end = qp_end_at(ends, i);

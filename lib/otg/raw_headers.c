@@ -19,8 +19,8 @@ struct layout {
 	uint16_t bit_offset, bits;
 };
 
-static const struct layout ethernet_layout[] = {
-	{"dst", 0, 48}, {"src", 48, 48}, {"ether_type", 96, 16}, {0}};
+static const struct layout mac_layout[] = {{"dst", 0, 48}, {"src", 48, 48}, {0}};
+static const struct layout type_layout[] = {{"ether_type", 96, 16}, {0}};
 static const struct layout vlan_layout[] = {{"priority", 0, 3}, {"cfi", 3, 1}, {"id", 4, 12}, {0}};
 static const struct layout ipv4_layout[] = {
 	{"version", 0, 4},
@@ -265,7 +265,8 @@ static bool build_pause(struct builder *builder, const struct stack *stack,
 	store_be16(bytes + ethernet_write(bytes, &link, ETHER_MAC_CONTROL),
 	           stack->pfc ? OPCODE_PRIORITY_PAUSE : OPCODE_GLOBAL_PAUSE);
 	builder->out->header_bytes = ETHERNET_BYTES + 4 + (stack->pfc ? 2 * PRIORITIES : 0);
-	return overlay(builder, header, ethernet_layout, 0) &&
+	return overlay(builder, header, mac_layout, 0) &&
+	       overlay(builder, header, type_layout, 0) &&
 	       overlay(builder, header, stack->pfc ? pfc_layout : global_pause_layout, 0);
 }
 
@@ -344,6 +345,7 @@ static bool overlay_vlan(struct builder *builder, const Otg__FlowVlan *vlan)
 static bool overlay_link(struct builder *builder, const struct stack *stack)
 {
 	const Otg__FlowEthernet *ethernet = stack->ethernet;
+	bool tag_added = !stack->vlan && ether_type_is_vlan(load_be16(builder->out->header + 12));
 	uint32_t queue = 0;
 
 	if (ethernet && ethernet->pfc_queue) {
@@ -351,7 +353,8 @@ static bool overlay_link(struct builder *builder, const struct stack *stack)
 			return false;
 		builder->out->priority = (int)queue;
 	}
-	return overlay(builder, ethernet, ethernet_layout, 0) &&
+	return overlay(builder, ethernet, mac_layout, 0) &&
+	       overlay(builder, ethernet, type_layout, tag_added ? VLAN_BYTES : 0) &&
 	       (!stack->vlan || overlay_vlan(builder, stack->vlan));
 }
 

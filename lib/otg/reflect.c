@@ -3,6 +3,10 @@
 
 #include <string.h>
 
+#include "base/json.h"
+
+#define REMARK_MAX_CHARS 800
+
 bool field_is_unsupported(const ProtobufCFieldDescriptor *field)
 {
 	const ProtobufCMessageDescriptor *type = field->descriptor;
@@ -124,13 +128,21 @@ char *message_path(const ProtobufCMessage *root, const void *address)
 	return g_strdup(path->len ? path->str + 1 : "top level");
 }
 
+char *message_remark(const char *place, const char *format, va_list args)
+{
+	g_autofree char *cause = g_strdup_vprintf(format, args);
+	g_autofree char *shown = excerpt(cause, REMARK_MAX_CHARS);
+
+	return g_strconcat(place, ": ", shown, NULL);
+}
+
 bool refuse(const struct reading *reading, const void *address, const char *format, ...)
 {
 	g_autofree char *path = message_path(reading->root, address);
 	va_list args;
 
 	va_start(args, format);
-	g_autofree char *cause = g_strdup_vprintf(format, args);
+	g_autofree char *remark = message_remark(path, format, args);
 	va_end(args);
-	return input_error(reading->error, "%s: %s", path, cause);
+	return input_error(reading->error, "%s", remark);
 }

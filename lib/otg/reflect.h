@@ -53,6 +53,9 @@ bool message_walk(ProtobufCMessage *root, bool (*visit)(ProtobufCMessage *messag
  */
 char *message_path(const ProtobufCMessage *root, const void *address);
 
+/* "PLACE: cause", safe to print whatever the config holds. */
+char *message_remark(const char *place, const char *format, va_list args) G_GNUC_PRINTF(2, 0);
+
 /* A message that is being checked, and where its first fault goes. */
 struct reading {
 	const ProtobufCMessage *root;

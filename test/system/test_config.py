@@ -135,6 +135,7 @@ REFUSED = [
     ("all-reduce", "ports[1].location", "1", "already used by ports[0].location"),
     ("all-reduce", "layer1[0].port_names[2]", "prot3", 'named "prot3"; did you mean "port3"?'),
     ("all-reduce", "layer1[0].port_names[2]", "port1", "already used by layer1[0].port_names[0]"),
+    ("all-reduce", "layer1[0].port_names[2]", "\x1b[2J\n", r'named "\u001b[2J\u000a"'),
     ("all-reduce", "layer1[0].speed", "speed_400_gbs", 'did you mean "speed_400_gbps"?'),
     ("all-reduce", "layer1[0].mtu", 14001, "must be from 64 to 14000, not 14001"),
     ("all-reduce", "layer1[0].flow_control.ieee_802_1qbb.pfc_class_5", 3, "paused by class 3"),

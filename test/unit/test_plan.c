@@ -360,7 +360,8 @@ static void a_flow_between_devices_takes_their_addresses(void **state G_GNUC_UNU
 	json_object_set_new(config, "flows",
 	                    parse("[{'name': 'f', 'tx_rx': {'device': {'tx_names': ['rank0-eth'], "
 	                          "'rx_names': ['rank2-ip']}},"
-	                          " 'packet': [{'ethernet': {'pfc_queue': {'value': 4}}}, {'ipv4': "
+	                          " 'packet': [{'ethernet': {'ether_type': {'value': 2048}, "
+	                          "'pfc_queue': {'value': 4}}}, {'ipv4': "
 	                          "{'priority': {'dscp':"
 	                          " {'phb': {'values': [26, 3]}, 'ecn': {'value': 2}}}}}, {'udp': "
 	                          "{'src_port': {'decrement':"
