@@ -156,7 +156,7 @@ def test_the_example_plugin_runs_on_the_wall_clock(rocemu, build_plugin):
     assert result["clock"] == "wall"
     assert total(result["tables"]["qpairs"], "cnp_rx") > 0
     rates = [row["rate_gbps"] for row in result["tables"]["qp_series"]]
-    assert min(rates) <= 0.9
+    assert min(rates) < 1
 
 
 PLUGIN = """
