@@ -146,8 +146,8 @@ char *deadlock_find(const struct fabric *fabric)
 	/* The watchdog breaks every deadlock. */
 	if (on_alert < 2 || pfc->watchdog_detect)
 		return NULL;
-	FOR_EACH_PRIORITY(priority, pfc->priorities)
-	if (!found)
-		found = find_at_priority(fabric, priority);
+	FOR_EACH_PRIORITY (priority, pfc->priorities)
+		if (!found)
+			found = find_at_priority(fabric, priority);
 	return found;
 }

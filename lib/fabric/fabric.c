@@ -150,8 +150,7 @@ static void lay_cable(struct fabric *fabric, const struct fabric_edge *edge,
 
 static void add_addresses(struct fabric *fabric, const struct fabric_edge *edge)
 {
-	struct directory *directory = directory_new(
-		3 * edge->address_count + fabric->site.settings->gateways->len, false);
+	struct directory *directory = directory_new(false);
 
 	for (uint32_t i = 0; i < edge->address_count; i++) {
 		const struct fabric_address *address = &edge->addresses[i];

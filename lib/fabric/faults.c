@@ -185,9 +185,10 @@ static void settle_link(struct faults *faults, uint32_t index)
 	const struct topology *topology = faults->fabric->site.topology;
 	const struct topology_link *link = &topology->links[index];
 
-	FOR_EACH_SWITCH_END(end, topology, link)
-	charge(faults->blamed[index],
-	       &fabric_switch_at(faults->fabric, link->node[end])->ports[link->port[end]].toll);
+	FOR_EACH_SWITCH_END (end, topology, link)
+		charge(faults->blamed[index], &fabric_switch_at(faults->fabric, link->node[end])
+		                                       ->ports[link->port[end]]
+		                                       .toll);
 }
 
 static void settle_unroutable(struct faults *faults)
@@ -223,8 +224,7 @@ static void update_link(struct faults *faults, uint32_t index,
 	const struct topology_link *link = &topology->links[index];
 	bool between_switches = topology_is_switch(topology, link->node[0]);
 
-	FOR_EACH_SWITCH_END(end, topology, link)
-	{
+	FOR_EACH_SWITCH_END (end, topology, link) {
 		struct fabric_switch *sw = fabric_switch_at(fabric, link->node[end]);
 		uint32_t port = link->port[end];
 

@@ -3,8 +3,6 @@
 
 #include "fabric/switch/state.h"
 
-#define LEARNT_ADDRESSES 65535
-
 static const char *needs_fabric(const struct switch_site *site)
 {
 	if (topology_switch_count(site->topology) > 1)
@@ -29,7 +27,7 @@ struct fabric_switch *switch_new(const struct fabric_settings *settings,
 		switch_site_clear(site);
 		return NULL;
 	}
-	switch_site_set_directory(site, directory_new(LEARNT_ADDRESSES, true));
+	switch_site_set_directory(site, directory_new(true));
 
 	struct fabric_switch *sw = switch_new_at(site, port_count, hooks);
 

@@ -5,15 +5,24 @@
 
 const struct mac_addr fabric_mac = {{0x02, 0x72, 0x6f, 0x63, 0x65, 0x00}};
 
-struct directory *directory_new(uint32_t capacity, bool learns)
-{
-	struct directory *directory = g_new(struct directory, 1);
-	uint32_t bits = g_bit_storage(capacity) + 1, slots = UINT32_C(1) << bits;
+#define FIRST_BITS 4
+#define MOST_LEARNT 65535
 
-	*directory = (struct directory){g_new(struct directory_entry, slots), slots - 1, 64 - bits,
-	                                capacity, learns};
-	for (uint32_t i = 0; i < slots; i++)
+static void make_slots(struct directory *directory, uint32_t bits)
+{
+	directory->entries = g_new(struct directory_entry, 1U << bits);
+	directory->mask = (1U << bits) - 1;
+	directory->shift = 64 - bits;
+	for (uint32_t i = 0; i <= directory->mask; i++)
 		directory->entries[i] = (struct directory_entry){.host = NO_INDEX};
+}
+
+struct directory *directory_new(bool learns)
+{
+	struct directory *directory = g_new0(struct directory, 1);
+
+	directory->learns = learns;
+	make_slots(directory, FIRST_BITS);
 	return directory;
 }
 
@@ -25,14 +34,30 @@ void directory_free(struct directory *directory)
 	g_free(directory);
 }
 
+static void grow(struct directory *directory)
+{
+	g_autofree struct directory_entry *old = directory->entries;
+	uint32_t slots = directory->mask + 1;
+
+	make_slots(directory, g_bit_storage(slots));
+	for (uint32_t i = 0; i < slots; i++)
+		if (old[i].host != NO_INDEX)
+			*directory_find(directory, old[i].key) = old[i];
+}
+
 static void add(struct directory *directory, const struct directory_entry *entry)
 {
 	struct directory_entry *slot = directory_find(directory, entry->key);
+	bool is_new = slot->host == NO_INDEX;
 
-	if (slot->host == DIRECTORY_GATEWAY || (slot->host == NO_INDEX && !directory->room))
+	if (slot->host == DIRECTORY_GATEWAY ||
+	    (is_new && directory->learns && directory->count >= MOST_LEARNT))
 		return;
-	directory->room -= slot->host == NO_INDEX;
 	*slot = *entry;
+	directory->count += is_new;
+	/* With three slots in four free, most searches end at the first. */
+	if (directory->count > directory->mask / 4)
+		grow(directory);
 }
 
 void directory_add_mac(struct directory *directory, const struct mac_addr *mac, uint32_t host)

@@ -21,12 +21,12 @@ struct directory_entry {
 
 struct directory {
 	struct directory_entry *entries;
-	uint32_t mask, shift, room;
+	uint32_t mask, shift, count;
 	bool learns;
 };
 
-/* It holds `capacity` keys, and ignores any more. */
-struct directory *directory_new(uint32_t capacity, bool learns);
+/* One that learns from frames stops at 65,535 addresses. */
+struct directory *directory_new(bool learns);
 void directory_free(struct directory *directory);
 
 void directory_add_mac(struct directory *directory, const struct mac_addr *mac, uint32_t host);

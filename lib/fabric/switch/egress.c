@@ -8,8 +8,8 @@ time_ps egress_next_start(const struct switch_port *port)
 {
 	time_ps ready = port->pause.owed ? 0 : TIME_NEVER;
 
-	FOR_EACH_PRIORITY(priority, port->backlog & ~port->pause.paused)
-	ready = time_min(ready, port->queues[priority].frames.head->time);
+	FOR_EACH_PRIORITY (priority, port->backlog & ~port->pause.paused)
+		ready = time_min(ready, port->queues[priority].frames.head->time);
 	return time_max(ready, port->line_free);
 }
 
@@ -52,8 +52,7 @@ static unsigned pick_queue(const struct fabric_switch *sw, struct switch_port *p
 {
 	unsigned ready = 0;
 
-	FOR_EACH_PRIORITY(priority, port->backlog & ~port->pause.paused)
-	{
+	FOR_EACH_PRIORITY (priority, port->backlog & ~port->pause.paused) {
 		count_arrivals(port, &port->queues[priority], now);
 		if (port->queues[priority].arrived)
 			ready |= 1U << priority;
@@ -174,8 +173,7 @@ time_ps egress_send_until(struct fabric_switch *sw, uint32_t index, time_ps unti
 	uint64_t sent_before = port->frames_tx;
 	time_ps start = 0;
 
-	FOR_EACH_PRIORITY(priority, port->unsorted)
-	{
+	FOR_EACH_PRIORITY (priority, port->unsorted) {
 		struct egress_queue *queue = &port->queues[priority];
 
 		frame_queue_sort(&queue->frames, queue->frames.head + queue->arrived);
@@ -190,8 +188,8 @@ time_ps egress_send_until(struct fabric_switch *sw, uint32_t index, time_ps unti
 	if (start < until)
 		start = send_from_one_queue(sw, port, &port->queues[__builtin_ctz(port->backlog)],
 		                            until);
-	FOR_EACH_PRIORITY(priority, port->backlog)
-	count_arrivals(port, &port->queues[priority], until);
+	FOR_EACH_PRIORITY (priority, port->backlog)
+		count_arrivals(port, &port->queues[priority], until);
 	if (port->frames_tx != sent_before)
 		port_set_add(&sw->sent, index);
 	return start;

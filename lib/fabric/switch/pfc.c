@@ -47,8 +47,8 @@ void pfc_send(struct fabric_switch *sw, uint32_t index, time_ps now)
 			idle_until(port, now + PS_PER_US);
 			return;
 		}
-		FOR_EACH_PRIORITY(priority, state->pausing)
-		pause.quanta[priority] = PAUSE_MAX_QUANTA;
+		FOR_EACH_PRIORITY (priority, state->pausing)
+			pause.quanta[priority] = PAUSE_MAX_QUANTA;
 		pause_write(&frame, &fabric_mac, &pause);
 		frame.flags = FRAME_PAUSE;
 		port_transmit(port, &frame, now);
@@ -108,16 +108,16 @@ void pfc_receive(struct fabric_switch *sw, uint32_t index, const struct frame *f
 	unsigned obeyed = !pause.global ? settings->priorities : settings->global_pause ? 0xff : 0;
 
 	port->pause_frames_rx++;
-	FOR_EACH_PRIORITY(priority, pause.priorities & obeyed)
-	obey(sw, port, priority, pause.quanta[priority], frame->time);
+	FOR_EACH_PRIORITY (priority, pause.priorities & obeyed)
+		obey(sw, port, priority, pause.quanta[priority], frame->time);
 	port->pause.timer = frame->time; /* to work out the new deadlines */
 	switch_release(sw, frame);
 }
 
 void pfc_forget_pauses(struct switch_port *port, time_ps now)
 {
-	FOR_EACH_PRIORITY(priority, port->pause.paused)
-	unpause(port, priority, now);
+	FOR_EACH_PRIORITY (priority, port->pause.paused)
+		unpause(port, priority, now);
 	port->pause.storm = 0;
 }
 
@@ -133,10 +133,10 @@ static time_ps next_deadline(const struct fabric_switch *sw, const struct pause_
 {
 	time_ps next = state->refresh_at;
 
-	FOR_EACH_PRIORITY(priority, state->paused | state->storm)
-	next = time_min(next, state->paused_until[priority]);
-	FOR_EACH_PRIORITY(priority, state->paused)
-	next = time_min(next, storm_start(sw, state, priority));
+	FOR_EACH_PRIORITY (priority, state->paused | state->storm)
+		next = time_min(next, state->paused_until[priority]);
+	FOR_EACH_PRIORITY (priority, state->paused)
+		next = time_min(next, storm_start(sw, state, priority));
 	return next;
 }
 
@@ -149,11 +149,10 @@ uint8_t pfc_run_timers(const struct fabric_switch *sw, struct switch_port *port,
 		state->refresh_at = TIME_NEVER;
 		owe(port, state->pausing, now);
 	}
-	FOR_EACH_PRIORITY(priority, state->storm)
-	if (state->paused_until[priority] <= now)
-		state->storm &= ~(1U << priority);
-	FOR_EACH_PRIORITY(priority, state->paused)
-	{
+	FOR_EACH_PRIORITY (priority, state->storm)
+		if (state->paused_until[priority] <= now)
+			state->storm &= ~(1U << priority);
+	FOR_EACH_PRIORITY (priority, state->paused) {
 		if (state->paused_until[priority] <= now) {
 			unpause(port, priority, now);
 		} else if (storm_start(sw, state, priority) <= now) {

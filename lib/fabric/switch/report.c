@@ -162,8 +162,7 @@ void switch_sample(struct fabric_switch *sw, time_ps now, struct row_sink *rows)
 	for (uint32_t index = 0; index < sw->port_count; index++) {
 		struct switch_port *port = &sw->ports[index];
 
-		FOR_EACH_PRIORITY(priority, port->backlog | port->sampled)
-		{
+		FOR_EACH_PRIORITY (priority, port->backlog | port->sampled) {
 			struct queue_series_row row = {
 				.time_ns = (int64_t)(now / PS_PER_NS),
 				.switch_name = own_node(sw)->name,

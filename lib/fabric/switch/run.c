@@ -167,7 +167,7 @@ static void run_egress(struct fabric_switch *sw, uint32_t index, time_ps now, ti
 	struct switch_port *port = &sw->ports[index];
 
 	if (port->pause.timer <= now) {
-		FOR_EACH_PRIORITY (priority, pfc_run_timers(sw, port, now))
+		FOR_EACH_PRIORITY (priority, pfc_run_timers(sw, port, now) & port->backlog)
 			discard_queue(sw, index, priority, DROP_WATCHDOG, now, until);
 	} else if (port->pause.owed) {
 		pfc_send(sw, index, now);
@@ -236,7 +236,7 @@ static void prefetch_departures(const struct fabric_switch *sw)
 	FOR_EACH_PORT (index, &sw->active)
 		__builtin_prefetch(sw->ports[index].out);
 	FOR_EACH_PORT (index, &sw->active)
-		for (unsigned i = 0; i < PREFETCHED_FRAMES; i += 2)
+		for (unsigned i = 0; sw->ports[index].out->tail && i < PREFETCHED_FRAMES; i += 2)
 			__builtin_prefetch(sw->ports[index].out->tail + i);
 }
 
