@@ -32,6 +32,8 @@ struct frame_sink {
 struct clock_request {
 	const struct layout *layout;
 	const uint32_t *group_of_nic; /* the lowest NIC that must share its station */
+	/* In virtual time QPs count straight into these, the snapshot's own. Else NULL. */
+	struct qp_state *qp_states;
 	bool unshaped;
 	unsigned threads;
 	time_ps series_interval;     /* 0: none */

@@ -51,6 +51,27 @@ static void add_ports_and_nics(struct crew *crew)
 	}
 }
 
+static void reserve_qps(struct crew *crew)
+{
+	const struct layout *layout = crew->layout;
+
+	for (uint32_t qp = 0; qp < layout->qp_count; qp++) {
+		uint32_t nic = layout_qp_nic(layout, qp);
+
+		if (station_of_nic(crew, nic))
+			station_find_port(station_of_nic(crew, nic), layout->plan->nics[nic].port)
+				->qp_count++;
+	}
+	for (uint32_t i = 0; i < crew->station_count; i++) {
+		for (guint k = 0; k < crew->stations[i]->ports->len; k++) {
+			const struct station_port *port =
+				&g_array_index(crew->stations[i]->ports, struct station_port, k);
+
+			nic_port_reserve_qps(port->port, port->qp_count);
+		}
+	}
+}
+
 static void add_qp(struct crew *crew, uint32_t index)
 {
 	const struct layout *layout = crew->layout;
@@ -67,6 +88,7 @@ static void add_qp(struct crew *crew, uint32_t index)
 		.settings = layout_qp_settings(layout, index),
 		.serves_reads = layout_configured_qp(layout, index),
 		.awaits_connection = layout_qp_uses_cm(layout, index),
+		.counters = &crew->qp_states[index].counters,
 		.probe = has_local_peer ? &crew->probes[index] : NULL,
 		.peer_probe = has_local_peer ? &crew->probes[peer] : NULL,
 	};
@@ -142,6 +164,8 @@ struct crew *crew_new(struct clock *clock, const struct clock_request *request, 
 		.stations = g_new(struct station *, clock->placement.station_count),
 		.station_count = clock->placement.station_count,
 		.qps = g_new0(struct nic_qp *, layout->qp_count),
+		.own_qp_states =
+			request->qp_states ? NULL : g_new0(struct qp_state, layout->qp_count),
 		.probes = g_new0(struct latency_probe, layout->qp_count),
 		.sampled_bytes =
 			request->series_interval ? g_new0(uint64_t, layout->qp_count) : NULL,
@@ -149,9 +173,11 @@ struct crew *crew_new(struct clock *clock, const struct clock_request *request, 
 		.raw_flow_refused = g_new0(bool, plan->raw_flow_count),
 		.report_lock = PTHREAD_MUTEX_INITIALIZER,
 	};
+	crew->qp_states = request->qp_states ? request->qp_states : crew->own_qp_states;
 	for (uint32_t i = 0; i < crew->station_count; i++)
 		crew->stations[i] = station_new(crew, i);
 	add_ports_and_nics(crew);
+	reserve_qps(crew);
 	for (uint32_t qp = 0; qp < layout->qp_count; qp++)
 		add_qp(crew, qp);
 	for (uint32_t i = 0; i < plan->impairment_count; i++) {
@@ -174,6 +200,7 @@ void crew_free(struct crew *crew)
 		station_free(crew->stations[i]);
 	g_free(crew->stations);
 	g_free(crew->qps);
+	g_free(crew->own_qp_states);
 	g_free(crew->probes);
 	g_free(crew->sampled_bytes);
 	g_free(crew->roce_flows);

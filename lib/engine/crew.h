@@ -10,8 +10,9 @@ struct crew;
 enum order_kind {
 	ORDER_REPORT, /* fill the snapshot, but for its QPs */
 	ORDER_REPORT_QPS,
-	ORDER_END_SIZE, /* report, with the QPs of round.job alone, and then clear those */
-	ORDER_CONNECT,  /* through the connection manager */
+	ORDER_END_SIZE,  /* report, with the QPs of round.job alone */
+	ORDER_CLEAR_JOB, /* zero the counters of those QPs */
+	ORDER_CONNECT,   /* through the connection manager */
 	ORDER_DISCONNECT,
 	ORDER_START_ROUND,
 	ORDER_STOP_WORKLOAD,

@@ -104,6 +104,7 @@ static bool load_stations(struct session *session, GError **error)
 	const struct run_options *options = &session->options;
 
 	session->snapshot = snapshot_new(&session->layout);
+	session->request.qp_states = session->engine->host ? NULL : session->snapshot->qps;
 	session->recorder =
 		recorder_new(&session->layout, session->results,
 	                     &(struct recorder_options){.keep_transfers = options->keep_transfers,

@@ -14,6 +14,8 @@ static void close_size(struct session *session, struct job_progress *job)
 	crew_order(session->crew, &(struct order){.kind = ORDER_END_SIZE, .round = job->round},
 	           session->snapshot);
 	recorder_size_done(session->recorder, &job->round, session->snapshot);
+	crew_order(session->crew, &(struct order){.kind = ORDER_CLEAR_JOB, .round = job->round},
+	           NULL);
 }
 
 static time_ps start_round(struct conductor_events *events, const struct round *round,

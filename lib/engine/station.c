@@ -126,7 +126,7 @@ struct nic_qp *station_qp(const struct station *station, uint32_t qp)
 static void sample_qp(struct station *station, struct nic_qp *qp, time_ps now, time_ps span)
 {
 	uint64_t *sampled = &station->crew->sampled_bytes[qp->index];
-	uint64_t total = qp->qp.counters.source.bytes_tx;
+	uint64_t total = qp->qp.counters->source.bytes_tx;
 	struct pacer *pacer = &qp->qp.pacer;
 	struct record record = {.kind = RECORD_QP_SAMPLE, .time = now, .span = span};
 

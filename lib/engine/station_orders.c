@@ -60,11 +60,11 @@ static void clear_counters(struct station *station, struct nic_qp *qp, bool sour
 	if (!qp)
 		return;
 	if (source && station->crew->sampled_bytes)
-		station->crew->sampled_bytes[qp->index] -= qp->qp.counters.source.bytes_tx;
+		station->crew->sampled_bytes[qp->index] -= qp->qp.counters->source.bytes_tx;
 	if (source)
-		qp->qp.counters.source = (struct qp_source_counters){0};
+		qp->qp.counters->source = (struct qp_source_counters){0};
 	if (destination)
-		qp->qp.counters.destination = (struct qp_destination_counters){0};
+		qp->qp.counters->destination = (struct qp_destination_counters){0};
 }
 
 static void order_roce_flow(struct station *station, uint32_t index, const struct order *order,
@@ -184,25 +184,35 @@ static void report(struct station *station, time_ps now, struct snapshot *snapsh
 	}
 }
 
+static bool is_of_job(const struct layout *layout, const struct nic_qp *qp, uint32_t job)
+{
+	return qp->index < layout_plan_qp(layout, 0) &&
+	       layout->connections.list[qp->index / 2].job == job;
+}
+
 static void report_qps(struct station *station, const struct order *order,
                        struct snapshot *snapshot)
 {
-	const struct layout *layout = station->crew->layout;
-
 	for (guint i = 0; i < station->qps->len; i++) {
-		struct nic_qp *qp = station->qps->pdata[i];
+		const struct nic_qp *qp = station->qps->pdata[i];
+		struct qp_state *state = &snapshot->qps[qp->index];
 
 		if (order->kind == ORDER_END_SIZE &&
-		    (layout_configured_qp(layout, qp->index) ||
-		     layout->connections.list[qp->index / 2].job != order->round.job))
+		    !is_of_job(station->crew->layout, qp, order->round.job))
 			continue;
-		snapshot->qps[qp->index] = (struct qp_state){.counters = qp->qp.counters,
-		                                             .failure = qp->qp.failure,
-		                                             .ready = nic_qp_is_ready(qp),
-		                                             .busy = qp->qp.requester.head};
-		if (order->kind == ORDER_END_SIZE)
-			clear_counters(station, qp, true, true);
+		if (qp->qp.counters != &state->counters)
+			state->counters = *qp->qp.counters;
+		state->failure = qp->qp.failure;
+		state->ready = nic_qp_is_ready(qp);
+		state->busy = qp->qp.requester.head;
 	}
+}
+
+static void clear_job(struct station *station, uint32_t job)
+{
+	for (guint i = 0; i < station->qps->len; i++)
+		if (is_of_job(station->crew->layout, station->qps->pdata[i], job))
+			clear_counters(station, station->qps->pdata[i], true, true);
 }
 
 void station_obey(struct station *station, const struct order *order, time_ps now,
@@ -219,6 +229,9 @@ void station_obey(struct station *station, const struct order *order, time_ps no
 	case ORDER_CONNECT:
 	case ORDER_DISCONNECT:
 		station_order_connections(station, order->kind, now);
+		break;
+	case ORDER_CLEAR_JOB:
+		clear_job(station, order->round.job);
 		break;
 	case ORDER_START_ROUND:
 		if (station->scheduler)

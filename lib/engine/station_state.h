@@ -14,6 +14,7 @@
 
 struct station_port {
 	uint32_t index;
+	uint32_t qp_count;
 	struct nic_port *port;
 	struct cm_agent *cm;           /* NULL unless a QP here needs it */
 	struct port_counters *sampled; /* at the last sample; NULL without a series */
@@ -52,6 +53,7 @@ struct crew {
 	struct station **stations;
 	uint32_t station_count;
 	struct nic_qp **qps; /* NULL where another process has it */
+	struct qp_state *qp_states, *own_qp_states;
 	struct latency_probe *probes;
 	uint64_t *sampled_bytes; /* of each QP */
 	struct roce_flow *roce_flows;

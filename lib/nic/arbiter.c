@@ -53,8 +53,8 @@ static inline void queue_reply(struct arbiter *arbiter, struct nic_qp *qp, enum 
 	if (!qp_owes(&qp->qp, reply) || qp->replies_queued >> reply & 1)
 		return;
 	qp->replies_queued |= 1U << reply;
-	qp->next_reply[reply] = NULL;
-	*(queue->head ? &queue->tail->next_reply[reply] : &queue->head) = qp;
+	qp->next_reply[reply] = 0;
+	*(queue->head ? &queue->tail->next_reply[reply] : &queue->head) = qp->place;
 	queue->tail = qp;
 }
 
@@ -142,10 +142,11 @@ static inline enum reply next_reply(const struct arbiter *arbiter)
 	return REPLY_KINDS;
 }
 
-static void send_reply(struct arbiter *arbiter, enum reply reply, struct burst *burst)
+static void send_reply(struct nic_port *port, enum reply reply, struct burst *burst)
 {
+	struct arbiter *arbiter = &port->arbiter;
 	struct reply_queue *queue = &arbiter->replies[reply];
-	struct nic_qp *qp = queue->head;
+	struct nic_qp *qp = qp_table_at(&port->qps, queue->head);
 
 	queue->head = qp->next_reply[reply];
 	qp->replies_queued &= ~(1U << reply);
@@ -189,6 +190,20 @@ static void send_urgent(struct nic_port *port, struct burst *burst)
 	schedule(&port->arbiter, sender);
 }
 
+/* The next in line was itself fetched a turn ago, so reading it costs no miss. */
+static void prefetch_turns(const struct sender *next)
+{
+	if (!next || next->emit)
+		return;
+
+	const struct qp *qp = &CONTAINER_OF(next, struct nic_qp, sender)->qp;
+
+	prefetch_bytes(&qp->counters->source, offsetof(struct qp_source_counters, messages_sent));
+	__builtin_prefetch(qp->requester.cursor);
+	if (next->next)
+		prefetch_bytes(next->next, offsetof(struct nic_qp, cc_state));
+}
+
 static void send_turn(struct arbiter *arbiter, struct burst *burst)
 {
 	struct sender *sender = arbiter->ready.head;
@@ -200,10 +215,8 @@ static void send_turn(struct arbiter *arbiter, struct burst *burst)
 		return;
 	}
 	burst->priority = sender->priority;
-	if (sender->next) {
+	if (sender->next)
 		burst->room = MIN(burst->room, first + TURN_FRAMES - arbiter->turn_used);
-		__builtin_prefetch(sender->next);
-	}
 	if (sender->due > burst->at) {
 		/* It was put off while it stood in line. */
 	} else if (sender->emit) {
@@ -256,8 +269,10 @@ unsigned nic_port_transmit(struct nic_port *port, time_ps now, time_ps until,
 			continue;
 		}
 		if (reply != REPLY_KINDS) {
-			send_reply(arbiter, reply, &burst);
+			send_reply(port, reply, &burst);
 		} else if (arbiter->ready.head) {
+			if (qp_table_is_large(&port->qps))
+				prefetch_turns(arbiter->ready.head->next);
 			send_turn(arbiter, &burst);
 		} else {
 			burst.at = event;

@@ -14,8 +14,8 @@ struct neighbour {
 	struct ip_addr ip;
 	struct mac_addr mac;
 	bool resolved;
-	bool needed; /* by traffic */
-	struct nic_qp *qps;
+	bool needed;  /* by traffic */
+	uint32_t qps; /* the place of the first, or 0 */
 };
 
 static guint hash_neighbour(const void *key)
@@ -97,7 +97,7 @@ void neighbours_attach(struct nic_port *port, const struct nic *nic, struct nic_
 	struct neighbour *neighbour = add(port, nic, next_hop(nic, peer), true);
 
 	qp->next_of_neighbour = neighbour->qps;
-	neighbour->qps = qp;
+	neighbour->qps = qp->place;
 	address_qp(qp, neighbour);
 }
 
@@ -138,17 +138,22 @@ void neighbours_ask_again(struct nic_port *port, time_ps now)
 	nic_port_wake(port, &port->neighbours.sender);
 }
 
-static void give_up(const struct neighbour *neighbour, time_ps now)
+static void give_up(struct nic_port *port, const struct neighbour *neighbour, time_ps now)
 {
-	for (struct nic_qp *qp = neighbour->qps; qp; qp = qp->next_of_neighbour) {
+	for (uint32_t place = neighbour->qps; place;) {
+		struct nic_qp *qp = qp_table_at(&port->qps, place);
+
+		place = qp->next_of_neighbour;
 		qp_halt(&qp->qp, QP_NO_NEIGHBOUR);
 		nic_qp_update(qp, now);
 	}
 }
 
 /* The round after the last asks nobody: it gives up on them. */
-static bool next_question(struct neighbours *neighbours, time_ps now, struct neighbour_message *out)
+static bool next_question(struct nic_port *port, time_ps now, struct neighbour_message *out)
 {
+	struct neighbours *neighbours = &port->neighbours;
+
 	while (neighbours->cursor < neighbours->all->len) {
 		const struct neighbour *neighbour = neighbours->all->pdata[neighbours->cursor++];
 		const struct nic_settings *own = neighbour->nic->settings;
@@ -156,7 +161,7 @@ static bool next_question(struct neighbours *neighbours, time_ps now, struct nei
 		if (neighbour->resolved)
 			continue;
 		if (neighbours->rounds == ASK_ROUNDS) {
-			give_up(neighbour, now);
+			give_up(port, neighbour, now);
 			continue;
 		}
 		*out = (struct neighbour_message){.vlan = own->vlan,
@@ -185,7 +190,7 @@ static unsigned emit(struct sender *sender, time_ps start, time_ps until G_GNUC_
 		neighbours->first_answer = (neighbours->first_answer + 1) % neighbours->answer_room;
 		neighbours->answer_count--;
 	} else {
-		has_message = next_question(neighbours, start, &message);
+		has_message = next_question(port, start, &message);
 	}
 	reschedule(port);
 	if (!has_message)
@@ -204,7 +209,10 @@ static void learn(struct nic_port *port, struct neighbour *neighbour, const stru
 	neighbour->mac = *mac;
 	port->neighbours.unresolved--;
 	port->neighbours.unresolved_needed -= neighbour->needed;
-	for (struct nic_qp *qp = neighbour->qps; qp; qp = qp->next_of_neighbour) {
+	for (uint32_t place = neighbour->qps; place;) {
+		struct nic_qp *qp = qp_table_at(&port->qps, place);
+
+		place = qp->next_of_neighbour;
 		address_qp(qp, neighbour);
 		nic_qp_update(qp, now);
 	}

@@ -15,13 +15,14 @@ struct nic_qp {
 	struct sender sender;
 	struct nic_port *port;
 	struct impairment_state *impairments;
-	struct nic_qp *next_reply[REPLY_KINDS];
+	uint32_t next_reply[REPLY_KINDS]; /* links are places in the port's table */
+	uint32_t place;
 	uint32_t timer_slot;
 	uint8_t replies_queued; /* a bit for each enum reply */
 	bool resolved, connected, failure_reported;
-	struct qp qp;
 	uint32_t index; /* its owner's name for it */
-	struct nic_qp *next_of_neighbour;
+	uint32_t next_of_neighbour;
+	struct qp qp;
 	_Alignas(16) uint8_t cc_state[];
 };
 
@@ -35,6 +36,7 @@ struct nic_qp_setup {
 	struct qp_settings settings;
 	bool serves_reads;
 	bool awaits_connection; /* silent until nic_qp_connect() */
+	struct qp_counters *counters;
 	struct latency_probe *probe, *peer_probe;
 };
 
@@ -43,6 +45,9 @@ struct nic_port *nic_port_new(const struct nic_port_settings *settings, bool uns
                               struct nic_events *events);
 void nic_port_free(struct nic_port *port);
 void nic_port_add_nic(struct nic_port *port, uint32_t nic, const struct nic_settings *settings);
+
+/* Once, before any QP is added. */
+void nic_port_reserve_qps(struct nic_port *port, uint32_t count);
 struct nic_qp *nic_port_add_qp(struct nic_port *port, const struct nic_qp_setup *setup);
 
 /* Resolve the NIC's gateway even if nothing is sent through it. */

@@ -34,16 +34,11 @@ struct nic_port *nic_port_new(const struct nic_port_settings *settings, bool uns
 
 void nic_port_free(struct nic_port *port)
 {
-	for (uint32_t i = 0; port->qp_slots && i <= port->qp_slot_mask; i++) {
-		struct nic_qp *qp = port->qp_slots[i].qp;
-
-		if (!qp)
-			continue;
-		impairments_free(qp);
-		qp_clear(&qp->qp);
-		g_free(qp);
+	for (uint32_t place = 1; place <= port->qps.count; place++) {
+		impairments_free(qp_table_at(&port->qps, place));
+		qp_clear(&qp_table_at(&port->qps, place)->qp);
 	}
-	g_free(port->qp_slots);
+	qp_table_clear(&port->qps);
 	neighbours_clear(port);
 	heap_clear(&port->arbiter.waiting);
 	heap_clear(&port->arbiter.timers);
@@ -86,17 +81,25 @@ static const struct rocemu_cc_port *cc_port_for(struct nic_port *port, uint32_t 
 	return cc_port;
 }
 
+void nic_port_reserve_qps(struct nic_port *port, uint32_t count)
+{
+	qp_table_init(&port->qps, count, port->settings->roce.cc.algorithm->state_size);
+}
+
 struct nic_qp *nic_port_add_qp(struct nic_port *port, const struct nic_qp_setup *setup)
 {
 	const struct roce_settings *roce = &port->settings->roce;
 	const struct nic *nic = port_nic(port, setup->nic);
-	struct nic_qp *qp = g_malloc0(sizeof(*qp) + roce->cc.algorithm->state_size);
+	struct nic_qp *qp = qp_table_at(&port->qps, ++port->qps.count);
+
+	*qp = (struct nic_qp){.place = port->qps.count};
 
 	qp_init(&qp->qp,
 	        &(struct qp_setup){
 			.port = roce,
 			.cc_port = cc_port_for(port, setup->settings.mtu),
 			.cc_state = qp->cc_state,
+			.counters = setup->counters,
 			.link = {.source = nic->settings->mac, .vlan = nic->settings->vlan},
 			.ip = nic->settings->ip,
 			.settings = setup->settings,
@@ -111,7 +114,7 @@ struct nic_qp *nic_port_add_qp(struct nic_port *port, const struct nic_qp_setup 
 	qp->sender.priority = priority_of_class(port, setup->settings.data_class);
 	nic_port_add_sender(port, &qp->sender);
 	heap_reserve(&port->arbiter.timers);
-	qp_table_add(port, qp);
+	qp_table_index_last(&port->qps);
 	neighbours_attach(port, nic, qp, &setup->settings.remote_ip);
 	return qp;
 }

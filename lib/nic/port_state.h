@@ -14,7 +14,8 @@ struct sender_queue {
 };
 
 struct reply_queue {
-	struct nic_qp *head, *tail;
+	uint32_t head; /* a place, or 0 */
+	struct nic_qp *tail;
 	uint8_t priority;
 };
 
@@ -65,9 +66,14 @@ struct neighbours {
 	uint32_t answer_room, first_answer, answer_count;
 };
 
-struct qp_slot {
-	uint64_t key;
-	struct nic_qp *qp;
+/* QPs lie side by side, at places counted from 1, and are found by open addressing. */
+struct qp_table {
+	uint8_t *memory;
+	size_t stride;
+	struct qp_slot {
+		uint32_t tag, place;
+	} * slots; /* at most half full */
+	uint32_t slot_mask, count;
 };
 
 /* The last Middle frame that was checked in full; the next ones are compared with it. */
@@ -88,8 +94,7 @@ struct nic_port {
 	struct arbiter arbiter;
 	const struct nic_port_settings *settings;
 	time_ps wall_time;
-	struct qp_slot *qp_slots; /* open addressing, at most half full */
-	uint32_t qp_slot_mask, qp_count;
+	struct qp_table qps;
 	bool link_down;
 	struct listener *run_listener; /* took the last raw frame, and takes runs */
 	struct stream stream;
@@ -120,9 +125,31 @@ static inline unsigned one_frame(struct frame *frame, time_ps start, byte_time l
 const struct nic *port_nic(const struct nic_port *port, uint32_t index);
 
 /* qp_table.c */
-void qp_table_add(struct nic_port *port, struct nic_qp *qp);
-struct nic_qp *qp_table_find(const struct nic_port *port, const uint8_t *ethernet,
+static inline struct nic_qp *qp_table_at(const struct qp_table *table, uint32_t place)
+{
+	return (struct nic_qp *)(table->memory + (place - 1) * table->stride);
+}
+
+/* So many QPs outgrow the cache, and are fetched ahead of their turn. */
+static inline bool qp_table_is_large(const struct qp_table *table)
+{
+	return table->count > 256;
+}
+
+static inline void prefetch_bytes(const void *start, size_t bytes)
+{
+	for (size_t at = 0; at < bytes + CACHE_LINE - 1; at += CACHE_LINE)
+		__builtin_prefetch((const char *)start + at);
+}
+
+void qp_table_init(struct qp_table *table, uint32_t count, size_t cc_state_bytes);
+void qp_table_clear(struct qp_table *table);
+
+/* Makes the QP at the last place known by its addresses. */
+void qp_table_index_last(struct qp_table *table);
+struct nic_qp *qp_table_find(const struct qp_table *table, const uint8_t *ethernet,
                              const uint8_t *ip, uint32_t qp_number);
+void qp_table_prefetch(const struct qp_table *table, const struct frame *frames, unsigned count);
 
 /* arbiter.c: call after `paused`, `blocked` or `link_down` changes. */
 void arbiter_restop(struct nic_port *port);

@@ -6,11 +6,12 @@ typedef uint64_t chunk __attribute__((vector_size(32), aligned(1), may_alias));
 static inline unsigned size_bin(uint32_t bytes)
 {
 	static const uint16_t limits[SIZE_BINS] = {SIZE_BIN_LIMITS};
-	unsigned bin = 0;
+	/* Bins end just below each power of two from 128 up, and at three lengths between. */
+	unsigned by_power = (unsigned)g_bit_storage(bytes | 64) - 7;
 
-	while (bin < SIZE_BINS - 1 && bytes > limits[bin])
-		bin++;
-	return bin;
+	return MIN(by_power + (bytes > limits[0]) + (bytes > limits[5]) + (bytes > limits[9]) +
+	                   (bytes > limits[10]),
+	           SIZE_BINS - 1);
 }
 
 static inline void count_received(struct nic_port *port, uint8_t priority, uint32_t frames,
@@ -161,8 +162,8 @@ static inline unsigned take_roce(struct nic_port *port, const struct frame *fram
 
 	struct nic_qp *qp = verdict != ROCE_SOUND || roce.flags & OP_DETH
 	                            ? NULL
-	                            : qp_table_find(port, frame->data, frame->data + packet->l3,
-	                                            roce.qp_number);
+	                            : qp_table_find(&port->qps, frame->data,
+	                                            frame->data + packet->l3, roce.qp_number);
 
 	if (G_UNLIKELY(!qp || !qp->connected))
 		return take_without_qp(port, frame, packet, verdict, too_soon);
@@ -272,6 +273,9 @@ unsigned nic_port_receive(struct nic_port *port, const struct frame *frames, uns
 {
 	unsigned taken = 0;
 
+	/* A virtual clock comes back many times with what is left of one burst. */
+	if (qp_table_is_large(&port->qps) && sent_until == TIME_NEVER)
+		qp_table_prefetch(&port->qps, frames, count);
 	while (taken < count) {
 		if (G_UNLIKELY(port->run_listener)) {
 			taken += take_run(port, frames + taken, count - taken);

@@ -33,7 +33,7 @@ static void retry(struct qp *qp, time_ps now, enum rocemu_cc_loss kind)
 
 void qp_time_out(struct qp *qp, time_ps now)
 {
-	qp->counters.source.timeouts++;
+	qp->counters->source.timeouts++;
 	retry(qp, now, ROCEMU_CC_LOSS_TIMEOUT);
 }
 
@@ -51,10 +51,10 @@ static time_ps finish_timing(struct qp *qp, time_ps now)
 		qp->probe ? atomic_load_explicit(&qp->probe->arrival, memory_order_relaxed) : 0;
 
 	if (arrival >= requester->timed_at && arrival)
-		delay_stats_add(&qp->counters.source.latency, arrival - requester->timed_at);
+		delay_stats_add(&qp->counters->source.latency, arrival - requester->timed_at);
 	if (now <= requester->timed_at)
 		return 0;
-	delay_stats_add(&qp->counters.source.rtt, now - requester->timed_at);
+	delay_stats_add(&qp->counters->source.rtt, now - requester->timed_at);
 	return now - requester->timed_at;
 }
 
@@ -82,7 +82,7 @@ static void advance(struct qp *qp, uint64_t psn, time_ps now)
 			requester->reads -= (uint8_t)MIN(requester->reads, ended);
 		messages += ended;
 	}
-	qp->counters.source.messages_sent += messages;
+	qp->counters->source.messages_sent += messages;
 	requester->unacked = psn;
 	requester->retries = requester->rnr_retries = 0;
 	requester->went_back = false;
@@ -125,7 +125,7 @@ static bool acknowledge(struct qp *qp, uint64_t psn, time_ps now)
 	advance(qp, reach, now);
 	if (reach < psn && !qp->requester.went_back) {
 		qp->requester.went_back = true;
-		qp->counters.destination.frames_seq_error++;
+		qp->counters->destination.frames_seq_error++;
 		retry(qp, now, ROCEMU_CC_LOSS_NAK);
 	}
 	return reach == psn;
@@ -134,7 +134,7 @@ static bool acknowledge(struct qp *qp, uint64_t psn, time_ps now)
 static void take_response(struct qp *qp, uint64_t psn, time_ps now)
 {
 	if (!acknowledge(qp, psn, now))
-		qp->counters.destination.reordered_rx++;
+		qp->counters->destination.reordered_rx++;
 	else if (before_first_read(qp, psn + 1) == psn)
 		advance(qp, psn + 1, now);
 }
@@ -165,13 +165,13 @@ static void take_nak(struct qp *qp, uint64_t psn, uint8_t syndrome, time_ps now)
 void completer_receive(struct qp *qp, const struct roce_packet *packet)
 {
 	struct requester *requester = &qp->requester;
-	struct qp_source_counters *counters = &qp->counters.source;
+	struct qp_source_counters *counters = &qp->counters->source;
 	int32_t ahead = psn_distance(packet->psn, requester->unacked);
 	uint64_t psn = requester->unacked + (uint64_t)(int64_t)ahead;
 	bool is_current = ahead >= 0 && psn < requester->sent && !qp->halted;
 
 	if (packet->flags & OP_RESPONSE) {
-		qp->counters.destination.duplicate_rx += ahead < 0;
+		qp->counters->destination.duplicate_rx += ahead < 0;
 		if (is_current)
 			take_response(qp, psn, packet->time);
 	} else if ((packet->bth[BTH_BYTES] & SYNDROME_KIND) == SYNDROME_ACK) {

@@ -14,7 +14,9 @@ void qp_init(struct qp *qp, const struct qp_setup *setup)
 		.data_class = settings->data_class,
 		.renew = settings->renew,
 		.renew_udp_port = settings->renew_udp_port,
-		.local = settings->local,
+		.counters = setup->counters,
+		.local_number = settings->local.number,
+		.local_key = settings->local.key,
 		.udp_source_port = settings->udp_source_port,
 		.requester.timer = TIME_NEVER,
 		.responder =
@@ -50,8 +52,9 @@ void qp_connect(struct qp *qp, const struct qp_identity *remote, uint32_t first_
 	requester->posted += shift;
 	requester->unacked = requester->sent = psn;
 	requester_seek(qp, psn);
-	qp->local.first_psn = first_psn;
-	qp->remote = *remote;
+	qp->remote_number = remote->number;
+	qp->remote_address = remote->address;
+	qp->remote_key = remote->key;
 	qp->responder.expected = PSN_ORIGIN + (remote->first_psn & PSN_MASK);
 	stencil_set_peer(&qp->stencil, remote->number, qp->udp_source_port);
 }
@@ -63,7 +66,7 @@ void qp_address_generation(const struct qp *qp, struct stencil *stencil, uint8_t
 	if (qp->renew_udp_port && generation)
 		udp_port = (uint16_t)(EPHEMERAL_PORTS |
 		                      hash_mix((uint64_t)udp_port << 8 | generation));
-	stencil_set_peer(stencil, qp->remote.number | (uint32_t)generation << QP_GENERATION_SHIFT,
+	stencil_set_peer(stencil, qp->remote_number | (uint32_t)generation << QP_GENERATION_SHIFT,
 	                 udp_port);
 }
 
@@ -81,7 +84,7 @@ void qp_halt(struct qp *qp, enum qp_failure reason)
 
 		if (work->first >= begun)
 			break;
-		qp->counters.source.messages_failed +=
+		qp->counters->source.messages_failed +=
 			messages_before(qp, work, MIN(begun, work->end) - 1) + 1 -
 			messages_before(qp, work, MAX(requester->unacked, work->first));
 	}
@@ -114,13 +117,13 @@ const char *qp_failure_text(enum qp_failure reason)
 void qp_receive(struct qp *qp, const struct roce_packet *packet)
 {
 	if (packet->flags & OP_CNP) {
-		qp->counters.source.cnp_rx++;
+		qp->counters->source.cnp_rx++;
 		pacer_on_cnp(&qp->pacer, packet->time);
 		return;
 	}
 	if (packet->opcode != OPCODE_ACKNOWLEDGE) {
-		qp->counters.destination.frames_rx++;
-		qp->counters.destination.bytes_rx += packet->frame_bytes;
+		qp->counters->destination.frames_rx++;
+		qp->counters->destination.bytes_rx += packet->frame_bytes;
 		if (qp->renew)
 			qp->responder.generation =
 				(uint8_t)(packet->qp_number >> QP_GENERATION_SHIFT);
@@ -157,8 +160,8 @@ void qp_emit(struct qp *qp, struct burst *burst)
 	unsigned frames = burst->count - first;
 
 	bytes = burst->bytes - bytes;
-	qp->counters.source.frames_tx += frames;
-	qp->counters.source.bytes_tx += bytes;
+	qp->counters->source.frames_tx += frames;
+	qp->counters->source.bytes_tx += bytes;
 	if (frames)
 		pacer_on_send(pacer, start, (uint32_t)bytes + frames * PREAMBLE_GAP_BYTES);
 }

@@ -100,16 +100,17 @@ struct responder {
 struct qp {
 	struct stencil stencil;
 	const struct roce_settings *port;
-	enum qp_failure failure;
+	struct qp_counters *counters;
+	uint16_t udp_source_port;
+	uint8_t failure; /* enum qp_failure */
 	uint8_t data_class;
 	bool renew, renew_udp_port;
 	bool halted; /* failed, or stopped by its owner */
 	struct requester requester;
 	struct pacer pacer;
 	struct responder responder;
-	struct qp_counters counters;
-	struct qp_identity local, remote;
-	uint16_t udp_source_port;
+	uint64_t remote_address;
+	uint32_t remote_key, remote_number, local_key, local_number;
 	struct latency_probe *probe, *peer_probe; /* or NULL */
 };
 
@@ -117,6 +118,7 @@ struct qp_setup {
 	const struct roce_settings *port;
 	const struct rocemu_cc_port *cc_port;
 	void *cc_state;
+	struct qp_counters *counters;
 	struct link_header link;
 	struct ip_addr ip;
 	struct qp_settings settings;
@@ -184,6 +186,6 @@ static inline void qp_take_middles(struct qp *qp, uint32_t count, uint32_t frame
 	qp->responder.expected += count;
 	if (qp->responder.write_left != UINT32_MAX)
 		qp->responder.write_left -= count * qp->stencil.mtu;
-	qp->counters.destination.frames_rx += count;
-	qp->counters.destination.bytes_rx += (uint64_t)count * frame_bytes;
+	qp->counters->destination.frames_rx += count;
+	qp->counters->destination.bytes_rx += (uint64_t)count * frame_bytes;
 }

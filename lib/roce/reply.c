@@ -9,7 +9,7 @@ static uint32_t aeth(uint8_t syndrome, uint32_t msn)
 void qp_emit_reply(struct qp *qp, enum reply reply, struct burst *burst)
 {
 	struct responder *responder = &qp->responder;
-	struct qp_destination_counters *counters = &qp->counters.destination;
+	struct qp_destination_counters *counters = &qp->counters->destination;
 	struct segment segment = {.opcode = OPCODE_ACKNOWLEDGE};
 
 	responder->owed[reply]--;
@@ -72,7 +72,7 @@ void reply_emit_responses(struct qp *qp, struct burst *burst)
 		uint32_t frames = emit_response(qp, read, burst);
 
 		if (read->repeated)
-			qp->counters.source.frames_retx += frames;
+			qp->counters->source.frames_retx += frames;
 		read->begun = true;
 		read->psn += frames;
 		read->bytes -= MIN(read->bytes, frames * qp->stencil.mtu);

@@ -147,14 +147,14 @@ static uint32_t emit_read_request(struct qp *qp, struct burst *burst)
 	struct segment segment = {.opcode = OPCODE_READ_REQUEST,
 	                          .traffic_class = qp->data_class,
 	                          .psn_word = (requester->next & PSN_MASK) | BTH_ACK_REQUEST,
-	                          .address = qp->remote.address + done,
-	                          .key = qp->remote.key,
+	                          .address = qp->remote_address + done,
+	                          .key = qp->remote_key,
 	                          .dma_bytes = requester->message_bytes - done};
 
 	stencil_emit(&qp->stencil, &segment, burst);
 	await_answer(qp, requester->next, requester->message_end, burst);
 	requester->reads++;
-	qp->counters.source.frames_retx += requester->next < requester->sent;
+	qp->counters->source.frames_retx += requester->next < requester->sent;
 	return (uint32_t)(requester->message_end - requester->next);
 }
 
@@ -180,8 +180,8 @@ static uint32_t emit_data(struct qp *qp, struct burst *burst)
 				following ? qp->stencil.mtu
 					  : requester->message_bytes - index * qp->stencil.mtu,
 			.immediate = work->immediate,
-			.address = qp->remote.address,
-			.key = qp->remote.key,
+			.address = qp->remote_address,
+			.key = qp->remote_key,
 			.dma_bytes = requester->message_bytes,
 		};
 
@@ -190,7 +190,7 @@ static uint32_t emit_data(struct qp *qp, struct burst *burst)
 		if (!quiet)
 			await_answer(qp, requester->next, requester->next + 1, burst);
 	}
-	qp->counters.source.frames_retx += MIN(count, requester->sent - requester->next);
+	qp->counters->source.frames_retx += MIN(count, requester->sent - requester->next);
 	return count;
 }
 

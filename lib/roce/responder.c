@@ -27,7 +27,7 @@ static void owe_nak(struct responder *responder, uint8_t syndrome)
 
 void responder_note_congestion(struct qp *qp, time_ps now)
 {
-	qp->counters.destination.ecn_ce_rx++;
+	qp->counters->destination.ecn_ce_rx++;
 	if (qp->port->cc.sends_cnps && now >= qp->responder.next_cnp) {
 		qp->responder.next_cnp = now + qp->port->cc.cnp_interval;
 		owe(&qp->responder, REPLY_CNP);
@@ -51,7 +51,7 @@ bool qp_expect(struct qp *qp, struct work *work)
 static void end_message(struct qp *qp)
 {
 	qp->responder.messages++;
-	qp->counters.destination.messages_received++;
+	qp->counters->destination.messages_received++;
 }
 
 static void complete_expectations(struct responder *responder, time_ps now)
@@ -84,7 +84,7 @@ static uint8_t check_request(const struct qp *qp, const struct roce_packet *pack
 		if (dma_bytes(packet) > MESSAGE_MAX_BYTES)
 			return SYNDROME_INVALID_REQUEST;
 		/* An empty message touches no memory. */
-		if (dma_bytes(packet) && load_be32(packet->bth + BTH_BYTES + 8) != qp->local.key)
+		if (dma_bytes(packet) && load_be32(packet->bth + BTH_BYTES + 8) != qp->local_key)
 			return SYNDROME_ACCESS_ERROR;
 	}
 	if (packet->flags & OP_READ)
@@ -173,7 +173,7 @@ static bool release_held(struct qp *qp)
 static void take_early(struct qp *qp, const struct roce_packet *packet, uint32_t ahead)
 {
 	struct responder *responder = &qp->responder;
-	struct qp_destination_counters *counters = &qp->counters.destination;
+	struct qp_destination_counters *counters = &qp->counters->destination;
 	uint64_t psn = responder->expected + ahead;
 
 	if (responder->window && ahead < RX_REORDER_WINDOW && !(packet->flags & OP_READ) &&
@@ -251,7 +251,7 @@ void responder_receive(struct qp *qp, const struct roce_packet *packet)
 	} else if (ahead > 0) {
 		take_early(qp, packet, (uint32_t)ahead);
 	} else {
-		qp->counters.destination.duplicate_rx++;
+		qp->counters->destination.duplicate_rx++;
 		if (packet->flags & OP_READ)
 			repeat_read(qp, packet);
 		else if (packet->ack_request)

@@ -34,7 +34,7 @@ static void wrap(struct frame *frame, const struct qp *qp, const uint8_t *transp
 	store_be16(udp + 4, (uint16_t)udp_bytes);
 	memcpy(udp + UDP_BYTES, transport, bytes);
 	store_be16(udp + UDP_BYTES + 2, DEFAULT_PKEY);
-	store_be32(udp + UDP_BYTES + 4, qp->local.number);
+	store_be32(udp + UDP_BYTES + 4, qp->local_number);
 
 	uint32_t icrc = icrc_of_packet(udp - IPV4_BYTES, IPV4_BYTES + udp_bytes - ICRC_BYTES);
 
@@ -70,6 +70,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	                           .gateway = ip_from_v4((uint8_t[]){192, 0, 2, 2}),
 	                           .prefix = 24,
 	                           .gateway_mac_given = true};
+	struct qp_counters counters = {0};
 	struct nic_events events = {ignore_failure};
 	struct work work = {.bytes = 4000,
 	                    .message_bytes = 300,
@@ -81,12 +82,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct nic_port *port = nic_port_new(&settings, false, &events);
 
 	nic_port_add_nic(port, 0, &nic);
+	nic_port_reserve_qps(port, 1);
 
 	struct nic_qp *qp =
 		nic_port_add_qp(port, &(struct nic_qp_setup){.settings = {.local.number = 2,
 	                                                                  .remote_ip = nic.gateway,
 	                                                                  .mtu = IB_MTU_MIN},
-	                                                     .serves_reads = true});
+	                                                     .serves_reads = true,
+	                                                     .counters = &counters});
 	time_ps now = 0;
 
 	qp_post(&qp->qp, &work, now);

@@ -28,6 +28,7 @@ struct cable {
 	struct nic_events events;
 	struct nic_port *ports[2];
 	struct nic_qp *qps[CABLE_MAX_QPS][2];
+	struct qp_counters counters[CABLE_MAX_QPS][2];
 	unsigned qp_count, failures;
 	time_ps now;
 	GArray *flights;
@@ -79,8 +80,10 @@ static inline void cable_init(struct cable *cable)
 static inline void cable_add_qp(struct cable *cable)
 {
 	for (uint32_t side = 0; side < 2; side++) {
-		struct nic_qp_setup setup = {
-			.nic = side, .settings = cable->qp, .serves_reads = true};
+		struct nic_qp_setup setup = {.nic = side,
+		                             .settings = cable->qp,
+		                             .serves_reads = true,
+		                             .counters = &cable->counters[cable->qp_count][side]};
 
 		if (side) {
 			setup.settings.local = cable->qp.remote;
@@ -179,6 +182,7 @@ static inline void cable_plug(struct cable *cable, unsigned qps)
 	for (uint32_t side = 0; side < 2; side++) {
 		cable->ports[side] = nic_port_new(&cable->settings, false, &cable->events);
 		nic_port_add_nic(cable->ports[side], side, &cable->nics[side]);
+		nic_port_reserve_qps(cable->ports[side], CABLE_MAX_QPS);
 	}
 	while (cable->qp_count < qps)
 		cable_add_qp(cable);

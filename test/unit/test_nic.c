@@ -16,7 +16,7 @@ static void assert_near(double value, double expected, double share)
 
 static uint64_t frames_sent(const struct cable *cable, unsigned qp)
 {
-	return cable->qps[qp][0]->qp.counters.source.frames_tx;
+	return cable->qps[qp][0]->qp.counters->source.frames_tx;
 }
 
 static void run_for(struct cable *cable, time_ps span)
@@ -166,9 +166,9 @@ static void counts_marks_and_spaces_cnps(void **state G_GNUC_UNUSED)
 	cable_plug(&cable, 1);
 	cable_post(&cable, cable.qps[0][0], &job, VERB_SEND, 1000 * 4096, MESSAGE);
 	cable_run(&cable, TIME_NEVER);
-	assert_int_equal(cable.qps[0][1]->qp.counters.destination.ecn_ce_rx, 100);
+	assert_int_equal(cable.qps[0][1]->qp.counters->destination.ecn_ce_rx, 100);
 	/* Marks come 0.8356 us apart, so every fifth is the first after 4 us. */
-	assert_int_equal(cable.qps[0][0]->qp.counters.source.cnp_rx, 20);
+	assert_int_equal(cable.qps[0][0]->qp.counters->source.cnp_rx, 20);
 	cable_clear(&cable);
 }
 
@@ -204,7 +204,7 @@ static void drops_a_frame_with_any_header_byte_damaged(void **state G_GNUC_UNUSE
 		cable_post(&cable, cable.qps[0][0], &job, VERB_WRITE, MESSAGE, MESSAGE);
 		cable_run(&cable, TIME_NEVER);
 		assert_int_equal(job.times, 1);
-		assert_int_equal(cable.qps[0][0]->qp.counters.source.nack_rx, !unchecked);
+		assert_int_equal(cable.qps[0][0]->qp.counters->source.nack_rx, !unchecked);
 		cable_clear(&cable);
 	}
 }

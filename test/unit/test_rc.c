@@ -125,7 +125,7 @@ static void asks_for_acks_at_the_interval(void **state)
 	send_all(f, VERB_SEND, 12 * 1024, 12 * 1024);
 	for (unsigned i = 0; i < 12; i++)
 		assert_int_equal(seen(f, 0, i)->ack_request, i == 4 || i == 9 || i == 11);
-	assert_int_equal(f->requester->counters.source.ack_rx, 3);
+	assert_int_equal(f->requester->counters->source.ack_rx, 3);
 }
 
 static void goes_back_after_one_nak(void **state)
@@ -139,8 +139,8 @@ static void goes_back_after_one_nak(void **state)
 	assert_int_equal(seen(f, 1, 0)->psn, 2);
 	assert_int_equal(seen(f, 0, 6)->psn, 2);
 	assert_int_equal(seen(f, 0, 6)->opcode, OPCODE_WRITE_MIDDLE);
-	assert_int_equal(f->requester->counters.source.frames_retx, 4);
-	assert_int_equal(f->responder->counters.destination.reordered_rx, 3);
+	assert_int_equal(f->requester->counters->source.frames_retx, 4);
+	assert_int_equal(f->responder->counters->destination.reordered_rx, 3);
 	assert_int_equal(f->job.times, 1);
 }
 
@@ -152,8 +152,8 @@ static void times_out_when_the_ack_is_lost(void **state)
 	send_all(f, VERB_SEND, 1024, 1024);
 	/* The time-out, and then the frame's own 1024 + 82 bytes at 20 ps each. */
 	assert_int_equal(seen(f, 0, 1)->time - seen(f, 0, 0)->time, 100 * PS_PER_US + 1106 * 20);
-	assert_int_equal(f->responder->counters.destination.duplicate_rx, 1);
-	assert_int_equal(f->responder->counters.destination.messages_received, 1);
+	assert_int_equal(f->responder->counters->destination.duplicate_rx, 1);
+	assert_int_equal(f->responder->counters->destination.messages_received, 1);
 	assert_int_equal(f->job.times, 1);
 }
 
@@ -166,7 +166,7 @@ static void fails_at_the_retry_limit(void **state)
 	send_all(f, VERB_SEND, 8, 8);
 	assert_int_equal(f->script.seen[0]->len, 1 + 3);
 	assert_int_equal(f->requester->failure, QP_RETRIES_EXCEEDED);
-	assert_int_equal(f->requester->counters.source.messages_failed, 1);
+	assert_int_equal(f->requester->counters->source.messages_failed, 1);
 	assert_int_equal(f->cable.failures, 1);
 	assert_int_equal(f->job.times, 0);
 }
@@ -183,8 +183,8 @@ static void waits_out_an_rnr_nak(void **state)
 	assert_int_equal(seen(f, 1, 1)->syndrome, 0x20 | 12);
 	assert_in_range(seen(f, 0, 2)->time - seen(f, 1, 1)->time, 640 * PS_PER_US,
 	                641 * PS_PER_US);
-	assert_int_equal(f->requester->counters.source.nack_rnr_rx, 3);
-	assert_int_equal(f->requester->counters.source.messages_sent, 1);
+	assert_int_equal(f->requester->counters->source.nack_rnr_rx, 3);
+	assert_int_equal(f->requester->counters->source.messages_sent, 1);
 	assert_int_equal(f->requester->failure, QP_RNR_RETRIES_EXCEEDED);
 }
 
@@ -206,7 +206,7 @@ static void refuses_a_wrong_key(void **state)
 	struct fixture *f = *state;
 
 	plug(f);
-	f->requester->remote.key++;
+	f->requester->remote_key++;
 	send_all(f, VERB_WRITE, 64, 64);
 	assert_int_equal(seen(f, 1, 0)->syndrome, 0x62);
 	assert_int_equal(f->requester->failure, QP_REMOTE_ACCESS_ERROR);
@@ -264,11 +264,11 @@ static void check_trial(const struct cable *cable, int side, const struct side_o
 		                   received[-1].at <= received->at));
 	}
 	assert_true(requester->failure == QP_HEALTHY || requester->failure == QP_RETRIES_EXCEEDED);
-	assert_true(responder->counters.destination.messages_received <= trial->messages);
+	assert_true(responder->counters->destination.messages_received <= trial->messages);
 	if (cable->failures)
 		return;
-	assert_int_equal(requester->counters.source.messages_sent, trial->messages);
-	assert_int_equal(responder->counters.destination.messages_received, trial->messages);
+	assert_int_equal(requester->counters->source.messages_sent, trial->messages);
+	assert_int_equal(responder->counters->destination.messages_received, trial->messages);
 }
 
 /* Whether both QPs survived. */
