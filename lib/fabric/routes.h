@@ -40,7 +40,7 @@ struct routes *routes_new(const struct topology *topology, enum hash_mode hash, 
 void routes_free(struct routes *routes);
 
 /* Route round a link, or over it again. Returns how many table entries changed. */
-uint64_t routes_set_link(struct routes *routes, uint32_t link, bool up);
+uint64_t routes_set_link(struct routes *routes, uint32_t index, bool up);
 
 /* The ports by which switch `node` may send to test port `host`; none if there is no path. */
 unsigned routes_next_hops(const struct routes *routes, uint32_t node, uint32_t host,

@@ -76,8 +76,8 @@ struct fabric_settings {
 	GArray *gateways; /* of struct ip_addr */
 };
 
-/* `object` may be NULL for the defaults, and must outlive the settings. */
-struct fabric_settings *fabric_settings_read(json_t *object, GError **error);
+/* `json` may be NULL for the defaults, and must outlive the settings. */
+struct fabric_settings *fabric_settings_read(json_t *json, GError **error);
 void fabric_settings_free(struct fabric_settings *settings);
 
 #define MAX_LINK_DELAY_NS 1e9

@@ -1,6 +1,6 @@
 """Whole fabrics: balancing, congestion spreading, faults, deadlock and threads."""
 
-import resource
+import os
 
 import pytest
 from harness import fabric, total
@@ -233,8 +233,10 @@ def test_threads_change_no_result(rocemu, balance):
 @pytest.mark.unsanitized
 def test_a_thousand_ranks_fit_in_a_gibibyte(rocemu):
     testbed = fabric(topology={"kind": "fat_tree", "k": 16})
-    rocemu("bench", HALVING, "--ranks", 1024, "-b", "1M", "--testbed", testbed)
-    assert resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss < MIB
+    line = rocemu.command("bench", HALVING, "--ranks", 1024, "-b", "1M", "--testbed", testbed)
+    _, status, usage = os.wait4(os.posix_spawn(line[0], line, os.environ), 0)
+    assert status == 0
+    assert usage.ru_maxrss * 1024 < 1024 * MIB
 
 
 @pytest.mark.parametrize(

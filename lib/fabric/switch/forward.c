@@ -178,7 +178,7 @@ static inline uint32_t classify(struct fabric_switch *sw, uint32_t port, struct 
 		return drop(sw, port, frame, DROP_MALFORMED);
 	frame->flags = 0;
 	frame->priority = sw->settings->dscp_to_priority[packet.traffic_class >> 2];
-	frame->hash = sw->hashes ? hash_of(frame, &packet) : 0;
+	frame->hash = sw->among_others ? hash_of(frame, &packet) : 0;
 	if (G_UNLIKELY(sw->site->directory->learns))
 		learn_source(sw, port, frame);
 	if (G_UNLIKELY(packet.protocol != PROTOCOL_UDP))

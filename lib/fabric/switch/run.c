@@ -260,7 +260,7 @@ static time_ps run_ports_apart(struct fabric_switch *sw, time_ps until)
 		}
 		frame_queue_pop(&port->in, port->due);
 	}
-	if (sw->hashes)
+	if (sw->among_others)
 		prefetch_departures(sw);
 	FOR_EACH_PORT (index, &sw->active) {
 		next = time_min(next, egress_send_until(sw, index, until));
@@ -275,7 +275,7 @@ time_ps switch_run(struct fabric_switch *sw, time_ps until)
 	struct demand demand = {0};
 	uint32_t index;
 
-	if (sw->hashes)
+	if (sw->among_others)
 		prefetch_arrivals(sw);
 	FOR_EACH_PORT (index, &sw->arriving)
 		switch_forward(sw, index, until, &demand);

@@ -90,7 +90,7 @@ static void init_port(struct fabric_switch *sw, uint32_t index)
 	port->faces_host = !topology_is_switch(site->topology, cable->peer);
 	if (port->faces_host ? site->hosts[cable->peer].pfc : site->any_host_has_pfc)
 		port->lossless = settings->pfc.priorities;
-	if (sw->hashes && settings->balance != BALANCE_ECMP)
+	if (sw->among_others && settings->balance != BALANCE_ECMP)
 		port->flows = g_new0(struct flow_slot, FLOW_SLOTS);
 	port->out = &port->own_out;
 	port->pause.timer = port->pause.refresh_at = TIME_NEVER;
@@ -126,7 +126,7 @@ struct fabric_switch *switch_new_at(const struct switch_site *site, uint32_t nod
 		.port_count = count,
 		.node = node,
 		.index = node - site->topology->host_count,
-		.hashes = topology_switch_count(site->topology) > 1,
+		.among_others = topology_switch_count(site->topology) > 1,
 		.xon_offset_bytes =
 			written_or(settings->pfc.xon_offset_bytes,
 	                           2 * (uint64_t)frame_counted_bytes(site->max_frame_bytes)),

@@ -129,7 +129,7 @@ struct fabric_switch {
 	uint32_t alerts;          /* ports on alert */
 	uint32_t port_count;
 	uint32_t node, index; /* in the topology, and among its switches */
-	bool hashes;          /* some switch of the fabric may have a choice of paths */
+	bool among_others;    /* the fabric has more switches, and so perhaps a choice of paths */
 	bool any_impaired;    /* some link has been down or lossy */
 	uint64_t buffer_bytes, xon_offset_bytes;
 	uint64_t used[2]; /* of the shared buffer, by lossy and by lossless frames */
@@ -159,10 +159,10 @@ void switch_site_clear(struct switch_site *site);
 struct fabric_switch *switch_new_at(const struct switch_site *site, uint32_t node,
                                     const struct frame_hooks *hooks);
 void switch_set_speed(struct fabric_switch *sw, uint32_t port, double speed_bps);
-void switch_set_loss(struct fabric_switch *sw, uint32_t port, double loss);
+void switch_set_loss(struct fabric_switch *sw, uint32_t index, double loss);
 
 /* forward.c: choose the egress of each frame that arrives before `until`, and set port.due. */
-void switch_forward(struct fabric_switch *sw, uint32_t port, time_ps until, struct demand *demand);
+void switch_forward(struct fabric_switch *sw, uint32_t index, time_ps until, struct demand *demand);
 
 /* The egress for a copy of a flooded frame, or NO_PORT if the copy has been dropped. */
 uint16_t switch_forward_copy(struct fabric_switch *sw, uint32_t port, struct frame *frame,
@@ -172,23 +172,23 @@ uint16_t switch_forward_copy(struct fabric_switch *sw, uint32_t port, struct fra
 time_ps egress_next_start(const struct switch_port *port);
 
 /* Start the frame that is due at `now`, and return a copy of its view as it was queued. */
-struct frame egress_send_one(struct fabric_switch *sw, uint32_t port, time_ps now);
+struct frame egress_send_one(struct fabric_switch *sw, uint32_t index, time_ps now);
 
 /* Start every frame that is due before `until`. No port may be on alert. */
-time_ps egress_send_until(struct fabric_switch *sw, uint32_t port, time_ps until);
+time_ps egress_send_until(struct fabric_switch *sw, uint32_t index, time_ps until);
 
 /* pfc.c */
-void pfc_receive(struct fabric_switch *sw, uint32_t port, const struct frame *frame);
+void pfc_receive(struct fabric_switch *sw, uint32_t index, const struct frame *frame);
 void pfc_start_pausing(struct switch_port *port, unsigned priority, time_ps now);
 void pfc_stop_pausing(struct switch_port *port, unsigned priority, time_ps now);
-void pfc_send(struct fabric_switch *sw, uint32_t port, time_ps now);
+void pfc_send(struct fabric_switch *sw, uint32_t index, time_ps now);
 void pfc_forget_pauses(struct switch_port *port, time_ps now);
 
 /* Returns the queues that the watchdog has just condemned. */
 uint8_t pfc_run_timers(const struct fabric_switch *sw, struct switch_port *port, time_ps now);
 
 /* run.c: between runs. The switch must be run again from `now`. */
-void switch_set_down(struct fabric_switch *sw, uint32_t port, bool down, time_ps now);
+void switch_set_down(struct fabric_switch *sw, uint32_t index, bool down, time_ps now);
 
 /* report.c: count the frame as dropped at frame->time, and release it. */
 void switch_drop(struct fabric_switch *sw, uint32_t port, const struct frame *frame,
