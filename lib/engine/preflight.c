@@ -329,9 +329,8 @@ bool preflight(const struct testbed *testbed, const struct plan *plan, GPtrArray
                GError **error)
 {
 	if (testbed->devices && testbed->devices->process_count > 1)
-		g_ptr_array_add(
-			findings,
-			g_strdup("only the ports of process 0 were looked at; check the others on "
-		                 "their own servers, with a testbed of their ports"));
+		g_ptr_array_add(findings,
+		                g_strdup("only process 0's hardware is examined; examine another "
+		                         "server's by itself, with a testbed of its ports"));
 	return preflight_in(SYSFS_ROOT, 0, testbed, plan, findings, error);
 }

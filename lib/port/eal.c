@@ -51,7 +51,7 @@ static GStrv build_arguments(const struct device_settings *settings, const struc
 	else
 		g_strv_builder_add_many(builder, "--no-pci", "--no-huge", "--no-shconf",
 		                        "--iova-mode=va", "-m", mib, NULL);
-	json_array_foreach(settings->eal_arguments, i, item)
+	json_array_foreach (settings->eal_arguments, i, item)
 		g_strv_builder_add(builder, json_string_value(item));
 	return g_strv_builder_end(builder);
 }

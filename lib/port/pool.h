@@ -42,12 +42,14 @@ void buffer_reshape(struct rte_mbuf *buffer, const struct frame *frame);
 /* Make the whole frame of the part that has been built in the buffer. */
 static inline void buffer_complete(struct rte_mbuf *buffer, const struct frame *frame)
 {
+	uint16_t length = frame->length;
+
 	if (unlikely(buffer->hash.usr != buffer_shape(frame)))
 		buffer_reshape(buffer, frame);
-	if (frame->stored < frame->length)
-		memcpy(frame->data + frame->length - sizeof(frame->trailer), &frame->trailer,
+	buffer->pkt_len = buffer->data_len = RTE_MAX(length, (uint16_t)MIN_FRAME_BYTES);
+	if (frame->stored < length)
+		memcpy(frame->data + length - sizeof(frame->trailer), &frame->trailer,
 		       sizeof(frame->trailer));
-	buffer->pkt_len = buffer->data_len = RTE_MAX(frame->length, (uint16_t)MIN_FRAME_BYTES);
 }
 
 /* It sets only what a receiver reads. A whole struct would be built on the stack, and stall. */

@@ -56,8 +56,7 @@ static bool read_cpus(json_t *array, const char *path, struct cpu_list *list, GE
 	if (json_array_size(array) < 1 || json_array_size(array) > MAX_WORKERS)
 		return input_error(error, "%s: expected a list of 1 to %d CPU numbers", path,
 		                   MAX_WORKERS);
-	json_array_foreach(array, i, item)
-	{
+	json_array_foreach (array, i, item) {
 		json_int_t cpu = json_is_integer(item) ? json_integer_value(item) : -1;
 
 		if (cpu < 0 || cpu >= CPU_SETSIZE)
@@ -240,10 +239,9 @@ static bool read_dpdk(json_t *dpdk, struct device_settings *settings, GError **e
 		return false;
 	if (settings->eal_arguments && !json_is_array(settings->eal_arguments))
 		return input_error(error, "dpdk.eal_arguments: expected a list of strings");
-	json_array_foreach(settings->eal_arguments, i, item) if (
-		!json_is_string(
-			item)) return input_error(error,
-	                                          "dpdk.eal_arguments[%zu]: expected a string", i);
+	json_array_foreach (settings->eal_arguments, i, item)
+		if (!json_is_string(item))
+			return input_error(error, "dpdk.eal_arguments[%zu]: expected a string", i);
 	return true;
 }
 

@@ -1,7 +1,6 @@
 """af_packet: and af_xdp: ports, through a Linux router in network namespaces."""
 
 import json
-import time
 
 import pytest
 
@@ -124,12 +123,11 @@ def test_jumbo_tagged_frames_cross_af_packet(rocemu, tester):
 def test_a_stalled_receiver_is_the_testers_loss(rocemu, tester, kind):
     tester.cable("t1", tester, "t2")
     devices = [{"device": f"{kind}:t{i + 1}", "cores": [CPUS[i]]} for i in range(2)]
-    words = ("bench", "gather", "--ranks", 2, "-b", "64M", "--speed", 1, "--timeout", "500ms")
+    words = ("bench", "gather", "--ranks", 2, "-b", "192M", "--speed", 1, "--timeout", "500ms")
     with tester.start(
         rocemu, *words, "--testbed", bed(*devices), "--json", "--tables", "all"
     ) as run:
-        while tester.frames_received("t1") < 100:
-            time.sleep(0.001)
+        wait_until(lambda: tester.frames_received("t1") > 100)
         with stalled(run.thread("rocemu-poll0")):
             before = tester.frames_received("t1")
             wait_until(lambda: tester.frames_received("t1") > before + 8000)

@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "engine/cluster_time.h"
+#include "port/nic_pause.h"
+#include "port/spool.h"
+
+#define LONGEST 300
+
+static void a_reused_buffer_holds_exactly_the_new_frame(void **state G_GNUC_UNUSED)
+{
+	struct random random = {1};
+	struct rte_mbuf buffer = {.data_len = 0};
+	uint8_t data[LONGEST] = {0};
+
+	for (int i = 0; i < 100000; i++) {
+		struct frame frame = {.data = data, .trailer = UINT32_MAX - (uint32_t)i % 7};
+		uint8_t expected[LONGEST] = {0};
+
+		frame.stored = (uint16_t)(14 + random_next(&random) % (FRAME_HEAD_BYTES - 14));
+		frame.length = i % 3 ? (uint16_t)(frame.stored + 4 + random_next(&random) % 100)
+		                     : frame.stored;
+		memset(data, 1 + i % 255, frame.stored);
+		frame_expand(&frame, expected);
+		buffer_complete(&buffer, &frame);
+		assert_memory_equal(data, expected, LONGEST);
+		assert_int_equal(buffer.data_len, MAX(frame.length, MIN_FRAME_BYTES));
+	}
+}
+
+static size_t length_of(unsigned message)
+{
+	return 1 + hash_mix(message) % 200;
+}
+
+static void a_spool_keeps_messages_whole_and_in_order(void **state G_GNUC_UNUSED)
+{
+	struct spool spool;
+	unsigned written = 0, read = 0;
+	uint8_t *bytes;
+
+	spool_init(&spool, 1024);
+	assert_null(spool_peek(&spool));
+	while (read < 10000) {
+		for (; (bytes = spool_reserve(&spool, length_of(written))); written++) {
+			memset(bytes, (int)written, length_of(written));
+			spool_commit(&spool);
+		}
+		assert_true(written - read >= 3);
+		for (unsigned n = 1 + read % 3; n--; read++) {
+			bytes = spool_peek(&spool);
+			assert_int_equal(bytes[0], read & UINT8_MAX);
+			assert_int_equal(bytes[length_of(read) - 1], read & UINT8_MAX);
+			spool_pop(&spool);
+		}
+	}
+	spool_clear(&spool);
+}
+
+static void drivers_pause_counters_are_recognised(void **state G_GNUC_UNUSED)
+{
+	static const char *const names[] = {
+		"rx_prio3_pause",          "rx_pfc_ena_frames_pri3",
+		"priority_xon_rx_tc3",     "tx_prio5_pause",
+		"rx_prio3_pause_duration", "rx_prio3_bytes",
+		"rx_prio8_pause",          "rx_prio",
+		"tx_prio3_pause_duration",
+	};
+	struct port_counters counters = {0};
+
+	for (unsigned i = 0; i < G_N_ELEMENTS(names); i++)
+		nic_pause_add_statistic(names[i], 1U << i, &counters);
+	assert_int_equal(counters.priority[3].pause_frames_rx, 1 + 2 + 4);
+	assert_int_equal(counters.pause_frames_rx, 1 + 2 + 4);
+	assert_int_equal(counters.priority[5].pause_frames_tx, 8);
+	assert_int_equal(counters.priority[3].paused, 16 * PS_PER_US);
+}
+
+/* The leader ticks every 500 ps. The follower believes that it does so every 400, but is 50 ppm
+ * fast. */
+static uint64_t follower_ticks(time_ps time)
+{
+	return 123456789 + (uint64_t)((double)time / 400 * (1 + 50e-6));
+}
+
+static struct clock_probe probe_at(time_ps time, struct random *random)
+{
+	time_ps out = 2 * PS_PER_US + random_next(random) % (2 * PS_PER_US), back = 3 * PS_PER_US;
+
+	return (struct clock_probe){follower_ticks(time - out), time / 500,
+	                            follower_ticks(time + back)};
+}
+
+static void a_follower_keeps_the_leaders_time(void **state G_GNUC_UNUSED)
+{
+	struct random random = {1};
+	struct time_follower follower;
+	struct clock_probe probe = probe_at(PS_PER_S, &random);
+	int64_t error = 0;
+
+	time_follower_start(&follower, &(struct time_scale){0, 0, UINT64_C(500) << 32},
+	                    UINT64_C(400) << 32, &probe);
+	for (time_ps time = 3 * PS_PER_S / 2; time < 600 * PS_PER_S; time += PS_PER_S / 2) {
+		uint64_t ticks = follower_ticks(time + PS_PER_MS);
+		time_ps before = time_scale_at(&follower.own, ticks);
+
+		error = (int64_t)(time_scale_at(&follower.own, follower_ticks(time)) - time);
+		probe = probe_at(time, &random);
+		time_follower_steer(&follower, &probe, ticks);
+		assert_int_equal(time_scale_at(&follower.own, ticks), before);
+		assert_true((time_ps)llabs(error) <= follower.uncertainty);
+	}
+	/* Left alone, it would be 30 ms out. */
+	assert_true((time_ps)llabs(error) < PS_PER_US);
+	assert_true(follower.uncertainty < 30 * PS_PER_US);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_reused_buffer_holds_exactly_the_new_frame),
+		cmocka_unit_test(a_spool_keeps_messages_whole_and_in_order),
+		cmocka_unit_test(drivers_pause_counters_are_recognised),
+		cmocka_unit_test(a_follower_keeps_the_leaders_time),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
