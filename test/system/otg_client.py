@@ -1,10 +1,12 @@
 """Starts `rocemu serve`, and drives it with released snappi as a lab's scripts would."""
 
 import contextlib
+import os
 import re
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 import requests
@@ -12,6 +14,9 @@ import snappi
 
 PATIENCE = 120
 both_transports = pytest.mark.parametrize("transport", ["grpc", "http"])
+
+SUPPRESSIONS = Path(__file__).with_name("grpc.tsan-suppressions")
+os.environ["TSAN_OPTIONS"] = f"{os.environ.get('TSAN_OPTIONS', '')}:suppressions='{SUPPRESSIONS}'"
 
 
 def wait_for(condition):
@@ -244,6 +249,12 @@ class Lab:
     def received(self, name, frames):
         """The flow's metrics, once that many of its frames have arrived."""
         return wait_for(lambda: (row := self.flows(name)[name]).frames_rx >= frames and row)
+
+    def settle(self):
+        """Let the server sample its counters twice, however busy: rates then begin after now."""
+        for _ in range(3):
+            time.sleep(0.25)
+            self.ports()
 
     def drain(self):
         warnings = self.transmit("stop").warnings

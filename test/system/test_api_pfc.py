@@ -205,7 +205,7 @@ def test_rates_links_and_neighbours(rocemu, transport):
         ]
         lab.transmit("start")
         lab.received("data", 5000)
-        time.sleep(0.6)
+        lab.settle()
         row, (sender, receiver) = lab.flows()["data"], lab.ports()
         assert (row.tx_l1_rate_bps, row.rx_rate_mbps) == pytest.approx((1e10, 9840), rel=1e-3)
         rates = (row.frames_tx_rate, sender.frames_tx_rate, receiver.bytes_rx_rate / 1230)

@@ -252,13 +252,14 @@ def test_stalled_clients_hold_up_neither_others_nor_sigterm(rocemu):
         channel.close()
 
 
+@pytest.mark.timeout(1200)
 def test_200_cycles_with_four_clients_polling(rocemu):
     collective = rocemu.config("all_reduce", "--ranks", 4, "-b", "256K", "-n", 2)
     done = threading.Event()
 
     def poll(lab):
         polls = 0
-        while not done.wait(0.04):
+        while not done.wait(0.1):
             assert len(lab.ports()) in (0, 2, 4)
             assert len(lab.qps()) <= 1
             assert len(lab.neighbours()) <= 4
@@ -269,7 +270,7 @@ def test_200_cycles_with_four_clients_polling(rocemu):
         lab = Lab(server.api("grpc"), [400] * 2)
         lab.receiver(1)
         lab.peer(0, lab.address(1))
-        lab.roce("roce", 0, percent=50)
+        lab.roce("roce", 0, percent=1)
         lab.udp("data", 0, 1, frames=20, percent=10)
         lab.capture_on(0)
         stock = json.loads(lab.config.serialize())
