@@ -52,10 +52,11 @@ static bool inspect(struct device *device, GError **error)
 static bool attach(struct device *device, GError **error)
 {
 	const char *path = device->settings->name;
-	/* The driver refuses a path with no directory. */
+	/* The driver refuses a relative path. */
 	g_autofree char *arguments = g_strdup_printf(
 		"role=%s,socket=%s%s,socket-abstract=no,bsize=%u,rsize=%u",
-		is_server(device) ? "server" : "client", strchr(path, '/') ? "" : "./", path,
+		is_server(device) ? "server" : "client",
+		g_path_is_absolute(path) ? "" : "/proc/self/cwd/", path,
 		rte_align32pow2(device->max_frame), rte_log2_u32(device->settings->descriptors));
 
 	/* A server listens from now on, but would turn a client away until it has started. */

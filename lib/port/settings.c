@@ -8,7 +8,7 @@
 #include <rte_pci.h>
 
 #define MAX_PORTS 1024
-#define MAX_SOCKET_PATH 107
+#define MAX_SOCKET_PATH 92 /* a socket address holds 107, and a relative path gets a prefix */
 #define MAX_RING_NAME 64
 
 struct port_fields {

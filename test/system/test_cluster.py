@@ -79,9 +79,8 @@ def test_two_servers_joined_by_veth(rocemu, tmp_path):
         first.shell("ip address add 198.19.0.1/24 dev manage")
         second.shell("ip address add 198.19.0.2/24 dev manage")
         agent = tmp_path / "agent"
-        agent.write_text(
-            f'#!/bin/sh\nshift\nexec {" ".join(second.prefix)} unshare -u sh -c "hostname second; $*"\n'
-        )
+        enter = " ".join(second.prefix)
+        agent.write_text(f'#!/bin/sh\nshift\nexec {enter} unshare -u sh -c "hostname second; $*"\n')
         agent.chmod(0o755)
         launcher = (*first.prefix, *MPIRUN, "--host", "198.19.0.1,198.19.0.2")
         launcher += ("--mca", "plm_rsh_agent", str(agent), "--mca", "btl", "self,tcp")
