@@ -16,6 +16,15 @@ static void print_test(json_t *test)
 	qualify_print_test(test, stdout);
 }
 
+static void print_notes(const char *kind, json_t *notes)
+{
+	size_t index;
+	json_t *note;
+
+	json_array_foreach (notes, index, note)
+		fprintf(stderr, "rocemu: %s%s\n", kind, json_string_value(note));
+}
+
 static enum exit_status exit_status_of(json_t *report)
 {
 	const char *status = json_string_value(json_object_get(report, "status"));
@@ -50,10 +59,8 @@ static enum exit_status run(struct qualify_options *options, const struct output
 	     !qualify_write_html(report, outputs->html, outputs->overwrite, error)))
 		return EXIT_FAILED;
 
-	json_t *stop = json_array_get(json_object_get(report, "errors"), 0);
-
-	if (stop)
-		fprintf(stderr, "rocemu: %s\n", json_string_value(stop));
+	print_notes("warning: ", json_object_get(report, "warnings"));
+	print_notes("", json_object_get(report, "errors"));
 	if (outputs->json) {
 		json_dumpf(report, stdout, JSON_REAL_PRECISION(12));
 		putchar('\n');

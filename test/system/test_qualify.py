@@ -173,6 +173,13 @@ def test_interrupt_keeps_the_finished_tests(rocemu, tmp_path):
     assert "interrupted" in cases[1].find("error").get("message")
 
 
+def test_warnings_are_given_once(rocemu):
+    report = rocemu.json("qualify", "--tests", "latency", "--ports", 2, "--mtu", 1000)
+    assert report["warnings"]
+    assert len(set(report["warnings"])) == len(report["warnings"])
+    assert all("1000" in warning for warning in report["warnings"])
+
+
 def test_list(rocemu):
     assert [line.split()[0] for line in rocemu("qualify", "--list").stdout.splitlines()] == TESTS
 
@@ -189,6 +196,7 @@ def test_list(rocemu):
         (("--profile", {"tests": {"ecn": {"frams": 1}}}), "profile.tests.ecn"),
         (("--profile", {"tests": {"enc": {}}}), "enc"),
         (("--profile", {"tests": []}), "profile.tests: must be an object"),
+        (("--profile", once(dcqcn={"dcqcn_settings": {"alpha": 1}})), "dcqcn.dcqcn_settings"),
         (("--profile", {"repetitions": 0}), "profile.repetitions"),
         (("--profile", {"lossy_dscp": 25}), "both priority 3"),
         (("--profile", once(burst={"excess_us": 50})), "must be above min_absorbed_us"),

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "otg/plan.h"
 #include "study/qualify/trial.h"
 
 #define MAX_FLOWS 32U /* at the start of the DCQCN test */
@@ -242,6 +243,30 @@ static void run_dcqcn(struct probe *probe, const void *data)
 		judge_dcqcn(trial, settings, &seen);
 }
 
+/* A mistake in the settings is found now, by planning a config that has them, and not in mid-run.
+ */
+static bool check_dcqcn(const void *data, const char *path, GError **error)
+{
+	const struct fairness_settings *settings = data;
+
+	if (json_is_false(settings->dcqcn_settings))
+		return true;
+
+	struct bench_options options = bench_options_default();
+	g_autoptr(json_t) config = bench_config("gather", &options, UINT16_MAX, NULL);
+	struct testbed *testbed = testbed_from_json(NULL, NULL);
+
+	traffic_set_dcqcn(config, settings->dcqcn_settings);
+
+	struct plan *plan = otg_plan(config, testbed, NULL, error);
+	bool sound = plan;
+
+	g_prefix_error(error, "%s.dcqcn_settings, put in a config: ", path);
+	g_clear_pointer(&plan, plan_free);
+	testbed_free(testbed);
+	return sound;
+}
+
 const struct qualify_test dcqcn_test = {
 	.name = "dcqcn",
 	.about = "When the flows into a port double, they converge on equal shares without PFC",
@@ -257,5 +282,6 @@ const struct qualify_test dcqcn_test = {
 			{0},
 		},
 	.settings_size = sizeof(struct fairness_settings),
+	.check = check_dcqcn,
 	.run = run_dcqcn,
 };

@@ -176,7 +176,7 @@ bool qualify_write_html(json_t *report, const char *path, bool overwrite, GError
 	g_autofree char *tester = describe_tester(report);
 	g_autoptr(json_t) page = page_new("Switch qualification", tester);
 	size_t index;
-	json_t *test;
+	json_t *test, *warning;
 
 	add_lead(page, report);
 	json_array_foreach (json_object_get(report, "tests"), index, test)
@@ -185,6 +185,8 @@ bool qualify_write_html(json_t *report, const char *path, bool overwrite, GError
 	json_t *setup = page_section(page, SECTION_WIDE, "Set-up");
 
 	section_text(setup, "Measured by rocemu %s.", text_of(report, "version"));
+	json_array_foreach (json_object_get(report, "warnings"), index, warning)
+		section_text(setup, "Warning: %s.", json_string_value(warning));
 	section_details(setup, "Tester", json_incref(json_object_get(report, "tester")));
 	section_details(setup, "Testbed", json_incref(json_object_get(report, "testbed")));
 	section_details(setup, "Profile", json_incref(json_object_get(report, "profile")));

@@ -25,6 +25,7 @@ struct rig {
 	double line_rate_bps;
 	const char *cc;
 	bool (*is_interrupted)(void);
+	json_t *warnings; /* of all the sessions, as the keys of an object */
 };
 
 /* The statistics of one quantity in one case, over the repetitions so far. */

@@ -157,6 +157,8 @@ static json_t *run_tests(const struct rig *rig, const struct qualify_options *op
 {
 	g_autoptr(json_t) report = report_new(rig, profile, options->seed);
 	g_autoptr(GError) stop = NULL;
+	const char *warning;
+	json_t *unused;
 
 	for (int i = 0; i < TEST_COUNT && !stop; i++) {
 		json_t *test = chosen[i] ? run_test(rig, i, profile, options->seed, &stop) : NULL;
@@ -167,13 +169,16 @@ static json_t *run_tests(const struct rig *rig, const struct qualify_options *op
 		if (options->on_result)
 			options->on_result(test);
 	}
-	if (stop && stop->code == ERROR_INPUT) {
+	if (stop && stop->code == ERROR_INPUT &&
+	    !json_array_size(json_object_get(report, "tests"))) {
 		g_propagate_error(error, g_steal_pointer(&stop));
 		return NULL;
 	}
 	if (stop)
 		json_array_append_new(json_object_get(report, "errors"),
 		                      json_string(stop->message));
+	json_object_foreach (rig->warnings, warning, unused)
+		json_array_append_new(json_object_get(report, "warnings"), json_string(warning));
 	json_object_set_new(report, "status", json_string(status_of(report, rig)));
 	return g_steal_pointer(&report);
 }
@@ -182,7 +187,8 @@ static json_t *run_profile(const struct qualify_options *options, const struct p
                            const bool chosen[TEST_COUNT], GError **error)
 {
 	struct testbed *testbed = testbed_load(options->testbed, error);
-	struct rig rig = {.testbed = testbed, .settings = profile->common};
+	g_autoptr(json_t) warnings = json_object();
+	struct rig rig = {.testbed = testbed, .settings = profile->common, .warnings = warnings};
 	json_t *report = NULL;
 
 	if (!testbed)

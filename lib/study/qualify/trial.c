@@ -195,6 +195,14 @@ static void check_tester(struct trial *trial)
 		            drops);
 }
 
+static void keep_warnings(const struct trial *trial)
+{
+	const GPtrArray *warnings = session_warnings(trial->session);
+
+	for (unsigned i = 0; i < warnings->len; i++)
+		json_object_set_new(trial->probe->rig->warnings, warnings->pdata[i], json_true());
+}
+
 void trial_close(struct trial *trial)
 {
 	double limit_us = DRAIN_SETTLES * trial->probe->rig->settings.settle_us;
@@ -205,6 +213,7 @@ void trial_close(struct trial *trial)
 		session_stop_workload(trial->session);
 	if (wait_while(trial, is_sending, limit_us) && wait_while(trial, runs_collective, limit_us))
 		check_tester(trial);
+	keep_warnings(trial);
 	session_close(trial->session);
 	plan_free(trial->plan);
 	g_free(trial);
