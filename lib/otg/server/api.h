@@ -45,7 +45,7 @@ extern const struct api_call api_calls[];
 
 /* Requests and replies are bare payloads, without gRPC's wrapper. */
 GBytes *api_serve(struct appliance *appliance, const struct api_call *call,
-                  enum api_encoding encoding, const void *request, size_t size, GError **error);
+                  enum api_encoding encoding, const void *bytes, size_t size, GError **error);
 
 /* Each returns false. */
 bool api_error(GError **error, enum api_error_code code, const char *format, ...)
@@ -54,4 +54,4 @@ bool api_request_too_large(GError **error);
 bool api_request_from_web_page(GError **error);
 
 /* OTG's Error as JSON, short enough for a gRPC trailer, and its gRPC or HTTP status. */
-char *api_error_text(const GError *error, enum api_encoding encoding, int *status);
+char *api_error_text(const GError *error, enum api_encoding encoding, int *code);
