@@ -163,6 +163,18 @@ static bool set_up_queues(struct device *device, GError **error)
 	return true;
 }
 
+/* Before DPDK 24.07, mlx5 ignores the MTU that it is configured with. */
+static bool set_mtu(const struct device *device, GError **error)
+{
+	if (device->settings->kind != DEVICE_PCI)
+		return true;
+
+	int status =
+		rte_eth_dev_set_mtu(device->id, (uint16_t)(device->max_frame - RTE_ETHER_HDR_LEN));
+
+	return status == -ENOTSUP || succeeded(device, status, "set its MTU", error);
+}
+
 bool device_start(struct device *device, GError **error)
 {
 	device->started = succeeded(device, rte_eth_dev_start(device->id), "start it", error);
@@ -175,6 +187,7 @@ bool device_open(struct device *device, GError **error)
 
 	device->attached = device->driver->attach(device, error);
 	if (!device->attached || !configure(device, error) || !set_up_queues(device, error) ||
+	    !set_mtu(device, error) ||
 	    !(device->driver->start ? device->driver->start : device_start)(device, error))
 		return false;
 	/* Stamps are of no use without the clock that they count. */
