@@ -96,13 +96,15 @@ static bool succeeded(const struct device *device, int status, const char *actio
 static void choose_offloads(struct device *device, const struct rte_eth_dev_info *info,
                             struct rte_eth_conf *conf)
 {
-	uint64_t offered = info->rx_offload_capa;
+	uint64_t offered = info->rx_offload_capa, ticks;
 
 	if (offered & RTE_ETH_RX_OFFLOAD_IPV4_CKSUM) {
 		conf->rxmode.offloads |= RTE_ETH_RX_OFFLOAD_IPV4_CKSUM;
 		device->checks_ip_checksum = true;
 	}
+	/* Stamps cost ice and bnxt their vector path, and need a clock that can be read. */
 	if (offered & RTE_ETH_RX_OFFLOAD_TIMESTAMP && device->settings->kind == DEVICE_PCI &&
+	    rte_eth_read_clock(device->id, &ticks) != -ENOTSUP &&
 	    rte_mbuf_dyn_rx_timestamp_register(&device->timestamp_offset,
 	                                       &device->timestamp_flag) == 0)
 		conf->rxmode.offloads |= RTE_ETH_RX_OFFLOAD_TIMESTAMP;
