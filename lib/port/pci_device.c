@@ -4,6 +4,7 @@
 #include <rte_flow.h>
 
 #include "port/device.h"
+#include "port/ethtool.h"
 #include "port/sysfs.h"
 #include "wire/packet.h"
 
@@ -63,9 +64,25 @@ static void forget_addresses(struct device *device)
 		rte_flow_flush(device->id, &refusal);
 }
 
+static void add_statistic(const char *name, uint64_t value, void *counters)
+{
+	if (strcmp(name, "rx_discards_phy") == 0)
+		((struct port_counters *)counters)->drops[DROP_RX_MISSED] += value;
+}
+
+/* mlx5's `imissed` is only an empty ring. Its port's own buffer can overflow before that. */
+static void add_counters(struct device *device, struct port_counters *counters)
+{
+	g_autofree char *interface = sysfs_interface(SYSFS_ROOT, device->settings);
+
+	if (interface)
+		ethtool_each_statistic(interface, add_statistic, counters);
+}
+
 const struct device_driver pci_driver = {
 	.inspect = inspect,
 	.attach = attach,
 	.accept_address = accept_address,
 	.forget_addresses = forget_addresses,
+	.add_counters = add_counters,
 };
