@@ -3,6 +3,7 @@
 import os
 
 import pytest
+
 from harness import fabric, total
 from workloads import MIB, as_mix, leaf_spine, point_to_point, tenant
 
