@@ -1,3 +1,18 @@
-sources = []
-sources += files(run_command('sh', '-c', 'cd "$0" && find . -name "*.c" ! -name "*.bpf.c" | sort', meson.current_source_dir(), check: true).stdout().split())
-executable('rocemu', sources, dependencies: rocemu, install: true)
+sources = files(
+  'answer.c',
+  'bench.c',
+  'check.c',
+  'main.c',
+  'perftest.c',
+  'predict.c',
+  'progress.c',
+  'qualify.c',
+  'report.c',
+  'run.c',
+  'run_options.c',
+  'serve.c',
+  'switch.c',
+  'topo.c',
+)
+executable('rocemu', sources, dependencies: rocemu, install: true,
+           link_args: inlines_across_layers ? ['-O3', '-flto=auto', '-ffp-contract=off'] : [])

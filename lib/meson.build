@@ -1,6 +1,12 @@
-# Lowest layer first. Each directory sets `sources` and may add `deps` of its own.
+# Lowest layer first. Each directory adds to `sources`, and to `deps` if it needs more.
 layers = ['base', 'wire', 'metrics', 'roce', 'nic', 'coll', 'fabric', 'port', 'report', 'engine',
           'otg', 'study']
+
+# A frame passes through several of these layers, so the program inlines across them at link time.
+# Their objects hold ordinary code too, which the tests link much faster.
+per_packet_layers = ['roce', 'nic', 'fabric', 'engine', 'coll', 'base']
+inlines_across_layers = (cc.get_id() == 'gcc' and get_option('optimization') in ['2', '3'] and
+                         get_option('b_sanitize') == 'none')
 
 archives = []
 all_deps = common
@@ -9,8 +15,10 @@ foreach layer : layers
   deps = []
   subdir(layer)
   all_deps += deps
+  is_hot = inlines_across_layers and layer in per_packet_layers
   archives += static_library(layer, sources, include_directories: includes,
-                             dependencies: common + deps)
+                             dependencies: common + deps,
+                             c_args: is_hot ? ['-O3', '-flto', '-ffat-lto-objects'] : [])
 endforeach
 
 rocemu = declare_dependency(link_with: archives, include_directories: [includes],

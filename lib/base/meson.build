@@ -1,1 +1,7 @@
-sources += files(run_command('sh', '-c', 'cd "$0" && find . -name "*.c" ! -name "*.bpf.c" | sort', meson.current_source_dir(), check: true).stdout().split())
+sources += files(
+  'dscp_map.c',
+  'error.c',
+  'heap.c',
+  'json.c',
+  'units.c',
+)

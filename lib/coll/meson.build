@@ -1,1 +1,13 @@
-sources += files(run_command('sh', '-c', 'cd "$0" && find . -name "*.c" ! -name "*.bpf.c" | sort', meson.current_source_dir(), check: true).stdout().split())
+sources += files(
+  'algorithm.c',
+  'algorithms/double_tree.c',
+  'algorithms/halving_doubling.c',
+  'algorithms/parallel.c',
+  'algorithms/pxn.c',
+  'algorithms/ring.c',
+  'conductor.c',
+  'connections.c',
+  'link.c',
+  'program.c',
+  'scheduler.c',
+)

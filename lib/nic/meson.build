@@ -1,1 +1,15 @@
-sources += files(run_command('sh', '-c', 'cd "$0" && find . -name "*.c" ! -name "*.bpf.c" | sort', meson.current_source_dir(), check: true).stdout().split())
+sources += files(
+  'arbiter.c',
+  'cm_agent.c',
+  'impairment.c',
+  'neighbours.c',
+  'pause.c',
+  'port.c',
+  'qp_table.c',
+  'raw_counters.c',
+  'raw_flow.c',
+  'raw_frame.c',
+  'receive.c',
+  'receive_buffer.c',
+  'tap.c',
+)

@@ -1,4 +1,25 @@
-sources += files(run_command('sh', '-c', 'cd "$0" && find . -name "*.c" ! -name "*.bpf.c" | sort', meson.current_source_dir(), check: true).stdout().split())
+sources += files(
+  'af_packet_device.c',
+  'af_xdp_device.c',
+  'bell.c',
+  'device.c',
+  'eal.c',
+  'ethtool.c',
+  'host.c',
+  'interface.c',
+  'memif_device.c',
+  'nic_pause.c',
+  'pci_device.c',
+  'placement.c',
+  'pool.c',
+  'ring_device.c',
+  'settings.c',
+  'spool.c',
+  'steering.c',
+  'sysfs.c',
+  'tsc.c',
+  'vdev_device.c',
+)
 dpdk = [dependency('libdpdk', include_type: 'system'), cc.find_library('rte_net_ring')]
 hwloc = dependency('hwloc')
 deps += [dpdk, hwloc, dependency('libbpf')]

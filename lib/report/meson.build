@@ -1,4 +1,18 @@
-sources += files(run_command('sh', '-c', 'cd "$0" && find . -name "*.c" ! -name "*.bpf.c" | sort', meson.current_source_dir(), check: true).stdout().split())
+sources += files(
+  'capture.c',
+  'compare.c',
+  'diagnosis.c',
+  'file.c',
+  'grid.c',
+  'html.c',
+  'html_transfers.c',
+  'output.c',
+  'page.c',
+  'plots.c',
+  'query.c',
+  'results.c',
+  'text.c',
+)
 deps += dependency('sqlite3')
 
 chart_js = '/usr/share/javascript/chart.js/chart.min.js'

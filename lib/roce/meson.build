@@ -1,2 +1,20 @@
-sources += files(run_command('sh', '-c', 'cd "$0" && find . -name "*.c" ! -name "*.bpf.c" | sort', meson.current_source_dir(), check: true).stdout().split())
+sources += files(
+  'cc/cc.c',
+  'cc/dcqcn.c',
+  'cc/dctcp.c',
+  'cc/presets.c',
+  'cc/swift.c',
+  'cm.c',
+  'cm_message.c',
+  'completer.c',
+  'icrc.c',
+  'opcode.c',
+  'pacer.c',
+  'qp.c',
+  'reply.c',
+  'requester.c',
+  'responder.c',
+  'stencil.c',
+  'whole_frame.c',
+)
 deps += [dependency('libisal'), cc.find_library('dl')]

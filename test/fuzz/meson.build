@@ -3,7 +3,18 @@ if not cc.has_argument('-fsanitize=fuzzer-no-link')
   subdir_done()
 endif
 
-foreach source : run_command('sh', '-c', 'cd "$0" && ls fuzz_*.c 2>/dev/null; true', meson.current_source_dir(), check: true).stdout().split()
+targets = [
+  'fuzz_cm.c',
+  'fuzz_config.c',
+  'fuzz_fabric.c',
+  'fuzz_flows.c',
+  'fuzz_frame.c',
+  'fuzz_request.c',
+  'fuzz_switch.c',
+  'fuzz_testbed.c',
+  'fuzz_vary.c',
+]
+foreach source : targets
   executable(source.split('.')[0], source, dependencies: rocemu, link_args: '-fsanitize=fuzzer',
              build_by_default: false)
 endforeach

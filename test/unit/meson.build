@@ -1,8 +1,32 @@
 cmocka = dependency('cmocka')
 fs = import('fs')
 environment = {'ROCEMU_CAPTURES': meson.project_source_root() / '../shared/captures'}
-foreach source : run_command('sh', '-c', 'cd "$0" && ls test_*.c', meson.current_source_dir(), check: true).stdout().split()
+tests = [
+  'test_algorithms.c',
+  'test_capture.c',
+  'test_cc.c',
+  'test_cm.c',
+  'test_codec.c',
+  'test_conductor.c',
+  'test_dcqcn.c',
+  'test_icrc.c',
+  'test_marking.c',
+  'test_nic.c',
+  'test_placement.c',
+  'test_plan.c',
+  'test_port.c',
+  'test_preflight.c',
+  'test_raw_flow.c',
+  'test_rc.c',
+  'test_results.c',
+  'test_routes.c',
+  'test_scheduler.c',
+  'test_switch.c',
+  'test_switch_pfc.c',
+]
+foreach source : tests
   name = fs.stem(source)
-  test(name, executable(name, source, dependencies: [rocemu, cmocka]), env: environment, timeout: 300,
+  program = executable(name, source, dependencies: [rocemu, cmocka], link_args: '-fno-lto')
+  test(name, program, env: environment, timeout: 300,
        suite: fs.read(source).contains('pthread_create') ? 'threaded' : 'unit')
 endforeach
