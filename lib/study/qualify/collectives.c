@@ -52,7 +52,7 @@ static void run_collectives(struct probe *probe, const void *data)
 	size_t index;
 	json_t *algorithm;
 
-	json_array_foreach(settings->algorithms, index, algorithm)
+	json_array_foreach (settings->algorithms, index, algorithm)
 		measure_collective(probe, settings, json_string_value(algorithm));
 	probe_pass(probe, "every collective reached %g%% of its ideal bus bandwidth",
 	           settings->min_percent);
@@ -68,8 +68,7 @@ static bool check_collectives(const void *data, const char *path, GError **error
 
 	if (!json_array_size(settings->algorithms))
 		return json_mismatch(settings->algorithms, place, "a list of algorithms", error);
-	json_array_foreach(settings->algorithms, index, algorithm)
-	{
+	json_array_foreach (settings->algorithms, index, algorithm) {
 		if (!json_is_string(algorithm))
 			return json_mismatch(algorithm, place, "a list of names", error);
 

@@ -199,8 +199,9 @@ void traffic_set_dcqcn(json_t *config, json_t *settings)
 	       *port;
 	size_t index;
 
-	json_array_foreach(ports, index, port) json_object_set(
-		json_object_get(item(port, "protocols", 0), "rocev2"), "dcqcn_settings", settings);
+	json_array_foreach (ports, index, port)
+		json_object_set(json_object_get(item(port, "protocols", 0), "rocev2"),
+		                "dcqcn_settings", settings);
 }
 
 void traffic_add_capture(json_t *config, uint32_t port)
