@@ -99,7 +99,7 @@ static const struct rule rules[] = {
 	REQUIRED(rocev2_tx_ports, transmit_type),
 	RANGE(rocev2_target_line_rate, value, 1, 100),
 	NAME(rocev2_flow, name),
-	RANGE(rocev2_flow, message_size, 0, 65535),
+	RANGE(rocev2_flow, message_size, 1, 65535),
 
 	NAME(flow, name),
 	REQUIRED(flow, tx_rx),

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from test_config import BINDINGS, ETHERNET, SET, SINGLE, changed, example
+from test_config import BINDINGS, ETHERNET, ROCE_FLOW, SET, SINGLE, changed, example
 
 pytestmark = pytest.mark.unsanitized
 
@@ -68,6 +68,7 @@ LIMITS = [
         "268435456",
     ),
     ("noisy-neighbour", OPERATIONS, lambda: [PAIRS] * 65536, "the limit is 65536"),
+    ("incast", f"{ROCE_FLOW}.message_size", lambda: 0, "from 1 to 65535"),
     ("pause-storm", "flows", lambda: numbered(65537), "the limit is 65536"),
     ("pause-storm", "flows[0].size.fixed", lambda: 14023, "from 64 to 14022"),
     ("pause-storm", "flows[0].duration.fixed_seconds.seconds", lambda: 3e6, "to 2592000"),
