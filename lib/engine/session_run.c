@@ -5,8 +5,9 @@
 #include "roce/opcode.h"
 
 #define FLOW_CHECK_INTERVAL (200 * PS_PER_US)
-#define MAX_STOP_WAIT (30 * PS_PER_S) /* for messages under way, which a pause may hold for ever \
-	                               */
+#define MAX_STOP_WAIT                                                              \
+	(30 * PS_PER_S) /* for messages under way, which a pause may hold for ever \
+	                 */
 
 /* The flows that are not a tenant's background traffic. */
 static GArray *foreground_flows(const struct plan *plan)
@@ -120,7 +121,12 @@ static void run_flows(struct session *session, const struct attendant *attendant
 	bool outlived_workload = false;
 
 	while (!session->interrupted && flows_any_running(session) && session_now(session) < end) {
-		if (duration && session->traffic_begun)
+		/* A whole wait could outlast a short duration that begins during it. */
+		if (duration && !session->traffic_begun) {
+			poll_attended(session, attendant, TIME_NEVER);
+			continue;
+		}
+		if (duration)
 			end = session->origin + duration;
 		wait_for(session, attendant, end);
 		if (!duration && !workload_is_active(session) &&

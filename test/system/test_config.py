@@ -100,6 +100,13 @@ def test_incast_example(rocemu, words, gbps):
     assert (received(24) - received(4)) * 8 / 20e6 == pytest.approx(gbps, rel=0.05)
 
 
+def test_a_short_duration_is_kept(rocemu):
+    run = ["run", CONF / "incast.json", "--duration", "10us"]
+    # A message takes 2.67 us, and the one that has begun is finished.
+    for row in rocemu.tables("roce_flows", *run)["roce_flows"]:
+        assert row["messages_sent"] == 4
+
+
 def test_pause_storm_example(rocemu):
     rows = rocemu.tables("raw_flows", "run", CONF / "pause-storm.json")["raw_flows"]
     sent = {row["name"]: row["frames_tx"] for row in rows}
