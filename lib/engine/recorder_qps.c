@@ -210,6 +210,11 @@ static void write_roce_flow(struct recorder *recorder, const struct snapshot *sn
 	                    destination_of(snapshot, reads ? qp : peer));
 	row.messages_sent = (int64_t)source_of(snapshot, qp)->messages_sent;
 	row.messages_failed = (int64_t)source_of(snapshot, qp)->messages_failed;
+	if (reads) {
+		row.messages_received = row.messages_sent;
+		row.timeouts = (int64_t)source_of(snapshot, qp)->timeouts;
+		row.rtt_ns = delay_mean_ns(&source_of(snapshot, qp)->rtt);
+	}
 	results_replace(recorder->results, roce_flows_table(), index, &row);
 }
 
