@@ -51,6 +51,7 @@ static enum exit_status perftest(int argc, char **argv, GError **error)
 	flags.output.default_tables = "perftest";
 	if (run_flags_parse(&flags, (const GOptionEntry *[]){entries, (GOptionEntry[]){{0}}}, &argc,
 	                    &argv, "write|send|read", error) &&
+	    (!flags.vary || input_error(error, "--vary: only for run and bench")) &&
 	    run_flags_read(&flags, &setup.run, error) &&
 	    (testbed = testbed_load(flags.testbed, error))) {
 		setup.verb = argv[1];

@@ -78,6 +78,7 @@ def test_a_waiting_server_can_be_interrupted(rocemu):
         (["atomic", "-R"], "write, send or read"),
         (["write"], "--connect ADDRESS"),
         (["write", "-R", "-n", 5], "the client decides"),
+        (["write", "-R", "--vary", "a=1,2"], "--vary"),
         (["write", "-R", "-m", 1500], "--mtu"),
         (["write", "-R", "--connect", "198.18.0.1"], "--gateway"),
         (["send", "--connect", GUEST, "--duration", "1s"], "--duration"),
