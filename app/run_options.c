@@ -87,6 +87,8 @@ bool run_flags_read(const struct run_flags *flags, struct run_options *options, 
 		.unshaped = flags->unshaped,
 		.keep_transfers = flags->out || output_needs_transfers(flags->output.tables),
 	};
+	if (flags->out && g_strcmp0(flags->out, flags->pcap) == 0)
+		return input_error(error, "--out and --pcap name the same file");
 	if (flags->seed < 0)
 		return input_error(error, "--seed: must not be negative");
 	if (flags->threads < 1 || flags->threads > MAX_THREADS)

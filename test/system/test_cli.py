@@ -22,6 +22,7 @@ SMALL = ["bench", "all_reduce", "--ranks", 2, "-b", "64K"]
         (["run", "a.json", "b.json"], 'unexpected argument "b.json"'),
         ([*SMALL, "--rnaks", "2"], "--rnaks"),
         ([*SMALL, "--seed", "-1"], "--seed"),
+        ([*SMALL, "--out", "a", "--pcap", "a", "--overwrite"], "name the same file"),
         ([*SMALL, "--series", "10"], '--series: "10" is not a duration'),
         ([*SMALL, "--duration", "1ms"], "--duration limits flows"),
         ([*SMALL, "--unshaped"], "--unshaped needs a testbed with `ports`"),
