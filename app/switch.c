@@ -18,13 +18,10 @@ static void stop(int signal_number G_GNUC_UNUSED)
 	stopped = 1;
 }
 
-static bool forward(const struct testbed *testbed, const struct switch_options *options,
-                    time_ps duration, struct results *results, GError **error)
+static bool forward(struct soft_switch *soft, const struct testbed *testbed,
+                    const struct switch_options *options, time_ps duration, struct results *results,
+                    GError **error)
 {
-	struct soft_switch *soft = soft_switch_open(testbed, (uint64_t)options->seed, error);
-
-	if (!soft)
-		return false;
 	signal(SIGINT, stop);
 	signal(SIGTERM, stop);
 	g_printerr("rocemu: the switch is forwarding; interrupt it for its tables\n");
@@ -32,7 +29,6 @@ static bool forward(const struct testbed *testbed, const struct switch_options *
 
 	json_int_t lost = (json_int_t)soft_switch_report(soft, results_rows(results));
 
-	soft_switch_close(soft);
 	results_set(results, "version", json_string(ROCEMU_VERSION));
 	results_set(results, "seed", json_integer(options->seed));
 	results_set(results, "testbed", json_incref(testbed->document));
@@ -57,10 +53,14 @@ static bool switch_with(struct switch_options *options, GError **error)
 		return false;
 
 	struct testbed *testbed = testbed_load(options->testbed, error);
+	struct soft_switch *soft =
+		testbed ? soft_switch_open(testbed, (uint64_t)options->seed, error) : NULL;
 	struct results *results =
-		testbed ? results_create(options->out, options->overwrite, error) : NULL;
-	bool done = results && forward(testbed, options, duration, results, error);
+		soft ? results_create(options->out, options->overwrite, error) : NULL;
+	bool done = results && forward(soft, testbed, options, duration, results, error);
 
+	if (soft)
+		soft_switch_close(soft);
 	if (results)
 		results_close(results);
 	testbed_free(testbed);
