@@ -6,7 +6,6 @@
 #include "progress.h"
 #include "study/sweep.h"
 
-#define MAX_THREADS 64
 #define MIN_SERIES_INTERVAL PS_PER_US
 
 struct run_flags run_flags_default(void)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "command.h"
+#include "engine/session.h"
 #include "otg/server/listen.h"
 
 struct serve {
@@ -68,8 +69,9 @@ static bool parse_options(struct serve *serve, int argc, char **argv, GError **e
 		return false;
 	if (!serve->grpc_address && !serve->http_address)
 		return input_error(error, "--grpc and --http are both off");
-	if (serve->seed < 0 || serve->threads < 1)
-		return input_error(error, "--seed must be 0 or more, and --threads 1 or more");
+	if (serve->seed < 0 || serve->threads < 1 || serve->threads > MAX_THREADS)
+		return input_error(error, "--seed must be 0 or more, and --threads from 1 to %d",
+		                   MAX_THREADS);
 	return tls_settings_load(&serve->tls, serve->certificate_file, serve->key_file,
 	                         serve->authority_file, error);
 }

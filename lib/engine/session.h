@@ -23,6 +23,8 @@ uint32_t engine_max_frame(const struct engine *engine);
 /* Whether the plan can run here. It sends nothing; devices must have no session open. */
 bool engine_check(struct engine *engine, const struct plan *plan, GError **error);
 
+#define MAX_THREADS 64
+
 struct run_options {
 	uint64_t seed;
 	const char *out; /* the results file; NULL for a temporary one */
