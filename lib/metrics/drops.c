@@ -11,11 +11,6 @@ static const struct {
 	const char *side;
 } reasons[] = {DROP_REASONS(DROP_ENTRY)};
 
-const char *drop_reason_name(enum drop_reason reason)
-{
-	return reasons[reason].name;
-}
-
 struct drops_row drops_row_of(const char *place, enum drop_reason reason, uint64_t frames)
 {
 	struct drops_row row = drops_row_absent();

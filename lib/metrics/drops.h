@@ -41,7 +41,6 @@ enum drop_reason {
 	X(frames, INT, "how many")
 TABLE_DECLARE(drops, DROPS_COLUMNS);
 
-const char *drop_reason_name(enum drop_reason reason);
 bool drop_is_testers(enum drop_reason reason);
 
 /* A row with the QP absent. */

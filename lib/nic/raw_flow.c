@@ -370,13 +370,3 @@ void raw_flows_add_counters(const struct raw_flows *flows, time_ps now,
 		totals[i].running |= is_running(flows->sources[i], now);
 	}
 }
-
-time_ps raw_flows_next_end(const struct raw_flows *flows, time_ps now)
-{
-	time_ps next = TIME_NEVER;
-
-	for (uint32_t i = 0; i < flows->count; i++)
-		if (is_running(flows->sources[i], now))
-			next = time_min(next, flows->sources[i]->end);
-	return next;
-}

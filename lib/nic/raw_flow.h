@@ -35,6 +35,3 @@ void raw_flows_reset(struct raw_flows *flows, uint32_t flow);
 /* Add this station's counts to `totals`, which has an entry for each flow. */
 void raw_flows_add_counters(const struct raw_flows *flows, time_ps now,
                             struct raw_flow_counters *totals);
-
-/* When the next running flow's duration ends, after `now`; else TIME_NEVER. */
-time_ps raw_flows_next_end(const struct raw_flows *flows, time_ps now);

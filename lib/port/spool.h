@@ -20,9 +20,7 @@ struct spool {
 void spool_init(struct spool *spool, size_t size);
 void spool_clear(struct spool *spool);
 
-/* For the writer. Each message takes up to SPOOL_OVERHEAD more, and one may be wasted at the end.
- */
-#define SPOOL_OVERHEAD 16
+/* For the writer. Each message takes up to 15 bytes more, and one may be wasted at the end. */
 size_t spool_room(const struct spool *spool);
 void *spool_reserve(struct spool *spool, size_t length);
 void spool_commit(struct spool *spool);

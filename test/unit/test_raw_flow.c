@@ -124,7 +124,6 @@ static void an_awkward_rate_does_not_drift(void **state G_GNUC_UNUSED)
 	start(1);
 	run_until(20001 * PS_PER_S - 1);
 	assert_true(counters(0).running);
-	assert_true(raw_flows_next_end(flows, now) == now + 1);
 	run_until(30000 * PS_PER_S);
 
 	struct raw_flow_counters result = counters(0);
