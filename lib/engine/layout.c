@@ -5,7 +5,6 @@
 #include "roce/qp.h"
 
 #define FIRST_QP_NUMBER 0x100
-#define EPHEMERAL_PORTS 0xc000
 #define BUFFER_ADDRESS UINT64_C(0x7f0000000000)
 
 /* Streams of the seed, apart from those that the fabric's nodes use. */

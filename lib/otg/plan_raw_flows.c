@@ -7,7 +7,6 @@
 
 #define PREAMBLE_BYTES 8
 #define BACKGROUND_UDP_PORT 9 /* discard */
-#define EPHEMERAL_PORTS 49152
 
 static bool read_port_ends(struct planner *planner, const Otg__FlowPort *ends,
                            struct raw_flow_settings *out)

@@ -3,7 +3,6 @@
 
 /* Unwrapped PSNs start here, so that one just behind the first is still positive. */
 #define PSN_ORIGIN (UINT64_C(1) << 24)
-#define EPHEMERAL_PORTS 0xc000
 
 void qp_init(struct qp *qp, const struct qp_setup *setup)
 {

@@ -4,8 +4,6 @@
 #include "roce/icrc.h"
 #include "roce/opcode.h"
 
-#define FIRST_EPHEMERAL_PORT 0xc000
-
 void whole_frame_write(struct frame *frame, const struct whole_frame *content)
 {
 	unsigned pad = -content->body_bytes % 4, body_bytes = content->body_bytes + pad;
@@ -23,7 +21,7 @@ void whole_frame_write(struct frame *frame, const struct whole_frame *content)
 	uint8_t *udp = frame->data + l4, *bth = udp + UDP_BYTES;
 
 	memset(udp, 0, ip.payload_bytes);
-	store_be16(udp, (uint16_t)(FIRST_EPHEMERAL_PORT | content->qp_number));
+	store_be16(udp, (uint16_t)(EPHEMERAL_PORTS | content->qp_number));
 	store_be16(udp + 2, ROCE_UDP_PORT);
 	store_be16(udp + 4, ip.payload_bytes);
 	bth[0] = content->opcode;

@@ -13,6 +13,7 @@
 #define IPV6_BYTES 40
 #define UDP_BYTES 8
 #define ROCE_UDP_PORT 4791
+#define EPHEMERAL_PORTS 0xc000 /* the first of them, and the bits that all have set */
 #define DEFAULT_HOP_LIMIT 64
 
 enum ether_type {
