@@ -12,7 +12,7 @@
 #define ACK_TIMEOUT_EXPONENT 18 /* 1.07 s, which the peer's QP takes as its own */
 #define ACK_DELAY_EXPONENT 15
 
-/* Offsets from the end of the MAD header (IBA 12.6). */
+/* Offsets from the end of the MAD header. */
 enum {
 	SENDER_ID = 0,
 	RECEIVER_ID = 4,

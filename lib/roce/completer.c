@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "roce/roles.h"
 
-/* IBA table 45: 0.01, 0.02, 0.03, 0.04, 0.06, 0.08, 0.12 ms and so on; code 0 is the longest. */
+/* The codes mean 0.01, 0.02, 0.03, 0.04, 0.06, 0.08, 0.12 ms and so on; code 0 is the longest. */
 static time_ps rnr_delay(uint8_t syndrome)
 {
 	unsigned code = syndrome & ~SYNDROME_KIND ? syndrome & ~SYNDROME_KIND : 32;

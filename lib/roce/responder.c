@@ -69,7 +69,7 @@ static uint32_t dma_bytes(const struct roce_packet *packet)
 	return load_be32(packet->bth + BTH_BYTES + 12);
 }
 
-/* The checks of IBA 9.7.4.1.4 to 9.7.4.1.6, in order. Returns a NAK's syndrome, or 0. */
+/* Checks opcode order, lengths and the remote key. Returns a NAK's syndrome, or 0. */
 static uint8_t check_request(const struct qp *qp, const struct roce_packet *packet)
 {
 	const struct responder *responder = &qp->responder;
@@ -115,7 +115,7 @@ static void queue_read(struct qp *qp, const struct roce_packet *packet, bool rep
 	                      .repeated = repeated};
 }
 
-/* The requester has gone back, so responses from that PSN on are stale (IBA 9.7.5.1.2). */
+/* The requester has gone back, so responses from that PSN on are stale. */
 static void repeat_read(struct qp *qp, const struct roce_packet *packet)
 {
 	struct read_queue *queue = qp->responder.reads;
@@ -189,7 +189,7 @@ static void take_early(struct qp *qp, const struct roce_packet *packet, uint32_t
 		return;
 	}
 	counters->reordered_rx++;
-	/* One NAK for each gap, then silence until the missing frame comes (IBA 9.7.5.2.1). */
+	/* One NAK for each gap, then silence until the missing frame comes. */
 	if (!responder->nak_sent) {
 		counters->frames_seq_error++;
 		owe_nak(responder, SYNDROME_SEQUENCE_ERROR);
