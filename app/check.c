@@ -6,15 +6,6 @@
 #include "engine/session.h"
 #include "otg/plan.h"
 
-static json_t *texts(const GPtrArray *strings)
-{
-	json_t *array = json_array();
-
-	for (guint i = 0; i < strings->len; i++)
-		json_array_append_new(array, json_string(strings->pdata[i]));
-	return array;
-}
-
 static void print_outcome(const struct plan *plan, const struct testbed *testbed, bool json)
 {
 	const char *clock = testbed->devices ? "wall" : "virtual";
@@ -28,7 +19,7 @@ static void print_outcome(const struct plan *plan, const struct testbed *testbed
 
 	g_autoptr(json_t) object =
 		json_pack("{si ss ss so s[] s{}}", "format", 1, "status", "success", "clock", clock,
-	                  "warnings", texts(plan->warnings), "errors", "tables");
+	                  "warnings", json_texts(plan->warnings), "errors", "tables");
 
 	json_dumpf(object, stdout, 0);
 	putchar('\n');

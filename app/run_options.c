@@ -88,6 +88,9 @@ bool run_flags_read(const struct run_flags *flags, struct run_options *options, 
 	};
 	if (flags->out && g_strcmp0(flags->out, flags->pcap) == 0)
 		return input_error(error, "--out and --pcap name the same file");
+	if (!flags->series && strstr(flags->output.tables, "_series"))
+		return input_error(error,
+		                   "--tables: a series needs --series, which gives its interval");
 	if (flags->seed < 0)
 		return input_error(error, "--seed: must not be negative");
 	if (flags->threads < 1 || flags->threads > MAX_THREADS)

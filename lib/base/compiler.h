@@ -13,3 +13,17 @@
 #else
 #define VECTOR_CLONES
 #endif
+
+/* GCC drops a function that does nothing but prefetch, unless it holds something volatile. */
+static inline void prefetch(const void *address)
+{
+	__builtin_prefetch(address);
+	__asm__ volatile("");
+}
+
+static inline void prefetch_bytes(const void *start, size_t bytes)
+{
+	for (size_t at = 0; at < bytes; at += CACHE_LINE)
+		prefetch((const char *)start + at);
+	prefetch((const char *)start + bytes - 1);
+}

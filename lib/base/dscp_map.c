@@ -11,8 +11,7 @@ bool dscp_map_read(json_t *object, const char *path, uint8_t priorities[DSCP_VAL
 		priorities[dscp] = dscp / 8;
 	if (object && !json_is_object(object))
 		return json_mismatch(object, path, "an object such as {\"26\": 5}", error);
-	json_object_foreach(object, key, value)
-	{
+	json_object_foreach (object, key, value) {
 		g_autofree char *inner = g_strconcat(path, ".", key, NULL);
 		uint64_t dscp, priority;
 

@@ -302,8 +302,7 @@ static bool check_keys(json_t *object, const char *path, const struct json_field
 	for (; fields->key; fields++)
 		g_ptr_array_add(known, (char *)fields->key);
 	g_ptr_array_add(known, NULL);
-	json_object_foreach(object, key, value)
-	{
+	json_object_foreach (object, key, value) {
 		if (!g_strv_contains((const char **)known->pdata, key))
 			return json_unknown(path, "key", key, (const char **)known->pdata, error);
 	}
@@ -328,4 +327,16 @@ bool json_read_fields(json_t *object, const char *path, const struct json_field 
 			return false;
 	}
 	return true;
+}
+
+json_t *json_texts(const GPtrArray *strings)
+{
+	json_t *array = json_array();
+
+	for (guint i = 0; i < strings->len; i++) {
+		g_autofree char *text = g_utf8_make_valid(strings->pdata[i], -1);
+
+		json_array_append_new(array, json_string(text));
+	}
+	return array;
 }

@@ -18,6 +18,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 json_t *json_read_file(const char *path, GError **error);
 json_t *json_read_text(const char *text, size_t length, GError **error);
 
+/* A new array of the strings, with any bytes that are not UTF-8 replaced. */
+json_t *json_texts(const GPtrArray *strings);
+
 enum json_field_type {
 	FIELD_BOOL,   /* bool */
 	FIELD_U32,    /* uint32_t */

@@ -194,6 +194,7 @@ static void write_port(struct recorder *recorder, uint32_t index, const struct s
 		.bytes_rx = (int64_t)counters->bytes_rx,
 		.pause_frames_tx = (int64_t)counters->pause_frames_tx,
 		.pause_frames_rx = (int64_t)counters->pause_frames_rx,
+		.global_pause_frames_rx = (int64_t)counters->global_pause_frames_rx,
 		.ecn_ce_rx = (int64_t)counters->ecn_ce_rx,
 		.link_down_events = (int64_t)counters->link_down_events,
 		.buffer_threshold_passed_rx = (int64_t)counters->rx_threshold_passed,

@@ -16,6 +16,23 @@ void flows_order(struct session *session, enum order_kind kind, const uint32_t *
 	crew_order(session->crew, order, NULL);
 }
 
+void flows_start(struct session *session, const uint32_t *flows, uint32_t count, time_ps at)
+{
+	const struct plan *plan = session->plan;
+
+	flows_order(session, ORDER_START_FLOWS, flows, count, at);
+
+	const struct snapshot *snapshot = session_report(session, ORDER_REPORT);
+
+	for (uint32_t i = 0; i < count; i++)
+		if (snapshot->flows[flows[i]] == FLOW_NO_NEIGHBOUR)
+			session_add_error(session,
+			                  "flow %s: its next hop towards %s did not answer ARP or "
+			                  "neighbour discovery",
+			                  plan->raw_flows[flows[i]].name,
+			                  ip_text(&plan->raw_flows[flows[i]].towards).text);
+}
+
 void session_set_flows(struct session *session, const uint32_t *flows, uint32_t count, bool start)
 {
 	for (uint32_t i = 0; i < count; i++) {
@@ -46,17 +63,7 @@ void flows_check(struct session *session, bool connecting)
 	memset(session->flow_is_pending, 0, plan_flow_count(plan));
 	session->pending_flow_count = 0;
 	session_begin_traffic(session, at);
-	flows_order(session, ORDER_START_FLOWS, flows, count, at);
-
-	const struct snapshot *snapshot = session_report(session, ORDER_REPORT);
-
-	for (uint32_t i = 0; i < count; i++)
-		if (snapshot->flows[flows[i]] == FLOW_NO_NEIGHBOUR)
-			session_add_error(session,
-			                  "flow %s: its next hop towards %s did not answer ARP or "
-			                  "neighbour discovery",
-			                  plan->raw_flows[flows[i]].name,
-			                  ip_text(&plan->raw_flows[flows[i]].towards).text);
+	flows_start(session, flows, count, at);
 }
 
 bool session_flow_is_running(struct session *session, uint32_t flow)

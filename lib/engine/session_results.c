@@ -21,18 +21,6 @@ static void replace_rows(struct row_sink *sink, const struct table *table, const
 	rows->put(rows, table, row);
 }
 
-static json_t *texts(const GPtrArray *strings)
-{
-	json_t *array = json_array();
-
-	for (guint i = 0; i < strings->len; i++) {
-		g_autofree char *text = g_utf8_make_valid(strings->pdata[i], -1);
-
-		json_array_append_new(array, json_string(text));
-	}
-	return array;
-}
-
 void session_write_facts(struct session *session)
 {
 	struct results *results = session->results;
@@ -45,7 +33,7 @@ void session_write_facts(struct session *session)
 	/* What a file says if its run is killed. */
 	results_set(results, "status", json_string("failure"));
 	results_set(results, "errors", json_pack("[s]", "the run did not reach its end"));
-	results_set(results, "warnings", texts(session->warnings));
+	results_set(results, "warnings", json_texts(session->warnings));
 }
 
 void session_commit(struct session *session)
@@ -107,8 +95,8 @@ static void write_status(struct session *session)
 	else if (session->interrupted || session->workload.state == RUN_MANUAL)
 		status = "manual";
 	results_set(session->results, "status", json_string(status));
-	results_set(session->results, "errors", texts(session->errors));
-	results_set(session->results, "warnings", texts(session->warnings));
+	results_set(session->results, "errors", json_texts(session->errors));
+	results_set(session->results, "warnings", json_texts(session->warnings));
 }
 
 struct results *session_results(struct session *session)

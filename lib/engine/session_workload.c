@@ -48,17 +48,17 @@ static void round_done(struct conductor_events *events, const struct round *roun
 		session->workload.jobs[round->job].size = SIZE_ENDED;
 }
 
-static void order_background(struct session *session, uint32_t tenant, enum order_kind kind,
-                             time_ps at)
+static void stop_background(struct session *session, uint32_t tenant)
 {
 	const struct tenant *settings = &session->plan->workload.tenants[tenant];
 
-	flows_order(session, kind, settings->background_flows, settings->background_flow_count, at);
+	flows_order(session, ORDER_STOP_FLOWS, settings->background_flows,
+	            settings->background_flow_count, 0);
 }
 
-static void tenant_done(struct conductor_events *events, uint32_t tenant, time_ps end)
+static void tenant_done(struct conductor_events *events, uint32_t tenant, time_ps end G_GNUC_UNUSED)
 {
-	order_background(session_of(events), tenant, ORDER_STOP_FLOWS, end);
+	stop_background(session_of(events), tenant);
 }
 
 bool session_start_workload(struct session *session, GError **error)
@@ -88,7 +88,8 @@ static void begin(struct session *session)
 
 	session->workload.conductor = conductor_new(workload, &session->workload.events, at);
 	for (uint32_t tenant = 0; tenant < workload->tenant_count; tenant++)
-		order_background(session, tenant, ORDER_START_FLOWS, at);
+		flows_start(session, workload->tenants[tenant].background_flows,
+		            workload->tenants[tenant].background_flow_count, at);
 }
 
 static void finish(struct session *session)
@@ -117,7 +118,7 @@ void workload_end(struct session *session, enum run_state outcome)
 		}
 		crew_order(session->crew, &(struct order){.kind = ORDER_DISCONNECT}, NULL);
 		for (uint32_t tenant = 0; tenant < session->plan->workload.tenant_count; tenant++)
-			order_background(session, tenant, ORDER_STOP_FLOWS, 0);
+			stop_background(session, tenant);
 		session_check_soon(session);
 	}
 	if (session->broken) {

@@ -190,3 +190,8 @@ time_ps station_deadline(const struct station *station)
 {
 	return station->scheduler ? scheduler_deadline(station->scheduler) : TIME_NEVER;
 }
+
+void station_prefetch(const struct station *station)
+{
+	prefetch_bytes(station->scheduler, CACHE_LINE);
+}

@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 
 #define POLL_US 1000
+#define PORTS_IN_CACHE 64
 #define STEPS_PER_CLOCK_READ 16
 
 struct lane {
@@ -146,6 +147,24 @@ static time_ps run_station(void *context, uint32_t index, time_ps now, time_ps u
 	for (struct lane *lane = lanes; lane < end; lane++)
 		fabric_consume(clock->fabric, lane->port, lane->count);
 	return seat_deadline(seat);
+}
+
+static void prefetch_station(void *context, uint32_t index, unsigned pass)
+{
+	const struct seat *seat = &((struct virtual_clock *)context)->seats[index];
+
+	if (pass == 0) {
+		prefetch_bytes(seat, sizeof(*seat));
+		return;
+	}
+	if (pass == 1) {
+		prefetch_bytes(seat->lanes, sizeof(*seat->lanes));
+		prefetch(seat->station);
+		return;
+	}
+	if (pass == 2)
+		station_prefetch(seat->station);
+	nic_port_prefetch(seat->lanes->nic, pass - 2);
 }
 
 static int by_time(const void *a, const void *b)
@@ -409,6 +428,7 @@ static struct fabric_edge describe_edge(struct virtual_clock *clock, const struc
 		.station_count = clock->clock.placement.station_count,
 		.buffer_bytes = FRAME_HEAD_BYTES,
 		.run_station = run_station,
+		.prefetch_station = plan->port_count > PORTS_IN_CACHE ? prefetch_station : NULL,
 		.context = clock,
 	};
 

@@ -47,8 +47,8 @@ bool wall_check_cabling(const struct device_settings *settings, const struct lay
 			return input_error(
 				error,
 				"NICs \"%s\" and \"%s\" exchange traffic but are both on port "
-			        "\"%s\", and a back-to-back cable (%s) cannot reflect it; put them "
-			        "on opposite ports, or use a switch",
+				"\"%s\", and a back-to-back cable (%s) cannot reflect it; put them "
+				"on opposite ports, or use a switch",
 				near->name, far->name, plan->ports[near->port].name, port->device);
 		return input_error(error,
 		                   "NICs \"%s\" and \"%s\" exchange traffic, but %s does not lead "

@@ -32,7 +32,7 @@ static bool find_device(struct wall_clock *wall, uint32_t index, GError **error)
 		return input_error(
 			error,
 			"port \"%s\": its longest frame is %u bytes, but %s carries only %u; lower "
-		        "the IB MTU or frame size, or raise the device's MTU",
+			"the IB MTU or frame size, or raise the device's MTU",
 			planned->name, longest, device->settings->device, device->max_frame);
 	port->device = device;
 	port->rate = wall->request.unshaped ? 0 : byte_time_at(planned->settings.line_rate_bps);

@@ -115,12 +115,48 @@ static time_ps run_switch(const struct fabric *fabric, struct worker *worker,
 	uint32_t port;
 
 	FOR_EACH_PORT (port, &node->sw->sent)
-		__builtin_prefetch(&node->cables[port]);
+		prefetch(&node->cables[port]);
 	FOR_EACH_PORT (port, &node->sw->sent) {
 		port_set_remove(&node->sw->sent, port);
 		announce(worker, &node->cables[port]);
 	}
 	return next;
+}
+
+static void prefetch_host(const struct host *host, unsigned pass, time_ps until)
+{
+	if (pass == 0) {
+		prefetch_bytes(host, offsetof(struct host, outbox));
+	} else if (pass == 1) {
+		prefetch(host->cable.out);
+		prefetch(host->cable.arriving);
+		for (const struct frame *frame = host->inbox.head;
+		     frame < host->inbox.tail && frame < host->inbox.head + LEAST_BURST; frame += 2)
+			prefetch(frame);
+	} else if (pass == 2) {
+		prefetch_bytes(host->cable.out->tail, LEAST_BURST * sizeof(struct frame));
+		for (const struct frame *frame = host->inbox.head;
+		     frame < host->inbox.tail && frame->time < until; frame++)
+			prefetch_bytes(frame->data, frame->stored);
+	}
+}
+
+/* Each pass asks for what the next will read, so that the misses of a whole group overlap. */
+static void prefetch_stations(const struct fabric *fabric, const struct worker *worker,
+                              uint32_t first, uint32_t end)
+{
+	const struct node *awake[NODES_PER_GROUP];
+	unsigned count = 0;
+
+	for (uint32_t i = first; i < end; i++)
+		if (worker->wake[i] < fabric->until && !worker->nodes[i].sw)
+			awake[count++] = &worker->nodes[i];
+	for (unsigned pass = 0; pass < PREFETCH_PASSES; pass++) {
+		for (unsigned i = 0; i < count; i++) {
+			prefetch_host(&fabric->hosts[awake[i]->first_host], pass, fabric->until);
+			fabric->prefetch_station(fabric->context, awake[i]->station, pass);
+		}
+	}
 }
 
 static void run_group(const struct fabric *fabric, struct worker *worker, uint32_t group)
@@ -129,6 +165,8 @@ static void run_group(const struct fabric *fabric, struct worker *worker, uint32
 	uint32_t end = MIN(first + NODES_PER_GROUP, worker->node_count);
 	time_ps least = TIME_NEVER;
 
+	if (fabric->prefetch_station)
+		prefetch_stations(fabric, worker, first, end);
 	for (uint32_t i = first; i < end; i++) {
 		const struct node *node = &worker->nodes[i];
 

@@ -185,6 +185,7 @@ struct fabric *fabric_new(const struct fabric_settings *settings, const struct f
 	fabric->workers = g_aligned_alloc0(fabric->worker_count, sizeof(struct worker),
 	                                   _Alignof(struct worker));
 	fabric->run_station = edge->run_station;
+	fabric->prefetch_station = edge->prefetch_station;
 	fabric->context = edge->context;
 	fabric->window = settings->link_delay;
 	add_addresses(fabric, edge);

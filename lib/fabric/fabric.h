@@ -9,6 +9,8 @@
 
 struct fabric;
 
+#define PREFETCH_PASSES 5
+
 struct fabric_address {
 	uint32_t port;
 	struct mac_addr mac;
@@ -29,6 +31,8 @@ struct fabric_edge {
 	 * has work of its own. Different stations may run on different threads at once.
 	 */
 	time_ps (*run_station)(void *context, uint32_t station, time_ps now, time_ps until);
+	/* Optional. Before stations run, each is called for passes 0 to PREFETCH_PASSES - 1. */
+	void (*prefetch_station)(void *context, uint32_t station, unsigned pass);
 	void *context;
 };
 

@@ -71,6 +71,7 @@ struct fabric {
 	unsigned worker_count;
 	struct team *team; /* NULL with one worker */
 	time_ps (*run_station)(void *context, uint32_t station, time_ps now, time_ps until);
+	void (*prefetch_station)(void *context, uint32_t station, unsigned pass); /* or NULL */
 	void *context;
 	time_ps now, until, window;
 	struct faults *faults;

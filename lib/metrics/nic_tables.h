@@ -88,6 +88,7 @@ TABLE_DECLARE(qpairs, QPAIRS_COLUMNS);
 	X(bytes_rx, INT, "bytes received")                                                \
 	X(pause_frames_tx, INT, "802.1Qbb and 802.3x frames sent")                        \
 	X(pause_frames_rx, INT, "and received")                                           \
+	X(global_pause_frames_rx, INT, "those of them that were 802.3x")                  \
 	X(ecn_ce_rx, INT, "frames marked CE")                                             \
 	X(cnp_tx, INT, "CNPs sent")                                                       \
 	X(cnp_rx, INT, "CNPs received")                                                   \
@@ -122,9 +123,13 @@ TABLE_DECLARE(qpairs, QPAIRS_COLUMNS);
 	X(frames_rx_4096_9216b, INT, "a second series of bins, which overlaps the first") \
 	X(frames_rx_9217_16383b, INT, "likewise")                                         \
 	PRIORITY_COLUMNS(X, 0)                                                            \
-	PRIORITY_COLUMNS(X, 1) PRIORITY_COLUMNS(X, 2) PRIORITY_COLUMNS(X, 3)              \
-		PRIORITY_COLUMNS(X, 4) PRIORITY_COLUMNS(X, 5) PRIORITY_COLUMNS(X, 6)      \
-			PRIORITY_COLUMNS(X, 7)
+	PRIORITY_COLUMNS(X, 1)                                                            \
+	PRIORITY_COLUMNS(X, 2)                                                            \
+	PRIORITY_COLUMNS(X, 3)                                                            \
+	PRIORITY_COLUMNS(X, 4)                                                            \
+	PRIORITY_COLUMNS(X, 5)                                                            \
+	PRIORITY_COLUMNS(X, 6)                                                            \
+	PRIORITY_COLUMNS(X, 7)
 TABLE_DECLARE(ports, PORTS_COLUMNS);
 
 #define PACKET_DROP_COLUMNS(X)                                                     \

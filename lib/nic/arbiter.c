@@ -199,7 +199,7 @@ static void prefetch_turns(const struct sender *next)
 	const struct qp *qp = &CONTAINER_OF(next, struct nic_qp, sender)->qp;
 
 	prefetch_bytes(&qp->counters->source, offsetof(struct qp_source_counters, messages_sent));
-	__builtin_prefetch(qp->requester.cursor);
+	prefetch(qp->requester.cursor);
 	if (next->next)
 		prefetch_bytes(next->next, offsetof(struct nic_qp, cc_state));
 }
@@ -228,6 +228,7 @@ static void send_turn(struct arbiter *arbiter, struct burst *burst)
 			impairments_emit(qp, burst);
 		else
 			qp_emit(&qp->qp, burst);
+		arbiter->last_sender = qp;
 		nic_qp_update(qp, burst->at);
 	}
 	arbiter->turn_used += burst->count - first;

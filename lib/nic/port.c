@@ -162,3 +162,46 @@ void nic_port_read_counters(const struct nic_port *port, time_ps now, struct por
 		priority->paused += pauses_open_time(port, i, now);
 	}
 }
+
+static void prefetch_qp(const struct nic_port *port, const struct nic_qp *qp, unsigned pass)
+{
+	if (pass == 1) {
+		prefetch_bytes(qp, port->qps.stride);
+		return;
+	}
+	prefetch_bytes(qp->qp.counters, sizeof(*qp->qp.counters));
+	prefetch(qp->qp.requester.head);
+	prefetch(qp->qp.responder.head);
+	prefetch(qp->qp.probe);
+	prefetch(qp->qp.peer_probe);
+	prefetch(qp->qp.pacer.cc.port);
+	prefetch(&port->counters.priority[qp->sender.priority]);
+}
+
+void nic_port_prefetch(const struct nic_port *port, unsigned pass)
+{
+	const struct sender *next = pass ? port->arbiter.ready.head : NULL;
+
+	if (pass == 0) {
+		prefetch_bytes(port, offsetof(struct nic_port, arbiter.parked));
+		prefetch_bytes(&port->settings, offsetof(struct nic_port, pauses.from) -
+		                                        offsetof(struct nic_port, settings));
+		prefetch(&port->buffer.drain);
+		prefetch_bytes(port->counters.frames_rx_by_size,
+		               sizeof(port->counters.frames_rx_by_size));
+		return;
+	}
+	if (pass == 1) {
+		prefetch_bytes(port->settings, offsetof(struct nic_port_settings, roce.cc.params));
+		prefetch(port->qps.slots);
+		prefetch(port->arbiter.timers.entries);
+		prefetch(&port->counters.priority[port->arbiter.replies[REPLY_ACK].priority]);
+	}
+	/* The QPs that sent and received last are the likeliest to do so next. */
+	if (next && !next->emit)
+		prefetch_qp(port, CONTAINER_OF(next, struct nic_qp, sender), pass);
+	else if (port->arbiter.last_sender)
+		prefetch_qp(port, port->arbiter.last_sender, pass);
+	if (port->stream.qp)
+		prefetch_qp(port, port->stream.qp, pass);
+}

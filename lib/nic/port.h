@@ -32,6 +32,9 @@ unsigned nic_port_transmit(struct nic_port *port, time_ps now, time_ps until,
 /* When nic_port_transmit() next has something to do, or TIME_NEVER. It may be early. */
 time_ps nic_port_deadline(const struct nic_port *port);
 
+/* For a clock that has more ports than the cache holds: pass 0, 1 and 2, in that order. */
+void nic_port_prefetch(const struct nic_port *port, unsigned pass);
+
 /* For workers that share a port: when the line is next free. */
 time_ps nic_port_line_free(const struct nic_port *port);
 void nic_port_set_line_free(struct nic_port *port, time_ps at);

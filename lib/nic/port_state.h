@@ -32,6 +32,7 @@ struct arbiter {
 	struct reply_queue replies[REPLY_KINDS];
 	struct heap waiting;
 	struct heap timers; /* an entry may be earlier than its QP's timer, never later */
+	const struct nic_qp *last_sender;
 	uint32_t turn_used; /* frames sent by the head of `ready` */
 	uint8_t stopped;    /* priorities that may not be sent */
 	uint8_t blocked;
@@ -134,12 +135,6 @@ static inline struct nic_qp *qp_table_at(const struct qp_table *table, uint32_t 
 static inline bool qp_table_is_large(const struct qp_table *table)
 {
 	return table->count > 256;
-}
-
-static inline void prefetch_bytes(const void *start, size_t bytes)
-{
-	for (size_t at = 0; at < bytes + CACHE_LINE - 1; at += CACHE_LINE)
-		__builtin_prefetch((const char *)start + at);
 }
 
 void qp_table_init(struct qp_table *table, uint32_t count, size_t cc_state_bytes);

@@ -124,7 +124,7 @@ void qp_table_prefetch(const struct qp_table *table, const struct frame *frames,
 			continue;
 		last_number = number;
 		hashes[hashed] = hash_of(frame.destination, frame.source, frame.bytes, number);
-		__builtin_prefetch(&table->slots[hashes[hashed++] & table->slot_mask]);
+		prefetch(&table->slots[hashes[hashed++] & table->slot_mask]);
 	}
 	for (unsigned i = 0; i < hashed; i++) {
 		uint32_t place =

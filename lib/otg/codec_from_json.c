@@ -165,8 +165,7 @@ static bool read_message(ProtobufCMessage *message, json_t *object, GString *pat
 
 	if (!json_is_object(object))
 		return json_mismatch(object, path->str, "an object", error);
-	json_object_foreach(object, key, value)
-	{
+	json_object_foreach (object, key, value) {
 		const ProtobufCFieldDescriptor *field =
 			protobuf_c_message_descriptor_get_field_by_name(message->descriptor, key);
 

@@ -116,8 +116,7 @@ void grid_print_rows(const char *title, json_t *rows, FILE *out)
 		return;
 	for (size_t i = 0; i < json_array_size(rows); i++)
 		json_object_update_missing(keys, json_array_get(rows, i));
-	json_object_foreach(keys, key, value)
-	{
+	json_object_foreach (keys, key, value) {
 		struct grid_column column = {.key = key};
 
 		g_array_append_val(columns, column);

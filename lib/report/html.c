@@ -51,7 +51,7 @@ static json_t *bandwidth_points(struct results *run, const char *prefix, const c
 {
 	static const char sql[] = "SELECT %Q || %Q AS series, data_size AS x, %s AS y, %d AS guide,"
 				  " collective || '\n' || workload_set || ifnull(' ' || "
-	                          "process_group, '') || ' ' AS job"
+				  "process_group, '') || ' ' AS job"
 				  " FROM %s WHERE y NOT NULL ORDER BY x";
 
 	if (!database_has(run, table, NULL))
@@ -247,7 +247,7 @@ static void add_facts(const struct report *report, size_t index)
 	const char *key;
 
 	json_object_update(facts, json_object_get(run->facts, "verdict"));
-	json_object_foreach(facts, key, value)
+	json_object_foreach (facts, key, value)
 		json_array_append_new(rows, json_pack("{ss sO}", "fact", key, "value", value));
 	section_table(section, rows);
 	section_details(section, "Testbed", results_get(run, "testbed"));

@@ -7,11 +7,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static const char config_text[] =
 	"{\"ports\": [{\"name\": \"a\", \"location\": \"1\"}, {\"name\": \"b\", \"location\": "
-        "\"2\"}],"
+	"\"2\"}],"
 	" \"captures\": [{\"name\": \"c\", \"port_names\": [\"b\"]}],"
 	" \"flows\": [{\"name\": \"f\", \"tx_rx\": {\"port\": {\"tx_name\": \"a\"}},"
 	"  \"packet\": [{\"choice\": \"ethernet\"}], \"duration\": {\"choice\": "
-        "\"fixed_packets\"}}]}";
+	"\"fixed_packets\"}}]}";
 
 static struct appliance *appliance;
 

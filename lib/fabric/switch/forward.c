@@ -296,9 +296,9 @@ static inline uint16_t choose_egress(struct fabric_switch *sw, uint32_t index, s
 		if (lost_on_link(sw, port, egress, frame, out->faces_host ? out->link_loss : 0))
 			return NO_PORT;
 	}
-	__builtin_prefetch(&sw->ports[egress].out);
-	__builtin_prefetch(&sw->ports[egress].backlog);
-	__builtin_prefetch(&sw->ports[egress].queues[frame->priority]);
+	prefetch(&sw->ports[egress].out);
+	prefetch(&sw->ports[egress].backlog);
+	prefetch(&sw->ports[egress].queues[frame->priority]);
 	frame->flags = (frame->flags & ~FRAME_LOSSLESS) | (port->lossless >> frame->priority & 1);
 	return egress;
 }

@@ -211,21 +211,21 @@ static void prefetch_arrivals(const struct fabric_switch *sw)
 	uint32_t index;
 
 	FOR_EACH_PORT (index, &sw->arriving) {
-		__builtin_prefetch(&sw->ports[index].in);
-		__builtin_prefetch(sw->ports[index].shared_used);
+		prefetch(&sw->ports[index].in);
+		prefetch(sw->ports[index].shared_used);
 	}
 	FOR_EACH_PORT (index, &sw->arriving) {
 		const struct frame_queue *in = &sw->ports[index].in;
 
 		for (const struct frame *frame = in->head; frame < in->tail; frame += 2)
-			__builtin_prefetch(frame);
+			prefetch(frame);
 	}
 	FOR_EACH_PORT (index, &sw->arriving) {
 		const struct switch_port *port = &sw->ports[index];
 
 		for (const struct frame *frame = port->in.head;
 		     port->faces_host && frame < port->in.tail; frame++)
-			__builtin_prefetch(frame->data);
+			prefetch(frame->data);
 	}
 }
 
@@ -234,10 +234,10 @@ static void prefetch_departures(const struct fabric_switch *sw)
 	uint32_t index;
 
 	FOR_EACH_PORT (index, &sw->active)
-		__builtin_prefetch(sw->ports[index].out);
+		prefetch(sw->ports[index].out);
 	FOR_EACH_PORT (index, &sw->active)
 		for (unsigned i = 0; sw->ports[index].out->tail && i < PREFETCHED_FRAMES; i += 2)
-			__builtin_prefetch(sw->ports[index].out->tail + i);
+			prefetch(sw->ports[index].out->tail + i);
 }
 
 static time_ps run_ports_apart(struct fabric_switch *sw, time_ps until)

@@ -37,9 +37,9 @@ static json_t *select_columns(const struct stock_metric *metric, json_t *row, js
 	const char *key;
 	json_t *value;
 
-	json_object_foreach(row, key, value) if (g_strv_contains(metric->unselectable, key) ||
-	                                         request_lists(columns, key))
-		json_object_set(selected, key, value);
+	json_object_foreach (row, key, value)
+		if (g_strv_contains(metric->unselectable, key) || request_lists(columns, key))
+			json_object_set(selected, key, value);
 	return selected;
 }
 

@@ -132,8 +132,7 @@ bool cc_choose_otg(json_t *dcqcn_settings, struct cc_choice *choice, GError **er
 		return cc_choose("none", choice, error);
 	if (!cc_choose("dcqcn:otg", choice, error))
 		return false;
-	json_object_foreach(dcqcn_settings, key, value)
-	{
+	json_object_foreach (dcqcn_settings, key, value) {
 		if (strcmp(key, "enable_dcqcn") != 0 &&
 		    !apply_otg_field(choice, key, value, error)) {
 			g_prefix_error(error, "%s: ", key);
