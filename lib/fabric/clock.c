@@ -142,15 +142,20 @@ static void prefetch_host(const struct host *host, unsigned pass, time_ps until)
 }
 
 /* Each pass asks for what the next will read, so that the misses of a whole group overlap. */
-static void prefetch_stations(const struct fabric *fabric, const struct worker *worker,
-                              uint32_t first, uint32_t end)
+static void prefetch_nodes(const struct fabric *fabric, const struct worker *worker, uint32_t first,
+                           uint32_t end)
 {
 	const struct node *awake[NODES_PER_GROUP];
 	unsigned count = 0;
 
-	for (uint32_t i = first; i < end; i++)
-		if (worker->wake[i] < fabric->until && !worker->nodes[i].sw)
+	for (uint32_t i = first; i < end; i++) {
+		if (worker->wake[i] >= fabric->until)
+			continue;
+		if (worker->nodes[i].sw)
+			prefetch_bytes(worker->nodes[i].sw, offsetof(struct fabric_switch, hooks));
+		else
 			awake[count++] = &worker->nodes[i];
+	}
 	for (unsigned pass = 0; pass < PREFETCH_PASSES; pass++) {
 		for (unsigned i = 0; i < count; i++) {
 			prefetch_host(&fabric->hosts[awake[i]->first_host], pass, fabric->until);
@@ -166,7 +171,7 @@ static void run_group(const struct fabric *fabric, struct worker *worker, uint32
 	time_ps least = TIME_NEVER;
 
 	if (fabric->prefetch_station)
-		prefetch_stations(fabric, worker, first, end);
+		prefetch_nodes(fabric, worker, first, end);
 	for (uint32_t i = first; i < end; i++) {
 		const struct node *node = &worker->nodes[i];
 

@@ -53,14 +53,18 @@ static inline struct directory_key directory_mac_key(const void *mac)
 	                              (uint64_t)load_be16(bytes) << 32 | load_be32(bytes + 2)};
 }
 
+static inline uint64_t directory_first_slot(const struct directory *directory,
+                                            struct directory_key key)
+{
+	return (key.high * UINT64_C(0xbf58476d1ce4e5b9) + key.low) * UINT64_C(0x9e3779b97f4a7c15) >>
+	       directory->shift;
+}
+
 /* The key's entry, or the free slot where it would go. */
 static inline struct directory_entry *directory_find(const struct directory *directory,
                                                      struct directory_key key)
 {
-	uint64_t hash =
-		(key.high * UINT64_C(0xbf58476d1ce4e5b9) + key.low) * UINT64_C(0x9e3779b97f4a7c15);
-
-	for (uint64_t slot = hash >> directory->shift;; slot++) {
+	for (uint64_t slot = directory_first_slot(directory, key);; slot++) {
 		struct directory_entry *entry = &directory->entries[slot & directory->mask];
 
 		if ((entry->key.low == key.low && entry->key.high == key.high) ||

@@ -203,8 +203,8 @@ static time_ps run_in_order(struct fabric_switch *sw, time_ps until)
 }
 
 /*
- * A fabric of many switches outgrows the cache. Each pass of these two asks for what the next will
- * read, so that the misses of all ports overlap.
+ * A fabric of many switches outgrows the cache. Each pass of these three asks for what the next
+ * will read, so that the misses of all ports overlap.
  */
 static void prefetch_arrivals(const struct fabric_switch *sw)
 {
@@ -227,14 +227,47 @@ static void prefetch_arrivals(const struct fabric_switch *sw)
 		     port->faces_host && frame < port->in.tail; frame++)
 			prefetch(frame->data);
 	}
+	FOR_EACH_PORT (index, &sw->arriving) {
+		const struct switch_port *port = &sw->ports[index];
+		const struct directory *directory = sw->site->directory;
+
+		/* The ends of a window's frames usually show all its destinations. */
+		if (!port->faces_host || frame_queue_is_empty(&port->in))
+			continue;
+		prefetch(&directory->entries[directory_first_slot(
+			directory, directory_mac_key(port->in.head->data))]);
+		prefetch(&directory->entries[directory_first_slot(
+			directory, directory_mac_key(port->in.tail[-1].data))]);
+	}
+}
+
+static void prefetch_queues(const struct fabric_switch *sw)
+{
+	uint32_t index;
+
+	FOR_EACH_PORT (index, &sw->arriving) {
+		const struct switch_port *port = &sw->ports[index];
+		const struct frame *first = port->in.head;
+
+		if (!port->due || first->port == NO_PORT)
+			continue;
+		prefetch_bytes(sw->ports[first->port].queues[first->priority].frames.tail,
+		               MIN(port->due, PREFETCHED_FRAMES) * sizeof(*first));
+		prefetch(sw->ports[first->port].out);
+	}
 }
 
 static void prefetch_departures(const struct fabric_switch *sw)
 {
 	uint32_t index;
 
-	FOR_EACH_PORT (index, &sw->active)
-		prefetch(sw->ports[index].out);
+	FOR_EACH_PORT (index, &sw->active) {
+		const struct switch_port *port = &sw->ports[index];
+
+		prefetch(port->out);
+		FOR_EACH_PRIORITY (priority, port->backlog)
+			prefetch(port->queues[priority].frames.head);
+	}
 	FOR_EACH_PORT (index, &sw->active)
 		for (unsigned i = 0; sw->ports[index].out->tail && i < PREFETCHED_FRAMES; i += 2)
 			prefetch(sw->ports[index].out->tail + i);
@@ -244,6 +277,9 @@ static time_ps run_ports_apart(struct fabric_switch *sw, time_ps until)
 {
 	time_ps next = TIME_NEVER;
 	uint32_t index;
+
+	if (sw->among_others)
+		prefetch_queues(sw);
 
 	FOR_EACH_PORT (index, &sw->arriving) {
 		struct switch_port *port = &sw->ports[index];
