@@ -125,7 +125,10 @@ def test_chaos(rocemu, seed):
         assert all(row["messages_sent"] == row["messages_received"] for row in tables["qpairs"])
     if any("deadlock" in error for error in result["errors"]):
         return
-    sent = total(ports, "frames_tx") - total(ports, "pause_frames_tx")
-    received = total(ports, "frames_rx") - total(ports, "pause_frames_rx")
-    # The fabric answers for gateways, so it ends and begins as many neighbour messages.
-    assert sent == received + total(tables["drops"], "frames")
+    kinds = ("roce_v2_data_frames", "roce_v2_ack", "roce_v2_nack", "cnp")
+    sent, received = (sum(total(ports, f"{kind}_{way}") for kind in kinds) for way in ("tx", "rx"))
+    # What the fabric drops without a QP is a pause or a neighbour message.
+    drops = [
+        row for row in tables["drops"] if "destination_qp_id" in row or row["side"] == "tester"
+    ]
+    assert sent == received + total(drops, "frames")
