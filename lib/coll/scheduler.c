@@ -252,7 +252,7 @@ struct scheduler *scheduler_new(const struct workload *workload,
 	size_t most_links = 0;
 
 	*scheduler = (struct scheduler){
-		.context = {connections, qps, records},
+		.context = {.connections = connections, .qps = qps, .records = records},
 		.index = connections->index,
 		.xpus = g_new0(struct xpu, rank_count),
 		.players = g_new(struct player, seats->len + 1),
