@@ -56,14 +56,14 @@ void catalog_add(const struct table *table);
 #define TABLE_COLUMN(name, type, help) {#name, COLUMN_##type, offsetof(table_row, name), help},
 
 /* A row starts as `struct pet_row row = pet_row_absent();`. */
-#define TABLE_DECLARE(name, COLUMNS)                               \
-	struct name##_row {                                        \
-		COLUMNS(TABLE_MEMBER)                              \
-	};                                                         \
-	static inline struct name##_row name##_row_absent(void)    \
-	{                                                          \
-		return (struct name##_row){COLUMNS(TABLE_ABSENT)}; \
-	}                                                          \
+#define TABLE_DECLARE(name, COLUMNS)                                                    \
+	struct name##_row {                                                             \
+		COLUMNS(TABLE_MEMBER)                                                   \
+	};                                                                              \
+	__attribute__((unused)) static inline struct name##_row name##_row_absent(void) \
+	{                                                                               \
+		return (struct name##_row){COLUMNS(TABLE_ABSENT)};                      \
+	}                                                                               \
 	const struct table *name##_table(void)
 
 #define TABLE_DEFINE(name, COLUMNS, help)                                                 \

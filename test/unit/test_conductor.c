@@ -60,7 +60,7 @@ static void check(struct job *jobs, struct tenant *tenants, uint32_t tenant_coun
 			first = ends[j] < ends[first] ? j : first;
 
 		struct record record = {RECORD_RANK_DONE, ends[first],
-		                        .rank_done = {running[first]}};
+		                        .rank_done.round = running[first]};
 
 		/* The slower rank may be heard from first. */
 		ends[first] = TIME_NEVER;
