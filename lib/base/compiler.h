@@ -21,6 +21,15 @@ static inline void prefetch(const void *address)
 	__asm__ volatile("");
 }
 
+static inline void prefetch_to_write(void *address)
+{
+#ifdef __x86_64__
+	__asm__ volatile("prefetchw (%0)" : : "r"(address));
+#else
+	__builtin_prefetch(address, 1);
+#endif
+}
+
 static inline void prefetch_bytes(const void *start, size_t bytes)
 {
 	for (size_t at = 0; at < bytes; at += CACHE_LINE)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* From a lane's NICs to the device, at the line's rate. */
 
+#include "base/compiler.h"
 #include "engine/worker.h"
 
 /* With nothing due for this long, a lane has run out of work rather than caught up. */
@@ -118,8 +119,12 @@ static bool replace_spares(struct worker *worker)
 	if (unlikely(rte_mempool_get_bulk(worker->pool, (void **)worker->spares, worker->spent) !=
 	             0))
 		return false;
-	for (unsigned i = 0; i < worker->spent; i++)
+	for (unsigned i = 0; i < worker->spent; i++) {
 		worker->spare_data[i] = rte_pktmbuf_mtod(worker->spares[i], uint8_t *);
+		/* Its next frame is likely to end where its last did. */
+		prefetch_to_write(worker->spare_data[i]);
+		prefetch_to_write(worker->spare_data[i] + worker->spares[i]->data_len - 1);
+	}
 	worker->spent = 0;
 	return true;
 }

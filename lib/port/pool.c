@@ -69,4 +69,5 @@ void buffer_reshape(struct rte_mbuf *buffer, const struct frame *frame)
 	if (stored < length)
 		restore(frame, length - sizeof(frame->trailer), length);
 	buffer->hash.usr = buffer_shape(frame);
+	buffer->pkt_len = buffer->data_len = RTE_MAX(frame->length, (uint16_t)MIN_FRAME_BYTES);
 }

@@ -30,7 +30,8 @@ unsigned pool_free(struct rte_mempool *pool);
 
 /*
  * A buffer for sending remembers the lengths of its last frame, in a field that no driver reads or
- * writes on that path. They say which bytes are not zero.
+ * writes on that path. They say which bytes are not zero. While they stay the same, the mbuf itself
+ * is not written to, and so stays in the caches of both a sender and a receiver.
  */
 static inline uint32_t buffer_shape(const struct frame *frame)
 {
@@ -46,7 +47,7 @@ static inline void buffer_complete(struct rte_mbuf *buffer, const struct frame *
 
 	if (unlikely(buffer->hash.usr != buffer_shape(frame)))
 		buffer_reshape(buffer, frame);
-	buffer->pkt_len = buffer->data_len = RTE_MAX(length, (uint16_t)MIN_FRAME_BYTES);
+
 	if (frame->stored < length)
 		memcpy(frame->data + length - sizeof(frame->trailer), &frame->trailer,
 		       sizeof(frame->trailer));
