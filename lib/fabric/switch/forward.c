@@ -355,12 +355,21 @@ static inline bool same_bytes(const uint8_t *a, const uint8_t *b, unsigned count
 	return !(differ[0] | differ[1]);
 }
 
+static inline void copy_bytes(uint8_t *to, const uint8_t *from, unsigned count)
+{
+	memcpy(to, from, IPV4_FLOW_BYTES);
+	if (count == IPV6_FLOW_BYTES)
+		memcpy(to + IPV4_FLOW_BYTES, from + IPV4_FLOW_BYTES,
+		       IPV6_FLOW_BYTES - IPV4_FLOW_BYTES);
+}
+
 /*
  * Frames come in runs of one flow and length. Send those that follow `first` the same way without
- * further thought, and return the end of the run.
+ * further thought, and return the end of the run. `as_sent` is how the first began before any
+ * routing.
  */
 static inline struct frame *forward_run(const struct switch_port *port, struct frame *first,
-                                        time_ps until)
+                                        const uint8_t *as_sent, time_ps until)
 {
 	struct frame *frame = first + 1, *tail = port->in.tail;
 	unsigned compared = port->faces_host ? flow_bytes(first) : 0;
@@ -369,10 +378,12 @@ static inline struct frame *forward_run(const struct switch_port *port, struct f
 		return frame;
 	for (; frame < tail && frame->time < until && frame->length == first->length; frame++) {
 		if (compared ? frame->stored != first->stored ||
-		                       !same_bytes(frame->data, first->data, compared)
+		                       !same_bytes(frame->data, as_sent, compared)
 		             : frame->hash != first->hash || frame->priority != first->priority ||
 		                       frame->flags & ~FRAME_LOSSLESS)
 			break;
+		if (first->flags & FRAME_ROUTED)
+			copy_bytes(frame->data, first->data, compared);
 		frame->hash = first->hash;
 		frame->port = first->port;
 		frame->priority = first->priority;
@@ -388,20 +399,27 @@ __attribute__((flatten)) void switch_forward(struct fabric_switch *sw, uint32_t 
 	struct switch_port *port = &sw->ports[index];
 	struct frame *frame = port->in.head, *tail = port->in.tail;
 	bool flows_keep_their_way = !port->impaired && !sw->any_impaired && !port->flows;
+	/* Routing changes the same bytes of a whole run, where they are compared and need no copy.
+	 */
+	uint8_t run_flags =
+		FRAME_LOSSLESS | (port->faces_host && !sw->hooks.make_writable ? FRAME_ROUTED : 0);
+	uint8_t as_sent[IPV6_FLOW_BYTES] = {0};
 	uint64_t bytes[2] = {0}, pauses = 0;
 
 	while (frame < tail && frame->time < until) {
 		struct frame *first = frame++;
 
+		if (port->faces_host)
+			memcpy(as_sent, first->data, sizeof(as_sent));
 		first->port = forward_one(sw, index, first);
-		if (G_UNLIKELY(first->flags & ~FRAME_LOSSLESS || first->port == NO_PORT)) {
+		if (G_UNLIKELY(first->flags & ~run_flags || first->port == NO_PORT)) {
 			demand->special |= first->flags & (FRAME_PAUSE | FRAME_FLOOD);
 			if (first->flags & FRAME_PAUSE) {
 				pauses++;
 				continue;
 			}
 		} else if (flows_keep_their_way) {
-			frame = forward_run(port, first, until);
+			frame = forward_run(port, first, as_sent, until);
 		}
 		bytes[first->flags & FRAME_LOSSLESS] +=
 			(uint64_t)(frame - first) * frame_counted_bytes(first->length);
