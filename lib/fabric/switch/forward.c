@@ -369,10 +369,9 @@ static inline void copy_bytes(uint8_t *to, const uint8_t *from, unsigned count)
  * routing.
  */
 static inline struct frame *forward_run(const struct switch_port *port, struct frame *first,
-                                        const uint8_t *as_sent, time_ps until)
+                                        const uint8_t *as_sent, unsigned compared, time_ps until)
 {
 	struct frame *frame = first + 1, *tail = port->in.tail;
-	unsigned compared = port->faces_host ? flow_bytes(first) : 0;
 
 	if (port->faces_host && !compared)
 		return frame;
@@ -408,9 +407,10 @@ __attribute__((flatten)) void switch_forward(struct fabric_switch *sw, uint32_t 
 
 	while (frame < tail && frame->time < until) {
 		struct frame *first = frame++;
+		unsigned compared = port->faces_host ? flow_bytes(first) : 0;
 
-		if (port->faces_host)
-			memcpy(as_sent, first->data, sizeof(as_sent));
+		if (compared)
+			copy_bytes(as_sent, first->data, compared);
 		first->port = forward_one(sw, index, first);
 		if (G_UNLIKELY(first->flags & ~run_flags || first->port == NO_PORT)) {
 			demand->special |= first->flags & (FRAME_PAUSE | FRAME_FLOOD);
@@ -419,7 +419,7 @@ __attribute__((flatten)) void switch_forward(struct fabric_switch *sw, uint32_t 
 				continue;
 			}
 		} else if (flows_keep_their_way) {
-			frame = forward_run(port, first, as_sent, until);
+			frame = forward_run(port, first, as_sent, compared, until);
 		}
 		bytes[first->flags & FRAME_LOSSLESS] +=
 			(uint64_t)(frame - first) * frame_counted_bytes(first->length);
