@@ -32,7 +32,12 @@ table bridge loss {
 }
 """
 # Each TCP connection to the guest is a shell.
-SHELL = "echo ready; nc -ll -p 23 -e sh"
+SHELL = """
+nc -ll -p 23 -e sh &
+until netstat -ltn | grep -q ':23 '; do usleep 20000; done
+echo ready
+wait
+"""
 
 
 class Lab:
