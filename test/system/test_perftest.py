@@ -54,7 +54,7 @@ def test_a_timed_run_agrees_on_the_mtu_and_the_count(rocemu):
 
 
 def test_sides_that_run_different_tests_both_fail(rocemu):
-    with serving(rocemu, "write") as server:
+    with serving(rocemu, "write", "--wait", "10s") as server:
         errors = rocemu(*client(rocemu, "send", "-n", 1), status=1).stderr
         assert "same test" in server.communicate(timeout=60)[1]
     assert "disconnected" in errors
