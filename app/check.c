@@ -1,28 +1,31 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdio.h>
 
+#include "answer.h"
 #include "command.h"
 #include "engine/preflight.h"
 #include "engine/session.h"
 #include "otg/plan.h"
 
-static void print_outcome(const struct plan *plan, const struct testbed *testbed, bool json)
+static void check_plan(struct plan *plan, const struct testbed *testbed, bool json, GError **error)
 {
 	const char *clock = testbed->devices ? "wall" : "virtual";
+	struct engine *engine = preflight(testbed, plan, plan->warnings, error)
+	                                ? engine_open(testbed, error)
+	                                : NULL;
+	g_autoptr(json_t) warnings = json_texts(plan->warnings);
 
-	if (!json) {
+	answer_warn(warnings);
+
+	bool ready = engine && engine_check(engine, plan, error);
+
+	if (ready && json)
+		answer_ready(warnings, clock);
+	else if (ready)
 		printf("ready: %u ports, %u NICs, %u ranks and %u flows, on the %s clock\n",
 		       plan->port_count, plan->nic_count, plan->workload.rank_count,
 		       plan->raw_flow_count + plan->roce_flow_count, clock);
-		return;
-	}
-
-	g_autoptr(json_t) object =
-		json_pack("{si ss ss so s[] s{}}", "format", 1, "status", "success", "clock", clock,
-	                  "warnings", json_texts(plan->warnings), "errors", "tables");
-
-	json_dumpf(object, stdout, 0);
-	putchar('\n');
+	engine_close(engine);
 }
 
 static void check(const char *path, const struct testbed *testbed, const char *cc, bool json,
@@ -30,17 +33,11 @@ static void check(const char *path, const struct testbed *testbed, const char *c
 {
 	g_autoptr(json_t) config = json_read_file(path, error);
 	struct plan *plan = config ? otg_plan(config, testbed, cc, error) : NULL;
-	struct engine *engine = NULL;
 
-	if (config && !plan)
+	if (plan)
+		check_plan(plan, testbed, json, error);
+	else if (config)
 		g_prefix_error(error, "%s: ", path);
-	if (plan && preflight(testbed, plan, plan->warnings, error))
-		engine = engine_open(testbed, error);
-	for (guint i = 0; plan && i < plan->warnings->len; i++)
-		fprintf(stderr, "rocemu: warning: %s\n", (const char *)plan->warnings->pdata[i]);
-	if (engine && engine_check(engine, plan, error))
-		print_outcome(plan, testbed, json);
-	engine_close(engine);
 	plan_free(plan);
 }
 

@@ -14,8 +14,7 @@ enum exit_status {
 struct command {
 	const char *name;
 	const char *summary;
-	/* argv[0] is the command's name. If it sets `error`, main() reports that and exits by it.
-	 */
+	/* argv[0] is the command's name. An `error` is reported, and decides the exit status. */
 	enum exit_status (*run)(int argc, char **argv, GError **error);
 };
 

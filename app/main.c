@@ -3,7 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/json.h"
+#include "answer.h"
+#include "base/log.h"
 #include "command.h"
 #include "engine/cluster.h"
 #include "otg/plan.h"
@@ -49,18 +50,6 @@ static void print_usage(FILE *out)
 	      out);
 }
 
-/* With --json, standard output holds one object whatever happens. */
-static void print_error_object(const GError *error)
-{
-	g_autofree char *message = g_utf8_make_valid(error->message, -1);
-	g_autoptr(json_t) object = json_pack("{si ss s[] s[s] s{}}", "format", 1, "status",
-	                                     error->code == ERROR_INPUT ? "invalid" : "failure",
-	                                     "warnings", "errors", message, "tables");
-
-	json_dumpf(object, stdout, 0);
-	putchar('\n');
-}
-
 static int run_command(const struct command *command, int argc, char **argv)
 {
 	g_autofree char *program = g_strconcat("rocemu ", command->name, NULL);
@@ -76,14 +65,15 @@ static int run_command(const struct command *command, int argc, char **argv)
 	else if (!error)
 		cluster_follow(otg_plan, &error);
 	/* Results are out before MPI, which may be about to end this process, is left. */
-	if (!error && fflush(stdout) != 0)
+	if (!error && (fflush(stdout) != 0 || ferror(stdout)))
 		run_error(&error, "standard output: %s", g_strerror(errno));
 	cluster_leave();
 	if (!error)
 		return status;
-	fprintf(stderr, "rocemu: %s\n", error->message);
+	log_note("%s", error->message);
+	/* With --json, standard output holds one object whatever happens. */
 	if (json && cluster_process() == 0)
-		print_error_object(error);
+		answer_error(error);
 	return error->code;
 }
 
@@ -107,6 +97,6 @@ int main(int argc, char **argv)
 
 	if (found)
 		return run_command(found->data, argc - 1, argv + 1);
-	fprintf(stderr, "rocemu: unknown command \"%s\" (see rocemu --help)\n", argv[1]);
+	log_note("unknown command \"%s\" (see rocemu --help)", argv[1]);
 	return EXIT_BAD_INPUT;
 }

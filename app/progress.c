@@ -5,6 +5,8 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "base/log.h"
+
 #define DRAW_INTERVAL_US 250000
 #define BAR_WIDTH 30
 
@@ -27,8 +29,7 @@ void progress_show_warnings(struct progress *progress, struct session *session)
 	const GPtrArray *warnings = session_warnings(session);
 
 	for (; progress->warnings_shown < warnings->len; progress->warnings_shown++)
-		fprintf(stderr, "rocemu: warning: %s\n",
-		        (const char *)warnings->pdata[progress->warnings_shown]);
+		log_warning("%s", (const char *)warnings->pdata[progress->warnings_shown]);
 }
 
 void catch_stop_signals(void)
@@ -97,5 +98,5 @@ void progress_end(struct progress *progress, struct session *session)
 	erase(progress);
 	progress_show_warnings(progress, session);
 	for (guint i = 0; i < errors->len; i++)
-		fprintf(stderr, "rocemu: %s\n", (const char *)errors->pdata[i]);
+		log_note("%s", (const char *)errors->pdata[i]);
 }

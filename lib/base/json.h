@@ -7,6 +7,7 @@
 #include <jansson.h>
 
 #include "base/error.h"
+#include "base/text.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
@@ -60,9 +61,3 @@ bool json_mismatch(const json_t *value, const char *path, const char *expected, 
  */
 bool json_unknown(const char *path, const char *kind, const char *word, const char *const *known,
                   GError **error);
-
-/* The candidate that `word` is most likely a misspelling of, or NULL. */
-const char *nearest_word(const char *word, const char *const *candidates);
-
-/* A user's text as one line of a message: cut short, and with control characters escaped. */
-char *excerpt(const char *text, size_t max_chars);

@@ -3,5 +3,8 @@ sources += files(
   'error.c',
   'heap.c',
   'json.c',
+  'json_fields.c',
+  'log.c',
+  'text.c',
   'units.c',
 )

@@ -37,6 +37,21 @@ def test_bad_input_is_named(rocemu, words, message):
     assert not done.stdout
 
 
+def test_a_name_cannot_drive_the_terminal(rocemu):
+    message = rocemu("run", "\x1b[2Jabsent.json", status=2).stderr
+    assert "\\u001b[2Jabsent.json" in message
+    assert "\x1b" not in message
+
+
+def test_output_that_cannot_be_written_fails_the_command(rocemu):
+    with open("/dev/full", "w") as full:
+        done = subprocess.run(
+            rocemu.command(*SMALL), stdout=full, stderr=subprocess.PIPE, text=True, check=False
+        )
+    assert done.returncode == 1
+    assert "No space left" in done.stderr
+
+
 def test_json_is_one_object_even_for_bad_input(rocemu):
     result = rocemu.json("run", "absent.json", status=2)
     assert (result["format"], result["status"], result["tables"]) == (1, "invalid", {})

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "base/text.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+#include <glib.h>
+
+char *excerpt(const char *text, size_t max_chars)
+{
+	g_autofree char *valid = g_utf8_make_valid(text ?: "", -1);
+	GString *out = g_string_new(NULL);
+
+	for (text = valid; *text && max_chars; text = g_utf8_next_char(text), max_chars--) {
+		gunichar c = g_utf8_get_char(text);
+
+		if (g_unichar_iscntrl(c))
+			g_string_append_printf(out, "\\u%04x", c);
+		else
+			g_string_append_unichar(out, c);
+	}
+	return g_string_free(g_string_append(out, *text ? "..." : ""), false);
+}
+
+/* Levenshtein's distance, blind to case. `a` has at most QUOTED_CHARS bytes. */
+static size_t edit_distance(const char *a, const char *b)
+{
+	size_t row[QUOTED_CHARS + 1], length = strlen(a);
+
+	for (size_t i = 0; i <= length; i++)
+		row[i] = i;
+	for (; *b; b++) {
+		size_t diagonal = row[0]++;
+
+		for (size_t i = 1; i <= length; i++) {
+			size_t replace =
+				diagonal + (g_ascii_tolower(a[i - 1]) != g_ascii_tolower(*b));
+
+			diagonal = row[i];
+			row[i] = MIN(replace, MIN(row[i], row[i - 1]) + 1);
+		}
+	}
+	return row[length];
+}
+
+const char *nearest_word(const char *word, const char *const *candidates)
+{
+	size_t length = strlen(word), best = 2 + length / 5;
+	const char *nearest = NULL;
+
+	for (; length <= QUOTED_CHARS && *candidates; candidates++) {
+		size_t distance = edit_distance(word, *candidates);
+
+		if (distance < best) {
+			best = distance;
+			nearest = *candidates;
+		}
+	}
+	return nearest;
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* Users' text in messages. */
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define QUOTED_CHARS 60 /* of a user's text, in a message */
+
+/* The text as one line of valid UTF-8, cut short, with control characters escaped. NULL is "". */
+char *excerpt(const char *text, size_t max_chars);
+
+/* The candidate that `word` is most likely a misspelling of, or NULL. `candidates` ends with NULL.
+ */
+const char *nearest_word(const char *word, const char *const *candidates);
