@@ -56,16 +56,6 @@ static gboolean same_listener(gconstpointer key, gconstpointer other_key)
 	       ip_equal(&end->connection.remote_ip, &other->connection.remote_ip);
 }
 
-static guint hash_address(gconstpointer ip)
-{
-	return (guint)ip_hash(ip);
-}
-
-static gboolean same_address(gconstpointer ip, gconstpointer other)
-{
-	return ip_equal(ip, other);
-}
-
 static void open_end(struct end *end, uint32_t id)
 {
 	const struct qp_settings *settings = &end->endpoint.settings;
@@ -190,9 +180,8 @@ static unsigned emit(struct sender *sender, time_ps start, time_ps until, byte_t
 		*frame = (struct frame){.data = buffers[count]};
 		if (!write_next(agent, start, frame))
 			continue;
-		start += time_for_bytes(line, frame_wire_bytes(frame->length));
-		frame->time = start;
-		count++;
+		count += one_frame(frame, start, line);
+		start = frame->time;
 	}
 	sender->due = next_due(agent, start);
 	return count;
@@ -276,7 +265,7 @@ struct cm_agent *cm_agent_new(struct nic_port *port, const struct nic_port_setti
 	agent->ends = g_ptr_array_new_with_free_func(g_free);
 	agent->listeners = g_hash_table_new(hash_listener, same_listener);
 	agent->open_listeners = g_ptr_array_new();
-	agent->addresses = g_hash_table_new(hash_address, same_address);
+	agent->addresses = g_hash_table_new(ip_key_hash, ip_key_equal);
 	nic_port_add_sender(port, &agent->sender);
 	nic_port_add_listener(port, &agent->listener);
 	return agent;

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* ARP and neighbour discovery: asking for next hops in rounds, and answering for the port's NICs.
- */
+/* ARP and neighbour discovery: asking for next hops in rounds, and answering for the NICs. */
 
 #include "nic/port_state.h"
 
@@ -232,10 +231,9 @@ void neighbours_receive(struct nic_port *port, const struct neighbour_message *m
 		learn(port, neighbour, &message->sender_mac, now);
 	/* One that finds no room is asked again. */
 	if (!message->is_reply && neighbours->answer_count < neighbours->answer_room) {
+		uint32_t last = neighbours->first_answer + neighbours->answer_count++;
 		struct neighbour_message *answer =
-			&neighbours
-				 ->answers[(neighbours->first_answer + neighbours->answer_count++) %
-		                           neighbours->answer_room];
+			&neighbours->answers[last % neighbours->answer_room];
 
 		*answer = neighbour_reply(message, &nic->settings->mac);
 		answer->vlan = nic->settings->vlan;

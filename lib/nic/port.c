@@ -1,16 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "nic/port_state.h"
 
-static guint hash_ip(const void *ip)
-{
-	return (guint)ip_hash(ip);
-}
-
-static gboolean equal_ip(const void *a, const void *b)
-{
-	return ip_equal(a, b);
-}
-
 struct nic_port *nic_port_new(const struct nic_port_settings *settings, bool unshaped,
                               struct nic_events *events)
 {
@@ -21,7 +11,7 @@ struct nic_port *nic_port_new(const struct nic_port_settings *settings, bool uns
 	port->events = events;
 	port->arbiter.line = unshaped ? 0 : byte_time_at(settings->line_rate_bps);
 	port->nic_by_index = g_hash_table_new_full(g_int_hash, g_int_equal, NULL, g_free);
-	port->nic_by_ip = g_hash_table_new(hash_ip, equal_ip);
+	port->nic_by_ip = g_hash_table_new(ip_key_hash, ip_key_equal);
 	port->cc_ports = g_ptr_array_new_with_free_func(g_free);
 	replies[REPLY_ACK].priority = priority_of_class(port, settings->roce.ack_class);
 	replies[REPLY_NAK].priority = priority_of_class(port, settings->roce.nak_class);

@@ -115,13 +115,6 @@ static inline uint8_t priority_of_class(const struct nic_port *port, uint8_t tra
 	return port->settings->dscp_to_priority[traffic_class >> 2];
 }
 
-/* For a sender that has built one frame at `start`. */
-static inline unsigned one_frame(struct frame *frame, time_ps start, byte_time line)
-{
-	frame->time = start + time_for_bytes(line, frame_wire_bytes(frame->length));
-	return 1;
-}
-
 /* port.c */
 const struct nic *port_nic(const struct nic_port *port, uint32_t index);
 

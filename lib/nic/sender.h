@@ -11,7 +11,7 @@ struct nic_port;
 
 struct sender {
 	/*
-	 * Build at least 0 and at most `room` frames, back to back from `start` at the `line` rate,
+	 * Build up to `room` frames, back to back from `start` at the `line` rate,
 	 * none starting at or after `until`. Set each one's data, lengths, trailer and time, and
 	 * set `due` for the next. `start` is never before `due`; it is later if the sender had to
 	 * wait for a pause or for the line.
@@ -26,6 +26,13 @@ struct sender {
 	uint32_t heap_slot;
 	struct sender *next;
 };
+
+/* For a sender that has built one frame at `start`. */
+static inline unsigned one_frame(struct frame *frame, time_ps start, byte_time line)
+{
+	frame->time = start + time_for_bytes(line, frame_wire_bytes(frame->length));
+	return 1;
+}
 
 /* Offered, until one returns true, each frame that is not a pause, ARP, ND or a QP's. */
 struct listener {

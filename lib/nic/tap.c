@@ -69,8 +69,7 @@ static unsigned emit(struct sender *sender, time_ps start, time_ps until G_GNUC_
 		return 0;
 	if (hop)
 		memcpy(frames->data, hop, sizeof(*hop));
-	frames->time = start + time_for_bytes(line, frame_wire_bytes(frames->length));
-	return 1;
+	return one_frame(frames, start, line);
 }
 
 static bool receive(struct listener *listener, const struct frame *frame,

@@ -12,8 +12,7 @@
 
 struct pacer {
 	byte_time gap;      /* 0: at line rate */
-	time_ps spent_from; /* the next frame is due `spent_bytes` after this, at the present rate
-	                     */
+	time_ps spent_from; /* the next frame is due `spent_bytes` after this */
 	uint32_t spent_bytes;
 	uint32_t window; /* frames */
 	time_ps now;     /* the latest time that the algorithm has seen */

@@ -19,6 +19,7 @@
 
 #define MAX_READS 16 /* outstanding, each way */
 #define UNLIMITED_RECEIVES UINT32_MAX
+#define UNKNOWN_LENGTH UINT32_MAX
 
 /* A renewing QP's generation is the top byte of its number. */
 #define QP_GENERATION_SHIFT 16
@@ -81,7 +82,7 @@ struct read_queue {
 struct responder {
 	uint64_t expected;
 	uint64_t messages;   /* the MSN */
-	uint32_t write_left; /* of the WRITE under way; UINT32_MAX if that is not known */
+	uint32_t write_left; /* of the WRITE under way, or UNKNOWN_LENGTH */
 	uint16_t open;       /* OP_SEND or OP_WRITE within a message; both if either may follow */
 	uint16_t held;       /* frames in the reorder window */
 	uint32_t receives;   /* posted, or UNLIMITED_RECEIVES */
@@ -184,7 +185,7 @@ static inline uint32_t qp_middles_welcome(const struct qp *qp, uint8_t opcode)
 static inline void qp_take_middles(struct qp *qp, uint32_t count, uint32_t frame_bytes)
 {
 	qp->responder.expected += count;
-	if (qp->responder.write_left != UINT32_MAX)
+	if (qp->responder.write_left != UNKNOWN_LENGTH)
 		qp->responder.write_left -= count * qp->stencil.mtu;
 	qp->counters->destination.frames_rx += count;
 	qp->counters->destination.bytes_rx += (uint64_t)count * frame_bytes;

@@ -3,7 +3,6 @@
 
 #define MAX_OWED 64       /* replies of one kind; beyond this, the latest speaks for the rest */
 #define RNR_TIMER_CODE 12 /* 0.64 ms, as verbs programs commonly ask */
-#define UNKNOWN_LENGTH UINT32_MAX
 
 static void owe(struct responder *responder, enum reply reply)
 {

@@ -2,15 +2,17 @@
 #include "wire/address.h"
 
 #include <arpa/inet.h>
-#include <netinet/ether.h>
 #include <stdio.h>
 
 bool mac_parse(const char *text, struct mac_addr *mac)
 {
-	/* ether_aton_r() overlooks whatever follows the last byte. */
-	size_t length = strspn(text, "0123456789abcdefABCDEF:");
+	uint8_t *b = mac->bytes;
+	int length = 0;
 
-	return !text[length] && length <= 17 && ether_aton_r(text, (struct ether_addr *)mac);
+	sscanf(text, "%2hhx:%2hhx:%2hhx:%2hhx:%2hhx:%2hhx%n", b, b + 1, b + 2, b + 3, b + 4, b + 5,
+	       &length);
+	/* sscanf() would also take spaces and signs. */
+	return length && !text[length] && !text[strspn(text, "0123456789abcdefABCDEF:")];
 }
 
 bool ip_parse(const char *text, struct ip_addr *ip)
@@ -51,4 +53,14 @@ bool ip_same_subnet(const struct ip_addr *a, const struct ip_addr *b, unsigned p
 
 	return memcmp(a, b, whole) == 0 &&
 	       (bits % 8 == 0 || (a->bytes[whole] ^ b->bytes[whole]) >> (8 - bits % 8) == 0);
+}
+
+unsigned ip_key_hash(const void *ip)
+{
+	return (unsigned)ip_hash(ip);
+}
+
+int ip_key_equal(const void *a, const void *b)
+{
+	return ip_equal(a, b);
 }

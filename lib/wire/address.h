@@ -29,6 +29,10 @@ struct address_text ip_text(const struct ip_addr *ip);
 /* `prefix` counts the bits of the addresses' own version. */
 bool ip_same_subnet(const struct ip_addr *a, const struct ip_addr *b, unsigned prefix);
 
+/* For a GHashTable whose keys are addresses. */
+unsigned ip_key_hash(const void *ip);
+int ip_key_equal(const void *a, const void *b);
+
 static inline bool mac_equal(const struct mac_addr *a, const struct mac_addr *b)
 {
 	return memcmp(a, b, sizeof(*a)) == 0;
@@ -52,6 +56,14 @@ static inline bool ip_is_v4(const struct ip_addr *ip)
 	static const struct ip_addr mapped = {{[10] = 0xff, [11] = 0xff}};
 
 	return memcmp(ip, &mapped, 12) == 0;
+}
+
+/* 0.0.0.0 or :: */
+static inline bool ip_is_zero(const struct ip_addr *ip)
+{
+	static const struct ip_addr v6, v4 = {{[10] = 0xff, [11] = 0xff}};
+
+	return ip_equal(ip, &v4) || ip_equal(ip, &v6);
 }
 
 static inline uint64_t ip_hash(const struct ip_addr *ip)

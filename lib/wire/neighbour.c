@@ -96,14 +96,13 @@ static unsigned arp_write(uint8_t *out, struct link_header link,
 static unsigned nd_write(uint8_t *out, struct link_header link,
                          const struct neighbour_message *message)
 {
-	static const struct ip_addr unspecified;
 	struct ip_header ip = {.source = message->sender_ip,
 	                       .destination = message->target_ip,
 	                       .protocol = PROTOCOL_ICMPV6,
 	                       .hop_limit = ND_HOP_LIMIT,
 	                       .payload_bytes = ND_BYTES + ND_OPTION_BYTES};
 	/* Duplicate address detection is answered to all nodes. */
-	bool solicited = message->is_reply && !ip_equal(&message->target_ip, &unspecified);
+	bool solicited = message->is_reply && !ip_is_zero(&message->target_ip);
 
 	if (!message->is_reply) {
 		ip.destination = (struct ip_addr){{0xff, 0x02, [11] = 0x01, [12] = 0xff}};
