@@ -26,9 +26,3 @@ void conductor_free(struct conductor *conductor);
 /* Take a RECORD_RANK_DONE. */
 void conductor_rank_done(struct conductor *conductor, const struct record *record);
 bool conductor_finished(const struct conductor *conductor);
-
-/* How often the job runs each size. Filling a time counts as one round. */
-double job_rounds_per_size(const struct workload *workload, uint32_t job);
-
-/* Payload bytes that the whole workload puts on the network; 0 if time decides. */
-double workload_network_bytes(const struct workload *workload);

@@ -10,4 +10,5 @@ sources += files(
   'link.c',
   'program.c',
   'scheduler.c',
+  'workload.c',
 )

@@ -99,3 +99,9 @@ struct workload {
 	struct tenant *tenants;
 	uint32_t tenant_count;
 };
+
+/* How often the job runs each size. Filling a time counts as one round. */
+double job_rounds_per_size(const struct workload *workload, uint32_t job);
+
+/* Payload bytes that the whole workload puts on the network; 0 if time decides. */
+double workload_network_bytes(const struct workload *workload);
