@@ -92,6 +92,30 @@ def test_streaming_twins(rocemu):
         assert streamed == whole
 
 
+@pytest.mark.parametrize("ending", ["cancel", "hang up"])
+def test_an_unfinished_upload_changes_nothing(rocemu, ending):
+    """Its pieces so far are a valid config too."""
+    part = snappi.otg_pb2.Config(ports=[{"name": "partial"}]).SerializeToString()
+    sent, released = threading.Event(), threading.Event()
+
+    def pieces():
+        yield snappi.otg_pb2.Data(datum=part).SerializeToString()
+        sent.set()
+        released.wait()
+
+    with serving(rocemu) as server, grpc.insecure_channel(server.grpc) as channel:
+        lab = small_lab(server.api("grpc"))
+        lab.apply()
+        upload = channel.stream_unary("/otg.Openapi/streamSetConfig").future(pieces())
+        sent.wait()
+        # Each step of a call takes the server one turn, and these let it take them all.
+        assert grpc_status(channel, "GetVersion") == grpc.StatusCode.OK
+        (upload.cancel if ending == "cancel" else channel.close)()
+        released.set()
+        for _ in range(5):
+            assert [port.name for port in lab.api.get_config().ports] == ["p0", "p1"]
+
+
 @both_transports
 def test_what_is_not_supported_is_named(rocemu, transport):
     with serving(rocemu) as server:

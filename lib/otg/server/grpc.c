@@ -39,6 +39,7 @@ struct exchange {
 	bool has_payload;
 	GBytes *reply;
 	size_t reply_sent;
+	bool headers_sent;
 	grpc_slice status_text;
 	int cancelled;
 };
@@ -87,9 +88,10 @@ static void finish(struct exchange *exchange, const GError *error)
 	                                          .status_details = &exchange->status_text}},
 		{.op = GRPC_OP_RECV_CLOSE_ON_SERVER,
 	         .data.recv_close_on_server.cancelled = &exchange->cancelled},
+		{.op = GRPC_OP_SEND_INITIAL_METADATA},
 	};
 
-	start_batch(exchange, ops, G_N_ELEMENTS(ops), exchange_free);
+	start_batch(exchange, ops, G_N_ELEMENTS(ops) - exchange->headers_sent, exchange_free);
 }
 
 static void finish_well(struct exchange *exchange)
@@ -207,6 +209,16 @@ static bool append_payload(struct exchange *exchange, GError **error)
 	return fits || api_request_too_large(error);
 }
 
+/*
+ * The messages of a call that was cancelled or cut off end just as a whole request's do. Only
+ * sending tells them apart, so the reply's headers wait until now.
+ */
+static void answer_unless_cancelled(struct exchange *exchange)
+{
+	exchange->headers_sent = true;
+	start_batch(exchange, &(grpc_op){.op = GRPC_OP_SEND_INITIAL_METADATA}, 1, answer);
+}
+
 static void receive(struct exchange *exchange);
 
 static void received(struct exchange *exchange)
@@ -218,7 +230,7 @@ static void received(struct exchange *exchange)
 	else if (exchange->message && exchange->stream == API_UPLOAD)
 		receive(exchange);
 	else
-		answer(exchange);
+		answer_unless_cancelled(exchange);
 }
 
 static void receive(struct exchange *exchange)
@@ -274,7 +286,7 @@ static void await_call(struct grpc_listener *listener);
 static void accepted(struct exchange *exchange)
 {
 	await_call(exchange->listener);
-	start_batch(exchange, &(grpc_op){.op = GRPC_OP_SEND_INITIAL_METADATA}, 1, route);
+	route(exchange);
 }
 
 static void await_call(struct grpc_listener *listener)
