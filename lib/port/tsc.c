@@ -36,9 +36,10 @@ struct time_scale tsc_calibrate(const struct tsc_sample *earlier)
 
 	while ((now = tsc_sample()).ns - earlier->ns < LEAST_CALIBRATION_NS)
 		g_usleep(G_TIME_SPAN_MILLISECOND);
+	/* In picoseconds, the span would overflow after 213 days. */
 	return (struct time_scale){
 		.ticks = now.ticks,
-		.ps_per_tick = time_scale_slope((now.ns - earlier->ns) * PS_PER_NS,
-	                                        now.ticks - earlier->ticks),
+		.ps_per_tick = PS_PER_NS *
+	                       time_scale_slope(now.ns - earlier->ns, now.ticks - earlier->ticks),
 	};
 }

@@ -31,6 +31,15 @@ static inline uint64_t time_scale_slope(time_ps time, uint64_t ticks)
 	return (uint64_t)(((unsigned __int128)time << 32) / ticks);
 }
 
+/*
+ * Whether a NIC's stamp, once scaled, can be that of a frame read at `now`. In real-time mode, mlx5
+ * may stamp by one clock while rte_eth_read_clock() reads another.
+ */
+static inline bool stamp_is_credible(time_ps stamp, time_ps now)
+{
+	return time_max(stamp, now) - time_min(stamp, now) < PS_PER_S;
+}
+
 static inline time_ps tsc_now(const struct time_scale *scale)
 {
 	return time_scale_at(scale, rte_rdtsc());

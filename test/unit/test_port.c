@@ -81,6 +81,28 @@ static void drivers_pause_counters_are_recognised(void **state G_GNUC_UNUSED)
 	assert_int_equal(counters.priority[3].paused, 16 * PS_PER_US);
 }
 
+static void the_counters_rate_holds_after_a_year(void **state G_GNUC_UNUSED)
+{
+	const uint64_t year_ns = UINT64_C(365) * 24 * 3600 * NS_PER_S;
+	struct tsc_sample earlier = tsc_sample();
+
+	earlier.ns -= year_ns;
+	earlier.ticks -= 2 * year_ns;
+	assert_float_equal((double)tsc_calibrate(&earlier).ps_per_tick / 0x1p32, 500, 0.1);
+}
+
+static void a_stamp_from_another_clock_is_not_believed(void **state G_GNUC_UNUSED)
+{
+	const uint64_t ticks = 5 * (uint64_t)NS_PER_S, unix_ns = UINT64_C(1800000000) * NS_PER_S;
+	const struct time_scale clock = {ticks, 3 * PS_PER_S, time_scale_slope(PS_PER_NS, 1)};
+	time_ps now = clock.time + 20 * PS_PER_US;
+
+	assert_true(stamp_is_credible(time_scale_at(&clock, ticks + 15000), now));
+	assert_true(stamp_is_credible(time_scale_at(&clock, ticks - 15000), now));
+	assert_false(stamp_is_credible(time_scale_at(&clock, unix_ns), now));
+	assert_false(stamp_is_credible(time_scale_at(&clock, 0), now));
+}
+
 /* The leader ticks every 500 ps. The follower believes that it does so every 400, but is 50 ppm
  * fast. */
 static uint64_t follower_ticks(time_ps time)
@@ -126,6 +148,8 @@ int main(void)
 		cmocka_unit_test(a_reused_buffer_holds_exactly_the_new_frame),
 		cmocka_unit_test(a_spool_keeps_messages_whole_and_in_order),
 		cmocka_unit_test(drivers_pause_counters_are_recognised),
+		cmocka_unit_test(the_counters_rate_holds_after_a_year),
+		cmocka_unit_test(a_stamp_from_another_clock_is_not_believed),
 		cmocka_unit_test(a_follower_keeps_the_leaders_time),
 	};
 
