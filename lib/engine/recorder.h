@@ -5,11 +5,13 @@
 
 #include "engine/layout.h"
 #include "engine/snapshot.h"
+#include "engine/testbed.h"
 #include "report/results.h"
 
 struct recorder;
 
 struct recorder_options {
+	const struct testbed *testbed;
 	bool keep_transfers; /* write `data_chunk` and `flows` */
 	bool unshaped;       /* there is no line rate, and so no `ideal` */
 	time_ps series_interval;
@@ -26,6 +28,10 @@ void recorder_begin(struct recorder *recorder, time_ps origin);
 
 /* Any record but RECORD_RANK_DONE and RECORD_QP_FAILED. */
 void recorder_put(struct recorder *recorder, const struct record *record);
+
+/* The job is about to start a size. Only the ports' counters in `snapshot` are read. */
+void recorder_size_begun(struct recorder *recorder, const struct round *first,
+                         const struct snapshot *snapshot);
 
 /* All the round's records have been put. */
 void recorder_round_done(struct recorder *recorder, const struct round *round, time_ps start,

@@ -118,6 +118,14 @@ struct job_recorder *recorder_job(struct recorder *recorder, const struct round 
 	return job;
 }
 
+void recorder_size_begun(struct recorder *recorder, const struct round *first,
+                         const struct snapshot *snapshot)
+{
+	for (uint32_t port = 0; port < recorder->plan->port_count; port++)
+		recorder->port_pauses[port] = snapshot->ports[port].pause_frames_rx;
+	recorder_job(recorder, first);
+}
+
 struct bandwidth {
 	double ms, algo, bus, ideal;
 };
