@@ -31,7 +31,6 @@ struct frame_sink {
 
 struct clock_request {
 	const struct layout *layout;
-	const uint32_t *group_of_nic; /* the lowest NIC that must share its station */
 	/* In virtual time QPs count straight into these, the snapshot's own. Else NULL. */
 	struct qp_state *qp_states;
 	bool unshaped;
@@ -59,11 +58,9 @@ struct clock_ops {
 	time_ps (*now)(struct clock *clock);
 	/* Let about a millisecond of real time pass, or until `limit`, and deliver what came. */
 	bool (*poll)(struct clock *clock, time_ps limit, GError **error);
-	/* Run `fn` for every station, on the thread that owns it, and wait. They may run at once.
-	 */
+	/* Run `fn` for every station, each on its own thread and perhaps at once, and wait. */
 	void (*call)(struct clock *clock, station_fn *fn, void *argument);
-	/* The soonest time at which a command given now can take effect on every station together.
-	 */
+	/* When an order given now can first take effect on every station together. */
 	time_ps (*soonest)(struct clock *clock);
 	/* Whether frames that were sent have had time to arrive. */
 	bool (*is_quiet)(struct clock *clock);
@@ -99,6 +96,9 @@ void wall_host_close(struct wall_host *host);
 /* The longest frame, without FCS, that every device carries. */
 uint32_t wall_host_max_frame(const struct wall_host *host);
 
-/* One at a time. Refuses what the devices cannot carry. Sends nothing before start(). */
+/* Refuses a plan that the devices or their cables cannot carry. It leaves a running clock alone. */
+bool wall_host_accepts(const struct wall_host *host, const struct layout *layout, GError **error);
+
+/* One at a time. Refuses what wall_host_accepts() does. Sends nothing before start(). */
 struct clock *wall_clock_new(struct wall_host *host, const struct clock_request *request,
                              GError **error);

@@ -20,7 +20,6 @@ struct follower {
 
 	struct plan *plan;
 	struct layout layout;
-	uint32_t *nic_groups;
 	struct clock_request request;
 	struct clock *clock;
 	struct crew *crew;
@@ -80,7 +79,8 @@ static bool open_host(struct follower *follower, struct message *message, GByteA
 	    !(follower->host = local_host_open(follower->testbed, error)))
 		return false;
 	messenger_follow_affinity();
-	MESSAGE_PUT(reply, uint32_t, follower->host->max_frame);
+	message_put(reply, follower->host->max_frames,
+	            follower->testbed->devices->port_count * sizeof(uint32_t));
 	return true;
 }
 
@@ -100,11 +100,9 @@ static bool load(struct follower *follower, struct message *message, GError **er
 	if (!follower->plan ||
 	    !layout_build(follower->plan, options.seed, &follower->layout, error))
 		return false;
-	follower->nic_groups = layout_nic_groups(&follower->layout);
 	follower->snapshot = snapshot_new(&follower->layout);
 	follower->request = (struct clock_request){
 		.layout = &follower->layout,
-		.group_of_nic = follower->nic_groups,
 		.unshaped = options.unshaped,
 		.series_interval = options.series_interval,
 		.records = &follower->record_sink,
@@ -120,9 +118,7 @@ static void unload(struct follower *follower)
 		follower->clock->ops->free(follower->clock);
 	crew_free(follower->crew);
 	snapshot_free(follower->snapshot);
-	if (follower->nic_groups)
-		layout_clear(&follower->layout);
-	g_free(follower->nic_groups);
+	layout_clear(&follower->layout);
 	plan_free(follower->plan);
 	if (follower->news)
 		g_byte_array_unref(follower->news);

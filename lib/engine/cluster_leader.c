@@ -107,9 +107,12 @@ struct wall_host *cluster_host_open(const struct testbed *testbed, GError **erro
 		return NULL;
 	}
 	for (guint i = 0; i < replies->len; i++) {
-		uint32_t max_frame = MESSAGE_TAKE(replies->pdata[i], uint32_t);
+		uint32_t count = testbed->devices->port_count;
+		const uint32_t *max_frames =
+			message_take(replies->pdata[i], count * sizeof(uint32_t));
 
-		host->max_frame = MIN(host->max_frame, max_frame);
+		for (uint32_t port = 0; port < count; port++)
+			host->max_frames[port] = MAX(host->max_frames[port], max_frames[port]);
 	}
 	messenger_follow_affinity();
 	return host;

@@ -162,7 +162,7 @@ void message_put_snapshot(GByteArray *bytes, const struct snapshot *snapshot,
 	const struct plan *plan = layout->plan;
 
 	MESSAGE_PUT(bytes, bool, snapshot->connecting);
-	message_put(bytes, snapshot->flows, plan->raw_flow_count + plan->roce_flow_count);
+	message_put(bytes, snapshot->flows, plan_flow_count(plan));
 	message_put(bytes, snapshot->ports, plan->port_count * sizeof(*snapshot->ports));
 	message_put(bytes, snapshot->impairments,
 	            plan->impairment_count * sizeof(*snapshot->impairments));
@@ -188,7 +188,7 @@ void message_add_snapshot(struct message *message, struct snapshot *total,
                           const struct layout *layout)
 {
 	const struct plan *plan = layout->plan;
-	uint32_t flow_count = plan->raw_flow_count + plan->roce_flow_count, index;
+	uint32_t flow_count = plan_flow_count(plan), index;
 
 	total->connecting |= MESSAGE_TAKE(message, bool);
 

@@ -12,7 +12,7 @@ enum message_kind {
 	MESSAGE_PROBE_ANSWER,
 	/* From the leader. Each of these has one reply: DONE and what is after the arrow, or
 	 * FAILED. */
-	MESSAGE_OPEN,   /* version, testbed -> longest frame */
+	MESSAGE_OPEN,   /* version, testbed -> each port's longest frame */
 	MESSAGE_LOAD,   /* struct load_options, config, congestion control */
 	MESSAGE_START,  /* the leader's time scale */
 	MESSAGE_TAP,    /* struct tap_change */

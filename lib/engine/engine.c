@@ -40,6 +40,19 @@ struct clock *engine_new_clock(struct engine *engine, const struct clock_request
 	                    : virtual_clock_new(engine->testbed, request, error);
 }
 
+bool engine_accepts(const struct engine *engine, const struct plan *plan, GError **error)
+{
+	struct layout layout;
+
+	if (!layout_build(plan, 0, &layout, error))
+		return false;
+
+	bool ok = !engine->host || wall_host_accepts(engine->host, &layout, error);
+
+	layout_clear(&layout);
+	return ok;
+}
+
 bool engine_check(struct engine *engine, const struct plan *plan, GError **error)
 {
 	struct layout layout;
@@ -47,8 +60,7 @@ bool engine_check(struct engine *engine, const struct plan *plan, GError **error
 	if (!layout_build(plan, 0, &layout, error))
 		return false;
 
-	g_autofree uint32_t *groups = layout_nic_groups(&layout);
-	struct clock_request request = {.layout = &layout, .group_of_nic = groups};
+	struct clock_request request = {.layout = &layout};
 	struct clock *clock = engine_new_clock(engine, &request, error);
 	bool ok = clock;
 

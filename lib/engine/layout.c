@@ -178,50 +178,7 @@ static void measure_frames(struct layout *layout)
 	}
 }
 
-bool layout_build(const struct plan *plan, uint64_t seed, struct layout *layout, GError **error)
-{
-	*layout = (struct layout){.plan = plan, .seed = seed};
-	if (!connections_plan(&plan->workload, PLAN_MAX_QPS - plan->qp_count, &layout->connections,
-	                      error))
-		return false;
-	layout->qp_count = layout_plan_qp(layout, plan->qp_count);
-	layout->qp_numbers = g_new(uint32_t, layout->qp_count);
-	layout->impaired_qps = g_new(uint32_t, plan->impairment_count);
-	layout->max_frames = g_new0(uint32_t, plan->port_count);
-	measure_frames(layout);
-
-	bool ok = number_qps(layout, error);
-
-	for (uint32_t i = 0; ok && i < plan->impairment_count; i++)
-		ok = find_impaired_qp(layout, i, error);
-	if (!ok)
-		layout_clear(layout);
-	return ok;
-}
-
-void layout_clear(struct layout *layout)
-{
-	connections_clear(&layout->connections);
-	g_free(layout->qp_numbers);
-	g_free(layout->impaired_qps);
-	g_free(layout->max_frames);
-	*layout = (struct layout){0};
-}
-
-uint32_t layout_max_frame(const struct layout *layout, uint32_t port)
-{
-	return layout->max_frames[port];
-}
-
-bool layout_qp_uses_cm(const struct layout *layout, uint32_t qp)
-{
-	const struct connection *connection = connection_of(layout, qp);
-
-	return connection ? layout->plan->workload.jobs[connection->job].transport.use_cm
-	                  : layout_configured_qp(layout, qp)->use_cm;
-}
-
-uint32_t *layout_nic_groups(const struct layout *layout)
+static uint32_t *group_nics(const struct layout *layout)
 {
 	const struct plan *plan = layout->plan;
 	const struct workload *workload = &plan->workload;
@@ -241,6 +198,51 @@ uint32_t *layout_nic_groups(const struct layout *layout)
 	for (uint32_t nic = 0; nic < plan->nic_count; nic++)
 		groups[nic] = sets_lowest(groups, nic);
 	return groups;
+}
+
+bool layout_build(const struct plan *plan, uint64_t seed, struct layout *layout, GError **error)
+{
+	*layout = (struct layout){.plan = plan, .seed = seed};
+	if (!connections_plan(&plan->workload, PLAN_MAX_QPS - plan->qp_count, &layout->connections,
+	                      error))
+		return false;
+	layout->qp_count = layout_plan_qp(layout, plan->qp_count);
+	layout->qp_numbers = g_new(uint32_t, layout->qp_count);
+	layout->impaired_qps = g_new(uint32_t, plan->impairment_count);
+	layout->max_frames = g_new0(uint32_t, plan->port_count);
+	layout->nic_groups = group_nics(layout);
+	measure_frames(layout);
+
+	bool ok = number_qps(layout, error);
+
+	for (uint32_t i = 0; ok && i < plan->impairment_count; i++)
+		ok = find_impaired_qp(layout, i, error);
+	if (!ok)
+		layout_clear(layout);
+	return ok;
+}
+
+void layout_clear(struct layout *layout)
+{
+	connections_clear(&layout->connections);
+	g_free(layout->qp_numbers);
+	g_free(layout->impaired_qps);
+	g_free(layout->max_frames);
+	g_free(layout->nic_groups);
+	*layout = (struct layout){0};
+}
+
+uint32_t layout_max_frame(const struct layout *layout, uint32_t port)
+{
+	return layout->max_frames[port];
+}
+
+bool layout_qp_uses_cm(const struct layout *layout, uint32_t qp)
+{
+	const struct connection *connection = connection_of(layout, qp);
+
+	return connection ? layout->plan->workload.jobs[connection->job].transport.use_cm
+	                  : layout_configured_qp(layout, qp)->use_cm;
 }
 
 char *layout_describe_qp(const struct layout *layout, uint32_t qp)

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-/* Every QP of a loaded plan. Index q < 2 * connections.count is a collective's; the plan's follow.
- */
+/* Every QP of a loaded plan: two for each of the collectives' connections, then the plan's own. */
 
 #include "coll/connections.h"
 #include "engine/plan.h"
@@ -14,6 +13,8 @@ struct layout {
 	uint32_t qp_count;
 	uint32_t *qp_numbers;
 	uint32_t *max_frames;
+	uint32_t *nic_groups; /* for each NIC, the lowest that a rank or an interconnect joins it to
+	                       */
 	uint32_t *impaired_qps; /* the sending end that each of the plan's impairments names */
 };
 
@@ -37,9 +38,6 @@ uint32_t layout_max_frame(const struct layout *layout, uint32_t port);
 /* NULL for a collective's QP. */
 const struct plan_qp *layout_configured_qp(const struct layout *layout, uint32_t qp);
 bool layout_qp_uses_cm(const struct layout *layout, uint32_t qp);
-
-/* For each NIC, the lowest that a rank or an interconnect joins it to. The caller frees it. */
-uint32_t *layout_nic_groups(const struct layout *layout);
 
 /* For messages: "rank 3, QP 256 to rank 4 (198.18.0.5)". The caller frees it. */
 char *layout_describe_qp(const struct layout *layout, uint32_t qp);

@@ -84,6 +84,12 @@ struct plan {
 	uint32_t roce_flow_count, raw_flow_count, capture_count;
 };
 
+/* Flows are numbered with the raw flows first, then the RoCE flows. */
+static inline uint32_t plan_flow_count(const struct plan *plan)
+{
+	return plan->raw_flow_count + plan->roce_flow_count;
+}
+
 struct plan *plan_new(void);
 void plan_free(struct plan *plan);
 

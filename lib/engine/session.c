@@ -178,9 +178,7 @@ struct session *session_open(struct engine *engine, const struct plan *plan,
 		session_close(session);
 		return NULL;
 	}
-	session->nic_groups = layout_nic_groups(&session->layout);
 	session->request = (struct clock_request){.layout = &session->layout,
-	                                          .group_of_nic = session->nic_groups,
 	                                          .unshaped = options->unshaped,
 	                                          .threads = options->threads,
 	                                          .series_interval = options->series_interval,
@@ -215,7 +213,6 @@ void session_close(struct session *session)
 	g_ptr_array_unref(session->warnings);
 	g_free(session->captures);
 	g_free(session->flow_is_pending);
-	g_free(session->nic_groups);
 	g_free(session);
 }
 

@@ -20,7 +20,11 @@ void engine_close(struct engine *engine);
 /* The longest frame, without FCS, that every port carries. */
 uint32_t engine_max_frame(const struct engine *engine);
 
-/* Whether the plan can run here. It sends nothing; devices must have no session open. */
+/* Whether devices and their cables can carry the plan. An open session is not disturbed. */
+bool engine_accepts(const struct engine *engine, const struct plan *plan, GError **error);
+
+/* Whether the plan can run here, links and all. It sends nothing; devices must have no session
+ * open. */
 bool engine_check(struct engine *engine, const struct plan *plan, GError **error);
 
 #define MAX_THREADS 64
@@ -74,8 +78,8 @@ void session_stop_workload(struct session *session);
 enum run_state session_workload_state(const struct session *session);
 
 /*
- * Flows are numbered with the plan's raw flows first, then its RoCE flows. They begin together, as
- * soon as neighbours are resolved, with their counters at zero. A stopped RoCE flow drains.
+ * Flows begin together, as soon as neighbours are resolved, with their counters at zero. A stopped
+ * RoCE flow drains.
  */
 void session_set_flows(struct session *session, const uint32_t *flows, uint32_t count, bool start);
 bool session_flow_is_running(struct session *session, uint32_t flow);

@@ -46,7 +46,6 @@ struct session {
 	const struct plan *plan;
 	struct run_options options;
 	struct layout layout;
-	uint32_t *nic_groups;
 	struct results *results;
 	struct recorder *recorder;
 	struct clock_request request;
@@ -105,11 +104,6 @@ bool flows_any_running(struct session *session);
 static inline bool workload_is_active(const struct session *session)
 {
 	return session->workload.state == RUN_STARTED || session->workload.state == RUN_STOPPING;
-}
-
-static inline uint32_t plan_flow_count(const struct plan *plan)
-{
-	return plan->raw_flow_count + plan->roce_flow_count;
 }
 
 /* session_results.c */

@@ -8,7 +8,7 @@ struct snapshot *snapshot_new(const struct layout *layout)
 
 	/* The spare entries keep every array from being NULL. */
 	*snapshot = (struct snapshot){
-		.flows = g_new0(uint8_t, plan->raw_flow_count + plan->roce_flow_count + 1),
+		.flows = g_new0(uint8_t, plan_flow_count(plan) + 1),
 		.ports = g_new0(struct port_counters, plan->port_count + 1),
 		.link_up = g_new(bool, plan->port_count + 1),
 		.gateways = g_new0(struct gateway_state, plan->nic_count + 1),
@@ -39,7 +39,7 @@ void snapshot_reset(struct snapshot *snapshot, const struct layout *layout)
 	const struct plan *plan = layout->plan;
 
 	snapshot->connecting = false;
-	memset(snapshot->flows, FLOW_IDLE, plan->raw_flow_count + plan->roce_flow_count);
+	memset(snapshot->flows, FLOW_IDLE, plan_flow_count(plan));
 	memset(snapshot->ports, 0, plan->port_count * sizeof(*snapshot->ports));
 	memset(snapshot->impairments, 0, plan->impairment_count * sizeof(*snapshot->impairments));
 	memset(snapshot->raw_flows, 0, plan->raw_flow_count * sizeof(*snapshot->raw_flows));

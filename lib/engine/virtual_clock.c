@@ -366,14 +366,15 @@ static const struct clock_ops ops = {
 };
 
 /* A station for each set of ports that ranks or interconnects join. */
-static struct placement place(const struct plan *plan, const uint32_t *group_of_nic)
+static struct placement place(const struct layout *layout)
 {
+	const struct plan *plan = layout->plan;
 	g_autofree uint32_t *sets = sets_new(plan->port_count);
 	struct placement placement = {.station_of_nic = g_new(uint32_t, plan->nic_count),
 	                              .station_of_port = g_new(uint32_t, plan->port_count)};
 
 	for (uint32_t nic = 0; nic < plan->nic_count; nic++)
-		sets_join(sets, plan->nics[nic].port, plan->nics[group_of_nic[nic]].port);
+		sets_join(sets, plan->nics[nic].port, plan->nics[layout->nic_groups[nic]].port);
 	for (uint32_t port = 0; port < plan->port_count; port++) {
 		uint32_t lowest = sets_lowest(sets, port);
 
@@ -460,7 +461,7 @@ struct clock *virtual_clock_new(const struct testbed *testbed, const struct cloc
 	const struct layout *layout = request->layout;
 	struct virtual_clock *clock = g_new0(struct virtual_clock, 1);
 
-	clock->clock = (struct clock){&ops, place(layout->plan, request->group_of_nic)};
+	clock->clock = (struct clock){&ops, place(layout)};
 	clock->request = *request;
 	clock->next_sample = request->series_interval ? request->series_interval : TIME_NEVER;
 	clock->frames = g_array_new(false, false, sizeof(struct tapped_frame));

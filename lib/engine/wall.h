@@ -8,7 +8,7 @@
 
 struct wall_host {
 	struct port_host *ports;
-	uint32_t max_frame; /* that every device, in every process, carries */
+	uint32_t *max_frames; /* of each port of the testbed; a follower knows only its own */
 };
 
 struct wall_clock {
@@ -33,7 +33,7 @@ struct clock *local_clock_new(struct wall_host *host, const struct clock_request
 /* Keep a local clock's time by this scale. Without one, it starts from zero. */
 void wall_set_scale(struct clock *clock, const struct time_scale *scale);
 
-/* Check the plan against the devices, share its NICs among the workers, and give those lanes. */
+/* Share the NICs of a plan that was accepted among the workers, and give those lanes. */
 bool wall_place(struct wall_clock *wall, GError **error);
 void wall_unplace(struct wall_clock *wall);
 

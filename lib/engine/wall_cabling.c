@@ -23,14 +23,29 @@ static bool locate_ports(const struct device_settings *settings, const struct pl
 	return true;
 }
 
-bool wall_check_cabling(const struct device_settings *settings, const struct layout *layout,
-                        GError **error)
+static bool check_groups(const struct device_settings *settings, const struct layout *layout,
+                         const uint32_t *found, GError **error)
+{
+	for (uint32_t i = 0; i < layout->plan->nic_count; i++) {
+		const struct plan_nic *nic = &layout->plan->nics[i];
+		const struct plan_nic *first = &layout->plan->nics[layout->nic_groups[i]];
+
+		if (settings->ports[found[nic->port]].process !=
+		    settings->ports[found[first->port]].process)
+			return input_error(
+				error,
+				"NICs \"%s\" and \"%s\" serve one rank or host, so their "
+				"ports must belong to one process",
+				first->name, nic->name);
+	}
+	return true;
+}
+
+static bool check_cables(const struct device_settings *settings, const struct layout *layout,
+                         const uint32_t *found, GError **error)
 {
 	const struct plan *plan = layout->plan;
-	g_autofree uint32_t *found = g_new(uint32_t, plan->port_count);
 
-	if (!locate_ports(settings, plan, found, error))
-		return false;
 	for (uint32_t qp = 0; qp < layout->qp_count; qp++) {
 		uint32_t peer = layout_qp_peer(layout, qp);
 
@@ -57,4 +72,14 @@ bool wall_check_cabling(const struct device_settings *settings, const struct lay
 		                   plan->ports[near->port].name, plan->ports[far->port].name);
 	}
 	return true;
+}
+
+bool wall_check_cabling(const struct device_settings *settings, const struct layout *layout,
+                        GError **error)
+{
+	g_autofree uint32_t *found = g_new(uint32_t, layout->plan->port_count);
+
+	return locate_ports(settings, layout->plan, found, error) &&
+	       check_cables(settings, layout, found, error) &&
+	       check_groups(settings, layout, found, error);
 }

@@ -4,6 +4,6 @@
 #include "engine/layout.h"
 #include "port/settings.h"
 
-/* Refuse a location that the testbed lacks, and two NICs that its cables cannot join. */
+/* Refuse a location that the testbed lacks, and NICs that its cables or processes keep apart. */
 bool wall_check_cabling(const struct device_settings *settings, const struct layout *layout,
                         GError **error);

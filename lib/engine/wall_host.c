@@ -3,6 +3,7 @@
 
 #include "engine/cluster.h"
 #include "engine/cluster_leader.h"
+#include "engine/wall_cabling.h"
 
 struct bell *control_bell(void)
 {
@@ -17,21 +18,25 @@ struct wall_host *local_host_open(const struct testbed *testbed, GError **error)
 		&(struct host_request){testbed->devices, SYSFS_ROOT, cluster_process(),
 	                               .default_workers = MAX_WORKERS},
 		error);
-	struct wall_host host = {.max_frame = UINT32_MAX};
 
 	if (!ports || !port_host_open(ports, error))
 		return NULL;
+
+	struct wall_host host = {.max_frames = g_new0(uint32_t, ports->settings->port_count)};
+
 	for (uint32_t i = 0; i < ports->settings->port_count; i++)
 		if (port_host_owns(ports, i))
-			host.max_frame = MIN(host.max_frame, ports->devices[i].max_frame);
+			host.max_frames[i] = ports->devices[i].max_frame;
 	host.ports = g_steal_pointer(&ports);
 	return g_memdup2(&host, sizeof(host));
 }
 
 void local_host_close(struct wall_host *host)
 {
-	if (host)
-		port_host_free(host->ports);
+	if (!host)
+		return;
+	port_host_free(host->ports);
+	g_free(host->max_frames);
 	g_free(host);
 }
 
@@ -78,12 +83,40 @@ void wall_host_close(struct wall_host *host)
 
 uint32_t wall_host_max_frame(const struct wall_host *host)
 {
-	return host->max_frame;
+	uint32_t least = UINT32_MAX;
+
+	for (uint32_t i = 0; i < host->ports->settings->port_count; i++)
+		least = MIN(least, host->max_frames[i]);
+	return least;
+}
+
+bool wall_host_accepts(const struct wall_host *host, const struct layout *layout, GError **error)
+{
+	const struct device_settings *settings = host->ports->settings;
+
+	if (!wall_check_cabling(settings, layout, error))
+		return false;
+	for (uint32_t i = 0; i < layout->plan->port_count; i++) {
+		const struct plan_port *port = &layout->plan->ports[i];
+		uint32_t found = device_settings_find(settings, port->location);
+
+		if (layout_max_frame(layout, i) > host->max_frames[found])
+			return input_error(
+				error,
+				"port \"%s\": its longest frame is %u bytes, but %s carries "
+				"only %u; lower the IB MTU or frame size, or raise the "
+				"device's MTU",
+				port->name, layout_max_frame(layout, i),
+				settings->ports[found].device, host->max_frames[found]);
+	}
+	return true;
 }
 
 struct clock *wall_clock_new(struct wall_host *host, const struct clock_request *request,
                              GError **error)
 {
+	if (!wall_host_accepts(host, request->layout, error))
+		return NULL;
 	return cluster_size() > 1 ? cluster_clock_new(host, request, error)
 	                          : local_clock_new(host, request, error);
 }

@@ -2,12 +2,6 @@
 /* Fits a plan to the process's devices and workers. */
 
 #include "engine/wall.h"
-#include "engine/wall_cabling.h"
-
-static uint32_t testbed_index(const struct wall_clock *wall, uint32_t port)
-{
-	return device_settings_find(wall->host->settings, wall->plan->ports[port].location);
-}
 
 static const struct port_workers *workers_of(const struct wall_clock *wall,
                                              const struct wall_port *port)
@@ -15,35 +9,26 @@ static const struct port_workers *workers_of(const struct wall_clock *wall,
 	return &wall->host->cores->ports[port->device - wall->host->devices];
 }
 
-static bool find_device(struct wall_clock *wall, uint32_t index, GError **error)
+static void find_device(struct wall_clock *wall, uint32_t index)
 {
 	const struct plan_port *planned = &wall->plan->ports[index];
-	uint32_t found = testbed_index(wall, index);
+	uint32_t found = device_settings_find(wall->host->settings, planned->location);
+	struct device *device = &wall->host->devices[found];
 	struct wall_port *port = &wall->ports[index];
 
 	port->index = index;
+	wall->clock.placement.station_of_port[index] = NO_INDEX;
 	if (!port_host_owns(wall->host, found))
-		return true;
-
-	struct device *device = &wall->host->devices[found];
-	uint32_t longest = layout_max_frame(wall->request.layout, index);
-
-	if (longest > device->max_frame)
-		return input_error(
-			error,
-			"port \"%s\": its longest frame is %u bytes, but %s carries only %u; lower "
-			"the IB MTU or frame size, or raise the device's MTU",
-			planned->name, longest, device->settings->device, device->max_frame);
+		return;
 	port->device = device;
 	port->rate = wall->request.unshaped ? 0 : byte_time_at(planned->settings.line_rate_bps);
 	port->catch_up = port->rate ? (time_ps)(device->settings->catch_up_us * PS_PER_US) : 0;
 	port->lead = workers_of(wall, port)->workers[0];
 	wall->clock.placement.station_of_port[index] = port->lead;
-	return true;
 }
 
 /* A port's groups take its workers in turn. A group's other NICs follow its first. */
-static bool place_nics(struct wall_clock *wall, GError **error)
+static void place_nics(struct wall_clock *wall)
 {
 	const struct plan *plan = wall->plan;
 	uint32_t *station_of_nic = wall->clock.placement.station_of_nic;
@@ -51,15 +36,10 @@ static bool place_nics(struct wall_clock *wall, GError **error)
 
 	for (uint32_t nic = 0; nic < plan->nic_count; nic++) {
 		const struct wall_port *port = &wall->ports[plan->nics[nic].port];
-		uint32_t first = wall->request.group_of_nic[nic];
+		uint32_t first = wall->request.layout->nic_groups[nic];
 
 		if (first != nic) {
 			station_of_nic[nic] = station_of_nic[first];
-			if ((station_of_nic[nic] != NO_INDEX) != (port->device != NULL))
-				return input_error(error,
-				                   "NICs \"%s\" and \"%s\" serve one rank or host, "
-				                   "so their ports must belong to one process",
-				                   plan->nics[first].name, plan->nics[nic].name);
 		} else if (port->device) {
 			const struct port_workers *workers = workers_of(wall, port);
 
@@ -69,7 +49,6 @@ static bool place_nics(struct wall_clock *wall, GError **error)
 			station_of_nic[nic] = NO_INDEX;
 		}
 	}
-	return true;
 }
 
 static void share_port(struct wall_clock *wall, struct wall_port *port, uint32_t nic_count)
@@ -137,15 +116,9 @@ bool wall_place(struct wall_clock *wall, GError **error)
 	placement->station_count = wall->worker_count;
 	placement->station_of_nic = g_new(uint32_t, plan->nic_count);
 	placement->station_of_port = g_new(uint32_t, plan->port_count);
-	if (!wall_check_cabling(wall->host->settings, wall->request.layout, error))
-		return false;
-	for (uint32_t i = 0; i < plan->port_count; i++) {
-		placement->station_of_port[i] = NO_INDEX;
-		if (!find_device(wall, i, error))
-			return false;
-	}
-	if (!place_nics(wall, error))
-		return false;
+	for (uint32_t i = 0; i < plan->port_count; i++)
+		find_device(wall, i);
+	place_nics(wall);
 	add_lanes(wall);
 	return accept_addresses(wall, error);
 }

@@ -4,7 +4,6 @@
 #include <pthread.h>
 #include <stdio.h>
 
-#include "engine/wall_cabling.h"
 #include "otg/plan.h"
 #include "otg/server/rates.h"
 
@@ -118,27 +117,13 @@ static bool open_session(struct appliance *appliance, struct loaded *loaded, GEr
 	return true;
 }
 
-static bool check_cabling(const struct appliance *appliance, const struct plan *plan,
-                          GError **error)
-{
-	struct layout layout;
-
-	if (!layout_build(plan, appliance->settings.seed, &layout, error))
-		return false;
-
-	bool cabled = wall_check_cabling(appliance->settings.testbed->devices, &layout, error);
-
-	layout_clear(&layout);
-	return cabled;
-}
-
 /* Devices serve one session at a time, and have the last word on what they can carry. */
 static bool open_session_on_devices(struct appliance *appliance, struct loaded *loaded,
                                     GError **error)
 {
 	struct loaded *previous = appliance->loaded;
 
-	if (!check_cabling(appliance, loaded->plan, error))
+	if (!engine_accepts(appliance->engine, loaded->plan, error))
 		return false;
 	close_session(previous);
 	if (open_session(appliance, loaded, error))
