@@ -38,6 +38,15 @@ def pauses(server):
     return sum(int(row["pause_frames_rx"]) for row in server.table("ports"))
 
 
+def pair(api, speed=400, **options):
+    """The flow "f", from p0 to p1."""
+    lab = Lab(api, [speed] * 2, **options)
+    lab.receiver(1)
+    lab.peer(0, lab.address(1))
+    lab.roce("f", 0)
+    return lab
+
+
 def incast(api, dcqcn):
     lab = Lab(api, [400] * 4)
     lab.receiver(3, dcqcn=dcqcn)
@@ -105,10 +114,7 @@ def test_incast_under_dcqcn(rocemu, transport):
 @pytest.mark.parametrize("mtu", [1500, 5000, 9100])
 def test_ib_mtu_equal_to_the_ethernet_mtu(rocemu, mtu):
     with serving(rocemu) as server:
-        lab = Lab(server.api("grpc"), [400] * 2, mtu=mtu)
-        lab.receiver(1)
-        lab.peer(0, lab.address(1))
-        lab.roce("f", 0)
+        lab = pair(server.api("grpc"), mtu=mtu)
         lab.apply()
         lab.transmit("start")
         wait_for(lambda: lab.qps()["f"].message_complete_rx)
@@ -119,10 +125,7 @@ def test_ib_mtu_equal_to_the_ethernet_mtu(rocemu, mtu):
 
 def test_a_second_start_counts_from_zero(rocemu):
     with serving(rocemu) as server:
-        lab = Lab(server.api("grpc"), [400] * 2)
-        lab.receiver(1)
-        lab.peer(0, lab.address(1))
-        lab.roce("f", 0)
+        lab = pair(server.api("grpc"))
         lab.apply()
         for _ in range(2):
             sent_before = lab.ports()[0].frames_tx
@@ -176,10 +179,7 @@ def test_roce_udp_and_pause_share_a_port_and_outlive_a_failed_qp(rocemu):
 
 def test_pair_on_dpdk_ports(rocemu):
     with serving(rocemu, "--testbed", RING) as server:
-        lab = Lab(server.api("grpc"), [10] * 2, subnets=False)
-        lab.receiver(1)
-        lab.peer(0, lab.address(1))
-        lab.roce("f", 0)
+        lab = pair(server.api("grpc"), 10, subnets=False)
         for _ in range(2):
             lab.apply()
             lab.transmit("start")
