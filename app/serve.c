@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "base/log.h"
 #include "command.h"
 #include "engine/session.h"
 #include "otg/server/listen.h"
@@ -87,10 +88,8 @@ static void announce(const struct serve *serve, const char *protocol, GInetSocke
 	g_autofree char *place = g_socket_connectable_to_string(G_SOCKET_CONNECTABLE(bound));
 
 	if (!g_inet_address_get_is_loopback(host) && !serve->tls.client_authority)
-		fprintf(stderr,
-		        "rocemu: warning: anyone who can reach %s can send traffic (see "
-		        "--tls-client-ca)\n",
-		        place);
+		log_warning("anyone who can reach %s can send traffic (see --tls-client-ca)",
+		            place);
 	printf("%s on %s%s\n", protocol, place, serve->tls.certificate ? " with TLS" : "");
 }
 

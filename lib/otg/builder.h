@@ -12,8 +12,7 @@ struct addressing {
 	uint32_t ethernet_mtu;
 };
 
-/* A device named `name` with the interface NAME-eth and the address NAME-ip, number `index` <
- * 32768. */
+/* A device with the interface NAME-eth and the address NAME-ip. `index` is below 32768. */
 json_t *build_device(const char *name, const char *port, uint32_t index,
                      const struct addressing *addressing);
 

@@ -53,16 +53,6 @@ static bool run_steps(struct planner *planner)
 	return true;
 }
 
-static unsigned hash_ip(const void *ip)
-{
-	return (unsigned)ip_hash(ip);
-}
-
-static gboolean equal_ips(const void *a, const void *b)
-{
-	return ip_equal(a, b);
-}
-
 static void planner_clear(struct planner *planner)
 {
 	g_hash_table_unref(planner->warnings);
@@ -95,7 +85,7 @@ struct plan *otg_plan(json_t *config, const struct testbed *testbed, const char 
 		.ethernets = names_new(&planner.reading, "Ethernet interface"),
 		.addresses = names_new(&planner.reading, "IP address"),
 		.flows = names_new(&planner.reading, "flow"),
-		.nic_by_ip = g_hash_table_new(hash_ip, equal_ips),
+		.nic_by_ip = g_hash_table_new(ip_key_hash, ip_key_equal),
 		.nic_by_ref = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 		.raw_flows = g_array_new(false, true, sizeof(struct raw_flow_settings)),
 	};

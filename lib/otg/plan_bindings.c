@@ -122,8 +122,7 @@ static bool read_platforms(struct planner *planner, const Otg__CollectiveCommuni
 		if (!planner->testbed->devices && (strstr(type, "hw") || strstr(type, "hardware")))
 			warn(planner, &platform->platform_type,
 			     "\"%s\" names hardware, but these results are simulated on the "
-			     "built-in "
-			     "fabric",
+			     "built-in fabric",
 			     platform->platform_type);
 	}
 	return true;

@@ -68,8 +68,7 @@ void warn_of_ib_mtu(struct planner *planner, uint32_t nic)
 	else if (layer1 && layer1->has_mtu && packet > layer1->mtu)
 		warn(planner, &layer1->mtu,
 		     "RoCE packets of up to %u bytes overflow the port's MTU of %u, and are sent "
-		     "all "
-		     "the same",
+		     "all the same",
 		     packet, layer1->mtu);
 }
 

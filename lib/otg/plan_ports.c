@@ -14,16 +14,16 @@ static bool read_pfc(struct planner *planner, const Otg__Layer1Pfc *pfc,
 	};
 	unsigned taken = 0;
 
-	for (unsigned class = 0; class < PRIORITIES; class ++) {
-		uint32_t priority = *queues[class];
+	for (uint8_t pfc_class = 0; pfc_class < PRIORITIES; pfc_class++) {
+		uint32_t priority = *queues[pfc_class];
 
 		if (taken & 1U << priority)
-			return REFUSE(planner, queues[class],
+			return REFUSE(planner, queues[pfc_class],
 			              "priority %u is already paused by class %u; a port has eight "
 			              "priorities, and each needs a class of its own",
 			              priority, settings->class_of_priority[priority]);
 		taken |= 1U << priority;
-		settings->class_of_priority[priority] = (uint8_t) class;
+		settings->class_of_priority[priority] = pfc_class;
 	}
 	settings->pfc_delay_quanta = pfc->pfc_delay;
 	return true;

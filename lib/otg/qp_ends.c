@@ -15,14 +15,6 @@ bool read_hex(struct planner *planner, char *const *text, size_t digits, uint64_
 	              *text);
 }
 
-static bool is_unspecified(const struct ip_addr *ip)
-{
-	static const struct ip_addr zero;
-	struct ip_addr v4_zero = ip_from_v4(zero.bytes);
-
-	return ip_equal(ip, &zero) || ip_equal(ip, &v4_zero);
-}
-
 static bool gather_peer(struct qp_ends *ends, uint32_t nic, const Otg__Rocev2Peer *peer)
 {
 	struct planner *planner = ends->planner;
@@ -31,7 +23,7 @@ static bool gather_peer(struct qp_ends *ends, uint32_t nic, const Otg__Rocev2Pee
 	if (!read_ip(planner, &peer->destination_ip_address,
 	             ip_is_v4(&planner->plan->nics[nic].settings.ip), &end.remote_ip))
 		return false;
-	end.receives_only = is_unspecified(&end.remote_ip);
+	end.receives_only = ip_is_zero(&end.remote_ip);
 	end.remote_nic = end.receives_only ? NO_INDEX : nic_with_ip(planner, &end.remote_ip);
 	if (end.remote_nic == nic)
 		return REFUSE(planner, &peer->destination_ip_address,

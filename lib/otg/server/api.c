@@ -15,7 +15,7 @@
 #define SPEC_VERSIONS ">=1.0.0,<2.0.0"
 #define MODEL_VERSION "1.61.0"
 
-/* A client drops a gRPC trailer over 8 KiB, and escaping can grow a character ninefold. */
+/* A client drops a gRPC trailer over 8 KiB, and escaping can grow a character twelvefold. */
 #define ERROR_MAX_CHARACTERS 600
 
 static json_t *answer_set_config(struct appliance *appliance, json_t *config, GError **error)
@@ -27,7 +27,7 @@ static json_t *answer_set_config(struct appliance *appliance, json_t *config, GE
 	const GPtrArray *warnings =
 		loaded->session ? session_warnings(loaded->session) : loaded->plan->warnings;
 
-	return json_pack("{so}", "warnings", reply_add_texts(json_array(), warnings, 0));
+	return json_pack("{so}", "warnings", json_texts(warnings));
 }
 
 static json_t *answer_get_config(struct appliance *appliance, json_t *request G_GNUC_UNUSED,

@@ -2,8 +2,8 @@
 #include "otg/server/appliance.h"
 
 #include <pthread.h>
-#include <stdio.h>
 
+#include "base/log.h"
 #include "otg/plan.h"
 #include "otg/server/rates.h"
 
@@ -58,8 +58,7 @@ static void log_new_errors(struct loaded *loaded)
 	const GPtrArray *errors = session_errors(loaded->session);
 
 	while (loaded->errors_logged < errors->len)
-		fprintf(stderr, "rocemu: %s\n",
-		        (const char *)errors->pdata[loaded->errors_logged++]);
+		log_note("%s", (const char *)errors->pdata[loaded->errors_logged++]);
 }
 
 static void *pump(void *argument)

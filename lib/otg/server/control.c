@@ -75,14 +75,22 @@ static bool set_protocols(struct loaded *loaded G_GNUC_UNUSED, json_t *arm G_GNU
 	return true;
 }
 
+static void add_texts_from(json_t *list, const GPtrArray *texts, unsigned first)
+{
+	g_autoptr(json_t) all = json_texts(texts);
+
+	for (size_t i = first; i < json_array_size(all); i++)
+		json_array_append(list, json_array_get(all, i));
+}
+
 /* Stock OTG has no other place to say that a QP failed, or that the tester was the limit. */
 static void add_troubles(struct loaded *loaded, json_t *warnings)
 {
 	struct session *session = loaded->session;
 
 	session_results(session); /* which reaches the verdict */
-	reply_add_texts(warnings, session_errors(session), loaded->errors_returned);
-	reply_add_texts(warnings, session_warnings(session), loaded->plan->warnings->len);
+	add_texts_from(warnings, session_errors(session), loaded->errors_returned);
+	add_texts_from(warnings, session_warnings(session), loaded->plan->warnings->len);
 	loaded->errors_returned = session_errors(session)->len;
 }
 

@@ -71,7 +71,7 @@ struct rates *rates_new(struct session *session)
 {
 	const struct layout *layout = session_layout(session);
 	const struct plan *plan = layout->plan;
-	uint32_t count = plan->port_count + plan->raw_flow_count + plan->roce_flow_count;
+	uint32_t count = plan->port_count + plan_flow_count(plan);
 	struct rates *rates = g_malloc0(sizeof(*rates) + count * sizeof(struct meter));
 
 	rates->layout = layout;

@@ -81,14 +81,7 @@ GArray *request_ports(const struct plan *plan, json_t *names, const char *path, 
 
 GArray *request_flows(const struct plan *plan, json_t *names, const char *path, GError **error)
 {
-	return find_names(plan, flow_count(plan), flow_name, names, path, error);
-}
-
-json_t *reply_add_texts(json_t *list, const GPtrArray *texts, unsigned first)
-{
-	for (unsigned i = first; i < texts->len; i++)
-		json_array_append_new(list, json_string(texts->pdata[i]));
-	return list;
+	return find_names(plan, plan_flow_count(plan), flow_name, names, path, error);
 }
 
 json_t *reply_choice(const char *name, json_t *arm)

@@ -18,20 +18,12 @@ json_t *request_refuse_choice(const char *path, const char *choice, GError **err
 bool request_lists(json_t *names, const char *name);
 
 /* Raw flows, then RoCE flows, as the session numbers them. */
-static inline uint32_t flow_count(const struct plan *plan)
-{
-	return plan->raw_flow_count + plan->roce_flow_count;
-}
-
 const char *flow_name(const struct plan *plan, uint32_t flow);
 uint32_t flow_tx_port(const struct plan *plan, uint32_t flow);
 
 /* The indexes that a list of names stands for, as uint32_t; NULL if one of them is unknown. */
 GArray *request_ports(const struct plan *plan, json_t *names, const char *path, GError **error);
 GArray *request_flows(const struct plan *plan, json_t *names, const char *path, GError **error);
-
-/* Add the strings from `first` on to a JSON list, which is returned. */
-json_t *reply_add_texts(json_t *list, const GPtrArray *texts, unsigned first);
 
 /* {"choice": name, name: arm}. It steals `arm`; NULL gives NULL. */
 json_t *reply_choice(const char *name, json_t *arm);

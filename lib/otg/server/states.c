@@ -43,17 +43,14 @@ static json_t *execution(struct session *session)
 		return bare_choice("stopping");
 	case RUN_SUCCESS:
 		session_results(session); /* which reaches the verdict, and warns of it */
-		reason = reply_choice(
-			"success",
-			json_pack("{so}", "warnings",
-		                  reply_add_texts(json_array(), session_warnings(session), 0)));
+		reason = reply_choice("success", json_pack("{so}", "warnings",
+		                                           json_texts(session_warnings(session))));
 		break;
 	case RUN_FAILURE:
-		reason = reply_choice(
-			"failure",
-			json_pack("{si ss so}", "code", GRPC_STATUS_INTERNAL, "kind", "internal",
-		                  "errors",
-		                  reply_add_texts(json_array(), session_errors(session), 0)));
+		reason = reply_choice("failure",
+		                      json_pack("{si ss so}", "code", GRPC_STATUS_INTERNAL, "kind",
+		                                "internal", "errors",
+		                                json_texts(session_errors(session))));
 		break;
 	case RUN_MANUAL:
 		reason = bare_choice("manual");

@@ -45,7 +45,7 @@ static bool *transmitting_ports(const struct loaded *loaded)
 	g_autofree bool *running = session_running_flows(loaded->session);
 	bool *transmitting = g_new0(bool, plan->port_count);
 
-	for (uint32_t flow = 0; flow < flow_count(plan); flow++)
+	for (uint32_t flow = 0; flow < plan_flow_count(plan); flow++)
 		transmitting[flow_tx_port(plan, flow)] |= running[flow];
 	for (uint32_t r = 0; r < ranks; r++)
 		for (uint32_t i = 0; i < plan->workload.ranks[r].nic_count; i++)
@@ -243,7 +243,8 @@ json_t *roce_flow_metrics(const struct loaded *loaded, json_t *request G_GNUC_UN
 	const struct snapshot *now = session_snapshot(loaded->session);
 	json_t *rows = json_array();
 
-	for (uint32_t flow = loaded->plan->raw_flow_count; flow < flow_count(loaded->plan); flow++)
+	for (uint32_t flow = loaded->plan->raw_flow_count; flow < plan_flow_count(loaded->plan);
+	     flow++)
 		json_array_append_new(rows,
 		                      roce_flow_row(loaded, layout, now, flow, running[flow]));
 	return rows;
