@@ -28,8 +28,10 @@ void progress_show_warnings(struct progress *progress, struct session *session)
 {
 	const GPtrArray *warnings = session_warnings(session);
 
-	for (; progress->warnings_shown < warnings->len; progress->warnings_shown++)
+	for (; progress->warnings_shown < warnings->len; progress->warnings_shown++) {
+		erase(progress);
 		log_warning("%s", (const char *)warnings->pdata[progress->warnings_shown]);
+	}
 }
 
 void catch_stop_signals(void)

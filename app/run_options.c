@@ -100,6 +100,13 @@ bool run_flags_read(const struct run_flags *flags, struct run_options *options, 
 	                  error);
 }
 
+/* A sweep reports each point's warnings itself, under the point's name. */
+static bool tick_and_warn(struct session *session, void *progress)
+{
+	progress_show_warnings(progress, session);
+	return progress_tick(session, progress);
+}
+
 static bool run_once(const struct sweep *run, const char *name, enum run_state *state,
                      GError **error)
 {
@@ -115,7 +122,7 @@ static bool run_once(const struct sweep *run, const char *name, enum run_state *
 
 	if (ok) {
 		progress_show_warnings(run->argument, session);
-		*state = session_run(session, run->tick, run->argument);
+		*state = session_run(session, tick_and_warn, run->argument);
 		progress_end(run->argument, session);
 		ok = output_print(session_results(session), run->output, stdout, error);
 	}
