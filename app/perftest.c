@@ -1,17 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "study/perftest.h"
+#include "study/perftest/perftest.h"
 
+#include "answer.h"
 #include "progress.h"
 #include "run_options.h"
-
-static void print_lines(struct results *results, const char *key, const char *prefix)
-{
-	g_autoptr(json_t) lines = results_get(results, key);
-
-	for (size_t i = 0; i < json_array_size(lines); i++)
-		fprintf(stderr, "rocemu: %s%s\n", prefix,
-		        json_string_value(json_array_get(lines, i)));
-}
 
 static enum exit_status run_test(const struct perftest_setup *setup,
                                  const struct output_choice *output, GError **error)
@@ -27,8 +19,11 @@ static enum exit_status run_test(const struct perftest_setup *setup,
 	struct results *results = perftest_run(test, &passed, error);
 
 	if (results) {
-		print_lines(results, "warnings", "warning: ");
-		print_lines(results, "errors", "");
+		g_autoptr(json_t) warnings = results_get(results, "warnings");
+		g_autoptr(json_t) errors = results_get(results, "errors");
+
+		answer_warn(warnings);
+		answer_complain(errors);
 		output_print(results, output, stdout, error);
 	}
 	perftest_close(test);

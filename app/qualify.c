@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "study/qualify/qualify.h"
 
+#include "answer.h"
 #include "command.h"
 #include "progress.h"
 #include "report/file.h"
@@ -14,15 +15,6 @@ struct outputs {
 static void print_test(json_t *test)
 {
 	qualify_print_test(test, stdout);
-}
-
-static void print_notes(const char *kind, json_t *notes)
-{
-	size_t index;
-	json_t *note;
-
-	json_array_foreach (notes, index, note)
-		fprintf(stderr, "rocemu: %s%s\n", kind, json_string_value(note));
 }
 
 static enum exit_status exit_status_of(json_t *report)
@@ -59,8 +51,8 @@ static enum exit_status run(struct qualify_options *options, const struct output
 	     !qualify_write_html(report, outputs->html, outputs->overwrite, error)))
 		return EXIT_FAILED;
 
-	print_notes("warning: ", json_object_get(report, "warnings"));
-	print_notes("", json_object_get(report, "errors"));
+	answer_warn(json_object_get(report, "warnings"));
+	answer_complain(json_object_get(report, "errors"));
 	if (outputs->json) {
 		json_dumpf(report, stdout, JSON_REAL_PRECISION(12));
 		putchar('\n');

@@ -82,9 +82,8 @@ enum run_state session_workload_state(const struct session *session);
  * RoCE flow drains.
  */
 void session_set_flows(struct session *session, const uint32_t *flows, uint32_t count, bool start);
-bool session_flow_is_running(struct session *session, uint32_t flow);
 
-/* The same for every flow at once. The caller frees it. */
+/* For each flow, whether it is running. The caller frees it. */
 bool *session_running_flows(struct session *session);
 
 void session_set_link(struct session *session, uint32_t port, bool up);

@@ -66,13 +66,6 @@ void flows_check(struct session *session, bool connecting)
 	flows_start(session, flows, count, at);
 }
 
-bool session_flow_is_running(struct session *session, uint32_t flow)
-{
-	return !session->broken &&
-	       (session->flow_is_pending[flow] ||
-	        session_report(session, ORDER_REPORT)->flows[flow] == FLOW_RUNNING);
-}
-
 bool *session_running_flows(struct session *session)
 {
 	uint32_t count = plan_flow_count(session->plan);

@@ -133,7 +133,7 @@ static void attach_hosts(struct routes *routes)
 			routes->edge_nodes[routes->edge_count++] = port->peer;
 			edge_plus_one[port->peer] = routes->edge_count;
 		}
-		routes->hosts[host] = (struct attachment){
+		routes->hosts[host] = (struct host_place){
 			.switch_index = (uint16_t)(port->peer - topology->host_count),
 			.port = (uint16_t)port->peer_port,
 			.edge = (uint16_t)(edge_plus_one[port->peer] - 1),
@@ -148,7 +148,7 @@ struct routes *routes_new(const struct topology *topology, enum hash_mode hash, 
 
 	*routes = (struct routes){
 		.topology = topology,
-		.hosts = g_new(struct attachment, topology->host_count),
+		.hosts = g_new(struct host_place, topology->host_count),
 		.switches = g_new(struct switch_routes, switches),
 		.edge_nodes = g_new(uint32_t, switches),
 		.link_down = g_new0(bool, topology->link_count),
@@ -216,7 +216,7 @@ uint64_t routes_set_link(struct routes *routes, uint32_t index, bool up)
 unsigned routes_next_hops(const struct routes *routes, uint32_t node, uint32_t host,
                           const uint16_t **ports)
 {
-	const struct attachment *at = &routes->hosts[host];
+	const struct host_place *at = &routes->hosts[host];
 
 	if (node == routes->edge_nodes[at->edge]) {
 		*ports = &at->port;

@@ -12,7 +12,8 @@ struct next_hops {
 	uint16_t ports[];
 };
 
-struct attachment {
+/* Where a test port is plugged in. */
+struct host_place {
 	uint16_t switch_index; /* its node, less host_count */
 	uint16_t port;
 	uint16_t edge; /* counts only switches that have test ports */
@@ -25,7 +26,7 @@ struct switch_routes {
 
 struct routes {
 	const struct topology *topology;
-	struct attachment *hosts;
+	struct host_place *hosts;
 	struct switch_routes *switches;
 	uint32_t edge_count;
 	uint32_t *edge_nodes;

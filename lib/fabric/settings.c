@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "fabric/settings.h"
 
-#include "base/dscp_map.h"
 #include "base/index.h"
 #include "wire/address.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-#include "base/json.h"
+#include "base/dscp_map.h"
 #include "base/time.h"
 #include "wire/frame.h"
 
@@ -66,7 +66,7 @@ struct fabric_settings {
 	struct ecn_settings ecn;
 	struct pfc_settings pfc;
 	struct scheduler_settings scheduler;
-	uint8_t dscp_to_priority[64];
+	uint8_t dscp_to_priority[DSCP_VALUES];
 	enum balance balance;
 	enum hash_mode hash;
 	time_ps flowlet_gap;

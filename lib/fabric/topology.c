@@ -84,12 +84,9 @@ static bool lay_out(struct builder *builder, json_t *json, GError **error)
 		return json_mismatch(kind, TOPOLOGY_PATH ".kind", "a string", error);
 	if (!kind && json_object_size(json))
 		return input_error(error, TOPOLOGY_PATH ": needs a kind");
-	for (unsigned i = 0; kind_names[i]; i++) {
-		if (!strcmp(name, kind_names[i])) {
-			builder->topology->kind = kind_names[i];
+	for (unsigned i = 0; kind_names[i]; i++)
+		if (!strcmp(name, kind_names[i]))
 			return kind_builders[i](builder, json, error);
-		}
-	}
 	return json_unknown(TOPOLOGY_PATH ".kind", "value", name, kind_names, error);
 }
 

@@ -46,7 +46,6 @@ struct dimension_map;
 
 /* Nodes 0 to host_count - 1 are the test ports, each with one link. The switches follow. */
 struct topology {
-	const char *kind;
 	struct topology_node *nodes;
 	struct topology_link *links;
 	uint32_t host_count, node_count, link_count;

@@ -3,13 +3,12 @@
 
 #include <inttypes.h>
 
-#include "base/units.h"
 #include "coll/algorithm.h"
 #include "otg/bounds.h"
 #include "otg/builder.h"
 #include "otg/config.pb-c.h"
 #include "otg/ib_mtu.h"
-#include "otg/speeds.h"
+#include "study/flag.h"
 
 #define HOST "host"
 #define MAX_TIMEOUT_MS 5369
@@ -111,33 +110,14 @@ static bool read_algorithm(const char *name, const char **otg_name, GError **err
 	return json_unknown("bench", "algorithm", name, known, error);
 }
 
-static bool in_range(const char *flag, int64_t value, int64_t min, int64_t max, GError **error)
-{
-	return (value >= min && value <= max) ||
-	       input_error(error, "%s: must be from %" PRId64 " to %" PRId64 ", not %" PRId64, flag,
-	                   min, max, value);
-}
-
-static bool read_size(const char *flag, const char *text, uint64_t max, uint64_t *bytes,
-                      GError **error)
-{
-	if (!size_parse(text, bytes, error)) {
-		g_prefix_error(error, "%s: ", flag);
-		return false;
-	}
-	return (*bytes >= 1 && *bytes <= max) ||
-	       input_error(error, "%s: must be from 1 to %" PRIu64 "G, not %s", flag, max >> 30,
-	                   text);
-}
-
 static bool read_sizes(const struct bench_options *options, struct values *values, GError **error)
 {
 	const char *first = options->min_bytes ? options->min_bytes : "128M";
 	const char *last = options->max_bytes ? options->max_bytes : first;
 
-	return read_size("-b", first, OTG_MAX_DATA_BYTES, &values->min_bytes, error) &&
-	       read_size("-e", last, OTG_MAX_DATA_BYTES, &values->max_bytes, error) &&
-	       read_size("--message-size", options->message_size ? options->message_size : "128K",
+	return flag_size("-b", first, OTG_MAX_DATA_BYTES, &values->min_bytes, error) &&
+	       flag_size("-e", last, OTG_MAX_DATA_BYTES, &values->max_bytes, error) &&
+	       flag_size("--message-size", options->message_size ? options->message_size : "128K",
 	                 MESSAGE_MAX_BYTES, &values->message_bytes, error) &&
 	       (values->min_bytes <= values->max_bytes ||
 	        input_error(error, "-e: %s is less than the first size, %s (-b)", last, first));
@@ -147,12 +127,10 @@ static bool read_timeout(const char *text, uint32_t *milliseconds, GError **erro
 {
 	time_ps timeout;
 
-	if (!duration_parse(text, &timeout, error)) {
-		g_prefix_error(error, "--timeout: ");
+	if (!flag_duration("--timeout", text, &timeout, error))
 		return false;
-	}
 	*milliseconds = (uint32_t)(timeout / PS_PER_MS);
-	return (timeout && timeout % PS_PER_MS == 0 && timeout <= MAX_TIMEOUT_MS * PS_PER_MS) ||
+	return (timeout % PS_PER_MS == 0 && timeout <= MAX_TIMEOUT_MS * PS_PER_MS) ||
 	       input_error(error, "--timeout: OTG takes whole milliseconds from 1 to %d, not %s",
 	                   MAX_TIMEOUT_MS, text);
 }
@@ -167,23 +145,21 @@ static bool read_values(const struct bench_options *options, uint32_t max_frame,
 	values->ports = (uint32_t)(options->ports ? options->ports : options->ranks);
 	values->ib_mtu = options->mtu ? (uint32_t)options->mtu
 	                              : ib_mtu_within(max_frame - link_bytes, !options->ipv6);
-	if (!in_range("--ranks", options->ranks, 1, OTG_MAX_RANKS, error) ||
-	    !in_range("--ports", options->ports ? options->ports : 1, 1, options->ranks, error) ||
-	    !in_range("-f", options->factor, 2, INT_MAX, error) ||
-	    !in_range("-n", options->iterations, 1, INT_MAX, error) ||
-	    !in_range("--mtu", (int)values->ib_mtu, IB_MTU_MIN, IB_MTU_MAX, error) ||
-	    !in_range("--qps", options->qps, 1, OTG_MAX_QPS_PER_PAIR, error) ||
-	    !in_range("--retries", options->retries, 0, 254, error) ||
-	    (options->vlan != -1 && !in_range("--vlan", options->vlan, 0, 4095, error)) ||
-	    !in_range("--speed", options->speed_gbps, 1, 800, error) ||
+	if (!flag_in_range("--ranks", options->ranks, 1, OTG_MAX_RANKS, error) ||
+	    !flag_in_range("--ports", options->ports ? options->ports : 1, 1, options->ranks,
+	                   error) ||
+	    !flag_in_range("-f", options->factor, 2, INT_MAX, error) ||
+	    !flag_in_range("-n", options->iterations, 1, INT_MAX, error) ||
+	    !flag_in_range("--mtu", (int)values->ib_mtu, IB_MTU_MIN, IB_MTU_MAX, error) ||
+	    !flag_in_range("--qps", options->qps, 1, OTG_MAX_QPS_PER_PAIR, error) ||
+	    !flag_in_range("--retries", options->retries, 0, 254, error) ||
+	    (options->vlan != -1 && !flag_in_range("--vlan", options->vlan, 0, 4095, error)) ||
 	    !read_sizes(options, values, error) ||
 	    !read_timeout(options->timeout ? options->timeout : "67ms", &values->timeout_ms, error))
 		return false;
 	if (!g_strv_contains(verbs, values->verb))
 		return json_unknown("--verb", "verb", values->verb, verbs, error);
-	values->speed = speed_name((unsigned)options->speed_gbps, error);
-	if (!values->speed)
-		g_prefix_error(error, "--speed: ");
+	values->speed = flag_speed(options->speed_gbps, error);
 	return values->speed;
 }
 

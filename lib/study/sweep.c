@@ -3,6 +3,7 @@
 
 #include <errno.h>
 
+#include "base/log.h"
 #include "otg/plan.h"
 #include "report/compare.h"
 #include "report/file.h"
@@ -136,8 +137,7 @@ static void point_clear(struct point *point)
 static void print_messages(const struct point *point, const char *kind, const GPtrArray *messages)
 {
 	for (guint i = 0; i < messages->len; i++)
-		fprintf(stderr, "rocemu: %s%s: %s\n", kind, point->name->str,
-		        (const char *)messages->pdata[i]);
+		log_note("%s%s: %s", kind, point->name->str, (const char *)messages->pdata[i]);
 }
 
 static bool record_point(struct session *session, const struct point *point,

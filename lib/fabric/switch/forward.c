@@ -34,14 +34,6 @@ static const struct directory_entry *find_ip(const struct fabric_switch *sw,
 	return directory_find(sw->site->directory, directory_ip_key(ip));
 }
 
-static bool ip_is_unspecified(const struct ip_addr *ip)
-{
-	static const struct ip_addr zero;
-	struct ip_addr zero_v4 = ip_from_v4(zero.bytes);
-
-	return ip_equal(ip, &zero) || ip_equal(ip, &zero_v4);
-}
-
 static uint32_t answer_for_gateway(struct fabric_switch *sw, uint32_t port, struct frame *frame,
                                    const struct neighbour_message *request)
 {
@@ -65,8 +57,7 @@ static uint32_t find_neighbour(struct fabric_switch *sw, uint32_t port, struct f
 
 	if (owner == DIRECTORY_GATEWAY)
 		return answer_for_gateway(sw, port, frame, request);
-	if (ip_is_unspecified(&request->sender_ip) ||
-	    ip_equal(&request->sender_ip, &request->target_ip)) {
+	if (ip_is_zero(&request->sender_ip) || ip_equal(&request->sender_ip, &request->target_ip)) {
 		frame->flags |= FRAME_FLOOD;
 		return NO_HOST;
 	}
@@ -137,7 +128,7 @@ G_GNUC_NO_INLINE static uint32_t classify_other(struct fabric_switch *sw, uint32
 		return find_destination(sw, port, frame, packet);
 	frame->flags = FRAME_NEIGHBOUR;
 	frame->priority = NEIGHBOUR_PRIORITY;
-	if (directory->learns && !ip_is_unspecified(&message.sender_ip))
+	if (directory->learns && !ip_is_zero(&message.sender_ip))
 		directory_add_ip(directory, &message.sender_ip, &message.sender_mac, message.vlan,
 		                 host_at(sw, port));
 	if (message.is_reply)
@@ -225,7 +216,7 @@ static inline uint16_t next_hop(struct fabric_switch *sw, struct switch_port *po
                                 const struct frame *frame, uint32_t host)
 {
 	const struct routes *routes = sw->site->routes;
-	struct attachment at = routes->hosts[host];
+	struct host_place at = routes->hosts[host];
 
 	if (at.switch_index == sw->index)
 		return at.port;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A qualification's report as text, JUnit XML and HTML. */
 
+#include "base/text.h"
 #include "report/file.h"
 #include "report/grid.h"
 #include "report/page.h"
@@ -63,7 +64,7 @@ static void print_figures(json_t *test, FILE *out)
 void qualify_print_test(json_t *test, FILE *out)
 {
 	g_autofree char *verdict = g_ascii_strup(text_of(test, "verdict"), -1);
-	g_autofree char *message = printable(text_of(test, "message"));
+	g_autofree char *message = excerpt(text_of(test, "message"), SIZE_MAX);
 
 	fprintf(out, "%s %s: %s\n", verdict, text_of(test, "name"), message);
 	print_figures(test, out);
@@ -95,7 +96,7 @@ G_GNUC_PRINTF(2, 3) static void print_xml(FILE *out, const char *format, ...)
 static void print_test_case(json_t *test, FILE *out)
 {
 	const char *verdict = text_of(test, "verdict");
-	g_autofree char *message = printable(text_of(test, "message"));
+	g_autofree char *message = excerpt(text_of(test, "message"), SIZE_MAX);
 	char *figures = NULL;
 	size_t length;
 	FILE *table = open_memstream(&figures, &length);
@@ -115,7 +116,7 @@ bool qualify_write_junit(json_t *report, const char *path, bool overwrite, GErro
 {
 	FILE *out = file_create(path, overwrite, error);
 	json_t *tests = json_object_get(report, "tests"), *test;
-	g_autofree char *stop = error_of(report) ? printable(error_of(report)) : NULL;
+	g_autofree char *stop = error_of(report) ? excerpt(error_of(report), SIZE_MAX) : NULL;
 	size_t index;
 
 	if (!out)

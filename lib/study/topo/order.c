@@ -5,7 +5,7 @@
  */
 
 #include "coll/program.h"
-#include "study/topo.h"
+#include "study/topo/topo.h"
 
 struct crossings {
 	const struct network *network;
@@ -52,9 +52,9 @@ static int compare_cabling(const void *a, const void *b, void *context)
 	const struct network *network = context;
 	const struct plan *plan = network->plan;
 	const struct rank *ranks = plan->workload.ranks;
-	const struct attachment *hosts = network->routes->hosts;
-	struct attachment left = hosts[plan->nics[ranks[*(const uint32_t *)a].nics[0]].port];
-	struct attachment right = hosts[plan->nics[ranks[*(const uint32_t *)b].nics[0]].port];
+	const struct host_place *hosts = network->routes->hosts;
+	struct host_place left = hosts[plan->nics[ranks[*(const uint32_t *)a].nics[0]].port];
+	struct host_place right = hosts[plan->nics[ranks[*(const uint32_t *)b].nics[0]].port];
 
 	return left.edge != right.edge ? left.edge - right.edge : left.port - right.port;
 }

@@ -5,7 +5,7 @@
  * shared channels, are solved again.
  */
 
-#include "study/predict_fluid.h"
+#include "study/predict/fluid.h"
 
 #include <math.h>
 

@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "study/perftest_settings.h"
+#include "study/perftest/settings.h"
 
-#include <inttypes.h>
-
-#include "base/units.h"
 #include "otg/plan.h"
 #include "roce/opcode.h"
+#include "study/flag.h"
 
 struct perftest_options perftest_options_default(void)
 {
@@ -70,26 +68,10 @@ GOptionEntry *perftest_option_entries(struct perftest_options *options)
 	return g_memdup2(entries, sizeof(entries));
 }
 
-static bool check_range(const char *flag, int64_t value, int64_t least, int64_t most,
-                        GError **error)
-{
-	return (value >= least && value <= most) ||
-	       input_error(error, "--%s: must be from %" PRId64 " to %" PRId64, flag, least, most);
-}
-
 static bool read_address(const char *place, const char *text, struct ip_addr *ip, GError **error)
 {
 	return ip_parse(text, ip) ||
 	       input_error(error, "%s: \"%s\" is not an IPv4 or IPv6 address", place, text);
-}
-
-static bool read_duration(const char *flag, const char *text, time_ps *duration, GError **error)
-{
-	if (!duration_parse(text, duration, error)) {
-		g_prefix_error(error, "--%s: ", flag);
-		return false;
-	}
-	return *duration || input_error(error, "--%s: must be more than 0", flag);
 }
 
 static bool read_role(const struct perftest_setup *setup, struct perftest_settings *settings,
@@ -131,21 +113,18 @@ static bool read_traffic(const struct perftest_setup *setup, struct perftest_set
 	if (setup->run.duration && (settings->verb == VERB_SEND || iterations != -1))
 		return input_error(error, "--duration: not with -n, nor with send, whose server "
 		                          "counts messages");
-	if (!size_parse(options->size ?: "64K", &size, error)) {
-		g_prefix_error(error, "--size: ");
+	if (!flag_size("--size", options->size ?: "64K", MESSAGE_MAX_BYTES, &size, error))
 		return false;
-	}
 	if (iterations == -1)
 		iterations = settings->verb == VERB_WRITE ? 5000 : 1000;
 	settings->message_bytes = (uint32_t)size;
 	settings->iterations = setup->run.duration ? 0 : (uint64_t)iterations;
 	settings->qps = (uint32_t)options->qps;
 	settings->port = (uint16_t)options->port;
-	return check_range("size", (int64_t)size, 1, MESSAGE_MAX_BYTES, error) &&
-	       check_range("iters", iterations, 1, UINT32_MAX, error) &&
-	       check_range("qp", options->qps, 1, PERFTEST_MAX_QPS, error) &&
-	       check_range("port", options->port, 1, UINT16_MAX, error) &&
-	       read_duration("wait", options->wait ?: "60s", &settings->wait, error);
+	return flag_in_range("--iters", iterations, 1, UINT32_MAX, error) &&
+	       flag_in_range("--qp", options->qps, 1, PERFTEST_MAX_QPS, error) &&
+	       flag_in_range("--port", options->port, 1, UINT16_MAX, error) &&
+	       flag_duration("--wait", options->wait ?: "60s", &settings->wait, error);
 }
 
 static bool read_subnet(const char *text, struct nic_settings *nic, GError **error)
@@ -168,8 +147,8 @@ static bool read_nic(const struct perftest_options *options, struct plan_nic *ni
 	int mtu = options->mtu;
 
 	if (!read_subnet(options->ip, settings, error) ||
-	    !check_range("tclass", options->traffic_class, 0, UINT8_MAX, error) ||
-	    (options->vlan != -1 && !check_range("vlan", options->vlan, 0, 4094, error)))
+	    !flag_in_range("--tclass", options->traffic_class, 0, UINT8_MAX, error) ||
+	    (options->vlan != -1 && !flag_in_range("--vlan", options->vlan, 0, 4094, error)))
 		return false;
 	if (options->gateway) {
 		if (!read_address("--gateway", options->gateway, &settings->gateway, error))
@@ -201,25 +180,33 @@ static bool read_transport(const struct perftest_setup *setup, struct roce_setti
 	roce->ack_class = roce->nak_class = (uint8_t)options->traffic_class;
 	roce->retry_limit = (uint32_t)options->retries;
 	roce->full_icrc_check = setup->testbed->icrc_check != ICRC_CHECK_HEADER;
-	return check_range("retries", options->retries, 0, 254, error) &&
-	       read_duration("timeout", options->timeout ?: "67ms", &roce->retransmit_timeout,
+	return flag_in_range("--retries", options->retries, 0, 254, error) &&
+	       flag_duration("--timeout", options->timeout ?: "67ms", &roce->retransmit_timeout,
 	                     error);
+}
+
+static bool check_testbed(const struct testbed *testbed, GError **error)
+{
+	if (!testbed->devices)
+		return input_error(error,
+		                   "--testbed: a peer can only be reached through a testbed with "
+		                   "\"ports\"");
+	return true;
 }
 
 static struct plan *plan_of_port(const struct perftest_setup *setup, GError **error)
 {
 	const struct perftest_options *options = setup->options;
-	g_autofree char *speed = g_strdup_printf("speed_%d_gbps", options->speed_gbps);
+	const char *speed = flag_speed(options->speed_gbps, error);
+
+	if (!speed || !check_testbed(setup->testbed, error))
+		return NULL;
+
 	g_autoptr(json_t) config = json_pack(
 		"{s:[{s:s, s:s}], s:[{s:s, s:[s], s:s, s:i, s:{s:s}}]}", "ports", "name", "port",
 		"location", options->location ?: "1", "layer1", "name", "link", "port_names",
 		"port", "speed", speed, "mtu", 9000, "flow_control", "choice", "ieee_802_1qbb");
 
-	if (!setup->testbed->devices) {
-		input_error(error, "--testbed: a peer can only be reached through a testbed with "
-		                   "\"ports\"");
-		return NULL;
-	}
 	return otg_plan(config, setup->testbed, setup->cc, error);
 }
 

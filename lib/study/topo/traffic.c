@@ -6,7 +6,7 @@
 #include "base/compiler.h"
 #include "coll/conductor.h"
 #include "coll/pairing.h"
-#include "study/topo.h"
+#include "study/topo/topo.h"
 
 #define MAX_PAIR_ROWS 100000
 

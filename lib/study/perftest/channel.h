@@ -6,7 +6,7 @@
  * one of the same size, and so on: over TCP, or with -R over a QP of their own.
  */
 
-#include "study/perftest_settings.h"
+#include "study/perftest/settings.h"
 
 #define CHANNEL_MAX_MESSAGE 108
 

@@ -5,7 +5,7 @@
 
 #include <hwloc.h>
 
-#include "study/topo.h"
+#include "study/topo/topo.h"
 
 enum pci_class {
 	PCI_ETHERNET = 0x0200,

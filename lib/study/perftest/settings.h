@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-#include "study/perftest.h"
+#include "study/perftest/perftest.h"
 
 #define PERFTEST_MAX_QPS 256
 

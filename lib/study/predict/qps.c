@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "study/predict_qps.h"
+#include "study/predict/qps.h"
 
 #include <math.h>
 

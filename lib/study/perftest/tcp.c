@@ -7,7 +7,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "study/perftest_channel.h"
+#include "study/perftest/channel.h"
 
 /* LID, reads, QP number, PSN, key, address, the GID's bytes and an SRQ number, in hexadecimal. */
 enum {

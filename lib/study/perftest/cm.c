@@ -4,9 +4,9 @@
  * data QP. Emulated QPs carry no payload, so the first is run here, one message at a time.
  */
 
-#include "nic/tap.h"
 #include "roce/cm.h"
-#include "study/perftest_channel.h"
+#include "nic/tap.h"
+#include "study/perftest/channel.h"
 
 #define RESEND_INTERVAL (50 * PS_PER_MS)
 #define LEAVING_TIME PS_PER_S

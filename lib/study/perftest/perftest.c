@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "study/perftest.h"
+#include "study/perftest/perftest.h"
 
 #include "base/compiler.h"
 #include "base/index.h"
 #include "roce/cm_message.h"
 #include "roce/qp.h"
-#include "study/perftest_channel.h"
-#include "study/perftest_table.h"
+#include "study/perftest/channel.h"
+#include "study/perftest/table.h"
 
 /* Later versions leave out what this one lacks. Before the oldest, the messages differed. */
 #define VERSION "6.06"
@@ -243,6 +243,13 @@ static bool connect_qps(struct perftest *test, GError **error)
 	return load_qps(test, error);
 }
 
+static bool is_sending(struct perftest *test)
+{
+	g_autofree bool *running = session_running_flows(test->session);
+
+	return memchr(running, true, test->settings.qps);
+}
+
 static bool send_traffic(struct perftest *test, GError **error)
 {
 	uint32_t flows[PERFTEST_MAX_QPS], count = test->settings.qps;
@@ -252,7 +259,7 @@ static bool send_traffic(struct perftest *test, GError **error)
 	for (uint32_t i = 0; i < count; i++)
 		flows[i] = i;
 	session_set_flows(test->session, flows, count, true);
-	for (uint32_t i = 0; i < count; i += !session_flow_is_running(test->session, i)) {
+	do {
 		if (!wait_briefly(&test->waiter, error))
 			return false;
 		elapsed = session_snapshot(test->session)->time - start;
@@ -262,7 +269,7 @@ static bool send_traffic(struct perftest *test, GError **error)
 		}
 		if (!test->channel->poll(test->channel, error))
 			return false;
-	}
+	} while (is_sending(test));
 	test->seconds = (double)elapsed / PS_PER_S;
 	return poll_session(test, error);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "study/topo_network.h"
+#include "study/network.h"
 
 static struct topology *build_topology(const struct network *network, GError **error)
 {

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The real scheduler and conductor, over QPs that send fluid instead of frames. */
 
-#include "study/predict.h"
+#include "study/predict/predict.h"
 
 #include "base/compiler.h"
 #include "coll/algorithm.h"
 #include "coll/conductor.h"
 #include "report/file.h"
-#include "study/predict_qps.h"
+#include "study/predict/qps.h"
 
 #define PREDICTION_COLUMNS(X)                                                 \
 	X(workload_set, TEXT, "the tenant, in a mix")                         \

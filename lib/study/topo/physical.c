@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The views of the cabling and its routes. */
 
-#include "study/topo.h"
+#include "study/topo/topo.h"
 
 #include "coll/connections.h"
 

@@ -8,7 +8,7 @@
 
 #include <stdio.h>
 
-#include "study/topo_network.h"
+#include "study/network.h"
 
 /* `switches`, `nics` and `links`. */
 void topo_physical(const struct network *network, json_t *tables);

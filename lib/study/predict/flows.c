@@ -2,7 +2,7 @@
 /* Flows between named hosts on one ideal switch, all starting at once. */
 
 #include "base/compiler.h"
-#include "study/predict.h"
+#include "study/predict/predict.h"
 
 struct flow_file {
 	double link_gbps;

@@ -4,7 +4,7 @@
 /* QPs for the scheduler whose work moves as a fluid. */
 
 #include "coll/scheduler.h"
-#include "study/predict_fluid.h"
+#include "study/predict/fluid.h"
 
 struct fluid_qps;
 

@@ -3,7 +3,7 @@
 
 /* Flows as fluids that share links max-min fairly, each below a cap of its own. */
 
-#include "study/topo_network.h"
+#include "study/network.h"
 
 /* The InfiniBand contention model's Be, Bs and gamma. */
 struct penalties {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "study/topo.h"
+#include "study/topo/topo.h"
 
 static const char *text_of(json_t *row, const char *key)
 {
