@@ -17,13 +17,6 @@ uint32_t crew_raw_flow_station(const struct crew *crew, uint32_t flow)
 	                                 : placement->station_of_nic[settings->nic];
 }
 
-static bool is_unspecified(const struct ip_addr *ip)
-{
-	static const struct ip_addr none;
-
-	return ip_equal(ip, &none) || (ip_is_v4(ip) && load_be32(ip->bytes + 12) == 0);
-}
-
 static void add_ports_and_nics(struct crew *crew)
 {
 	const struct plan *plan = crew->layout->plan;
@@ -44,7 +37,7 @@ static void add_ports_and_nics(struct crew *crew)
 		g_array_append_val(station->nics, index);
 		nic_port_add_nic(port, index, &nic->settings);
 		/* Scripts that drive flows wait until every gateway is known. */
-		if (!plan->workload.job_count && !is_unspecified(&nic->settings.gateway))
+		if (!plan->workload.job_count && !ip_is_zero(&nic->settings.gateway))
 			nic_port_watch_gateway(port, index);
 		if (index == 0 && plan->attachment)
 			plan->attachment->attach(plan->attachment, port);

@@ -1,16 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A loaded plan: its stations and clock, and the loop that carries their news. */
+/* A loaded plan: making and unmaking its clock, stations and files, and asking after them. */
 
 #include <unistd.h>
 
 #include "engine/session_state.h"
-#include "roce/qp.h"
 
-#define FIRST_CHECK_INTERVAL (10 * PS_PER_US)
-#define LAST_CHECK_INTERVAL (10 * PS_PER_MS)
-#define IDLE_SLEEP_US 1000
-#define COMMIT_INTERVAL_US 200000
-#define MAX_CATCH_UP_US 20000 /* of virtual time, after the host has fallen behind real time */
 #define MAX_ERRORS 100
 
 void session_add_error(struct session *session, const char *format, ...)
@@ -35,16 +29,6 @@ void session_break(struct session *session, const GError *error)
 	workload_end(session, RUN_FAILURE);
 }
 
-static void take_record(struct record_sink *sink, const struct record *record)
-{
-	struct session *session = CONTAINER_OF(sink, struct session, record_sink);
-
-	if (record->kind <= RECORD_QP_FAILED)
-		g_array_append_vals(session->urgent_records, record, 1);
-	else if (session->traffic_begun)
-		recorder_put(session->recorder, record);
-}
-
 static void take_series_row(struct row_sink *sink, const struct table *table, const void *row)
 {
 	struct session *session = CONTAINER_OF(sink, struct session, series_sink);
@@ -54,28 +38,11 @@ static void take_series_row(struct row_sink *sink, const struct table *table, co
 		rows->put(rows, table, row);
 }
 
-static void take_frame(struct frame_sink *sink, uint32_t port, bool received,
-                       const struct frame *frame)
-{
-	struct session *session = CONTAINER_OF(sink, struct session, frame_sink);
-
-	if (received && session->captures[port].running)
-		capture_put(session->captures[port].capture, frame);
-	else if (!received && session->pcap)
-		pcap_file_put(session->pcap, frame);
-}
-
 static unsigned hop_count(void *context, uint32_t from, uint32_t to)
 {
 	struct clock *clock = ((struct session *)context)->clock;
 
 	return clock->ops->hop_count(clock, from, to);
-}
-
-static void tap(struct session *session, uint32_t port)
-{
-	session->clock->ops->tap(session->clock, port, session->pcap,
-	                         session->captures[port].running);
 }
 
 static void unload(struct session *session)
@@ -112,8 +79,7 @@ static bool load_stations(struct session *session, GError **error)
 	                                                .series_interval = options->series_interval,
 	                                                .hop_count = hop_count,
 	                                                .context = session});
-	for (uint32_t port = 0; port < session->plan->port_count; port++)
-		tap(session, port);
+	captures_tap(session);
 	session->crew = crew_new(session->clock, &session->request, session->engine->host, error);
 	session->check_at = TIME_NEVER;
 	session->polled_us = session->committed_us = g_get_monotonic_time();
@@ -163,8 +129,8 @@ struct session *session_open(struct engine *engine, const struct plan *plan,
 		.engine = engine,
 		.plan = plan,
 		.options = *options,
-		.record_sink = {take_record},
-		.frame_sink = {take_frame},
+		.record_sink = {session_take_record},
+		.frame_sink = {captures_take_frame},
 		.series_sink = {take_series_row},
 		.urgent_records = g_array_new(false, false, sizeof(struct record)),
 		.captures = g_new0(struct port_capture, plan->port_count),
@@ -200,18 +166,13 @@ void session_close(struct session *session)
 	if (!session)
 		return;
 	unload(session);
-	if (session->pcap)
-		pcap_file_close(session->pcap, NULL);
 	if (session->results)
 		results_close(session->results);
-	for (uint32_t port = 0; port < session->plan->port_count; port++)
-		if (session->captures[port].capture)
-			capture_free(session->captures[port].capture);
+	captures_clear(session);
 	layout_clear(&session->layout);
 	g_array_unref(session->urgent_records);
 	g_ptr_array_unref(session->errors);
 	g_ptr_array_unref(session->warnings);
-	g_free(session->captures);
 	g_free(session->flow_is_pending);
 	g_free(session);
 }
@@ -219,102 +180,6 @@ void session_close(struct session *session)
 time_ps session_now(const struct session *session)
 {
 	return session->clock->ops->now(session->clock);
-}
-
-void session_check_soon(struct session *session)
-{
-	session->check_interval = FIRST_CHECK_INTERVAL;
-	session->check_at =
-		time_min(session->check_at, session_now(session) + FIRST_CHECK_INTERVAL);
-}
-
-void session_begin_traffic(struct session *session, time_ps at)
-{
-	if (session->traffic_begun)
-		return;
-	session->origin = at;
-	recorder_begin(session->recorder, at);
-	session->traffic_begun = true;
-}
-
-static void check(struct session *session)
-{
-	bool connecting = session_is_connecting(session);
-
-	session->check_at = TIME_NEVER;
-	flows_check(session, connecting);
-	if (workload_check(session, connecting) || session->pending_flow_count) {
-		session->check_interval = time_min(
-			session->check_interval + session->check_interval / 4, LAST_CHECK_INTERVAL);
-		session->check_at =
-			time_min(session->check_at, session_now(session) + session->check_interval);
-	}
-}
-
-static void take_failure(struct session *session, const struct record *record)
-{
-	uint32_t qp = record->qp_failed.qp;
-	g_autofree char *place = layout_describe_qp(&session->layout, qp);
-	g_autofree char *step = record->qp_failed.step == NO_INDEX
-	                                ? g_strdup("")
-	                                : g_strdup_printf(", at step %u", record->qp_failed.step);
-
-	session_add_error(session, "%s%s: %s", place, step,
-	                  qp_failure_text(record->qp_failed.reason));
-	if (!layout_configured_qp(&session->layout, qp))
-		workload_end(session, RUN_FAILURE);
-}
-
-static void take_urgent_records(struct session *session)
-{
-	/* Orders given here may bring more. */
-	for (guint i = 0; i < session->urgent_records->len; i++) {
-		struct record record = g_array_index(session->urgent_records, struct record, i);
-
-		if (record.kind == RECORD_QP_FAILED)
-			take_failure(session, &record);
-		else
-			workload_take_record(session, &record);
-	}
-	g_array_set_size(session->urgent_records, 0);
-}
-
-void session_poll_until(struct session *session, time_ps limit)
-{
-	struct clock *clock = session->clock;
-	gint64 now_us = g_get_monotonic_time();
-	time_ps paced = TIME_NEVER;
-	g_autoptr(GError) error = NULL;
-
-	if (session->broken) {
-		g_usleep(IDLE_SLEEP_US);
-		return;
-	}
-	if (session->options.real_time && !session->engine->host && !workload_is_active(session))
-		paced = session_now(session) +
-		        (time_ps)MIN(now_us - session->polled_us, MAX_CATCH_UP_US) * PS_PER_US;
-	session->polled_us = now_us;
-	limit = time_min(time_min(limit, paced), session->check_at);
-	if (!clock->ops->poll(clock, limit, &error))
-		session_break(session, error);
-	take_urgent_records(session);
-	if (session_now(session) >= session->check_at)
-		check(session);
-	if (now_us - session->committed_us >= COMMIT_INTERVAL_US)
-		session_commit(session);
-
-	bool stalled =
-		limit == TIME_NEVER && clock->ops->is_stalled && clock->ops->is_stalled(clock);
-
-	if (stalled && workload_is_active(session))
-		workload_fail_stalled(session);
-	else if (stalled || session_now(session) >= paced)
-		g_usleep(IDLE_SLEEP_US);
-}
-
-void session_poll(struct session *session)
-{
-	session_poll_until(session, TIME_NEVER);
 }
 
 const struct snapshot *session_report(struct session *session, enum order_kind kind)
@@ -348,35 +213,6 @@ void session_set_link(struct session *session, uint32_t port, bool up)
 	session->snapshot->link_up[port] = up;
 	crew_order(session->crew, &(struct order){.kind = ORDER_SET_LINK, .port = port, .up = up},
 	           NULL);
-}
-
-void session_set_capture(struct session *session, uint32_t port, bool start)
-{
-	struct port_capture *capture = &session->captures[port];
-	const struct plan_capture *settings = session->plan->captures;
-
-	/* Frames that the clock still holds belong to the capture as it was. */
-	session_poll_until(session, session_now(session));
-	while (settings->port != port)
-		settings++;
-	if (start) {
-		if (capture->capture)
-			capture_free(capture->capture);
-		capture->capture = capture_new(
-			&(struct capture_settings){settings->pcapng, settings->overwrite,
-		                                   settings->snap_length, settings->max_bytes});
-	}
-	capture->running = start;
-	tap(session, port);
-}
-
-GBytes *session_capture(struct session *session, uint32_t port)
-{
-	if (!session->captures[port].capture) {
-		session_set_capture(session, port, true);
-		session_set_capture(session, port, false);
-	}
-	return capture_bytes(session->captures[port].capture);
 }
 
 const struct layout *session_layout(const struct session *session)

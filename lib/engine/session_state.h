@@ -81,11 +81,20 @@ struct clock *engine_new_clock(struct engine *engine, const struct clock_request
 
 /* session.c */
 bool session_reload(struct session *session, GError **error);
-void session_check_soon(struct session *session);
-void session_begin_traffic(struct session *session, time_ps at);
 void session_add_error(struct session *session, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void session_break(struct session *session, const GError *error);
 const struct snapshot *session_report(struct session *session, enum order_kind kind);
+
+/* session_poll.c */
+void session_take_record(struct record_sink *sink, const struct record *record);
+void session_check_soon(struct session *session);
+void session_begin_traffic(struct session *session, time_ps at);
+
+/* session_capture.c */
+void captures_take_frame(struct frame_sink *sink, uint32_t port, bool received,
+                         const struct frame *frame);
+void captures_tap(struct session *session);
+void captures_clear(struct session *session);
 
 /* session_workload.c: true while it has more to decide. */
 bool workload_check(struct session *session, bool connecting);

@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The loop that carries the stations' news, and makes the session's decisions when they are due. */
+
+#include "engine/session_state.h"
+#include "roce/qp.h"
+
+#define FIRST_CHECK_INTERVAL (10 * PS_PER_US)
+#define LAST_CHECK_INTERVAL (10 * PS_PER_MS)
+#define IDLE_SLEEP_US 1000
+#define COMMIT_INTERVAL_US 200000
+#define MAX_CATCH_UP_US 20000 /* of virtual time, after the host has fallen behind real time */
+
+void session_take_record(struct record_sink *sink, const struct record *record)
+{
+	struct session *session = CONTAINER_OF(sink, struct session, record_sink);
+
+	if (record->kind <= RECORD_QP_FAILED)
+		g_array_append_vals(session->urgent_records, record, 1);
+	else if (session->traffic_begun)
+		recorder_put(session->recorder, record);
+}
+
+void session_check_soon(struct session *session)
+{
+	session->check_interval = FIRST_CHECK_INTERVAL;
+	session->check_at =
+		time_min(session->check_at, session_now(session) + FIRST_CHECK_INTERVAL);
+}
+
+void session_begin_traffic(struct session *session, time_ps at)
+{
+	if (session->traffic_begun)
+		return;
+	session->origin = at;
+	recorder_begin(session->recorder, at);
+	session->traffic_begun = true;
+}
+
+static void check(struct session *session)
+{
+	bool connecting = session_is_connecting(session);
+
+	session->check_at = TIME_NEVER;
+	flows_check(session, connecting);
+	if (workload_check(session, connecting) || session->pending_flow_count) {
+		session->check_interval = time_min(
+			session->check_interval + session->check_interval / 4, LAST_CHECK_INTERVAL);
+		session->check_at =
+			time_min(session->check_at, session_now(session) + session->check_interval);
+	}
+}
+
+static void take_failure(struct session *session, const struct record *record)
+{
+	uint32_t qp = record->qp_failed.qp;
+	g_autofree char *place = layout_describe_qp(&session->layout, qp);
+	g_autofree char *step = record->qp_failed.step == NO_INDEX
+	                                ? g_strdup("")
+	                                : g_strdup_printf(", at step %u", record->qp_failed.step);
+
+	session_add_error(session, "%s%s: %s", place, step,
+	                  qp_failure_text(record->qp_failed.reason));
+	if (!layout_configured_qp(&session->layout, qp))
+		workload_end(session, RUN_FAILURE);
+}
+
+static void take_urgent_records(struct session *session)
+{
+	/* Orders given here may bring more. */
+	for (guint i = 0; i < session->urgent_records->len; i++) {
+		struct record record = g_array_index(session->urgent_records, struct record, i);
+
+		if (record.kind == RECORD_QP_FAILED)
+			take_failure(session, &record);
+		else
+			workload_take_record(session, &record);
+	}
+	g_array_set_size(session->urgent_records, 0);
+}
+
+void session_poll_until(struct session *session, time_ps limit)
+{
+	struct clock *clock = session->clock;
+	gint64 now_us = g_get_monotonic_time();
+	time_ps paced = TIME_NEVER;
+	g_autoptr(GError) error = NULL;
+
+	if (session->broken) {
+		g_usleep(IDLE_SLEEP_US);
+		return;
+	}
+	if (session->options.real_time && !session->engine->host && !workload_is_active(session))
+		paced = session_now(session) +
+		        (time_ps)MIN(now_us - session->polled_us, MAX_CATCH_UP_US) * PS_PER_US;
+	session->polled_us = now_us;
+	limit = time_min(time_min(limit, paced), session->check_at);
+	if (!clock->ops->poll(clock, limit, &error))
+		session_break(session, error);
+	take_urgent_records(session);
+	if (session_now(session) >= session->check_at)
+		check(session);
+	if (now_us - session->committed_us >= COMMIT_INTERVAL_US)
+		session_commit(session);
+
+	bool stalled =
+		limit == TIME_NEVER && clock->ops->is_stalled && clock->ops->is_stalled(clock);
+
+	if (stalled && workload_is_active(session))
+		workload_fail_stalled(session);
+	else if (stalled || session_now(session) >= paced)
+		g_usleep(IDLE_SLEEP_US);
+}
+
+void session_poll(struct session *session)
+{
+	session_poll_until(session, TIME_NEVER);
+}
