@@ -77,6 +77,7 @@ static bool load_stations(struct session *session, GError **error)
 	                     &(struct recorder_options){.keep_transfers = options->keep_transfers,
 	                                                .unshaped = options->unshaped,
 	                                                .series_interval = options->series_interval,
+	                                                .testbed = session->engine->testbed,
 	                                                .hop_count = hop_count,
 	                                                .context = session});
 	captures_tap(session);

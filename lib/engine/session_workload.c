@@ -26,6 +26,9 @@ static time_ps start_round(struct conductor_events *events, const struct round *
 
 	if (job->size == SIZE_ENDED)
 		close_size(session, job);
+	if (job->size != SIZE_OPEN)
+		recorder_size_begun(session->recorder, round,
+		                    session_report(session, ORDER_REPORT));
 	*job = (struct job_progress){*round, SIZE_OPEN};
 
 	struct order order = {
