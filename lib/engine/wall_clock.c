@@ -27,10 +27,11 @@ static bool await_link(const struct device *device, GError **error)
 
 	while (!device_link_is_up(device)) {
 		if (g_get_monotonic_time() > deadline)
-			return device_error(device, error, "no link after %d s; %s", LINK_WAIT_S,
-			                    port_is_memif(device->settings)
-			                            ? "is the other process running?"
-			                            : "check the cable, the speed and FEC");
+			return device_error(
+				device, error, "no link after %d s; %s", LINK_WAIT_S,
+				port_is_memif(device->settings)
+					? "is the other process running, with the same `queues`?"
+					: "check the cable, the speed and FEC");
 		g_usleep(G_TIME_SPAN_MILLISECOND);
 	}
 	return true;

@@ -53,6 +53,7 @@ static void add_lane(struct lane_counters *sum, const struct lane_counters *lane
 	sum->frames_tx += lane->frames_tx;
 	sum->frames_rx += lane->frames_rx;
 	sum->handed_off += lane->handed_off;
+	sum->stamped += lane->stamped;
 	sum->last_tx = time_max(sum->last_tx, lane->last_tx);
 	sum->last_rx = time_max(sum->last_rx, lane->last_rx);
 	sum->shortfall = time_max(sum->shortfall, lane->shortfall);
@@ -177,7 +178,7 @@ static bool report_device(const struct wall_clock *wall, const struct wall_port 
 		row.pause_reaction_mean_ns = (double)reaction->sum_ns / (double)reaction->count;
 		row.pause_reaction_max_ns = in_ns(reaction->max);
 	}
-	row.timestamps = port->device->timestamp_offset >= 0 ? "nic" : "software";
+	row.timestamps = total->stamped ? "nic" : "software";
 	row.ip_checksum = port->device->checks_ip_checksum ? "nic" : ABSENT_TEXT;
 	if (port->rate) {
 		row.catch_up_ns = in_ns(port->catch_up);

@@ -50,6 +50,7 @@ struct backlog {
 
 struct lane_counters {
 	uint64_t frames_tx, frames_rx, handed_off;
+	uint64_t stamped; /* arrivals whose time came from the NIC */
 	uint64_t drops[DROP_REASON_COUNT];
 	time_ps first_tx, last_tx, last_rx;
 	time_ps shortfall; /* line time that went unused because the worker was late */

@@ -50,14 +50,15 @@ static void apply_timestamps(struct lane *lane, struct rte_mbuf *const *buffers,
 	const struct device *device = lane->port->device;
 
 	for (unsigned i = 0; i < count; i++) {
-		if (buffers[i]->ol_flags & device->timestamp_flag) {
-			time_ps stamp = time_scale_at(&lane->nic_clock,
-			                              *RTE_MBUF_DYNFIELD(buffers[i],
-			                                                 device->timestamp_offset,
-			                                                 uint64_t *));
+		const uint64_t *ticks =
+			RTE_MBUF_DYNFIELD(buffers[i], device->timestamp_offset, uint64_t *);
+		time_ps stamp = time_scale_at(&lane->nic_clock, *ticks);
 
+		if (buffers[i]->ol_flags & device->timestamp_flag &&
+		    stamp_is_credible(stamp, frames[i].time)) {
 			frames[i].time =
 				time_min(frames[i].time, time_max(stamp, lane->last_arrival));
+			lane->counters.stamped++;
 		}
 		lane->last_arrival = frames[i].time;
 	}
