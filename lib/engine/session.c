@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A loaded plan: making and unmaking its clock, stations and files, and asking after them. */
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "engine/session_state.h"
@@ -111,12 +112,15 @@ bool session_reload(struct session *session, GError **error)
 static bool create_files(struct session *session, GError **error)
 {
 	const struct run_options *options = &session->options;
+	struct stat made;
 
 	if (options->pcap &&
 	    !(session->pcap = pcap_file_create(options->pcap, options->overwrite, error)))
 		return false;
 	session->results = results_create(options->out, options->overwrite, error);
-	if (!session->results && options->pcap)
+	/* A pipe, a device or a link to one is not this run's to remove. */
+	if (!session->results && options->pcap && lstat(options->pcap, &made) == 0 &&
+	    S_ISREG(made.st_mode))
 		unlink(options->pcap);
 	return session->results;
 }

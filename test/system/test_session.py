@@ -1,7 +1,24 @@
 """A loaded plan's life: what refuses it, what ends it, and what it leaves behind."""
 
+import os
+
+import pytest
+
+from harness import RING, fabric
 from otg_client import Lab, refusal, serving
 from wall import bed
+from workloads import as_mix, collective, tenant
+
+
+def udp_flow(name, source, destination, pps):
+    """Endless, between two of the NICs that `bench` makes."""
+    return {
+        "name": name,
+        "tx_rx": {"device": {"tx_names": [f"ip{source}"], "rx_names": [f"ip{destination}"]}},
+        "packet": [{"choice": "ethernet"}, {"choice": "ipv4"}, {"choice": "udp"}],
+        "rate": {"pps": pps},
+        "duration": {"choice": "continuous"},
+    }
 
 
 def test_a_config_that_a_device_refuses_leaves_the_traffic_running(rocemu):
@@ -15,3 +32,11 @@ def test_a_config_that_a_device_refuses_leaves_the_traffic_running(rocemu):
         assert "carries only 2000" in str(refusal(lab.apply))
         assert lab.flows()["f"].transmit == "started"
         lab.received("f", before + 100)
+
+
+def test_a_refused_run_removes_its_capture_but_not_a_pipe(rocemu, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with open(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)):
+        for pcap in ("pipe", "file"):
+            rocemu("bench", "gather", "--pcap", pcap, "--out", "absent/run.db", status=2)
+    assert os.listdir(tmp_path) == ["pipe"]
