@@ -5,9 +5,10 @@
 #include "roce/opcode.h"
 
 #define FLOW_CHECK_INTERVAL (200 * PS_PER_US)
-#define MAX_STOP_WAIT                                                              \
-	(30 * PS_PER_S) /* for messages under way, which a pause may hold for ever \
-	                 */
+/* Each look takes the poll cores from their frames. */
+#define WALL_FLOW_CHECK_INTERVAL (10 * PS_PER_MS)
+/* For messages under way, which a pause may hold for ever. */
+#define MAX_STOP_WAIT (30 * PS_PER_S)
 
 /* The flows that are not a tenant's background traffic. */
 static GArray *foreground_flows(const struct plan *plan)
@@ -98,20 +99,26 @@ static void poll_attended(struct session *session, const struct attendant *atten
 /* Looks only at fixed times, so that a virtual run ends at the same moment on any machine. */
 static void wait_for(struct session *session, const struct attendant *attendant, time_ps limit)
 {
-	time_ps until = time_min(session_now(session) + FLOW_CHECK_INTERVAL, limit);
+	time_ps interval = session->engine->host ? WALL_FLOW_CHECK_INTERVAL : FLOW_CHECK_INTERVAL;
+	time_ps until = time_min(session_now(session) + interval, limit);
 
 	while (session_now(session) < until && !session->broken)
 		poll_attended(session, attendant, until);
 }
 
+/* In one order, for on devices each takes time, in which the other flows would go on. */
 static void stop_flows(struct session *session, const GArray *flows, bool only_endless)
 {
+	g_autofree uint32_t *chosen = g_new(uint32_t, flows->len);
+	uint32_t count = 0;
+
 	for (guint i = 0; i < flows->len; i++) {
 		uint32_t flow = g_array_index(flows, uint32_t, i);
 
 		if (!only_endless || endless_flow(session->plan, flow))
-			session_set_flows(session, &flow, 1, false);
+			chosen[count++] = flow;
 	}
+	session_set_flows(session, chosen, count, false);
 }
 
 static void run_flows(struct session *session, const struct attendant *attendant,
@@ -135,8 +142,12 @@ static void run_flows(struct session *session, const struct attendant *attendant
 			stop_flows(session, flows, true);
 		}
 	}
-	stop_flows(session, flows, false);
-	end = session_now(session) + (session->interrupted ? MAX_DRAIN : MAX_STOP_WAIT);
+}
+
+static void drain_flows(struct session *session, const struct attendant *attendant)
+{
+	time_ps end = session_now(session) + (session->interrupted ? MAX_DRAIN : MAX_STOP_WAIT);
+
 	while (flows_any_running(session) && session_now(session) < end)
 		wait_for(session, attendant, end);
 	end = session_now(session) + MAX_DRAIN;
@@ -158,6 +169,8 @@ enum run_state session_run(struct session *session,
 	if (flows->len) {
 		session_set_flows(session, &g_array_index(flows, uint32_t, 0), flows->len, true);
 		run_flows(session, &attendant, flows);
+		stop_flows(session, flows, false);
+		drain_flows(session, &attendant);
 	}
 	while (workload_is_active(session))
 		poll_attended(session, &attendant, TIME_NEVER);

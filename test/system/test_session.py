@@ -40,3 +40,12 @@ def test_a_refused_run_removes_its_capture_but_not_a_pipe(rocemu, tmp_path):
         for pcap in ("pipe", "file"):
             rocemu("bench", "gather", "--pcap", pcap, "--out", "absent/run.db", status=2)
     assert os.listdir(tmp_path) == ["pipe"]
+
+
+def test_flows_on_devices_stop_together(rocemu):
+    config = rocemu.config("gather", "--ranks", 2, "--speed", 10)
+    del config["collective_communications"]
+    config["flows"] = [udp_flow(f"f{i}", 0, 1, 500) for i in range(1000)]
+    words = ("run", config, "--testbed", RING, "--duration", "20ms")
+    sent = [row["frames_tx"] for row in rocemu.tables("raw_flows", *words)["raw_flows"]]
+    assert max(sent) - min(sent) <= 2
