@@ -6,6 +6,9 @@
 
 #define FIRST_CHECK_INTERVAL (10 * PS_PER_US)
 #define LAST_CHECK_INTERVAL (10 * PS_PER_MS)
+/* Time wraps after 213 days, and a step may reach 30 days ahead. */
+#define MAX_CLOCK_DAYS 180
+#define MAX_CLOCK_TIME (PS_PER_S * 86400 * MAX_CLOCK_DAYS)
 #define IDLE_SLEEP_US 1000
 #define COMMIT_INTERVAL_US 200000
 #define MAX_CATCH_UP_US 20000 /* of virtual time, after the host has fallen behind real time */
@@ -78,6 +81,14 @@ static void take_urgent_records(struct session *session)
 	g_array_set_size(session->urgent_records, 0);
 }
 
+static bool clock_is_in_range(const struct session *session, GError **error)
+{
+	return session_now(session) <= MAX_CLOCK_TIME ||
+	       run_error(error,
+	                 "the clock has passed its limit of %d days since the config was loaded",
+	                 MAX_CLOCK_DAYS);
+}
+
 void session_poll_until(struct session *session, time_ps limit)
 {
 	struct clock *clock = session->clock;
@@ -94,7 +105,7 @@ void session_poll_until(struct session *session, time_ps limit)
 		        (time_ps)MIN(now_us - session->polled_us, MAX_CATCH_UP_US) * PS_PER_US;
 	session->polled_us = now_us;
 	limit = time_min(time_min(limit, paced), session->check_at);
-	if (!clock->ops->poll(clock, limit, &error))
+	if (!clock->ops->poll(clock, limit, &error) || !clock_is_in_range(session, &error))
 		session_break(session, error);
 	take_urgent_records(session);
 	if (session_now(session) >= session->check_at)

@@ -49,3 +49,11 @@ def test_flows_on_devices_stop_together(rocemu):
     words = ("run", config, "--testbed", RING, "--duration", "20ms")
     sent = [row["frames_tx"] for row in rocemu.tables("raw_flows", *words)["raw_flows"]]
     assert max(sent) - min(sent) <= 2
+
+
+def test_time_does_not_wrap(rocemu):
+    """2^64 ps is 213 days, and these gaps add up to 231."""
+    gap = {"repeat_count": {"exact_count": 10000}, "repeat_delay": 2 * 10**9}
+    operation = collective("gather_parallel", 64, **gap)
+    config = as_mix(rocemu.config("gather", "--ranks", 2), tenant("t", {"all": [0, 1]}, operation))
+    assert "180 days" in rocemu("run", config, status=1).stderr
