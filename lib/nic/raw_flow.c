@@ -39,7 +39,8 @@ struct source {
 	uint32_t flow;
 	fine_time period;
 	uint64_t frame_limit;
-	time_ps end; /* 0 when stopped */
+	time_ps end;                   /* 0 when stopped or paused */
+	time_ps paused_at, paused_end; /* the latter is 0 unless paused */
 	uint8_t *priorities;
 	uint32_t cycle;
 	uint32_t lane_count;
@@ -305,6 +306,31 @@ void raw_flows_send_from(struct raw_flows *flows, uint32_t flow, struct nic_port
 		nic_port_want_next_hop(port, own->nic, &own->towards);
 }
 
+static void source_rewind(struct source *source, time_ps at)
+{
+	const struct raw_flow_settings *settings = source->template.settings;
+
+	at += time_min(settings->delay, TIME_NEVER - at);
+	source->end = at + time_min(settings->duration, TIME_NEVER - at);
+	for (struct lane *lane = source->lanes; lane < source->lanes + source->lane_count; lane++) {
+		lane->due = fine_time_at(at);
+		lane->index = lane->cycle_at = 0;
+		for (uint32_t i = 0; i < settings->field_count; i++)
+			lane->positions[i] = 0;
+	}
+}
+
+/* All that is left of the flow comes later by the length of the pause. */
+static void source_resume(struct source *source, time_ps at)
+{
+	time_ps pause = time_max(at, source->paused_at) - source->paused_at;
+
+	source->end = source->paused_end + time_min(pause, TIME_NEVER - source->paused_end);
+	source->paused_end = 0;
+	for (uint32_t i = 0; i < source->lane_count; i++)
+		source->lanes[i].due += (fine_time)pause << 32;
+}
+
 bool raw_flows_start(struct raw_flows *flows, uint32_t flow, time_ps at)
 {
 	const struct raw_flow_settings *settings = &flows->settings[flow];
@@ -320,13 +346,11 @@ bool raw_flows_start(struct raw_flows *flows, uint32_t flow, time_ps at)
 			return false;
 		memcpy(source->template.head, next_hop, sizeof(*next_hop));
 	}
-	at += time_min(settings->delay, TIME_NEVER - at);
-	source->end = at + time_min(settings->duration, TIME_NEVER - at);
+	if (source->paused_end)
+		source_resume(source, at);
+	else
+		source_rewind(source, at);
 	for (struct lane *lane = source->lanes; lane < source->lanes + source->lane_count; lane++) {
-		lane->due = fine_time_at(at);
-		lane->index = lane->cycle_at = 0;
-		for (uint32_t i = 0; i < settings->field_count; i++)
-			lane->positions[i] = 0;
 		lane->sender.due = lane_seek(lane);
 		nic_port_wake(source->port, &lane->sender);
 	}
@@ -339,7 +363,7 @@ void raw_flows_stop(struct raw_flows *flows, uint32_t flow)
 
 	if (!source)
 		return;
-	source->end = 0;
+	source->end = source->paused_end = 0;
 	for (struct lane *lane = source->lanes; lane < source->lanes + source->lane_count; lane++) {
 		lane->sender.due = TIME_NEVER;
 		nic_port_wake(source->port, &lane->sender);
@@ -349,6 +373,8 @@ void raw_flows_stop(struct raw_flows *flows, uint32_t flow)
 void raw_flows_reset(struct raw_flows *flows, uint32_t flow)
 {
 	flows->counters[flow] = (struct raw_flow_counters){0};
+	if (flows->sources[flow])
+		flows->sources[flow]->paused_end = 0;
 }
 
 /* A flow with a duration runs to its end, even if a pause holds it or its last frame has left. */
@@ -360,6 +386,20 @@ static bool is_running(const struct source *source, time_ps now)
 		if (source->lanes[i].index < source->frame_limit)
 			return true;
 	return false;
+}
+
+void raw_flows_pause(struct raw_flows *flows, uint32_t flow, time_ps now)
+{
+	struct source *source = flows->sources[flow];
+
+	if (!is_running(source, now))
+		return;
+
+	time_ps end = source->end;
+
+	raw_flows_stop(flows, flow);
+	source->paused_at = now;
+	source->paused_end = end;
 }
 
 void raw_flows_add_counters(const struct raw_flows *flows, time_ps now,

@@ -29,6 +29,9 @@ void raw_flows_send_from(struct raw_flows *flows, uint32_t flow, struct nic_port
 bool raw_flows_start(struct raw_flows *flows, uint32_t flow, time_ps at);
 void raw_flows_stop(struct raw_flows *flows, uint32_t flow);
 
+/* The next start goes on from here, unless a stop or a reset comes first. */
+void raw_flows_pause(struct raw_flows *flows, uint32_t flow, time_ps now);
+
 /* Zero what this station has counted of the flow, sent and received. */
 void raw_flows_reset(struct raw_flows *flows, uint32_t flow);
 

@@ -37,4 +37,5 @@ struct raw_flow_settings {
 	time_ps delay;
 	time_ps duration;     /* or TIME_NEVER */
 	uint64_t frame_count; /* or 0 for no limit */
+	bool cut_through;     /* the API gives its latency from first bit out, not from last */
 };
