@@ -5,6 +5,9 @@
 
 #include "wire/packet.h"
 
+#define PAUSE_DESTINATION ((struct mac_addr){{0x01, 0x80, 0xc2, 0, 0, 0x01}})
+#define PAUSE_OPCODE_GLOBAL 0x0001
+#define PAUSE_OPCODE_PRIORITY 0x0101
 #define PAUSE_QUANTUM_BYTES 64
 #define PAUSE_MAX_QUANTA 0xffff
 
