@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 
 #define CACHE_LINE 64
 
@@ -30,9 +31,10 @@ static inline void prefetch_to_write(void *address)
 #endif
 }
 
+/* `start` may be NULL, so it is counted from as a number. */
 static inline void prefetch_bytes(const void *start, size_t bytes)
 {
 	for (size_t at = 0; at < bytes; at += CACHE_LINE)
-		prefetch((const char *)start + at);
-	prefetch((const char *)start + bytes - 1);
+		prefetch((const void *)((uintptr_t)start + at));
+	prefetch((const void *)((uintptr_t)start + bytes - 1));
 }
