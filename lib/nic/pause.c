@@ -104,3 +104,8 @@ void nic_port_set_paused_until(struct nic_port *port, unsigned priority, time_ps
 	port->pauses.from[priority] = 0;
 	port->pauses.next_change = 0;
 }
+
+uint64_t nic_port_pauses_received(const struct nic_port *port)
+{
+	return port->counters.pause_frames_rx;
+}

@@ -42,6 +42,7 @@ void nic_port_set_line_free(struct nic_port *port, time_ps at);
 /* For workers that share a port: pause state, which only one of them hears of from the wire. */
 time_ps nic_port_paused_until(const struct nic_port *port, unsigned priority);
 void nic_port_set_paused_until(struct nic_port *port, unsigned priority, time_ps until);
+uint64_t nic_port_pauses_received(const struct nic_port *port);
 
 /* A bit for each priority that must not be sent, because its device queue is full. */
 void nic_port_set_blocked(struct nic_port *port, uint8_t priorities);
