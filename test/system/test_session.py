@@ -14,7 +14,9 @@ def udp_flow(name, source, destination, pps):
     """Endless, between two of the NICs that `bench` makes."""
     return {
         "name": name,
-        "tx_rx": {"device": {"tx_names": [f"ip{source}"], "rx_names": [f"ip{destination}"]}},
+        "tx_rx": {
+            "device": {"tx_names": [f"rank{source}-ip"], "rx_names": [f"rank{destination}-ip"]}
+        },
         "packet": [{"choice": "ethernet"}, {"choice": "ipv4"}, {"choice": "udp"}],
         "rate": {"pps": pps},
         "duration": {"choice": "continuous"},
@@ -53,7 +55,7 @@ def test_flows_on_devices_stop_together(rocemu):
 
 def test_time_does_not_wrap(rocemu):
     """2^64 ps is 213 days, and these gaps add up to 231."""
-    gap = {"repeat_count": {"exact_count": 10000}, "repeat_delay": 2 * 10**9}
+    gap = {"repeat_count": {"exact_count": 200_000}, "repeat_delay": 10**8}
     operation = collective("gather_parallel", 64, **gap)
     config = as_mix(rocemu.config("gather", "--ranks", 2), tenant("t", {"all": [0, 1]}, operation))
     assert "180 days" in rocemu("run", config, status=1).stderr
