@@ -138,8 +138,8 @@ static bool start(struct follower *follower, struct message *message, GError **e
 	time_follower_start(&follower->time, &MESSAGE_TAKE(message, struct time_scale),
 	                    tsc_calibrate(&follower->host->ports->opened).ps_per_tick, &probe);
 	wall_set_scale(follower->clock, &follower->time.own);
-	follower->crew = crew_new(follower->clock, &follower->request, true, error);
-	return follower->crew;
+	follower->crew = crew_new(follower->clock, &follower->request, true);
+	return crew_start(follower->crew, error);
 }
 
 static void obey_order(struct follower *follower, struct message *message, GByteArray *reply)

@@ -141,8 +141,7 @@ static void add_schedulers(struct crew *crew)
 	}
 }
 
-struct crew *crew_new(struct clock *clock, const struct clock_request *request, bool wall,
-                      GError **error)
+struct crew *crew_new(struct clock *clock, const struct clock_request *request, bool wall)
 {
 	const struct layout *layout = request->layout;
 	const struct plan *plan = layout->plan;
@@ -179,10 +178,12 @@ struct crew *crew_new(struct clock *clock, const struct clock_request *request, 
 	}
 	add_flows(crew);
 	add_schedulers(crew);
-	if (clock->ops->start(clock, crew->stations, error))
-		return crew;
-	crew_free(crew);
-	return NULL;
+	return crew;
+}
+
+bool crew_start(struct crew *crew, GError **error)
+{
+	return crew->clock->ops->start(crew->clock, crew->stations, error);
 }
 
 void crew_free(struct crew *crew)

@@ -33,9 +33,11 @@ struct order {
 	uint32_t flows[];
 };
 
-/* Builds the stations where the clock has placed them, and starts it. */
-struct crew *crew_new(struct clock *clock, const struct clock_request *request, bool wall,
-                      GError **error);
+/* Builds the stations where the clock has placed them. */
+struct crew *crew_new(struct clock *clock, const struct clock_request *request, bool wall);
+
+/* Starts the clock. Even if that fails, some stations may be running. */
+bool crew_start(struct crew *crew, GError **error);
 
 /* After the clock has been freed. */
 void crew_free(struct crew *crew);

@@ -28,6 +28,7 @@ void session_break(struct session *session, const GError *error)
 	session->broken = true;
 	session_add_error(session, "%s", error->message);
 	workload_end(session, RUN_FAILURE);
+	flows_stop_all(session);
 }
 
 static void take_series_row(struct row_sink *sink, const struct table *table, const void *row)
@@ -82,10 +83,10 @@ static bool load_stations(struct session *session, GError **error)
 	                                                .hop_count = hop_count,
 	                                                .context = session});
 	captures_tap(session);
-	session->crew = crew_new(session->clock, &session->request, session->engine->host, error);
+	session->crew = crew_new(session->clock, &session->request, session->engine->host);
 	session->check_at = TIME_NEVER;
 	session->polled_us = session->committed_us = g_get_monotonic_time();
-	return session->crew;
+	return crew_start(session->crew, error);
 }
 
 bool session_reload(struct session *session, GError **error)

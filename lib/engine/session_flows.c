@@ -46,11 +46,21 @@ void session_set_flows(struct session *session, const uint32_t *flows, uint32_t 
 		session_check_soon(session);
 }
 
+void flows_stop_all(struct session *session)
+{
+	uint32_t count = plan_flow_count(session->plan);
+	g_autofree uint32_t *flows = g_new(uint32_t, count);
+
+	for (uint32_t flow = 0; flow < count; flow++)
+		flows[flow] = flow;
+	session_set_flows(session, flows, count, false);
+}
+
 void flows_check(struct session *session, bool connecting)
 {
 	const struct plan *plan = session->plan;
 
-	if (connecting || !session->pending_flow_count)
+	if (connecting || !session->pending_flow_count || session->broken)
 		return;
 
 	g_autofree uint32_t *flows = g_new(uint32_t, session->pending_flow_count);

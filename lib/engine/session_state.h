@@ -108,6 +108,7 @@ void flows_check(struct session *session, bool connecting);
 void flows_order(struct session *session, enum order_kind kind, const uint32_t *flows,
                  uint32_t count, time_ps at);
 void flows_start(struct session *session, const uint32_t *flows, uint32_t count, time_ps at);
+void flows_stop_all(struct session *session);
 bool flows_any_running(struct session *session);
 
 static inline bool workload_is_active(const struct session *session)
