@@ -23,6 +23,7 @@ sources += files(
   'server/appliance.c',
   'server/collective_metrics.c',
   'server/control.c',
+  'server/flows.c',
   'server/grpc.c',
   'server/http.c',
   'server/listen.c',

@@ -137,6 +137,19 @@ def test_a_second_start_counts_from_zero(rocemu):
             assert 0 <= lab.ports()[0].frames_tx - sent_before - rows["f"].data_frames_tx < 5
 
 
+def test_a_read_counts_the_data_that_it_fetches(rocemu):
+    with serving(rocemu) as server:
+        lab = pair(server.api("grpc"))
+        lab.senders[0].flows[0].rocev2_verb.choice = "read"
+        lab.apply()
+        lab.transmit("start")
+        row = steady(lab, 1000)["f"]
+        assert (row.data_tx_rate, row.data_rx_rate) == pytest.approx([FULL_RATE] * 2, rel=1e-3)
+        row = lab.drain()[0]["f"]
+        assert row.message_tx == row.message_complete_rx
+        assert row.data_frames_tx == row.data_frames_rx == row.message_tx * (1 << 20) // 4096
+
+
 def test_hashing_over_a_leaf_spine(rocemu):
     testbed = fabric(topology={"kind": "leaf_spine", "leaves": 2, "spines": 2})
     with serving(rocemu, "--testbed", testbed) as server:

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "otg/server/rates.h"
 
+#include "otg/server/flows.h"
+
 #define SAMPLE_PERIOD_US (G_USEC_PER_SEC / 4)
 
 struct sample {
@@ -22,14 +24,16 @@ struct rates {
 static struct sample sample_roce_flow(const struct layout *layout, const struct snapshot *now,
                                       uint32_t flow)
 {
-	uint32_t qp = layout_plan_qp(layout, layout->plan->roce_flows[flow].qp);
-	uint32_t peer = layout_qp_peer(layout, qp);
-	const struct qp_source_counters *sent = &now->qps[qp].counters.source;
-	struct sample sample = {now->time, sent->frames_tx, sent->bytes_tx, 0, 0};
+	struct flow_data data = flow_data(layout, now, flow);
+	struct sample sample = {.time = now->time};
 
-	if (peer != NO_INDEX) {
-		sample.frames_rx = now->qps[peer].counters.destination.frames_rx;
-		sample.bytes_rx = now->qps[peer].counters.destination.bytes_rx;
+	if (data.source) {
+		sample.frames_tx = data.source->frames_tx;
+		sample.bytes_tx = data.source->bytes_tx;
+	}
+	if (data.destination) {
+		sample.frames_rx = data.destination->frames_rx;
+		sample.bytes_rx = data.destination->bytes_rx;
 	}
 	return sample;
 }
@@ -49,7 +53,7 @@ static struct sample sample_of(const struct layout *layout, const struct snapsho
 	uint32_t flow = meter - plan->port_count;
 
 	if (flow >= plan->raw_flow_count)
-		return sample_roce_flow(layout, now, flow - plan->raw_flow_count);
+		return sample_roce_flow(layout, now, flow);
 
 	const struct raw_flow_counters *raw = &now->raw_flows[flow];
 

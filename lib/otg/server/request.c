@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "otg/server/request.h"
 
+#include "otg/server/flows.h"
+
 const char *request_choice(json_t *object, const char *fallback, json_t **arm)
 {
 	const char *choice = json_string_value(json_object_get(object, "choice"));
@@ -31,19 +33,6 @@ bool request_lists(json_t *names, const char *name)
 		if (strcmp(json_string_value(json_array_get(names, i)), name) == 0)
 			return true;
 	return !json_array_size(names);
-}
-
-const char *flow_name(const struct plan *plan, uint32_t flow)
-{
-	return flow < plan->raw_flow_count ? plan->raw_flows[flow].name
-	                                   : plan->roce_flows[flow - plan->raw_flow_count].name;
-}
-
-uint32_t flow_tx_port(const struct plan *plan, uint32_t flow)
-{
-	if (flow < plan->raw_flow_count)
-		return plan->raw_flows[flow].tx_port;
-	return plan->nics[plan->qps[plan->roce_flows[flow - plan->raw_flow_count].qp].nic].port;
 }
 
 static const char *port_name(const struct plan *plan, uint32_t port)

@@ -17,10 +17,6 @@ json_t *request_refuse_choice(const char *path, const char *choice, GError **err
 /* Whether a list of names holds `name`. An empty or absent list holds every name. */
 bool request_lists(json_t *names, const char *name);
 
-/* Raw flows, then RoCE flows, as the session numbers them. */
-const char *flow_name(const struct plan *plan, uint32_t flow);
-uint32_t flow_tx_port(const struct plan *plan, uint32_t flow);
-
 /* The indexes that a list of names stands for, as uint32_t; NULL if one of them is unknown. */
 GArray *request_ports(const struct plan *plan, json_t *names, const char *path, GError **error);
 GArray *request_flows(const struct plan *plan, json_t *names, const char *path, GError **error);

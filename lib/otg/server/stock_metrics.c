@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The port, flow and RoCEv2 metrics of stock OTG, from a snapshot. */
 
+#include "otg/server/flows.h"
 #include "otg/server/metrics.h"
 #include "otg/server/rates.h"
 #include "otg/server/request.h"
@@ -177,8 +178,6 @@ static void put_source(json_t *row, const struct qp_source_counters *source)
 	put_count(row, "data_frames_tx", source->frames_tx);
 	put_count(row, "data_frames_retransmitted", source->frames_retx);
 	put_count(row, "tx_bytes", source->bytes_tx);
-	put_count(row, "message_tx", source->messages_sent + source->messages_failed);
-	put_count(row, "message_fail", source->messages_failed);
 	put_count(row, "cnp_rx", source->cnp_rx);
 	put_count(row, "ack_rx", source->ack_rx);
 	put_count(row, "nak_rx", source->nack_rx);
@@ -189,49 +188,66 @@ static void put_source(json_t *row, const struct qp_source_counters *source)
 	put_count(row, "max_latency", llround(in_ns(source->latency.max)));
 }
 
-static void put_destination(json_t *row, const struct qp_destination_counters *destination,
-                            uint64_t frames_tx)
+static void put_destination(json_t *row, const struct qp_destination_counters *destination)
 {
 	put_count(row, "data_frames_rx", destination->frames_rx);
-	put_count(row, "frame_delta", frames_tx - MIN(frames_tx, destination->frames_rx));
 	put_count(row, "frame_sequence_error", destination->frames_seq_error);
 	put_count(row, "rx_bytes", destination->bytes_rx);
-	put_count(row, "message_complete_rx", destination->messages_received);
 	put_count(row, "ecn_ce_rx", destination->ecn_ce_rx);
 	put_count(row, "cnp_tx", destination->cnp_tx);
 	put_count(row, "ack_tx", destination->ack_tx);
 	put_count(row, "nak_tx", destination->nack_tx);
 }
 
-static json_t *roce_flow_row(const struct loaded *loaded, const struct layout *layout,
-                             const struct snapshot *now, uint32_t flow, bool running)
+static void put_ends(json_t *row, const struct layout *layout, uint32_t qp)
 {
-	const struct plan *plan = loaded->plan;
-	uint32_t qp = layout_plan_qp(layout, plan->roce_flows[flow - plan->raw_flow_count].qp);
-	uint32_t peer = layout_qp_peer(layout, qp);
+	const struct plan *plan = layout->plan;
 	const struct plan_nic *nic = &plan->nics[layout_qp_nic(layout, qp)];
 	struct qp_settings settings = layout_qp_settings(layout, qp);
-	const struct qp_source_counters *source = &now->qps[qp].counters.source;
-	struct rate rate = rate_of_flow(loaded->rates, now, flow);
-	/* Scripts take a rate of exactly 0 to mean that the flow has stopped and drained. */
-	double gbps_per_byte = running ? 8e-9 : 0;
-	json_t *row = json_object();
+	uint32_t peer = layout_qp_peer(layout, qp);
 
-	put_text(row, "flow_name", flow_name(plan, flow));
 	put_text(row, "port_tx", plan->ports[nic->port].name);
+	if (peer != NO_INDEX)
+		put_text(row, "port_rx",
+		         plan->ports[plan->nics[layout_qp_nic(layout, peer)].port].name);
 	put_count(row, "src_qp", settings.local.number);
 	put_count(row, "dest_qp", settings.remote.number);
 	if (ip_is_v4(&nic->settings.ip)) {
 		put_text(row, "src_ipv4", ip_text(&nic->settings.ip).text);
 		put_text(row, "dest_ipv4", ip_text(&settings.remote_ip).text);
 	}
-	put_source(row, source);
-	put_real(row, "data_tx_rate", rate.bytes_tx * gbps_per_byte);
-	if (peer == NO_INDEX)
-		return row;
-	put_text(row, "port_rx", plan->ports[plan->nics[layout_qp_nic(layout, peer)].port].name);
-	put_destination(row, &now->qps[peer].counters.destination, source->frames_tx);
-	put_real(row, "data_rx_rate", rate.bytes_rx * gbps_per_byte);
+}
+
+static json_t *roce_flow_row(const struct loaded *loaded, const struct layout *layout,
+                             const struct snapshot *now, uint32_t flow, bool running)
+{
+	uint32_t qp = flow_qp(layout, flow);
+	const struct qp_source_counters *posted = &now->qps[qp].counters.source;
+	struct flow_data data = flow_data(layout, now, flow);
+	struct rate rate = rate_of_flow(loaded->rates, now, flow);
+	/* Scripts take a rate of exactly 0 to mean that the flow has stopped and drained. */
+	double gbps_per_byte = running ? 8e-9 : 0;
+	json_t *row = json_object();
+
+	put_text(row, "flow_name", flow_name(loaded->plan, flow));
+	put_ends(row, layout, qp);
+	put_count(row, "message_tx", posted->messages_sent + posted->messages_failed);
+	put_count(row, "message_fail", posted->messages_failed);
+	if (data.source) {
+		put_source(row, data.source);
+		put_real(row, "data_tx_rate", rate.bytes_tx * gbps_per_byte);
+	}
+	if (data.destination) {
+		put_destination(row, data.destination);
+		put_real(row, "data_rx_rate", rate.bytes_rx * gbps_per_byte);
+		put_count(row, "message_complete_rx",
+		          flow_reads(loaded->plan, flow) ? posted->messages_sent
+		                                         : data.destination->messages_received);
+	}
+	if (data.source && data.destination)
+		put_count(row, "frame_delta",
+		          data.source->frames_tx -
+		                  MIN(data.source->frames_tx, data.destination->frames_rx));
 	return row;
 }
 
