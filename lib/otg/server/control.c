@@ -43,6 +43,12 @@ static bool set_link(struct loaded *loaded, json_t *arm, const char *state,
 	return ports;
 }
 
+static void switch_capture(struct loaded *loaded, uint32_t port, bool on)
+{
+	loaded->capturing[port] = on;
+	session_set_capture(loaded->session, port, on);
+}
+
 static bool set_capture(struct loaded *loaded, json_t *arm, const char *state,
                         json_t *warnings G_GNUC_UNUSED, GError **error)
 {
@@ -58,10 +64,8 @@ static bool set_capture(struct loaded *loaded, json_t *arm, const char *state,
 	for (unsigned i = 0; i < ports->len; i++) {
 		uint32_t port = g_array_index(ports, uint32_t, i);
 
-		if (has_capture(loaded->plan, port)) {
-			loaded->capturing[port] = g_str_equal(state, "start");
-			session_set_capture(loaded->session, port, loaded->capturing[port]);
-		}
+		if (has_capture(loaded->plan, port))
+			switch_capture(loaded, port, g_str_equal(state, "start"));
 	}
 	return true;
 }
@@ -207,8 +211,13 @@ GBytes *fetch_capture(struct appliance *appliance, json_t *request, GError **err
 
 	g_autoptr(GArray) ports = request_ports(loaded->plan, names, "port_name", error);
 
-	if (!ports ||
-	    !check_capture(loaded->plan, g_array_index(ports, uint32_t, 0), "port_name", error))
+	if (!ports)
 		return NULL;
-	return session_capture(loaded->session, g_array_index(ports, uint32_t, 0));
+
+	uint32_t port = g_array_index(ports, uint32_t, 0);
+
+	if (!check_capture(loaded->plan, port, "port_name", error))
+		return NULL;
+	switch_capture(loaded, port, false);
+	return session_capture(loaded->session, port);
 }
