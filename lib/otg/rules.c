@@ -192,28 +192,48 @@ bool chosen(const void *message, const char *name)
 	return strcmp(chosen_name(message), name) == 0;
 }
 
-/* A client may send the choice without its arm, or the arm without the choice. */
-static bool settle_choice(const struct reading *reading, ProtobufCMessage *message,
-                          const ProtobufCFieldDescriptor *choice)
+/* A client may send the choice without its arm, or the arm without the choice. 0 is neither. */
+static bool read_choice(const struct reading *reading, const ProtobufCMessage *message,
+                        const ProtobufCFieldDescriptor *choice, int *given)
 {
 	const ProtobufCEnumDescriptor *arms = choice->descriptor;
-	int *value = field_member(message, choice);
-	bool settled = field_count(message, choice);
 
-	if (!*value)
-		*value = choice->default_value ? *(const int *)choice->default_value
-		                               : arms->values[0].value;
+	*given = field_count(message, choice) ? *(int *)field_member(message, choice) : 0;
 	for (unsigned i = 0; i < arms->n_values; i++) {
 		const ProtobufCFieldDescriptor *arm = message_field(message, arms->values[i].name);
 
 		if (!arm || !field_count(message, arm))
 			continue;
-		if (settled && *value != arms->values[i].value)
+		if (*given && *given != arms->values[i].value)
 			return refuse(reading, field_member(message, arm),
-			              "is given, but the choice is \"%s\"", chosen_name(message));
-		*value = arms->values[i].value;
-		settled = true;
+			              "is given, but the choice is \"%s\"",
+			              otg_enum_name(arms, *given));
+		*given = arms->values[i].value;
 	}
+	return true;
+}
+
+static bool check_choice(ProtobufCMessage *message, void *reading)
+{
+	const ProtobufCFieldDescriptor *choice = message_field(message, "choice");
+
+	return !choice || read_choice(reading, message, choice, &(int){0});
+}
+
+bool rules_check_choices(ProtobufCMessage *root, GError **error)
+{
+	return message_walk(root, check_choice, &(struct reading){root, error});
+}
+
+static bool settle_choice(const struct reading *reading, ProtobufCMessage *message,
+                          const ProtobufCFieldDescriptor *choice)
+{
+	int given;
+
+	if (!read_choice(reading, message, choice, &given))
+		return false;
+	if (given)
+		*(int *)field_member(message, choice) = given;
 
 	const ProtobufCFieldDescriptor *arm = message_field(message, chosen_name(message));
 

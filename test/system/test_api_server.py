@@ -128,6 +128,14 @@ def test_what_is_not_supported_is_named(rocemu, transport):
         assert refusal(api.get_metrics, request).errors == ["bgpv4: is not supported"]
 
 
+def test_a_request_cannot_ask_for_two_things(rocemu):
+    start = {"traffic": {"flow_transmit": {"state": "start"}}}
+    with serving(rocemu) as server:
+        reply = server.post("/control/state", {"port": {"link": {"state": "up"}}} | start, 400)
+        assert reply["errors"] == ['traffic: is given, but the choice is "port"']
+        server.post("/monitor/metrics", {"choice": "port", "flow": {}}, 400)
+
+
 def test_columns_and_pages_of_stock_metrics(rocemu):
     with serving(rocemu) as server:
         Lab(server.api("grpc"), [400] * 4).apply()

@@ -8,6 +8,7 @@
 #include "otg/control.pb-c.h"
 #include "otg/metrics.pb-c.h"
 #include "otg/plan.h"
+#include "otg/rules.h"
 #include "otg/server/handlers.h"
 #include "otg/server/request.h"
 
@@ -86,7 +87,8 @@ static json_t *decode(const ProtobufCMessageDescriptor *type, enum api_encoding 
 		message = otg_unpack(type, bytes, size, error);
 	}
 
-	json_t *request = message ? otg_to_json(message) : NULL;
+	json_t *request =
+		message && rules_check_choices(message, error) ? otg_to_json(message) : NULL;
 
 	otg_free(message);
 	return request;
