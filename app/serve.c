@@ -121,6 +121,11 @@ static void serve_testbed(const struct serve *serve, const struct testbed *testb
 	                                            serve->threads};
 	sigset_t signals;
 
+	if (testbed->devices && serve->threads > 1) {
+		input_error(error,
+		            "--threads is for the built-in fabric, but the testbed has `ports`");
+		return;
+	}
 	/* Before any thread starts, so that all inherit it. */
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGINT);

@@ -254,6 +254,7 @@ def test_bad_and_busy_addresses(rocemu):
     for address in ("127.0.0.1", "localhost:1", "127.0.0.1:65536", ":1"):
         assert "--grpc" in rocemu("serve", "--grpc", address, status=2).stderr
     assert "nonsense" in rocemu("serve", "--cc", "nonsense", status=2).stderr
+    assert "--threads" in rocemu("serve", "--threads", 2, "--testbed", RING, status=2).stderr
     with serving(rocemu) as server:
         for words in (["--grpc", server.grpc, "--http", "off"], ["--http", server.http]):
             assert "in use" in rocemu("serve", *words, status=1).stderr
