@@ -2,10 +2,11 @@
 
 /* flows: where each stateless flow goes, how fast and for how long. */
 
-#include "nic/raw_tag.h"
+#include "nic/raw_frame.h"
 #include "otg/planner.h"
 
 #define PREAMBLE_BYTES 8
+#define PROTOCOL_VALUES 256
 #define BACKGROUND_UDP_PORT 9 /* discard */
 
 static bool read_port_ends(struct planner *planner, const Otg__FlowPort *ends,
@@ -78,6 +79,28 @@ static bool read_size(struct planner *planner, const Otg__Flow *flow, struct raw
 	                                           "%u bytes cannot hold the headers, the %d-byte "
 	                                           "tag and the FCS; use at least %u",
 	                                           out->frame_bytes, RAW_TAG_BYTES, least);
+}
+
+/* A receiver looks for the tag where the frame's type and protocol say that its headers end. */
+static bool tag_can_be_found(const struct raw_flow_settings *flow)
+{
+	g_autofree uint32_t *positions = g_new(uint32_t, flow->field_count);
+	struct raw_template template;
+	uint8_t head[FRAME_HEAD_BYTES];
+	struct packet packet;
+
+	raw_template_init(&template, flow);
+
+	struct frame frame = {.data = head, .length = template.length, .stored = template.stored};
+
+	for (uint32_t k = 0; template.tag && k < (template.varies ? PROTOCOL_VALUES : 1); k++) {
+		for (uint32_t i = 0; i < flow->field_count; i++)
+			positions[i] = k % flow->fields[i].count;
+		raw_template_write(&template, positions, &(struct raw_tag){0}, head);
+		if (!packet_parse(&frame, &packet) || raw_tag_offset(&packet) != template.tag)
+			return false;
+	}
+	return true;
 }
 
 static time_ps read_delay(const Otg__FlowDelay *delay, double line_rate_bps)
@@ -161,6 +184,11 @@ bool plan_raw_flows(struct planner *planner)
 		if (!names_add(planner->flows, &flow->name, f) || !read_path(planner, flow, &out) ||
 		    !read_size(planner, flow, &out) || !read_timing(planner, flow, &out))
 			return false;
+		if (!tag_can_be_found(&out))
+			warn(planner, &flow->packet,
+			     "a type, version or protocol disagrees with the headers that are "
+			     "listed, "
+			     "so such frames will count as lost");
 		if (latency && latency->mode == OTG__FLOW_LATENCY_METRICS__MODE__ENUM__cut_through)
 			warn(planner, &latency->mode,
 			     "no effect: latency is from last bit out to last bit in");

@@ -214,12 +214,13 @@ static bool read_constant(struct planner *planner, const void *pattern, uint16_t
 	return field.count == 1 || REFUSE(planner, pattern, "must have a single value");
 }
 
-static bool check_computed(struct planner *planner, const void *pattern)
+/* A length may be 0, which clients fill in, or `known` if that is what it always is. */
+static bool check_computed(struct planner *planner, const void *pattern, uint32_t known)
 {
 	uint32_t value = 0;
 
 	return read_constant(planner, pattern, 16, &value) &&
-	       (!value ||
+	       (!value || value == known ||
 	        REFUSE(planner, pattern, "cannot be set: lengths follow from the frame size"));
 }
 
@@ -274,8 +275,8 @@ static bool overlay_ipv4(struct builder *builder, const Otg__FlowIpv4 *ipv4, uns
 {
 	const Otg__FlowIpv4Priority *priority = OR_DEFAULT(ipv4->priority, FLOW_IPV4_PRIORITY);
 
-	return check_computed(builder->planner, ipv4->header_length) &&
-	       check_computed(builder->planner, ipv4->total_length) &&
+	return check_computed(builder->planner, ipv4->header_length, IPV4_BYTES / 4) &&
+	       check_computed(builder->planner, ipv4->total_length, 0) &&
 	       overlay(builder, ipv4, ipv4_layout, at) &&
 	       overlay(builder, priority, raw_priority_layout, at) &&
 	       overlay(builder, priority->dscp, dscp_layout, at) &&
@@ -298,8 +299,8 @@ static bool build_ip(struct builder *builder, const struct stack *stack,
 	if (v4)
 		ipv4_set_word(out->header + l3, 6, 0); /* the model's default allows fragments */
 	if ((stack->ipv4 && !overlay_ipv4(builder, stack->ipv4, l3)) ||
-	    (stack->ipv6 && !check_computed(builder->planner, stack->ipv6->payload_length)) ||
-	    (stack->udp && !check_computed(builder->planner, stack->udp->length)) ||
+	    (stack->ipv6 && !check_computed(builder->planner, stack->ipv6->payload_length, 0)) ||
+	    (stack->udp && !check_computed(builder->planner, stack->udp->length, 0)) ||
 	    !overlay(builder, stack->ipv6, ipv6_layout, l3) ||
 	    !overlay(builder, stack->udp, udp_layout, l4))
 		return false;

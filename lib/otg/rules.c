@@ -251,14 +251,14 @@ static bool check_range(const struct reading *reading, const struct rule *rule,
 {
 	double value = field->type == PROTOBUF_C_TYPE_UINT32   ? (double)*(const uint32_t *)item
 	               : field->type == PROTOBUF_C_TYPE_UINT64 ? (double)*(const uint64_t *)item
-	               : field->type == PROTOBUF_C_TYPE_FLOAT  ? *(const float *)item
+	               : field->type == PROTOBUF_C_TYPE_FLOAT  ? otg_float(*(const float *)item)
 	                                                       : *(const double *)item;
 
 	if (value >= rule->min && value <= rule->max)
 		return true;
 	if (isinf(rule->max))
-		return refuse(reading, item, "must be at least %.0f, not %.16g", rule->min, value);
-	return refuse(reading, item, "must be from %.0f to %.0f, not %.16g", rule->min, rule->max,
+		return refuse(reading, item, "must be at least %.0f, not %.15g", rule->min, value);
+	return refuse(reading, item, "must be from %.0f to %.0f, not %.15g", rule->min, rule->max,
 	              value);
 }
 

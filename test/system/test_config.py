@@ -41,6 +41,10 @@ def changed(document, path, value):
     return document
 
 
+def ipv4_packet(**fields):
+    return [{"ethernet": {}}, {"ipv4": {"header_length": {"value": 5}, **fields}}]
+
+
 def test_every_example_is_run_here():
     text = (ROOT / "test/system/test_config.py").read_text()
     names = [str(path.relative_to(CONF)) for path in CONF.rglob("*.json")]
@@ -193,6 +197,7 @@ REFUSED = [
     ("pause-storm", "flows[0].packet[1].ipv4.priority.dscp.phb.value", 64, "from 0 to 63"),
     ("pause-storm", "flows[0].packet[2].udp.length", {"value": 9}, "follow from the frame size"),
     ("pause-storm", "flows[0].rate", {"percentage": 0}, "below the least rate"),
+    ("pause-storm", "flows[0].rate.percentage", 100.1, "from 0 to 100, not 100.1\n"),
     ("pause-storm", "flows[0].tx_rx.device.bidirectional", True, "is not supported"),
 ]
 
@@ -254,6 +259,8 @@ def test_a_fault_within_a_value_is_named(rocemu, name, path, value, message):
         ("all-reduce", f"{SINGLE}.transport.rocev2.qp_negotiation", {"choice": "tcp"}, "automatic"),
         ("all-reduce", "layer1[0].mtu", 1500, "(and 3 more like it)"),
         ("pause-storm", "flows[0].rate", {"gbps": 401}, "the line carries only 47892720"),
+        ("pause-storm", "flows[0].packet", ipv4_packet(protocol={"value": 17}), "count as lost"),
+        ("pause-storm", "flows[0].packet", ipv4_packet(protocol={"values": [6, 17]}), "as lost"),
     ],
 )
 def test_a_setting_that_is_bent_draws_a_warning(rocemu, name, path, value, cause):
