@@ -2,7 +2,6 @@
 
 /* mix_of_collectives: tenants, their process groups, their operations and background traffic. */
 
-#include "nic/raw_tag.h"
 #include "otg/planner.h"
 
 struct group {
@@ -273,11 +272,8 @@ static bool add_background_load(struct mixer *mixer, const Otg__BackgroundLoad *
 	const struct rank *ranks = planner->plan->workload.ranks;
 	const struct group *group = optional_group(mixer, &load->process_group);
 
-	if (!group)
+	if (!group || !check_room_for_flows(planner, load, group->count))
 		return false;
-	if (planner->raw_flows->len + group->count > RAW_MAX_FLOWS)
-		return REFUSE(planner, load, "makes more flows than the limit of %d",
-		              RAW_MAX_FLOWS);
 	tenant->background_flows = PLAN_NEW(planner, uint32_t, group->count);
 	for (uint32_t m = 0; m < group->count; m++) {
 		const struct rank *from = &ranks[group->members[m]];
@@ -294,18 +290,26 @@ static bool add_background_load(struct mixer *mixer, const Otg__BackgroundLoad *
 	              group->name);
 }
 
+/* The two directions of a bidirectional flow are neighbours of one name. */
 static bool read_background(struct mixer *mixer, const Otg__BackgroundTraffic *traffic,
                             struct names *claimed, struct tenant *tenant)
 {
+	const GArray *flows = mixer->planner->raw_flows;
+
 	if (traffic->line_rate_percentage)
 		return add_background_load(mixer, traffic->line_rate_percentage, tenant);
-	tenant->background_flows = PLAN_NEW(mixer->planner, uint32_t, traffic->n_flows);
+	tenant->background_flows = PLAN_NEW(mixer->planner, uint32_t, 2 * traffic->n_flows);
 	for (size_t i = 0; i < traffic->n_flows; i++) {
-		uint32_t *flow = &tenant->background_flows[tenant->background_flow_count++];
+		uint32_t flow;
 
-		if (!names_find(mixer->planner->flows, &traffic->flows[i], flow) ||
-		    !names_add(claimed, &traffic->flows[i], *flow))
+		if (!names_find(mixer->planner->flows, &traffic->flows[i], &flow) ||
+		    !names_add(claimed, &traffic->flows[i], flow))
 			return false;
+		tenant->background_flows[tenant->background_flow_count++] = flow;
+		if (flow + 1 < flows->len &&
+		    g_str_equal(g_array_index(flows, struct raw_flow_settings, flow + 1).name,
+		                traffic->flows[i]))
+			tenant->background_flows[tenant->background_flow_count++] = flow + 1;
 	}
 	return true;
 }

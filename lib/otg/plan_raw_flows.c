@@ -48,25 +48,25 @@ static void join_nics(struct planner *planner, const struct plan_nic *from,
 	out->rx_ports[out->rx_port_count++] = to->port;
 }
 
-static bool read_path(struct planner *planner, const Otg__Flow *flow, struct raw_flow_settings *out)
+static bool read_path(struct planner *planner, const Otg__Flow *flow, bool reversed,
+                      struct raw_flow_settings *out)
 {
 	const Otg__FlowRouter *ends = flow->tx_rx->device;
-	const struct plan_nic *from = NULL, *to = NULL;
+	struct raw_direction way = {.reversed = reversed};
 
 	if (!ends)
 		return read_port_ends(planner, flow->tx_rx->port, out) &&
-		       build_raw_headers(planner, flow, NULL, NULL, out);
-	if (ends->bidirectional)
-		return REFUSE(planner, &ends->bidirectional,
-		              "is not supported; give each direction a flow of its own");
-	if (!read_endpoint(planner, ends->tx_names, ends->n_tx_names, &from) ||
-	    !read_endpoint(planner, ends->rx_names, ends->n_rx_names, &to))
+		       build_raw_headers(planner, flow, way, out);
+	if (!read_endpoint(planner, ends->tx_names, ends->n_tx_names,
+	                   reversed ? &way.to : &way.from) ||
+	    !read_endpoint(planner, ends->rx_names, ends->n_rx_names,
+	                   reversed ? &way.from : &way.to))
 		return false;
-	if (ip_is_v4(&from->settings.ip) != ip_is_v4(&to->settings.ip))
+	if (ip_is_v4(&way.from->settings.ip) != ip_is_v4(&way.to->settings.ip))
 		return REFUSE(planner, ends, "\"%s\" and \"%s\" are of different IP versions",
-		              from->name, to->name);
-	join_nics(planner, from, to, out);
-	return build_raw_headers(planner, flow, from, to, out);
+		              way.from->name, way.to->name);
+	join_nics(planner, way.from, way.to, out);
+	return build_raw_headers(planner, flow, way, out);
 }
 
 static bool read_size(struct planner *planner, const Otg__Flow *flow, struct raw_flow_settings *out)
@@ -173,31 +173,46 @@ static bool read_timing(struct planner *planner, const Otg__Flow *flow,
 	return true;
 }
 
+bool check_room_for_flows(struct planner *planner, const void *where, size_t count)
+{
+	return planner->raw_flows->len + count <= RAW_MAX_FLOWS ||
+	       REFUSE(planner, where, "makes more flows than the limit of %d", RAW_MAX_FLOWS);
+}
+
+static bool add_direction(struct planner *planner, const Otg__Flow *flow, bool reversed)
+{
+	struct raw_flow_settings out = {.name = plan_text(planner->plan, flow->name)};
+
+	if (!check_room_for_flows(planner, flow, 1) || !read_path(planner, flow, reversed, &out) ||
+	    !read_size(planner, flow, &out) || !read_timing(planner, flow, &out))
+		return false;
+	if (!tag_can_be_found(&out))
+		warn(planner, &flow->packet,
+		     "a type, version or protocol disagrees with the headers that are listed, "
+		     "so such frames will count as lost");
+	g_array_append_val(planner->raw_flows, out);
+	return true;
+}
+
 bool plan_raw_flows(struct planner *planner)
 {
-	for (uint32_t f = 0; f < planner->config->n_flows; f++) {
+	for (size_t f = 0; f < planner->config->n_flows; f++) {
 		const Otg__Flow *flow = planner->config->flows[f];
-		const Otg__FlowLatencyMetrics *latency =
-			flow->metrics ? flow->metrics->latency : NULL;
-		struct raw_flow_settings out = {.name = plan_text(planner->plan, flow->name)};
+		const Otg__FlowMetrics *metrics = OR_DEFAULT(flow->metrics, FLOW_METRICS);
+		bool bidirectional = flow->tx_rx->device && flow->tx_rx->device->bidirectional;
 
-		if (!names_add(planner->flows, &flow->name, f) || !read_path(planner, flow, &out) ||
-		    !read_size(planner, flow, &out) || !read_timing(planner, flow, &out))
+		if (!names_add(planner->flows, &flow->name, planner->raw_flows->len) ||
+		    !add_direction(planner, flow, false) ||
+		    (bidirectional && !add_direction(planner, flow, true)))
 			return false;
-		if (!tag_can_be_found(&out))
-			warn(planner, &flow->packet,
-			     "a type, version or protocol disagrees with the headers that are "
-			     "listed, "
-			     "so such frames will count as lost");
-		if (latency && latency->mode == OTG__FLOW_LATENCY_METRICS__MODE__ENUM__cut_through)
-			warn(planner, &latency->mode,
+		if (metrics->latency &&
+		    metrics->latency->mode == OTG__FLOW_LATENCY_METRICS__MODE__ENUM__cut_through)
+			warn(planner, &metrics->latency->mode,
 			     "no effect: latency is from last bit out to last bit in");
-		if (flow->metrics && flow->metrics->predefined_metric_tags &&
-		    flow->metrics->predefined_metric_tags->rx_name)
-			warn(planner, flow->metrics->predefined_metric_tags,
+		if (metrics->predefined_metric_tags && metrics->predefined_metric_tags->rx_name)
+			warn(planner, metrics->predefined_metric_tags,
 			     "no effect: a flow has one row of metrics, over all its receiving "
 			     "ports");
-		g_array_append_val(planner->raw_flows, out);
 	}
 	return true;
 }

@@ -35,7 +35,7 @@ struct planner {
 	struct names *ports;
 	struct names *ethernets; /* each gives its first NIC, or ETHERNET_WITHOUT_IP */
 	struct names *addresses; /* each gives a NIC */
-	struct names *flows;     /* each raw flow gives its index */
+	struct names *flows;     /* each raw flow gives the index of its first direction */
 	const Otg__Layer1 **layer1_of_port;
 	uint32_t *first_nic_of_port;
 	struct nic_source *nic_sources;
@@ -81,13 +81,22 @@ bool read_transport(struct planner *planner, const Otg__Transport *transport, st
 /* plan_mix.c */
 bool plan_mix(struct planner *planner, const Otg__MixOfCollectives *mix);
 
-/* plan_raw_flows.c. Adds a UDP flow between two NICs, at a share of the sender's line rate. */
+/* plan_raw_flows.c */
+bool check_room_for_flows(struct planner *planner, const void *where, size_t count);
+
+/* Adds a UDP flow between two NICs, at a share of the sender's line rate. */
 uint32_t add_background_flow(struct planner *planner, const char *name, uint32_t from, uint32_t to,
                              double share);
 
-/* raw_headers.c. `from` and `to` are the NICs of a flow between devices, or NULL. */
-bool build_raw_headers(struct planner *planner, const Otg__Flow *flow, const struct plan_nic *from,
-                       const struct plan_nic *to, struct raw_flow_settings *out);
+/* One direction of a raw flow. */
+struct raw_direction {
+	const struct plan_nic *from, *to; /* NULL in a flow between ports */
+	bool reversed;                    /* the way back of a bidirectional flow */
+};
+
+/* raw_headers.c */
+bool build_raw_headers(struct planner *planner, const Otg__Flow *flow,
+                       struct raw_direction direction, struct raw_flow_settings *out);
 
 static inline uint8_t traffic_class(uint32_t dscp, Otg__Rocev2Ecn__Enum ecn)
 {

@@ -82,6 +82,7 @@ struct stack {
 
 struct builder {
 	struct planner *planner;
+	struct raw_direction direction;
 	struct raw_flow_settings *out;
 	GArray *fields;
 };
@@ -181,17 +182,29 @@ static bool read_pattern(struct planner *planner, const ProtobufCMessage *patter
 	                    chosen(pattern, "decrement"), field);
 }
 
+static const char *opposite_key(const char *key)
+{
+	static const char *const pairs[] = {"src", "dst", "src_port", "dst_port"};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++)
+		if (g_str_equal(key, pairs[i]))
+			return pairs[i ^ 1];
+	return key;
+}
+
 static bool overlay(struct builder *builder, const void *header, const struct layout *layout,
                     unsigned at)
 {
 	uint8_t *bytes = builder->out->header;
 
 	for (; header && layout->key; layout++) {
+		const char *key =
+			builder->direction.reversed ? opposite_key(layout->key) : layout->key;
 		struct raw_field field = {.bit_offset = (uint16_t)(8 * at + layout->bit_offset),
 		                          .bits = layout->bits};
 
 		field.start = get_bits(bytes, field.bit_offset, field.bits);
-		if (!read_pattern(builder->planner, child(header, layout->key), &field))
+		if (!read_pattern(builder->planner, child(header, key), &field))
 			return false;
 		/* Clients send a zero address for one that a script only looked at. */
 		if (field.start || field.count > 1 || field.bits < IPV4_BITS)
@@ -254,15 +267,16 @@ static bool read_stack(struct planner *planner, const Otg__Flow *flow, struct st
 	return true;
 }
 
-static bool build_pause(struct builder *builder, const struct stack *stack,
-                        const struct plan_nic *from)
+static bool build_pause(struct builder *builder, const struct stack *stack)
 {
 	struct link_header link = {.destination = {{0x01, 0x80, 0xc2, 0, 0, 0x01}}};
 	const void *header = stack->pfc ? (const void *)stack->pfc : stack->global_pause;
 	uint8_t *bytes = builder->out->header;
 
-	if (from)
-		link.source = from->settings.mac;
+	/* Either way, a pause goes to the link's other end. */
+	builder->direction.reversed = false;
+	if (builder->direction.from)
+		link.source = builder->direction.from->settings.mac;
 	store_be16(bytes + ethernet_write(bytes, &link, ETHER_MAC_CONTROL),
 	           stack->pfc ? OPCODE_PRIORITY_PAUSE : OPCODE_GLOBAL_PAUSE);
 	builder->out->header_bytes = ETHERNET_BYTES + 4 + (stack->pfc ? 2 * PRIORITIES : 0);
@@ -343,10 +357,17 @@ static bool overlay_vlan(struct builder *builder, const Otg__FlowVlan *vlan)
 	return overlay(builder, vlan, vlan_layout, ETHERNET_BYTES);
 }
 
+static bool has_destination_mac(const struct stack *stack)
+{
+	return stack->ethernet && stack->ethernet->dst && !chosen(stack->ethernet->dst, "auto");
+}
+
 static bool overlay_link(struct builder *builder, const struct stack *stack)
 {
 	const Otg__FlowEthernet *ethernet = stack->ethernet;
 	bool tag_added = !stack->vlan && ether_type_is_vlan(load_be16(builder->out->header + 12));
+	/* The way back has a next hop of its own too, which the sender's MAC must not replace. */
+	bool sets_macs = !builder->direction.reversed || has_destination_mac(stack);
 	uint32_t queue = 0;
 
 	if (ethernet && ethernet->pfc_queue) {
@@ -354,16 +375,15 @@ static bool overlay_link(struct builder *builder, const struct stack *stack)
 			return false;
 		builder->out->priority = (int)queue;
 	}
-	return overlay(builder, ethernet, mac_layout, 0) &&
+	return (!sets_macs || overlay(builder, ethernet, mac_layout, 0)) &&
 	       overlay(builder, ethernet, type_layout, tag_added ? VLAN_BYTES : 0) &&
 	       (!stack->vlan || overlay_vlan(builder, stack->vlan));
 }
 
-static bool build_data(struct builder *builder, const struct stack *stack,
-                       const struct plan_nic *from, const struct plan_nic *to)
+static bool build_data(struct builder *builder, const struct stack *stack)
 {
 	struct raw_flow_settings *out = builder->out;
-	const Otg__AutoAddressPattern *destination = stack->ethernet ? stack->ethernet->dst : NULL;
+	const struct plan_nic *from = builder->direction.from, *to = builder->direction.to;
 	struct link_header link = {.vlan.tpid = stack->vlan ? ETHER_VLAN : 0};
 	struct ip_header ip = {0};
 
@@ -376,6 +396,8 @@ static bool build_data(struct builder *builder, const struct stack *stack,
 			              stack->ipv4 ? (const void *)stack->ipv4 : stack->ipv6,
 			              "is not of the IP version of \"%s\"", from->name);
 		link.source = from->settings.mac;
+		if (builder->direction.reversed)
+			link.destination = to->settings.mac;
 		link.vlan = from->settings.vlan.tpid ? from->settings.vlan : link.vlan;
 		ip.source = from->settings.ip;
 		ip.destination = to->settings.ip;
@@ -386,7 +408,7 @@ static bool build_data(struct builder *builder, const struct stack *stack,
 	}
 	if (!build_ip(builder, stack, &link, &ip))
 		return false;
-	if (!destination || chosen(destination, "auto")) {
+	if (!has_destination_mac(stack)) {
 		if (from) {
 			out->nic = (uint32_t)(from - builder->planner->plan->nics);
 			out->towards = to->settings.ip;
@@ -397,18 +419,18 @@ static bool build_data(struct builder *builder, const struct stack *stack,
 	return overlay_link(builder, stack);
 }
 
-bool build_raw_headers(struct planner *planner, const Otg__Flow *flow, const struct plan_nic *from,
-                       const struct plan_nic *to, struct raw_flow_settings *out)
+bool build_raw_headers(struct planner *planner, const Otg__Flow *flow,
+                       struct raw_direction direction, struct raw_flow_settings *out)
 {
 	g_autoptr(GArray) fields = g_array_new(false, false, sizeof(struct raw_field));
-	struct builder builder = {planner, out, fields};
+	struct builder builder = {planner, direction, out, fields};
 	struct stack stack = {0};
 
 	out->nic = NO_INDEX;
 	out->priority = -1;
 	if (!read_stack(planner, flow, &stack) ||
-	    !(stack.pfc || stack.global_pause ? build_pause(&builder, &stack, from)
-	                                      : build_data(&builder, &stack, from, to)))
+	    !(stack.pfc || stack.global_pause ? build_pause(&builder, &stack)
+	                                      : build_data(&builder, &stack)))
 		return false;
 	out->field_count = fields->len;
 	out->fields = plan_keep(planner->plan, g_array_steal(fields, NULL));

@@ -256,3 +256,26 @@ def test_ipv6_in_a_vlan(rocemu):
         rows = udp_fields(lab.captured(1), "vlan.id", "ipv6.dst", "frame.len")
         assert rows == [["7", "2001:2:0:1::2", "252"]] * 3
         assert lab.ports()[1].capture == "stopped"
+
+
+def test_a_bidirectional_flow_is_reversed_on_its_way_back(rocemu):
+    with serving(rocemu) as server:
+        lab = Lab(server.api("grpc"), [400] * 2)
+        flow = lab.udp("data", 0, 1, frames=2)
+        flow.tx_rx.device.bidirectional = True
+        flow.packet[0].src.value = "02:00:00:00:00:01"
+        flow.packet[2].dst_port.value = 9
+        lab.capture_on(0)
+        lab.apply()
+        lab.set_port("capture", "start")
+        lab.transmit("start", "data")
+        request = lab.api.metrics_request()
+        request.flow.flow_names = ["data"]
+
+        def rows():
+            rows = lab.api.get_metrics(request).flow_metrics
+            return [(row.name, row.port_tx, row.port_rx, row.frames_rx) for row in rows]
+
+        wait_for(lambda: rows() == [("data", "p0", "p1", 2), ("data", "p1", "p0", 2)])
+        back = udp_fields(lab.captured(0), "ip.src", "ip.dst", "udp.srcport", "udp.dstport")
+        assert back == [[lab.address(1), lab.address(0), "9", port] for port in ("5000", "5001")]

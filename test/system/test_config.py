@@ -198,7 +198,6 @@ REFUSED = [
     ("pause-storm", "flows[0].packet[2].udp.length", {"value": 9}, "follow from the frame size"),
     ("pause-storm", "flows[0].rate", {"percentage": 0}, "below the least rate"),
     ("pause-storm", "flows[0].rate.percentage", 100.1, "from 0 to 100, not 100.1\n"),
-    ("pause-storm", "flows[0].tx_rx.device.bidirectional", True, "is not supported"),
 ]
 
 # The error is at a place within the changed value, which the message gives.

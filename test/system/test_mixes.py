@@ -103,3 +103,12 @@ def test_overlapping_groups_share_the_link_of_their_common_rank(rocemu, four):
     both = tenant("t", {"a": [0, 1], "b": [0, 2]}, *operations, mode="parallel")
     rates = [8 * row["algbw"] for row in rounds(rocemu, as_mix(four, both))]
     assert rates == pytest.approx([392.10 / 2] * 2, rel=0.01)
+
+
+def test_a_bidirectional_background_flow_runs_both_ways(rocemu, four):
+    ends = {"tx_names": ["rank0-ip"], "rx_names": ["rank1-ip"], "bidirectional": True}
+    four["flows"] = [{"name": "noise", "tx_rx": {"device": ends}, "rate": {"percentage": 1}}]
+    noisy = tenant("t", EVERYONE, collective(RING, MIB), background_traffic={"flows": ["noise"]})
+    there, back = rocemu.tables("raw_flows", "run", as_mix(four, noisy))["raw_flows"]
+    assert there["frames_rx"] == pytest.approx(back["frames_rx"], rel=0.02)
+    assert there["frames_rx"] > 100

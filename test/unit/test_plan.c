@@ -413,6 +413,24 @@ static void flows_between_ports_are_sent_as_written(void **state G_GNUC_UNUSED)
 	assert_int_equal(plan->raw_flows[0].duration, TIME_NEVER);
 }
 
+static void given_macs_change_places_on_the_way_back(void **state G_GNUC_UNUSED)
+{
+	json_t *config = four_devices();
+
+	update(config, "devices/0/ethernets/0", parse("{'mac': '00:11:22:33:44:55'}"));
+	json_object_set_new(config, "flows",
+	                    parse("[{'name': 'f', 'tx_rx': {'device': {'tx_names': ['rank0-ip'],"
+	                          " 'rx_names': ['rank1-ip'], 'bidirectional': true}}, 'packet':"
+	                          " [{'ethernet': {'dst': {'value': '02:00:00:00:00:09'}}}]}]"));
+
+	g_autoptr(Plan) plan = plan_of(config);
+
+	assert_hex(plan->raw_flows[0].header, "020000000009 001122334455");
+	assert_hex(plan->raw_flows[1].header, "001122334455 020000000009");
+	assert_hex(plan->raw_flows[1].header + 26, "c6120003 c6120002");
+	assert_true(plan->raw_flows[1].tx_port == 1 && plan->raw_flows[1].nic == NO_INDEX);
+}
+
 static void a_generated_config_binds_every_xpu(void **state G_GNUC_UNUSED)
 {
 	g_autoptr(json_t) stored = parse("{'ports': [{'name': 'kept', 'location': '1'}]}");
@@ -447,6 +465,7 @@ int main(void)
 		cmocka_unit_test(a_foreign_peer_is_checked_in_full),
 		cmocka_unit_test(a_flow_between_devices_takes_their_addresses),
 		cmocka_unit_test(flows_between_ports_are_sent_as_written),
+		cmocka_unit_test(given_macs_change_places_on_the_way_back),
 		cmocka_unit_test(a_generated_config_binds_every_xpu),
 	};
 

@@ -50,8 +50,11 @@ static GArray *find_names(const struct plan *plan, uint32_t count,
 	for (size_t i = 0; i < json_array_size(names); i++)
 		g_hash_table_add(wanted, (char *)json_string_value(json_array_get(names, i)));
 	for (uint32_t i = 0; i < count; i++)
-		if (g_hash_table_remove(wanted, name_of(plan, i)) || !json_array_size(names))
+		if (g_hash_table_contains(wanted, name_of(plan, i)) || !json_array_size(names))
 			g_array_append_val(found, i);
+	/* Only now, as both directions of a flow have its name. */
+	for (unsigned i = 0; i < found->len; i++)
+		g_hash_table_remove(wanted, name_of(plan, g_array_index(found, uint32_t, i)));
 	for (size_t i = 0; i < json_array_size(names); i++) {
 		const char *name = json_string_value(json_array_get(names, i));
 
