@@ -11,6 +11,7 @@ sources += files(
   'settings.c',
   'switch/alone.c',
   'switch/buffer.c',
+  'switch/classify.c',
   'switch/directory.c',
   'switch/egress.c',
   'switch/event_heap.c',

@@ -1,181 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Where each arriving frame goes. Nothing here depends on the state of the queues. */
+/* The port by which each arriving frame leaves. Nothing here depends on the state of the queues. */
 
-#include <netinet/in.h>
+#include "fabric/switch/classify.h"
 
-#include "fabric/switch/state.h"
-#include "wire/neighbour.h"
-
-#define NEIGHBOUR_PRIORITY 7
 #define IPV4_TTL_OFFSET 8
 #define IPV6_HOP_LIMIT_OFFSET 7
 #define IPV4_FLOW_BYTES 48
 #define IPV6_FLOW_BYTES 64
-
-/* In place of a test port: the frame needs no route, being gone, flooded or a pause. */
-#define NO_HOST NO_INDEX
-
-G_GNUC_NO_INLINE static uint32_t drop(struct fabric_switch *sw, uint32_t port, struct frame *frame,
-                                      enum drop_reason reason)
-{
-	switch_drop(sw, port, frame, reason);
-	frame->flags = 0;
-	return NO_HOST;
-}
-
-static uint32_t host_at(const struct fabric_switch *sw, uint32_t port)
-{
-	return sw->site->topology->nodes[sw->node].ports[port].peer;
-}
-
-static const struct directory_entry *find_ip(const struct fabric_switch *sw,
-                                             const struct ip_addr *ip)
-{
-	return directory_find(sw->site->directory, directory_ip_key(ip));
-}
-
-static uint32_t answer_for_gateway(struct fabric_switch *sw, uint32_t port, struct frame *frame,
-                                   const struct neighbour_message *request)
-{
-	struct neighbour_message reply = neighbour_reply(request, &fabric_mac);
-	struct frame answer = *frame;
-
-	if (!sw->hooks.allocate(sw->hooks.context, &answer))
-		return drop(sw, port, frame, DROP_NO_MBUF);
-	switch_release(sw, frame);
-	reply.from_router = true;
-	neighbour_write(&answer, &reply);
-	*frame = answer;
-	return host_at(sw, port);
-}
-
-/* A request goes only to the owner of the address if that is known, as with ARP suppression. */
-static uint32_t find_neighbour(struct fabric_switch *sw, uint32_t port, struct frame *frame,
-                               const struct neighbour_message *request)
-{
-	uint32_t owner = find_ip(sw, &request->target_ip)->host;
-
-	if (owner == DIRECTORY_GATEWAY)
-		return answer_for_gateway(sw, port, frame, request);
-	if (ip_is_zero(&request->sender_ip) || ip_equal(&request->sender_ip, &request->target_ip)) {
-		frame->flags |= FRAME_FLOOD;
-		return NO_HOST;
-	}
-	if (owner != NO_INDEX)
-		return owner;
-	if (!sw->site->directory->learns)
-		return drop(sw, port, frame, DROP_NO_ROUTE);
-	frame->flags |= FRAME_FLOOD | FRAME_FLOOD_BACK;
-	return NO_HOST;
-}
-
-static uint32_t route(struct fabric_switch *sw, uint32_t port, struct frame *frame,
-                      const struct packet *packet, const struct directory_entry *owner)
-{
-	if (!switch_make_writable(sw, frame))
-		return drop(sw, port, frame, DROP_NO_MBUF);
-	memcpy(frame->data, &owner->mac, sizeof(owner->mac));
-	memcpy(frame->data + sizeof(owner->mac), &fabric_mac, sizeof(fabric_mac));
-	if (packet->vlan.tpid && owner->vlan.tpid)
-		store_be16(frame->data + ETHERNET_BYTES,
-		           (packet->vlan.tci & 0xf000) | (owner->vlan.tci & 0x0fff));
-	frame->flags |= FRAME_ROUTED;
-	return owner->host;
-}
-
-/* For a destination MAC that no test port has. */
-G_GNUC_NO_INLINE static uint32_t route_or_flood(struct fabric_switch *sw, uint32_t port,
-                                                struct frame *frame, const struct packet *packet)
-{
-	static const uint8_t link_local[] = {0x01, 0x80, 0xc2, 0x00, 0x00};
-
-	if (packet->l4 && !(frame->data[0] & 1)) {
-		struct ip_addr destination = packet_destination(frame, packet);
-		const struct directory_entry *owner = find_ip(sw, &destination);
-
-		if (owner->host < DIRECTORY_GATEWAY)
-			return route(sw, port, frame, packet, owner);
-	}
-	if (!memcmp(frame->data, &fabric_mac, sizeof(fabric_mac)) ||
-	    !memcmp(frame->data, link_local, sizeof(link_local)) ||
-	    sw->site->topology->host_count == 1)
-		return drop(sw, port, frame, DROP_NO_ROUTE);
-	frame->flags |= FRAME_FLOOD;
-	return NO_HOST;
-}
-
-static inline uint32_t find_destination(struct fabric_switch *sw, uint32_t port,
-                                        struct frame *frame, const struct packet *packet)
-{
-	uint32_t host = directory_find(sw->site->directory, directory_mac_key(frame->data))->host;
-
-	return host != NO_INDEX ? host : route_or_flood(sw, port, frame, packet);
-}
-
-G_GNUC_NO_INLINE static uint32_t classify_other(struct fabric_switch *sw, uint32_t port,
-                                                struct frame *frame, const struct packet *packet)
-{
-	struct directory *directory = sw->site->directory;
-	struct neighbour_message message;
-
-	if (packet->ether_type == ETHER_MAC_CONTROL) {
-		frame->flags = FRAME_PAUSE;
-		return NO_HOST;
-	}
-	if (!packet->l4)
-		frame->priority = packet->vlan.tci >> 13;
-	if (!neighbour_parse(frame, packet, &message))
-		return find_destination(sw, port, frame, packet);
-	frame->flags = FRAME_NEIGHBOUR;
-	frame->priority = NEIGHBOUR_PRIORITY;
-	if (directory->learns && !ip_is_zero(&message.sender_ip))
-		directory_add_ip(directory, &message.sender_ip, &message.sender_mac, message.vlan,
-		                 host_at(sw, port));
-	if (message.is_reply)
-		return find_destination(sw, port, frame, packet);
-	return find_neighbour(sw, port, frame, &message);
-}
-
-static uint16_t hash_of(const struct frame *frame, const struct packet *packet)
-{
-	if (!packet->l4)
-		return (uint16_t)hash_mix(load_be64(frame->data) ^ load_be32(frame->data + 8));
-
-	struct ip_addr source = packet_source(frame, packet);
-	struct ip_addr destination = packet_destination(frame, packet);
-	bool has_ports = (packet->protocol == PROTOCOL_UDP || packet->protocol == IPPROTO_TCP) &&
-	                 packet->l4 + 4 <= frame->stored;
-	uint32_t ports = has_ports ? load_be32(frame->data + packet->l4) : 0;
-
-	return flow_hash(&source, &destination, packet->protocol, ports >> 16, (uint16_t)ports);
-}
-
-G_GNUC_NO_INLINE static void learn_source(struct fabric_switch *sw, uint32_t port,
-                                          const struct frame *frame)
-{
-	struct mac_addr source;
-
-	memcpy(&source, frame->data + sizeof(source), sizeof(source));
-	if (!(source.bytes[0] & 1) && !mac_equal(&source, &fabric_mac))
-		directory_add_mac(sw->site->directory, &source, host_at(sw, port));
-}
-
-/* Read the headers of a frame from a test port, and return the test port that it is for. */
-static inline uint32_t classify(struct fabric_switch *sw, uint32_t port, struct frame *frame)
-{
-	struct packet packet;
-
-	if (G_UNLIKELY(!packet_parse(frame, &packet)))
-		return drop(sw, port, frame, DROP_MALFORMED);
-	frame->flags = 0;
-	frame->priority = sw->settings->dscp_to_priority[packet.traffic_class >> 2];
-	frame->hash = sw->among_others ? hash_of(frame, &packet) : 0;
-	if (G_UNLIKELY(sw->site->directory->learns))
-		learn_source(sw, port, frame);
-	if (G_UNLIKELY(packet.protocol != PROTOCOL_UDP))
-		return classify_other(sw, port, frame, &packet);
-	return find_destination(sw, port, frame, &packet);
-}
 
 G_GNUC_NO_INLINE static bool spend_hop(struct fabric_switch *sw, uint32_t port, struct frame *frame)
 {
@@ -188,7 +19,7 @@ G_GNUC_NO_INLINE static bool spend_hop(struct fabric_switch *sw, uint32_t port, 
 	bool v4 = packet.ether_type == ETHER_IPV4;
 
 	if (ip[v4 ? IPV4_TTL_OFFSET : IPV6_HOP_LIMIT_OFFSET] <= 1) {
-		drop(sw, port, frame, DROP_HOP_LIMIT);
+		drop_arrival(sw, port, frame, DROP_HOP_LIMIT);
 		return false;
 	}
 	if (v4)
@@ -239,14 +70,14 @@ G_GNUC_NO_INLINE static bool lost_on_link(struct fabric_switch *sw, struct switc
 	struct switch_port *port = &sw->ports[at];
 
 	if (port->down) {
-		drop(sw, at, frame, DROP_LINK_DOWN);
+		drop_arrival(sw, at, frame, DROP_LINK_DOWN);
 		return true;
 	}
 	if (!loss || frame->flags & (FRAME_PAUSE | FRAME_NEIGHBOUR) ||
 	    random_unit(&ingress->ingress_random) >= loss)
 		return false;
 	fault_toll_add(&port->toll, 1, frame->time);
-	drop(sw, at, frame, DROP_LOSS);
+	drop_arrival(sw, at, frame, DROP_LOSS);
 	return true;
 }
 
@@ -260,7 +91,7 @@ G_GNUC_NO_INLINE static bool lost_on_arrival(struct fabric_switch *sw, uint32_t 
 	if (!sw->settings->loss || frame->flags & (FRAME_PAUSE | FRAME_NEIGHBOUR) ||
 	    random_unit(&port->ingress_random) >= sw->settings->loss)
 		return false;
-	drop(sw, index, frame, DROP_LOSS);
+	drop_arrival(sw, index, frame, DROP_LOSS);
 	return true;
 }
 
@@ -277,7 +108,7 @@ static inline uint16_t choose_egress(struct fabric_switch *sw, uint32_t index, s
 
 	if (G_UNLIKELY(egress == NO_PORT)) {
 		fault_toll_add(&sw->unroutable, 1, frame->time);
-		drop(sw, index, frame, DROP_NO_ROUTE);
+		drop_arrival(sw, index, frame, DROP_NO_ROUTE);
 		return NO_PORT;
 	}
 	if (G_UNLIKELY(sw->any_impaired)) {
@@ -389,8 +220,7 @@ __attribute__((flatten)) void switch_forward(struct fabric_switch *sw, uint32_t 
 	struct switch_port *port = &sw->ports[index];
 	struct frame *frame = port->in.head, *tail = port->in.tail;
 	bool flows_keep_their_way = !port->impaired && !sw->any_impaired && !port->flows;
-	/* Routing changes the same bytes of a whole run, where they are compared and need no copy.
-	 */
+	/* Routing changes a whole run alike, if its bytes are compared and can change in place. */
 	uint8_t run_flags =
 		FRAME_LOSSLESS | (port->faces_host && !sw->hooks.make_writable ? FRAME_ROUTED : 0);
 	uint8_t as_sent[IPV6_FLOW_BYTES] = {0};

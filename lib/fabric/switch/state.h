@@ -6,7 +6,7 @@
  *
  *   port.in --forward.c--> buffer.h --> port.queues[8] --egress.c--> *port.out
  *            picks a port   admits or       by priority   schedules,
- *                           pauses (pfc.c)                marks
+ *            (classify.h)   pauses (pfc.c)                marks
  *
  * run.c drives these in time order.
  */
