@@ -54,11 +54,33 @@ def test_a_timed_run_agrees_on_the_mtu_and_the_count(rocemu):
 
 
 def test_sides_that_run_different_tests_both_fail(rocemu):
-    with serving(rocemu, "write", "--wait", "10s") as server:
+    with serving(rocemu, "write") as server:
         errors = rocemu(*client(rocemu, "send", "-n", 1), status=1).stderr
         assert "same test" in server.communicate(timeout=60)[1]
     assert "disconnected" in errors
     assert server.returncode == 1
+
+
+def test_a_capture_that_cannot_be_written_fails_the_test(rocemu, tmp_path):
+    (tmp_path / "full.pcap").symlink_to("/dev/full")
+    words = client(rocemu, "write", "-n", 10, "--pcap", "full.pcap", "--overwrite")
+    with serving(rocemu, "write"):
+        report = json.loads(rocemu(*words, status=1).stdout)
+    assert report["status"] == "failure"
+    assert "No space left" in report["errors"][0]
+
+
+def test_an_existing_results_file_is_refused_before_the_peer_is_awaited(rocemu, tmp_path):
+    (tmp_path / "kept.db").touch()
+    words = ["perftest", "read", "--testbed", RING, "--ip", f"{EMULATED}/24", "-R", "--wait", "1s"]
+    assert "kept.db" in rocemu(*words, "--out", "kept.db", status=2).stderr
+
+
+def test_a_testbed_of_several_processes_is_refused(rocemu):
+    ports = [{"location": str(i), "device": f"memif:{i}", "process": i} for i in range(2)]
+    words = ["perftest", "read", "--ip", f"{EMULATED}/24", "-R", "--location", 0]
+    done = rocemu(*words, "--testbed", {"format": 1, "ports": ports}, status=2)
+    assert "runs in one process" in done.stderr
 
 
 def test_a_server_gives_up_waiting(rocemu):
@@ -80,6 +102,7 @@ def test_a_waiting_server_can_be_interrupted(rocemu):
         (["write", "-R", "-n", 5], "the client decides"),
         (["write", "-R", "--vary", "a=1,2"], "--vary"),
         (["write", "-R", "-m", 1500], "--mtu"),
+        (["write", "-R", "--speed", 3], "--speed"),
         (["write", "-R", "--connect", "198.18.0.1"], "--gateway"),
         (["send", "--connect", GUEST, "--duration", "1s"], "--duration"),
     ],

@@ -12,6 +12,7 @@ tests = [
   'test_icrc.c',
   'test_marking.c',
   'test_nic.c',
+  'test_perftest_cm.c',
   'test_placement.c',
   'test_plan.c',
   'test_port.c',

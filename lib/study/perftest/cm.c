@@ -20,6 +20,8 @@ enum {
 	KEYS_ADDRESS = 24,
 	KEYS_GID = 32,
 	KEYS_BYTES = 56,
+	/* Version 6.29 has another member before the GID. It takes the shorter form too. */
+	LONGER_KEYS_BYTES = 64,
 };
 
 struct cm_channel {
@@ -276,7 +278,8 @@ static bool cm_channel_receive(struct channel *channel, void *message, size_t by
 		if (!step(cm, error))
 			return false;
 	cm->has_message = false;
-	if (cm->message_bytes != bytes)
+	if (cm->message_bytes != bytes &&
+	    !(bytes == KEYS_BYTES && cm->message_bytes == LONGER_KEYS_BYTES))
 		return run_error(error,
 		                 "the peer sent %u bytes where %zu were due: do both sides "
 		                 "run the same test, with the same -q?",
@@ -296,6 +299,7 @@ static void write_keys(const struct perftest_keys *keys, uint8_t *message)
 	memcpy(message + KEYS_GID, &keys->gid, sizeof(keys->gid));
 }
 
+/* Not the GID, whose place varies: the connection manager has given the address. */
 static bool read_keys(const uint8_t *message, struct perftest_keys *keys)
 {
 	keys->reads = load_be32(message + KEYS_READS);
@@ -303,7 +307,6 @@ static bool read_keys(const uint8_t *message, struct perftest_keys *keys)
 	                                .first_psn = load_be32(message + KEYS_PSN),
 	                                .address = load_be64(message + KEYS_ADDRESS),
 	                                .key = load_be32(message + KEYS_KEY)};
-	memcpy(&keys->gid, message + KEYS_GID, sizeof(keys->gid));
 	return true;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/compiler.h"
 #include "base/index.h"
+#include "report/file.h"
 #include "roce/cm_message.h"
 #include "roce/qp.h"
 #include "study/perftest/channel.h"
@@ -51,9 +52,20 @@ static struct qp_counters total_counters(struct perftest *test)
 	return total;
 }
 
+/* The flows of a broken session look as if they had ended. */
+static bool check_session(const struct session *session, GError **error)
+{
+	const GPtrArray *errors = session_errors(session);
+
+	return !session_is_broken(session) ||
+	       run_error(error, "%s", (const char *)errors->pdata[errors->len - 1]);
+}
+
 static bool poll_session(struct perftest *test, GError **error)
 {
 	session_poll(test->session);
+	if (!check_session(test->session, error))
+		return false;
 
 	struct qp_counters total = total_counters(test);
 	uint64_t frames = total.source.ack_rx + total.destination.frames_rx;
@@ -355,6 +367,7 @@ struct results *perftest_run(struct perftest *test, bool *passed, GError **error
 	struct results *results = session_results(test->session);
 	const char *ending = test->setup.is_interrupted() ? "manual" : "failure";
 
+	*passed = *passed && check_session(test->session, &failure);
 	results_replace(results, perftest_table(), 0, &row);
 	results_set(results, "status", json_string(*passed ? "success" : ending));
 	results_set(results, "errors", *passed ? json_array() : json_pack("[s]", failure->message));
@@ -383,6 +396,13 @@ static void make_qps(struct perftest *test, uint32_t first_number)
 	}
 }
 
+/* They are written only once the QPs are connected, which is too late to refuse. */
+static bool check_files(const struct run_options *run, GError **error)
+{
+	return (!run->out || file_may_create(run->out, run->overwrite, error)) &&
+	       (!run->pcap || file_may_create(run->pcap, run->overwrite, error));
+}
+
 static bool prepare(struct perftest *test, GError **error)
 {
 	const struct perftest_setup *setup = &test->setup;
@@ -390,8 +410,9 @@ static bool prepare(struct perftest *test, GError **error)
 	uint32_t qp_number = (uint32_t)g_random_int_range(0x100, 0xf000);
 
 	test->plan = perftest_plan(setup, settings, error);
-	if (!test->plan || (setup->options->rdma_cm && settings->is_client &&
-	                    !check_reachable(test, &settings->address, error)))
+	if (!test->plan || !check_files(&setup->run, error) ||
+	    (setup->options->rdma_cm && settings->is_client &&
+	     !check_reachable(test, &settings->address, error)))
 		return false;
 	test->engine = engine_open(setup->testbed, error);
 	if (!test->engine || !perftest_fit_mtu(test->plan, engine_max_frame(test->engine), error))

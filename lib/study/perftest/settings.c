@@ -191,7 +191,9 @@ static bool check_testbed(const struct testbed *testbed, GError **error)
 		return input_error(error,
 		                   "--testbed: a peer can only be reached through a testbed with "
 		                   "\"ports\"");
-	return true;
+	return testbed->devices->process_count <= 1 ||
+	       input_error(error,
+	                   "--testbed: perftest runs in one process, so no port may name another");
 }
 
 static struct plan *plan_of_port(const struct perftest_setup *setup, GError **error)
