@@ -21,7 +21,9 @@ static bool for_flows(const struct predict_options *options, const struct predic
 	g_autoptr(json_t) document = json_read_file(options->flows, error);
 	g_autoptr(json_t) flows = document ? predict_flows(document, model, error) : NULL;
 
-	if (flows && options->json)
+	if (document && !flows)
+		g_prefix_error(error, "%s: ", options->flows);
+	else if (flows && options->json)
 		answer_json(NULL, "flows", flows);
 	else if (flows)
 		grid_print_rows("flows", flows, stdout);

@@ -155,8 +155,21 @@ def test_a_prediction_is_kept_and_says_what_it_leaves_out(rocemu):
     assert "p.db" in rocemu(*words, status=2).stderr
 
 
+def test_like_operations_of_a_mix_are_told_apart(rocemu):
+    flows = point_to_point([(0, 1)], MIB)
+    config = as_mix(rocemu.config("gather"), tenant("t", {"all": range(8)}, flows, flows))
+    assert [row["operation"] for row in predicted(rocemu, config)] == [0, 1]
+
+
 def flow_file(**fields):
     return {"link_gbps": 1, "flows": [{"src": "A", "dst": "B", "bytes": 1, **fields}]}
+
+
+@pytest.mark.parametrize("size", ["125000000", 1.25e8])
+def test_a_size_is_reported_as_a_whole_number_however_it_was_written(rocemu, size):
+    text = rocemu("predict", "--flows", flow_file(bytes=size), "--json").stdout
+    [flow] = json.loads(text, parse_float=str)["flows"]
+    assert flow == {"src": "A", "dst": "B", "bytes": 125_000_000, "completion_s": "1.0"}
 
 
 @pytest.mark.parametrize(
@@ -164,7 +177,7 @@ def flow_file(**fields):
     [
         ([], "either a CONFIG or --flows"),
         (["--flows", flow_file(dst="A")], "flows[0]: src and dst"),
-        (["--flows", flow_file(bytes=-1)], "flows[0].bytes"),
+        (["--flows", flow_file(bytes=-1)], ".json: flows[0].bytes"),
         (["--flows", flow_file(bytes=2**62)], "100 days"),
         (["--flows", {"link_gbps": 1, "flows": []}], "at least one"),
         (["--flows", flow_file(), "--model", "tcp"], "--model"),

@@ -83,12 +83,21 @@ static bool run_flows(struct listed_flow *flows, size_t count, uint32_t channels
 	return finished;
 }
 
+static json_t *flow_row(const struct listed_flow *flow)
+{
+	json_t *bytes = flow->bytes <= INT64_MAX ? json_integer((json_int_t)flow->bytes)
+	                                         : json_real((double)flow->bytes);
+
+	return json_pack("{ss ss so sf}", "src", flow->source, "dst", flow->destination, "bytes",
+	                 bytes, "completion_s", (double)flow->end / PS_PER_S);
+}
+
 json_t *predict_flows(json_t *document, const struct predict_model *model, GError **error)
 {
 	g_autoptr(GHashTable) hosts = g_hash_table_new(g_str_hash, g_str_equal);
 	struct flow_file file;
 
-	if (!json_read_fields(document, "--flows", file_fields, &file, error))
+	if (!json_read_fields(document, "", file_fields, &file, error))
 		return NULL;
 
 	size_t count = json_array_size(file.flows);
@@ -108,10 +117,9 @@ json_t *predict_flows(json_t *document, const struct predict_model *model, GErro
 		return NULL;
 	}
 
-	json_t *rows = json_deep_copy(file.flows);
+	json_t *rows = json_array();
 
 	for (size_t f = 0; f < count; f++)
-		json_object_set_new(json_array_get(rows, f), "completion_s",
-		                    json_real((double)flows[f].end / PS_PER_S));
+		json_array_append_new(rows, flow_row(&flows[f]));
 	return rows;
 }

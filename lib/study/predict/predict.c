@@ -12,6 +12,7 @@
 #define PREDICTION_COLUMNS(X)                                                 \
 	X(workload_set, TEXT, "the tenant, in a mix")                         \
 	X(process_group, TEXT, "in a mix")                                    \
+	X(operation, INT, "the operation's place in a mix, from 0")           \
 	X(data_size, INT, "bytes")                                            \
 	X(collective, TEXT, "the algorithm's OTG name")                       \
 	X(completion_time, REAL, "ms for one collective; in a mix, the mean") \
@@ -137,6 +138,7 @@ static void put_rows(const struct workload *workload, const struct job *job,
 		struct prediction_row row = {
 			.workload_set = workload->tenants[job->tenant].name,
 			.process_group = job->process_group,
+			.operation = workload->is_mix ? job - workload->jobs : ABSENT_INT,
 			.data_size = (int64_t)job->sizes[s],
 			.collective = algorithm->name,
 			.completion_time = ps / PS_PER_MS,
