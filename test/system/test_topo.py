@@ -156,6 +156,17 @@ def test_each_xpu_gets_its_nearest_nic(rocemu, host_xml):
     assert "rank_bindings[2]" in rocemu("topo", wide, "--lstopo", host_xml, status=2).stderr
 
 
+@pytest.mark.parametrize("spelling", [str, float])
+def test_an_xpu_keeps_its_nic_however_its_index_is_written(rocemu, host_xml, spelling):
+    config = on_hosts(rocemu.config("all_reduce", "--ranks", 2), 2, 0)
+    for rank in bindings(config)["rank_bindings"]:
+        xpu = rank["infrastructure_ref"]
+        xpu["component_index"] = spelling(xpu["component_index"])
+    bound = json.loads(rocemu("topo", config, "--lstopo", host_xml, "--print-config").stdout)
+    ranks = bindings(bound)["rank_bindings"]
+    assert [rank["nic_refs"][0]["component_index"] for rank in ranks] == [1, 0]
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [

@@ -201,6 +201,14 @@ static json_t *rank_bindings(json_t *config)
 	return list;
 }
 
+/* One that is no number is left for the config's own checks to name. */
+static size_t component_index(json_t *reference)
+{
+	uint64_t index;
+
+	return json_to_u64(json_object_get(reference, "component_index"), &index) ? index : 0;
+}
+
 bool topo_bind_nics(json_t *config, json_t *xpus, GError **error)
 {
 	json_t *bindings = rank_bindings(config), *binding;
@@ -210,8 +218,7 @@ bool topo_bind_nics(json_t *config, json_t *xpus, GError **error)
 		return input_error(error, "--lstopo: the config has no rank_bindings");
 	json_array_foreach (bindings, b, binding) {
 		json_t *xpu = json_object_get(binding, "infrastructure_ref");
-		json_int_t index = json_integer_value(json_object_get(xpu, "component_index"));
-		json_t *row = json_array_get(xpus, (size_t)index);
+		json_t *row = json_array_get(xpus, component_index(xpu));
 
 		if (!row || !json_is_object(xpu))
 			return input_error(
