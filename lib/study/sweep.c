@@ -26,18 +26,35 @@ struct point {
 	struct plan *plan;
 };
 
+static bool varies_nic(const struct vary *axis)
+{
+	return axis->target == VARY_TESTBED && strcmp(axis->steps[0], "nic") == 0;
+}
+
+static bool varies_cc(const struct vary *axis)
+{
+	return axis->target == VARY_CC ||
+	       (varies_nic(axis) && g_strcmp0(axis->steps[1], "cc") == 0);
+}
+
+/* A place has more than one spelling. */
+static bool vary_alike(const struct vary *a, const struct vary *b)
+{
+	if (a->target != b->target)
+		return varies_cc(a) && varies_cc(b);
+	return !a->steps || g_strv_equal((const char **)a->steps, (const char **)b->steps);
+}
+
 static bool check_axis(const struct sweep *sweep, const struct axes *axes, const struct vary *axis,
                        GError **error)
 {
-	bool of_nic = axis->target == VARY_TESTBED && strcmp(axis->steps[0], "nic") == 0;
-	bool of_cc = axis->target == VARY_CC || (of_nic && g_strcmp0(axis->steps[1], "cc") == 0);
-
 	for (const struct vary *other = axes->list; other < axis; other++)
-		if (strcmp(other->name, axis->name) == 0)
-			return input_error(error, "--vary %s: given twice", axis->name);
-	if (of_cc && sweep->cc)
+		if (vary_alike(other, axis))
+			return input_error(error, "--vary %s: given twice, first as %s", axis->name,
+			                   other->name);
+	if (varies_cc(axis) && sweep->cc)
 		return input_error(error, "--vary %s: --cc would override it", axis->name);
-	if (axis->target == VARY_TESTBED && sweep->testbed->devices && !of_nic)
+	if (axis->target == VARY_TESTBED && sweep->testbed->devices && !varies_nic(axis))
 		return input_error(error,
 		                   "--vary %s: devices are opened once, so on DPDK ports only the "
 		                   "testbed's nic can vary",

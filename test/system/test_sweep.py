@@ -70,3 +70,15 @@ def test_a_sweep_runs_on_dpdk_ports(rocemu):
 def test_a_bad_point_is_refused_before_any_runs(rocemu, tmp_path, vary, cause):
     assert cause in rocemu(*BENCH, "--vary", vary, "--out", "s", status=2).stderr
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("seed=1", "seed=2"),
+        ("fabric.loss=0", "testbed.fabric.loss=0.1"),
+        ("cc=none", "nic.cc=dcqcn"),
+    ],
+)
+def test_one_place_cannot_take_two_values(rocemu, first, second):
+    assert "given twice" in rocemu(*BENCH, "--vary", first, "--vary", second, status=2).stderr
