@@ -41,6 +41,10 @@ def test_healthy_switch_passes_with_the_figures_of_arithmetic(rocemu):
     }
     # Two links of 500 ns, and one more sending of the frame at 20 ps a byte.
     assert figures(tests["latency"], "idle")["p99_us"] == pytest.approx(1 + 4178 * 20e-6, abs=0.002)
+    # From 500 us until the storm's last pause runs out. One is sent every sixteenth of a pause.
+    pause_us = 65535 * 512 / 400e3
+    held_us = figures(tests["isolation"], "paused")["held_us"]
+    assert held_us == pytest.approx(3000 - 500 + pause_us, abs=pause_us / 16)
     assert [row["case"] for row in tests["lossless"]["figures"][::3]] == ["2:1", "4:1", "7:1"]
 
 
@@ -135,6 +139,16 @@ def test_a_test_that_proves_nothing_is_inconclusive(rocemu, tmp_path):
     test = run_one(rocemu, "lossless", fabric(), "--junit", "j.xml", profile=profile, status=3)
     assert test["verdict"] == "inconclusive"
     assert ElementTree.parse(tmp_path / "j.xml").find(".//skipped") is not None
+
+
+def test_a_loss_is_not_hidden_by_a_smaller_incast_that_proved_nothing(rocemu):
+    # Each of n senders queues (n - 1) / n of its 10 MB, and is paused at 64 MiB / (8 + n).
+    testbed = fabric(pfc={"headroom_bytes": 10_000})
+    test = run_one(
+        rocemu, "lossless", testbed, profile=once(lossless={"duration_us": 200}), status=1
+    )
+    assert figures(test, "2:1")["pause_frames"] == 0
+    assert "too little PFC headroom" in test["message"]
 
 
 def test_text_junit_and_html_agree(rocemu, tmp_path):

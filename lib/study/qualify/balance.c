@@ -65,10 +65,8 @@ static void run_balance(struct probe *probe, const void *data)
 	if (mean < settings->min_delivered_percent || jain < settings->min_jain_index)
 		probe_fail(probe,
 		           "at only %g%% load, %u of %u flows were slowed and %.1f%% of the "
-		           "offered rate "
-		           "arrived (Jain index %.3f): hashing is polarised or uneven, unless the "
-		           "fabric "
-		           "is oversubscribed by design",
+		           "offered rate arrived (Jain index %.3f): hashing is polarised or "
+		           "uneven, unless the fabric is oversubscribed by design",
 		           settings->load_percent, slowed, flows, mean, jain);
 	probe_pass(probe,
 	           "%u flows at %g%% load kept %.1f%% of their rate, with a Jain index of %.3f",

@@ -37,8 +37,7 @@ static void measure_burst(struct probe *probe, const struct burst_settings *sett
 	if (!trial)
 		return;
 
-	/* While the burst lasted the port sent one sender's worth. It queued all else that arrived.
-	 */
+	/* During the burst the port sent one sender's worth. It queued all else that arrived. */
 	struct delivery all = trial_delivery(trial, 0, senders);
 	double frames = fmax(0, (double)all.received - (double)all.sent / senders);
 	double absorbed_us = frames * rig_frame_us(rig, rig->frame_bytes);
@@ -191,18 +190,17 @@ static void measure_lossless(struct probe *probe, const struct lossless_settings
 		if (other != priority && outcome.pauses[other])
 			probe_fail(probe,
 			           "congestion on priority %u drew pauses for priority %u: the "
-			           "switch maps "
-			           "DSCP %u to the wrong priority",
+			           "switch maps DSCP %u to the wrong priority",
 			           priority, other, probe->rig->settings.lossless_dscp);
 	if (lost && pauses)
 		blame_headroom(probe, settings, senders, finding);
 	else if (lost)
 		blame_priority(probe, settings, finding);
 	else if (!pauses)
-		probe_doubt(probe,
-		            "the buffer held all of a %s incast, so PFC was not tried: raise "
-		            "lossless.duration_us",
-		            name);
+		probe_untried(probe,
+		              "the buffer held all of a %s incast, so PFC was not tried: raise "
+		              "lossless.duration_us",
+		              name);
 }
 
 static void run_lossless(struct probe *probe, const void *settings)
@@ -273,28 +271,25 @@ static void run_isolation(struct probe *probe, const void *data)
 	             rig_frame_us(rig, rig->frame_bytes);
 	double percent = 100 * (double)bystander.received / ceil(due);
 
-	probe_record(probe, "paused", "held_us", paused.first_us - settings->duration_us / 4);
+	probe_record(probe, "paused", "held_us", paused.max_latency_us);
 	probe_record(probe, "paused", "lost_frames", (double)paused.lost);
 	probe_record(probe, "bystander", "delivered_percent", percent);
 	probe_record(probe, "bystander", "max_latency_us", bystander.max_latency_us);
 	if (paused.received && paused.first_us < 1.25 * settings->duration_us)
 		probe_fail(probe,
 		           "the switch sent priority %u during a pause storm: it does not honour "
-		           "PFC on "
-		           "that priority, or a watchdog gave up on the queue",
+		           "PFC on that priority, or a watchdog gave up on the queue",
 		           stormed);
 	else if (percent < settings->min_percent ||
 	         bystander.max_latency_us > settings->duration_us / 2)
 		probe_fail(probe,
 		           "while priority %u was paused, %.1f%% of priority %u arrived, up to "
-		           "%.0f us "
-		           "late: the two share a queue or a buffer",
+		           "%.0f us late: the two share a queue or a buffer",
 		           stormed, percent, other, bystander.max_latency_us);
 	else if (paused.lost)
 		probe_fail(probe,
-		           "%" PRIu64
-		           " frames of priority %u were lost while it was paused: too little "
-		           "PFC headroom, a watchdog, or a lossy link",
+		           "%" PRIu64 " frames of priority %u were lost while it was paused: too "
+		           "little PFC headroom, a watchdog, or a lossy link",
 		           paused.lost, stormed);
 	probe_pass(probe, "a pause storm held priority %u without loss, and priority %u went on",
 	           stormed, other);

@@ -80,8 +80,7 @@ static void measure_incast(struct probe *probe, const struct incast_settings *se
 	else if (percent < settings->min_percent)
 		probe_fail(probe,
 		           "a %s incast used %.1f%% of the line, under %g%%: the switch marks so "
-		           "early or "
-		           "so much that the senders slow too far",
+		           "early or so much that the senders slow too far",
 		           name, percent, settings->min_percent);
 	probe_pass(probe,
 	           "incasts of up to %s lost nothing, and the widest used %.1f%% of the line", name,
@@ -207,16 +206,14 @@ static void judge_dcqcn(struct trial *trial, const struct fairness_settings *set
 		           "drops CNPs",
 		           flows);
 	else if (seen->late_pauses)
-		probe_fail(
-			probe,
-			"the switch still pauses the senders after %g ms: it marks too late or too "
-			"little for congestion control to act before PFC",
-			settings->together_us / 2e3);
+		probe_fail(probe,
+		           "the switch still pauses the senders after %g ms: it marks too late or "
+		           "too little for congestion control to act before PFC",
+		           settings->together_us / 2e3);
 	else if (deviation > settings->tolerance_percent)
 		probe_fail(probe,
 		           "a flow settled %.1f%% from its fair share, over %g%%: marking is "
-		           "uneven, or "
-		           "too sparse for the rates to converge",
+		           "uneven, or too sparse for the rates to converge",
 		           deviation, settings->tolerance_percent);
 	else if (seen->settled.sum < settings->min_percent)
 		probe_fail(probe,
@@ -243,8 +240,7 @@ static void run_dcqcn(struct probe *probe, const void *data)
 		judge_dcqcn(trial, settings, &seen);
 }
 
-/* A mistake in the settings is found now, by planning a config that has them, and not in mid-run.
- */
+/* Planning a config that has the settings finds a mistake now, and not in mid-run. */
 static bool check_dcqcn(const void *data, const char *path, GError **error)
 {
 	const struct fairness_settings *settings = data;

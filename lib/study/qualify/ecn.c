@@ -45,8 +45,6 @@ static bool sweep(struct probe *probe, uint32_t frame_bytes, uint32_t frames, do
 	if (!captured)
 		return false;
 
-	/* The last frames have a shorter queue behind them than they met, as the streams have
-	 * ended. */
 	const struct arrival *arrivals = (const struct arrival *)captured->data;
 	double least_us = INFINITY;
 
@@ -55,6 +53,7 @@ static bool sweep(struct probe *probe, uint32_t frame_bytes, uint32_t frames, do
 	for (unsigned i = 0; i < captured->len; i++) {
 		double ahead = (arrivals[i].latency_us - least_us) / frame_us;
 
+		/* Once the streams have ended, a frame leaves a shorter queue than it met. */
 		if (i + ahead < captured->len)
 			marking_count(counts, ahead * frame_bytes, arrivals[i].marked);
 	}
@@ -107,8 +106,7 @@ static bool fit(struct probe *probe, const struct marking_counts *counts,
 	if (!curve->saturated)
 		probe_fail(probe,
 		           "marking begins near %.0f KB, but some frames pass unmarked at %.0f KB, "
-		           "the "
-		           "deepest queue reached: Kmax lies above the PFC threshold or "
+		           "the deepest queue reached: Kmax lies above the PFC threshold or "
 		           "ecn.max_depth_us",
 		           curve->kmin_bytes / 1e3, curve->kmax_bytes / 1e3);
 	return curve->saturated;

@@ -19,6 +19,7 @@ void probe_clear(struct probe *probe)
 	g_free(probe->success);
 	g_free(probe->failure);
 	g_free(probe->doubt);
+	g_free(probe->untried);
 	g_clear_error(&probe->error);
 }
 
@@ -61,13 +62,18 @@ void probe_pass(struct probe *probe, const char *format, ...)
 	va_end(arguments);
 }
 
+G_GNUC_PRINTF(2, 0) static void keep_first(char **kept, const char *format, va_list arguments)
+{
+	if (!*kept)
+		*kept = g_strdup_vprintf(format, arguments);
+}
+
 void probe_fail(struct probe *probe, const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
-	if (!probe->failure)
-		probe->failure = g_strdup_vprintf(format, arguments);
+	keep_first(&probe->failure, format, arguments);
 	va_end(arguments);
 }
 
@@ -76,8 +82,16 @@ void probe_doubt(struct probe *probe, const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	if (!probe->doubt)
-		probe->doubt = g_strdup_vprintf(format, arguments);
+	keep_first(&probe->doubt, format, arguments);
+	va_end(arguments);
+}
+
+void probe_untried(struct probe *probe, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	keep_first(&probe->untried, format, arguments);
 	va_end(arguments);
 }
 
@@ -106,12 +120,13 @@ static json_t *figure_to_json(const struct figure *figure)
 json_t *probe_to_json(const struct probe *probe)
 {
 	json_t *figures = json_array();
-	const char *verdict = probe->doubt ? "inconclusive" : probe->failure ? "fail" : "pass";
+	const char *doubt = probe->doubt ?: probe->failure ? NULL : probe->untried;
+	const char *verdict = doubt ? "inconclusive" : probe->failure ? "fail" : "pass";
 
 	for (unsigned i = 0; i < probe->figures->len; i++)
 		json_array_append_new(figures, figure_to_json(probe->figures->pdata[i]));
 	return json_pack("{ss ss so sO*}", "verdict", verdict, "message",
-	                 probe->doubt ?: probe->failure ?: probe->success, "figures", figures, "chart",
+	                 doubt ?: probe->failure ?: probe->success, "figures", figures, "chart",
 	                 probe->chart);
 }
 

@@ -42,7 +42,7 @@ struct probe {
 	uint64_t seed; /* of this repetition */
 	GPtrArray *figures;
 	json_t *chart;
-	char *success, *failure, *doubt;
+	char *success, *failure, *doubt, *untried;
 	GError *error; /* the test could not be run, so neither can the rest */
 };
 
@@ -78,12 +78,14 @@ const struct figure *probe_record(struct probe *probe, const char *case_name, co
                                   double value);
 
 /*
- * The verdict is the first doubt if there is one, else the first failure, else the last success:
- * that one can quote the figures of all the repetitions.
+ * The verdict is the first doubt of the tester if there is one, else the first failure, else the
+ * first case that did not try the switch, else the last success: that one can quote the figures of
+ * all the repetitions.
  */
 void probe_pass(struct probe *probe, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void probe_fail(struct probe *probe, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void probe_doubt(struct probe *probe, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void probe_untried(struct probe *probe, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* A test has one chart, of its last repetition. Starting it again empties it. */
 void probe_chart(struct probe *probe, const char *x_label, const char *y_label);

@@ -229,8 +229,7 @@ static struct delivery delivery_in(const struct trial *trial, const struct snaps
 	for (uint32_t flow = first; flow < first + count; flow++) {
 		const struct raw_flow_counters *counters = &snapshot->raw_flows[flow];
 
-		/* The switch consumes pause frames, and they alone leave by port and not from a
-		 * NIC. */
+		/* The switch consumes pause frames, which alone come from no NIC. */
 		if (trial->plan->raw_flows[flow].nic == NO_INDEX)
 			continue;
 		delivery.sent += counters->frames_tx;

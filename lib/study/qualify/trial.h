@@ -51,8 +51,7 @@ struct delivery *trial_deliveries(struct trial *trial);
 /* The pause frames that the ports have received for a priority. */
 uint64_t trial_pauses(struct trial *trial, unsigned priority);
 
-/* The bytes of line that the first flows of writes have taken on arrival. Returns the time, in us.
- */
+/* The bytes of line that have arrived of the first flows of writes. Returns the time, in us. */
 double trial_written(struct trial *trial, uint32_t flows, double *wire_bytes);
 
 /* Only `frames_retx` and `cnp_rx`, summed over all QPs. */
