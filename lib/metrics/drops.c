@@ -1,15 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "metrics/drops.h"
 
-#include <string.h>
-
 TABLE_DEFINE(drops, DROPS_COLUMNS, "Every dropped frame, by place, reason and QP");
 
-#define DROP_ENTRY(id, name, side, help) [id] = {name, side},
+#define BY_NETWORK(id, name, help) [id] = {name, "network", false},
+#define BY_CONFIG(id, name, help) [id] = {name, "tester", false},
+#define BY_TESTER(id, name, help) [id] = {name, "tester", true},
 static const struct {
 	const char *name;
 	const char *side;
-} reasons[] = {DROP_REASONS(DROP_ENTRY)};
+	bool is_testers;
+} reasons[] = {NETWORK_DROPS(BY_NETWORK) CONFIGURED_DROPS(BY_CONFIG) TESTER_DROPS(BY_TESTER)};
 
 struct drops_row drops_row_of(const char *place, enum drop_reason reason, uint64_t frames)
 {
@@ -24,5 +25,5 @@ struct drops_row drops_row_of(const char *place, enum drop_reason reason, uint64
 
 bool drop_is_testers(enum drop_reason reason)
 {
-	return strcmp(reasons[reason].side, "tester") == 0;
+	return reasons[reason].is_testers;
 }
