@@ -12,12 +12,11 @@ struct recorder *recorder_new(const struct layout *layout, struct results *resul
 	recorder->results = results;
 	recorder->rows = results_rows(results);
 	recorder->options = *options;
-	recorder->port_pauses = g_new0(uint64_t, plan->port_count);
 	recorder->port_finished = g_new0(struct qp_counters, plan->port_count);
 	if (plan->workload.is_mix)
 		recorder->qp_finished = g_new0(struct qp_counters, layout->qp_count);
 	recorder_jobs_init(recorder);
-	recorder_lanes_init(recorder);
+	recorder_transfers_init(recorder);
 	results_set(results, "mix", json_boolean(plan->workload.is_mix));
 	return recorder;
 }
@@ -28,7 +27,6 @@ void recorder_free(struct recorder *recorder)
 		return;
 	recorder_jobs_clear(recorder);
 	g_free(recorder->lane_of_connection);
-	g_free(recorder->port_pauses);
 	g_free(recorder->port_finished);
 	g_free(recorder->qp_finished);
 	g_free(recorder);

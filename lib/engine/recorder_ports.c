@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "engine/recorder_private.h"
 
+#include "port/settings.h"
+
 /* What is on a port. */
 struct port_contents {
 	struct qp_counters counters;
 	uint32_t qps, ready_qps;
+	uint64_t impaired_tx; /* the frames that the drop impairment took on the way out */
 	GString *ranks, *hosts, *nics;
 	const struct rank *last_rank;
 	const char *last_nic;
@@ -55,6 +58,13 @@ static struct port_contents *gather_contents(const struct recorder *recorder,
 		port->qps++;
 		port->ready_qps += snapshot->qps[qp].ready && !snapshot->qps[qp].failure;
 	}
+	for (uint32_t i = 0; i < plan->impairment_count; i++) {
+		const struct plan_impairment *rule = &plan->impairments[i];
+		uint32_t nic =
+			rule->impairment.at_destination ? rule->destination_nic : rule->source_nic;
+
+		ports[plan->nics[nic].port].impaired_tx += snapshot->impairments[i].tx_drops;
+	}
 	for (uint32_t i = 0; i < plan->nic_count; i++) {
 		const struct plan_nic *nic = &plan->nics[i];
 
@@ -71,17 +81,11 @@ static struct port_contents *gather_contents(const struct recorder *recorder,
 	return ports;
 }
 
-static const char *device_at(json_t *testbed, const char *location)
+static const char *device_at(const struct testbed *testbed, const char *location)
 {
-	json_t *ports = json_object_get(testbed, "ports");
-	const char *candidate, *device;
+	const struct device_settings *devices = testbed->devices;
 
-	for (size_t i = 0; i < json_array_size(ports); i++)
-		if (json_unpack(json_array_get(ports, i), "{ss ss}", "location", &candidate,
-		                "device", &device) == 0 &&
-		    g_strcmp0(candidate, location) == 0)
-			return device;
-	return ports ? NULL : "fabric";
+	return devices ? devices->ports[device_settings_find(devices, location)].device : "fabric";
 }
 
 static void set_roce_columns(struct ports_row *row, const struct port_contents *port)
@@ -103,12 +107,12 @@ static void set_roce_columns(struct ports_row *row, const struct port_contents *
 	row->frames_retx = (int64_t)source->frames_retx;
 }
 
-static void set_drop_columns(struct ports_row *row, const uint64_t *drops)
+static void set_drop_columns(struct ports_row *row, const uint64_t *drops, uint64_t impaired_tx)
 {
 	row->crc_errors = (int64_t)drops[DROP_BAD_ICRC];
 	row->queue_buffer_overflows_rx =
 		(int64_t)(drops[DROP_RX_BUFFER] + drops[DROP_RX_MISSED] + drops[DROP_NO_MBUF]);
-	row->discards_tx = (int64_t)drops[DROP_IMPAIRMENT];
+	row->discards_tx = (int64_t)(impaired_tx + drops[DROP_TX_STALLED]);
 	row->discards_rx = -row->discards_tx;
 	for (enum drop_reason reason = 0; reason < DROP_REASON_COUNT; reason++)
 		row->discards_rx += (int64_t)drops[reason];
@@ -174,7 +178,6 @@ static void write_port(struct recorder *recorder, uint32_t index, const struct s
 {
 	const struct plan_port *port = &recorder->plan->ports[index];
 	const struct port_counters *counters = &snapshot->ports[index];
-	g_autoptr(json_t) testbed = results_get(recorder->results, "testbed");
 	g_autofree char *ranks = list_take(contents->ranks);
 	g_autofree char *nics = list_take(contents->nics);
 	g_autofree char *hosts = list_take(contents->hosts);
@@ -182,7 +185,7 @@ static void write_port(struct recorder *recorder, uint32_t index, const struct s
 	struct ports_row row = {
 		.port_name = port->name,
 		.port = port->location,
-		.device = device_at(testbed, port->location),
+		.device = device_at(recorder->options.testbed, port->location),
 		.ranks = ranks,
 		.nic_name = nics,
 		.server = hosts,
@@ -201,7 +204,7 @@ static void write_port(struct recorder *recorder, uint32_t index, const struct s
 	};
 
 	set_roce_columns(&row, contents);
-	set_drop_columns(&row, counters->drops);
+	set_drop_columns(&row, counters->drops, contents->impaired_tx);
 	set_size_columns(&row, counters);
 	set_priority_columns(&row, counters->priority);
 	results_replace(recorder->results, ports_table(), index, &row);

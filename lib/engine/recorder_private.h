@@ -30,7 +30,6 @@ struct job_recorder {
 	struct tally *sizes; /* over all epochs */
 
 	/* The size in progress, in this epoch. */
-	bool open;
 	uint64_t pauses_before;
 	struct tally present;
 
@@ -39,7 +38,7 @@ struct job_recorder {
 	struct payload_bytes payload;
 };
 
-#define RECORDER_MAX_LANES 128
+#define RECORDER_MAX_LANES 256 /* the most QPs between two ranks */
 
 struct protocol_tally {
 	uint64_t uses, min_bytes, max_bytes;
@@ -55,12 +54,12 @@ struct recorder {
 	struct row_sink *rows;
 	struct recorder_options options;
 	time_ps origin;
+	double hop_us; /* the delay that each switch adds; NaN if there is no one such */
 
 	struct job_recorder *jobs;
 	uint8_t *lane_of_connection;
 	struct protocol_tally protocols[PROTOCOL_COUNT];
 
-	uint64_t *port_pauses;             /* received, when a size last ended */
 	struct qp_counters *port_finished; /* the sum of each port's QPs over finished sizes */
 	struct qp_counters *qp_finished;   /* in a mix, each QP's sum over epochs */
 };
@@ -123,11 +122,8 @@ static inline int64_t delay_mean_ns(const struct delay_stats *stats)
 void recorder_jobs_init(struct recorder *recorder);
 void recorder_jobs_clear(struct recorder *recorder);
 
-/* The round's job, with its size marked as in progress. */
-struct job_recorder *recorder_job(struct recorder *recorder, const struct round *round);
-
 /* recorder_transfers.c */
-void recorder_lanes_init(struct recorder *recorder);
+void recorder_transfers_init(struct recorder *recorder);
 void recorder_transfer(struct recorder *recorder, const struct record *record);
 void recorder_flow(struct recorder *recorder, const struct record *record);
 void recorder_write_protocols(struct recorder *recorder);

@@ -99,31 +99,21 @@ void recorder_jobs_clear(struct recorder *recorder)
 	g_free(recorder->jobs);
 }
 
-static uint64_t pauses_of(const struct recorder *recorder, const struct job_recorder *job)
+static uint64_t pauses_of(const struct job_recorder *job, const struct snapshot *snapshot)
 {
 	uint64_t pauses = 0;
 
 	for (guint i = 0; i < job->ports->len; i++)
-		pauses += recorder->port_pauses[g_array_index(job->ports, uint32_t, i)];
+		pauses += snapshot->ports[g_array_index(job->ports, uint32_t, i)].pause_frames_rx;
 	return pauses;
-}
-
-struct job_recorder *recorder_job(struct recorder *recorder, const struct round *round)
-{
-	struct job_recorder *job = &recorder->jobs[round->job];
-
-	if (!job->open)
-		job->pauses_before = pauses_of(recorder, job);
-	job->open = true;
-	return job;
 }
 
 void recorder_size_begun(struct recorder *recorder, const struct round *first,
                          const struct snapshot *snapshot)
 {
-	for (uint32_t port = 0; port < recorder->plan->port_count; port++)
-		recorder->port_pauses[port] = snapshot->ports[port].pause_frames_rx;
-	recorder_job(recorder, first);
+	struct job_recorder *job = &recorder->jobs[first->job];
+
+	job->pauses_before = pauses_of(job, snapshot);
 }
 
 struct bandwidth {
@@ -211,7 +201,7 @@ static void forget_round(struct job_recorder *job)
 void recorder_round_done(struct recorder *recorder, const struct round *round, time_ps start,
                          time_ps end)
 {
-	struct job_recorder *job = recorder_job(recorder, round);
+	struct job_recorder *job = &recorder->jobs[round->job];
 	time_ps took = end - start;
 
 	write_iteration(recorder, job, round, start, end);
@@ -302,12 +292,10 @@ static void write_summary(struct recorder *recorder, const struct job_recorder *
 void recorder_size_done(struct recorder *recorder, const struct round *last,
                         const struct snapshot *snapshot)
 {
-	struct job_recorder *job = recorder_job(recorder, last);
+	struct job_recorder *job = &recorder->jobs[last->job];
 	struct tally *size = &job->sizes[last->size_index];
 
-	for (uint32_t port = 0; port < recorder->plan->port_count; port++)
-		recorder->port_pauses[port] = snapshot->ports[port].pause_frames_rx;
-	job->present.pauses = pauses_of(recorder, job) - job->pauses_before;
+	job->present.pauses = pauses_of(job, snapshot) - job->pauses_before;
 	job->present.epochs = job->present.iterations > 0;
 	recorder_write_job_qps(recorder, last, snapshot, &job->present.counters);
 	tally_add(size, &job->present);
@@ -317,5 +305,4 @@ void recorder_size_done(struct recorder *recorder, const struct round *last,
 		write_summary(recorder, job, last);
 	forget_round(job);
 	job->present = (struct tally){0};
-	job->open = false;
 }

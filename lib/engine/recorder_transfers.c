@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "engine/recorder_private.h"
 
+#include "fabric/settings.h"
+
 /* The QPs of a pair of ranks are next to each other. */
-void recorder_lanes_init(struct recorder *recorder)
+static uint8_t *number_lanes(const struct connections *connections)
 {
-	const struct connections *connections = &recorder->layout->connections;
 	uint8_t *lanes = g_new0(uint8_t, connections->count);
 
 	for (uint32_t i = 1; i < connections->count; i++) {
@@ -12,9 +13,30 @@ void recorder_lanes_init(struct recorder *recorder)
 
 		if (now->job == before->job && now->is_control == before->is_control &&
 		    now->rank[0] == before->rank[0] && now->rank[1] == before->rank[1])
-			lanes[i] = (lanes[i - 1] + 1) % RECORDER_MAX_LANES;
+			lanes[i] = lanes[i - 1] + 1;
 	}
-	recorder->lane_of_connection = lanes;
+	return lanes;
+}
+
+/* Where a graph's links have delays of their own, the sum depends on the path that a frame takes.
+ */
+static double hop_us(const struct testbed *testbed)
+{
+	if (testbed->devices)
+		return ABSENT_REAL;
+
+	json_t *links = json_object_get(testbed->fabric->topology, "links");
+
+	for (size_t i = 0; i < json_array_size(links); i++)
+		if (json_object_get(json_array_get(links, i), "delay_ns"))
+			return ABSENT_REAL;
+	return (double)testbed->fabric->link_delay / PS_PER_US;
+}
+
+void recorder_transfers_init(struct recorder *recorder)
+{
+	recorder->lane_of_connection = number_lanes(&recorder->layout->connections);
+	recorder->hop_us = hop_us(recorder->options.testbed);
 }
 
 static int64_t hop_count(const struct recorder *recorder, const struct transfer_record *transfer)
@@ -52,6 +74,9 @@ static int64_t hop_count(const struct recorder *recorder, const struct transfer_
 			(row).source_nic = sent_->source_nic;                               \
 			(row).destination_nic = sent_->destination_nic;                     \
 			(row).hop_count = hop_count(recorder, sent_);                       \
+			if ((row).hop_count != ABSENT_INT)                                  \
+				(row).hop_latency_us =                                      \
+					(double)(row).hop_count * (recorder)->hop_us;       \
 		}                                                                           \
 	} while (0)
 
@@ -86,7 +111,7 @@ static void write_flow(struct recorder *recorder, const struct record *record)
 void recorder_transfer(struct recorder *recorder, const struct record *record)
 {
 	const struct transfer_record *transfer = &record->transfer;
-	struct payload_bytes *payload = &recorder_job(recorder, &transfer->round)->payload;
+	struct payload_bytes *payload = &recorder->jobs[transfer->round.job].payload;
 
 	*(transfer->interconnect ? &payload->interconnect : &payload->network) += transfer->bytes;
 	for (unsigned bits = transfer->protocols; bits; bits &= bits - 1) {
@@ -115,7 +140,7 @@ void recorder_flow(struct recorder *recorder, const struct record *record)
 	const struct rank *source = &recorder->plan->workload.ranks[flow->source_rank];
 	time_ps took = record->time - flow->start;
 
-	g_array_append_val(recorder_job(recorder, &flow->round)->flow_times, took);
+	g_array_append_val(recorder->jobs[flow->round.job].flow_times, took);
 	for (unsigned bits = flow->protocols; bits; bits &= bits - 1) {
 		struct protocol_tally *tally = &recorder->protocols[__builtin_ctz(bits)];
 

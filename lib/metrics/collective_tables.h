@@ -94,7 +94,8 @@ TABLE_DECLARE(iteration, ITERATION_COLUMNS);
 	X(completion_time_ms, REAL, "end less start")                                      \
 	X(transmit_type, TEXT, "network or interconnect")                                  \
 	X(emulated_tx_component, TEXT, "the sending NIC's Ethernet name, or interconnect") \
-	X(hop_count, INT, "switches crossed, on the built-in fabric")
+	X(hop_count, INT, "switches crossed, on the built-in fabric")                      \
+	X(hop_latency_us, REAL, "the link delay that they add, without queueing")
 
 #define DATA_CHUNK_COLUMNS(X)                              \
 	TRANSFER_COLUMNS(X)                                \

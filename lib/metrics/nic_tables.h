@@ -73,62 +73,62 @@ TABLE_DECLARE(qpairs, QPAIRS_COLUMNS);
 	X(pause_transition_rx_priority_##P, INT, "times that it became paused")    \
 	X(discards_rx_priority_##P, INT, "frames that a slow receiver had no room for")
 
-#define PORTS_COLUMNS(X)                                                                  \
-	X(port_name, TEXT, "its name in the config")                                      \
-	X(port, TEXT, "its location")                                                     \
-	X(device, TEXT, "its device in the testbed, or fabric")                           \
-	X(ranks, TEXT, "the ranks on it, with commas between")                            \
-	X(nic_name, TEXT, "the Ethernet names of its NICs, likewise")                     \
-	X(server, TEXT, "the emulated hosts of those ranks, likewise")                    \
-	X(link_speed, TEXT, "such as 400G; absent if unshaped")                           \
-	X(link_state, TEXT, "UP or DOWN")                                                 \
-	X(frames_tx, INT, "frames of any kind sent")                                      \
-	X(frames_rx, INT, "frames of any kind received")                                  \
-	X(bytes_tx, INT, "bytes sent")                                                    \
-	X(bytes_rx, INT, "bytes received")                                                \
-	X(pause_frames_tx, INT, "802.1Qbb and 802.3x frames sent")                        \
-	X(pause_frames_rx, INT, "and received")                                           \
-	X(global_pause_frames_rx, INT, "those of them that were 802.3x")                  \
-	X(ecn_ce_rx, INT, "frames marked CE")                                             \
-	X(cnp_tx, INT, "CNPs sent")                                                       \
-	X(cnp_rx, INT, "CNPs received")                                                   \
-	X(crc_errors, INT, "frames with a wrong ICRC")                                    \
-	X(discards_tx, INT, "frames that the drop impairment took on the way out")        \
-	X(discards_rx, INT, "every other frame that the port dropped")                    \
-	X(link_down_events, INT, "times that the link went down")                         \
-	X(roce_v2_qps_configured, INT, "QPs on the port")                                 \
-	X(roce_v2_qps_ready, INT, "those that know their peer and have not failed")       \
-	X(roce_v2_data_frames_tx, INT, "the sum of its QPs' frames_tx")                   \
-	X(roce_v2_data_frames_rx, INT, "of their frames_rx")                              \
-	X(roce_v2_ack_tx, INT, "of their ack_tx")                                         \
-	X(roce_v2_ack_rx, INT, "of their ack_rx")                                         \
-	X(roce_v2_nack_tx, INT, "of their nack_tx")                                       \
-	X(roce_v2_nack_rx, INT, "of their nack_rx")                                       \
-	X(roce_v2_nak_tx, INT, "OTG's other name for roce_v2_nack_tx")                    \
-	X(roce_v2_nak_rx, INT, "and for roce_v2_nack_rx")                                 \
-	X(roce_v2_frame_sequence_errors, INT, "the sum of its QPs' frames_seq_error")     \
-	X(frames_retx, INT, "of their frames_retx")                                       \
-	X(queue_buffer_overflows_rx, INT, "frames lost for want of a receive buffer")     \
-	X(buffer_threshold_passed_rx, INT, "times that a slow receiver began to pause")   \
-	X(frames_rx_64b, INT, "frames received, by length")                               \
-	X(frames_rx_65_127b, INT, "likewise")                                             \
-	X(frames_rx_128_255b, INT, "likewise")                                            \
-	X(frames_rx_256_511b, INT, "likewise")                                            \
-	X(frames_rx_512_1023b, INT, "likewise")                                           \
-	X(frames_rx_1024_1518b, INT, "likewise")                                          \
-	X(frames_rx_1519_2047b, INT, "likewise")                                          \
-	X(frames_rx_2048_4095b, INT, "likewise")                                          \
-	X(frames_rx_4096_8191b, INT, "likewise")                                          \
-	X(frames_rx_8192_10239b, INT, "likewise")                                         \
-	X(frames_rx_4096_9216b, INT, "a second series of bins, which overlaps the first") \
-	X(frames_rx_9217_16383b, INT, "likewise")                                         \
-	PRIORITY_COLUMNS(X, 0)                                                            \
-	PRIORITY_COLUMNS(X, 1)                                                            \
-	PRIORITY_COLUMNS(X, 2)                                                            \
-	PRIORITY_COLUMNS(X, 3)                                                            \
-	PRIORITY_COLUMNS(X, 4)                                                            \
-	PRIORITY_COLUMNS(X, 5)                                                            \
-	PRIORITY_COLUMNS(X, 6)                                                            \
+#define PORTS_COLUMNS(X)                                                                        \
+	X(port_name, TEXT, "its name in the config")                                            \
+	X(port, TEXT, "its location")                                                           \
+	X(device, TEXT, "its device in the testbed, or fabric")                                 \
+	X(ranks, TEXT, "the ranks on it, with commas between")                                  \
+	X(nic_name, TEXT, "the Ethernet names of its NICs, likewise")                           \
+	X(server, TEXT, "the emulated hosts of those ranks, likewise")                          \
+	X(link_speed, TEXT, "such as 400G; absent if unshaped")                                 \
+	X(link_state, TEXT, "UP or DOWN")                                                       \
+	X(frames_tx, INT, "frames of any kind sent")                                            \
+	X(frames_rx, INT, "frames of any kind received")                                        \
+	X(bytes_tx, INT, "bytes sent")                                                          \
+	X(bytes_rx, INT, "bytes received")                                                      \
+	X(pause_frames_tx, INT, "802.1Qbb and 802.3x frames sent")                              \
+	X(pause_frames_rx, INT, "and received")                                                 \
+	X(global_pause_frames_rx, INT, "those of them that were 802.3x")                        \
+	X(ecn_ce_rx, INT, "frames marked CE")                                                   \
+	X(cnp_tx, INT, "CNPs sent")                                                             \
+	X(cnp_rx, INT, "CNPs received")                                                         \
+	X(crc_errors, INT, "frames with a wrong ICRC")                                          \
+	X(discards_tx, INT, "frames lost on the way out: impaired, or not taken by the device") \
+	X(discards_rx, INT, "every other frame that the port dropped")                          \
+	X(link_down_events, INT, "times that the link went down")                               \
+	X(roce_v2_qps_configured, INT, "QPs on the port")                                       \
+	X(roce_v2_qps_ready, INT, "those that know their peer and have not failed")             \
+	X(roce_v2_data_frames_tx, INT, "the sum of its QPs' frames_tx")                         \
+	X(roce_v2_data_frames_rx, INT, "of their frames_rx")                                    \
+	X(roce_v2_ack_tx, INT, "of their ack_tx")                                               \
+	X(roce_v2_ack_rx, INT, "of their ack_rx")                                               \
+	X(roce_v2_nack_tx, INT, "of their nack_tx")                                             \
+	X(roce_v2_nack_rx, INT, "of their nack_rx")                                             \
+	X(roce_v2_nak_tx, INT, "OTG's other name for roce_v2_nack_tx")                          \
+	X(roce_v2_nak_rx, INT, "and for roce_v2_nack_rx")                                       \
+	X(roce_v2_frame_sequence_errors, INT, "the sum of its QPs' frames_seq_error")           \
+	X(frames_retx, INT, "of their frames_retx")                                             \
+	X(queue_buffer_overflows_rx, INT, "frames lost for want of a receive buffer")           \
+	X(buffer_threshold_passed_rx, INT, "times that a slow receiver began to pause")         \
+	X(frames_rx_64b, INT, "frames received, by length")                                     \
+	X(frames_rx_65_127b, INT, "likewise")                                                   \
+	X(frames_rx_128_255b, INT, "likewise")                                                  \
+	X(frames_rx_256_511b, INT, "likewise")                                                  \
+	X(frames_rx_512_1023b, INT, "likewise")                                                 \
+	X(frames_rx_1024_1518b, INT, "likewise")                                                \
+	X(frames_rx_1519_2047b, INT, "likewise")                                                \
+	X(frames_rx_2048_4095b, INT, "likewise")                                                \
+	X(frames_rx_4096_8191b, INT, "likewise")                                                \
+	X(frames_rx_8192_10239b, INT, "likewise")                                               \
+	X(frames_rx_4096_9216b, INT, "a second series of bins, which overlaps the first")       \
+	X(frames_rx_9217_16383b, INT, "likewise")                                               \
+	PRIORITY_COLUMNS(X, 0)                                                                  \
+	PRIORITY_COLUMNS(X, 1)                                                                  \
+	PRIORITY_COLUMNS(X, 2)                                                                  \
+	PRIORITY_COLUMNS(X, 3)                                                                  \
+	PRIORITY_COLUMNS(X, 4)                                                                  \
+	PRIORITY_COLUMNS(X, 5)                                                                  \
+	PRIORITY_COLUMNS(X, 6)                                                                  \
 	PRIORITY_COLUMNS(X, 7)
 TABLE_DECLARE(ports, PORTS_COLUMNS);
 

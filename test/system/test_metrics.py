@@ -11,6 +11,7 @@ from shlex import split
 import pytest
 
 from harness import RING, ROOT, SHARED, fabric, needs_shared, total
+from workloads import as_mix, leaf_spine, point_to_point, tenant
 
 MIB = 1 << 20
 PAYLOAD_RATE = 50 * 4096 / 4178  # GB/s at 400G
@@ -178,6 +179,57 @@ def test_only_the_protocols_that_were_used_are_listed(rocemu):
     assert "single packet" not in text
 
 
+def test_each_of_the_most_qps_has_its_share(rocemu):
+    bench = split("bench gather --ranks 2 -b 2M --qps 256 --message-size 4K --proto-info=used")
+    assert rocemu.json(*bench)["tables"]["protocols"][-1]["resources"].endswith("qp0-255 0.4% each")
+
+
+def test_hops_add_their_links_delay(rocemu):
+    def hops(topology):
+        testbed = fabric(topology=topology, link_delay_ns=700)
+        rows = rocemu.tables("flows", *split("bench gather --ranks 4 -b 4K --testbed"), testbed)
+        return {row["hop_count"]: row.get("hop_latency_us") for row in rows["flows"]}
+
+    assert hops(leaf_spine(2, 1)) == pytest.approx({1: 0.7, 3: 2.1})
+    link = {"from": "a", "to": "b", "delay_ns": 5000}
+    assert hops({"kind": "graph", "switches": ["a", "b"], "links": [link]}) == {1: None, 2: None}
+
+
+@pytest.mark.parametrize(("location", "discards"), [("src", (1, 0)), ("dst", (0, 1))])
+def test_a_drop_that_was_asked_for_is_not_the_testers_loss(rocemu, location, discards):
+    config = rocemu.config(*split("gather --ranks 2 -b 1M"))
+    nics = [
+        {"device_instance_name": "host", "device_index": host, "component_name": "nic"}
+        for host in (0, 1)
+    ]
+    condition = {
+        "location": location,
+        "collective": {"src_nic": nics[1], "dst_nic": nics[0]},
+        "packet": [{"rdma": {"opcode_list": [{"value": "middle"}]}}],
+    }
+    config["collective_communications"]["impairments"] = {
+        "packet_drop": {"enabled": True, "match_conditions": [condition]}
+    }
+    result = rocemu.json("run", config, "--tables", "ports,drops")
+    ports, (drop,) = result["tables"].values()
+    assert (total(ports, "discards_tx"), total(ports, "discards_rx")) == discards
+    assert (drop["reason"], drop["side"], drop["frames"]) == ("impairment", "tester", 1)
+    assert result["verdict"]["tester_drops"] == 0
+
+
+def test_an_operation_keeps_its_pauses_while_others_end(rocemu):
+    config = as_mix(
+        rocemu.config("gather", "--ranks", 5),
+        tenant("incast", {"all": range(3)}, point_to_point([(1, 0), (2, 0)], 16 * MIB)),
+        tenant("brief", {"all": [3, 4]}, point_to_point([(3, 4)], 4096), repeat_count=6),
+    )
+    testbed = fabric(ecn=False, buffer_bytes=4 * MIB)
+    tables = rocemu.tables("summary,ports", "run", config, "--testbed", testbed)
+    pauses = total(tables["ports"], "pause_frames_rx")
+    assert pauses > 0
+    assert [row["pfc_rx"] for row in tables["summary"]] == [pauses, 0]
+
+
 def test_a_mix_has_seven_tables_that_span_its_epochs(rocemu):
     config = rocemu.config("all_reduce", "--ranks", 4)
     gather = {
@@ -269,7 +321,7 @@ def test_every_otg_column_is_defined(rocemu, mix):
     assert len(arms) == (7 if mix else 8)
     for table, arm in arms.items():
         columns = set(schemas[arm["items"]["$ref"].split("/")[-1]]["properties"])
-        assert columns - defined_columns(rocemu, table)[mix] <= {"hop_latency_us"}
+        assert columns <= defined_columns(rocemu, table)[mix]
 
 
 def test_the_manual_lists_every_table(rocemu):
