@@ -53,6 +53,12 @@ bool database_has_rows(struct results *results, const char *table);
 /* Reports that failure, or one to write. */
 bool database_check(struct results *results, GError **error);
 
+/* The same, but a run that could not write its file has said so, and still prints what it has. */
+static inline bool database_was_readable(struct results *results, GError **error)
+{
+	return results->writable || database_check(results, error);
+}
+
 /* The names that "all" stands for, ending with NULL. Free the array alone. */
 const char **database_table_names(struct results *results);
 

@@ -1,22 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "report/grid.h"
 
-char *printable(const char *text)
-{
-	GString *copy = g_string_new(NULL);
-
-	for (; text && *text; text = g_utf8_next_char(text)) {
-		gunichar character = g_utf8_get_char(text);
-
-		g_string_append_unichar(copy, g_unichar_iscntrl(character) ? '?' : character);
-	}
-	return g_string_free(copy, false);
-}
+#include "base/text.h"
 
 static char *cell_text(const struct grid_column *column, json_t *value)
 {
 	if (json_is_string(value))
-		return printable(json_string_value(value));
+		return excerpt(json_string_value(value), SIZE_MAX);
 	if (json_is_integer(value))
 		return g_strdup_printf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
 	if (json_is_real(value))
@@ -24,7 +14,7 @@ static char *cell_text(const struct grid_column *column, json_t *value)
 		                       json_real_value(value) * (column->scale ?: 1));
 
 	char *dump = json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT | JSON_REAL_PRECISION(6));
-	char *text = printable(dump ?: "-");
+	char *text = excerpt(dump ?: "-", SIZE_MAX);
 
 	free(dump);
 	return text;

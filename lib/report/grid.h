@@ -35,6 +35,3 @@ void grid_print(struct grid *grid, json_t *rows, FILE *out);
 
 /* With a column for every key, in the order of first appearance. No rows print nothing. */
 void grid_print_rows(const char *title, json_t *rows, FILE *out);
-
-/* A copy with "?" for control characters, which a terminal would obey. */
-char *printable(const char *text);

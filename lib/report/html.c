@@ -46,17 +46,23 @@ static void label_bars(json_t *points)
 	}
 }
 
+static const char *operation_column(struct results *run, const char *table)
+{
+	return database_has(run, table, "operation") ? "operation" : "NULL";
+}
+
 static json_t *bandwidth_points(struct results *run, const char *prefix, const char *name,
                                 const char *value, const char *table)
 {
 	static const char sql[] = "SELECT %Q || %Q AS series, data_size AS x, %s AS y, %d AS guide,"
-				  " collective || '\n' || workload_set || ifnull(' ' || "
-				  "process_group, '') || ' ' AS job"
+				  " collective || '\n' || workload_set || ifnull(' #' || %s, '')"
+				  "  || ifnull(' ' || process_group, '') || ' ' AS job"
 				  " FROM %s WHERE y NOT NULL ORDER BY x";
 
 	if (!database_has(run, table, NULL))
 		return json_array();
-	return database_rows(run, sql, prefix, name, value, strcmp(name, "bus_bw") != 0, table);
+	return database_rows(run, sql, prefix, name, value, strcmp(name, "bus_bw") != 0,
+	                     operation_column(run, table), table);
 }
 
 static json_t *ideal_points(struct results *run, const char *prefix)
@@ -165,15 +171,18 @@ static void add_series(const struct report *report, size_t index, const struct s
 static json_t *rows_of_all(const struct report *report, const char *table, const char *columns,
                            const char *rest)
 {
+	static const char sql[] = "SELECT %Q AS run, %s AS operation, %s FROM %s %s LIMIT %d";
 	json_t *rows = json_array();
 
-	for (size_t i = 0; i < report->count; i++)
-		if (database_has(report->runs[i], table, NULL))
-			add_all(rows,
-			        database_rows(
-					report->runs[i], "SELECT %Q AS run, %s FROM %s %s LIMIT %d",
-					report->count > 1 ? results_label(report->runs[i]) : NULL,
-					columns, table, rest, MOST_TABLE_ROWS));
+	for (size_t i = 0; i < report->count; i++) {
+		struct results *run = report->runs[i];
+
+		if (database_has(run, table, NULL))
+			add_all(rows, database_rows(run, sql,
+			                            report->count > 1 ? results_label(run) : NULL,
+			                            operation_column(run, table), columns, table,
+			                            rest, MOST_TABLE_ROWS));
+	}
 	return rows;
 }
 

@@ -10,7 +10,7 @@
 #define GBPS_PER_BYTE_PER_MS 8e-6
 
 /* Empty but in a mix. */
-#define JOB_NAME "ifnull(workload_set || ' ' || collective || ' ', '')"
+#define JOB_NAME "ifnull(workload_set || ' #' || operation || ' ' || collective || ' ', '')"
 
 char *plot_size_text(uint64_t bytes)
 {

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "report/output.h"
 
+#include "base/text.h"
 #include "metrics/catalog.h"
 #include "metrics/mix.h"
 #include "report/database.h"
@@ -12,7 +13,7 @@
 
 static void print_comment(const char *text, FILE *out)
 {
-	g_autofree char *safe = printable(text);
+	g_autofree char *safe = excerpt(text, SIZE_MAX);
 
 	fprintf(out, "# %s\n", safe);
 }
@@ -65,6 +66,7 @@ static void print_collectives(struct results *results, json_t *rows, FILE *out)
 	struct grid_column columns[] = {
 		{.key = "workload_set", .heading = "set"},
 		{.key = "process_group", .heading = "group"},
+		{.key = "operation", .heading = "op"},
 		{.key = results_is_mix(results) ? "collective" : ""},
 		{.key = "data_size", .heading = "      size", .unit = "(B)"},
 		{.key = "iterations", .heading = "iters"},
@@ -132,7 +134,7 @@ bool output_text(struct results *results, const char *tables, FILE *out, GError 
 	if (strcmp(results_text(results, "status", ""), "manual") == 0)
 		print_comment("The run was stopped early; only finished iterations count.", out);
 	print_comment(diagnosis, out);
-	return results->writable || database_check(results, error);
+	return database_was_readable(results, error);
 }
 
 bool output_protocols(struct results *results, const struct output_choice *choice, FILE *out,

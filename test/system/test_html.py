@@ -6,6 +6,7 @@ from shlex import split
 
 from browser import open_page
 from harness import fabric
+from workloads import MIB, as_mix, collective, tenant
 
 AWKWARD = "</script><img src=x onerror='console.error(1)'><!-- \"=1+1\" &amp;"
 
@@ -78,6 +79,20 @@ def test_a_slow_rank_is_named(rocemu, tmp_path):
     rocemu("report", "run.db", "--html", "run.html")
     # Its link slows both what it sends and what it is sent.
     assert re.search("Rank [12] is the straggler", json.dumps(document(tmp_path / "run.html")))
+
+
+def test_like_operations_of_a_mix_are_told_apart(rocemu, tmp_path):
+    twice = [collective("all_gather_ring", MIB)] * 2
+    config = as_mix(rocemu.config("gather", "--ranks", 2), tenant("t", {"all": [0, 1]}, *twice))
+    for words in (["run", config, "--out", "run.db"], ["report", "run.db", "run.db"]):
+        assert re.findall(r" t +all +(\d) ", rocemu(*words).stdout)[:2] == ["0", "1"]
+    rocemu("report", "run.db", "--html", "run.html")
+    parts = {
+        part["heading"]: part["parts"][0] for part in document(tmp_path / "run.html")["sections"]
+    }
+    assert len({point["x"] for point in parts["Bus bandwidth by size"]["points"]}) == 2
+    assert len({point["series"] for point in parts["Flow completion times"]["points"]}) == 2
+    assert [row["operation"] for row in parts["Summary"]["rows"]] == [0, 1]
 
 
 def test_the_page_does_not_grow_with_the_flows(rocemu, tmp_path):
