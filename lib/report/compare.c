@@ -40,9 +40,9 @@ static void add_rows(struct comparison *comparison, const char *table, json_t *l
 
 /* What a terminal has room for, under their names in a single collective and in a mix. */
 static const char *const summary_columns[] = {
-	"workload_set",    "process_group", "collective",  "data_size", "completion_time",
-	"collective_time", "bus_bw",        "busbw",       "ideal",     "ideal_pct",
-	"pfc_rx",          "cnp_rx",        "frames_retx", NULL,
+	"workload_set",    "process_group",   "operation", "collective",  "data_size",
+	"completion_time", "collective_time", "bus_bw",    "busbw",       "ideal",
+	"ideal_pct",       "pfc_rx",          "cnp_rx",    "frames_retx", NULL,
 };
 
 static bool add_table(struct comparison *comparison, struct results *results, const char *name,
@@ -88,7 +88,7 @@ bool comparison_add(struct comparison *comparison, struct results *results, json
 		if (!add_table(comparison, results, *name, labels, error))
 			return false;
 	add_point(comparison, results, labels);
-	return names;
+	return names && database_was_readable(results, error);
 }
 
 static void print_text(const struct comparison *comparison, FILE *out)
@@ -113,7 +113,7 @@ static json_t *combined_outcome(json_t *points)
 {
 	json_t *warnings = json_array(), *errors = json_array(), *clock = NULL;
 	const char *status = "success";
-	json_int_t tester_drops = 0;
+	json_int_t tester_drops = 0, records_lost = 0;
 	bool limited = false, one_clock = true;
 
 	for (size_t i = 0; i < json_array_size(points); i++) {
@@ -129,10 +129,12 @@ static json_t *combined_outcome(json_t *points)
 		json_array_extend(errors, json_object_get(point, "errors"));
 		limited |= json_is_true(json_object_get(verdict, "generator_limited"));
 		tester_drops += json_integer_value(json_object_get(verdict, "tester_drops"));
+		records_lost += json_integer_value(json_object_get(verdict, "records_lost"));
 	}
-	return json_pack("{si ss sO* so so s{sb sI}}", "format", RESULTS_FORMAT, "status", status,
-	                 "clock", one_clock ? clock : NULL, "warnings", warnings, "errors", errors,
-	                 "verdict", "generator_limited", limited, "tester_drops", tester_drops);
+	return json_pack("{si ss sO* so so s{sb sI sI}}", "format", RESULTS_FORMAT, "status",
+	                 status, "clock", one_clock ? clock : NULL, "warnings", warnings, "errors",
+	                 errors, "verdict", "generator_limited", limited, "tester_drops",
+	                 tester_drops, "records_lost", records_lost);
 }
 
 void comparison_print(const struct comparison *comparison, FILE *out)

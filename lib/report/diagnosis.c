@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "report/diagnosis.h"
 
+#include "metrics/drops.h"
 #include "report/database.h"
+
+#define SQL_ITEM(id, name, help) "'" name "', "
+#define CONFIGURED_REASONS "(" CONFIGURED_DROPS(SQL_ITEM) "'')"
 
 /* What the rules below draw on. */
 static const char evidence[] =
@@ -18,12 +22,13 @@ static const char evidence[] =
 	"   WHERE data_size = longest.data_size AND operation IS longest.operation))),"
 	" resent(frames) AS (SELECT sum(frames_retx) FROM ports),"
 	" places AS (SELECT reason, place, sum(frames) AS frames,"
-	"  iif(reason IN ('impairment', 'rx_buffer', 'port_down'), 'config', side) AS cause"
+	"  iif(reason IN " CONFIGURED_REASONS ", 'config', side) AS cause"
 	"  FROM drops WHERE reason != 'not_ours' AND frames > 0 GROUP BY reason, place),"
 	" dropped AS (SELECT cause, max(frames),"
-	"  format('dropped %,d frame%s (%s%s at %s), and senders sent %,d again.', sum(frames),"
+	"  format('dropped %,d frame%s (%s%s at %s)%s.', sum(frames),"
 	"   iif(sum(frames) = 1, '', 's'), iif(count(*) = 1, '', 'above all, '), reason, place,"
-	"   (SELECT frames FROM resent)) AS account"
+	"   (SELECT format(', and senders sent %,d again', frames) FROM resent"
+	"    WHERE frames NOT NULL)) AS account"
 	"  FROM places GROUP BY cause)";
 
 /* The first that gives a row gives the sentence. */
@@ -71,6 +76,10 @@ static const char *const rules[] = {
 
 	"'Nothing held the senders back: none was paused, slowed or made to resend.'"
 	" FROM ports WHERE frames_tx + frames_rx > 0",
+
+	/* `rocemu switch` knows nothing of the senders. */
+	"format('The switch forwarded %,d frames, and dropped none.', sum(frames_tx))"
+	" FROM switch_ports HAVING sum(frames_tx) > 0",
 };
 
 /* What the run's own verdict says, or NULL if that leaves it to the tables. */
@@ -102,6 +111,8 @@ char *diagnosis_of(struct results *results)
 		if (sqlite3_step(rule) == SQLITE_ROW)
 			sentence = g_utf8_make_valid(
 				(const char *)sqlite3_column_text(rule, 0) ?: "", -1);
+		else
+			database_finished(results, database_failure(results));
 	}
 	return sentence ?: g_strdup("No traffic was measured.");
 }

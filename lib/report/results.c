@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "metrics/catalog.h"
 #include "report/file.h"
 
@@ -148,8 +149,9 @@ static void finalize(void *statement)
 static struct results *results_new(const char *path, bool writable)
 {
 	struct results *results = g_new0(struct results, 1);
-	/* SQLite gives names such as ":memory:" a meaning; an absolute path has none. */
-	g_autofree char *file = path ? g_canonicalize_filename(path, NULL) : g_strdup("");
+	/* SQLite gives ":memory:" and "file:..." a meaning, but not after "./". */
+	g_autofree char *file =
+		path ? g_strconcat(g_path_is_absolute(path) ? "" : "./", path, NULL) : g_strdup("");
 	int mode = writable ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
 
 	results->sink.put = put_row;
@@ -183,8 +185,8 @@ static bool create_empty(const char *path, bool overwrite, GError **error)
 	if (stat(path, &old) == 0 && !S_ISREG(old.st_mode))
 		return input_error(error, "%s: results need a regular file", path);
 	/* Unlinked, not truncated: another process may still have it open. */
-	if (overwrite)
-		unlink(path);
+	if (overwrite && unlink(path) != 0 && errno != ENOENT)
+		return input_error(error, "%s: %s", path, g_strerror(errno));
 
 	FILE *file = file_create(path, false, error);
 
@@ -208,8 +210,8 @@ struct results *results_create(const char *path, bool overwrite, GError **error)
 	/* The log lets others read during the run. Nothing waits for the disk. */
 	execute(results,
 	        "PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL; PRAGMA secure_delete = OFF;"
-	        "PRAGMA cache_size = -%d; BEGIN; PRAGMA application_id = %d; PRAGMA user_version = "
-	        "%d;"
+	        "PRAGMA cache_size = -%d; BEGIN;"
+	        "PRAGMA application_id = %d; PRAGMA user_version = %d;"
 	        "CREATE TABLE run (key TEXT PRIMARY KEY, value TEXT)",
 	        WRITE_CACHE_KIB, APPLICATION_ID, RESULTS_FORMAT);
 	for (const struct table *const *table = catalog_tables(); *table; table++)
@@ -270,14 +272,31 @@ struct results *results_open(const char *path, GError **error)
 	return results_or_failure(results, error);
 }
 
+/*
+ * Fold the log in, so that the file stands alone, and then do without one, so that it opens on a
+ * read-only disk. Any reader prevents the second, but only one in mid-query the first.
+ */
+static void fold_log(struct results *results)
+{
+	execute(results, "ROLLBACK");
+
+	int status = sqlite3_wal_checkpoint_v2(results->database, NULL, SQLITE_CHECKPOINT_TRUNCATE,
+	                                       NULL, NULL);
+
+	if (status == SQLITE_OK)
+		execute(results, "PRAGMA journal_mode = DELETE");
+	else
+		log_warning("%s: %s, so part of it is still in %s-wal; keep the two together",
+		            results->name, sqlite3_errstr(status), results->name);
+}
+
 void results_close(struct results *results)
 {
 	if (!results)
 		return;
 	g_hash_table_destroy(results->inserts);
-	/* Fold the log in, so that the file stands alone and opens on a read-only disk. */
-	if (results->writable)
-		execute(results, "ROLLBACK; PRAGMA journal_mode = DELETE");
+	if (results->writable && !results->failure)
+		fold_log(results);
 	sqlite3_close(results->database);
 	json_decref(results->facts);
 	g_clear_error(&results->failure);

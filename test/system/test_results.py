@@ -5,6 +5,7 @@ import csv
 import json
 import os
 import select
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -13,7 +14,7 @@ from shlex import split
 
 import pytest
 
-from harness import fabric
+from harness import ROOT, fabric
 
 SMALL = split("bench all_reduce --ranks 4 -b 1M -e 2M -n 2")
 NARROW = {"kind": "leaf_spine", "leaves": 2, "spines": 1}
@@ -90,6 +91,30 @@ def test_ctrl_c_keeps_finished_iterations(rocemu, running):
     assert kept["status"] == "manual"
     assert kept["tables"]["summary"] == printed["tables"]["summary"]
     assert len(kept["tables"]["iteration"]) == kept["tables"]["summary"][0]["iterations"] >= seen
+
+
+def test_a_reader_does_not_keep_rows_out_of_the_file(rocemu, running, tmp_path):
+    process, seen = running
+    with contextlib.closing(sqlite3.connect(f"file:{tmp_path}/run.db?mode=ro", uri=True)) as idle:
+        idle.execute("SELECT * FROM run").fetchall()
+        process.send_signal(signal.SIGINT)
+        process.communicate(timeout=60)
+    shutil.copy(tmp_path / "run.db", tmp_path / "alone.db")
+    kept = rocemu.json("report", "alone.db")
+    assert kept["status"] == "manual"
+    assert kept["tables"]["summary"][0]["iterations"] >= seen
+
+
+@pytest.mark.parametrize(
+    ("name", "place"),
+    [(":memory:",) * 2, ("file:a?mode=ro",) * 2, ("link/../run.db", "far/run.db")],
+)
+def test_a_path_means_what_it_does_to_the_shell(rocemu, tmp_path, name, place):
+    (tmp_path / "far/away").mkdir(parents=True)
+    (tmp_path / "link").symlink_to("far/away")
+    rocemu(*SMALL, "--out", name)
+    assert query(tmp_path / place, "SELECT count(*) FROM summary") == [(2,)]
+    assert len(rocemu.tables("summary", "report", name)["summary"]) == 2
 
 
 def test_the_file_opens_after_kill_9(rocemu, running, tmp_path):
@@ -185,6 +210,43 @@ def test_other_files_are_refused(rocemu, tmp_path):
         message = rocemu("report", name, status=2).stderr
         assert name in message
         assert cause in message
+
+
+def test_a_damaged_table_is_not_taken_for_an_empty_one(rocemu, tmp_path):
+    rocemu(*SMALL, "--out", "run.db")
+    ((size,),) = query(tmp_path / "run.db", "PRAGMA page_size")
+    ((page,),) = query(tmp_path / "run.db", "SELECT rootpage FROM sqlite_schema WHERE name='drops'")
+    with (tmp_path / "run.db").open("r+b") as file:
+        file.seek(size * (page - 1))
+        file.write(bytes(size))
+    assert "malformed" in rocemu("report", "run.db", status=2).stderr
+    assert "malformed" in rocemu("report", "run.db", "run.db", status=2).stderr
+
+
+def test_format_1_opens_whole(rocemu, tmp_path):
+    """The dump is of a file that release 0.1.0 wrote. It must never be made anew."""
+    with contextlib.closing(sqlite3.connect(tmp_path / "old.db")) as database:
+        database.executescript((ROOT / "test/system/results-format-1.sql").read_text())
+        database.row_factory = sqlite3.Row
+        names = [row[0] for row in database.execute("SELECT tbl_name FROM sqlite_schema")]
+        stored = {name: database.execute(f"SELECT * FROM {name}").fetchall() for name in names}
+    facts = {key: json.loads(value) for key, value in stored.pop("run")}
+    read = rocemu.json("report", "old.db", "--tables", "all", "--proto-info=all")
+    for name, rows in stored.items():
+        assert read["tables"][name] == [
+            {
+                key: pytest.approx(value, rel=1e-14) if isinstance(value, float) else value
+                for key, value in dict(row).items()
+                if value is not None
+            }
+            for row in rows
+        ]
+    for key in ("status", "clock", "warnings", "errors", "verdict"):
+        assert read[key] == facts[key]
+    assert "the network dropped" in rocemu("report", "old.db", "--tables", "all").stdout
+    rocemu("report", "old.db", "--csv", "csv", "--html", "old.html")
+    assert {path.stem for path in (tmp_path / "csv").iterdir()} >= stored.keys()
+    assert facts["config"]["ports"][0]["name"] in (tmp_path / "old.html").read_text()
 
 
 def test_an_unknown_table_is_refused_before_the_run(rocemu, tmp_path):
