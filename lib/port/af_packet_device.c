@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A kernel interface through packet sockets. The kernel sees every frame too. */
 
+#include <linux/filter.h>
 #include <linux/if_packet.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -14,6 +15,23 @@ struct af_packet {
 	GArray *sockets;
 	uint64_t missed;
 };
+
+/*
+ * What the kernel itself sends is no arrival. PACKET_IGNORE_OUTGOING does nothing for these
+ * sockets, which the driver has put in a fan-out group.
+ */
+static bool ignore_outgoing(int handle)
+{
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, (uint32_t)(SKF_AD_OFF + SKF_AD_PKTTYPE)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, PACKET_OUTGOING, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, 0),
+		BPF_STMT(BPF_RET | BPF_K, UINT32_MAX),
+	};
+	struct sock_fprog filter = {G_N_ELEMENTS(code), code};
+
+	return setsockopt(handle, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter)) == 0;
+}
 
 static bool attach(struct device *device, GError **error)
 {
@@ -29,12 +47,12 @@ static bool attach(struct device *device, GError **error)
 
 	GArray *before = interface_sockets(AF_PACKET);
 	bool attached = device_attach_virtual(device, "net_af_packet", arguments, error);
-	int on = 1;
 
 	state->sockets = interface_new_sockets(AF_PACKET, before);
-	for (guint i = 0; i < state->sockets->len; i++)
-		setsockopt(g_array_index(state->sockets, int, i), SOL_PACKET,
-		           PACKET_IGNORE_OUTGOING, &on, sizeof(on));
+	for (guint i = 0; attached && i < state->sockets->len; i++)
+		if (!ignore_outgoing(g_array_index(state->sockets, int, i)))
+			return device_error(device, error, "cannot filter its socket: %s",
+			                    g_strerror(errno));
 	return attached;
 }
 
@@ -52,6 +70,7 @@ static void add_counters(struct device *device, struct port_counters *counters)
 			state->missed += stats.tp_drops;
 	}
 	counters->drops[DROP_RX_MISSED] += state->missed;
+	device_add_statistics(device, counters);
 }
 
 static void release(struct device *device)

@@ -105,12 +105,13 @@ static bool attach(struct device *device, GError **error)
 {
 	struct af_xdp *state = device->state = g_new(struct af_xdp, 1);
 
-	*state = (struct af_xdp){(int)if_nametoindex(device->settings->name),
-	                         -1,
-	                         -1,
-	                         -1,
-	                         -1,
-	                         interface_sockets(AF_XDP)};
+	*state = (struct af_xdp){
+		.interface = (int)if_nametoindex(device->settings->name),
+		.claim = -1,
+		.addresses = -1,
+		.counters = -1,
+		.sockets = interface_sockets(AF_XDP),
+	};
 	state->promiscuous = interface_hold_promiscuous(device, error);
 	if (state->promiscuous < 0)
 		return false;
@@ -173,6 +174,10 @@ static void forget_addresses(struct device *device)
 		continue;
 }
 
+/*
+ * Not from the driver's statistics: they leave out a full ring, call a frame that waits for a
+ * buffer lost, and overrun their struct with more than 32 queues.
+ */
 static void add_counters(struct device *device, struct port_counters *counters)
 {
 	const struct af_xdp *state = device->state;
@@ -185,10 +190,9 @@ static void add_counters(struct device *device, struct port_counters *counters)
 		struct xdp_statistics stats = {0};
 		socklen_t size = sizeof(stats);
 
-		/* The driver reports rx_dropped, but not this. */
 		getsockopt(g_array_index(state->sockets, int, i), SOL_XDP, XDP_STATISTICS, &stats,
 		           &size);
-		counters->drops[DROP_RX_MISSED] += stats.rx_ring_full;
+		counters->drops[DROP_RX_MISSED] += stats.rx_dropped + stats.rx_ring_full;
 	}
 }
 

@@ -4,6 +4,7 @@
 #include <rte_dev.h>
 #include <rte_mbuf_dyn.h>
 
+#include "base/log.h"
 #include "port/nic_pause.h"
 
 /* XDP keeps 256 bytes before a frame; some NICs round a buffer down to whole KiB. */
@@ -228,8 +229,8 @@ void device_set_link(struct device *device, bool up)
 		up ? rte_eth_dev_set_link_up(device->id) : rte_eth_dev_set_link_down(device->id);
 
 	if (status != 0)
-		g_printerr("rocemu: %s cannot change its link (%s), so only its traffic follows\n",
-		           device->settings->name, rte_strerror(-status));
+		log_note("%s cannot change its link (%s), so only its traffic follows",
+		         device->settings->name, rte_strerror(-status));
 }
 
 void device_drain(struct device *device)
@@ -247,7 +248,7 @@ void device_drain(struct device *device)
 	}
 }
 
-void device_add_counters(struct device *device, struct port_counters *counters)
+void device_add_statistics(struct device *device, struct port_counters *counters)
 {
 	struct rte_eth_stats stats;
 
@@ -256,8 +257,11 @@ void device_add_counters(struct device *device, struct port_counters *counters)
 		counters->drops[DROP_NO_MBUF] += stats.rx_nombuf;
 		counters->drops[DROP_MALFORMED] += stats.ierrors;
 	}
+}
+
+void device_add_counters(struct device *device, struct port_counters *counters)
+{
 	if (device->settings->pfc == PFC_BY_NIC)
 		nic_pause_add_counters(device, counters);
-	if (device->driver->add_counters)
-		device->driver->add_counters(device, counters);
+	(device->driver->add_counters ?: device_add_statistics)(device, counters);
 }

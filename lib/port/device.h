@@ -30,8 +30,10 @@ struct device_driver {
 	bool (*accept_address)(struct device *device, const struct ip_addr *ip, uint16_t poller,
 	                       GError **error);
 	void (*forget_addresses)(struct device *device);
-	/* Add what DPDK's statistics leave out. */
+	/* In place of device_add_statistics(). */
 	void (*add_counters)(struct device *device, struct port_counters *counters);
+	/* Before DPDK's interrupt thread goes on, having been parked. */
+	void (*before_events)(struct device *device);
 	/* After the ethdev is closed, or if it was never made. */
 	void (*release)(struct device *device);
 };
@@ -40,7 +42,8 @@ struct device {
 	const struct port_settings *settings;
 	const struct device_driver *driver;
 	struct device *cable_peer;
-	void *state; /* the driver's */
+	void *state;  /* the driver's */
+	int listener; /* a memif server's socket, or -1 for its client */
 	bool attached, started;
 	uint16_t id;
 	int node;
@@ -87,9 +90,10 @@ static inline uint32_t af_packet_slot_bytes(const struct device *device)
 	return RTE_ALIGN_CEIL(device->max_frame + 128, 256);
 }
 
-/* For drivers: fail with the port's name in front, and create a virtual device. */
+/* For drivers: fail with the port's name in front, create a virtual device, and the defaults. */
 bool device_error(const struct device *device, GError **error, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
 bool device_attach_virtual(struct device *device, const char *driver, const char *arguments,
                            GError **error);
 bool device_start(struct device *device, GError **error);
+void device_add_statistics(struct device *device, struct port_counters *counters);

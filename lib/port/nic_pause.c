@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "port/nic_pause.h"
 
+#include "base/log.h"
 #include "port/ethtool.h"
 #include "port/sysfs.h"
 #include "wire/pause.h"
@@ -12,7 +13,7 @@ enum pause_statistic {
 	MICROSECONDS_PAUSED,
 };
 
-/* The priority is the digit between the two parts. */
+/* A name has the priority's digit between its two parts, or only one part if it is of 802.3x. */
 static const struct {
 	const char *before, *after;
 	enum pause_statistic statistic;
@@ -22,15 +23,25 @@ static const struct {
 	{"tx_prio", "_pause", FRAMES_SENT},
 	{"rx_prio", "_pause_transition", TRANSITIONS},
 	{"rx_prio", "_pause_duration", MICROSECONDS_PAUSED},
+	{"rx_global_pause", NULL, FRAMES_RECEIVED},
+	{"tx_global_pause", NULL, FRAMES_SENT},
+	{"rx_global_pause_transition", NULL, TRANSITIONS},
+	{"rx_global_pause_duration", NULL, MICROSECONDS_PAUSED},
 	/* bnxt */
 	{"rx_pfc_ena_frames_pri", "", FRAMES_RECEIVED},
 	{"tx_pfc_ena_frames_pri", "", FRAMES_SENT},
 	{"pfc_pri", "_rx_duration_us", MICROSECONDS_PAUSED},
+	{"rx_pause_frames", NULL, FRAMES_RECEIVED},
+	{"tx_pause_frames", NULL, FRAMES_SENT},
 	/* ice */
 	{"priority_xoff_rx_tc", "", FRAMES_RECEIVED},
 	{"priority_xon_rx_tc", "", FRAMES_RECEIVED},
 	{"priority_xoff_tx_tc", "", FRAMES_SENT},
 	{"priority_xon_tx_tc", "", FRAMES_SENT},
+	{"rx_xoff_packets", NULL, FRAMES_RECEIVED},
+	{"rx_xon_packets", NULL, FRAMES_RECEIVED},
+	{"tx_xoff_packets", NULL, FRAMES_SENT},
+	{"tx_xon_packets", NULL, FRAMES_SENT},
 };
 
 static void add(struct port_counters *port, struct priority_counters *priority,
@@ -54,6 +65,20 @@ static void add(struct port_counters *port, struct priority_counters *priority,
 	}
 }
 
+/* An 802.3x frame names no priority, but pauses all. */
+static void add_global(struct port_counters *port, enum pause_statistic statistic, uint64_t value)
+{
+	if (statistic == FRAMES_RECEIVED) {
+		port->pause_frames_rx += value;
+		port->global_pause_frames_rx += value;
+	} else if (statistic == FRAMES_SENT) {
+		port->pause_frames_tx += value;
+	} else {
+		for (unsigned priority = 0; priority < PRIORITIES; priority++)
+			add(port, &port->priority[priority], statistic, value);
+	}
+}
+
 void nic_pause_add_statistic(const char *name, uint64_t value, void *counters)
 {
 	struct port_counters *port = counters;
@@ -62,11 +87,13 @@ void nic_pause_add_statistic(const char *name, uint64_t value, void *counters)
 		if (!g_str_has_prefix(name, names[i].before))
 			continue;
 
-		const char *digit = name + strlen(names[i].before);
+		const char *rest = name + strlen(names[i].before);
 
-		if (*digit >= '0' && *digit < '0' + PRIORITIES &&
-		    strcmp(digit + 1, names[i].after) == 0)
-			add(port, &port->priority[*digit - '0'], names[i].statistic, value);
+		if (!names[i].after && !*rest)
+			add_global(port, names[i].statistic, value);
+		else if (*rest >= '0' && *rest < '0' + PRIORITIES &&
+		         g_strcmp0(rest + 1, names[i].after) == 0)
+			add(port, &port->priority[*rest - '0'], names[i].statistic, value);
 	}
 }
 
@@ -110,8 +137,8 @@ void nic_pause_enable(const struct device *device, bool per_priority)
 	for (; per_priority && status == 0 && conf.priority < PRIORITIES; conf.priority++)
 		status = rte_eth_dev_priority_flow_ctrl_set(device->id, &conf);
 	if (status != 0)
-		g_printerr("rocemu: warning: DPDK cannot turn on %s for %s (%s); it is honoured "
-		           "only if you have done so, with `%s`\n",
-		           per_priority ? "PFC" : "pause", device->settings->name,
-		           rte_strerror(-status), per_priority ? "dcb pfc" : "ethtool -A");
+		log_warning("DPDK cannot turn on %s for %s (%s); it is honoured "
+		            "only if you have done so, with `%s`",
+		            per_priority ? "PFC" : "pause", device->settings->name,
+		            rte_strerror(-status), per_priority ? "dcb pfc" : "ethtool -A");
 }

@@ -66,15 +66,23 @@ static void forget_addresses(struct device *device)
 
 static void add_statistic(const char *name, uint64_t value, void *counters)
 {
+	uint64_t *drops = ((struct port_counters *)counters)->drops;
+
 	if (strcmp(name, "rx_discards_phy") == 0)
-		((struct port_counters *)counters)->drops[DROP_RX_MISSED] += value;
+		drops[DROP_RX_MISSED] += value;
+	else if (strcmp(name, "rx_crc_errors_phy") == 0)
+		drops[DROP_MALFORMED] += value;
 }
 
-/* mlx5's `imissed` is only an empty ring. Its port's own buffer can overflow before that. */
+/*
+ * mlx5's `imissed` and `ierrors` are those of its queues. Before them, its port may overflow or
+ * find a wrong FCS.
+ */
 static void add_counters(struct device *device, struct port_counters *counters)
 {
 	g_autofree char *interface = sysfs_interface(SYSFS_ROOT, device->settings);
 
+	device_add_statistics(device, counters);
 	if (interface)
 		ethtool_each_statistic(interface, add_statistic, counters);
 }

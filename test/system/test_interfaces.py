@@ -141,6 +141,22 @@ def test_a_stalled_receiver_is_the_testers_loss(rocemu, tester, kind):
         assert 0 <= result["verdict"]["tester_drops"] - lost < 20  # the kernel's own chatter
 
 
+def test_what_the_kernel_sends_is_not_received(rocemu, tester):
+    tester.cable("t1", tester, "t2")
+    words = ("bench", "gather", "--ranks", 2, "-b", "2K", "-n", 1000000, "--speed", 1, "--json")
+    with tester.start(rocemu, *words, *PATIENT, *through("af_packet")) as run:
+        wait_until(lambda: tester.frames_received("t1") > 50)
+        tester.shell("""
+            ip address add 198.19.0.2/24 dev t1
+            ip neighbour add 198.19.0.1 lladdr 02:00:00:00:00:99 dev t1
+            bash -c 'for _ in 1 2 3; do printf %400s >/dev/udp/198.19.0.1/9; done'
+        """)
+        after = tester.frames_received("t1")
+        wait_until(lambda: tester.frames_received("t1") > after + 20)
+        ports = run.interrupt(130)["tables"]["ports"]
+    assert [port["frames_rx_256_511b"] for port in ports] == [0, 3]
+
+
 def test_missing_and_narrow_interfaces_are_named(rocemu, tester):
     words = ("bench", "gather", "--ranks", 2, "--mtu", 4096, "--json", *through("af_packet"))
     with tester.start(rocemu, *words) as run:

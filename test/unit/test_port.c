@@ -81,6 +81,23 @@ static void drivers_pause_counters_are_recognised(void **state G_GNUC_UNUSED)
 	assert_int_equal(counters.priority[3].paused, 16 * PS_PER_US);
 }
 
+static void a_global_pause_names_no_priority_but_stops_all(void **state G_GNUC_UNUSED)
+{
+	static const char *const names[] = {"rx_global_pause", "tx_global_pause",
+	                                    "rx_global_pause_duration", "tx_global_pause_duration"};
+	struct port_counters counters = {0};
+
+	for (unsigned i = 0; i < G_N_ELEMENTS(names); i++)
+		nic_pause_add_statistic(names[i], 1U << i, &counters);
+	assert_int_equal(counters.pause_frames_rx, 1);
+	assert_int_equal(counters.global_pause_frames_rx, 1);
+	assert_int_equal(counters.pause_frames_tx, 2);
+	for (unsigned priority = 0; priority < PRIORITIES; priority++) {
+		assert_int_equal(counters.priority[priority].pause_frames_rx, 0);
+		assert_int_equal(counters.priority[priority].paused, 4 * PS_PER_US);
+	}
+}
+
 static void the_counters_rate_holds_after_a_year(void **state G_GNUC_UNUSED)
 {
 	const uint64_t year_ns = UINT64_C(365) * 24 * 3600 * NS_PER_S;
@@ -148,6 +165,7 @@ int main(void)
 		cmocka_unit_test(a_reused_buffer_holds_exactly_the_new_frame),
 		cmocka_unit_test(a_spool_keeps_messages_whole_and_in_order),
 		cmocka_unit_test(drivers_pause_counters_are_recognised),
+		cmocka_unit_test(a_global_pause_names_no_priority_but_stops_all),
 		cmocka_unit_test(the_counters_rate_holds_after_a_year),
 		cmocka_unit_test(a_stamp_from_another_clock_is_not_believed),
 		cmocka_unit_test(a_follower_keeps_the_leaders_time),
