@@ -66,25 +66,44 @@ static void leave_poll_cores(const cpu_set_t *allowed, const struct core_plan *c
 	sched_setaffinity(0, sizeof(rest), CPU_COUNT(&rest) ? &rest : allowed);
 }
 
+/* Returns how many arguments were options, or -1. */
+static int initialise(GStrv arguments)
+{
+	guint count = g_strv_length(arguments);
+	/* DPDK reorders and overwrites the pointers. */
+	g_autofree char **scratch = g_memdup2(arguments, (count + 1) * sizeof(char *));
+	FILE *results = stdout;
+
+	rte_openlog_stream(stderr);
+	/* It prints its usage there. */
+	stdout = stderr;
+
+	int options = rte_eal_init((int)count, scratch);
+
+	stdout = results;
+	return options;
+}
+
 bool eal_start(const struct device_settings *settings, const struct core_plan *cores,
                size_t memory_bytes, GError **error)
 {
 	bool pci;
 	g_auto(GStrv) arguments = build_arguments(settings, cores, memory_bytes, &pci);
-	guint count = g_strv_length(arguments);
-	/* DPDK reorders and overwrites the pointers. */
-	g_autofree char **scratch = g_memdup2(arguments, (count + 1) * sizeof(char *));
 	cpu_set_t allowed;
 
 	sched_getaffinity(0, sizeof(allowed), &allowed);
-	rte_openlog_stream(stderr);
 
-	int status = rte_eal_init((int)count, scratch);
+	int options = initialise(arguments);
 
 	leave_poll_cores(&allowed, cores);
-	if (status < 0)
+	if (options < 0 && rte_errno == EINVAL && json_array_size(settings->eal_arguments))
+		return input_error(error, "dpdk.eal_arguments: DPDK refused them");
+	if (options < 0)
 		return run_error(error, "DPDK did not start: %s%s", rte_strerror(rte_errno),
 		                 pci ? "; `rocemu check` looks at hugepages and drivers" : "");
+	if (arguments[options + 1])
+		return input_error(error, "dpdk.eal_arguments: one is neither an option of DPDK's "
+		                          "nor an option's value");
 	sem_init(&parked, 0, 0);
 	sem_init(&resumed, 0, 0);
 	return true;
@@ -120,8 +139,11 @@ void eal_hold_events(bool hold)
 
 void eal_stop(void)
 {
-	eal_hold_events(false);
-	/* This waits for the thread to leave the alarm. */
-	rte_eal_alarm_cancel(park, NULL);
-	rte_eal_cleanup();
+	/*
+	 * A closed memif server leaves its listener with the interrupt thread, which would read
+	 * memory that is freed or unmapped. So a parked thread stays parked, and the clean-up,
+	 * which would wait for it and has no files to remove, is left to the kernel.
+	 */
+	if (!events_held)
+		rte_eal_cleanup();
 }

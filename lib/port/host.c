@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "port/host.h"
 
+#include "base/log.h"
 #include "port/eal.h"
 #include "port/sysfs.h"
 
@@ -15,8 +16,7 @@ static struct pool_size send_pool_size(const struct port_host *host)
 	uint32_t workers = host->cores->worker_count;
 	uint32_t buffers = (workers + 1) * POOL_KEPT_BY_THREAD;
 
-	FOR_OWN_DEVICES(host, device)
-	{
+	FOR_OWN_DEVICES (host, device) {
 		enum device_kind kind = device->settings->kind;
 
 		buffers += 2 * BURST * device->tx_classes + (workers > 1 ? HAND_OFF_SLOTS : 0);
@@ -31,8 +31,7 @@ static struct pool_size send_pool_size(const struct port_host *host)
 static bool inspect_devices(struct port_host *host, GError **error)
 {
 	host->longest_frame = 0;
-	FOR_OWN_DEVICES(host, device)
-	{
+	FOR_OWN_DEVICES (host, device) {
 		if (device->driver->inspect && !device->driver->inspect(device, error))
 			return false;
 		host->longest_frame = MAX(host->longest_frame, device->max_frame);
@@ -44,9 +43,10 @@ size_t port_host_memory(const struct port_host *host)
 {
 	size_t bytes = pool_memory(send_pool_size(host)) * host->cores->worker_count;
 
-	FOR_OWN_DEVICES(host, device)
-	bytes += pool_memory(device_rx_pool_size(device)) *
-	         MAX(device->rx_queues, device->cable_peer ? device->cable_peer->tx_queues : 0);
+	FOR_OWN_DEVICES (host, device)
+		bytes += pool_memory(device_rx_pool_size(device)) *
+		         MAX(device->rx_queues,
+		             device->cable_peer ? device->cable_peer->tx_queues : 0);
 	return bytes;
 }
 
@@ -54,9 +54,10 @@ static bool open_devices(struct port_host *host, GError **error)
 {
 	/* Clients last, in case two processes each wait for the other's server. */
 	for (int clients = 0; clients <= 1; clients++)
-		FOR_OWN_DEVICES(host, device)
-	if ((device->settings->kind == DEVICE_MEMIF) == clients && !device_open(device, error))
-		return false;
+		FOR_OWN_DEVICES (host, device)
+			if ((device->settings->kind == DEVICE_MEMIF) == clients &&
+			    !device_open(device, error))
+				return false;
 	for (uint32_t i = 0; i < host->cores->worker_count; i++) {
 		host->send_pools[i] =
 			pool_new(send_pool_size(host), host->cores->workers[i].node, error);
@@ -73,10 +74,9 @@ static void print_placement(const struct port_host *host)
 		g_autofree char *ports = core_plan_locations(host->cores, host->settings, i);
 
 		if (core->cpu >= 0)
-			g_printerr("rocemu: CPU %d, on NUMA node %d, polls %s\n", core->cpu,
-			           core->node, ports);
+			log_note("CPU %d, on NUMA node %d, polls %s", core->cpu, core->node, ports);
 		else
-			g_printerr("rocemu: an unpinned thread polls %s\n", ports);
+			log_note("an unpinned thread polls %s", ports);
 	}
 }
 
@@ -135,8 +135,7 @@ static unsigned free_pools(struct port_host *host)
 {
 	unsigned missing = 0;
 
-	FOR_OWN_DEVICES(host, device)
-	{
+	FOR_OWN_DEVICES (host, device) {
 		for (uint16_t q = 0; device->rx_pools && q < device->rx_queues; q++) {
 			unsigned held = pool_free(device->rx_pools[q]);
 
@@ -156,18 +155,18 @@ void port_host_free(struct port_host *host)
 		return;
 	/* A peer may be hanging up at this very moment. */
 	port_host_set_polling(host, host->eal_started);
-	FOR_OWN_DEVICES(host, device)
-	if (device->cable_peer && device->started)
-		device_drain(device);
-	FOR_OWN_DEVICES(host, device)
-	device_close(device);
+	FOR_OWN_DEVICES (host, device)
+		if (device->cable_peer && device->started)
+			device_drain(device);
+	FOR_OWN_DEVICES (host, device)
+		device_close(device);
 
 	unsigned missing = free_pools(host);
 
 	if (missing)
-		g_printerr("rocemu: internal error: %u packet buffers never came back to their "
-		           "pools\n",
-		           missing);
+		log_note("internal error: %u packet buffers never came back to their "
+		         "pools",
+		         missing);
 	if (host->eal_started)
 		eal_stop();
 	core_plan_free(host->cores);
@@ -177,6 +176,10 @@ void port_host_free(struct port_host *host)
 
 void port_host_set_polling(struct port_host *host, bool polling)
 {
-	if (host->has_memif)
-		eal_hold_events(polling);
+	if (!host->has_memif)
+		return;
+	FOR_OWN_DEVICES (host, device)
+		if (!polling && device->started && device->driver->before_events)
+			device->driver->before_events(device);
+	eal_hold_events(polling);
 }

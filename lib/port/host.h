@@ -12,8 +12,7 @@ typedef struct port_host {
 	const struct device_settings *settings;
 	uint32_t process;
 	struct core_plan *cores;
-	struct device
-		*devices; /* indexed like the settings; those of other processes stay closed */
+	struct device *devices; /* indexed like the settings; other processes' stay closed */
 	struct rte_mempool *send_pools[MAX_WORKERS];
 	uint32_t longest_frame; /* that any device carries */
 	struct tsc_sample opened;

@@ -1,15 +1,20 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Shared memory between two processes, which meet at a Unix socket. */
 
+#include <linux/netlink.h>
+#include <linux/sock_diag.h>
+#include <linux/unix_diag.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "port/device.h"
 #include "port/eal.h"
+#include "port/interface.h"
 
 #define SERVER_WAIT_S 10
+#define MOST_WAITING 2 /* clients, with the backlog of 1 that the driver asks for */
 
 static bool is_server(const struct device *device)
 {
@@ -49,19 +54,40 @@ static bool inspect(struct device *device, GError **error)
 	return true;
 }
 
+/* The driver's socket at that address, or -1. */
+static int find_listener(const char *path)
+{
+	g_autoptr(GArray) sockets = interface_sockets(AF_UNIX);
+
+	for (guint i = 0; i < sockets->len; i++) {
+		int handle = g_array_index(sockets, int, i);
+		struct sockaddr_un address = {0};
+		socklen_t size = sizeof(address);
+
+		if (getsockname(handle, (struct sockaddr *)&address, &size) == 0 &&
+		    strncmp(address.sun_path, path, sizeof(address.sun_path)) == 0)
+			return handle;
+	}
+	return -1;
+}
+
 static bool attach(struct device *device, GError **error)
 {
-	const char *path = device->settings->name;
+	const char *name = device->settings->name;
 	/* The driver refuses a relative path. */
+	g_autofree char *path =
+		g_strconcat(g_path_is_absolute(name) ? "" : "/proc/self/cwd/", name, NULL);
 	g_autofree char *arguments = g_strdup_printf(
-		"role=%s,socket=%s%s,socket-abstract=no,bsize=%u,rsize=%u",
-		is_server(device) ? "server" : "client",
-		g_path_is_absolute(path) ? "" : "/proc/self/cwd/", path,
-		rte_align32pow2(device->max_frame), rte_log2_u32(device->settings->descriptors));
+		"role=%s,socket=%s,socket-abstract=no,bsize=%u,rsize=%u",
+		is_server(device) ? "server" : "client", path, rte_align32pow2(device->max_frame),
+		rte_log2_u32(device->settings->descriptors));
 
 	/* A server listens from now on, but would turn a client away until it has started. */
 	eal_hold_events(is_server(device));
-	return device_attach_virtual(device, "net_memif", arguments, error);
+	if (!device_attach_virtual(device, "net_memif", arguments, error))
+		return false;
+	device->listener = is_server(device) ? find_listener(path) : -1;
+	return true;
 }
 
 static bool start(struct device *device, GError **error)
@@ -81,4 +107,55 @@ static bool start(struct device *device, GError **error)
 	return started;
 }
 
-const struct device_driver memif_driver = {.inspect = inspect, .attach = attach, .start = start};
+/* How many of the waiting clients there are up to the last that has hung up. */
+static unsigned clients_to_refuse(int listener)
+{
+	struct stat status = {0};
+
+	fstat(listener, &status);
+
+	struct {
+		struct nlmsghdr header;
+		struct unix_diag_req body;
+	} question = {
+		{sizeof(question), SOCK_DIAG_BY_FAMILY, .nlmsg_flags = NLM_F_REQUEST},
+		{.sdiag_family = AF_UNIX,
+	         .udiag_ino = (uint32_t)status.st_ino,
+	         .udiag_show = UDIAG_SHOW_ICONS,
+	         .udiag_cookie = {UINT32_MAX, UINT32_MAX}},
+	};
+	struct {
+		struct nlmsghdr header;
+		struct unix_diag_msg body;
+		struct nlattr list;
+		uint32_t inodes[MOST_WAITING]; /* 0 for a socket that is closed */
+	} answer = {0};
+	int kernel = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+	unsigned count = 0;
+
+	if (send(kernel, &question, sizeof(question), 0) > 0 &&
+	    recv(kernel, &answer, sizeof(answer), 0) > 0 &&
+	    answer.header.nlmsg_type == SOCK_DIAG_BY_FAMILY &&
+	    answer.list.nla_type == UNIX_DIAG_ICONS)
+		count = MIN((answer.list.nla_len - sizeof(answer.list)) / sizeof(uint32_t),
+		            MOST_WAITING);
+	close(kernel);
+	while (count && answer.inodes[count - 1])
+		count--;
+	return count;
+}
+
+/* The driver aborts the process if it cannot greet a client, as when that gave up waiting. */
+static void refuse_dead_clients(struct device *device)
+{
+	if (poll(&(struct pollfd){device->listener, .events = POLLIN}, 1, 0) == 1)
+		for (unsigned count = clients_to_refuse(device->listener); count; count--)
+			close(accept(device->listener, NULL, NULL));
+}
+
+const struct device_driver memif_driver = {
+	.inspect = inspect,
+	.attach = attach,
+	.start = start,
+	.before_events = refuse_dead_clients,
+};

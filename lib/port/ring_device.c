@@ -24,6 +24,16 @@ static struct rte_ring **sending_rings(struct device *device)
 	return rings;
 }
 
+static bool has_rings(struct device *device)
+{
+	struct rte_ring **rings = sending_rings(device);
+
+	for (uint16_t q = 0; q < device->tx_queues; q++)
+		if (!rings[q])
+			return false;
+	return true;
+}
+
 static bool attach(struct device *device, GError **error)
 {
 	static unsigned serial;
@@ -33,6 +43,9 @@ static bool attach(struct device *device, GError **error)
 	if (MAX(device->rx_queues, device->tx_queues) > RTE_PMD_RING_MAX_RX_RINGS)
 		return device_error(device, error, "a ring has at most %d queues",
 		                    RTE_PMD_RING_MAX_RX_RINGS);
+	if (!has_rings(device) || !has_rings(device->cable_peer))
+		return device_error(device, error, "no room for its rings: %s",
+		                    rte_strerror(rte_errno));
 
 	int id = rte_eth_from_rings(name, sending_rings(device->cable_peer), device->rx_queues,
 	                            sending_rings(device), device->tx_queues,

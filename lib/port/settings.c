@@ -57,9 +57,9 @@ static bool read_cpus(json_t *array, const char *path, struct cpu_list *list, GE
 		return input_error(error, "%s: expected a list of 1 to %d CPU numbers", path,
 		                   MAX_WORKERS);
 	json_array_foreach (array, i, item) {
-		json_int_t cpu = json_is_integer(item) ? json_integer_value(item) : -1;
+		uint64_t cpu;
 
-		if (cpu < 0 || cpu >= CPU_SETSIZE)
+		if (!json_to_u64(item, &cpu) || cpu >= CPU_SETSIZE)
 			return input_error(error, "%s[%zu]: expected a CPU number, from 0 to %d",
 			                   path, i, CPU_SETSIZE - 1);
 		for (uint32_t j = 0; j < list->count; j++)
@@ -210,17 +210,18 @@ static bool read_ports(json_t *ports, struct device_settings *settings, GError *
 static bool read_cores(json_t *cores, struct device_settings *settings, GError **error)
 {
 	bool needed = false;
+	uint64_t count;
 
 	for (uint32_t i = 0; i < settings->port_count; i++)
 		needed |= settings->ports[i].cores.count == 0;
 	if (!needed)
 		return input_error(error, "cores: would go unused, since every port lists its own");
-	if (!json_is_integer(cores))
+	if (json_is_array(cores))
 		return read_cpus(cores, "cores", &settings->cores, error);
-	if (json_integer_value(cores) < 1 || json_integer_value(cores) > MAX_WORKERS)
+	if (!json_to_u64(cores, &count) || count < 1 || count > MAX_WORKERS)
 		return input_error(error, "cores: expected a count from 1 to %d, or a list of CPUs",
 		                   MAX_WORKERS);
-	settings->core_count = (uint32_t)json_integer_value(cores);
+	settings->core_count = (uint32_t)count;
 	return true;
 }
 
