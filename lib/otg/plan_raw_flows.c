@@ -181,7 +181,12 @@ bool check_room_for_flows(struct planner *planner, const void *where, size_t cou
 
 static bool add_direction(struct planner *planner, const Otg__Flow *flow, bool reversed)
 {
-	struct raw_flow_settings out = {.name = plan_text(planner->plan, flow->name)};
+	const Otg__FlowLatencyMetrics *latency = flow->metrics ? flow->metrics->latency : NULL;
+	struct raw_flow_settings out = {
+		.name = plan_text(planner->plan, flow->name),
+		.cut_through = latency &&
+	                       latency->mode == OTG__FLOW_LATENCY_METRICS__MODE__ENUM__cut_through,
+	};
 
 	if (!check_room_for_flows(planner, flow, 1) || !read_path(planner, flow, reversed, &out) ||
 	    !read_size(planner, flow, &out) || !read_timing(planner, flow, &out))
@@ -205,10 +210,6 @@ bool plan_raw_flows(struct planner *planner)
 		    !add_direction(planner, flow, false) ||
 		    (bidirectional && !add_direction(planner, flow, true)))
 			return false;
-		if (metrics->latency &&
-		    metrics->latency->mode == OTG__FLOW_LATENCY_METRICS__MODE__ENUM__cut_through)
-			warn(planner, &metrics->latency->mode,
-			     "no effect: latency is from last bit out to last bit in");
 		if (metrics->predefined_metric_tags && metrics->predefined_metric_tags->rx_name)
 			warn(planner, metrics->predefined_metric_tags,
 			     "no effect: a flow has one row of metrics, over all its receiving "

@@ -164,6 +164,18 @@ def test_a_new_pause_replaces_the_timer(rocemu, quanta):
         assert lab.received("data", 1).latency.maximum_ns == pytest.approx(expected, abs=100)
 
 
+def test_latency_is_taken_as_its_mode_says(rocemu):
+    with serving(rocemu) as server:
+        lab = Lab(server.api("grpc"), [10, 1])
+        for mode in ("store_forward", "cut_through"):
+            lab.udp(mode, 0, 1, frames=1, size=1000).metrics.latency.mode = mode
+        lab.apply()
+        # Two links of 500 ns, and a preamble and gap at 1G. The frame takes 800 ns to leave.
+        for mode, expected in (("store_forward", 1160), ("cut_through", 1960)):
+            lab.transmit("start", mode)
+            assert lab.received(mode, 1).latency.average_ns == pytest.approx(expected, abs=1)
+
+
 def test_every_tenth_frame_marked_is_counted_without_a_capture(rocemu):
     with serving(rocemu) as server:
         lab = Lab(server.api("grpc"), [400] * 2)

@@ -116,13 +116,31 @@ static void put_raw_rates(json_t *row, const char *direction, double frames, dou
 	}
 }
 
+static double frame_ns(const struct plan *plan, const struct raw_flow_settings *flow, uint32_t port)
+{
+	return 8e9 * flow->frame_bytes / plan->ports[port].settings.line_rate_bps;
+}
+
+/* It is measured between last bits. OTG's two modes, from RFC 1242, end at the first bit in. */
+static json_t *raw_latency(const struct plan *plan, const struct raw_flow_settings *flow,
+                           const struct delay_stats *measured)
+{
+	double sending = flow->cut_through ? frame_ns(plan, flow, flow->tx_port) : 0;
+	double receiving =
+		frame_ns(plan, flow, flow->rx_port_count ? flow->rx_ports[0] : flow->tx_port);
+	double shift = sending - receiving;
+
+	return json_pack("{sf sf sf}", "minimum_ns", fmax(in_ns(measured->min) + shift, 0),
+	                 "maximum_ns", fmax(in_ns(measured->max) + shift, 0), "average_ns",
+	                 fmax(mean_ns(measured) + shift, 0));
+}
+
 static json_t *raw_flow_row(const struct loaded *loaded, const struct snapshot *now, uint32_t index,
                             bool running)
 {
 	const struct plan *plan = loaded->plan;
 	const struct raw_flow_settings *flow = &plan->raw_flows[index];
 	const struct raw_flow_counters *counters = &now->raw_flows[index];
-	const struct delay_stats *latency = &counters->latency;
 	struct rate rate = rate_of_flow(loaded->rates, now, index);
 	double lost = (double)counters->frames_tx - (double)counters->frames_rx;
 	json_t *row = json_object();
@@ -139,11 +157,8 @@ static json_t *raw_flow_row(const struct loaded *loaded, const struct snapshot *
 	put_real(row, "loss", lost > 0 ? 100 * lost / (double)counters->frames_tx : 0);
 	put_raw_rates(row, "tx", running * rate.frames_tx, running * rate.bytes_tx);
 	put_raw_rates(row, "rx", rate.frames_rx, rate.bytes_rx);
-	if (latency->count)
-		json_object_set_new(row, "latency",
-		                    json_pack("{sf sf sf}", "minimum_ns", in_ns(latency->min),
-		                              "maximum_ns", in_ns(latency->max), "average_ns",
-		                              mean_ns(latency)));
+	if (counters->latency.count)
+		json_object_set_new(row, "latency", raw_latency(plan, flow, &counters->latency));
 	if (counters->frames_rx)
 		json_object_set_new(row, "timestamps",
 		                    json_pack("{sf sf}", "first_timestamp_ns",
