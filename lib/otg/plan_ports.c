@@ -4,6 +4,7 @@
 
 #include "otg/planner.h"
 #include "otg/speeds.h"
+#include "wire/pause.h"
 
 static bool read_pfc(struct planner *planner, const Otg__Layer1Pfc *pfc,
                      struct nic_port_settings *settings)
@@ -32,14 +33,13 @@ static bool read_pfc(struct planner *planner, const Otg__Layer1Pfc *pfc,
 static bool read_flow_control(struct planner *planner, const Otg__Layer1FlowControl *control,
                               struct nic_port_settings *settings)
 {
-	static const struct mac_addr standard = {{0x01, 0x80, 0xc2, 0, 0, 0x01}};
 	struct mac_addr address;
 
 	if (!read_mac(planner, &control->directed_address, &address))
 		return false;
-	if (!mac_equal(&address, &standard))
+	if (!mac_equal(&address, &PAUSE_DESTINATION))
 		return REFUSE(planner, &control->directed_address, "only %s is supported",
-		              mac_text(&standard).text);
+		              mac_text(&PAUSE_DESTINATION).text);
 	settings->flow_control = control->ieee_802_1qbb ? FLOW_CONTROL_PFC : FLOW_CONTROL_GLOBAL;
 	return !control->ieee_802_1qbb || read_pfc(planner, control->ieee_802_1qbb, settings);
 }

@@ -3,14 +3,13 @@
 /* A raw flow's headers: written first with their defaults, then overlaid with its patterns. */
 
 #include "otg/planner.h"
+#include "wire/pause.h"
 
 #define ETHER_TYPE_NONE 0xffff
 #define PROTOCOL_ANY_HOST 61 /* the model's default for IPv4, and */
 #define PROTOCOL_NONE 59     /* for IPv6 */
 #define MAC_BITS 48
 #define IPV4_BITS 32
-#define OPCODE_GLOBAL_PAUSE 0x0001
-#define OPCODE_PRIORITY_PAUSE 0x0101
 
 typedef unsigned __int128 u128;
 
@@ -269,7 +268,7 @@ static bool read_stack(struct planner *planner, const Otg__Flow *flow, struct st
 
 static bool build_pause(struct builder *builder, const struct stack *stack)
 {
-	struct link_header link = {.destination = {{0x01, 0x80, 0xc2, 0, 0, 0x01}}};
+	struct link_header link = {.destination = PAUSE_DESTINATION};
 	const void *header = stack->pfc ? (const void *)stack->pfc : stack->global_pause;
 	uint8_t *bytes = builder->out->header;
 
@@ -278,7 +277,7 @@ static bool build_pause(struct builder *builder, const struct stack *stack)
 	if (builder->direction.from)
 		link.source = builder->direction.from->settings.mac;
 	store_be16(bytes + ethernet_write(bytes, &link, ETHER_MAC_CONTROL),
-	           stack->pfc ? OPCODE_PRIORITY_PAUSE : OPCODE_GLOBAL_PAUSE);
+	           stack->pfc ? PAUSE_OPCODE_PRIORITY : PAUSE_OPCODE_GLOBAL);
 	builder->out->header_bytes = ETHERNET_BYTES + 4 + (stack->pfc ? 2 * PRIORITIES : 0);
 	return overlay(builder, header, mac_layout, 0) &&
 	       overlay(builder, header, type_layout, 0) &&
