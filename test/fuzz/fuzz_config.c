@@ -1,15 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The input is a config as JSON or as protobuf. It must be planned or refused, and survive a round
- * trip. */
+/* A config as JSON or as protobuf. It must be planned or refused, and survive a round trip. */
 
+#include "mutate.h"
 #include "otg/codec.h"
 #include "otg/config.pb-c.h"
 #include "otg/plan.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);
-size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
 
 static Otg__Config *decode(const uint8_t *data, size_t size)
 {
@@ -19,15 +17,15 @@ static Otg__Config *decode(const uint8_t *data, size_t size)
 	            : otg_unpack(&otg__config__descriptor, data, size, NULL);
 }
 
-/* A changed byte breaks most JSON, but often leaves protobuf another valid config. */
+/* Now and then a config becomes protobuf, of which a changed byte often leaves a valid one. */
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
 {
-	Otg__Config *config = seed % 4 ? decode(data, size) : NULL;
+	Otg__Config *config = seed % 13 ? NULL : decode(data, size);
 
 	if (config && protobuf_c_message_get_packed_size(&config->base) <= max_size)
 		size = protobuf_c_message_pack(&config->base, data);
 	otg_free(config);
-	return LLVMFuzzerMutate(data, size, max_size);
+	return mutate_json(data, size, max_size, seed, &otg__config__descriptor);
 }
 
 static void check_round_trip(json_t *json)

@@ -2,6 +2,7 @@
 /* A testbed's `fabric` object, as far as building it and letting its faults happen. */
 
 #include "fabric/fabric.h"
+#include "mutate.h"
 
 #define PORTS 5
 #define MOST_LINKS 2000 /* more would only be slow */
@@ -33,6 +34,11 @@ static void run(const struct fabric_settings *settings)
 	}
 	fabric_free(fabric);
 	topology_free(topology);
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
+{
+	return mutate_json(data, size, max_size, seed, NULL);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

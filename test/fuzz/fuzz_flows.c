@@ -1,7 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "study/predict.h"
+#include "mutate.h"
+#include "study/predict/predict.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
+{
+	return mutate_json(data, size, max_size, seed, NULL);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

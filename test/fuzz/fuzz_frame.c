@@ -2,6 +2,7 @@
 /* Any frames into a port whose QP is sending and serving READs. Each is preceded by its length. */
 
 #include "nic/nic.h"
+#include "nic/raw_flow.h"
 
 #define BURST 8
 
@@ -60,6 +61,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct nic_port_settings settings = {
 		.line_rate_bps = 400e9,
 		.flow_control = FLOW_CONTROL_PFC,
+		.slow_receiver = {data[0] & 0x80 ? 1e8 : 0, 200, 100, 400},
 		.roce = {.retransmit_timeout = 5 * PS_PER_US,
 	                 .retry_limit = 7,
 	                 .rnr_retry_limit = 7,
@@ -80,9 +82,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	cc_choose("dcqcn", &settings.roce.cc, NULL);
 
 	struct nic_port *port = nic_port_new(&settings, false, &events);
+	struct raw_flow_settings flow = {0};
+	struct raw_flows *flows = raw_flows_new(&flow, 1);
 
 	nic_port_add_nic(port, 0, &nic);
 	nic_port_reserve_qps(port, 1);
+	raw_flows_listen(flows, port, 0);
 
 	struct nic_qp *qp =
 		nic_port_add_qp(port, &(struct nic_qp_setup){.settings = {.local.number = 2,
@@ -112,5 +117,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		transmit(port, now);
 	}
 	nic_port_free(port);
+	raw_flows_free(flows);
 	return 0;
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Any request to a server with a config loaded. The first byte picks the call and the encoding. */
 
+#include "mutate.h"
 #include "otg/server/api.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -15,6 +16,22 @@ static const char config_text[] =
 
 static struct appliance *appliance;
 
+static const struct api_call *call_of(uint8_t first_byte)
+{
+	size_t count = 0;
+
+	while (api_calls[count].name)
+		count++;
+	return &api_calls[(first_byte & 0x0f) % count];
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
+{
+	if (size < 2 || seed % 7 == 0)
+		return LLVMFuzzerMutate(data, size, max_size);
+	return 1 + mutate_json(data + 1, size - 1, max_size - 1, seed, call_of(data[0])->request);
+}
+
 static void restore_config(void)
 {
 	json_t *config = json_loads(config_text, 0, NULL);
@@ -28,19 +45,15 @@ static void restore_config(void)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static size_t call_count;
-
 	if (!appliance) {
 		appliance = appliance_open(
 			&(struct appliance_settings){testbed_load(NULL, NULL), NULL, 1, 1}, NULL);
 		restore_config();
-		while (api_calls[call_count].name)
-			call_count++;
 	}
 	if (!size)
 		return 0;
 
-	const struct api_call *call = &api_calls[(data[0] & 0x0f) % call_count];
+	const struct api_call *call = call_of(data[0]);
 	enum api_encoding encoding = data[0] & 0x40 ? API_PROTOBUF : API_JSON;
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GBytes) reply = api_serve(appliance, call, encoding, data + 1, size - 1, &error);

@@ -4,6 +4,7 @@
 
 #include "engine/testbed.h"
 #include "fabric/topology.h"
+#include "mutate.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -20,6 +21,11 @@ static void build_topology(const struct fabric_settings *settings, GError **erro
 
 	if (topology)
 		topology_free(topology);
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
+{
+	return mutate_json(data, size, max_size, seed, NULL);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

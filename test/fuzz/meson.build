@@ -10,11 +10,13 @@ targets = [
   'fuzz_flows.c',
   'fuzz_frame.c',
   'fuzz_request.c',
+  'fuzz_run.c',
   'fuzz_switch.c',
   'fuzz_testbed.c',
   'fuzz_vary.c',
 ]
+mutate = static_library('mutate', 'mutate.c', dependencies: rocemu, build_by_default: false)
 foreach source : targets
-  executable(source.split('.')[0], source, dependencies: rocemu, link_args: '-fsanitize=fuzzer',
-             build_by_default: false)
+  executable(source.split('.')[0], source, dependencies: rocemu, link_with: mutate,
+             link_args: '-fsanitize=fuzzer', build_by_default: false)
 endforeach
