@@ -45,7 +45,7 @@ struct requester {
 
 	time_ps timer;      /* or TIME_NEVER */
 	uint64_t asked;     /* one past the last PSN that must be answered */
-	time_ps not_before; /* after an RNR NAK */
+	time_ps not_before; /* after an RNR NAK, or a READ under a rate limit */
 	struct work *head, *tail;
 	uint64_t timed; /* one past the PSN being timed, or 0 */
 	time_ps timed_at;

@@ -139,6 +139,23 @@ static uint32_t frames_before_ack_request(const struct qp *qp)
 	return MIN(interval - MIN(interval, requester->since_ack_request + 1), window_left - 1);
 }
 
+/* Under a rate limit, READs are spaced by the time that their responses take at that rate. */
+static void space_reads(struct qp *qp, uint32_t bytes, time_ps now)
+{
+	struct requester *requester = &qp->requester;
+	uint64_t frames = frames_for(qp, bytes);
+	uint64_t headers =
+		frame_wire_bytes(qp->stencil.bth + BTH_BYTES + ICRC_BYTES + qp->stencil.mtu) -
+		qp->stencil.mtu;
+	time_ps span = time_for_bytes(byte_time_at(MAX(qp->pacer.limit_bps, CC_MIN_RATE_BPS)),
+	                              bytes + frames * headers + MIN(frames, 2) * AETH_BYTES);
+
+	/* A request that had to wait for the line does not put off the next. */
+	requester->not_before = span + (requester->not_before && now - requester->not_before < span
+	                                        ? requester->not_before
+	                                        : now);
+}
+
 /* Each of these returns the PSNs that it used. */
 static uint32_t emit_read_request(struct qp *qp, struct burst *burst)
 {
@@ -151,6 +168,8 @@ static uint32_t emit_read_request(struct qp *qp, struct burst *burst)
 	                          .key = qp->remote_key,
 	                          .dma_bytes = requester->message_bytes - done};
 
+	if (qp->pacer.limit_bps > 0)
+		space_reads(qp, segment.dma_bytes, burst->at);
 	stencil_emit(&qp->stencil, &segment, burst);
 	await_answer(qp, requester->next, requester->message_end, burst);
 	requester->reads++;

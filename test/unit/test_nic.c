@@ -86,6 +86,21 @@ static void keeps_the_rate_of_a_fast_paced_qp_among_greedy_ones(void **state G_G
 	cable_clear(&cable);
 }
 
+static void a_rate_limit_holds_the_data_that_reads_fetch(void **state G_GNUC_UNUSED)
+{
+	struct cable cable;
+	struct job_done job;
+
+	cable_init(&cable);
+	cable_plug(&cable, 1);
+	pacer_limit(&cable.qps[0][0]->qp.pacer, 100e9);
+	cable_post(&cable, cable.qps[0][0], &job, VERB_READ, ENDLESS, MESSAGE);
+	run_for(&cable, 10 * PS_PER_MS);
+	assert_near((double)cable.counters[0][0].destination.frames_rx * 4178 * 8 / 10e-3, 100e9,
+	            0.002);
+	cable_clear(&cable);
+}
+
 static void a_pause_stops_its_priority_for_its_quanta(void **state G_GNUC_UNUSED)
 {
 	struct cable cable;
@@ -230,6 +245,7 @@ int main(void)
 		cmocka_unit_test(takes_the_time_that_arithmetic_gives),
 		cmocka_unit_test(shares_the_line_fairly_beside_a_paced_qp),
 		cmocka_unit_test(keeps_the_rate_of_a_fast_paced_qp_among_greedy_ones),
+		cmocka_unit_test(a_rate_limit_holds_the_data_that_reads_fetch),
 		cmocka_unit_test(a_pause_stops_its_priority_for_its_quanta),
 		cmocka_unit_test(a_pause_is_delayed_replaced_and_ended),
 		cmocka_unit_test(a_slow_receiver_holds_the_sender_to_its_rate),
