@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "study/qualify/qualify.h"
 
+#include <errno.h>
+#include <unistd.h>
+
 #include "answer.h"
 #include "command.h"
 #include "progress.h"
@@ -28,6 +31,29 @@ static enum exit_status exit_status_of(json_t *report)
 	return g_str_equal(status, "success") ? EXIT_OK : EXIT_FAILED;
 }
 
+/* The files are written last, when a mistake would cost the whole qualification. */
+static bool check_file(const char *path, bool overwrite, GError **error)
+{
+	if (!path)
+		return true;
+
+	g_autofree char *directory = g_path_get_dirname(path);
+
+	if (g_file_test(path, G_FILE_TEST_IS_DIR))
+		return input_error(error, "%s: %s", path, g_strerror(EISDIR));
+	if (access(g_file_test(path, G_FILE_TEST_EXISTS) ? path : directory, W_OK) != 0)
+		return input_error(error, "%s: %s", path, g_strerror(errno));
+	return file_may_create(path, overwrite, error);
+}
+
+static bool check_files(const struct outputs *outputs, GError **error)
+{
+	if (outputs->junit && g_strcmp0(outputs->junit, outputs->html) == 0)
+		return input_error(error, "--junit and --html name the same file");
+	return check_file(outputs->junit, outputs->overwrite, error) &&
+	       check_file(outputs->html, outputs->overwrite, error);
+}
+
 static enum exit_status run(struct qualify_options *options, const struct outputs *outputs,
                             GError **error)
 {
@@ -35,8 +61,7 @@ static enum exit_status run(struct qualify_options *options, const struct output
 		qualify_print_list(stdout);
 		return EXIT_OK;
 	}
-	if ((outputs->junit && !file_may_create(outputs->junit, outputs->overwrite, error)) ||
-	    (outputs->html && !file_may_create(outputs->html, outputs->overwrite, error)))
+	if (!check_files(outputs, error))
 		return EXIT_BAD_INPUT;
 	catch_stop_signals();
 	options->is_interrupted = stop_was_asked;

@@ -223,6 +223,13 @@ def test_bad_input_is_refused_before_any_test(rocemu, words, complaint):
     assert json.loads(done.stdout)["status"] == "invalid"
 
 
+@pytest.mark.parametrize(
+    "words", [("--junit", "absent/j.xml"), ("--html", "."), ("--junit", "r", "--html", "r")]
+)
+def test_a_report_that_cannot_be_written_is_refused_before_any_test(rocemu, words):
+    assert not rocemu("qualify", "--tests", "latency", *words, status=2).stdout
+
+
 def test_runs_on_the_wall_clock_against_rocemu_switch(rocemu):
     """A busy machine may make any verdict inconclusive, but PFC must hold all the same."""
     profile = json.loads((ROOT / "conf/qualify-software.json").read_text()) | {"repetitions": 1}
