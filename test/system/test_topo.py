@@ -123,6 +123,12 @@ def package(index, *root_ports):
     )
 
 
+def test_a_port_with_the_name_of_a_switch_is_pointed_out(rocemu):
+    testbed = fabric(topology={"kind": "graph", "switches": ["port2"], "links": []})
+    [warning] = rocemu.json("topo", rocemu.config("gather"), "--testbed", testbed)["warnings"]
+    assert 'both named "port2"' in warning
+
+
 @pytest.fixture
 def host_xml(tmp_path):
     """XPU 0 shares a PCIe switch with the later NIC; XPU 1 shares a socket with the earlier."""

@@ -36,6 +36,24 @@ static bool parse_views(const struct topo_request *request, bool views[VIEW_COUN
 	return true;
 }
 
+/* The tables and the graph know a node only by its name. */
+static void warn_of_namesakes(struct network *network)
+{
+	const struct topology *topology = network->topology;
+
+	for (uint32_t host = 0; host < topology->host_count; host++) {
+		const char *name = topology->nodes[host].name;
+
+		if (topology_find_switch(topology, name) != NO_INDEX) {
+			g_autofree char *text = g_strdup_printf(
+				"a port and a switch are both named \"%s\", and are shown as one",
+				name);
+
+			network_warn(network, text);
+		}
+	}
+}
+
 static bool add_views(struct network *network, const bool views[VIEW_COUNT], const char *route,
                       json_t *tables, GError **error)
 {
@@ -72,6 +90,7 @@ static bool describe_config(const struct topo_request *request, json_t *descript
 	bool ok = network && add_views(network, views, request->route, tables, error);
 
 	if (ok) {
+		warn_of_namesakes(network);
 		json_object_set(description, "warnings", network->warnings);
 		json_object_set(description, "config", config);
 	}
