@@ -21,6 +21,7 @@ sources += files(
   'session_poll.c',
   'session_results.c',
   'session_run.c',
+  'session_stall.c',
   'session_workload.c',
   'snapshot.c',
   'soft_switch.c',

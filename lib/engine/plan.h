@@ -90,6 +90,11 @@ static inline uint32_t plan_flow_count(const struct plan *plan)
 	return plan->raw_flow_count + plan->roce_flow_count;
 }
 
+static inline bool raw_flow_sends_pauses(const struct raw_flow_settings *flow)
+{
+	return load_be16(flow->header + ETHERNET_BYTES - 2) == ETHER_MAC_CONTROL;
+}
+
 struct plan *plan_new(void);
 void plan_free(struct plan *plan);
 

@@ -21,6 +21,19 @@ void session_add_error(struct session *session, const char *format, ...)
 	va_end(args);
 }
 
+void session_warn(struct session *session, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+
+	g_autofree char *text = g_strdup_vprintf(format, args);
+
+	va_end(args);
+	if (!g_ptr_array_find_with_equal_func(session->warnings, text, g_str_equal, NULL))
+		g_ptr_array_add(session->warnings, g_steal_pointer(&text));
+}
+
 void session_break(struct session *session, const GError *error)
 {
 	if (session->broken)

@@ -89,35 +89,58 @@ static bool clock_is_in_range(const struct session *session, GError **error)
 	                 MAX_CLOCK_DAYS);
 }
 
-void session_poll_until(struct session *session, time_ps limit)
+/* How far virtual time may go without passing the wall clock. */
+static time_ps pace(struct session *session)
+{
+	gint64 now_us = g_get_monotonic_time(), passed_us = now_us - session->polled_us;
+
+	session->polled_us = now_us;
+	if (!session->options.real_time || session->engine->host || workload_is_active(session))
+		return TIME_NEVER;
+	return session_now(session) + (time_ps)MIN(passed_us, MAX_CATCH_UP_US) * PS_PER_US;
+}
+
+static bool is_stalled(const struct session *session)
 {
 	struct clock *clock = session->clock;
-	gint64 now_us = g_get_monotonic_time();
-	time_ps paced = TIME_NEVER;
+
+	return session->check_at == TIME_NEVER && clock->ops->is_stalled &&
+	       clock->ops->is_stalled(clock);
+}
+
+void session_poll_until(struct session *session, time_ps limit)
+{
 	g_autoptr(GError) error = NULL;
 
 	if (session->broken) {
 		g_usleep(IDLE_SLEEP_US);
 		return;
 	}
-	if (session->options.real_time && !session->engine->host && !workload_is_active(session))
-		paced = session_now(session) +
-		        (time_ps)MIN(now_us - session->polled_us, MAX_CATCH_UP_US) * PS_PER_US;
-	session->polled_us = now_us;
+
+	time_ps paced = pace(session);
+
 	limit = time_min(time_min(limit, paced), session->check_at);
-	if (!clock->ops->poll(clock, limit, &error) || !clock_is_in_range(session, &error))
+
+	time_ps until = time_min(limit, stall_watch_due(session));
+
+	if (!session->clock->ops->poll(session->clock, until, &error) ||
+	    !clock_is_in_range(session, &error))
 		session_break(session, error);
 	take_urgent_records(session);
 	if (session_now(session) >= session->check_at)
 		check(session);
-	if (now_us - session->committed_us >= COMMIT_INTERVAL_US)
+	if (session->polled_us - session->committed_us >= COMMIT_INTERVAL_US)
 		session_commit(session);
 
+	/* A stall is noticed only where the clock stopped by itself, so that the time repeats. */
+	bool watch_is_due = session_now(session) >= stall_watch_due(session);
 	bool stalled =
-		limit == TIME_NEVER && clock->ops->is_stalled && clock->ops->is_stalled(clock);
+		limit == TIME_NEVER && (until == TIME_NEVER || watch_is_due) && is_stalled(session);
 
 	if (stalled && workload_is_active(session))
-		workload_fail_stalled(session);
+		stall_fail(session);
+	else if (watch_is_due)
+		stall_watch_check(session);
 	else if (stalled || session_now(session) >= paced)
 		g_usleep(IDLE_SLEEP_US);
 }

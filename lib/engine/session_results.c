@@ -46,13 +46,6 @@ void session_commit(struct session *session)
 	session->committed_us = g_get_monotonic_time();
 }
 
-static void warn_once(struct session *session, bool condition, const char *text)
-{
-	if (condition &&
-	    !g_ptr_array_find_with_equal_func(session->warnings, text, g_str_equal, NULL))
-		g_ptr_array_add(session->warnings, g_strdup(text));
-}
-
 static uint64_t tester_drops(const struct session *session)
 {
 	uint64_t frames = 0;
@@ -72,14 +65,18 @@ static void write_totals(struct session *session)
 
 	recorder_totals(session->recorder, session_snapshot(session));
 	session->clock->ops->report(session->clock, &rows.sink, &verdict);
-	warn_once(session, verdict.generator_limited,
-	          "a core could not keep up with the line rate: these figures measure the "
-	          "generator, not the network");
-	warn_once(session, verdict.records_lost,
-	          "records of transfers or samples were lost: data_chunk, flows, series and FCT "
-	          "percentiles are incomplete");
-	warn_once(session, verdict.captured_frames_lost,
-	          "frames came faster than they could be captured: the capture is incomplete");
+	if (verdict.generator_limited)
+		session_warn(
+			session,
+			"a core could not keep up with the line rate: these figures measure the "
+			"generator, not the network");
+	if (verdict.records_lost)
+		session_warn(session, "records of transfers or samples were lost: data_chunk, "
+		                      "flows, series and FCT "
+		                      "percentiles are incomplete");
+	if (verdict.captured_frames_lost)
+		session_warn(session, "frames came faster than they could be captured: the capture "
+		                      "is incomplete");
 	results_set(session->results, "verdict",
 	            json_pack("{sb sI sI}", "generator_limited", verdict.generator_limited,
 	                      "tester_drops", (json_int_t)tester_drops(session), "records_lost",

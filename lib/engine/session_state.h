@@ -27,12 +27,19 @@ struct job_progress {
 	} size;
 };
 
+struct stall_watch {
+	time_ps at;              /* of the next look; 0 if there is no need */
+	uint64_t frames, pauses; /* when the workload last moved */
+	unsigned idle_s;
+};
+
 struct workload_run {
 	enum run_state state;
 	enum run_state outcome;      /* that follows the drain; RUN_UNRUN until it begins */
 	struct conductor *conductor; /* NULL while waiting for neighbours */
 	struct conductor_events events;
 	struct job_progress *jobs;
+	struct stall_watch watch;
 	time_ps drain_until;
 };
 
@@ -82,6 +89,7 @@ struct clock *engine_new_clock(struct engine *engine, const struct clock_request
 /* session.c */
 bool session_reload(struct session *session, GError **error);
 void session_add_error(struct session *session, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void session_warn(struct session *session, const char *format, ...) G_GNUC_PRINTF(2, 3); /* once */
 void session_break(struct session *session, const GError *error);
 const struct snapshot *session_report(struct session *session, enum order_kind kind);
 
@@ -100,8 +108,13 @@ void captures_clear(struct session *session);
 bool workload_check(struct session *session, bool connecting);
 void workload_take_record(struct session *session, const struct record *record);
 void workload_end(struct session *session, enum run_state outcome);
-void workload_fail_stalled(struct session *session);
 void workload_clear(struct session *session);
+
+/* session_stall.c */
+void stall_fail(struct session *session);
+void stall_watch_begin(struct session *session);
+time_ps stall_watch_due(const struct session *session);
+void stall_watch_check(struct session *session);
 
 /* session_flows.c */
 void flows_check(struct session *session, bool connecting);

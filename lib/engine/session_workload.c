@@ -89,6 +89,7 @@ static void begin(struct session *session)
 	const struct workload *workload = &session->plan->workload;
 	time_ps at = session->clock->ops->soonest(session->clock);
 
+	stall_watch_begin(session);
 	session->workload.conductor = conductor_new(workload, &session->workload.events, at);
 	for (uint32_t tenant = 0; tenant < workload->tenant_count; tenant++)
 		flows_start(session, workload->tenants[tenant].background_flows,
@@ -171,28 +172,6 @@ void workload_take_record(struct session *session, const struct record *record)
 		workload_end(session, RUN_SUCCESS);
 	else if (job->size == SIZE_ENDED)
 		close_size(session, job);
-}
-
-void workload_fail_stalled(struct session *session)
-{
-	const struct snapshot *snapshot;
-	uint32_t qp = 0;
-
-	if (session->check_at != TIME_NEVER)
-		return;
-	snapshot = session_snapshot(session);
-	while (qp < session->layout.qp_count && !snapshot->qps[qp].busy)
-		qp++;
-
-	g_autofree char *place = qp < session->layout.qp_count
-	                                 ? layout_describe_qp(&session->layout, qp)
-	                                 : g_strdup("the workload");
-
-	session_add_error(session,
-	                  "%s: stalled for good (its link is down, or a frame was lost with the "
-	                  "retransmission time-out off)",
-	                  place);
-	workload_end(session, RUN_FAILURE);
 }
 
 void workload_clear(struct session *session)

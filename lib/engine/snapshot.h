@@ -12,8 +12,9 @@
 struct qp_state {
 	struct qp_counters counters;
 	enum qp_failure failure;
-	bool ready; /* its peer's address and QP are known */
-	bool busy;  /* it has work that is not acknowledged */
+	bool ready;         /* its peer's address and QP are known */
+	bool busy;          /* it has work that is not acknowledged */
+	bool waits_untimed; /* for an answer, with no time-out to end the wait */
 };
 
 struct gateway_state {

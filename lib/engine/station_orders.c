@@ -195,6 +195,7 @@ static void report_qps(struct station *station, const struct order *order,
 {
 	for (guint i = 0; i < station->qps->len; i++) {
 		const struct nic_qp *qp = station->qps->pdata[i];
+		const struct requester *requester = &qp->qp.requester;
 		struct qp_state *state = &snapshot->qps[qp->index];
 
 		if (order->kind == ORDER_END_SIZE &&
@@ -204,7 +205,9 @@ static void report_qps(struct station *station, const struct order *order,
 			state->counters = *qp->qp.counters;
 		state->failure = qp->qp.failure;
 		state->ready = nic_qp_is_ready(qp);
-		state->busy = qp->qp.requester.head;
+		state->busy = requester->head;
+		state->waits_untimed = state->busy && requester->asked > requester->unacked &&
+		                       requester->timer == TIME_NEVER;
 	}
 }
 

@@ -59,3 +59,32 @@ def test_time_does_not_wrap(rocemu):
     operation = collective("gather_parallel", 64, **gap)
     config = as_mix(rocemu.config("gather", "--ranks", 2), tenant("t", {"all": [0, 1]}, operation))
     assert "180 days" in rocemu("run", config, status=1).stderr
+
+
+def losing_a_frame_with_no_timer(rocemu, *flows):
+    config = rocemu.config("gather", "--ranks", 2, "-b", "8K", "--speed", 1)
+    for port in config["options"]["per_port_options"]:
+        reliable = {"reliable_connection": {"enable_retransmission_timeout": False}}
+        port["protocols"][0]["rocev2"]["connection_type"] = reliable
+    return ("run", {**config, "flows": flows}, "--testbed", fabric(loss=1))
+
+
+def test_a_loss_with_no_timer_ends_a_run_beside_endless_flows(rocemu):
+    words = losing_a_frame_with_no_timer(rocemu, udp_flow("f", 0, 1, 100))
+    result = rocemu.json(*words, "--tables", "raw_flows", status=1, timeout=20)
+    assert result["errors"][0].startswith("rank 1, QP 256 to rank 0")
+    assert "stalled for 6 s" in result["errors"][0]
+    assert 600 <= result["tables"]["raw_flows"][0]["frames_tx"] <= 701
+
+
+def test_a_stall_during_a_pause_storm_is_only_a_warning_while_that_lasts(rocemu):
+    storm = {
+        "name": "storm",
+        "tx_rx": {"port": {"tx_name": "port1"}},
+        "packet": [{"pfcpause": {"class_enable_vector": {"value": 8}}}],
+        "rate": {"pps": 10},
+        "duration": {"fixed_seconds": {"seconds": 8}},
+    }
+    result = rocemu.json(*losing_a_frame_with_no_timer(rocemu, storm), status=1, timeout=20)
+    assert "a pause may be the cause" in result["warnings"][0]
+    assert "stalled for good" in result["errors"][0]
