@@ -44,6 +44,5 @@ void recorder_round_done(struct recorder *recorder, const struct round *round, t
 void recorder_size_done(struct recorder *recorder, const struct round *last,
                         const struct snapshot *snapshot);
 
-/* Replace the tables of totals: `ports`, `packet_drop`, `protocols`, the ports' `drops` and so on.
- */
+/* Replace the tables of totals, such as `ports`, their `drops`, and `protocols`. */
 void recorder_totals(struct recorder *recorder, const struct snapshot *snapshot);

@@ -59,13 +59,10 @@ static inline bool database_was_readable(struct results *results, GError **error
 	return results->writable || database_check(results, error);
 }
 
-/* The names that "all" stands for, ending with NULL. Free the array alone. */
-const char **database_table_names(struct results *results);
-
 /* The names in a list such as --tables takes, each once. Free with g_strfreev(). */
 char **database_chosen_tables(struct results *results, const char *tables, GError **error);
 
-/* `results` may be NULL, here and in the two calls above. */
+/* `results` may be NULL, here and in the call above. */
 bool results_is_mix(struct results *results);
 
 /* For a person, the summary of a run that has no collective is whatever it has instead. */

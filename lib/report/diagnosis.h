@@ -6,5 +6,5 @@
 /* What limited the run, in a sentence that the tables bear out. Free it with g_free(). */
 char *diagnosis_of(struct results *results);
 
-/* "virtual clock: ..." or "wall clock: ...". */
+/* The run's clock, and whether that measures or simulates. */
 const char *diagnosis_clock(struct results *results);

@@ -1,16 +1,19 @@
 sources += files(
   'capture.c',
   'compare.c',
+  'csv.c',
   'diagnosis.c',
   'file.c',
   'grid.c',
   'html.c',
   'html_transfers.c',
+  'json.c',
   'output.c',
   'page.c',
   'plots.c',
   'query.c',
   'results.c',
+  'table_list.c',
   'text.c',
 )
 deps += dependency('sqlite3')

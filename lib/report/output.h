@@ -43,8 +43,7 @@ struct output_choice {
 /* Entries for --json, --tables, --proto-info and --proto-threshold, and the one that ends them. */
 void output_options(struct output_choice *choice, GOptionEntry entries[OUTPUT_OPTION_COUNT + 1]);
 
-/* After parsing: checks the values, and completes `tables` (with `protocols`, if that was asked).
- */
+/* After parsing: checks the values, and adds `protocols` to `tables` if that was asked. */
 bool output_choice_check(struct output_choice *choice, GError **error);
 void output_choice_clear(struct output_choice *choice);
 

@@ -216,19 +216,3 @@ json_t *results_read(struct results *results, const struct row_query *query, uin
 
 	return statement ? read_rows(results, statement, error) : NULL;
 }
-
-const char **database_table_names(struct results *results)
-{
-	GPtrArray *names = g_ptr_array_new();
-
-	for (const struct table *const *table = catalog_tables(); *table; table++) {
-		const char *name = (*table)->name;
-
-		for (const struct mix_table *mix = mix_tables; mix->name; mix++)
-			if (results_is_mix(results) && strcmp(mix->source, name) == 0)
-				name = mix->name;
-		g_ptr_array_insert(names, strcmp(name, "summary") ? -1 : 0, (void *)name);
-	}
-	g_ptr_array_add(names, NULL);
-	return (const char **)g_ptr_array_free(names, false);
-}

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "report/output.h"
+
+#include <errno.h>
+
+#include "report/database.h"
+#include "report/file.h"
+
+/* A spreadsheet would run text that begins like a formula, but not after an apostrophe. */
+static void print_csv_text(const char *text, FILE *out)
+{
+	const char *start = text + strspn(text, " ");
+
+	fputs(*start && strchr("=+-@\t\r\n", *start) ? "\"'" : "\"", out);
+	for (; *text; text++) {
+		if (*text == '"')
+			fputc('"', out);
+		fputc(*text, out);
+	}
+	fputc('"', out);
+}
+
+static void print_csv(sqlite3_stmt *rows, FILE *out)
+{
+	int count = sqlite3_column_count(rows);
+
+	for (int i = 0; i < count; i++)
+		fprintf(out, "%s%s", sqlite3_column_name(rows, i), i + 1 < count ? "," : "\r\n");
+	while (sqlite3_step(rows) == SQLITE_ROW) {
+		for (int i = 0; i < count; i++) {
+			int type = sqlite3_column_type(rows, i);
+			const char *text = (const char *)sqlite3_column_text(rows, i);
+
+			if (type == SQLITE_TEXT)
+				print_csv_text(text, out);
+			else if (type == SQLITE_INTEGER || type == SQLITE_FLOAT)
+				fputs(text, out);
+			fputs(i + 1 < count ? "," : "\r\n", out);
+		}
+	}
+}
+
+static bool write_csv(struct results *results, const char *table, const char *path, bool overwrite,
+                      GError **error)
+{
+	g_autoptr(sqlite3_stmt) rows =
+		database_select(results, &(struct row_query){.table = table}, error);
+	FILE *out = rows ? file_create(path, overwrite, error) : NULL;
+
+	if (!out)
+		return false;
+	print_csv(rows, out);
+	return file_close(out, path, error) && database_finished(results, error);
+}
+
+bool output_csv(struct results *results, const char *tables, const char *directory, bool overwrite,
+                GError **error)
+{
+	g_auto(GStrv) names = database_chosen_tables(results, tables, error);
+	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+
+	if (!names)
+		return false;
+	for (guint i = 0; names[i]; i++) {
+		g_ptr_array_add(paths, g_strdup_printf("%s/%s.csv", directory, names[i]));
+		if (!file_may_create(paths->pdata[i], overwrite, error))
+			return false;
+	}
+	if (g_mkdir_with_parents(directory, 0777) != 0)
+		return input_error(error, "%s: %s", directory, g_strerror(errno));
+	for (guint i = 0; names[i]; i++)
+		if (!write_csv(results, names[i], paths->pdata[i], overwrite, error))
+			return false;
+	return true;
+}

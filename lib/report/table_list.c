@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The lists of tables that --tables takes. */
+
+#include "metrics/catalog.h"
+#include "metrics/mix.h"
+#include "report/database.h"
+#include "report/output.h"
+
+static bool unknown_table(const char *name, GError **error)
+{
+	g_autoptr(GString) known = g_string_new("all");
+
+	for (const struct table *const *table = catalog_tables(); *table; table++)
+		g_string_append_printf(known, ", %s", (*table)->name);
+	for (const struct mix_table *mix = mix_tables; mix->name; mix++)
+		if (!catalog_find(mix->name))
+			g_string_append_printf(known, ", %s", mix->name);
+	return input_error(error, "--tables: there is no table \"%s\"; choose from %s", name,
+	                   known->str);
+}
+
+bool output_check_tables(const char *tables, GError **error)
+{
+	g_auto(GStrv) names = g_strsplit(tables, ",", -1);
+
+	if (!*names)
+		return unknown_table("", error);
+	for (char **name = names; *name; name++)
+		if (strcmp(*name, "all") != 0 && !catalog_find(*name) && !mix_table_find(*name))
+			return unknown_table(*name, error);
+	return true;
+}
+
+static bool list_has(const char *tables, const char *name)
+{
+	g_auto(GStrv) names = g_strsplit(tables, ",", -1);
+
+	return g_strv_contains((const char *const *)names, name);
+}
+
+bool output_needs_transfers(const char *tables)
+{
+	return list_has(tables, "all") || list_has(tables, "flows") ||
+	       list_has(tables, "data_chunk") || list_has(tables, "chunks");
+}
+
+/* What "all" stands for. */
+static char **all_tables(struct results *results)
+{
+	GPtrArray *names = g_ptr_array_new();
+
+	for (const struct table *const *table = catalog_tables(); *table; table++) {
+		const char *name = (*table)->name;
+
+		for (const struct mix_table *mix = mix_tables; mix->name; mix++)
+			if (results_is_mix(results) && strcmp(mix->source, name) == 0)
+				name = mix->name;
+		g_ptr_array_insert(names, strcmp(name, "summary") ? -1 : 0, g_strdup(name));
+	}
+	g_ptr_array_add(names, NULL);
+	return (char **)g_ptr_array_free(names, false);
+}
+
+char **database_chosen_tables(struct results *results, const char *tables, GError **error)
+{
+	if (!output_check_tables(tables, error))
+		return NULL;
+	if (list_has(tables, "all"))
+		return all_tables(results);
+
+	g_auto(GStrv) names = g_strsplit(tables, ",", -1);
+	char **chosen = g_new0(char *, g_strv_length(names) + 1), **end = chosen;
+
+	for (char **name = names; *name; name++)
+		if (!g_strv_contains((const char *const *)chosen, *name))
+			*end++ = g_strdup(*name);
+	return chosen;
+}
+
+char *database_tables_for_text(struct results *results, const char *tables)
+{
+	static const char *const others[] = {"prediction", "perftest", "raw_flows", "roce_flows"};
+	GString *list = g_string_new(tables);
+
+	for (size_t i = 0; list_has(tables, "summary") && i < G_N_ELEMENTS(others); i++)
+		if (database_has_rows(results, others[i]))
+			g_string_append_printf(list, ",%s", others[i]);
+	return g_string_free(list, false);
+}
