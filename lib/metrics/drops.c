@@ -3,12 +3,11 @@
 
 TABLE_DEFINE(drops, DROPS_COLUMNS, "Every dropped frame, by place, reason and QP");
 
-#define BY_NETWORK(id, name, help) [id] = {name, "network", false},
-#define BY_CONFIG(id, name, help) [id] = {name, "tester", false},
-#define BY_TESTER(id, name, help) [id] = {name, "tester", true},
+#define BY_NETWORK(id, name, help) [id] = {name, help, "network", false},
+#define BY_CONFIG(id, name, help) [id] = {name, help, "tester", false},
+#define BY_TESTER(id, name, help) [id] = {name, help, "tester", true},
 static const struct {
-	const char *name;
-	const char *side;
+	const char *name, *meaning, *side;
 	bool is_testers;
 } reasons[] = {NETWORK_DROPS(BY_NETWORK) CONFIGURED_DROPS(BY_CONFIG) TESTER_DROPS(BY_TESTER)};
 
@@ -21,6 +20,11 @@ struct drops_row drops_row_of(const char *place, enum drop_reason reason, uint64
 	row.side = reasons[reason].side;
 	row.frames = (int64_t)frames;
 	return row;
+}
+
+const char *drop_meaning(enum drop_reason reason)
+{
+	return reasons[reason].meaning;
 }
 
 bool drop_is_testers(enum drop_reason reason)

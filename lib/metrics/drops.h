@@ -48,6 +48,8 @@ enum drop_reason {
 	X(frames, INT, "how many")
 TABLE_DECLARE(drops, DROPS_COLUMNS);
 
+const char *drop_meaning(enum drop_reason reason);
+
 /* Whether the tester lost the frame unasked, which spoils a measurement. */
 bool drop_is_testers(enum drop_reason reason);
 

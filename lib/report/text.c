@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "metrics/catalog.h"
+#include "metrics/drops.h"
 #include "metrics/mix.h"
 #include "report/database.h"
 #include "report/diagnosis.h"
@@ -130,11 +131,13 @@ bool output_text(struct results *results, const char *tables, FILE *out, GError 
 
 	g_autofree char *diagnosis = diagnosis_of(results);
 
+	if (!database_was_readable(results, error))
+		return false;
 	fputs("#\n", out);
 	if (strcmp(results_text(results, "status", ""), "manual") == 0)
 		print_comment("The run was stopped early; only finished iterations count.", out);
 	print_comment(diagnosis, out);
-	return database_was_readable(results, error);
+	return true;
 }
 
 bool output_protocols(struct results *results, const struct output_choice *choice, FILE *out,
@@ -142,6 +145,19 @@ bool output_protocols(struct results *results, const struct output_choice *choic
 {
 	output_choice_apply(choice, results);
 	return print_table(results, "protocols", true, out, error);
+}
+
+static void print_drop_reasons(FILE *out)
+{
+	g_autoptr(json_t) rows = json_array();
+
+	for (enum drop_reason reason = 0; reason < DROP_REASON_COUNT; reason++) {
+		struct drops_row row = drops_row_of(NULL, reason, 0);
+
+		json_array_append_new(rows, json_pack("{ss ss ss}", "reason", row.reason, "side",
+		                                      row.side, "meaning", drop_meaning(reason)));
+	}
+	grid_print_rows("Its reasons", rows, out);
 }
 
 static void print_columns(const char *name, FILE *out)
@@ -166,6 +182,8 @@ static void print_columns(const char *name, FILE *out)
 	if (mix && strcmp(mix->name, table->name) != 0)
 		fprintf(out, "# In a mix it is called %s\n", mix->name);
 	grid_print(&(struct grid){columns, G_N_ELEMENTS(columns)}, rows, out);
+	if (table == drops_table())
+		print_drop_reasons(out);
 	fputc('\n', out);
 }
 

@@ -324,6 +324,11 @@ def test_every_otg_column_is_defined(rocemu, mix):
         assert columns <= defined_columns(rocemu, table)[mix]
 
 
+def test_drop_reasons_are_defined(rocemu):
+    text = rocemu("report", "--columns", "--tables", "drops").stdout
+    assert re.search(r"hop_limit +network +its TTL ran out", text)
+
+
 def test_the_manual_lists_every_table(rocemu):
     tables = re.findall(r"^# (\w+): ", rocemu("report", "--columns").stdout, re.MULTILINE)
     manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.rst"))
