@@ -2,6 +2,7 @@
 #include "answer.h"
 #include "command.h"
 #include "report/compare.h"
+#include "report/file.h"
 #include "report/html.h"
 
 struct report_options {
@@ -71,6 +72,9 @@ static bool report_files(char **paths, struct report_options *options, GError **
 	if (!*paths)
 		return input_error(error, "usage: rocemu report [OPTION...] FILE...");
 	for (; *paths; paths++) {
+		if (options->html && file_is_same(options->html, *paths))
+			return input_error(error, "--html: %s is the results file", options->html);
+
 		struct results *results = results_open(*paths, error);
 
 		if (!results)

@@ -2,6 +2,15 @@
 #include "report/file.h"
 
 #include <errno.h>
+#include <sys/stat.h>
+
+bool file_is_same(const char *path, const char *other)
+{
+	struct stat a, b;
+
+	return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
+}
 
 bool file_may_create(const char *path, bool overwrite, GError **error)
 {

@@ -7,6 +7,9 @@
 
 #include "base/error.h"
 
+/* Whether both exist, and are one file. */
+bool file_is_same(const char *path, const char *other);
+
 /* Whether file_create() would not be refused for a file that is there. */
 bool file_may_create(const char *path, bool overwrite, GError **error);
 FILE *file_create(const char *path, bool overwrite, GError **error);

@@ -78,6 +78,7 @@ def test_no_file_is_replaced_unasked(rocemu, tmp_path):
         assert "--overwrite" in rocemu(*words, status=2).stderr
         assert (tmp_path / "summary.csv").read_text() == "mine"
         assert len(list(tmp_path.iterdir())) == 2
+    rocemu("report", "run.db", "--html", "./run.db", "--overwrite", status=2)
     rocemu(*SMALL, "-n", 1, "--out", "run.db", "--overwrite")
     assert query(tmp_path / "run.db", "SELECT count(*) FROM iteration") == [(2,)]
 
