@@ -221,4 +221,7 @@ const struct device_driver af_xdp_driver = {
 	.forget_addresses = forget_addresses,
 	.add_counters = add_counters,
 	.release = release,
+	.advice =
+		"XDP may need a lower MTU (3500 at both ends of a veth), and `queues` cannot pass "
+		"the combined channels of `ethtool -l` (1 if it has none)",
 };

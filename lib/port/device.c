@@ -74,24 +74,37 @@ void device_plan(struct device *device, uint32_t sharers)
 	device->rx_queues = port->kind == DEVICE_PCI ? (uint16_t)queues : device->tx_queues;
 }
 
+static bool refused(const struct device *device, const char *cause, GError **error)
+{
+	const char *advice = device->driver->advice;
+
+	return device_error(device, error, "%s%s%s", cause, advice ? "; " : "", advice ?: "");
+}
+
 bool device_attach_virtual(struct device *device, const char *driver, const char *arguments,
                            GError **error)
 {
 	static unsigned serial;
 	g_autofree char *name = g_strdup_printf("%s_rocemu%u", driver, serial++);
 
-	if (rte_eal_hotplug_add("vdev", name, arguments) != 0 ||
-	    rte_eth_dev_get_port_by_name(name, &device->id) != 0)
-		return device_error(device, error,
-		                    "DPDK's %s driver is not installed, or refused \"%s\"", driver,
-		                    arguments);
-	return true;
+	if (rte_eal_hotplug_add("vdev", name, arguments) == 0 &&
+	    rte_eth_dev_get_port_by_name(name, &device->id) == 0)
+		return true;
+
+	g_autofree char *cause = g_strdup_printf(
+		"DPDK's %s driver is not installed, or refused \"%s\"", driver, arguments);
+
+	return refused(device, cause, error);
 }
 
 static bool succeeded(const struct device *device, int status, const char *action, GError **error)
 {
-	return status >= 0 ||
-	       device_error(device, error, "cannot %s: %s", action, rte_strerror(-status));
+	if (status >= 0)
+		return true;
+
+	g_autofree char *cause = g_strdup_printf("cannot %s: %s", action, rte_strerror(-status));
+
+	return refused(device, cause, error);
 }
 
 static void choose_offloads(struct device *device, const struct rte_eth_dev_info *info,

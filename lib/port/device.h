@@ -36,6 +36,8 @@ struct device_driver {
 	void (*before_events)(struct device *device);
 	/* After the ethdev is closed, or if it was never made. */
 	void (*release)(struct device *device);
+	/* What to look at if DPDK refuses the device or its queues. */
+	const char *advice;
 };
 
 struct device {

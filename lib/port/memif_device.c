@@ -158,4 +158,5 @@ const struct device_driver memif_driver = {
 	.attach = attach,
 	.start = start,
 	.before_events = refuse_dead_clients,
+	.advice = "the socket's directory must exist, and be writable",
 };

@@ -157,6 +157,12 @@ def test_what_the_kernel_sends_is_not_received(rocemu, tester):
     assert [port["frames_rx_256_511b"] for port in ports] == [0, 3]
 
 
+def test_af_xdp_says_why_it_may_have_been_refused(rocemu, tester):
+    tester.cable("t1", tester, "t2", mtu=9000)
+    with tester.start(rocemu, *ALL_REDUCE, *through("af_xdp")) as run:
+        assert "lower MTU" in run.result(1)["errors"][0]
+
+
 def test_missing_and_narrow_interfaces_are_named(rocemu, tester):
     words = ("bench", "gather", "--ranks", 2, "--mtu", 4096, "--json", *through("af_packet"))
     with tester.start(rocemu, *words) as run:
