@@ -19,6 +19,7 @@ enum order_kind {
 	ORDER_RESET_FLOWS,
 	ORDER_START_FLOWS,
 	ORDER_STOP_FLOWS,
+	ORDER_PAUSE_FLOWS, /* a stop, from which raw flows go on unless they are reset */
 	ORDER_SET_LINK,
 };
 

@@ -86,6 +86,13 @@ void session_set_flows(struct session *session, const uint32_t *flows, uint32_t 
 /* For each flow, whether it is running. The caller frees it. */
 bool *session_running_flows(struct session *session);
 
+/*
+ * These keep the counters. A paused flow is not running. Resume only flows that are paused, which
+ * go on where they were, or stopped, which begin again.
+ */
+void session_pause_flows(struct session *session, const uint32_t *flows, uint32_t count);
+void session_resume_flows(struct session *session, const uint32_t *flows, uint32_t count);
+
 void session_set_link(struct session *session, uint32_t port, bool up);
 
 /* Of what the port receives, for a port with a capture in the plan. Starting forgets the last. */

@@ -33,17 +33,33 @@ void flows_start(struct session *session, const uint32_t *flows, uint32_t count,
 			                  ip_text(&plan->raw_flows[flows[i]].towards).text);
 }
 
-void session_set_flows(struct session *session, const uint32_t *flows, uint32_t count, bool start)
+static void set_pending(struct session *session, const uint32_t *flows, uint32_t count, bool start)
 {
 	for (uint32_t i = 0; i < count; i++) {
 		session->pending_flow_count += start - session->flow_is_pending[flows[i]];
 		session->flow_is_pending[flows[i]] = start;
 	}
-	flows_order(session, start ? ORDER_RESET_FLOWS : ORDER_STOP_FLOWS, flows, count, 0);
 	if (start)
 		flows_check(session, session_is_connecting(session));
 	if (session->pending_flow_count)
 		session_check_soon(session);
+}
+
+void session_set_flows(struct session *session, const uint32_t *flows, uint32_t count, bool start)
+{
+	flows_order(session, start ? ORDER_RESET_FLOWS : ORDER_STOP_FLOWS, flows, count, 0);
+	set_pending(session, flows, count, start);
+}
+
+void session_pause_flows(struct session *session, const uint32_t *flows, uint32_t count)
+{
+	flows_order(session, ORDER_PAUSE_FLOWS, flows, count, 0);
+	set_pending(session, flows, count, false);
+}
+
+void session_resume_flows(struct session *session, const uint32_t *flows, uint32_t count)
+{
+	set_pending(session, flows, count, true);
 }
 
 void flows_stop_all(struct session *session)

@@ -92,12 +92,15 @@ static bool sends_raw_flow(const struct station *station, uint32_t flow)
 	return crew_raw_flow_station(station->crew, flow) == station->index;
 }
 
-static void order_raw_flow(struct station *station, uint32_t flow, const struct order *order)
+static void order_raw_flow(struct station *station, uint32_t flow, const struct order *order,
+                           time_ps now)
 {
 	if (order->kind == ORDER_RESET_FLOWS)
 		raw_flows_reset(station->raw_flows, flow);
 	else if (order->kind == ORDER_STOP_FLOWS)
 		raw_flows_stop(station->raw_flows, flow);
+	else if (order->kind == ORDER_PAUSE_FLOWS)
+		raw_flows_pause(station->raw_flows, flow, now);
 	else if (sends_raw_flow(station, flow))
 		station->crew->raw_flow_refused[flow] =
 			!raw_flows_start(station->raw_flows, flow, order->at);
@@ -109,7 +112,7 @@ static void order_flows(struct station *station, const struct order *order, time
 
 	for (uint32_t i = 0; i < order->flow_count; i++) {
 		if (order->flows[i] < raw_count)
-			order_raw_flow(station, order->flows[i], order);
+			order_raw_flow(station, order->flows[i], order, now);
 		else
 			order_roce_flow(station, order->flows[i] - raw_count, order, now);
 	}
@@ -246,6 +249,7 @@ void station_obey(struct station *station, const struct order *order, time_ps no
 	case ORDER_RESET_FLOWS:
 	case ORDER_START_FLOWS:
 	case ORDER_STOP_FLOWS:
+	case ORDER_PAUSE_FLOWS:
 		order_flows(station, order, now);
 		break;
 	case ORDER_SET_LINK:
