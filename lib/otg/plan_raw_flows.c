@@ -71,8 +71,8 @@ static bool read_path(struct planner *planner, const Otg__Flow *flow, bool rever
 
 static bool read_size(struct planner *planner, const Otg__Flow *flow, struct raw_flow_settings *out)
 {
-	bool is_pause = load_be16(out->header + 12) == ETHER_MAC_CONTROL;
-	uint32_t least = out->header_bytes + (is_pause ? 0 : RAW_TAG_BYTES) + FCS_BYTES;
+	uint32_t least =
+		out->header_bytes + (raw_flow_sends_pauses(out) ? 0 : RAW_TAG_BYTES) + FCS_BYTES;
 
 	out->frame_bytes = OR_DEFAULT(flow->size, FLOW_SIZE)->fixed;
 	return out->frame_bytes >= least || REFUSE(planner, &flow->size,

@@ -90,15 +90,8 @@ static bool read_tx_port(struct flow_reader *reader, const Otg__Rocev2TxPorts *t
 	if (tx->port_name && !names_find(planner->ports, &tx->port_name, &port))
 		return false;
 	for (size_t i = 0; i < target->n_flows; i++) {
-		const Otg__Rocev2Verb *verb = target->flows[i]->rocev2_verb;
-
 		if (!read_flow(reader, target->flows[i], port))
 			return false;
-		if (target->value < 100 && verb &&
-		    verb->choice == OTG__ROCEV2_VERB__CHOICE__ENUM__read)
-			warn(reader->ends.planner, &target->value,
-			     "limits the requests of a READ flow, but not the data that they "
-			     "fetch");
 	}
 	for (uint32_t i = first; target->value < 100 && i < reader->flows->len; i++) {
 		struct plan_roce_flow *flow =
