@@ -7,14 +7,16 @@ import json
 import os
 import random
 import subprocess
+from collections import Counter
+from operator import itemgetter
 
 import pytest
 
 from harness import fabric, total
-from workloads import ALGORITHMS
+from workloads import ALGORITHMS, on_hosts, single, with_credits
 
 SEEDS = range(*map(int, os.environ.get("ROCEMU_CHAOS_SEEDS", "0:200").split(":")))
-REASONS = ("retry limit exceeded", "did not answer ARP", "deadlock")
+REASONS = ("retry limit exceeded", "did not answer ARP", "deadlock", "connection manager")
 
 
 def draw_topology(draw):
@@ -73,32 +75,56 @@ def draw_config(rocemu, draw):
     reordering = draw.random() < 0.5
     for port in config["options"]["per_port_options"]:
         port["protocols"][0]["rocev2"]["enable_rx_reordering"] = reordering
-    workload = config["collective_communications"]["workload"]["single_collective"]
-    workload["transport"]["rocev2"]["reuse_qps"] = draw.random() < 0.8
+    transport = single(config)["transport"]["rocev2"]
+    transport["reuse_qps"] = draw.random() < 0.8
+    if transport["reuse_qps"] and draw.random() < 0.2:
+        transport["qp_negotiation"] = {"choice": "rdma_cm"}
+    if draw.random() < 0.2:
+        distribution = draw.choice(["all_streams", "single_stream"])
+        with_credits(config, draw.randint(1, 4), draw.choice([0, 3]), distribution)
+    if ranks % 2 == 0 and ranks > 2 and draw.random() < 0.4:
+        on_hosts(config, 2, draw.choice([0, 1600]))
     return config
 
 
-def delivered(tables):
-    """Messages for each ordered pair of ranks."""
-    counts = {}
-    for row in tables["qpairs"]:
-        pair = row["source_rank"], row["destination_rank"]
-        counts[pair] = counts.get(pair, 0) + row["messages_received"]
-    return {pair: count for pair, count in counts.items() if count}
+def pair_of(row):
+    return row["source_rank"], row["destination_rank"]
 
 
-def owed(tables, message_bytes):
-    counts = {}
-    for row in tables["data_chunk"]:
-        pair = row["source_rank"], row["destination_rank"]
-        counts[pair] = counts.get(pair, 0) + row["payload_bytes"]
-    flows = {}
-    for row in tables["flows"]:
-        pair = row["source_rank"], row["destination_rank"]
-        counts[pair] -= row["flow_size"]
-        flows[pair] = flows.get(pair, 0) + max(1, -(-row["flow_size"] // message_bytes))
-    assert not any(counts.values())
-    return flows
+def summed(rows, count):
+    """The total of `count` for each ordered pair of ranks."""
+    totals = Counter()
+    for row in rows:
+        totals[pair_of(row)] += count(row)
+    return totals
+
+
+def assert_delivered_once(tables, message_bytes):
+    flows, qps = tables["flows"], tables["qpairs"]
+    assert summed(flows, itemgetter("flow_size")) == summed(
+        tables["data_chunk"], itemgetter("payload_bytes")
+    )
+    owed = summed(
+        [row for row in flows if row["transmit_type"] == "network"],
+        lambda row: max(1, -(-row["flow_size"] // message_bytes)),
+    )
+    data = [row for row in qps if row["carries"] == "data"]
+    assert summed(data, itemgetter("messages_received")) == owed
+    assert all(row["messages_sent"] == row["messages_received"] for row in qps)
+
+
+def assert_frames_balance(tables):
+    kinds = ("roce_v2_data_frames", "roce_v2_ack", "roce_v2_nack", "cnp")
+    sent, received = (
+        sum(total(tables["ports"], f"{kind}_{way}") for kind in kinds) for way in ("tx", "rx")
+    )
+    # The fabric drops pauses and neighbour messages without a QP. QP 1 is the connection manager's.
+    drops = [
+        row
+        for row in tables["drops"]
+        if row.get("destination_qp_id", 1) != 1 or row["side"] == "tester"
+    ]
+    assert sent == received + total(drops, "frames")
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -106,29 +132,17 @@ def test_chaos(rocemu, seed):
     draw = random.Random(seed)
     config, testbed = draw_config(rocemu, draw), draw_testbed(draw)
     words = ["run", config, "--testbed", testbed, "--seed", seed, "--json"]
+    words += ["--threads", draw.choice([1, 1, 1, 2])]
     words += ["--tables", "qpairs,ports,drops,flows,data_chunk,switch_ports"]
     done = subprocess.run(
         rocemu.command(*words), capture_output=True, text=True, timeout=120, check=False
     )
     assert done.returncode in (0, 1), done.stderr
     result = json.loads(done.stdout)
-    tables, ports = result["tables"], result["tables"]["ports"]
-
+    tables, errors = result["tables"], result["errors"]
     if done.returncode:
-        assert all(any(reason in error for reason in REASONS) for error in result["errors"][:1])
-        assert result["errors"]
+        assert any(reason in errors[0] for reason in REASONS)
     else:
-        workload = config["collective_communications"]["workload"]["single_collective"]
-        assert delivered(tables) == owed(
-            tables, workload["transport"]["rocev2"]["rdma_message_size"]
-        )
-        assert all(row["messages_sent"] == row["messages_received"] for row in tables["qpairs"])
-    if any("deadlock" in error for error in result["errors"]):
-        return
-    kinds = ("roce_v2_data_frames", "roce_v2_ack", "roce_v2_nack", "cnp")
-    sent, received = (sum(total(ports, f"{kind}_{way}") for kind in kinds) for way in ("tx", "rx"))
-    # What the fabric drops without a QP is a pause or a neighbour message.
-    drops = [
-        row for row in tables["drops"] if "destination_qp_id" in row or row["side"] == "tester"
-    ]
-    assert sent == received + total(drops, "frames")
+        assert_delivered_once(tables, single(config)["transport"]["rocev2"]["rdma_message_size"])
+    if not any("deadlock" in error for error in errors):
+        assert_frames_balance(tables)
