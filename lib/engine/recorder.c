@@ -108,8 +108,7 @@ static void write_raw_flow(struct recorder *recorder, uint32_t index,
 	row.bytes_rx = (int64_t)counters->bytes_rx;
 	row.ecn_ce_rx = (int64_t)counters->ecn_ce_rx;
 	/* A link consumes pause frames: they are not meant to arrive. */
-	if (counters->frames_tx &&
-	    load_be16(flow->header + ETHERNET_BYTES - 2) != ETHER_MAC_CONTROL)
+	if (counters->frames_tx && !raw_flow_sends_pauses(flow))
 		row.loss = 100.0 * (double)(row.frames_tx - row.frames_rx) / (double)row.frames_tx;
 	if (counters->frames_rx) {
 		row.first_rx_ms = recorder_ms(recorder, counters->first_rx);
