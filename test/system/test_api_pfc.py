@@ -1,6 +1,7 @@
 """Switch qualification with stock OTG's raw flows: pauses, ECN, captures and links."""
 
 import time
+from itertools import pairwise
 
 import pytest
 
@@ -236,7 +237,6 @@ def test_rates_links_and_neighbours(rocemu, transport):
 
         assert '"absent"' in refusal(lab.transmit, "stop", "data", "absent").errors[0]
         assert "captures" in refusal(lab.set_port, "capture", "start", "p0").errors[0]
-        assert "pause" in refusal(lab.transmit, "pause").errors[0]
         assert lab.flows()["data"].transmit == "started"
 
 
@@ -291,3 +291,35 @@ def test_a_bidirectional_flow_is_reversed_on_its_way_back(rocemu):
         wait_for(lambda: rows() == [("data", "p0", "p1", 2), ("data", "p1", "p0", 2)])
         back = udp_fields(lab.captured(0), "ip.src", "ip.dst", "udp.srcport", "udp.dstport")
         assert back == [[lab.address(1), lab.address(0), "9", port] for port in ("5000", "5001")]
+
+
+def test_a_paused_flow_goes_on_where_it_was(rocemu):
+    with serving(rocemu) as server:
+        lab = Lab(server.api("grpc"), [400] * 2)
+        lab.udp("data", 0, 1).rate.pps = 2000
+        lab.udp("short", 1, 0, frames=5)
+        lab.capture_on(1)
+        lab.apply()
+        lab.set_port("capture", "start")
+        lab.transmit("start")
+        lab.received("data", 1)
+        lab.received("short", 5)
+        lab.transmit("resume", "data")
+        lab.transmit("pause")
+        paused = lab.flows()
+        assert (paused["data"].transmit, paused["short"].transmit) == ("paused", "stopped")
+        time.sleep(0.05)
+        assert lab.flows()["data"].frames_tx == paused["data"].frames_tx
+        lab.transmit("resume")
+        lab.received("data", paused["data"].frames_tx + 10)
+        assert lab.received("short", 10).frames_tx == 10
+        rows = udp_fields(lab.captured(1), "udp.srcport", "frame.time_epoch")
+        assert [int(port) for port, _ in rows] == [5000 + k % 1000 for k in range(len(rows))]
+        gaps = [float(after[1]) - float(before[1]) for before, after in pairwise(rows)]
+        assert min(gaps) == pytest.approx(1 / 2000, rel=1e-3)
+
+        lab.transmit("pause")
+        lab.set_port("capture", "start")
+        lab.transmit("start", "data")
+        lab.received("data", 1)
+        assert ["5000"] in udp_fields(lab.captured(1), "udp.srcport")[:2]

@@ -150,6 +150,23 @@ def test_a_read_counts_the_data_that_it_fetches(rocemu):
         assert row.data_frames_tx == row.data_frames_rx == row.message_tx * (1 << 20) // 4096
 
 
+def test_resuming_keeps_the_counters(rocemu):
+    with serving(rocemu) as server:
+        lab = pair(server.api("grpc"))
+        lab.apply()
+        lab.transmit("start")
+        wait_for(lambda: lab.qps()["f"].message_complete_rx)
+        lab.transmit("pause")
+        wait_for(lambda: lab.qps()["f"].data_tx_rate == 0)
+        paused = lab.qps()["f"].message_tx
+        lab.transmit("resume")
+        wait_for(lambda: lab.qps()["f"].message_tx > paused)
+        rows, _ = lab.drain()
+        assert_balanced(rows)
+        # The port has also asked for a neighbour.
+        assert 0 <= lab.ports()[0].frames_tx - rows["f"].data_frames_tx < 5
+
+
 def test_hashing_over_a_leaf_spine(rocemu):
     testbed = fabric(topology={"kind": "leaf_spine", "leaves": 2, "spines": 2})
     with serving(rocemu, "--testbed", testbed) as server:

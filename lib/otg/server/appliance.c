@@ -112,6 +112,7 @@ static bool open_session(struct appliance *appliance, struct loaded *loaded, GEr
 	loaded->errors_logged = loaded->errors_returned = 0;
 	loaded->rates = rates_new(loaded->session);
 	loaded->capturing = plan_alloc(plan, plan->port_count, sizeof(bool));
+	loaded->paused = plan_alloc(plan, plan_flow_count(plan), sizeof(bool));
 	loaded->link_changed = plan_alloc(plan, plan->port_count, sizeof(uint64_t));
 	return true;
 }

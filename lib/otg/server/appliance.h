@@ -21,6 +21,7 @@ struct loaded {
 	struct session *session;                 /* NULL if the config has no ports */
 	struct rates *rates;                     /* likewise */
 	bool *capturing;                         /* for each port */
+	bool *paused;                            /* for each flow */
 	uint64_t *link_changed;                  /* for each port: Unix time in nanoseconds, or 0 */
 	unsigned errors_logged, errors_returned; /* how many of the session's */
 };

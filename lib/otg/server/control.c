@@ -98,27 +98,70 @@ static void add_troubles(struct loaded *loaded, json_t *warnings)
 	loaded->errors_returned = session_errors(session)->len;
 }
 
-static bool set_flows(struct loaded *loaded, json_t *arm, const char *state, json_t *warnings,
-                      GError **error)
+static void start_flows(struct loaded *loaded, const uint32_t *flows, uint32_t count)
 {
-	bool start = g_str_equal(state, "start");
-
-	if (!start && !g_str_equal(state, "stop"))
-		return request_refuse_choice("traffic.flow_transmit.state", state, error);
-
-	g_autoptr(GArray) flows = request_flows(loaded->plan, json_object_get(arm, "flow_names"),
-	                                        "traffic.flow_transmit.flow_names", error);
-
-	if (!flows || !flows->len)
-		return flows;
-	if (!start)
-		add_troubles(loaded, warnings);
-	session_set_flows(loaded->session, &g_array_index(flows, uint32_t, 0), flows->len, start);
+	session_set_flows(loaded->session, flows, count, true);
 
 	const struct snapshot *now = session_snapshot(loaded->session);
 
-	for (unsigned i = 0; start && i < flows->len; i++)
-		rates_restart_flow(loaded->rates, now, g_array_index(flows, uint32_t, i));
+	for (uint32_t i = 0; i < count; i++) {
+		loaded->paused[flows[i]] = false;
+		rates_restart_flow(loaded->rates, now, flows[i]);
+	}
+}
+
+static void stop_flows(struct loaded *loaded, const uint32_t *flows, uint32_t count)
+{
+	session_set_flows(loaded->session, flows, count, false);
+	for (uint32_t i = 0; i < count; i++)
+		loaded->paused[flows[i]] = false;
+}
+
+static void pause_flows(struct loaded *loaded, const uint32_t *flows, uint32_t count)
+{
+	g_autofree bool *running = session_running_flows(loaded->session);
+
+	session_pause_flows(loaded->session, flows, count);
+	for (uint32_t i = 0; i < count; i++)
+		loaded->paused[flows[i]] |= running[flows[i]];
+}
+
+/* A raw flow that is running would begin again. A RoCE flow would not, and may be draining. */
+static void resume_flows(struct loaded *loaded, const uint32_t *flows, uint32_t count)
+{
+	g_autofree bool *running = session_running_flows(loaded->session);
+	g_autofree uint32_t *resumed = g_new(uint32_t, count);
+	uint32_t resumed_count = 0;
+
+	for (uint32_t i = 0; i < count; i++) {
+		if (flows[i] >= loaded->plan->raw_flow_count || !running[flows[i]])
+			resumed[resumed_count++] = flows[i];
+		loaded->paused[flows[i]] = false;
+	}
+	session_resume_flows(loaded->session, resumed, resumed_count);
+}
+
+static bool set_flows(struct loaded *loaded, json_t *arm, const char *state, json_t *warnings,
+                      GError **error)
+{
+	g_autoptr(GArray) named = request_flows(loaded->plan, json_object_get(arm, "flow_names"),
+	                                        "traffic.flow_transmit.flow_names", error);
+
+	if (!named || !named->len)
+		return named;
+
+	const uint32_t *flows = &g_array_index(named, uint32_t, 0);
+
+	if (g_str_equal(state, "start")) {
+		start_flows(loaded, flows, named->len);
+	} else if (g_str_equal(state, "pause")) {
+		pause_flows(loaded, flows, named->len);
+	} else if (g_str_equal(state, "resume")) {
+		resume_flows(loaded, flows, named->len);
+	} else {
+		add_troubles(loaded, warnings);
+		stop_flows(loaded, flows, named->len);
+	}
 	return true;
 }
 
@@ -135,8 +178,13 @@ static bool set_execution(struct loaded *loaded, json_t *arm G_GNUC_UNUSED, cons
 	if (!has_workload)
 		return input_error(
 			error, "collective_communications.execution: the config has no workload");
+
+	bool again = session_workload_state(loaded->session) != RUN_UNRUN;
+
 	if (!session_start_workload(loaded->session, error))
 		return false;
+	for (uint32_t flow = 0; again && flow < plan_flow_count(loaded->plan); flow++)
+		loaded->paused[flow] = false;
 	/* A second run begins with a new clock, new counters and no errors. */
 	rates_free(loaded->rates);
 	loaded->rates = rates_new(loaded->session);

@@ -149,7 +149,10 @@ static json_t *raw_flow_row(const struct loaded *loaded, const struct snapshot *
 	put_text(row, "port_tx", plan->ports[flow->tx_port].name);
 	if (flow->rx_port_count == 1)
 		put_text(row, "port_rx", plan->ports[flow->rx_ports[0]].name);
-	put_started(row, "transmit", running);
+	put_text(row, "transmit",
+	         running                 ? "started"
+	         : loaded->paused[index] ? "paused"
+	                                 : "stopped");
 	put_count(row, "frames_tx", counters->frames_tx);
 	put_count(row, "frames_rx", counters->frames_rx);
 	put_count(row, "bytes_tx", counters->bytes_tx);
