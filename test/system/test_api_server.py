@@ -260,6 +260,11 @@ def test_bad_and_busy_addresses(rocemu):
             assert "in use" in rocemu("serve", *words, status=1).stderr
 
 
+def test_port_0_is_a_free_port(rocemu):
+    with serving(rocemu) as first, serving(rocemu) as second:
+        assert len({first.grpc, first.http, second.grpc, second.http}) == 4
+
+
 def test_stalled_clients_hold_up_neither_others_nor_sigterm(rocemu):
     released = threading.Event()
 

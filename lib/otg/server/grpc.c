@@ -377,11 +377,21 @@ static void listener_free(struct grpc_listener *listener)
 	grpc_shutdown_blocking();
 }
 
+/* GLib leaves out a port of 0, and gRPC takes an address without a port to mean 443. */
+static char *address_with_port(GInetSocketAddress *address)
+{
+	g_autofree char *text = g_socket_connectable_to_string(G_SOCKET_CONNECTABLE(address));
+
+	if (g_inet_socket_address_get_port(address))
+		return g_steal_pointer(&text);
+	return g_strdup_printf(strchr(text, ':') ? "[%s]:0" : "%s:0", text);
+}
+
 struct grpc_listener *listen_grpc(struct appliance *appliance, GInetSocketAddress *address,
                                   const struct tls_settings *tls, uint16_t *bound_port,
                                   GError **error)
 {
-	g_autofree char *place = g_socket_connectable_to_string(G_SOCKET_CONNECTABLE(address));
+	g_autofree char *place = address_with_port(address);
 	struct grpc_listener *listener = g_new0(struct grpc_listener, 1);
 
 	grpc_init();
