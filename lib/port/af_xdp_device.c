@@ -31,12 +31,14 @@ static const uint8_t program[] = {
 /* Whether a program is attached, and what the kernel knows of it. */
 static bool attached_program(int interface, struct bpf_prog_info *info)
 {
-	uint32_t id = 0, size = sizeof(*info);
+	struct bpf_xdp_query_opts query = {.sz = sizeof(query)};
+	uint32_t size = sizeof(*info);
 
-	if (bpf_xdp_query_id(interface, 0, &id) != 0 || id == 0)
+	/* Beside an offloaded program, another has no `prog_id`, so the mode is what tells. */
+	if (bpf_xdp_query(interface, 0, &query) != 0 || query.attach_mode == XDP_ATTACHED_NONE)
 		return false;
 
-	int handle = bpf_prog_get_fd_by_id(id);
+	int handle = bpf_prog_get_fd_by_id(query.prog_id);
 
 	if (handle >= 0) {
 		bpf_obj_get_info_by_fd(handle, info, &size);
