@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "base/units.h"
 
-#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define DURATION_MAX_DAYS 100
@@ -9,22 +10,22 @@
 bool size_parse(const char *text, uint64_t *bytes, GError **error)
 {
 	static const char suffixes[] = "KMGT";
-	unsigned shift = 0;
 	char *end;
 
-	errno = 0;
-	uint64_t number = g_ascii_strtoull(text, &end, 10);
+	/* A long double holds every 64-bit number. */
+	long double number = strtold(text, &end);
+	bool is_decimal = g_ascii_isdigit(*text) && end == text + strspn(text, "0123456789.");
 	const char *suffix = *end ? strchr(suffixes, g_ascii_toupper(*end)) : NULL;
 
 	if (suffix) {
-		shift = 10 * (unsigned)(suffix - suffixes + 1);
+		number = ldexpl(number, 10 * (int)(suffix - suffixes + 1));
 		end++;
 	}
-	if (!g_ascii_isdigit(*text) || *end)
-		return input_error(error, "\"%s\" is not a size such as 4096, 128K or 1G", text);
-	if (errno || number > UINT64_MAX >> shift)
+	if (!is_decimal || *end || (!suffix && number != floorl(number)))
+		return input_error(error, "\"%s\" is not a size such as 4096, 128K or 1.5G", text);
+	if (number >= 0x1p64L)
 		return input_error(error, "\"%s\" does not fit in 64 bits", text);
-	*bytes = number << shift;
+	*bytes = (uint64_t)number;
 	return true;
 }
 

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/time.h"
 
-/* "128M": a whole number of bytes, with an optional binary suffix K, M, G or T. */
+/* "4096" or "1.5M": bytes, with an optional binary suffix K, M, G or T. A part of a byte is cut. */
 bool size_parse(const char *text, uint64_t *bytes, GError **error);
 
 /* "10ms": a number and one of ns, us, ms, s, min and h. */

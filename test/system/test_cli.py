@@ -29,12 +29,21 @@ SMALL = ["bench", "all_reduce", "--ranks", 2, "-b", "64K"]
         ([*SMALL, "--threads", "2", "--testbed", RING], "--threads is for the built-in fabric"),
         ([*SMALL, "--tables", "sumary"], "sumary"),
         ([*SMALL, "--cc", "reno"], "reno"),
+        ([*SMALL[:-1], "1.5"], '"1.5" is not a size'),
+        ([*SMALL[:-1], "0x10"], '"0x10" is not a size'),
+        ([*SMALL[:-1], "16777216T"], "does not fit in 64 bits"),
     ],
 )
 def test_bad_input_is_named(rocemu, words, message):
     done = rocemu(*words, status=2)
     assert message in done.stderr
     assert not done.stdout
+
+
+@pytest.mark.parametrize(("text", "size"), [("4097", 4097), ("1.5M", 3 << 19), ("0.3k", 307)])
+def test_a_size_may_have_a_fraction(rocemu, text, size):
+    [row] = rocemu.tables("summary", *SMALL[:-1], text)["summary"]
+    assert row["data_size"] == size
 
 
 def test_a_name_cannot_drive_the_terminal(rocemu):
