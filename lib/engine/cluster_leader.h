@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-/* Process 0's side of a cluster: the wall clock's host and operations, extended to the followers.
- */
+/* Process 0's side of a cluster: the wall clock, extended to the followers. */
 
 #include "engine/wall.h"
 

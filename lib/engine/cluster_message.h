@@ -10,8 +10,8 @@ enum message_kind {
 	/* Between messengers. */
 	MESSAGE_PROBE,
 	MESSAGE_PROBE_ANSWER,
-	/* From the leader. Each of these has one reply: DONE and what is after the arrow, or
-	 * FAILED. */
+	MESSAGE_HEARTBEAT,
+	/* From the leader. Each has one reply: FAILED, or DONE and what is after the arrow. */
 	MESSAGE_OPEN,   /* version, testbed -> each port's longest frame */
 	MESSAGE_LOAD,   /* struct load_options, config, congestion control */
 	MESSAGE_START,  /* the leader's time scale */

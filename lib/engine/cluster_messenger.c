@@ -16,8 +16,8 @@
 #define NAP_US 200
 
 struct peer {
-	gint64 patience_us; /* counted only while this thread runs, so its own stalls blame no one
-	                     */
+	/* Counted only while this thread runs, so that its own stalls blame no one. */
+	gint64 patience_us;
 	atomic_bool lost;
 };
 
@@ -86,30 +86,45 @@ static void take_probe(struct message *message)
 		ask_the_time();
 }
 
+/* One that was given up gets no answer, so that it stops too if it is only late. */
+static void hear(uint32_t from, GByteArray *bytes)
+{
+	g_autoptr(message_t) message = bytes ? message_open(bytes, from) : NULL;
+
+	messenger.peers[from].patience_us = SILENCE_US;
+	if (!message || message->kind == MESSAGE_HEARTBEAT || !messenger_hears(from, NULL))
+		return;
+	if (message->kind == MESSAGE_PROBE || message->kind == MESSAGE_PROBE_ANSWER) {
+		take_probe(message);
+		return;
+	}
+	push(&messenger.inbox, g_steal_pointer(&message));
+	bell_ring(control_bell());
+}
+
 /* Returns whether an answer may follow at once. */
 static bool exchange(void)
 {
-	struct message *message;
-	GByteArray *bytes;
-	uint32_t from;
 	bool busy = false;
 
-	for (; (message = pop(&messenger.outbox)); g_free(message)) {
+	for (struct message *message; (message = pop(&messenger.outbox)); g_free(message)) {
 		mpi_send(message->from, message->bytes);
 		busy = true;
 	}
-	for (; (bytes = mpi_receive(&from)); busy = true) {
-		message = message_open(bytes, from);
-		messenger.peers[from].patience_us = SILENCE_US;
-		if (message->kind <= MESSAGE_PROBE_ANSWER) {
-			take_probe(message);
-			message_free(message);
-		} else {
-			push(&messenger.inbox, message);
-			bell_ring(control_bell());
-		}
+	return mpi_poll(hear) || busy;
+}
+
+/* The leader cannot just answer probes: they may be waiting behind a long message. */
+static void show_life(void)
+{
+	if (messenger.process != 0) {
+		messenger.probes_left = PROBES_IN_VOLLEY;
+		ask_the_time();
+		return;
 	}
-	return busy;
+	for (uint32_t i = 1; i < messenger.size; i++)
+		if (messenger_hears(i, NULL))
+			mpi_send(i, message_begin(MESSAGE_HEARTBEAT));
 }
 
 /* The leader listens for every follower, and each of those for the leader. */
@@ -131,9 +146,8 @@ static void carry_messages(void)
 	while (!atomic_load(&messenger.leaving)) {
 		gint64 now = g_get_monotonic_time();
 
-		if (messenger.process != 0 && now >= probe_at) {
-			messenger.probes_left = PROBES_IN_VOLLEY;
-			ask_the_time();
+		if (now >= probe_at) {
+			show_life();
 			probe_at = now + PROBE_PERIOD_US;
 			alert_until = now + ALERT_US;
 		}

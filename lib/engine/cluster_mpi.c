@@ -5,88 +5,193 @@
 
 #include <mpi.h>
 
-struct transfer {
-	MPI_Request request;
-	GByteArray *bytes;
-	uint32_t peer;
+/*
+ * Each piece shows that its sender is alive, however long the whole takes, and its length fits an
+ * int. This is below Open MPI's eager limit for TCP, so pieces follow one another without a wait.
+ */
+#define PIECE_BYTES 32768U
+#define FAREWELL_WAIT_US 5000000
+#define FAREWELL_NAP_US 200
+
+enum tag {
+	TAG_PIECE,
+	TAG_LAST_PIECE,
+	TAG_FAREWELL,
 };
 
-static GQueue sending = G_QUEUE_INIT;
-static struct transfer receiving;
+struct sent_piece {
+	MPI_Request request;
+	GByteArray *message; /* a reference, for MPI reads it until the request completes */
+};
+
+/* Each has its own, so that a process that dies in mid-message holds up no other. */
+struct channel {
+	GQueue sending; /* of struct sent_piece */
+	GByteArray *partial;
+	uint8_t *piece; /* NULL if this process does not talk to that one */
+};
+
+/* The arrays are indexed by process. */
+static struct {
+	int size;
+	struct channel *channels;
+	MPI_Request *receives;
+	int *completed;
+	MPI_Status *statuses;
+	unsigned farewells_due;
+} mpi;
+
+static void await_piece(int from)
+{
+	MPI_Irecv(mpi.channels[from].piece, PIECE_BYTES, MPI_BYTE, from, MPI_ANY_TAG,
+	          MPI_COMM_WORLD, &mpi.receives[from]);
+}
+
+static void open_channels(int rank)
+{
+	mpi.channels = g_new0(struct channel, mpi.size);
+	mpi.receives = g_new(MPI_Request, mpi.size);
+	mpi.completed = g_new(int, mpi.size);
+	mpi.statuses = g_new(MPI_Status, mpi.size);
+	for (int i = 0; i < mpi.size; i++) {
+		mpi.receives[i] = MPI_REQUEST_NULL;
+		if ((i == 0) == (rank == 0))
+			continue;
+		mpi.channels[i].piece = g_malloc(PIECE_BYTES);
+		mpi.channels[i].partial = g_byte_array_new();
+		mpi.farewells_due++;
+		await_piece(i);
+	}
+}
 
 bool mpi_start(uint32_t *process, uint32_t *size, GError **error)
 {
-	int provided, rank, count;
+	int provided, rank;
 
-	if (MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided) != MPI_SUCCESS)
-		return run_error(error, "MPI did not start");
+	if (MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided) != MPI_SUCCESS ||
+	    provided < MPI_THREAD_FUNNELED)
+		return run_error(error, "MPI did not start, or allows no threads");
 	/* A lost process is noticed by its silence, and must not end this one. */
 	MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-	MPI_Comm_size(MPI_COMM_WORLD, &count);
+	MPI_Comm_size(MPI_COMM_WORLD, &mpi.size);
+	open_channels(rank);
 	*process = (uint32_t)rank;
-	*size = (uint32_t)count;
+	*size = (uint32_t)mpi.size;
 	return true;
 }
 
-static bool is_complete(struct transfer *transfer)
+static void send_piece(int to, GByteArray *message, guint from, guint length, enum tag tag)
 {
-	int done = 0;
+	struct sent_piece *sent = g_new(struct sent_piece, 1);
 
-	return MPI_Test(&transfer->request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && done;
-}
-
-static void free_transfer(void *pointer)
-{
-	struct transfer *transfer = pointer;
-
-	g_byte_array_unref(transfer->bytes);
-	g_free(transfer);
-}
-
-void mpi_finish(void)
-{
-	/* The last heartbeats may never be received. */
-	for (GList *item = sending.head; item; item = item->next)
-		MPI_Request_free(&((struct transfer *)item->data)->request);
-	MPI_Finalize();
-	g_queue_clear_full(&sending, free_transfer);
+	*sent = (struct sent_piece){MPI_REQUEST_NULL, g_byte_array_ref(message)};
+	g_queue_push_tail(&mpi.channels[to].sending, sent);
+	MPI_Isend(length ? message->data + from : NULL, (int)length, MPI_BYTE, to, (int)tag,
+	          MPI_COMM_WORLD, &sent->request);
 }
 
 void mpi_send(uint32_t to, GByteArray *bytes)
 {
-	struct transfer *transfer = g_new(struct transfer, 1);
+	guint from = 0;
 
-	*transfer = (struct transfer){MPI_REQUEST_NULL, bytes, to};
-	g_queue_push_tail(&sending, transfer);
-	MPI_Isend(bytes->data, (int)bytes->len, MPI_BYTE, (int)to, 0, MPI_COMM_WORLD,
-	          &transfer->request);
+	for (; bytes->len - from > PIECE_BYTES; from += PIECE_BYTES)
+		send_piece((int)to, bytes, from, PIECE_BYTES, TAG_PIECE);
+	send_piece((int)to, bytes, from, bytes->len - from, TAG_LAST_PIECE);
+	g_byte_array_unref(bytes);
 }
 
-static void begin_receiving(void)
+/* Returns whether every send has completed. */
+static bool forget_sent_pieces(void)
 {
-	MPI_Status status;
-	int found = 0, length;
+	bool all = true;
 
-	if (MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &found, &status) != MPI_SUCCESS || !found)
+	for (struct channel *channel = mpi.channels; channel < mpi.channels + mpi.size; channel++) {
+		struct sent_piece *sent;
+		int done = 0;
+
+		while ((sent = g_queue_peek_head(&channel->sending)) &&
+		       MPI_Test(&sent->request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && done) {
+			g_byte_array_unref(sent->message);
+			g_free(g_queue_pop_head(&channel->sending));
+		}
+		all &= !sent;
+	}
+	return all;
+}
+
+static void take_piece(int from, const MPI_Status *status, mpi_listener *hear)
+{
+	struct channel *channel = &mpi.channels[from];
+	GByteArray *whole = NULL;
+	int length;
+
+	if (status->MPI_TAG == TAG_FAREWELL) {
+		mpi.farewells_due--;
 		return;
-	MPI_Get_count(&status, MPI_BYTE, &length);
-	receiving.bytes = g_byte_array_set_size(g_byte_array_new(), (guint)length);
-	receiving.peer = (uint32_t)status.MPI_SOURCE;
-	MPI_Irecv(receiving.bytes->data, length, MPI_BYTE, status.MPI_SOURCE, 0, MPI_COMM_WORLD,
-	          &receiving.request);
+	}
+	MPI_Get_count(status, MPI_BYTE, &length);
+	g_byte_array_append(channel->partial, channel->piece, (guint)length);
+	if (status->MPI_TAG == TAG_LAST_PIECE) {
+		whole = channel->partial;
+		channel->partial = g_byte_array_new();
+	}
+	await_piece(from);
+	hear((uint32_t)from, whole);
 }
 
-GByteArray *mpi_receive(uint32_t *from)
+bool mpi_poll(mpi_listener *hear)
 {
-	while (sending.head && is_complete(sending.head->data))
-		free_transfer(g_queue_pop_head(&sending));
-	if (!receiving.bytes)
-		begin_receiving();
-	if (!receiving.bytes || !is_complete(&receiving))
-		return NULL;
-	*from = receiving.peer;
-	return g_steal_pointer(&receiving.bytes);
+	int count = 0;
+	int outcome = MPI_Testsome(mpi.size, mpi.receives, &count, mpi.completed, mpi.statuses);
+
+	forget_sent_pieces();
+	if (count == MPI_UNDEFINED)
+		return false;
+	/* A receive that failed is not renewed, so its process falls silent. */
+	for (int i = 0; i < count; i++)
+		if (outcome == MPI_SUCCESS || mpi.statuses[i].MPI_ERROR == MPI_SUCCESS)
+			take_piece(mpi.completed[i], &mpi.statuses[i], hear);
+	return count > 0;
+}
+
+static void ignore(uint32_t from G_GNUC_UNUSED, GByteArray *message)
+{
+	if (message)
+		g_byte_array_unref(message);
+}
+
+/* MPI_Finalize() needs every message to have been received, and waits for every process. */
+static bool say_farewell(void)
+{
+	gint64 deadline = g_get_monotonic_time() + FAREWELL_WAIT_US;
+	g_autoptr(GByteArray) nothing = g_byte_array_new();
+
+	for (int i = 0; i < mpi.size; i++)
+		if (mpi.channels[i].piece)
+			send_piece(i, nothing, 0, 0, TAG_FAREWELL);
+	while (mpi.farewells_due || !forget_sent_pieces()) {
+		if (g_get_monotonic_time() > deadline)
+			return false;
+		if (!mpi_poll(ignore))
+			g_usleep(FAREWELL_NAP_US);
+	}
+	return true;
+}
+
+void mpi_finish(void)
+{
+	if (!say_farewell())
+		return;
+	MPI_Finalize();
+	for (int i = 0; i < mpi.size; i++) {
+		g_clear_pointer(&mpi.channels[i].partial, g_byte_array_unref);
+		g_free(mpi.channels[i].piece);
+	}
+	g_free(mpi.channels);
+	g_free(mpi.receives);
+	g_free(mpi.completed);
+	g_free(mpi.statuses);
 }
 
 #else
@@ -107,7 +212,7 @@ void mpi_send(uint32_t to G_GNUC_UNUSED, GByteArray *bytes G_GNUC_UNUSED)
 	g_assert_not_reached();
 }
 
-GByteArray *mpi_receive(uint32_t *from G_GNUC_UNUSED)
+bool mpi_poll(mpi_listener *hear G_GNUC_UNUSED)
 {
 	g_assert_not_reached();
 }

@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-/* All that is asked of MPI: messages of bytes, in order. One thread makes every call. */
+/*
+ * All that is asked of MPI: messages of bytes, in order, between process 0 and each of the others.
+ * One thread makes every call.
+ */
 
 #include <stdint.h>
 
@@ -9,9 +12,14 @@
 
 bool mpi_start(uint32_t *process, uint32_t *size, GError **error);
 
-/* Waits for the other processes, so it is not for use once one has been lost. */
+/* Waits a few seconds for the other side to finish too, and otherwise leaves MPI as it is. */
 void mpi_finish(void);
 
-/* Neither waits. Sending takes the bytes over; receiving gives NULL if nothing has come. */
+/* Takes the bytes over, and does not wait. */
 void mpi_send(uint32_t to, GByteArray *bytes);
-GByteArray *mpi_receive(uint32_t *from);
+
+/* A long message comes in pieces, and `message` is NULL until its last. The callee frees it. */
+typedef void mpi_listener(uint32_t from, GByteArray *message);
+
+/* Moves messages on, and calls `hear` for each piece that has come. False if none has. */
+bool mpi_poll(mpi_listener *hear);

@@ -42,6 +42,9 @@ def two_processes(first, second):
     return bed({"device": first}, {"device": second, "process": 1})
 
 
+VETH = two_processes("af_packet:test", "af_packet:test")
+
+
 @pytest.fixture
 def memif():
     with tempfile.TemporaryDirectory() as short:
@@ -70,9 +73,9 @@ def test_two_processes_joined_by_memif(rocemu, memif):
     assert_same_as_one_process(rocemu, memif, (*MPIRUN, *ONE_SERVER))
 
 
-@needs_root
-def test_two_servers_joined_by_veth(rocemu, tmp_path):
-    """Each namespace is a server, with a management link besides the one under test."""
+@contextlib.contextmanager
+def two_servers(tmp_path):
+    """Yields two namespaces, with a management link besides the one under test, and a launcher."""
     with Namespace() as first, Namespace() as second:
         first.cable("test", second, "test", mtu=4200)
         first.cable("manage", second, "manage")
@@ -84,17 +87,25 @@ def test_two_servers_joined_by_veth(rocemu, tmp_path):
         agent.chmod(0o755)
         launcher = (*first.prefix, *MPIRUN, "--host", "198.19.0.1,198.19.0.2")
         launcher += ("--mca", "plm_rsh_agent", str(agent), "--mca", "btl", "self,tcp")
-        launcher += (
-            "--mca",
-            "btl_tcp_if_include",
-            "manage",
-            "--mca",
-            "oob_tcp_if_include",
-            "manage",
-        )
-        assert_same_as_one_process(
-            rocemu, two_processes("af_packet:test", "af_packet:test"), launcher
-        )
+        for layer in ("btl", "oob"):
+            launcher += ("--mca", f"{layer}_tcp_if_include", "manage")
+        yield first, second, launcher
+
+
+@needs_root
+def test_two_servers_joined_by_veth(rocemu, tmp_path):
+    with two_servers(tmp_path) as (_, _, launcher):
+        assert_same_as_one_process(rocemu, VETH, launcher)
+
+
+@needs_root
+def test_a_long_message_is_not_taken_for_silence(rocemu, tmp_path):
+    """This config is 350 kB without its spaces, which take 1.9 s at 1.5 Mb/s."""
+    config = rocemu.config("all_reduce", "--ranks", 512, "--ports", 2)
+    with two_servers(tmp_path) as (first, _, launcher):
+        first.shell("tc qdisc add dev manage root tbf rate 1500kbit burst 8k limit 1m")
+        with launch(rocemu, "check", config, "--testbed", VETH, "--json", launcher=launcher) as run:
+            assert run.result()["status"] == "success"
 
 
 def test_a_capture_holds_both_processes_frames(rocemu, memif, tmp_path):
