@@ -18,6 +18,7 @@ struct follower {
 	struct testbed *testbed;
 	struct wall_host *host;
 
+	struct testbed *plan_testbed; /* a sweep may vary its `nic` */
 	struct plan *plan;
 	struct layout layout;
 	struct clock_request request;
@@ -94,9 +95,12 @@ static bool load(struct follower *follower, struct message *message, GError **er
 {
 	struct load_options options = MESSAGE_TAKE(message, struct load_options);
 	g_autoptr(json_t) config = message_take_json(message);
+	g_autoptr(json_t) testbed = message_take_json(message);
 
-	follower->plan =
-		follower->make_plan(config, follower->testbed, message_take_text(message), error);
+	if (!(follower->plan_testbed = testbed_from_json(testbed, error)))
+		return false;
+	follower->plan = follower->make_plan(config, follower->plan_testbed,
+	                                     message_take_text(message), error);
 	if (!follower->plan ||
 	    !layout_build(follower->plan, options.seed, &follower->layout, error))
 		return false;
@@ -120,6 +124,7 @@ static void unload(struct follower *follower)
 	snapshot_free(follower->snapshot);
 	layout_clear(&follower->layout);
 	plan_free(follower->plan);
+	testbed_free(follower->plan_testbed);
 	if (follower->news)
 		g_byte_array_unref(follower->news);
 	*follower = (struct follower){follower->make_plan, follower->testbed, follower->host,

@@ -324,6 +324,7 @@ struct clock *cluster_clock_new(struct wall_host *host, const struct clock_reque
 	MESSAGE_PUT(bytes, struct load_options,
 	            {layout->seed, request->series_interval, request->unshaped});
 	message_put_json(bytes, layout->plan->config);
+	message_put_json(bytes, layout->plan->testbed);
 	message_put_text(bytes, layout->plan->cc);
 	ask_all(bytes);
 	*cluster = (struct cluster_clock){

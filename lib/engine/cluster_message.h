@@ -13,7 +13,7 @@ enum message_kind {
 	MESSAGE_HEARTBEAT,
 	/* From the leader. Each has one reply: FAILED, or DONE and what is after the arrow. */
 	MESSAGE_OPEN,   /* version, testbed -> each port's longest frame */
-	MESSAGE_LOAD,   /* struct load_options, config, congestion control */
+	MESSAGE_LOAD,   /* struct load_options, config, testbed, congestion control */
 	MESSAGE_START,  /* the leader's time scale */
 	MESSAGE_TAP,    /* struct tap_change */
 	MESSAGE_ORDER,  /* whether a snapshot is wanted, the order -> the snapshot */

@@ -15,6 +15,7 @@ void plan_free(struct plan *plan)
 	if (!plan)
 		return;
 	json_decref(plan->config);
+	json_decref(plan->testbed);
 	g_ptr_array_unref(plan->warnings);
 	g_ptr_array_unref(plan->allocations);
 	g_free(plan);

@@ -91,6 +91,7 @@ struct plan *otg_plan(json_t *config, const struct testbed *testbed, const char 
 	};
 
 	planner.plan->config = json_incref(config);
+	planner.plan->testbed = json_incref(testbed->document);
 	planner.plan->cc = plan_text(planner.plan, cc);
 	if (!rules_apply(&message->base, error) || !run_steps(&planner))
 		g_clear_pointer(&planner.plan, plan_free);

@@ -116,6 +116,15 @@ def test_a_capture_holds_both_processes_frames(rocemu, memif, tmp_path):
     assert len(listing.splitlines()) == sent
 
 
+def test_a_sweep_of_the_testbed_reaches_every_process(rocemu, memif):
+    """Rank 1 sends, from process 1, with DSCP 24."""
+    words = ("bench", "gather", "--ranks", 2, "-b", "8K", *PATIENT, "--json", "--tables", "ports")
+    testbed = {**memif, "nic": {"dscp_to_priority": {"24": 3}}}
+    vary = ("--vary", 'testbed.nic.dscp_to_priority={"24":5}')
+    with launch(rocemu, *words, "--testbed", testbed, *vary) as run:
+        assert run.result()["tables"]["ports"][1]["frames_tx_priority_5"] == 1
+
+
 def test_a_followers_refusal_is_named(rocemu):
     testbed = bed("ring:a", "ring:a", {"device": "af_packet:absent0", "process": 1})
     with launch(rocemu, *ALL_REDUCE, "--testbed", testbed) as run:
