@@ -78,6 +78,8 @@ struct clock_ops {
 	bool (*is_stalled)(struct clock *clock);
 	/* Optional: give the order to other processes' stations, and add their answers. */
 	void (*relay)(struct clock *clock, const struct order *order, struct snapshot *snapshot);
+	/* Optional: fails if a process has been lost, so that answers lack its share. */
+	bool (*is_whole)(struct clock *clock, GError **error);
 };
 
 struct clock {

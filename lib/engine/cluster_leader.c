@@ -161,20 +161,32 @@ static time_ps now(struct clock *clock)
 	return local_of(clock)->ops->now(local_of(clock));
 }
 
+/* Only what has come by now, for followers may send more as fast as it is taken. */
 static bool deliver_news(struct cluster_clock *cluster)
 {
-	bool any = false;
+	struct message *message;
 
-	for (;; any = true) {
-		g_autoptr(message_t) message = g_queue_pop_head(&news) ?: messenger_receive();
+	while ((message = messenger_receive()))
+		g_queue_push_tail(&news, message);
 
-		if (!message)
-			return any;
+	bool any = !g_queue_is_empty(&news);
+
+	for (; (message = g_queue_pop_head(&news)); message_free(message)) {
+		/* Else it is the reply of a process that was given up. */
 		if (message->kind != MESSAGE_NEWS)
 			continue;
 		message_give_news(message, cluster->request.records, cluster->request.frames);
 		messenger_send(message->from, message_begin(MESSAGE_MORE_NEWS));
 	}
+	return any;
+}
+
+static bool is_whole(struct clock *clock G_GNUC_UNUSED, GError **error)
+{
+	for (uint32_t i = 1; i < cluster_size(); i++)
+		if (!messenger_hears(i, error))
+			return false;
+	return true;
 }
 
 static bool poll_clock(struct clock *clock, time_ps limit, GError **error)
@@ -184,10 +196,7 @@ static bool poll_clock(struct clock *clock, time_ps limit, GError **error)
 	if (!local->ops->poll(local, deliver_news(cluster_of(clock)) ? 0 : limit, error))
 		return false;
 	deliver_news(cluster_of(clock));
-	for (uint32_t i = 1; i < cluster_size(); i++)
-		if (!messenger_hears(i, error))
-			return false;
-	return true;
+	return is_whole(clock, error);
 }
 
 static void call(struct clock *clock, station_fn *fn, void *argument)
@@ -312,6 +321,7 @@ static const struct clock_ops cluster_ops = {
 	.report = report,
 	.free = free_clock,
 	.relay = relay,
+	.is_whole = is_whole,
 };
 
 struct clock *cluster_clock_new(struct wall_host *host, const struct clock_request *request,

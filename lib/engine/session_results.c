@@ -83,6 +83,15 @@ static void write_totals(struct session *session)
 	                      (json_int_t)verdict.records_lost));
 }
 
+static void check_totals_are_whole(struct session *session)
+{
+	struct clock *clock = session->clock;
+	g_autoptr(GError) error = NULL;
+
+	if (clock->ops->is_whole && !clock->ops->is_whole(clock, &error))
+		session_break(session, error);
+}
+
 static void write_status(struct session *session)
 {
 	const char *status = "success";
@@ -99,6 +108,7 @@ static void write_status(struct session *session)
 struct results *session_results(struct session *session)
 {
 	write_totals(session);
+	check_totals_are_whole(session);
 	if (!session->unattended)
 		write_status(session);
 	session_commit(session);

@@ -1,17 +1,20 @@
 """One run across two processes under Open MPI."""
 
 import contextlib
+import json
 import os
 import shutil
 import signal
 import sqlite3
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
 
 from harness import BINARY, RING, needs_root, total
+from otg_client import Lab, Server, refusal
 from wall import PATIENT, Background, Namespace, bed, wait_until
 
 pytestmark = [
@@ -140,10 +143,10 @@ def iterations_kept(path):
     return 0
 
 
-def ranks_of(run):
+def ranks_of(launcher):
     """The launcher's children, by rank."""
     found = {}
-    for children in Path(f"/proc/{run.process.pid}/task").glob("*/children"):
+    for children in Path(f"/proc/{launcher.pid}/task").glob("*/children"):
         for pid in children.read_text().split():
             environment = Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
             found[int(b"OMPI_COMM_WORLD_RANK=1" in environment)] = int(pid)
@@ -157,9 +160,47 @@ def test_a_lost_process_ends_the_run_and_spares_the_results(rocemu, memif, tmp_p
     launcher = (*MPIRUN, *ONE_SERVER, "--enable-recovery")
     with launch(rocemu, *words, launcher=launcher) as run:
         finished = wait_until(lambda: iterations_kept(tmp_path / "run.db"))
-        os.kill(ranks_of(run)[victim], signal.SIGKILL)
+        os.kill(ranks_of(run.process)[victim], signal.SIGKILL)
         run.process.wait(60)
     assert f"process {victim} was lost" in run.stderr
     kept = rocemu("report", "run.db", "--json", "--tables", "iteration")
     assert '"failure"' in kept.stdout
     assert iterations_kept(tmp_path / "run.db") >= finished
+
+
+def test_a_process_that_is_lost_while_the_run_drains_fails_it(rocemu, memif, tmp_path):
+    words = (*ALL_REDUCE, "-b", "256K", "-n", 1000000, "--testbed", memif, "--out", "run.db")
+    launcher = (*MPIRUN, *ONE_SERVER, "--enable-recovery")
+    with launch(rocemu, *words, "--tables", "processes", launcher=launcher) as run:
+        wait_until(lambda: iterations_kept(tmp_path / "run.db"))
+        ranks = ranks_of(run.process)
+        os.kill(ranks[0], signal.SIGINT)
+        time.sleep(0.03)  # of the 0.1 s that frames are given to arrive
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(ranks[1], signal.SIGKILL)
+        run.process.wait(60)
+    result = json.loads(run.stdout)
+    assert result["status"] == "failure" or len(result["tables"]["processes"]) == 2
+
+
+def test_a_server_of_two_processes(rocemu, memif, tmp_path):
+    memif["ports"][1]["max_frame_bytes"] = 2000
+    line = rocemu.command("serve", "--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0")
+    line = [*MPIRUN, *ONE_SERVER, *line, *rocemu.command("--testbed", memif)[1:]]
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "text": True}
+    log = tmp_path / "log"
+    with log.open("w") as errors, subprocess.Popen(line, stderr=errors, **pipes) as launcher:
+        try:
+            lab = Lab(Server(launcher, log).api("http"), [100, 100], subnets=False)
+            flow = lab.udp("f", 1, 0, frames=50, percent=0.01)
+            for _ in range(2):
+                lab.apply()
+                lab.transmit("start")
+                assert lab.received("f", 50).frames_tx == 50
+            flow.size.fixed = 4000
+            assert "carries only 2000" in str(refusal(lab.apply))
+            assert lab.flows()["f"].frames_rx == 50
+            os.kill(ranks_of(launcher)[0], signal.SIGTERM)
+            assert launcher.wait(60) == 0, log.read_text()
+        finally:
+            launcher.terminate()
