@@ -65,8 +65,7 @@ static unsigned run_round(struct worker *worker)
 {
 	unsigned moved = 0;
 
-	/* Receiving comes first, so that after a stall no timer fires for an answer that is here.
-	 */
+	/* Receive first, so that after a stall no timer fires for an answer that is here. */
 	for (uint32_t i = 0; i < worker->lane_count; i++)
 		moved += lane_receive(worker->lanes[i]);
 	station_advance(worker->station, worker->now);
@@ -116,6 +115,8 @@ static void poll_until_stopped(struct worker *worker)
 {
 	time_ps active_at = worker_read_clock(worker);
 
+	for (uint32_t i = 0; i < worker->lane_count; i++)
+		worker->lanes[i]->drained_at = active_at;
 	while (!atomic_load_explicit(&worker->stopping, memory_order_relaxed)) {
 		time_ps began = worker->now;
 		bool busy = run_round(worker), called = run_errand(worker);
@@ -137,7 +138,7 @@ static void *run_thread(void *argument)
 	pthread_setname_np(pthread_self(), name);
 	prctl(PR_SET_TIMERSLACK, 1);
 	poll_core_enter(&worker->core);
-	/* This gives the thread its caches in the pools. */
+	/* This gives the thread its caches in the pools, which work without them if it fails. */
 	rte_thread_register();
 	poll_until_stopped(worker);
 	rte_thread_unregister();

@@ -44,7 +44,7 @@ struct wall_port {
 /* Frames that could not be passed on yet. */
 struct backlog {
 	unsigned count;
-	time_ps since; /* when any last moved */
+	time_ps since; /* when any last moved; in `unsent`, 0 if the last offer was taken whole */
 	struct rte_mbuf *buffers[2 * BURST];
 };
 
@@ -74,6 +74,7 @@ struct lane {
 	struct backlog unhanded;
 	time_ps drained_at; /* when it last had nothing waiting to be received */
 	time_ps last_arrival;
+	uint64_t pauses_seen;
 	struct time_scale nic_clock;
 
 	struct lane_counters counters;
@@ -107,8 +108,7 @@ struct worker {
 	time_ps now;
 	struct worker_counters counters;
 
-	/* Buffers to build frames in. The first `spent` have been sent, and are yet to be replaced.
-	 */
+	/* Buffers to build frames in. The first `spent` have been sent, and not yet replaced. */
 	struct rte_mempool *pool;
 	unsigned spent;
 	struct rte_mbuf *spares[BURST];

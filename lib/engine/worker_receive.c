@@ -5,16 +5,12 @@
 
 #define NIC_CLOCK_PERIOD (50 * PS_PER_MS)
 
-static bool is_pause(const struct frame *frame)
-{
-	return frame->length == MIN_FRAME_BYTES && load_be16(frame->data + 12) == ETHER_MAC_CONTROL;
-}
-
 /* A pause frame came at some time since the lane last found nothing waiting. */
 static void note_pause(struct lane *lane)
 {
 	struct wall_port *port = lane->port;
 
+	lane->pauses_seen = nic_port_pauses_received(lane->nic);
 	if (port->steering) {
 		for (unsigned priority = 0; priority < PRIORITIES; priority++)
 			atomic_store_explicit(&port->paused_until[priority],
@@ -70,7 +66,7 @@ static void deliver(struct lane *lane, struct rte_mbuf **buffers, unsigned count
 	struct frame *frames = worker->frames;
 	struct rte_mempool *pool = buffers[0]->pool;
 	time_ps now = worker_read_clock(worker);
-	bool paused = false, alike = true;
+	bool alike = true;
 
 	if (unlikely(lane->down)) {
 		lane_drop(lane, buffers, count, DROP_PORT_DOWN);
@@ -82,9 +78,8 @@ static void deliver(struct lane *lane, struct rte_mbuf **buffers, unsigned count
 		buffer_view(buffer, now, &frames[i]);
 		rte_prefetch0(frames[i].data);
 		rte_prefetch0(frames[i].data + frames[i].length - 1);
-		if (unlikely(is_pause(&frames[i])))
-			paused = true;
-		if (unlikely(buffer->pool != pool || buffer->nb_segs != 1))
+		if (unlikely(buffer->pool != pool || buffer->nb_segs != 1 ||
+		             !RTE_MBUF_DIRECT(buffer)))
 			alike = false;
 	}
 	if (lane->nic_clock.ps_per_tick)
@@ -92,11 +87,11 @@ static void deliver(struct lane *lane, struct rte_mbuf **buffers, unsigned count
 	if (unlikely(lane->taps_received))
 		lane_tap(lane, buffers, count, true);
 	nic_port_receive(lane->nic, frames, count, TIME_NEVER);
-	if (unlikely(paused))
+	if (unlikely(nic_port_pauses_received(lane->nic) != lane->pauses_seen))
 		note_pause(lane);
 	lane->counters.frames_rx += count;
 	lane->counters.last_rx = now;
-	/* Nothing here clones a buffer, so one of a single segment is fit for its pool as it is. */
+	/* These are fit for their pool as they are. mlx5's multi-packet queues give other kinds. */
 	if (likely(alike))
 		rte_mempool_put_bulk(pool, (void **)buffers, count);
 	else

@@ -50,13 +50,13 @@ static unsigned retry_class(struct lane *lane, unsigned class)
 	struct backlog *backlog = &lane->unsent[class];
 	unsigned taken = offer(lane, class, backlog->buffers, backlog->count);
 
-	if (taken)
-		backlog->since = lane->worker->now;
 	backlog->count -= taken;
+	if (taken)
+		backlog->since = backlog->count ? lane->worker->now : 0;
 	memmove(backlog->buffers, backlog->buffers + taken,
 	        backlog->count * sizeof(struct rte_mbuf *));
 	/* QPs then time out and say so, where they would have waited for ever. */
-	if (lane->worker->now - backlog->since > STALL_LIMIT) {
+	if (backlog->count && lane->worker->now - backlog->since > STALL_LIMIT) {
 		lane_drop(lane, backlog->buffers, backlog->count, DROP_TX_STALLED);
 		backlog->count = 0;
 	}
@@ -88,8 +88,7 @@ static unsigned forward_relays(struct lane *lane)
 		if (lane->unsent[class].count)
 			continue;
 
-		/* Half a burst, so that the lane's own frames get a turn when the device is full.
-		 */
+		/* Half a burst, so that the lane's own frames get a turn on a full device. */
 		unsigned count = rte_ring_sc_dequeue_burst(lane->port->relays[class],
 		                                           (void **)buffers, BURST / 2, NULL);
 

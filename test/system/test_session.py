@@ -23,6 +23,16 @@ def udp_flow(name, source, destination, pps):
     }
 
 
+def pause_flow(duration):
+    return {
+        "name": "pauses",
+        "tx_rx": {"port": {"tx_name": "port1"}},
+        "packet": [{"pfcpause": {"class_enable_vector": {"value": 8}}}],
+        "rate": {"pps": 10},
+        "duration": duration,
+    }
+
+
 def test_a_config_that_a_device_refuses_leaves_the_traffic_running(rocemu):
     with serving(rocemu, "--testbed", bed("ring:a", "ring:a", max_frame_bytes=2000)) as server:
         lab = Lab(server.api("http"), [100, 100], subnets=False)
@@ -78,13 +88,15 @@ def test_a_loss_with_no_timer_ends_a_run_beside_endless_flows(rocemu):
 
 
 def test_a_stall_during_a_pause_storm_is_only_a_warning_while_that_lasts(rocemu):
-    storm = {
-        "name": "storm",
-        "tx_rx": {"port": {"tx_name": "port1"}},
-        "packet": [{"pfcpause": {"class_enable_vector": {"value": 8}}}],
-        "rate": {"pps": 10},
-        "duration": {"fixed_seconds": {"seconds": 8}},
-    }
+    storm = pause_flow({"fixed_seconds": {"seconds": 8}})
     result = rocemu.json(*losing_a_frame_with_no_timer(rocemu, storm), status=1, timeout=20)
     assert "a pause may be the cause" in result["warnings"][0]
     assert "stalled for good" in result["errors"][0]
+
+
+def test_a_core_notices_a_pause_frame_of_any_length(rocemu):
+    config = rocemu.config("gather", "--ranks", 2)
+    del config["collective_communications"]
+    pause = {**pause_flow({"fixed_packets": {"packets": 1}}), "size": {"fixed": 128}}
+    devices = rocemu.tables("devices", "run", {**config, "flows": [pause]}, "--testbed", RING)
+    assert devices["devices"][1]["pause_reaction_max_ns"] > 0
