@@ -162,6 +162,7 @@ void message_put_snapshot(GByteArray *bytes, const struct snapshot *snapshot,
 	const struct plan *plan = layout->plan;
 
 	MESSAGE_PUT(bytes, bool, snapshot->connecting);
+	MESSAGE_PUT(bytes, time_ps, snapshot->late_starts);
 	message_put(bytes, snapshot->flows, plan_flow_count(plan));
 	message_put(bytes, snapshot->ports, plan->port_count * sizeof(*snapshot->ports));
 	message_put(bytes, snapshot->impairments,
@@ -191,6 +192,7 @@ void message_add_snapshot(struct message *message, struct snapshot *total,
 	uint32_t flow_count = plan_flow_count(plan), index;
 
 	total->connecting |= MESSAGE_TAKE(message, bool);
+	total->late_starts = time_max(total->late_starts, MESSAGE_TAKE(message, time_ps));
 
 	const uint8_t *flows = message_take(message, flow_count);
 

@@ -40,6 +40,7 @@ struct workload_run {
 	struct conductor_events events;
 	struct job_progress *jobs;
 	struct stall_watch watch;
+	time_ps round_time; /* the sum of the finished rounds */
 	time_ps drain_until;
 };
 

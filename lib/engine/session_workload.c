@@ -47,6 +47,7 @@ static void round_done(struct conductor_events *events, const struct round *roun
 	struct session *session = session_of(events);
 
 	recorder_round_done(session->recorder, round, start, end);
+	session->workload.round_time += end - start;
 	if (last_of_size)
 		session->workload.jobs[round->job].size = SIZE_ENDED;
 }
@@ -104,6 +105,9 @@ static void finish(struct session *session)
 		if (run->jobs[job].size != SIZE_CLOSED)
 			close_size(session, &run->jobs[job]);
 	run->state = run->outcome;
+	if (run->round_time && session->snapshot->late_starts > run->round_time / 100)
+		session_warn(session, "a core began iterations late: over 1%% of the completion "
+		                      "times is the tester's own delay");
 }
 
 void workload_end(struct session *session, enum run_state outcome)

@@ -39,6 +39,7 @@ void snapshot_reset(struct snapshot *snapshot, const struct layout *layout)
 	const struct plan *plan = layout->plan;
 
 	snapshot->connecting = false;
+	snapshot->late_starts = 0;
 	memset(snapshot->flows, FLOW_IDLE, plan_flow_count(plan));
 	memset(snapshot->ports, 0, plan->port_count * sizeof(*snapshot->ports));
 	memset(snapshot->impairments, 0, plan->impairment_count * sizeof(*snapshot->impairments));

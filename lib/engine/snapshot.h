@@ -30,8 +30,9 @@ enum flow_state {
 
 struct snapshot {
 	time_ps time;
-	bool connecting; /* next hops or connections that traffic needs are still being made */
-	uint8_t *flows;  /* enum flow_state: the raw flows, then the RoCE flows */
+	time_ps late_starts; /* how late rounds have begun in all, on the worst poll core */
+	bool connecting;     /* next hops or connections that traffic needs are still being made */
+	uint8_t *flows;      /* enum flow_state: the raw flows, then the RoCE flows */
 	struct port_counters *ports;
 	bool *link_up;
 	struct gateway_state *gateways; /* one for each NIC */

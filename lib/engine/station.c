@@ -2,6 +2,9 @@
 #include "base/compiler.h"
 #include "engine/station_state.h"
 
+/* A poll core that is not held up begins a round within this. */
+#define ON_TIME (20 * PS_PER_US)
+
 static struct nic_qp *accessed_qp(struct qp_access *access, uint32_t qp)
 {
 	return CONTAINER_OF(access, struct station, access)->crew->qps[qp];
@@ -46,6 +49,7 @@ struct station *station_new(struct crew *crew, uint32_t index)
 		.crew = crew,
 		.index = index,
 		.next_sample = crew->series_interval ? crew->series_interval : TIME_NEVER,
+		.next_start = TIME_NEVER,
 		.records = crew->clock->ops->records(crew->clock, index),
 		.access = {.post = post, .expect = expect, .mtu = mtu},
 		.events = {.qp_failed = qp_failed},
@@ -175,11 +179,22 @@ static void sample(struct station *station, time_ps now)
 		            span);
 }
 
-void station_advance(struct station *station, time_ps now)
+static void note_wall_time(struct station *station, time_ps now)
 {
-	for (guint i = 0; station->crew->wall && i < station->ports->len; i++)
+	for (guint i = 0; i < station->ports->len; i++)
 		nic_port_set_wall_time(g_array_index(station->ports, struct station_port, i).port,
 		                       now);
+	if (station->next_start > now)
+		return;
+	if (now - station->next_start > ON_TIME)
+		station->late_starts += now - station->next_start;
+	station->next_start = TIME_NEVER;
+}
+
+void station_advance(struct station *station, time_ps now)
+{
+	if (station->crew->wall)
+		note_wall_time(station, now);
 	if (station->next_sample <= now)
 		sample(station, now);
 	if (station_deadline(station) <= now)

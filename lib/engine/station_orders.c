@@ -118,6 +118,14 @@ static void order_flows(struct station *station, const struct order *order, time
 	}
 }
 
+static void start_round(struct station *station, const struct order *order)
+{
+	if (!station->scheduler)
+		return;
+	scheduler_start(station->scheduler, &order->round, order->at);
+	station->next_start = time_min(station->next_start, order->at);
+}
+
 static void stop_workload(struct station *station, time_ps now)
 {
 	if (station->scheduler)
@@ -174,6 +182,7 @@ static void report(struct station *station, time_ps now, struct snapshot *snapsh
 	for (uint32_t i = 0; i < plan->impairment_count; i++)
 		impairment_counters_add(&snapshot->impairments[i], &station->impairments[i]);
 	report_flows(station, now, snapshot);
+	snapshot->late_starts = time_max(snapshot->late_starts, station->late_starts);
 	pthread_mutex_unlock(&station->crew->report_lock);
 
 	for (guint i = 0; i < station->nics->len; i++) {
@@ -240,8 +249,7 @@ void station_obey(struct station *station, const struct order *order, time_ps no
 		clear_job(station, order->round.job);
 		break;
 	case ORDER_START_ROUND:
-		if (station->scheduler)
-			scheduler_start(station->scheduler, &order->round, order->at);
+		start_round(station, order);
 		break;
 	case ORDER_STOP_WORKLOAD:
 		stop_workload(station, now);

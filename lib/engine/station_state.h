@@ -32,6 +32,8 @@ struct station {
 	uint32_t index;
 	struct scheduler *scheduler; /* NULL without ranks */
 	time_ps next_sample;
+	time_ps next_start,
+		late_starts; /* on the wall clock: of rounds, and their lateness so far */
 	struct record_sink *records;
 	struct qp_access access;
 	struct nic_events events;

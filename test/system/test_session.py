@@ -1,12 +1,13 @@
 """A loaded plan's life: what refuses it, what ends it, and what it leaves behind."""
 
 import os
+import time
 
 import pytest
 
 from harness import RING, fabric
 from otg_client import Lab, refusal, serving
-from wall import bed
+from wall import PATIENT, Background, bed, stalled, wait_until
 from workloads import as_mix, collective, tenant
 
 
@@ -100,3 +101,17 @@ def test_a_core_notices_a_pause_frame_of_any_length(rocemu):
     pause = {**pause_flow({"fixed_packets": {"packets": 1}}), "size": {"fixed": 128}}
     devices = rocemu.tables("devices", "run", {**config, "flows": [pause]}, "--testbed", RING)
     assert devices["devices"][1]["pause_reaction_max_ns"] > 0
+
+
+def test_an_iteration_that_a_core_begins_late_draws_a_warning(rocemu):
+    """The core is stopped for longer than the gap, so it is late for the next iteration."""
+    gaps = {"repeat_count": {"exact_count": 4}, "repeat_delay": 150_000}
+    job = tenant("t", {"all": [0, 1]}, collective("gather_parallel", 64, **gaps))
+    config = as_mix(rocemu.config("gather", "--ranks", 2, *PATIENT), job)
+    command = rocemu.command("run", config, "--testbed", RING, "--json")
+    with Background(command, rocemu.directory) as run:
+        core = wait_until(lambda: run.thread("rocemu-poll0"))
+        time.sleep(0.05)
+        with stalled(core):
+            time.sleep(0.2)
+        assert any("began iterations late" in text for text in run.result()["warnings"])
