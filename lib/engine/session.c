@@ -159,6 +159,9 @@ struct session *session_open(struct engine *engine, const struct plan *plan,
 	};
 	for (guint i = 0; i < plan->warnings->len; i++)
 		g_ptr_array_add(session->warnings, g_strdup(plan->warnings->pdata[i]));
+	if (engine->host && engine->testbed->fabric)
+		session_warn(session,
+		             "the testbed's `fabric` has no effect on a run on its `ports`");
 	if (!layout_build(plan, options->seed, &session->layout, error)) {
 		session_close(session);
 		return NULL;

@@ -199,7 +199,7 @@ uint64_t soft_switch_report(struct soft_switch *soft, struct row_sink *rows)
 			if (!row.frames)
 				continue;
 			rows->put(rows, drops_table(), &row);
-			lost += strcmp(row.side, "tester") == 0 ? counters.drops[reason] : 0;
+			lost += drop_is_testers(reason) ? counters.drops[reason] : 0;
 		}
 	}
 	return lost;

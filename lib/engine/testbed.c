@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "engine/testbed.h"
 
-#include "base/dscp_map.h"
-
 #define TESTBED_FORMAT 1
 #define DEFAULT_CC "dcqcn:nvidia"
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
+#include "base/dscp_map.h"
 #include "fabric/settings.h"
 #include "nic/settings.h"
 #include "port/settings.h"
@@ -27,7 +28,7 @@ struct testbed {
 	json_t *cc_params; /* or NULL */
 	enum icrc_check icrc_check;
 	uint16_t cm_port; /* if not 0, QPs to foreign peers use the connection manager */
-	uint8_t dscp_to_priority[64];
+	uint8_t dscp_to_priority[DSCP_VALUES];
 	struct testbed_slow_receiver *slow_receivers;
 	uint32_t slow_receiver_count;
 };

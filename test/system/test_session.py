@@ -3,8 +3,6 @@
 import os
 import time
 
-import pytest
-
 from harness import RING, fabric
 from otg_client import Lab, refusal, serving
 from wall import PATIENT, Background, bed, stalled, wait_until
@@ -99,8 +97,14 @@ def test_a_core_notices_a_pause_frame_of_any_length(rocemu):
     config = rocemu.config("gather", "--ranks", 2)
     del config["collective_communications"]
     pause = {**pause_flow({"fixed_packets": {"packets": 1}}), "size": {"fixed": 128}}
-    devices = rocemu.tables("devices", "run", {**config, "flows": [pause]}, "--testbed", RING)
-    assert devices["devices"][1]["pause_reaction_max_ns"] > 0
+    tables = rocemu.tables("devices", "run", {**config, "flows": [pause]}, "--testbed", RING)
+    assert tables["devices"][1]["pause_reaction_max_ns"] > 0
+
+
+def test_a_fabric_beside_ports_is_not_ignored_in_silence(rocemu):
+    words = ("bench", "gather", "--ranks", 2, "-b", 64, *PATIENT)
+    done = rocemu(*words, "--testbed", {**RING, "fabric": {"loss": 1}})
+    assert "`fabric` has no effect" in done.stderr
 
 
 def test_an_iteration_that_a_core_begins_late_draws_a_warning(rocemu):
