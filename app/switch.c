@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include "base/log.h"
 #include "base/units.h"
 #include "command.h"
 #include "engine/soft_switch.h"
+#include "progress.h"
 #include "report/output.h"
 
 struct switch_options {
@@ -11,21 +13,13 @@ struct switch_options {
 	gboolean overwrite;
 };
 
-static volatile sig_atomic_t stopped;
-
-static void stop(int signal_number G_GNUC_UNUSED)
-{
-	stopped = 1;
-}
-
 static bool forward(struct soft_switch *soft, const struct testbed *testbed,
                     const struct switch_options *options, time_ps duration, struct results *results,
                     GError **error)
 {
-	signal(SIGINT, stop);
-	signal(SIGTERM, stop);
-	g_printerr("rocemu: the switch is forwarding; interrupt it for its tables\n");
-	soft_switch_run(soft, duration, &stopped);
+	catch_stop_signals();
+	log_note("the switch is forwarding; interrupt it for its tables");
+	soft_switch_run(soft, duration, stop_was_asked);
 
 	json_int_t lost = (json_int_t)soft_switch_report(soft, results_rows(results));
 
@@ -48,9 +42,12 @@ static bool switch_with(struct switch_options *options, GError **error)
 		                   "--testbed: a switch needs one, with \"ports\" and \"fabric\"");
 	if (!options->output.tables)
 		options->output.tables = g_strdup("switch_ports,drops");
-	if (!output_choice_check(&options->output, error) ||
-	    (options->duration && !duration_parse(options->duration, &duration, error)))
+	if (!output_choice_check(&options->output, error))
 		return false;
+	if (options->duration && !duration_parse(options->duration, &duration, error)) {
+		g_prefix_error(error, "--duration: ");
+		return false;
+	}
 
 	struct testbed *testbed = testbed_load(options->testbed, error);
 	struct soft_switch *soft =

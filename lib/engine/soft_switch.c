@@ -15,6 +15,7 @@
 #define FULL_DEVICE_HOLD (10 * PS_PER_US)
 #define IDLE_BEFORE_NAP (200 * PS_PER_US)
 #define NAP_US 20
+#define LONG_NAP_US 500
 /* How often links are looked at, and memif peers may come and go. */
 #define LINK_PERIOD_BUSY (200 * PS_PER_MS)
 #define IDLE_BEFORE_LINKS (20 * PS_PER_MS)
@@ -160,7 +161,7 @@ static void look_at_links(struct soft_switch *soft)
 		soft->ports[i].up = device_link_is_up(soft->ports[i].device);
 }
 
-void soft_switch_run(struct soft_switch *soft, time_ps duration, const volatile sig_atomic_t *stop)
+void soft_switch_run(struct soft_switch *soft, time_ps duration, bool (*must_stop)(void))
 {
 	const struct poll_core *core = &soft->host->cores->workers[0];
 	time_ps active_at = 0, looked_at = 0;
@@ -169,7 +170,7 @@ void soft_switch_run(struct soft_switch *soft, time_ps duration, const volatile 
 	prctl(PR_SET_TIMERSLACK, 1);
 	look_at_links(soft);
 	soft->scale = tsc_calibrate(&soft->host->opened);
-	while (!*stop && (soft->now = tsc_now(&soft->scale)) < duration) {
+	while (!must_stop() && (soft->now = tsc_now(&soft->scale)) < duration) {
 		if (run_round(soft))
 			active_at = soft->now;
 		if (soft->now - looked_at >
@@ -177,7 +178,7 @@ void soft_switch_run(struct soft_switch *soft, time_ps duration, const volatile 
 			look_at_links(soft);
 			looked_at = soft->now;
 		} else if (core->cpu < 0 && soft->now - active_at > IDLE_BEFORE_NAP) {
-			g_usleep(soft->now - active_at > IDLE_BEFORE_LINKS ? 25 * NAP_US : NAP_US);
+			g_usleep(soft->now - active_at > IDLE_BEFORE_LINKS ? LONG_NAP_US : NAP_US);
 		}
 	}
 	port_host_set_polling(soft->host, false);
