@@ -97,7 +97,7 @@ static void give_up_or_warn(struct session *session, uint32_t qp, bool paused)
 		session_warn(session, "%s; it waits on, as a pause may be the cause", text);
 		return;
 	}
-	session_add_error(session, "%s; a frame was lost", text);
+	session_add_error(session, "%s; a frame was probably lost", text);
 	workload_end(session, RUN_FAILURE);
 }
 
