@@ -5,7 +5,6 @@ import json
 import os
 import shutil
 import signal
-import sqlite3
 import subprocess
 import tempfile
 import time
@@ -15,7 +14,7 @@ import pytest
 
 from harness import BINARY, RING, needs_root, total
 from otg_client import Lab, Server, refusal
-from wall import PATIENT, Background, Namespace, bed, wait_until
+from wall import PATIENT, Background, Namespace, bed, iterations_kept, wait_until
 
 pytestmark = [
     pytest.mark.skipif(
@@ -132,15 +131,6 @@ def test_a_followers_refusal_is_named(rocemu):
     testbed = bed("ring:a", "ring:a", {"device": "af_packet:absent0", "process": 1})
     with launch(rocemu, *ALL_REDUCE, "--testbed", testbed) as run:
         assert run.result(1)["errors"][0].startswith('process 1: port "3"')
-
-
-def iterations_kept(path):
-    with (
-        contextlib.suppress(sqlite3.Error),
-        contextlib.closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as db,
-    ):
-        return db.execute("SELECT count(*) FROM iteration").fetchone()[0]
-    return 0
 
 
 def ranks_of(launcher):

@@ -5,7 +5,7 @@ import time
 
 from harness import RING, fabric
 from otg_client import Lab, refusal, serving
-from wall import PATIENT, Background, bed, stalled, wait_until
+from wall import PATIENT, Background, bed, iterations_kept, stalled, wait_until
 from workloads import as_mix, collective, tenant
 
 
@@ -107,15 +107,16 @@ def test_a_fabric_beside_ports_is_not_ignored_in_silence(rocemu):
     assert "`fabric` has no effect" in done.stderr
 
 
-def test_an_iteration_that_a_core_begins_late_draws_a_warning(rocemu):
-    """The core is stopped for longer than the gap, so it is late for the next iteration."""
-    gaps = {"repeat_count": {"exact_count": 4}, "repeat_delay": 150_000}
+def test_an_iteration_that_a_core_begins_late_draws_a_warning(rocemu, tmp_path):
+    """The core is stopped for longer than the gap, and again in case that hit an iteration."""
+    gaps = {"repeat_count": {"exact_count": 10**6}, "repeat_delay": 20_000}
     job = tenant("t", {"all": [0, 1]}, collective("gather_parallel", 64, **gaps))
     config = as_mix(rocemu.config("gather", "--ranks", 2, *PATIENT), job)
-    command = rocemu.command("run", config, "--testbed", RING, "--json")
-    with Background(command, rocemu.directory) as run:
-        core = wait_until(lambda: run.thread("rocemu-poll0"))
-        time.sleep(0.05)
-        with stalled(core):
-            time.sleep(0.2)
-        assert any("began iterations late" in text for text in run.result()["warnings"])
+    command = rocemu.command("run", config, "--testbed", RING, "--json", "--out", "run.db")
+    with Background(command, tmp_path) as run:
+        wait_until(lambda: iterations_kept(tmp_path / "run.db"))
+        for _ in range(3):
+            with stalled(run.thread("rocemu-poll0")):
+                time.sleep(0.05)
+            time.sleep(0.01)
+        assert any("began iterations late" in text for text in run.interrupt(130)["warnings"])

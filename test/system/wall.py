@@ -6,6 +6,7 @@ import itertools
 import json
 import os
 import signal
+import sqlite3
 import subprocess
 import tempfile
 import time
@@ -38,6 +39,15 @@ def wait_until(condition, timeout=60):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.01)
     return result
+
+
+def iterations_kept(path):
+    with (
+        contextlib.suppress(sqlite3.Error),
+        contextlib.closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as db,
+    ):
+        return db.execute("SELECT count(*) FROM iteration").fetchone()[0]
+    return 0
 
 
 class Background:
