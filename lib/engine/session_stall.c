@@ -21,9 +21,6 @@ static uint64_t count_pauses(const struct plan *plan, const struct snapshot *sna
 
 	for (uint32_t i = 0; i < plan->port_count; i++)
 		count += snapshot->ports[i].pause_frames_tx + snapshot->ports[i].pause_frames_rx;
-	for (uint32_t i = 0; i < plan->raw_flow_count; i++)
-		if (raw_flow_sends_pauses(&plan->raw_flows[i]))
-			count += snapshot->raw_flows[i].frames_tx;
 	return count;
 }
 
