@@ -11,6 +11,5 @@
 /* The text as one line of valid UTF-8, cut short, with control characters escaped. NULL is "". */
 char *excerpt(const char *text, size_t max_chars);
 
-/* The candidate that `word` is most likely a misspelling of, or NULL. `candidates` ends with NULL.
- */
+/* The one of the NULL-ended `candidates` that `word` most likely misspells, or NULL. */
 const char *nearest_word(const char *word, const char *const *candidates);

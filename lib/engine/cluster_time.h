@@ -7,8 +7,7 @@
 
 #include "port/tsc.h"
 
-/* One round trip: the leader read its counter at some moment between the follower's two readings.
- */
+/* One round trip: the leader read its counter between the follower's two readings. */
 struct clock_probe {
 	uint64_t asked, leader_ticks, answered;
 };

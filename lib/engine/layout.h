@@ -13,8 +13,7 @@ struct layout {
 	uint32_t qp_count;
 	uint32_t *qp_numbers;
 	uint32_t *max_frames;
-	uint32_t *nic_groups; /* for each NIC, the lowest that a rank or an interconnect joins it to
-	                       */
+	uint32_t *nic_groups;   /* the lowest NIC that a rank or an interconnect joins each to */
 	uint32_t *impaired_qps; /* the sending end that each of the plan's impairments names */
 };
 

@@ -18,8 +18,7 @@ static uint8_t *number_lanes(const struct connections *connections)
 	return lanes;
 }
 
-/* Where a graph's links have delays of their own, the sum depends on the path that a frame takes.
- */
+/* Where a graph's links have delays of their own, the sum depends on a frame's path. */
 static double hop_us(const struct testbed *testbed)
 {
 	if (testbed->devices)

@@ -23,8 +23,7 @@ uint32_t engine_max_frame(const struct engine *engine);
 /* Whether devices and their cables can carry the plan. An open session is not disturbed. */
 bool engine_accepts(const struct engine *engine, const struct plan *plan, GError **error);
 
-/* Whether the plan can run here, links and all. It sends nothing; devices must have no session
- * open. */
+/* Whether the plan can run here, links and all. It sends nothing, but no session may be open. */
 bool engine_check(struct engine *engine, const struct plan *plan, GError **error);
 
 #define MAX_THREADS 64

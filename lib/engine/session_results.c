@@ -72,8 +72,7 @@ static void write_totals(struct session *session)
 			"generator, not the network");
 	if (verdict.records_lost)
 		session_warn(session, "records of transfers or samples were lost: data_chunk, "
-		                      "flows, series and FCT "
-		                      "percentiles are incomplete");
+		                      "flows, series and FCT percentiles are incomplete");
 	if (verdict.captured_frames_lost)
 		session_warn(session, "frames came faster than they could be captured: the capture "
 		                      "is incomplete");

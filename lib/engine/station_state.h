@@ -32,8 +32,8 @@ struct station {
 	uint32_t index;
 	struct scheduler *scheduler; /* NULL without ranks */
 	time_ps next_sample;
-	time_ps next_start,
-		late_starts; /* on the wall clock: of rounds, and their lateness so far */
+	time_ps next_start;  /* of a round, on the wall clock */
+	time_ps late_starts; /* the sum of how late they began */
 	struct record_sink *records;
 	struct qp_access access;
 	struct nic_events events;

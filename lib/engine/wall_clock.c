@@ -132,8 +132,7 @@ void wall_visit(struct wall_clock *wall, worker_fn *fn, void *argument)
 			fn(wall->workers[i], argument);
 	}
 	for (uint32_t i = 0; i < wall->worker_count; i++) {
-		/* A worker whose spool is full would wait for this thread as it waits for the
-		 * worker. */
+		/* Else this and a worker with a full spool would wait for each other. */
 		while (atomic_load(&wall->workers[i]->errand)) {
 			bell_wait(control_bell(), POLL_PERIOD);
 			collect_records(wall);

@@ -164,8 +164,7 @@ void port_host_free(struct port_host *host)
 	unsigned missing = free_pools(host);
 
 	if (missing)
-		log_note("internal error: %u packet buffers never came back to their "
-		         "pools",
+		log_note("internal error: %u packet buffers never came back to their pools",
 		         missing);
 	if (host->eal_started)
 		eal_stop();

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A config, with its testbed under one more key. What is accepted must run for a while, and stop.
- */
+/* A config, with its testbed under one more key. What is accepted must run, and stop. */
 #include "engine/session.h"
 #include "mutate.h"
 #include "otg/config.pb-c.h"

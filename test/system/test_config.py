@@ -154,6 +154,7 @@ REFUSED = [
     ("all-reduce", "devices[2].bgp", {"router_id": "1.1.1.1"}, "is not supported"),
     ("all-reduce", f"{ETHERNET}.mac", "01:00:5e:00:00:01", "multicast"),
     ("all-reduce", f"{ETHERNET}.mac", "02:00:00:00:00", "is not a MAC address"),
+    ("all-reduce", f"{ETHERNET}.mac", "2:0:0:0:0:11:7", "is not a MAC address"),
     ("all-reduce", f"{ETHERNET}.mtu", -1, "must be a whole number"),
     ("all-reduce", f"{ETHERNET}.mtu", 1500.5, "not 1500.5"),
     ("all-reduce", f"{ETHERNET}.connection", {"lag_name": "l"}, '"lag_name" is not supported'),

@@ -120,8 +120,7 @@ static void a_stamp_from_another_clock_is_not_believed(void **state G_GNUC_UNUSE
 	assert_false(stamp_is_credible(time_scale_at(&clock, 0), now));
 }
 
-/* The leader ticks every 500 ps. The follower believes that it does so every 400, but is 50 ppm
- * fast. */
+/* The leader ticks every 500 ps. The follower believes it ticks every 400, but is 50 ppm fast. */
 static uint64_t follower_ticks(time_ps time)
 {
 	return 123456789 + (uint64_t)((double)time / 400 * (1 + 50e-6));

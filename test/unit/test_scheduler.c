@@ -260,8 +260,7 @@ static void credits_pace_the_sender(void **state)
 		rig.one.job.transport.qps_per_pair = 2;
 		rig.one.job.credits = (struct credits){3, per_stream, compute, 0};
 		open_rig();
-		/* Each window is a credit and its data; the last is acknowledged, not computed on.
-		 */
+		/* Each window is a credit and its data. The last waits only for its ACK. */
 		assert_int_equal(run_round(0),
 		                 windows * 2 * DELAY + (windows - 1) * compute + DELAY);
 		assert_true(rig.connections.list[2].is_control);
