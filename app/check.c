@@ -24,7 +24,7 @@ static void check_plan(struct plan *plan, const struct testbed *testbed, bool js
 	else if (ready)
 		printf("ready: %u ports, %u NICs, %u ranks and %u flows, on the %s clock\n",
 		       plan->port_count, plan->nic_count, plan->workload.rank_count,
-		       plan->raw_flow_count + plan->roce_flow_count, clock);
+		       plan_flow_count(plan), clock);
 	engine_close(engine);
 }
 

@@ -14,11 +14,6 @@
 /* Stopped writes drain within this many times `settle_us`, or are abandoned. */
 #define DRAIN_SETTLES 20
 
-static uint32_t flow_count(const struct trial *trial)
-{
-	return trial->plan->raw_flow_count + trial->plan->roce_flow_count;
-}
-
 static double us_after_origin(const struct trial *trial, time_ps time)
 {
 	return ((double)time - (double)trial->origin) / PS_PER_US;
@@ -98,7 +93,7 @@ static bool is_sending(struct trial *trial)
 {
 	g_autofree bool *running = session_running_flows(trial->session);
 
-	return running && memchr(running, true, flow_count(trial));
+	return running && memchr(running, true, plan_flow_count(trial->plan));
 }
 
 static bool has_sent_nothing(struct trial *trial)
@@ -161,8 +156,8 @@ struct trial *trial_run_streams(struct probe *probe, json_t *config)
 		return NULL;
 	for (uint32_t i = 0; i < trial->plan->capture_count; i++)
 		session_set_capture(trial->session, trial->plan->captures[i].port, true);
-	if (!trial_start(trial, 0, flow_count(trial)) || !wait_while(trial, is_sending, INFINITY) ||
-	    !drain_streams(trial))
+	if (!trial_start(trial, 0, plan_flow_count(trial->plan)) ||
+	    !wait_while(trial, is_sending, INFINITY) || !drain_streams(trial))
 		return NULL;
 	return g_steal_pointer(&trial);
 }
@@ -208,7 +203,7 @@ void trial_close(struct trial *trial)
 	double limit_us = DRAIN_SETTLES * trial->probe->rig->settings.settle_us;
 
 	/* Frames left in a real switch would arrive in the next trial. */
-	set_flows(trial, 0, flow_count(trial), false);
+	set_flows(trial, 0, plan_flow_count(trial->plan), false);
 	if (runs_collective(trial))
 		session_stop_workload(trial->session);
 	if (wait_while(trial, is_sending, limit_us) && wait_while(trial, runs_collective, limit_us))
