@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "study/bench.h"
+#include "tools/bench.h"
 #include "base/compiler.h"
 #include "run_options.h"
 

@@ -3,9 +3,9 @@
 
 #include "answer.h"
 #include "command.h"
-#include "engine/preflight.h"
-#include "engine/session.h"
 #include "otg/plan.h"
+#include "session/session.h"
+#include "tools/preflight.h"
 
 static void check_plan(struct plan *plan, const struct testbed *testbed, bool json, GError **error)
 {

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "answer.h"
+#include "backend/mpi/cluster.h"
 #include "base/log.h"
 #include "command.h"
-#include "engine/cluster.h"
 #include "otg/plan.h"
 
 static GSList *commands;

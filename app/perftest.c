@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "study/perftest/perftest.h"
+#include "tools/perftest/perftest.h"
 
 #include "answer.h"
 #include "progress.h"

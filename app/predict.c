@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "study/predict/predict.h"
+#include "tools/predict/predict.h"
 #include "answer.h"
 #include "command.h"
 #include "otg/plan.h"

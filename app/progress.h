@@ -3,8 +3,8 @@
 
 /* What the user sees and can do during a run: warnings, a progress bar, Ctrl-C and SIGUSR1. */
 
-#include "engine/session.h"
 #include "report/output.h"
+#include "session/session.h"
 
 struct progress {
 	const struct output_choice *output;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "study/qualify/qualify.h"
+#include "tools/qualify/qualify.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -8,7 +8,7 @@
 #include "command.h"
 #include "progress.h"
 #include "report/file.h"
-#include "study/bench.h"
+#include "tools/bench.h"
 
 struct outputs {
 	gboolean list, json, overwrite;

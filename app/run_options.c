@@ -4,7 +4,7 @@
 #include "base/units.h"
 #include "otg/plan.h"
 #include "progress.h"
-#include "study/sweep.h"
+#include "tools/sweep.h"
 
 #define MIN_SERIES_INTERVAL PS_PER_US
 

@@ -4,8 +4,8 @@
 /* What `run` and `bench` share: their options, and running a config with them. */
 
 #include "command.h"
-#include "engine/session.h"
 #include "report/output.h"
+#include "session/session.h"
 
 struct run_flags {
 	char *testbed, *out, *pcap, *cc, *duration, *series;

@@ -4,8 +4,8 @@
 
 #include "base/log.h"
 #include "command.h"
-#include "engine/session.h"
 #include "otg/server/listen.h"
+#include "session/session.h"
 
 struct serve {
 	char *grpc, *http, *testbed, *cc;

@@ -2,9 +2,9 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "command.h"
-#include "engine/soft_switch.h"
 #include "progress.h"
 #include "report/output.h"
+#include "tools/soft_switch.h"
 
 struct switch_options {
 	struct output_choice output;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "study/topo/topo.h"
+#include "tools/topo/topo.h"
 #include "answer.h"
 #include "command.h"
 

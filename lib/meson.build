@@ -1,10 +1,11 @@
 # Lowest layer first. Each directory adds to `sources`, and to `deps` if it needs more.
-layers = ['base', 'wire', 'metrics', 'roce', 'nic', 'coll', 'fabric', 'port', 'report', 'engine',
-          'otg', 'study']
+layers = ['base', 'wire', 'metrics', 'roce', 'nic', 'coll', 'fabric', 'port', 'report', 'plan',
+          'shard', 'record', 'backend', 'session', 'otg', 'tools']
 
 # A frame passes through several of these layers, so the program inlines across them at link time.
 # Their objects hold ordinary code too, which the tests link much faster.
-per_packet_layers = ['roce', 'nic', 'fabric', 'engine', 'coll', 'base']
+per_packet_layers = ['roce', 'nic', 'fabric', 'backend', 'shard', 'record', 'plan', 'coll',
+                     'base']
 inlines_across_layers = (cc.get_id() == 'gcc' and get_option('optimization') in ['2', '3'] and
                          get_option('b_sanitize') == 'none')
 

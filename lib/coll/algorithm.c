@@ -41,52 +41,52 @@ static uint32_t two_chunks_each(uint32_t members, uint64_t bytes)
 static const struct algorithm algorithms[ALGORITHM_COUNT] = {
 	[ALL_TO_ALL_PARALLEL] = {
 		"all_to_all_parallel", all_but_own,
-		.channels = 1, .chunks = a_chunk_each, .step = all_to_all_step,
+		.program_count = 1, .chunks = a_chunk_each, .step = all_to_all_step,
 	},
 	[ALL_TO_ALL_PXN] = {
 		"all_to_all_pxn", all_but_own,
-		.channels = 1, .chunks = a_chunk_each, .step = pxn_step,
+		.program_count = 1, .chunks = a_chunk_each, .step = pxn_step,
 	},
 	[ALL_REDUCE_UNIDIRECTIONAL_RING] = {
 		"all_reduce_unidirectional_ring", twice_all_but_own,
-		.channels = 1, .chunks = a_chunk_each, .step = ring_all_reduce_step,
+		.program_count = 1, .chunks = a_chunk_each, .step = ring_all_reduce_step,
 		.outline = ring_all_reduce_outline,
 	},
 	[ALL_REDUCE_BIDIRECTIONAL_RING] = {
 		"all_reduce_bidirectional_ring", twice_all_but_own,
-		.channels = 2, .chunks = two_chunks_each, .step = ring_all_reduce_step,
+		.program_count = 2, .chunks = two_chunks_each, .step = ring_all_reduce_step,
 		.outline = ring_all_reduce_outline,
 	},
 	[ALL_REDUCE_VECTOR_HALVING_DOUBLING] = {
 		"all_reduce_vector_halving_doubling", twice_all_but_own,
-		.channels = 1, .chunks = halving_doubling_chunks, .step = halving_doubling_step,
+		.program_count = 1, .chunks = halving_doubling_chunks, .step = halving_doubling_step,
 	},
 	[ALL_REDUCE_DOUBLE_BINARY_TREE] = {
 		"all_reduce_double_binary_tree", twice_all_but_own,
-		.channels = 2, .chunks = double_tree_chunks, .step = double_tree_step,
+		.program_count = 2, .chunks = double_tree_chunks, .step = double_tree_step,
 		.outline = double_tree_outline,
 	},
 	[ALL_GATHER_RING] = {
 		"all_gather_ring", all_but_own,
-		.channels = 1, .chunks = a_chunk_each, .step = ring_all_gather_step,
+		.program_count = 1, .chunks = a_chunk_each, .step = ring_all_gather_step,
 		.outline = ring_all_gather_outline,
 	},
 	[REDUCE_SCATTER_RING] = {
 		"reduce_scatter_ring", all_but_own,
-		.channels = 1, .chunks = a_chunk_each, .step = ring_reduce_scatter_step,
+		.program_count = 1, .chunks = a_chunk_each, .step = ring_reduce_scatter_step,
 		.outline = ring_reduce_scatter_outline,
 	},
 	[BROADCAST_PARALLEL] = {
 		"broadcast_parallel", whole, .rooted = true,
-		.channels = 1, .chunks = one_chunk, .step = broadcast_step,
+		.program_count = 1, .chunks = one_chunk, .step = broadcast_step,
 	},
 	[GATHER_PARALLEL] = {
 		"gather_parallel", all_but_own, .rooted = true,
-		.channels = 1, .chunks = a_chunk_each, .step = gather_step,
+		.program_count = 1, .chunks = a_chunk_each, .step = gather_step,
 	},
 	[POINT_TO_POINT] = {
 		"point_to_point", whole,
-		.channels = 1, .chunks = one_chunk, .step = point_to_point_step,
+		.program_count = 1, .chunks = one_chunk, .step = point_to_point_step,
 	},
 };
 /* clang-format on */
@@ -96,12 +96,12 @@ const struct algorithm *algorithm_get(enum algorithm_id id)
 	return &algorithms[id];
 }
 
-void job_busy_members(const struct job *job, bool *busy)
+void operation_busy_members(const struct operation *operation, bool *busy)
 {
-	bool pairs = job->algorithm == POINT_TO_POINT;
+	bool pairs = operation->algorithm == POINT_TO_POINT;
 
-	for (uint32_t m = 0; m < job->member_count; m++)
-		busy[m] = !pairs && (m == 0 || !algorithms[job->algorithm].rooted);
-	for (uint32_t p = 0; pairs && p < job->pair_count; p++)
-		busy[job->pairs[p].sender] = true;
+	for (uint32_t m = 0; m < operation->member_count; m++)
+		busy[m] = !pairs && (m == 0 || !algorithms[operation->algorithm].rooted);
+	for (uint32_t p = 0; pairs && p < operation->pair_count; p++)
+		busy[operation->pairs[p].sender] = true;
 }

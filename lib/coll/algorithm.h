@@ -12,7 +12,7 @@ struct algorithm {
 	bool rooted; /* all the data crosses the root's link */
 
 	/* The rest is for coll/program.h. */
-	uint32_t channels;
+	uint32_t program_count;
 	uint32_t (*chunks)(uint32_t members, uint64_t bytes);
 	/* Emit the pieces of one step, perhaps none. Returns false beyond the last step. */
 	bool (*step)(struct program *program, uint32_t step);
@@ -26,4 +26,4 @@ const struct algorithm *algorithm_get(enum algorithm_id id);
  * Sets busy[m] for each member whose link bus_bw describes, and clears it for the others. Busy
  * members on one port share its rate. In a gather that is the root alone, although it receives.
  */
-void job_busy_members(const struct job *job, bool *busy);
+void operation_busy_members(const struct operation *operation, bool *busy);

@@ -5,10 +5,10 @@ sources += files(
   'algorithms/parallel.c',
   'algorithms/pxn.c',
   'algorithms/ring.c',
+  'channel_map.c',
   'conductor.c',
-  'connections.c',
-  'link.c',
   'program.c',
   'scheduler.c',
+  'transfer.c',
   'workload.c',
 )

@@ -3,53 +3,53 @@
 
 /* Who exchanges data with whom, and over which connections. */
 
-#include "coll/connections.h"
+#include "coll/channel_map.h"
 #include "coll/program.h"
 
 /* One member's view of one peer on one channel. */
-struct pairing {
+struct connection {
 	uint32_t peer;
-	uint32_t lanes;            /* data connections; 0 on the interconnect */
-	uint32_t first_connection; /* of the lanes, which the control connection follows */
-	uint8_t channel;
+	uint32_t channel_count; /* data connections; 0 on the interconnect */
+	uint32_t first_channel; /* of the lanes, which the control connection follows */
+	uint8_t program;
 	uint8_t side; /* of the connections */
 	bool sends, receives;
 };
 
-/* One rank as a member of one job. */
-struct role {
-	uint32_t job, member;
-	uint32_t first_pairing, pairing_count; /* by channel, then by peer */
-	uint32_t next_of_rank;                 /* or NO_INDEX */
+/* One rank as a member of one operation. */
+struct membership {
+	uint32_t operation, member;
+	uint32_t first_connection, connection_count; /* by channel, then by peer */
+	uint32_t next_of_rank;                       /* or NO_INDEX */
 };
 
-struct connection_index {
-	struct group *groups; /* of each job */
-	uint32_t *first_role_of_job;
-	uint32_t *first_role_of_rank;
-	struct role *roles;
-	struct pairing *pairings;
-	uint32_t job_count, role_count, pairing_count;
+struct channel_index {
+	struct group *groups; /* of each operation */
+	uint32_t *first_membership_of_operation;
+	uint32_t *first_membership_of_rank;
+	struct membership *memberships;
+	struct connection *connections;
+	uint32_t operation_count, membership_count, connection_count;
 };
 
-static inline const struct role *role_of(const struct connection_index *index, uint32_t job,
-                                         uint32_t member)
+static inline const struct membership *membership_of(const struct channel_index *index,
+                                                     uint32_t operation, uint32_t member)
 {
-	return &index->roles[index->first_role_of_job[job] + member];
+	return &index->memberships[index->first_membership_of_operation[operation] + member];
 }
 
 /* The pairing's place among those of the role, which must have it. */
-uint32_t role_find(const struct connection_index *index, const struct role *role, uint32_t channel,
-                   uint32_t peer);
+uint32_t membership_find(const struct channel_index *index, const struct membership *membership,
+                         uint32_t program_index, uint32_t peer);
 
-static inline uint32_t pairing_qp(const struct pairing *pairing, uint32_t lane)
+static inline uint32_t connection_qp(const struct connection *connection, uint32_t place)
 {
-	return 2 * (pairing->first_connection + lane) + pairing->side;
+	return 2 * (connection->first_channel + place) + connection->side;
 }
 
-static inline uint32_t pairing_control_qp(const struct pairing *pairing)
+static inline uint32_t connection_control_qp(const struct connection *connection)
 {
-	return pairing_qp(pairing, pairing->lanes);
+	return connection_qp(connection, connection->channel_count);
 }
 
 static inline uint64_t message_count(uint64_t bytes, uint32_t message_bytes)
@@ -61,11 +61,11 @@ static inline uint64_t message_count(uint64_t bytes, uint32_t message_bytes)
  * A pairing deals its messages to its lanes in turn, from one transfer into the next. These are
  * the bytes of a transfer that go the way of its message number `stripe`, which is below `lanes`.
  */
-static inline uint64_t stripe_bytes(uint64_t bytes, uint32_t message_bytes, uint32_t lanes,
+static inline uint64_t stripe_bytes(uint64_t bytes, uint32_t message_bytes, uint32_t channels,
                                     uint32_t stripe)
 {
-	uint64_t whole = bytes / message_bytes, extra = whole % lanes;
+	uint64_t whole = bytes / message_bytes, extra = whole % channels;
 
-	return (whole / lanes + (stripe < extra)) * message_bytes +
+	return (whole / channels + (stripe < extra)) * message_bytes +
 	       (stripe == extra ? bytes % message_bytes : 0);
 }

@@ -40,7 +40,7 @@ static void find_hosts(struct group *group, const struct workload *workload)
 	*hosts =
 		(struct buckets){0, g_new(uint32_t, group->size + 1), g_new(uint32_t, group->size)};
 	for (uint32_t m = 0; m < group->size; m++) {
-		const struct rank *rank = &workload->ranks[group->job->members[m]];
+		const struct rank *rank = &workload->ranks[group->operation->members[m]];
 
 		places[m] =
 			(uint64_t)(workload->interconnect_bps ? rank->host : m) << 32 | rank->xpu;
@@ -57,21 +57,22 @@ static void find_hosts(struct group *group, const struct workload *workload)
 	hosts->start[hosts->count] = group->size;
 }
 
-void group_init(struct group *group, const struct workload *workload, const struct job *job)
+void group_init(struct group *group, const struct workload *workload,
+                const struct operation *operation)
 {
 	const size_t stride = sizeof(struct rank_pair) / sizeof(uint32_t);
 
 	*group = (struct group){
-		.job = job,
-		.algorithm = algorithm_get(job->algorithm),
-		.size = job->member_count,
+		.operation = operation,
+		.algorithm = algorithm_get(operation->algorithm),
+		.size = operation->member_count,
 	};
 	find_hosts(group, workload);
-	if (job->algorithm == POINT_TO_POINT) {
-		group->pairs_from =
-			buckets_fill(group->size, &job->pairs->sender, stride, job->pair_count);
-		group->pairs_to =
-			buckets_fill(group->size, &job->pairs->receiver, stride, job->pair_count);
+	if (operation->algorithm == POINT_TO_POINT) {
+		group->pairs_from = buckets_fill(group->size, &operation->pairs->sender, stride,
+		                                 operation->pair_count);
+		group->pairs_to = buckets_fill(group->size, &operation->pairs->receiver, stride,
+		                               operation->pair_count);
 	}
 }
 
@@ -132,7 +133,7 @@ void group_traffic(const struct group *group, uint64_t bytes,
 
 	program_size(program, bytes);
 	for (program->member = 0; program->member < group->size; program->member++)
-		for (program->channel = 0; program->channel < group->algorithm->channels;
-		     program->channel++)
+		for (program->index = 0; program->index < group->algorithm->program_count;
+		     program->index++)
 			program_outline(program);
 }

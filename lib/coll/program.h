@@ -2,10 +2,10 @@
 #pragma once
 
 /*
- * A member of a job runs one program on each of the algorithm's channels, all at once. A program is
- * a sequence of steps, generated when they are needed. A step sends and receives pieces of a buffer
- * that is cut into chunks, and ends when all of them have. Pieces that a step sends to one peer
- * travel together, as one transfer.
+ * A member of an operation runs one program on each of the algorithm's channels, all at once. A
+ * program is a sequence of steps, generated when they are needed. A step sends and receives pieces
+ * of a buffer that is cut into chunks, and ends when all of them have. Pieces that a step sends to
+ * one peer travel together, as one transfer.
  */
 
 #include "coll/algorithm.h"
@@ -27,18 +27,19 @@ static inline const uint32_t *bucket_items(const struct buckets *buckets, uint32
 	return buckets->items + buckets->start[bucket];
 }
 
-/* What algorithms know of a job's members. */
+/* What algorithms know of an operation's members. */
 struct group {
-	const struct job *job;
+	const struct operation *operation;
 	const struct algorithm *algorithm;
 	uint32_t size;
 	/* Members that an interconnect joins, by rising XPU. With none, each is alone on a host. */
 	struct buckets hosts;
 	uint32_t *host_of;
-	struct buckets pairs_from, pairs_to; /* the job's pairs, by sender and by receiver */
+	struct buckets pairs_from, pairs_to; /* the operation's pairs, by sender and by receiver */
 };
 
-void group_init(struct group *group, const struct workload *workload, const struct job *job);
+void group_init(struct group *group, const struct workload *workload,
+                const struct operation *operation);
 void group_clear(struct group *group);
 
 enum piece_action {
@@ -57,7 +58,7 @@ struct piece {
 
 struct program {
 	const struct group *group;
-	uint32_t member, channel;
+	uint32_t member, index;
 	void (*emit)(struct program *program, const struct piece *piece);
 
 	/* Set by program_size(). The first `long_chunks` chunks have one byte more. */

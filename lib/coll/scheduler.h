@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-/* Walks the programs of the ranks on one station. It knows nothing of packets or threads. */
+/* Walks the programs of the ranks on one shard. It knows nothing of packets or threads. */
 
-#include "coll/connections.h"
+#include "coll/channel_map.h"
 #include "metrics/record.h"
 
 struct scheduler;
@@ -23,12 +23,12 @@ struct qp_access {
 
 /* With an interconnect, `ranks` holds whole hosts. */
 struct scheduler *scheduler_new(const struct workload *workload,
-                                const struct connections *connections, const uint32_t *ranks,
+                                const struct channel_map *channel_map, const uint32_t *ranks,
                                 uint32_t rank_count, struct qp_access *qps,
                                 struct record_sink *records);
 void scheduler_free(struct scheduler *scheduler);
 
-/* Have its members of the job begin at `start`. Each ends with a RECORD_RANK_DONE. */
+/* Have its members of the operation begin at `start`. Each ends with a RECORD_RANK_DONE. */
 void scheduler_start(struct scheduler *scheduler, const struct round *round, time_ps start);
 
 /* Post nothing more. Work that QPs hold stays valid until the scheduler is freed. */

@@ -16,32 +16,34 @@ static void count_network_bytes(void *context, uint32_t from, uint32_t to, uint6
 		count->bytes += (double)bytes;
 }
 
-double job_rounds_per_size(const struct workload *workload, uint32_t j)
+double operation_rounds_per_size(const struct workload *workload, uint32_t j)
 {
-	const struct job *job = &workload->jobs[j];
-	const struct tenant *tenant = &workload->tenants[job->tenant];
+	const struct operation *operation = &workload->operations[j];
+	const struct tenant *tenant = &workload->tenants[operation->tenant];
 	const struct stage *stage = tenant->stages;
 
-	while (j - stage->first_job >= stage->job_count)
+	while (j - stage->first_operation >= stage->operation_count)
 		stage++;
-	return (double)tenant->repeats * stage->repeats * (job->fill_time ? 1 : job->iterations);
+	return (double)tenant->repeats * stage->repeats *
+	       (operation->fill_time ? 1 : operation->iterations);
 }
 
 double workload_network_bytes(const struct workload *workload)
 {
 	double total = 0;
 
-	for (uint32_t j = 0; j < workload->job_count; j++) {
-		const struct job *job = &workload->jobs[j];
+	for (uint32_t j = 0; j < workload->operation_count; j++) {
+		const struct operation *operation = &workload->operations[j];
 		struct byte_count count = {.bytes = 0};
 
-		if (job->fill_time)
+		if (operation->fill_time)
 			return 0;
-		group_init(&count.group, workload, job);
-		for (uint32_t s = 0; s < job->size_count; s++)
-			group_traffic(&count.group, job->sizes[s], count_network_bytes, &count);
+		group_init(&count.group, workload, operation);
+		for (uint32_t s = 0; s < operation->size_count; s++)
+			group_traffic(&count.group, operation->sizes[s], count_network_bytes,
+			              &count);
 		group_clear(&count.group);
-		total += count.bytes * job_rounds_per_size(workload, j);
+		total += count.bytes * operation_rounds_per_size(workload, j);
 	}
 	return total;
 }

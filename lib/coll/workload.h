@@ -3,7 +3,8 @@
 
 /*
  * What the ranks do. Tenants run at once; each passes through its stages in order; a stage runs its
- * jobs one after another or together. A single collective is one tenant, one stage and one job.
+ * operations one after another or together. A single collective is one tenant, one stage and one
+ * operation.
  */
 
 #include <stdbool.h>
@@ -54,7 +55,7 @@ struct rank_pair {
 	uint32_t sender, receiver;
 };
 
-struct job {
+struct operation {
 	const char *process_group; /* NULL in a single collective */
 	uint32_t tenant;
 	enum algorithm_id algorithm;
@@ -72,7 +73,7 @@ struct job {
 };
 
 struct stage {
-	uint32_t first_job, job_count;
+	uint32_t first_operation, operation_count;
 	bool parallel;
 	uint32_t repeats;
 	time_ps gap;
@@ -94,14 +95,14 @@ struct workload {
 	uint32_t rank_count;
 	uint32_t host_count;
 	double interconnect_bps; /* 0: ranks on one host use the network */
-	struct job *jobs;
-	uint32_t job_count; /* 0 if the config has no collective */
+	struct operation *operations;
+	uint32_t operation_count; /* 0 if the config has no collective */
 	struct tenant *tenants;
 	uint32_t tenant_count;
 };
 
-/* How often the job runs each size. Filling a time counts as one round. */
-double job_rounds_per_size(const struct workload *workload, uint32_t job);
+/* How often the operation runs each size. Filling a time counts as one round. */
+double operation_rounds_per_size(const struct workload *workload, uint32_t operation);
 
 /* Payload bytes that the whole workload puts on the network; 0 if time decides. */
 double workload_network_bytes(const struct workload *workload);

@@ -7,21 +7,21 @@
 #define NODES_WORTH_SHARING 48
 #define DEADLOCK_CHECK_INTERVAL (200 * PS_PER_US)
 
-/* The least and most room that a station is offered at once. */
+/* The least and most room that a shard is offered at once. */
 #define LEAST_BURST 8
 #define MOST_BURST 64
 
-void fabric_wake_seat(struct seat seat, time_ps at)
+void fabric_wake_slot(struct node_slot slot, time_ps at)
 {
-	time_ps *group = &seat.worker->group_wake[seat.index / NODES_PER_GROUP];
+	time_ps *group = &slot.worker->group_wake[slot.index / NODES_PER_GROUP];
 
-	seat.worker->wake[seat.index] = time_min(seat.worker->wake[seat.index], at);
+	slot.worker->wake[slot.index] = time_min(slot.worker->wake[slot.index], at);
 	*group = time_min(*group, at);
 }
 
-void fabric_wake(struct fabric *fabric, uint32_t station, time_ps at)
+void fabric_wake(struct fabric *fabric, uint32_t shard, time_ps at)
 {
-	fabric_wake_seat(fabric->station_seats[station], at);
+	fabric_wake_slot(fabric->shard_slots[shard], at);
 }
 
 static inline void tell_receiver(const struct cable *cable)
@@ -98,12 +98,11 @@ void fabric_send(struct fabric *fabric, uint32_t port, unsigned count)
 		announce(host->worker, &host->cable);
 }
 
-static time_ps run_station(const struct fabric *fabric, const struct node *node)
+static time_ps run_shard(const struct fabric *fabric, const struct node *node)
 {
-	time_ps next =
-		fabric->run_station(fabric->context, node->station, fabric->now, fabric->until);
+	time_ps next = fabric->run_shard(fabric->context, node->shard, fabric->now, fabric->until);
 
-	for (uint32_t i = node->first_host; i != NO_INDEX; i = fabric->hosts[i].next_of_station)
+	for (uint32_t i = node->first_host; i != NO_INDEX; i = fabric->hosts[i].next_of_shard)
 		next = time_min(next, frame_queue_time(&fabric->hosts[i].inbox));
 	return next;
 }
@@ -159,7 +158,7 @@ static void prefetch_nodes(const struct fabric *fabric, const struct worker *wor
 	for (unsigned pass = 0; pass < PREFETCH_PASSES; pass++) {
 		for (unsigned i = 0; i < count; i++) {
 			prefetch_host(&fabric->hosts[awake[i]->first_host], pass, fabric->until);
-			fabric->prefetch_station(fabric->context, awake[i]->station, pass);
+			fabric->prefetch_shard(fabric->context, awake[i]->shard, pass);
 		}
 	}
 }
@@ -170,14 +169,14 @@ static void run_group(const struct fabric *fabric, struct worker *worker, uint32
 	uint32_t end = MIN(first + NODES_PER_GROUP, worker->node_count);
 	time_ps least = TIME_NEVER;
 
-	if (fabric->prefetch_station)
+	if (fabric->prefetch_shard)
 		prefetch_nodes(fabric, worker, first, end);
 	for (uint32_t i = first; i < end; i++) {
 		const struct node *node = &worker->nodes[i];
 
 		if (worker->wake[i] < fabric->until) {
 			worker->wake[i] = node->sw ? run_switch(fabric, worker, node)
-			                           : run_station(fabric, node);
+			                           : run_shard(fabric, node);
 			worker->nodes_run++;
 		}
 	}

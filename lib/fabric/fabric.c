@@ -8,14 +8,14 @@ static struct worker *worker_at(const struct fabric *fabric, uint32_t index, uin
 	return &fabric->workers[(uint64_t)index * fabric->worker_count / MAX(count, 1)];
 }
 
-static struct seat take_seat(struct worker *worker)
+static struct node_slot take_slot(struct worker *worker)
 {
-	return (struct seat){worker, worker->node_count++};
+	return (struct node_slot){worker, worker->node_count++};
 }
 
-static struct node *node_at(struct seat seat)
+static struct node *node_at(struct node_slot slot)
 {
-	return &seat.worker->nodes[seat.index];
+	return &slot.worker->nodes[slot.index];
 }
 
 /* Each tier is cut into runs, which keeps the pods of a fat tree whole. */
@@ -29,15 +29,15 @@ static void share_out_switches(struct fabric *fabric)
 		while (end < count && nodes[end].tier == nodes[first].tier)
 			end++;
 		for (uint32_t i = first; i < end; i++)
-			fabric->switch_seats[i].worker = worker_at(fabric, i - first, end - first);
+			fabric->switch_slots[i].worker = worker_at(fabric, i - first, end - first);
 	}
 }
 
 /*
- * Stations run straight after their edge switch, while what they share with it is in the cache. If
+ * Shards run straight after their edge switch, while what they share with it is in the cache. If
  * there are too few edge switches to go round, they spread over all workers.
  */
-static void seat_nodes(struct fabric *fabric, const struct fabric_edge *edge)
+static void assign_nodes(struct fabric *fabric, const struct fabric_edge *edge)
 {
 	const struct topology *topology = fabric->site.topology;
 	bool spread = fabric->site.routes->edge_count < fabric->worker_count;
@@ -45,22 +45,20 @@ static void seat_nodes(struct fabric *fabric, const struct fabric_edge *edge)
 	share_out_switches(fabric);
 	for (uint32_t i = 0; i < topology_switch_count(topology); i++) {
 		const struct topology_node *node = &topology->nodes[topology->host_count + i];
-		struct worker *worker = fabric->switch_seats[i].worker;
+		struct worker *worker = fabric->switch_slots[i].worker;
 
-		fabric->switch_seats[i] = take_seat(worker);
+		fabric->switch_slots[i] = take_slot(worker);
 		for (uint32_t port = 0; !spread && port < node->port_count; port++) {
 			uint32_t host = node->ports[port].peer;
 
 			if (host < edge->port_count &&
-			    !fabric->station_seats[edge->ports[host].station].worker)
-				fabric->station_seats[edge->ports[host].station] =
-					take_seat(worker);
+			    !fabric->shard_slots[edge->ports[host].shard].worker)
+				fabric->shard_slots[edge->ports[host].shard] = take_slot(worker);
 		}
 	}
-	for (uint32_t i = 0; i < edge->station_count; i++)
-		if (!fabric->station_seats[i].worker)
-			fabric->station_seats[i] =
-				take_seat(worker_at(fabric, i, edge->station_count));
+	for (uint32_t i = 0; i < edge->shard_count; i++)
+		if (!fabric->shard_slots[i].worker)
+			fabric->shard_slots[i] = take_slot(worker_at(fabric, i, edge->shard_count));
 }
 
 static time_ps *never_array(uint32_t count)
@@ -75,15 +73,15 @@ static time_ps *never_array(uint32_t count)
 static void add_nodes(struct fabric *fabric, const struct fabric_edge *edge)
 {
 	const struct topology *topology = fabric->site.topology;
-	g_autofree uint32_t *first_hosts = g_new(uint32_t, edge->station_count);
+	g_autofree uint32_t *first_hosts = g_new(uint32_t, edge->shard_count);
 
-	for (uint32_t i = 0; i < edge->station_count; i++)
+	for (uint32_t i = 0; i < edge->shard_count; i++)
 		first_hosts[i] = NO_INDEX;
 	for (uint32_t host = edge->port_count; host--;) {
-		fabric->hosts[host].next_of_station = first_hosts[edge->ports[host].station];
-		first_hosts[edge->ports[host].station] = host;
+		fabric->hosts[host].next_of_shard = first_hosts[edge->ports[host].shard];
+		first_hosts[edge->ports[host].shard] = host;
 	}
-	seat_nodes(fabric, edge);
+	assign_nodes(fabric, edge);
 	for (unsigned i = 0; i < fabric->worker_count; i++) {
 		struct worker *worker = &fabric->workers[i];
 
@@ -94,33 +92,33 @@ static void add_nodes(struct fabric *fabric, const struct fabric_edge *edge)
 		worker->group_wake = never_array(worker->group_count);
 		worker->crossing = g_new(struct cable *, 2 * (size_t)topology->link_count);
 	}
-	for (uint32_t i = 0; i < edge->station_count; i++)
-		*node_at(fabric->station_seats[i]) =
-			(struct node){.station = i, .first_host = first_hosts[i]};
+	for (uint32_t i = 0; i < edge->shard_count; i++)
+		*node_at(fabric->shard_slots[i]) =
+			(struct node){.shard = i, .first_host = first_hosts[i]};
 	for (uint32_t i = 0; i < topology_switch_count(topology); i++) {
-		struct seat seat = fabric->switch_seats[i];
-		struct frame_hooks hooks = pool_hooks(&seat.worker->pool);
+		struct node_slot slot = fabric->switch_slots[i];
+		struct frame_hooks hooks = pool_hooks(&slot.worker->pool);
 		struct fabric_switch *sw =
 			switch_new_at(&fabric->site, topology->host_count + i, &hooks);
 
 		fabric->switches[i] = sw;
-		*node_at(seat) =
+		*node_at(slot) =
 			(struct node){.sw = sw, .cables = g_new(struct cable, sw->port_count)};
 	}
 }
 
-static struct seat seat_of(const struct fabric *fabric, const struct fabric_edge *edge,
-                           uint32_t node)
+static struct node_slot slot_of(const struct fabric *fabric, const struct fabric_edge *edge,
+                                uint32_t node)
 {
-	return node < edge->port_count ? fabric->station_seats[edge->ports[node].station]
-	                               : fabric->switch_seats[node - edge->port_count];
+	return node < edge->port_count ? fabric->shard_slots[edge->ports[node].shard]
+	                               : fabric->switch_slots[node - edge->port_count];
 }
 
 static void lay_cable(struct fabric *fabric, const struct fabric_edge *edge,
                       const struct topology_link *link, unsigned end)
 {
 	uint32_t from = link->node[end], to = link->node[!end];
-	struct seat sender = seat_of(fabric, edge, from), receiver = seat_of(fabric, edge, to);
+	struct node_slot sender = slot_of(fabric, edge, from), receiver = slot_of(fabric, edge, to);
 	struct fabric_switch *far = node_at(receiver)->sw, *near = node_at(sender)->sw;
 	struct cable cable = {
 		.inbox = far ? &far->ports[link->port[!end]].in : &fabric->hosts[to].inbox,
@@ -179,13 +177,13 @@ struct fabric *fabric_new(const struct fabric_settings *settings, const struct f
 
 	fabric->hosts = g_new0(struct host, edge->port_count);
 	fabric->switches = g_new(struct fabric_switch *, topology_switch_count(topology));
-	fabric->station_seats = g_new0(struct seat, edge->station_count);
-	fabric->switch_seats = g_new(struct seat, topology_switch_count(topology));
-	fabric->worker_count = MAX(MIN(threads, edge->station_count), 1);
+	fabric->shard_slots = g_new0(struct node_slot, edge->shard_count);
+	fabric->switch_slots = g_new(struct node_slot, topology_switch_count(topology));
+	fabric->worker_count = MAX(MIN(threads, edge->shard_count), 1);
 	fabric->workers = g_aligned_alloc0(fabric->worker_count, sizeof(struct worker),
 	                                   _Alignof(struct worker));
-	fabric->run_station = edge->run_station;
-	fabric->prefetch_station = edge->prefetch_station;
+	fabric->run_shard = edge->run_shard;
+	fabric->prefetch_shard = edge->prefetch_shard;
 	fabric->context = edge->context;
 	fabric->window = settings->link_delay;
 	add_addresses(fabric, edge);
@@ -209,7 +207,7 @@ void fabric_free(struct fabric *fabric)
 	faults_free(fabric->faults);
 	for (uint32_t i = 0; i < topology_switch_count(fabric->site.topology); i++) {
 		switch_free(fabric->switches[i]);
-		g_free(node_at(fabric->switch_seats[i])->cables);
+		g_free(node_at(fabric->switch_slots[i])->cables);
 	}
 	for (uint32_t i = 0; i < fabric->site.topology->host_count; i++) {
 		g_free(fabric->hosts[i].inbox.start);
@@ -228,8 +226,8 @@ void fabric_free(struct fabric *fabric)
 	g_aligned_free(fabric->workers);
 	g_free(fabric->hosts);
 	g_free(fabric->switches);
-	g_free(fabric->station_seats);
-	g_free(fabric->switch_seats);
+	g_free(fabric->shard_slots);
+	g_free(fabric->switch_slots);
 	g_free(fabric->deadlock);
 	g_free(fabric);
 }

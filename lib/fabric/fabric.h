@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-/* The built-in network and its virtual clock. Test ports are its edge; stations own them. */
+/* The built-in network and its virtual clock. Test ports are its edge; shards own them. */
 
 #include "fabric/topology.h"
 #include "metrics/table.h"
@@ -23,16 +23,16 @@ struct fabric_edge {
 	uint32_t port_count;
 	const struct fabric_address *addresses;
 	uint32_t address_count;
-	uint32_t station_count;
+	uint32_t shard_count;
 	uint32_t max_frame_bytes;
 	uint32_t buffer_bytes; /* of the stored part of a frame */
 	/*
-	 * Take the station's arrivals and send its frames for [now, until), and return when it next
-	 * has work of its own. Different stations may run on different threads at once.
+	 * Take the shard's arrivals and send its frames for [now, until), and return when it next
+	 * has work of its own. Different shards may run on different threads at once.
 	 */
-	time_ps (*run_station)(void *context, uint32_t station, time_ps now, time_ps until);
-	/* Optional. Before stations run, each is called for passes 0 to PREFETCH_PASSES - 1. */
-	void (*prefetch_station)(void *context, uint32_t station, unsigned pass);
+	time_ps (*run_shard)(void *context, uint32_t shard, time_ps now, time_ps until);
+	/* Optional. Before shards run, each is called for passes 0 to PREFETCH_PASSES - 1. */
+	void (*prefetch_shard)(void *context, uint32_t shard, unsigned pass);
 	void *context;
 };
 
@@ -51,15 +51,15 @@ time_ps fabric_now(const struct fabric *fabric);
 bool fabric_is_empty(const struct fabric *fabric);
 
 /* Between steps. */
-void fabric_wake(struct fabric *fabric, uint32_t station, time_ps at);
+void fabric_wake(struct fabric *fabric, uint32_t shard, time_ps at);
 void fabric_set_link(struct fabric *fabric, uint32_t port, bool up);
 
-/* Within run_station: frames that reach the port before `until`, in time order. */
+/* Within run_shard: frames that reach the port before `until`, in time order. */
 unsigned fabric_arrivals(struct fabric *fabric, uint32_t port, time_ps until,
                          const struct frame **frames);
 void fabric_consume(struct fabric *fabric, uint32_t port, unsigned count);
 
-/* Within run_station: room for at least one frame, frames[i] to be built in buffers[i]. */
+/* Within run_shard: room for at least one frame, frames[i] to be built in buffers[i]. */
 unsigned fabric_reserve(struct fabric *fabric, uint32_t port, uint8_t *const **buffers,
                         struct frame **frames);
 void fabric_send(struct fabric *fabric, uint32_t port, unsigned count);

@@ -229,7 +229,7 @@ static void update_link(struct faults *faults, uint32_t index,
 		uint32_t port = link->port[end];
 
 		switch_set_down(sw, port, faults->down[index], fabric->now);
-		fabric_wake_seat(fabric->switch_seats[sw->index], fabric->now);
+		fabric_wake_slot(fabric->switch_slots[sw->index], fabric->now);
 		if (!settings)
 			continue;
 		if (settings->action == FAULT_LOSS || settings->action == FAULT_UP)

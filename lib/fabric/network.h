@@ -2,7 +2,7 @@
 #pragma once
 
 /*
- * The inside of a fabric. Stations and switches are nodes, and each belongs to one worker. Time
+ * The inside of a fabric. Shards and switches are nodes, and each belongs to one worker. Time
  * advances in windows no longer than the shortest link delay, so nothing that a node sends can
  * matter to another within the same window, and the order in which they run changes no result.
  */
@@ -33,18 +33,18 @@ struct host {
 	struct cable cable;
 	struct worker *worker;
 	time_ps delay;
-	uint32_t next_of_station; /* or NO_INDEX */
+	uint32_t next_of_shard; /* or NO_INDEX */
 	struct frame_queue outbox;
 };
 
 struct node {
-	struct fabric_switch *sw; /* NULL: a station */
+	struct fabric_switch *sw; /* NULL: a shard */
 	struct cable *cables;     /* of a switch, by port */
-	uint32_t station, first_host;
+	uint32_t shard, first_host;
 };
 
 /* Where a node is. */
-struct seat {
+struct node_slot {
 	struct worker *worker;
 	uint32_t index;
 };
@@ -66,12 +66,12 @@ struct fabric {
 	struct switch_site site;
 	struct host *hosts;
 	struct fabric_switch **switches;
-	struct seat *station_seats, *switch_seats;
+	struct node_slot *shard_slots, *switch_slots;
 	struct worker *workers;
 	unsigned worker_count;
 	struct team *team; /* NULL with one worker */
-	time_ps (*run_station)(void *context, uint32_t station, time_ps now, time_ps until);
-	void (*prefetch_station)(void *context, uint32_t station, unsigned pass); /* or NULL */
+	time_ps (*run_shard)(void *context, uint32_t shard, time_ps now, time_ps until);
+	void (*prefetch_shard)(void *context, uint32_t shard, unsigned pass); /* or NULL */
 	void *context;
 	time_ps now, until, window;
 	struct faults *faults;
@@ -86,7 +86,7 @@ static inline struct fabric_switch *fabric_switch_at(const struct fabric *fabric
 
 /* clock.c */
 void fabric_run_worker(void *context, unsigned index);
-void fabric_wake_seat(struct seat seat, time_ps at);
+void fabric_wake_slot(struct node_slot slot, time_ps at);
 
 /* faults.c */
 struct faults *faults_new(struct fabric *fabric, GError **error);

@@ -16,7 +16,7 @@ struct fabric_host_port {
 	const char *name;
 	double speed_bps;
 	bool pfc; /* the config enables flow control on it */
-	uint32_t station;
+	uint32_t shard;
 };
 
 struct topology_port {

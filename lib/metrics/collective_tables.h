@@ -5,7 +5,7 @@
 
 #include "metrics/table.h"
 
-#define JOB_COLUMNS(X)                                              \
+#define OPERATION_COLUMNS(X)                                        \
 	X(workload_set, TEXT, "the tenant, in a mix")               \
 	X(process_group, TEXT, "the group of ranks, in a mix")      \
 	X(operation, INT, "the operation's place in a mix, from 0") \
@@ -13,7 +13,7 @@
 	X(collective, TEXT, "the algorithm")
 
 #define ROUND_COLUMNS(X)                                                     \
-	JOB_COLUMNS(X)                                                       \
+	OPERATION_COLUMNS(X)                                                 \
 	X(epoch, INT, "how often the mix had come to this operation before") \
 	X(iteration, INT, "from 0")
 
@@ -25,7 +25,7 @@
 	X(duty_cycle, REAL, "% of total_time inside collectives")
 
 #define SUMMARY_COLUMNS(X)                                                                         \
-	JOB_COLUMNS(X)                                                                             \
+	OPERATION_COLUMNS(X)                                                                       \
 	X(ranks, INT, "how many took part")                                                        \
 	X(epochs, INT, "times that the mix came to this operation")                                \
 	X(iterations, INT, "how many finished")                                                    \
@@ -43,7 +43,7 @@
 TABLE_DECLARE(summary, SUMMARY_COLUMNS);
 
 #define ITERATIONS_SUMMARY_COLUMNS(X)                                        \
-	JOB_COLUMNS(X)                                                       \
+	OPERATION_COLUMNS(X)                                                 \
 	X(epoch, INT, "how often the mix had come to this operation before") \
 	X(iterations, INT, "how many finished")                              \
 	X(min_cct, REAL, "ms that the quickest iteration took")              \

@@ -51,7 +51,7 @@
 	X(destination_nic, INT, "the receiver's")
 
 #define QPAIRS_COLUMNS(X)                                     \
-	JOB_COLUMNS(X)                                        \
+	OPERATION_COLUMNS(X)                                  \
 	QP_NAME_COLUMNS(X)                                    \
 	X(source_port, TEXT, "the name of the sender's port") \
 	X(destination_port, TEXT, "of the receiver's")        \

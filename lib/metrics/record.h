@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-/* What stations tell the control thread. Records hold no pointers: they may cross servers. */
+/* What shards tell the control thread. Records hold no pointers: they may cross servers. */
 
 #include <stdbool.h>
 
@@ -18,9 +18,9 @@ enum record_kind {
 	RECORD_PORT_SAMPLE,
 };
 
-/* One run of one job. */
+/* One run of one operation. */
 struct round {
-	uint32_t job;
+	uint32_t operation;
 	uint32_t epoch;
 	uint32_t size_index;
 	uint32_t iteration;
@@ -33,7 +33,7 @@ struct transfer_record {
 	uint32_t source_rank, destination_rank;
 	uint32_t source_nic, destination_nic; /* NO_INDEX on the interconnect */
 	uint32_t qp;                          /* the sending end, for a flow on the network */
-	uint32_t step, channel;
+	uint32_t step, program;
 	uint32_t first_chunk, chunk_count;
 	uint64_t bytes;
 	time_ps start;

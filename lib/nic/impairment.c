@@ -109,7 +109,7 @@ static void withdraw(struct burst *burst)
 static void filter_sent(struct nic_qp *qp, struct burst *burst, time_ps start)
 {
 	const struct frame *frame = &burst->frames[burst->count - 1];
-	uint8_t kind = kind_of(frame->data + qp->qp.stencil.bth);
+	uint8_t kind = kind_of(frame->data + qp->qp.headers.bth);
 	struct port_counters *counters = &qp->port->counters;
 
 	for (struct impairment_state *state = qp->impairments; state; state = state->next) {

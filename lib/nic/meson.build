@@ -5,11 +5,11 @@ sources += files(
   'neighbours.c',
   'pause.c',
   'port.c',
+  'qp_proxy.c',
   'qp_table.c',
   'raw_counters.c',
   'raw_flow.c',
   'raw_frame.c',
   'receive.c',
   'receive_buffer.c',
-  'tap.c',
 )

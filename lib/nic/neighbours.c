@@ -86,7 +86,7 @@ static struct neighbour *add(struct nic_port *port, const struct nic *nic, const
 
 static void address_qp(struct nic_qp *qp, const struct neighbour *neighbour)
 {
-	memcpy(qp->qp.stencil.bytes, &neighbour->mac, sizeof(neighbour->mac));
+	memcpy(qp->qp.headers.bytes, &neighbour->mac, sizeof(neighbour->mac));
 	qp->resolved = neighbour->resolved;
 }
 

@@ -79,7 +79,7 @@ struct qp_table {
 
 /* The last Middle frame that was checked in full; the next ones are compared with it. */
 struct stream {
-	uint8_t header[STENCIL_BYTES];
+	uint8_t header[HEADER_TEMPLATE_BYTES];
 	struct nic_qp *qp;
 	uint32_t icrc; /* as it would be with PSN 0 */
 	uint16_t length, ip_end;

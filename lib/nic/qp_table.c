@@ -54,7 +54,7 @@ void qp_table_clear(struct qp_table *table)
 void qp_table_index_last(struct qp_table *table)
 {
 	const struct qp *qp = &qp_table_at(table, table->count)->qp;
-	struct addresses own = addresses_of(qp->stencil.bytes + qp->stencil.l3);
+	struct addresses own = addresses_of(qp->headers.bytes + qp->headers.l3);
 	uint64_t hash = hash_of(own.source, own.destination, own.bytes, qp->local_number);
 	uint32_t i = hash & table->slot_mask;
 
@@ -74,10 +74,10 @@ static inline uint32_t next_match(const struct qp_table *table, uint64_t hash, u
 static inline bool is_addressed(const struct qp *qp, const uint8_t *ethernet,
                                 const struct addresses *frame, uint32_t qp_number)
 {
-	struct addresses own = addresses_of(qp->stencil.bytes + qp->stencil.l3);
+	struct addresses own = addresses_of(qp->headers.bytes + qp->headers.l3);
 
 	if ((qp->renew ? qp_number & QP_SLOT_MASK : qp_number) != qp->local_number ||
-	    own.bytes != frame->bytes || memcmp(ethernet, qp->stencil.bytes + 6, 6) != 0)
+	    own.bytes != frame->bytes || memcmp(ethernet, qp->headers.bytes + 6, 6) != 0)
 		return false;
 	if (own.bytes == 4)
 		return memcmp(own.source, frame->destination, 4) == 0 &&
@@ -116,7 +116,7 @@ void qp_table_prefetch(const struct qp_table *table, const struct frame *frames,
 
 	for (unsigned i = 0; i < count && hashed < PREFETCHED_QPS; i++) {
 		/* A guess, made within the buffer's head, costs nothing if it is wrong. */
-		const uint8_t *ip = frames[i].data + qp_table_at(table, 1)->qp.stencil.l3;
+		const uint8_t *ip = frames[i].data + qp_table_at(table, 1)->qp.headers.l3;
 		struct addresses frame = addresses_of(ip);
 		uint32_t number = load_be32(frame.destination + frame.bytes + UDP_BYTES + 4);
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Frame k of a flow is due k periods after its start. A flow has a lane for each priority that its
- * frames have, so that a pause holds back only that priority's frames.
+ * Frame k of a flow is due k periods after its start. A flow has a subflow for each priority that
+ * its frames have, so that a pause holds back only that priority's frames.
  */
 
 #include "nic/raw_flow.h"
@@ -15,14 +15,14 @@
 #include "nic/raw_frame.h"
 #include "nic/sender.h"
 
-/* A lane that waited for the line makes up for it, to the longer of these. */
+/* A subflow that waited for the line makes up for it, to the longer of these. */
 #define MAX_LAG PS_PER_MS
 #define MAX_LAG_BYTES (UINT64_C(2) << 20)
 
 /* Picoseconds with 32 fractional bits, so that no rate drifts. */
 typedef unsigned __int128 fine_time;
 
-struct lane {
+struct subflow {
 	struct sender sender;
 	struct source *source;
 	fine_time due;
@@ -31,7 +31,7 @@ struct lane {
 	uint32_t *positions; /* and in the values of each field */
 };
 
-/* A flow that this station sends. */
+/* A flow that this shard sends. */
 struct source {
 	struct raw_template template;
 	struct nic_port *port;
@@ -43,8 +43,8 @@ struct source {
 	time_ps paused_at, paused_end; /* the latter is 0 unless paused */
 	uint8_t *priorities;
 	uint32_t cycle;
-	uint32_t lane_count;
-	struct lane lanes[PRIORITIES];
+	uint32_t subflow_count;
+	struct subflow subflows[PRIORITIES];
 };
 
 struct sink {
@@ -81,47 +81,47 @@ static time_ps whole_time(fine_time time)
 	return time >> 96 ? TIME_NEVER : (time_ps)(time >> 32);
 }
 
-static inline void lane_step(struct lane *lane)
+static inline void subflow_step(struct subflow *subflow)
 {
-	const struct source *source = lane->source;
+	const struct source *source = subflow->source;
 	const struct raw_flow_settings *settings = source->template.settings;
 
-	lane->index++;
-	lane->due += source->period;
-	if (++lane->cycle_at == source->cycle)
-		lane->cycle_at = 0;
+	subflow->index++;
+	subflow->due += source->period;
+	if (++subflow->cycle_at == source->cycle)
+		subflow->cycle_at = 0;
 	for (uint32_t i = 0; i < settings->field_count; i++)
-		if (++lane->positions[i] == settings->fields[i].count)
-			lane->positions[i] = 0;
+		if (++subflow->positions[i] == settings->fields[i].count)
+			subflow->positions[i] = 0;
 }
 
-/* Pass over the frames of other lanes, and return when the next of this one is due. */
-static inline time_ps lane_seek(struct lane *lane)
+/* Pass over the frames of other subflows, and return when the next of this one is due. */
+static inline time_ps subflow_seek(struct subflow *subflow)
 {
-	const struct source *source = lane->source;
+	const struct source *source = subflow->source;
 
-	while (source->priorities[lane->cycle_at] != lane->sender.priority)
-		lane_step(lane);
+	while (source->priorities[subflow->cycle_at] != subflow->sender.priority)
+		subflow_step(subflow);
 
-	time_ps due = whole_time(lane->due);
+	time_ps due = whole_time(subflow->due);
 
-	return lane->index < source->frame_limit && due < source->end ? due : TIME_NEVER;
+	return subflow->index < source->frame_limit && due < source->end ? due : TIME_NEVER;
 }
 
 /* Time lost to a pause is never made up, so no burst follows it. */
-static void lane_slip(struct lane *lane, time_ps start, byte_time line)
+static void subflow_slip(struct subflow *subflow, time_ps start, byte_time line)
 {
 	time_ps lag = time_max(MAX_LAG, time_for_bytes(line, MAX_LAG_BYTES));
 	time_ps earliest = start > lag ? start - lag : 0;
-	uint8_t priority = lane->sender.priority;
+	uint8_t priority = subflow->sender.priority;
 
 	if (priority != PRIORITY_UNPAUSABLE) {
-		time_ps released = nic_port_paused_until(lane->source->port, priority);
+		time_ps released = nic_port_paused_until(subflow->source->port, priority);
 
 		earliest = time_max(earliest, time_min(released, start));
 	}
-	if (whole_time(lane->due) < earliest)
-		lane->due = fine_time_at(earliest);
+	if (whole_time(subflow->due) < earliest)
+		subflow->due = fine_time_at(earliest);
 }
 
 static inline void write_frame(const struct raw_template *template, const uint32_t *positions,
@@ -134,46 +134,46 @@ static inline void write_frame(const struct raw_template *template, const uint32
 	                        .stored = template->stored};
 }
 
-VECTOR_CLONES static unsigned lane_emit(struct sender *sender, time_ps start, time_ps until,
-                                        byte_time line, uint8_t *const *buffers,
-                                        struct frame *frames, unsigned room)
+VECTOR_CLONES static unsigned subflow_emit(struct sender *sender, time_ps start, time_ps until,
+                                           byte_time line, uint8_t *const *buffers,
+                                           struct frame *frames, unsigned room)
 {
-	struct lane *lane = CONTAINER_OF(sender, struct lane, sender);
-	const struct source *source = lane->source;
+	struct subflow *subflow = CONTAINER_OF(sender, struct subflow, sender);
+	const struct source *source = subflow->source;
 	const struct raw_template *template = &source->template;
 	time_ps wire_time = time_for_bytes(line, frame_wire_bytes(template->length));
 	time_ps due = sender->due;
 	unsigned count = 0;
 
 	if (start > due)
-		lane_slip(lane, start, line);
+		subflow_slip(subflow, start, line);
 	until = time_min(until, source->end);
 	if (template->varies) {
 		for (; count < room && due <= start && start < until; count++) {
 			start += wire_time;
-			write_frame(template, lane->positions,
-			            (struct raw_tag){source->flow, (uint32_t)lane->index, start},
+			write_frame(template, subflow->positions,
+			            (struct raw_tag){source->flow, (uint32_t)subflow->index, start},
 			            buffers[count], &frames[count]);
-			lane_step(lane);
-			due = lane_seek(lane);
+			subflow_step(subflow);
+			due = subflow_seek(subflow);
 		}
 	} else {
 		/* Local copies, which the compiler need not reload after each store to a buffer. */
 		const struct raw_template plain = *template;
 		const fine_time period = source->period;
-		const uint32_t flow = source->flow, first = (uint32_t)lane->index;
-		fine_time next = lane->due;
+		const uint32_t flow = source->flow, first = (uint32_t)subflow->index;
+		fine_time next = subflow->due;
 
-		room = (unsigned)MIN(room, source->frame_limit - lane->index);
+		room = (unsigned)MIN(room, source->frame_limit - subflow->index);
 		for (; count < room && next >> 32 <= start && start < until; count++) {
 			start += wire_time;
 			next += period;
 			write_frame(&plain, NULL, (struct raw_tag){flow, first + count, start},
 			            buffers[count], &frames[count]);
 		}
-		lane->due = next;
-		lane->index += count;
-		due = lane_seek(lane);
+		subflow->due = next;
+		subflow->index += count;
+		due = subflow_seek(subflow);
 	}
 	sender->due = start < source->end ? due : TIME_NEVER;
 	source->counters->frames_tx += count;
@@ -235,8 +235,8 @@ static void source_free(struct source *source)
 {
 	if (!source)
 		return;
-	for (uint32_t i = 0; i < source->lane_count; i++)
-		g_free(source->lanes[i].positions);
+	for (uint32_t i = 0; i < source->subflow_count; i++)
+		g_free(source->subflows[i].positions);
 	g_free(source->priorities);
 	g_free(source);
 }
@@ -275,14 +275,15 @@ void raw_flows_listen(struct raw_flows *flows, struct nic_port *port, uint32_t i
 	nic_port_add_listener(port, &sink->listener);
 }
 
-static void add_lane(struct source *source, uint8_t priority)
+static void add_subflow(struct source *source, uint8_t priority)
 {
-	struct lane *lane = &source->lanes[source->lane_count++];
+	struct subflow *subflow = &source->subflows[source->subflow_count++];
 
-	lane->sender = (struct sender){.emit = lane_emit, .due = TIME_NEVER, .priority = priority};
-	lane->source = source;
-	lane->positions = g_new0(uint32_t, source->template.settings->field_count);
-	nic_port_add_sender(source->port, &lane->sender);
+	subflow->sender =
+		(struct sender){.emit = subflow_emit, .due = TIME_NEVER, .priority = priority};
+	subflow->source = source;
+	subflow->positions = g_new0(uint32_t, source->template.settings->field_count);
+	nic_port_add_sender(source->port, &subflow->sender);
 }
 
 void raw_flows_send_from(struct raw_flows *flows, uint32_t flow, struct nic_port *port,
@@ -301,7 +302,7 @@ void raw_flows_send_from(struct raw_flows *flows, uint32_t flow, struct nic_port
 	                                             &source->cycle);
 	for (uint8_t priority = 0; priority <= PRIORITY_UNPAUSABLE; priority++)
 		if (memchr(source->priorities, priority, source->cycle))
-			add_lane(source, priority);
+			add_subflow(source, priority);
 	if (own->nic != NO_INDEX)
 		nic_port_want_next_hop(port, own->nic, &own->towards);
 }
@@ -312,11 +313,12 @@ static void source_rewind(struct source *source, time_ps at)
 
 	at += time_min(settings->delay, TIME_NEVER - at);
 	source->end = at + time_min(settings->duration, TIME_NEVER - at);
-	for (struct lane *lane = source->lanes; lane < source->lanes + source->lane_count; lane++) {
-		lane->due = fine_time_at(at);
-		lane->index = lane->cycle_at = 0;
+	for (struct subflow *subflow = source->subflows;
+	     subflow < source->subflows + source->subflow_count; subflow++) {
+		subflow->due = fine_time_at(at);
+		subflow->index = subflow->cycle_at = 0;
 		for (uint32_t i = 0; i < settings->field_count; i++)
-			lane->positions[i] = 0;
+			subflow->positions[i] = 0;
 	}
 }
 
@@ -327,8 +329,8 @@ static void source_resume(struct source *source, time_ps at)
 
 	source->end = source->paused_end + time_min(pause, TIME_NEVER - source->paused_end);
 	source->paused_end = 0;
-	for (uint32_t i = 0; i < source->lane_count; i++)
-		source->lanes[i].due += (fine_time)pause << 32;
+	for (uint32_t i = 0; i < source->subflow_count; i++)
+		source->subflows[i].due += (fine_time)pause << 32;
 }
 
 bool raw_flows_start(struct raw_flows *flows, uint32_t flow, time_ps at)
@@ -350,9 +352,10 @@ bool raw_flows_start(struct raw_flows *flows, uint32_t flow, time_ps at)
 		source_resume(source, at);
 	else
 		source_rewind(source, at);
-	for (struct lane *lane = source->lanes; lane < source->lanes + source->lane_count; lane++) {
-		lane->sender.due = lane_seek(lane);
-		nic_port_wake(source->port, &lane->sender);
+	for (struct subflow *subflow = source->subflows;
+	     subflow < source->subflows + source->subflow_count; subflow++) {
+		subflow->sender.due = subflow_seek(subflow);
+		nic_port_wake(source->port, &subflow->sender);
 	}
 	return true;
 }
@@ -364,9 +367,10 @@ void raw_flows_stop(struct raw_flows *flows, uint32_t flow)
 	if (!source)
 		return;
 	source->end = source->paused_end = 0;
-	for (struct lane *lane = source->lanes; lane < source->lanes + source->lane_count; lane++) {
-		lane->sender.due = TIME_NEVER;
-		nic_port_wake(source->port, &lane->sender);
+	for (struct subflow *subflow = source->subflows;
+	     subflow < source->subflows + source->subflow_count; subflow++) {
+		subflow->sender.due = TIME_NEVER;
+		nic_port_wake(source->port, &subflow->sender);
 	}
 }
 
@@ -382,8 +386,8 @@ static bool is_running(const struct source *source, time_ps now)
 {
 	if (!source || now >= source->end)
 		return false;
-	for (uint32_t i = 0; i < source->lane_count; i++)
-		if (source->lanes[i].index < source->frame_limit)
+	for (uint32_t i = 0; i < source->subflow_count; i++)
+		if (source->subflows[i].index < source->frame_limit)
 			return true;
 	return false;
 }

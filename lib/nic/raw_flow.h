@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-/* The stateless flows that one station sends, and its counts of those that it receives. */
+/* The stateless flows that one shard sends, and its counts of those that it receives. */
 
 #include "nic/raw_counters.h"
 #include "nic/raw_settings.h"
@@ -23,7 +23,7 @@ void raw_flows_send_from(struct raw_flows *flows, uint32_t flow, struct nic_port
                          const struct nic_port_settings *settings);
 
 /*
- * These do nothing at a station that does not send the flow. Its delay counts from `at`. Starting
+ * These do nothing at a shard that does not send the flow. Its delay counts from `at`. Starting
  * returns false, and sends nothing, if the flow's next hop is not resolved.
  */
 bool raw_flows_start(struct raw_flows *flows, uint32_t flow, time_ps at);
@@ -32,9 +32,9 @@ void raw_flows_stop(struct raw_flows *flows, uint32_t flow);
 /* The next start goes on from here, unless a stop or a reset comes first. */
 void raw_flows_pause(struct raw_flows *flows, uint32_t flow, time_ps now);
 
-/* Zero what this station has counted of the flow, sent and received. */
+/* Zero what this shard has counted of the flow, sent and received. */
 void raw_flows_reset(struct raw_flows *flows, uint32_t flow);
 
-/* Add this station's counts to `totals`, which has an entry for each flow. */
+/* Add this shard's counts to `totals`, which has an entry for each flow. */
 void raw_flows_add_counters(const struct raw_flows *flows, time_ps now,
                             struct raw_flow_counters *totals);

@@ -38,8 +38,8 @@ VECTOR_CLONES static unsigned take_stream(struct nic_port *port, const struct fr
 	const struct stream *stream = &port->stream;
 	struct qp *qp = &stream->qp->qp;
 	const uint32_t psn = qp->responder.expected & PSN_MASK;
-	const uint32_t icrc = stream->icrc ^ icrc_psn_term(qp->stencil.psn_table, psn & ~0xffU);
-	const uint32_t *low_terms = &qp->stencil.psn_table->by_byte[0][psn & 0xff];
+	const uint32_t icrc = stream->icrc ^ icrc_psn_term(qp->headers.psn_table, psn & ~0xffU);
+	const uint32_t *low_terms = &qp->headers.psn_table->by_byte[0][psn & 0xff];
 	/* Three overlapping chunks cover the 50 to 74 bytes before the PSN. */
 	const unsigned psn_at = stream->psn_at, last = psn_at - sizeof(chunk), middle = last / 2;
 	const chunk head = *(const chunk *)stream->header,
@@ -85,13 +85,13 @@ static void begin_stream(struct nic_port *port, struct nic_qp *qp, const struct 
 	struct stream *stream = &port->stream;
 
 	if (roce->flags & ~(OP_SEND | OP_WRITE) || roce->congested ||
-	    roce->payload_bytes != qp->qp.stencil.mtu || roce->bth[1] >> 4 & 3 || qp->impairments ||
+	    roce->payload_bytes != qp->qp.headers.mtu || roce->bth[1] >> 4 & 3 || qp->impairments ||
 	    port->buffer.drain || port->settings->roce.full_icrc_check)
 		return;
 	memcpy(stream->header, frame->data, sizeof(stream->header));
 	stream->qp = qp;
 	stream->icrc =
-		roce->icrc ^ icrc_psn_term(qp->qp.stencil.psn_table, load_be32(roce->bth + 8));
+		roce->icrc ^ icrc_psn_term(qp->qp.headers.psn_table, load_be32(roce->bth + 8));
 	stream->length = frame->length;
 	stream->ip_end = packet->end;
 	stream->psn_at = (uint8_t)(roce->bth + 8 - frame->data);

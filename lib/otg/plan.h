@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-#include "engine/plan.h"
-#include "engine/testbed.h"
+#include "plan/plan.h"
+#include "plan/testbed.h"
 
 /*
  * Validate an OTG config. `cc` is the value of --cc, or NULL. Errors give the JSON path and the

@@ -142,40 +142,40 @@ static const struct group *optional_group(struct mixer *mixer, char *const *name
 	return names_find(mixer->group_names, name, &index) ? &mixer->groups[index] : NULL;
 }
 
-static void assign_group(struct job *job, const struct group *group)
+static void assign_group(struct operation *operation, const struct group *group)
 {
-	job->process_group = group->name;
-	job->members = group->members;
-	job->member_count = group->count;
+	operation->process_group = group->name;
+	operation->members = group->members;
+	operation->member_count = group->count;
 }
 
 static void read_repeats(struct planner *planner, uint64_t bytes, const Otg__RepeatCount *given,
-                         uint32_t delay_us, struct job *job)
+                         uint32_t delay_us, struct operation *operation)
 {
 	const Otg__RepeatCount *repeats = OR_DEFAULT(given, REPEAT_COUNT);
 
-	job->sizes = PLAN_NEW(planner, uint64_t, 1);
-	job->sizes[job->size_count++] = bytes;
-	job->iterations = repeats->exact_count;
-	job->fill_time = (time_ps)(repeats->fill_time * PS_PER_S + 0.5);
-	job->gap = delay_us * PS_PER_US;
+	operation->sizes = PLAN_NEW(planner, uint64_t, 1);
+	operation->sizes[operation->size_count++] = bytes;
+	operation->iterations = repeats->exact_count;
+	operation->fill_time = (time_ps)(repeats->fill_time * PS_PER_S + 0.5);
+	operation->gap = delay_us * PS_PER_US;
 }
 
-static bool read_collective(struct mixer *mixer, const Otg__CollectiveOperation *operation,
-                            struct job *job)
+static bool read_collective(struct mixer *mixer, const Otg__CollectiveOperation *spec,
+                            struct operation *operation)
 {
 	uint32_t group;
 
-	if (!names_find(mixer->group_names, &operation->process_group, &group))
+	if (!names_find(mixer->group_names, &spec->process_group, &group))
 		return false;
-	assign_group(job, &mixer->groups[group]);
-	read_repeats(mixer->planner, operation->data_size, operation->repeat_count,
-	             operation->repeat_delay, job);
-	return read_algorithm(mixer->planner, operation->collective_algorithm, job);
+	assign_group(operation, &mixer->groups[group]);
+	read_repeats(mixer->planner, spec->data_size, spec->repeat_count, spec->repeat_delay,
+	             operation);
+	return read_algorithm(mixer->planner, spec->collective_algorithm, operation);
 }
 
 static bool pair_neighbours(struct mixer *mixer, const Otg__PointToPointAutoFill *fill,
-                            struct job *job)
+                            struct operation *operation)
 {
 	const struct group *group = optional_group(mixer, &fill->process_group);
 
@@ -184,25 +184,25 @@ static bool pair_neighbours(struct mixer *mixer, const Otg__PointToPointAutoFill
 	if (group->count % 2)
 		return REFUSE(mixer->planner, fill, "the %u ranks of group \"%s\" cannot pair off",
 		              group->count, group->name);
-	assign_group(job, group);
-	job->pairs = PLAN_NEW(mixer->planner, struct rank_pair, group->count);
+	assign_group(operation, group);
+	operation->pairs = PLAN_NEW(mixer->planner, struct rank_pair, group->count);
 	for (uint32_t m = 0; m < group->count; m++)
-		job->pairs[job->pair_count++] = (struct rank_pair){m, m ^ 1};
+		operation->pairs[operation->pair_count++] = (struct rank_pair){m, m ^ 1};
 	return true;
 }
 
 static bool pair_endpoints(struct mixer *mixer, const Otg__PointToPointFlows *flows,
-                           struct job *job)
+                           struct operation *operation)
 {
 	static const char name[] = "point_to_point";
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 
 	if (!flows->n_endpoints)
 		return REFUSE(mixer->planner, &flows->endpoints, "must not be empty");
-	job->pairs = PLAN_NEW(mixer->planner, struct rank_pair, flows->n_endpoints);
+	operation->pairs = PLAN_NEW(mixer->planner, struct rank_pair, flows->n_endpoints);
 	for (size_t i = 0; i < flows->n_endpoints; i++) {
 		const Otg__PointToPointFlow *flow = flows->endpoints[i];
-		struct rank_pair *pair = &job->pairs[job->pair_count++];
+		struct rank_pair *pair = &operation->pairs[operation->pair_count++];
 
 		if (flow->sender == flow->receiver)
 			return REFUSE(mixer->planner, flow, "rank %u cannot send to itself",
@@ -219,19 +219,19 @@ static bool pair_endpoints(struct mixer *mixer, const Otg__PointToPointFlows *fl
 
 	struct group group = close_group(mixer, name);
 
-	assign_group(job, &group);
+	assign_group(operation, &group);
 	return true;
 }
 
-static bool read_point_to_point(struct mixer *mixer, const Otg__PointToPointOperation *operation,
-                                struct job *job)
+static bool read_point_to_point(struct mixer *mixer, const Otg__PointToPointOperation *spec,
+                                struct operation *operation)
 {
-	job->algorithm = POINT_TO_POINT;
-	read_repeats(mixer->planner, operation->data_size, operation->repeat_count,
-	             operation->repeat_delay, job);
-	if (operation->flows->auto_fill)
-		return pair_neighbours(mixer, operation->flows->auto_fill, job);
-	return pair_endpoints(mixer, operation->flows, job);
+	operation->algorithm = POINT_TO_POINT;
+	read_repeats(mixer->planner, spec->data_size, spec->repeat_count, spec->repeat_delay,
+	             operation);
+	if (spec->flows->auto_fill)
+		return pair_neighbours(mixer, spec->flows->auto_fill, operation);
+	return pair_endpoints(mixer, spec->flows, operation);
 }
 
 static bool read_stage(struct mixer *mixer, const Otg__MixWorkload *given, struct stage *stage)
@@ -239,26 +239,26 @@ static bool read_stage(struct mixer *mixer, const Otg__MixWorkload *given, struc
 	struct workload *workload = &mixer->planner->plan->workload;
 
 	*stage = (struct stage){
-		.first_job = workload->job_count,
-		.job_count = (uint32_t)given->n_operations,
+		.first_operation = workload->operation_count,
+		.operation_count = (uint32_t)given->n_operations,
 		.parallel = given->execution_mode == OTG__MIX_WORKLOAD__MODE__ENUM__parallel,
 		.repeats = given->repeat_count,
 		.gap = given->repeat_delay * PS_PER_US,
 	};
 	for (size_t i = 0; i < given->n_operations; i++) {
-		const Otg__MixOperation *operation = given->operations[i];
-		const Otg__Transport *transport = operation->collective
-		                                          ? operation->collective->transport
-		                                          : operation->point_to_point->transport;
-		struct job *job = &workload->jobs[workload->job_count++];
+		const Otg__MixOperation *spec = given->operations[i];
+		const Otg__Transport *transport = spec->collective
+		                                          ? spec->collective->transport
+		                                          : spec->point_to_point->transport;
+		struct operation *operation = &workload->operations[workload->operation_count++];
 
-		job->tenant = workload->tenant_count;
-		if (!(operation->collective
-		              ? read_collective(mixer, operation->collective, job)
-		              : read_point_to_point(mixer, operation->point_to_point, job)) ||
+		operation->tenant = workload->tenant_count;
+		if (!(spec->collective
+		              ? read_collective(mixer, spec->collective, operation)
+		              : read_point_to_point(mixer, spec->point_to_point, operation)) ||
 		    !read_transport(mixer->planner, transport ? transport : given->transport,
-		                    job) ||
-		    !spend_members(mixer, operation, job->member_count))
+		                    operation) ||
+		    !spend_members(mixer, spec, operation->member_count))
 			return false;
 	}
 	return true;
@@ -373,7 +373,7 @@ bool plan_mix(struct planner *planner, const Otg__MixOfCollectives *mix)
 		members[mixer.member_count++] = r;
 	mixer.everyone = close_group(&mixer, "all");
 	workload->is_mix = true;
-	workload->jobs = PLAN_NEW(planner, struct job, operations);
+	workload->operations = PLAN_NEW(planner, struct operation, operations);
 	workload->tenants = PLAN_NEW(planner, struct tenant, mix->n_workload_sets);
 	for (size_t t = 0; t < mix->n_workload_sets; t++, workload->tenant_count++) {
 		if (!names_add(tenants, &mix->workload_sets[t]->name, 0) ||

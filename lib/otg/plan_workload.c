@@ -34,7 +34,8 @@ static struct credits read_credits(const Otg__CreditFlowControl *control)
 	return credits;
 }
 
-bool read_algorithm(struct planner *planner, const Otg__Algorithm *algorithm, struct job *job)
+bool read_algorithm(struct planner *planner, const Otg__Algorithm *algorithm,
+                    struct operation *operation)
 {
 	const Otg__AlgorithmType *type = OR_DEFAULT(algorithm->algorithm_type, ALGORITHM_TYPE);
 	const ProtobufCEnumDescriptor *names = &otg__algorithm_type__system__enum__descriptor;
@@ -43,16 +44,17 @@ bool read_algorithm(struct planner *planner, const Otg__Algorithm *algorithm, st
 		return REFUSE(planner, &type->custom,
 		              "is not supported; choose a system algorithm");
 	/* The MSCCL++ builds follow the plain ones, in the same order. */
-	job->algorithm = (type->system - 1) % POINT_TO_POINT;
+	operation->algorithm = (type->system - 1) % POINT_TO_POINT;
 	if (type->system > (int)POINT_TO_POINT)
 		warn(planner, &type->system, "%s runs as %s", otg_enum_name(names, type->system),
-		     otg_enum_name(names, (int)job->algorithm + 1));
+		     otg_enum_name(names, (int)operation->algorithm + 1));
 	if (algorithm->flow_control_config && algorithm->flow_control_config->enable_flow_control)
-		job->credits = read_credits(algorithm->flow_control_config);
+		operation->credits = read_credits(algorithm->flow_control_config);
 	return true;
 }
 
-bool read_transport(struct planner *planner, const Otg__Transport *transport, struct job *job)
+bool read_transport(struct planner *planner, const Otg__Transport *transport,
+                    struct operation *operation)
 {
 	if (transport && chosen(transport, "tcp"))
 		return REFUSE(planner, &transport->choice,
@@ -62,7 +64,7 @@ bool read_transport(struct planner *planner, const Otg__Transport *transport, st
 	const Otg__Rocev2Transport *rocev2 = OR_DEFAULT(given, ROCEV2_TRANSPORT);
 	const Otg__QpNegotiation *negotiation = OR_DEFAULT(rocev2->qp_negotiation, QP_NEGOTIATION);
 
-	job->transport = (struct transport){
+	operation->transport = (struct transport){
 		.message_bytes = rocev2->rdma_message_size,
 		.qps_per_pair = rocev2->qps_per_rankpair,
 		.verb = rocev2->verb == OTG__ROCEV2_TRANSPORT__VERB__ENUM__send ? VERB_SEND
@@ -70,62 +72,65 @@ bool read_transport(struct planner *planner, const Otg__Transport *transport, st
 		.reuse_qps = rocev2->reuse_qps,
 		.use_cm = chosen(negotiation, "rdma_cm"),
 	};
-	if (!job->transport.use_cm && !chosen(negotiation, "automatic"))
+	if (!operation->transport.use_cm && !chosen(negotiation, "automatic"))
 		warn(planner, negotiation,
 		     "\"%s\" runs as automatic: rocemu owns both ends of each QP",
 		     chosen_name(negotiation));
 	return true;
 }
 
-static bool read_sweep(struct planner *planner, const Otg__DatasizeSweep *sweep, struct job *job)
+static bool read_sweep(struct planner *planner, const Otg__DatasizeSweep *sweep,
+                       struct operation *operation)
 {
 	if (sweep->start > sweep->end)
 		return REFUSE(planner, sweep,
 		              "start (%" G_GUINT64_FORMAT ") is beyond end (%" G_GUINT64_FORMAT ")",
 		              sweep->start, sweep->end);
-	job->sizes = PLAN_NEW(planner, uint64_t, SWEEP_MAX_SIZES);
+	operation->sizes = PLAN_NEW(planner, uint64_t, SWEEP_MAX_SIZES);
 	for (unsigned __int128 size = sweep->start; size <= sweep->end; size *= sweep->multiplier)
-		job->sizes[job->size_count++] = (uint64_t)size;
+		operation->sizes[operation->size_count++] = (uint64_t)size;
 	return true;
 }
 
-static bool read_sizes(struct planner *planner, const Otg__Datasizes *sizes, struct job *job)
+static bool read_sizes(struct planner *planner, const Otg__Datasizes *sizes,
+                       struct operation *operation)
 {
 	if (sizes && sizes->multiplier)
-		return read_sweep(planner, sizes->multiplier, job);
+		return read_sweep(planner, sizes->multiplier, operation);
 
 	size_t count = sizes ? sizes->list->n_size_bytes : 0;
 
-	job->size_count = (uint32_t)MAX(count, 1);
-	job->sizes = PLAN_NEW(planner, uint64_t, job->size_count);
-	job->sizes[0] = DEFAULT_DATA_BYTES;
+	operation->size_count = (uint32_t)MAX(count, 1);
+	operation->sizes = PLAN_NEW(planner, uint64_t, operation->size_count);
+	operation->sizes[0] = DEFAULT_DATA_BYTES;
 	for (size_t i = 0; i < count; i++)
-		job->sizes[i] = sizes->list->size_bytes[i];
+		operation->sizes[i] = sizes->list->size_bytes[i];
 	return true;
 }
 
 static bool plan_single(struct planner *planner, const Otg__SingleCollective *single)
 {
 	struct workload *workload = &planner->plan->workload;
-	struct job *job = PLAN_NEW(planner, struct job, 1);
+	struct operation *operation = PLAN_NEW(planner, struct operation, 1);
 	struct stage *stage = PLAN_NEW(planner, struct stage, 1);
 
-	*stage = (struct stage){.job_count = 1, .repeats = 1};
-	workload->jobs = job;
-	workload->job_count = 1;
+	*stage = (struct stage){.operation_count = 1, .repeats = 1};
+	workload->operations = operation;
+	workload->operation_count = 1;
 	workload->tenants = PLAN_NEW(planner, struct tenant, 1);
 	workload->tenants[0] = (struct tenant){.stages = stage, .stage_count = 1, .repeats = 1};
 	workload->tenant_count = 1;
 
-	job->members = PLAN_NEW(planner, uint32_t, workload->rank_count);
-	job->member_count = workload->rank_count;
+	operation->members = PLAN_NEW(planner, uint32_t, workload->rank_count);
+	operation->member_count = workload->rank_count;
 	for (uint32_t r = 0; r < workload->rank_count; r++)
-		job->members[r] = r;
-	job->iterations = (uint32_t)single->iterations;
-	job->gap = single->iteration_append_delay * PS_PER_MS;
-	return read_algorithm(planner, OR_DEFAULT(single->collective_algorithm, ALGORITHM), job) &&
-	       read_transport(planner, single->transport, job) &&
-	       read_sizes(planner, single->datasizes, job);
+		operation->members[r] = r;
+	operation->iterations = (uint32_t)single->iterations;
+	operation->gap = single->iteration_append_delay * PS_PER_MS;
+	return read_algorithm(planner, OR_DEFAULT(single->collective_algorithm, ALGORITHM),
+	                      operation) &&
+	       read_transport(planner, single->transport, operation) &&
+	       read_sizes(planner, single->datasizes, operation);
 }
 
 bool plan_workload(struct planner *planner)

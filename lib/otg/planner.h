@@ -75,8 +75,10 @@ void warn_of_ib_mtu(struct planner *planner, uint32_t nic); /* for NICs that car
 bool nic_of_ref(struct planner *planner, const Otg__InfrastructureRef *ref, uint32_t *nic);
 
 /* plan_workload.c */
-bool read_algorithm(struct planner *planner, const Otg__Algorithm *algorithm, struct job *job);
-bool read_transport(struct planner *planner, const Otg__Transport *transport, struct job *job);
+bool read_algorithm(struct planner *planner, const Otg__Algorithm *algorithm,
+                    struct operation *operation);
+bool read_transport(struct planner *planner, const Otg__Transport *transport,
+                    struct operation *operation);
 
 /* plan_mix.c */
 bool plan_mix(struct planner *planner, const Otg__MixOfCollectives *mix);

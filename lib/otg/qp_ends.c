@@ -117,7 +117,7 @@ static bool is_wanted(const struct qp_ends *ends, const struct qp_end *end)
 {
 	if (end->partner == NO_INDEX && end->receives_only)
 		return false;
-	return !ends->planner->plan->workload.job_count || end->flow ||
+	return !ends->planner->plan->workload.operation_count || end->flow ||
 	       (end->partner != NO_INDEX && qp_end_at(ends, end->partner)->flow);
 }
 

@@ -1,7 +1,6 @@
 sources += files(
   'af_packet_device.c',
   'af_xdp_device.c',
-  'bell.c',
   'device.c',
   'eal.c',
   'ethtool.c',
@@ -12,13 +11,14 @@ sources += files(
   'pci_device.c',
   'placement.c',
   'pool.c',
+  'record_queue.c',
   'ring_device.c',
   'settings.c',
-  'spool.c',
   'steering.c',
   'sysfs.c',
   'tsc.c',
   'vdev_device.c',
+  'wakeup.c',
 )
 dpdk = [dependency('libdpdk', include_type: 'system'), cc.find_library('rte_net_ring')]
 hwloc = dependency('hwloc')

@@ -62,7 +62,7 @@ static void renew(struct qp *qp, time_ps now)
 {
 	/* Generation 255 is left out, for QP number 0xffffff means multicast. */
 	qp->requester.generation = (uint8_t)((qp->requester.generation + 1) % UINT8_MAX);
-	qp_address_generation(qp, &qp->stencil, qp->requester.generation);
+	qp_address_generation(qp, &qp->headers, qp->requester.generation);
 	pacer_restart(&qp->pacer, now);
 }
 

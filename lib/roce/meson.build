@@ -7,6 +7,7 @@ sources += files(
   'cm.c',
   'cm_message.c',
   'completer.c',
+  'header_template.c',
   'icrc.c',
   'opcode.c',
   'pacer.c',
@@ -14,7 +15,6 @@ sources += files(
   'reply.c',
   'requester.c',
   'responder.c',
-  'stencil.c',
   'whole_frame.c',
 )
 deps += [dependency('libisal'), cc.find_library('dl')]

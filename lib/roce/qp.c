@@ -27,7 +27,7 @@ void qp_init(struct qp *qp, const struct qp_setup *setup)
 				.reads = setup->serves_reads ? g_new0(struct read_queue, 1) : NULL,
 			},
 	};
-	stencil_init(&qp->stencil, &setup->link, &setup->ip, settings);
+	header_template_init(&qp->headers, &setup->link, &setup->ip, settings);
 	pacer_init(&qp->pacer, setup->port->cc.algorithm, setup->cc_port, setup->cc_state);
 	qp_connect(qp, &settings->remote, settings->local.first_psn);
 }
@@ -55,18 +55,18 @@ void qp_connect(struct qp *qp, const struct qp_identity *remote, uint32_t first_
 	qp->remote_address = remote->address;
 	qp->remote_key = remote->key;
 	qp->responder.expected = PSN_ORIGIN + (remote->first_psn & PSN_MASK);
-	stencil_set_peer(&qp->stencil, remote->number, qp->udp_source_port);
+	header_template_set_peer(&qp->headers, remote->number, qp->udp_source_port);
 }
 
-void qp_address_generation(const struct qp *qp, struct stencil *stencil, uint8_t generation)
+void qp_address_generation(const struct qp *qp, struct header_template *headers, uint8_t generation)
 {
 	uint16_t udp_port = qp->udp_source_port;
 
 	if (qp->renew_udp_port && generation)
 		udp_port = (uint16_t)(EPHEMERAL_PORTS |
 		                      hash_mix((uint64_t)udp_port << 8 | generation));
-	stencil_set_peer(stencil, qp->remote_number | (uint32_t)generation << QP_GENERATION_SHIFT,
-	                 udp_port);
+	header_template_set_peer(
+		headers, qp->remote_number | (uint32_t)generation << QP_GENERATION_SHIFT, udp_port);
 }
 
 void qp_halt(struct qp *qp, enum qp_failure reason)

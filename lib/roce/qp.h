@@ -12,9 +12,9 @@
 
 #include "metrics/counters.h"
 #include "metrics/record.h"
+#include "roce/header_template.h"
 #include "roce/pacer.h"
 #include "roce/parse.h"
-#include "roce/stencil.h"
 #include "wire/work.h"
 
 #define MAX_READS 16 /* outstanding, each way */
@@ -99,7 +99,7 @@ struct responder {
 };
 
 struct qp {
-	struct stencil stencil;
+	struct header_template headers;
 	const struct roce_settings *port;
 	struct qp_counters *counters;
 	uint16_t udp_source_port;
@@ -179,14 +179,14 @@ static inline uint32_t qp_middles_welcome(const struct qp *qp, uint8_t opcode)
 	if (responder->open != opcode_info[opcode].flags || responder->held ||
 	    responder->nak_sent || qp->halted)
 		return 0;
-	return (responder->write_left - 1) / qp->stencil.mtu;
+	return (responder->write_left - 1) / qp->headers.mtu;
 }
 
 static inline void qp_take_middles(struct qp *qp, uint32_t count, uint32_t frame_bytes)
 {
 	qp->responder.expected += count;
 	if (qp->responder.write_left != UNKNOWN_LENGTH)
-		qp->responder.write_left -= count * qp->stencil.mtu;
+		qp->responder.write_left -= count * qp->headers.mtu;
 	qp->counters->destination.frames_rx += count;
 	qp->counters->destination.bytes_rx += (uint64_t)count * frame_bytes;
 }

@@ -30,12 +30,12 @@ void qp_emit_reply(struct qp *qp, enum reply reply, struct burst *burst)
 	}
 	if (qp->renew) {
 		/* The peer's requests renew independently of this end's. */
-		struct stencil stencil = qp->stencil;
+		struct header_template headers = qp->headers;
 
-		qp_address_generation(qp, &stencil, responder->generation);
-		stencil_emit(&stencil, &segment, burst);
+		qp_address_generation(qp, &headers, responder->generation);
+		header_template_emit(&headers, &segment, burst);
 	} else {
-		stencil_emit(&qp->stencil, &segment, burst);
+		header_template_emit(&qp->headers, &segment, burst);
 	}
 }
 
@@ -48,18 +48,18 @@ static uint32_t emit_response(struct qp *qp, const struct read *read, struct bur
 	uint32_t following = frames_for(qp, read->bytes) - 1;
 
 	if (read->begun && following)
-		return stencil_emit_middles(&qp->stencil, OPCODE_RESPONSE_MIDDLE, read->psn,
-		                            following, burst);
+		return header_template_emit_middles(&qp->headers, OPCODE_RESPONSE_MIDDLE, read->psn,
+		                                    following, burst);
 
 	struct segment segment = {
 		.opcode = opcodes[(read->begun ? 0 : OP_FIRST) | (following ? 0 : OP_LAST)],
 		.traffic_class = qp->data_class,
 		.psn_word = read->psn & PSN_MASK,
-		.payload_bytes = MIN(read->bytes, qp->stencil.mtu),
+		.payload_bytes = MIN(read->bytes, qp->headers.mtu),
 		.aeth = aeth(SYNDROME_ACK_NO_CREDITS, read->msn),
 	};
 
-	stencil_emit(&qp->stencil, &segment, burst);
+	header_template_emit(&qp->headers, &segment, burst);
 	return 1;
 }
 
@@ -75,7 +75,7 @@ void reply_emit_responses(struct qp *qp, struct burst *burst)
 			qp->counters->source.frames_retx += frames;
 		read->begun = true;
 		read->psn += frames;
-		read->bytes -= MIN(read->bytes, frames * qp->stencil.mtu);
+		read->bytes -= MIN(read->bytes, frames * qp->headers.mtu);
 		if (!read->bytes) {
 			queue->first = (queue->first + 1) % MAX_READS;
 			queue->count--;

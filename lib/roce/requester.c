@@ -145,8 +145,8 @@ static void space_reads(struct qp *qp, uint32_t bytes, time_ps now)
 	struct requester *requester = &qp->requester;
 	uint64_t frames = frames_for(qp, bytes);
 	uint64_t headers =
-		frame_wire_bytes(qp->stencil.bth + BTH_BYTES + ICRC_BYTES + qp->stencil.mtu) -
-		qp->stencil.mtu;
+		frame_wire_bytes(qp->headers.bth + BTH_BYTES + ICRC_BYTES + qp->headers.mtu) -
+		qp->headers.mtu;
 	time_ps span = time_for_bytes(byte_time_at(MAX(qp->pacer.limit_bps, CC_MIN_RATE_BPS)),
 	                              bytes + frames * headers + MIN(frames, 2) * AETH_BYTES);
 
@@ -160,7 +160,7 @@ static void space_reads(struct qp *qp, uint32_t bytes, time_ps now)
 static uint32_t emit_read_request(struct qp *qp, struct burst *burst)
 {
 	struct requester *requester = &qp->requester;
-	uint32_t done = (uint32_t)(requester->next - requester->message_first) * qp->stencil.mtu;
+	uint32_t done = (uint32_t)(requester->next - requester->message_first) * qp->headers.mtu;
 	struct segment segment = {.opcode = OPCODE_READ_REQUEST,
 	                          .traffic_class = qp->data_class,
 	                          .psn_word = (requester->next & PSN_MASK) | BTH_ACK_REQUEST,
@@ -170,7 +170,7 @@ static uint32_t emit_read_request(struct qp *qp, struct burst *burst)
 
 	if (qp->pacer.limit_bps > 0)
 		space_reads(qp, segment.dma_bytes, burst->at);
-	stencil_emit(&qp->stencil, &segment, burst);
+	header_template_emit(&qp->headers, &segment, burst);
 	await_answer(qp, requester->next, requester->message_end, burst);
 	requester->reads++;
 	qp->counters->source.frames_retx += requester->next < requester->sent;
@@ -186,8 +186,8 @@ static uint32_t emit_data(struct qp *qp, struct burst *burst)
 	uint32_t quiet = MIN(frames_before_ack_request(qp), following), count = 1;
 
 	if (index && quiet) {
-		count = stencil_emit_middles(&qp->stencil, opcodes[work->verb][0],
-		                             (uint32_t)requester->next, quiet, burst);
+		count = header_template_emit_middles(&qp->headers, opcodes[work->verb][0],
+		                                     (uint32_t)requester->next, quiet, burst);
 		requester->since_ack_request += count;
 	} else {
 		struct segment segment = {
@@ -196,15 +196,15 @@ static uint32_t emit_data(struct qp *qp, struct burst *burst)
 			.traffic_class = qp->data_class,
 			.psn_word = (requester->next & PSN_MASK) | (quiet ? 0 : BTH_ACK_REQUEST),
 			.payload_bytes =
-				following ? qp->stencil.mtu
-					  : requester->message_bytes - index * qp->stencil.mtu,
+				following ? qp->headers.mtu
+					  : requester->message_bytes - index * qp->headers.mtu,
 			.immediate = work->immediate,
 			.address = qp->remote_address,
 			.key = qp->remote_key,
 			.dma_bytes = requester->message_bytes,
 		};
 
-		stencil_emit(&qp->stencil, &segment, burst);
+		header_template_emit(&qp->headers, &segment, burst);
 		requester->since_ack_request++;
 		if (!quiet)
 			await_answer(qp, requester->next, requester->next + 1, burst);

@@ -72,7 +72,7 @@ static uint32_t dma_bytes(const struct roce_packet *packet)
 static uint8_t check_request(const struct qp *qp, const struct roce_packet *packet)
 {
 	const struct responder *responder = &qp->responder;
-	uint32_t mtu = qp->stencil.mtu, bytes = packet->payload_bytes;
+	uint32_t mtu = qp->headers.mtu, bytes = packet->payload_bytes;
 	bool last = packet->flags & OP_LAST;
 
 	if (packet->flags & OP_FIRST ? responder->open : !(responder->open & packet->flags))

@@ -21,13 +21,14 @@ void responder_note_congestion(struct qp *qp, time_ps now);
 /* reply.c: what the responder sends. */
 void reply_emit_responses(struct qp *qp, struct burst *burst);
 
-/* Address `stencil` to one generation of a renewing QP's peer. */
-void qp_address_generation(const struct qp *qp, struct stencil *stencil, uint8_t generation);
+/* Address `headers` to one generation of a renewing QP's peer. */
+void qp_address_generation(const struct qp *qp, struct header_template *headers,
+                           uint8_t generation);
 
 /* An empty message still takes a frame. */
 static inline uint32_t frames_for(const struct qp *qp, uint32_t bytes)
 {
-	return bytes ? (bytes - 1) / qp->stencil.mtu + 1 : 1;
+	return bytes ? (bytes - 1) / qp->headers.mtu + 1 : 1;
 }
 
 /* The work's messages that end before `psn`. */

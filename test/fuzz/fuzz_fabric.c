@@ -17,7 +17,7 @@ static void ignore_row(G_GNUC_UNUSED struct row_sink *sink, G_GNUC_UNUSED const 
 static void run(const struct fabric_settings *settings)
 {
 	struct fabric_host_port ports[PORTS];
-	struct fabric_edge edge = {.ports = ports, .port_count = PORTS, .station_count = 1};
+	struct fabric_edge edge = {.ports = ports, .port_count = PORTS, .shard_count = 1};
 
 	for (unsigned i = 0; i < PORTS; i++)
 		ports[i] = (struct fabric_host_port){.name = i ? "p" : "q", .speed_bps = 1e11};

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "mutate.h"
-#include "study/predict/predict.h"
+#include "tools/predict/predict.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -20,7 +20,7 @@ static void ignore_completion(struct work *work G_GNUC_UNUSED, time_ps now G_GNU
 /* No fuzzer finds a CRC, so a frame whose length byte is odd is given sound outer headers. */
 static void wrap(struct frame *frame, const struct qp *qp, const uint8_t *transport, size_t bytes)
 {
-	const uint8_t *own = qp->stencil.bytes;
+	const uint8_t *own = qp->headers.bytes;
 	size_t udp_bytes = UDP_BYTES + MAX(bytes & ~(size_t)3, BTH_BYTES) + ICRC_BYTES;
 	struct link_header link = {0};
 	struct ip_header ip = {

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A config, with its testbed under one more key. What is accepted must run, and stop. */
-#include "engine/session.h"
 #include "mutate.h"
 #include "otg/config.pb-c.h"
 #include "otg/plan.h"
+#include "session/session.h"
 
 #define POLLS 8
 #define MOST_RANKS 32 /* more would only be slow */

@@ -2,9 +2,9 @@
 
 /* The input is a testbed file. No device is opened, and no plug-in loaded. */
 
-#include "engine/testbed.h"
 #include "fabric/topology.h"
 #include "mutate.h"
+#include "plan/testbed.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

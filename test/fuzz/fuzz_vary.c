@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdint.h>
 
-#include "study/vary.h"
+#include "tools/vary.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -14,10 +14,10 @@
 
 #include "coll/conductor.h"
 #include "coll/program.h"
-#include "one_job.h"
+#include "one_operation.h"
 
-#define MAX_CHUNKS (2 * ONE_JOB_MAX_RANKS)
-#define RANKS ONE_JOB_MAX_RANKS
+#define MAX_CHUNKS (2 * ONE_OPERATION_MAX_RANKS)
+#define RANKS ONE_OPERATION_MAX_RANKS
 
 struct parcel {
 	struct piece piece;
@@ -33,7 +33,7 @@ struct actor {
 };
 
 static struct world {
-	struct one_job one;
+	struct one_operation one;
 	struct group group;
 	struct actor actors[RANKS][2];
 	uint64_t cells[RANKS][RANKS][MAX_CHUNKS]; /* by member, origin and chunk */
@@ -60,7 +60,7 @@ static void emit(struct program *program, const struct piece *piece)
 
 	parcel->piece = *piece;
 	memcpy(parcel->cells, world.cells[program->member][piece->origin], sizeof(parcel->cells));
-	g_queue_push_tail(&world.actors[piece->peer][program->channel].inbox[program->member],
+	g_queue_push_tail(&world.actors[piece->peer][program->index].inbox[program->member],
 	                  parcel);
 	world.bytes[program->member][piece->peer] += program_piece_bytes(program, piece);
 }
@@ -119,7 +119,7 @@ static void check_outline(void)
 
 static void run_programs(void)
 {
-	uint32_t channels = world.group.algorithm->channels, size = world.group.size;
+	uint32_t channels = world.group.algorithm->program_count, size = world.group.size;
 
 	for (uint32_t i = 0; i < size * channels; i++) {
 		struct actor *actor = &world.actors[i % size][i / size];
@@ -147,7 +147,7 @@ static void run_programs(void)
 static void set_up(enum algorithm_id algorithm, uint32_t ranks, uint32_t per_host, uint64_t size)
 {
 	memset(&world, 0, sizeof(world));
-	one_job_init(&world.one, algorithm, ranks, per_host, size);
+	one_operation_init(&world.one, algorithm, ranks, per_host, size);
 	world.chunks = algorithm_get(algorithm)->chunks(ranks, size);
 	assert_in_range(world.chunks, 1, MAX_CHUNKS);
 }
@@ -157,7 +157,7 @@ static uint64_t run(void)
 {
 	uint64_t total = 0;
 
-	group_init(&world.group, &world.one.workload, &world.one.job);
+	group_init(&world.group, &world.one.workload, &world.one.operation);
 	run_programs();
 	check_outline();
 	group_clear(&world.group);
@@ -295,14 +295,14 @@ static void point_to_point_sends_the_size_on_each_pair(void **state)
 
 	(void)state;
 	set_up(POINT_TO_POINT, 4, 1, 77);
-	world.one.job.pairs = pairs;
-	world.one.job.pair_count = G_N_ELEMENTS(pairs);
+	world.one.operation.pairs = pairs;
+	world.one.operation.pair_count = G_N_ELEMENTS(pairs);
 	fill_buffers(4, true);
 	assert_int_equal(run(), 3 * 77);
 	for (size_t p = 0; p < G_N_ELEMENTS(pairs); p++)
 		assert_int_equal(world.cells[pairs[p].receiver][pairs[p].sender][0],
 		                 only(pairs[p].sender));
-	job_busy_members(&world.one.job, busy);
+	operation_busy_members(&world.one.operation, busy);
 	assert_memory_equal(busy, ((bool[]){true, false, true, false}), sizeof(busy));
 }
 

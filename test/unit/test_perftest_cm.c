@@ -7,45 +7,45 @@
 
 #include <cmocka.h>
 
-#include "nic/tap.h"
+#include "nic/qp_proxy.h"
 #include "roce/cm_message.h"
-#include "study/perftest/channel.h"
+#include "tools/perftest/handshake.h"
 
-/* These stand in for nic/tap.c. */
-struct tap {
+/* These stand in for nic/qp_proxy.c. */
+struct qp_proxy {
 	GQueue frames; /* of GBytes, that wait for it */
 };
 
-static struct tap client_tap, server_tap;
+static struct qp_proxy client_proxy, server_proxy;
 
-struct tap *tap_new(uint32_t qp_number G_GNUC_UNUSED, const struct ip_addr *peer,
-                    uint8_t priority G_GNUC_UNUSED)
+struct qp_proxy *qp_proxy_new(uint32_t qp_number G_GNUC_UNUSED, const struct ip_addr *peer,
+                              uint8_t priority G_GNUC_UNUSED)
 {
-	return peer ? &client_tap : &server_tap;
+	return peer ? &client_proxy : &server_proxy;
 }
 
-void tap_free(struct tap *tap)
+void qp_proxy_free(struct qp_proxy *proxy)
 {
-	g_queue_clear_full(&tap->frames, (GDestroyNotify)g_bytes_unref);
+	g_queue_clear_full(&proxy->frames, (GDestroyNotify)g_bytes_unref);
 }
 
-struct attachment *tap_attachment(struct tap *tap G_GNUC_UNUSED)
+struct attachment *qp_proxy_attachment(struct qp_proxy *proxy G_GNUC_UNUSED)
 {
 	return NULL;
 }
 
-void tap_send(struct tap *tap, const struct frame *frame)
+void qp_proxy_send(struct qp_proxy *proxy, const struct frame *frame)
 {
 	uint8_t bytes[FRAME_CM_HEAD_BYTES];
 
 	frame_expand(frame, bytes);
-	g_queue_push_tail(tap == &client_tap ? &server_tap.frames : &client_tap.frames,
+	g_queue_push_tail(proxy == &client_proxy ? &server_proxy.frames : &client_proxy.frames,
 	                  g_bytes_new(bytes, frame->length));
 }
 
-bool tap_receive(struct tap *tap, struct frame *frame)
+bool qp_proxy_receive(struct qp_proxy *proxy, struct frame *frame)
 {
-	g_autoptr(GBytes) bytes = g_queue_pop_head(&tap->frames);
+	g_autoptr(GBytes) bytes = g_queue_pop_head(&proxy->frames);
 
 	if (!bytes)
 		return false;
@@ -54,7 +54,7 @@ bool tap_receive(struct tap *tap, struct frame *frame)
 	return true;
 }
 
-static struct channel *client, *server;
+static struct handshake *client, *server;
 
 static bool poll_server(struct waiter *waiter G_GNUC_UNUSED, GError **error)
 {
@@ -72,10 +72,10 @@ static int connect_ends(void **state G_GNUC_UNUSED)
 	ip_parse("192.0.2.1", &nics[0].settings.ip);
 	ip_parse("192.0.2.2", &nics[1].settings.ip);
 	asks.address = nics[1].settings.ip;
-	client =
-		cm_channel_new(&asks, &waiter, &(struct plan){.ports = &port, .nics = &nics[0]}, 2);
-	server = cm_channel_new(&listens, &waiter, &(struct plan){.ports = &port, .nics = &nics[1]},
-	                        3);
+	client = cm_handshake_new(&asks, &waiter, &(struct plan){.ports = &port, .nics = &nics[0]},
+	                          2);
+	server = cm_handshake_new(&listens, &waiter,
+	                          &(struct plan){.ports = &port, .nics = &nics[1]}, 3);
 	return !client->connect(client, NULL);
 }
 

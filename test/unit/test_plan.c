@@ -4,7 +4,7 @@
 
 #include "configs.h"
 #include "otg/plan.h"
-#include "study/bench.h"
+#include "tools/bench.h"
 
 typedef struct plan Plan;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
@@ -67,7 +67,8 @@ static void an_empty_config_is_an_empty_plan(void **state G_GNUC_UNUSED)
 {
 	g_autoptr(Plan) plan = plan_of(parse("{}"));
 
-	assert_int_equal(plan->port_count + plan->workload.job_count + plan->warnings->len, 0);
+	assert_int_equal(plan->port_count + plan->workload.operation_count + plan->warnings->len,
+	                 0);
 }
 
 static void a_port_has_the_defaults_of_the_model(void **state G_GNUC_UNUSED)
@@ -187,7 +188,7 @@ static void the_roce_interface_picks_the_ip_version(void **state G_GNUC_UNUSED)
 	assert_int_equal(plan->qp_count, 0);
 }
 
-static void a_single_collective_is_one_job(void **state G_GNUC_UNUSED)
+static void a_single_collective_is_one_operation(void **state G_GNUC_UNUSED)
 {
 	json_t *config = four_ranks();
 
@@ -201,15 +202,15 @@ static void a_single_collective_is_one_job(void **state G_GNUC_UNUSED)
 	       parse("{'rank_id': 9}"));
 
 	g_autoptr(Plan) plan = plan_of(config);
-	const struct job *job = plan->workload.jobs;
+	const struct operation *operation = plan->workload.operations;
 
-	assert_int_equal(job->algorithm, GATHER_PARALLEL);
+	assert_int_equal(operation->algorithm, GATHER_PARALLEL);
 	assert_int_equal(plan->warnings->len, 1);
-	assert_int_equal(job->size_count, 3);
-	assert_memory_equal(job->sizes, ((uint64_t[]){5, 15, 45}), 3 * sizeof(uint64_t));
-	assert_int_equal(job->gap, 2 * PS_PER_MS);
-	assert_int_equal(job->credits.window, 4);
-	assert_int_equal(job->credits.compute_delay, 3 * PS_PER_US);
+	assert_int_equal(operation->size_count, 3);
+	assert_memory_equal(operation->sizes, ((uint64_t[]){5, 15, 45}), 3 * sizeof(uint64_t));
+	assert_int_equal(operation->gap, 2 * PS_PER_MS);
+	assert_int_equal(operation->credits.window, 4);
+	assert_int_equal(operation->credits.compute_delay, 3 * PS_PER_US);
 	assert_int_equal(plan->workload.ranks[3].id, 9);
 	assert_int_equal(plan->workload.ranks[3].nics[0], 0);
 }
@@ -233,14 +234,14 @@ static void a_mix_keeps_the_order_of_its_groups(void **state G_GNUC_UNUSED)
 	              "{'line_rate_percentage': {}}}]}}"));
 
 	g_autoptr(Plan) plan = plan_of(config);
-	const struct job *jobs = plan->workload.jobs;
+	const struct operation *operations = plan->workload.operations;
 
-	assert_memory_equal(jobs[0].members, ((uint32_t[]){1, 3, 0}), 3 * sizeof(uint32_t));
-	assert_int_equal(jobs[0].fill_time, PS_PER_S / 2);
-	assert_int_equal(jobs[0].transport.verb, VERB_SEND);
-	assert_int_equal(jobs[1].transport.verb, VERB_WRITE);
-	assert_memory_equal(jobs[1].members, ((uint32_t[]){3, 1, 2}), 3 * sizeof(uint32_t));
-	assert_memory_equal(jobs[1].pairs, ((uint32_t[]){0, 1, 1, 2}), 4 * sizeof(uint32_t));
+	assert_memory_equal(operations[0].members, ((uint32_t[]){1, 3, 0}), 3 * sizeof(uint32_t));
+	assert_int_equal(operations[0].fill_time, PS_PER_S / 2);
+	assert_int_equal(operations[0].transport.verb, VERB_SEND);
+	assert_int_equal(operations[1].transport.verb, VERB_WRITE);
+	assert_memory_equal(operations[1].members, ((uint32_t[]){3, 1, 2}), 3 * sizeof(uint32_t));
+	assert_memory_equal(operations[1].pairs, ((uint32_t[]){0, 1, 1, 2}), 4 * sizeof(uint32_t));
 	assert_int_equal(plan->workload.tenants[0].background_flow_count, 4);
 	assert_float_equal(plan->raw_flows[3].frames_per_second, 0.05 * 400e9 / 8 / (4096 + 66), 1);
 	assert_int_equal(plan->raw_flows[3].rx_ports[0], 0);
@@ -458,7 +459,7 @@ int main(void)
 		cmocka_unit_test(the_flag_wins_over_the_config_and_that_over_the_testbed),
 		cmocka_unit_test(the_ib_mtu_is_the_largest_that_fits),
 		cmocka_unit_test(the_roce_interface_picks_the_ip_version),
-		cmocka_unit_test(a_single_collective_is_one_job),
+		cmocka_unit_test(a_single_collective_is_one_operation),
 		cmocka_unit_test(a_mix_keeps_the_order_of_its_groups),
 		cmocka_unit_test(qps_pair_by_name_and_then_in_order),
 		cmocka_unit_test(a_port_that_only_receives_gets_responders),

@@ -6,9 +6,9 @@
 
 #include <cmocka.h>
 
-#include "engine/cluster_time.h"
+#include "backend/mpi/time_sync.h"
 #include "port/nic_pause.h"
-#include "port/spool.h"
+#include "port/record_queue.h"
 
 #define LONGEST 300
 
@@ -38,28 +38,28 @@ static size_t length_of(unsigned message)
 	return 1 + hash_mix(message) % 200;
 }
 
-static void a_spool_keeps_messages_whole_and_in_order(void **state G_GNUC_UNUSED)
+static void a_record_queue_keeps_messages_whole_and_in_order(void **state G_GNUC_UNUSED)
 {
-	struct spool spool;
+	struct record_queue queue;
 	unsigned written = 0, read = 0;
 	uint8_t *bytes;
 
-	spool_init(&spool, 1024);
-	assert_null(spool_peek(&spool));
+	record_queue_init(&queue, 1024);
+	assert_null(record_queue_peek(&queue));
 	while (read < 10000) {
-		for (; (bytes = spool_reserve(&spool, length_of(written))); written++) {
+		for (; (bytes = record_queue_reserve(&queue, length_of(written))); written++) {
 			memset(bytes, (int)written, length_of(written));
-			spool_commit(&spool);
+			record_queue_commit(&queue);
 		}
 		assert_true(written - read >= 3);
 		for (unsigned n = 1 + read % 3; n--; read++) {
-			bytes = spool_peek(&spool);
+			bytes = record_queue_peek(&queue);
 			assert_int_equal(bytes[0], read & UINT8_MAX);
 			assert_int_equal(bytes[length_of(read) - 1], read & UINT8_MAX);
-			spool_pop(&spool);
+			record_queue_pop(&queue);
 		}
 	}
-	spool_clear(&spool);
+	record_queue_clear(&queue);
 }
 
 static void drivers_pause_counters_are_recognised(void **state G_GNUC_UNUSED)
@@ -162,7 +162,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_reused_buffer_holds_exactly_the_new_frame),
-		cmocka_unit_test(a_spool_keeps_messages_whole_and_in_order),
+		cmocka_unit_test(a_record_queue_keeps_messages_whole_and_in_order),
 		cmocka_unit_test(drivers_pause_counters_are_recognised),
 		cmocka_unit_test(a_global_pause_names_no_priority_but_stops_all),
 		cmocka_unit_test(the_counters_rate_holds_after_a_year),

@@ -9,7 +9,7 @@
 #include <ftw.h>
 #include <unistd.h>
 
-#include "engine/preflight.h"
+#include "tools/preflight.h"
 
 #define CARD "bus/pci/devices/0000:17:00.0/"
 #define HUGEPAGES "devices/system/node/node%d/hugepages/hugepages-1048576kB/free_hugepages"

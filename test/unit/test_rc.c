@@ -217,7 +217,7 @@ static void refuses_a_short_first_frame(void **state)
 	struct fixture *f = *state;
 
 	plug(f);
-	f->responder->stencil.mtu = 2048;
+	f->responder->headers.mtu = 2048;
 	send_all(f, VERB_WRITE, 4096, 4096);
 	assert_int_equal(seen(f, 1, 0)->syndrome, 0x61);
 	assert_int_equal(f->requester->failure, QP_REMOTE_INVALID_REQUEST);

@@ -12,7 +12,7 @@
 #include "coll/conductor.h"
 #include "coll/protocols.h"
 #include "coll/scheduler.h"
-#include "one_job.h"
+#include "one_operation.h"
 
 #define DELAY 1000 /* one way */
 #define MTU 256
@@ -32,8 +32,8 @@ struct flight {
 };
 
 static struct rig {
-	struct one_job one;
-	struct connections connections;
+	struct one_operation one;
+	struct channel_map channel_map;
 	struct scheduler *scheduler;
 	struct mock_qp *qps;
 	GQueue wire; /* of flights, in order */
@@ -82,7 +82,7 @@ static void post(struct qp_access *access, uint32_t q, struct work *work, time_p
 	time_ps arrival = after(&qp->last_arrival, now);
 
 	(void)access;
-	assert_true(rig.connections.list[q / 2].sends[q % 2]);
+	assert_true(rig.channel_map.channels[q / 2].sends[q % 2]);
 	assert_int_equal(work->first, 0);
 	work->first = 1;
 	qp->bytes_posted += work->bytes;
@@ -120,20 +120,20 @@ static void open_rig(void)
 	static struct qp_access access = {post, expect, mtu};
 	static struct record_sink sink = {keep};
 
-	assert_true(connections_plan(&rig.one.workload, 1 << 20, &rig.connections, NULL));
-	rig.qps = g_new0(struct mock_qp, 2 * rig.connections.count);
+	assert_true(channel_map_plan(&rig.one.workload, 1 << 20, &rig.channel_map, NULL));
+	rig.qps = g_new0(struct mock_qp, 2 * rig.channel_map.count);
 	rig.records = g_array_new(false, false, sizeof(struct record));
-	rig.scheduler = scheduler_new(&rig.one.workload, &rig.connections, rig.one.members,
-	                              rig.one.job.member_count, &access, &sink);
+	rig.scheduler = scheduler_new(&rig.one.workload, &rig.channel_map, rig.one.members,
+	                              rig.one.operation.member_count, &access, &sink);
 }
 
 static int close_rig(void **state)
 {
 	(void)state;
 	scheduler_free(rig.scheduler);
-	for (uint32_t q = 0; q < 2 * rig.connections.count; q++)
+	for (uint32_t q = 0; q < 2 * rig.channel_map.count; q++)
 		g_queue_clear(&rig.qps[q].expecting);
-	connections_clear(&rig.connections);
+	channel_map_clear(&rig.channel_map);
 	g_array_unref(rig.records);
 	g_free(rig.qps);
 	memset(&rig, 0, sizeof(rig));
@@ -184,7 +184,7 @@ static void check_records(void)
 		transfer_bytes += record->transfer.bytes;
 		network_bytes += record->transfer.interconnect ? 0 : record->transfer.bytes;
 	}
-	assert_int_equal(done, (UINT64_C(1) << rig.one.job.member_count) - 1);
+	assert_int_equal(done, (UINT64_C(1) << rig.one.operation.member_count) - 1);
 	assert_int_equal(flow_bytes, transfer_bytes);
 	assert_int_equal(network_bytes, workload_network_bytes(&rig.one.workload));
 }
@@ -196,14 +196,14 @@ static time_ps run_round(time_ps start)
 	scheduler_start(rig.scheduler, &(struct round){0}, start);
 	run_until(TIME_NEVER);
 	check_records();
-	for (uint32_t q = 0; q < 2 * rig.connections.count; q++) {
+	for (uint32_t q = 0; q < 2 * rig.channel_map.count; q++) {
 		assert_int_equal(rig.qps[q].arrived, rig.qps[q].expected);
 		assert_int_equal(rig.qps[q].bytes_expected, rig.qps[q ^ 1].bytes_posted);
 	}
 	return record_at(rig.records->len - 1)->time - start;
 }
 
-static void any_job_ends_with_both_ends_of_each_qp_agreed(void **state)
+static void any_operation_ends_with_both_ends_of_each_qp_agreed(void **state)
 {
 	struct random random = random_stream(1, 0);
 
@@ -211,12 +211,14 @@ static void any_job_ends_with_both_ends_of_each_qp_agreed(void **state)
 		uint32_t ranks = 1 + random_next(&random) % 11;
 		uint64_t flags = random_next(&random);
 
-		one_job_init(&rig.one, trial % POINT_TO_POINT, ranks, 1 + random_next(&random) % 3,
-		             1 + random_next(&random) % (flags & 1 ? 20 : 90000));
-		rig.one.job.transport.qps_per_pair = 1 + random_next(&random) % 3;
-		rig.one.job.transport.reuse_qps = flags & 6;
-		rig.one.job.credits = (struct credits){flags & 8 ? 1 + trial / 10 % 8 : 0,
-		                                       flags & 16, flags & 32 ? 3 * DELAY : 0, 0};
+		one_operation_init(&rig.one, trial % POINT_TO_POINT, ranks,
+		                   1 + random_next(&random) % 3,
+		                   1 + random_next(&random) % (flags & 1 ? 20 : 90000));
+		rig.one.operation.transport.qps_per_pair = 1 + random_next(&random) % 3;
+		rig.one.operation.transport.reuse_qps = flags & 6;
+		rig.one.operation.credits =
+			(struct credits){flags & 8 ? 1 + trial / 10 % 8 : 0, flags & 16,
+		                         flags & 32 ? 3 * DELAY : 0, 0};
 		rig.one.ranks[0].nic_count = flags & 64 ? 2 : 1;
 		rig.random = random_stream(2, trial);
 		rig.jitter = 5 * DELAY;
@@ -229,17 +231,17 @@ static void any_job_ends_with_both_ends_of_each_qp_agreed(void **state)
 static void a_step_waits_for_its_own_acknowledgement(void **state)
 {
 	(void)state;
-	one_job_init(&rig.one, ALL_REDUCE_UNIDIRECTIONAL_RING, 5, 1, 5000);
+	one_operation_init(&rig.one, ALL_REDUCE_UNIDIRECTIONAL_RING, 5, 1, 5000);
 	open_rig();
-	assert_int_equal(rig.connections.count, 5);
+	assert_int_equal(rig.channel_map.count, 5);
 	assert_int_equal(run_round(7), 8 * 2 * DELAY);
 }
 
 static void messages_are_dealt_to_the_qps_in_turn(void **state)
 {
 	(void)state;
-	one_job_init(&rig.one, BROADCAST_PARALLEL, 2, 1, 4100);
-	rig.one.job.transport.qps_per_pair = 4;
+	one_operation_init(&rig.one, BROADCAST_PARALLEL, 2, 1, 4100);
+	rig.one.operation.transport.qps_per_pair = 4;
 	open_rig();
 	run_round(run_round(0));
 	assert_int_equal(rig.qps[0].bytes_posted, 1100 + 1000);
@@ -256,14 +258,14 @@ static void credits_pace_the_sender(void **state)
 	for (uint32_t per_stream = 0; per_stream < 2; per_stream++) {
 		uint32_t credits = per_stream ? 12 : 6, windows = credits / 3;
 
-		one_job_init(&rig.one, BROADCAST_PARALLEL, 2, 1, 12000);
-		rig.one.job.transport.qps_per_pair = 2;
-		rig.one.job.credits = (struct credits){3, per_stream, compute, 0};
+		one_operation_init(&rig.one, BROADCAST_PARALLEL, 2, 1, 12000);
+		rig.one.operation.transport.qps_per_pair = 2;
+		rig.one.operation.credits = (struct credits){3, per_stream, compute, 0};
 		open_rig();
 		/* Each window is a credit and its data. The last waits only for its ACK. */
 		assert_int_equal(run_round(0),
 		                 windows * 2 * DELAY + (windows - 1) * compute + DELAY);
-		assert_true(rig.connections.list[2].is_control);
+		assert_true(rig.channel_map.channels[2].is_control);
 		assert_int_equal(rig.qps[4].arrived, credits);
 		if (!per_stream)
 			close_rig(state);
@@ -273,9 +275,9 @@ static void credits_pace_the_sender(void **state)
 static void the_interconnect_is_shared_at_the_receiver(void **state)
 {
 	(void)state;
-	one_job_init(&rig.one, GATHER_PARALLEL, 4, 4, 4000);
+	one_operation_init(&rig.one, GATHER_PARALLEL, 4, 4, 4000);
 	open_rig();
-	assert_int_equal(rig.connections.count, 0);
+	assert_int_equal(rig.channel_map.count, 0);
 	assert_int_equal(run_round(0), 3000);
 	assert_int_equal(record_at(0)->transfer.protocols, 1 << PROTOCOL_INTERCONNECT);
 }
@@ -283,7 +285,7 @@ static void the_interconnect_is_shared_at_the_receiver(void **state)
 static void a_stopped_scheduler_posts_nothing_more(void **state)
 {
 	(void)state;
-	one_job_init(&rig.one, ALL_GATHER_RING, 4, 1, 400);
+	one_operation_init(&rig.one, ALL_GATHER_RING, 4, 1, 400);
 	open_rig();
 	assert_int_equal(scheduler_step_of(rig.scheduler, 0), NO_INDEX);
 	scheduler_start(rig.scheduler, &(struct round){0}, 0);
@@ -297,27 +299,27 @@ static void a_stopped_scheduler_posts_nothing_more(void **state)
 
 static void connections_that_cannot_be_made_are_refused(void **state)
 {
-	struct connections connections;
+	struct channel_map channel_map;
 	g_autoptr(GError) too_many = NULL;
 	g_autoptr(GError) one_nic = NULL;
-	struct one_job one;
+	struct one_operation one;
 
 	(void)state;
-	one_job_init(&one, ALL_TO_ALL_PARALLEL, 8, 1, 1);
-	assert_false(connections_plan(&one.workload, 55, &connections, &too_many));
+	one_operation_init(&one, ALL_TO_ALL_PARALLEL, 8, 1, 1);
+	assert_false(channel_map_plan(&one.workload, 55, &channel_map, &too_many));
 	assert_non_null(strstr(too_many->message, "55 QPs"));
-	assert_true(connections_plan(&one.workload, 56, &connections, NULL));
-	connections_clear(&connections);
+	assert_true(channel_map_plan(&one.workload, 56, &channel_map, NULL));
+	channel_map_clear(&channel_map);
 
 	one.ranks[5].nics = one.ranks[2].nics;
-	assert_false(connections_plan(&one.workload, 56, &connections, &one_nic));
+	assert_false(channel_map_plan(&one.workload, 56, &channel_map, &one_nic));
 	assert_non_null(strstr(one_nic->message, "ranks 2 and 5"));
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(any_job_ends_with_both_ends_of_each_qp_agreed),
+		cmocka_unit_test(any_operation_ends_with_both_ends_of_each_qp_agreed),
 		cmocka_unit_test_teardown(a_step_waits_for_its_own_acknowledgement, close_rig),
 		cmocka_unit_test_teardown(messages_are_dealt_to_the_qps_in_turn, close_rig),
 		cmocka_unit_test_teardown(credits_pace_the_sender, close_rig),

@@ -32,13 +32,13 @@ static uint32_t level_of(uint32_t node)
 
 static uint32_t member_at(const struct program *program, uint32_t node)
 {
-	return (node - 1 + program->channel) % program->group->size;
+	return (node - 1 + program->index) % program->group->size;
 }
 
 static unsigned find_edges(const struct program *program, struct edge edges[3])
 {
 	uint32_t size = program->group->size;
-	uint32_t node = (program->member + size - program->channel) % size + 1;
+	uint32_t node = (program->member + size - program->index) % size + 1;
 	uint32_t level = level_of(node), half = (UINT32_C(1) << level) / 2;
 	unsigned count = 0;
 
@@ -74,7 +74,7 @@ static void move_down(struct program *program, struct edge edge, uint32_t first,
 
 bool double_tree_step(struct program *program, uint32_t step)
 {
-	uint32_t depth = program->chunks / 2, first = program->channel * depth;
+	uint32_t depth = program->chunks / 2, first = program->index * depth;
 	uint32_t hops = 2 * floor_log2(program->group->size);
 	struct edge edges[3];
 	unsigned count = find_edges(program, edges);
@@ -92,7 +92,7 @@ bool double_tree_step(struct program *program, uint32_t step)
 
 void double_tree_outline(struct program *program)
 {
-	uint32_t depth = program->chunks / 2, first = program->channel * depth;
+	uint32_t depth = program->chunks / 2, first = program->index * depth;
 	struct edge edges[3];
 	unsigned count = find_edges(program, edges);
 

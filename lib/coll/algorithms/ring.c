@@ -16,7 +16,7 @@ static struct ring ring_of(const struct program *program)
 	uint32_t size = program->group->size, self = program->member;
 	uint32_t after = (self + 1) % size, before = (self + size - 1) % size;
 
-	if (program->channel == 0)
+	if (program->index == 0)
 		return (struct ring){size, self, after, before, 0};
 	return (struct ring){size, size - 1 - self, before, after, size};
 }

@@ -6,7 +6,7 @@
  * but appliance_open() and appliance_close() need the lock.
  */
 
-#include "engine/session.h"
+#include "session/session.h"
 
 struct appliance_settings {
 	const struct testbed *testbed; /* outlives the appliance */

@@ -168,7 +168,7 @@ static bool set_flows(struct loaded *loaded, json_t *arm, const char *state, jso
 static bool set_execution(struct loaded *loaded, json_t *arm G_GNUC_UNUSED, const char *state,
                           json_t *warnings G_GNUC_UNUSED, GError **error)
 {
-	bool has_workload = loaded->session && loaded->plan->workload.job_count;
+	bool has_workload = loaded->session && loaded->plan->workload.operation_count;
 
 	if (g_str_equal(state, "stop")) {
 		if (has_workload)

@@ -19,9 +19,9 @@ uint32_t flow_tx_port(const struct plan *plan, uint32_t flow)
 	return plan->nics[plan->qps[roce_flow(plan, flow)->qp].nic].port;
 }
 
-uint32_t flow_qp(const struct layout *layout, uint32_t flow)
+uint32_t flow_qp(const struct qp_map *qp_map, uint32_t flow)
 {
-	return layout_plan_qp(layout, roce_flow(layout->plan, flow)->qp);
+	return qp_map_plan_qp(qp_map, roce_flow(qp_map->plan, flow)->qp);
 }
 
 bool flow_reads(const struct plan *plan, uint32_t flow)
@@ -29,10 +29,10 @@ bool flow_reads(const struct plan *plan, uint32_t flow)
 	return roce_flow(plan, flow)->verb == VERB_READ;
 }
 
-struct flow_data flow_data(const struct layout *layout, const struct snapshot *now, uint32_t flow)
+struct flow_data flow_data(const struct qp_map *qp_map, const struct snapshot *now, uint32_t flow)
 {
-	uint32_t own = flow_qp(layout, flow), peer = layout_qp_peer(layout, own);
-	bool reads = flow_reads(layout->plan, flow);
+	uint32_t own = flow_qp(qp_map, flow), peer = qp_map_peer(qp_map, own);
+	bool reads = flow_reads(qp_map->plan, flow);
 	uint32_t from = reads ? peer : own, to = reads ? own : peer;
 
 	return (struct flow_data){from == NO_INDEX ? NULL : &now->qps[from].counters.source,

@@ -3,13 +3,13 @@
 
 /* Flows as the session numbers them: the raw flows, then the RoCE flows. */
 
-#include "engine/snapshot.h"
+#include "shard/snapshot.h"
 
 const char *flow_name(const struct plan *plan, uint32_t flow);
 uint32_t flow_tx_port(const struct plan *plan, uint32_t flow);
 
 /* The QP that posts a RoCE flow's messages. */
-uint32_t flow_qp(const struct layout *layout, uint32_t flow);
+uint32_t flow_qp(const struct qp_map *qp_map, uint32_t flow);
 
 /* The ends of a RoCE flow's data, which for READ comes from the peer. A foreign one is NULL. */
 struct flow_data {
@@ -17,5 +17,5 @@ struct flow_data {
 	const struct qp_destination_counters *destination;
 };
 
-struct flow_data flow_data(const struct layout *layout, const struct snapshot *now, uint32_t flow);
+struct flow_data flow_data(const struct qp_map *qp_map, const struct snapshot *now, uint32_t flow);
 bool flow_reads(const struct plan *plan, uint32_t flow);

@@ -15,16 +15,16 @@ struct meter {
 };
 
 struct rates {
-	const struct layout *layout;
+	const struct qp_map *qp_map;
 	int64_t sampled_us;
 	uint32_t meter_count;
 	struct meter meters[]; /* ports, then flows */
 };
 
-static struct sample sample_roce_flow(const struct layout *layout, const struct snapshot *now,
+static struct sample sample_roce_flow(const struct qp_map *qp_map, const struct snapshot *now,
                                       uint32_t flow)
 {
-	struct flow_data data = flow_data(layout, now, flow);
+	struct flow_data data = flow_data(qp_map, now, flow);
 	struct sample sample = {.time = now->time};
 
 	if (data.source) {
@@ -38,10 +38,10 @@ static struct sample sample_roce_flow(const struct layout *layout, const struct 
 	return sample;
 }
 
-static struct sample sample_of(const struct layout *layout, const struct snapshot *now,
+static struct sample sample_of(const struct qp_map *qp_map, const struct snapshot *now,
                                uint32_t meter)
 {
-	const struct plan *plan = layout->plan;
+	const struct plan *plan = qp_map->plan;
 
 	if (meter < plan->port_count) {
 		const struct port_counters *port = &now->ports[meter];
@@ -53,7 +53,7 @@ static struct sample sample_of(const struct layout *layout, const struct snapsho
 	uint32_t flow = meter - plan->port_count;
 
 	if (flow >= plan->raw_flow_count)
-		return sample_roce_flow(layout, now, flow);
+		return sample_roce_flow(qp_map, now, flow);
 
 	const struct raw_flow_counters *raw = &now->raw_flows[flow];
 
@@ -67,18 +67,18 @@ static void take_samples(struct rates *rates, struct session *session)
 
 	for (uint32_t i = 0; i < rates->meter_count; i++)
 		rates->meters[i] =
-			(struct meter){rates->meters[i].newer, sample_of(rates->layout, now, i)};
+			(struct meter){rates->meters[i].newer, sample_of(rates->qp_map, now, i)};
 	rates->sampled_us = g_get_monotonic_time();
 }
 
 struct rates *rates_new(struct session *session)
 {
-	const struct layout *layout = session_layout(session);
-	const struct plan *plan = layout->plan;
+	const struct qp_map *qp_map = session_qp_map(session);
+	const struct plan *plan = qp_map->plan;
 	uint32_t count = plan->port_count + plan_flow_count(plan);
 	struct rates *rates = g_malloc0(sizeof(*rates) + count * sizeof(struct meter));
 
-	rates->layout = layout;
+	rates->qp_map = qp_map;
 	rates->meter_count = count;
 	take_samples(rates, session);
 	for (uint32_t i = 0; i < count; i++)
@@ -101,7 +101,7 @@ void rates_restart_flow(struct rates *rates, const struct snapshot *now, uint32_
 {
 	struct sample zero = {.time = now->time};
 
-	rates->meters[rates->layout->plan->port_count + flow] = (struct meter){zero, zero};
+	rates->meters[rates->qp_map->plan->port_count + flow] = (struct meter){zero, zero};
 }
 
 static double per_second(uint64_t then, uint64_t now, time_ps span)
@@ -114,7 +114,7 @@ static struct rate rate_of(const struct rates *rates, const struct snapshot *sna
                            uint32_t meter)
 {
 	struct sample then = rates->meters[meter].older;
-	struct sample now = sample_of(rates->layout, snapshot, meter);
+	struct sample now = sample_of(rates->qp_map, snapshot, meter);
 	time_ps span = now.time - then.time;
 
 	return (struct rate){per_second(then.frames_tx, now.frames_tx, span),
@@ -130,5 +130,5 @@ struct rate rate_of_port(const struct rates *rates, const struct snapshot *now, 
 
 struct rate rate_of_flow(const struct rates *rates, const struct snapshot *now, uint32_t flow)
 {
-	return rate_of(rates, now, rates->layout->plan->port_count + flow);
+	return rate_of(rates, now, rates->qp_map->plan->port_count + flow);
 }

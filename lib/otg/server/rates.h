@@ -6,7 +6,7 @@
  * time, and a rate runs from the last sample but one until now.
  */
 
-#include "engine/session.h"
+#include "session/session.h"
 
 struct rate {
 	double frames_tx, bytes_tx, frames_rx, bytes_rx;

@@ -217,17 +217,17 @@ static void put_destination(json_t *row, const struct qp_destination_counters *d
 	put_count(row, "nak_tx", destination->nack_tx);
 }
 
-static void put_ends(json_t *row, const struct layout *layout, uint32_t qp)
+static void put_ends(json_t *row, const struct qp_map *qp_map, uint32_t qp)
 {
-	const struct plan *plan = layout->plan;
-	const struct plan_nic *nic = &plan->nics[layout_qp_nic(layout, qp)];
-	struct qp_settings settings = layout_qp_settings(layout, qp);
-	uint32_t peer = layout_qp_peer(layout, qp);
+	const struct plan *plan = qp_map->plan;
+	const struct plan_nic *nic = &plan->nics[qp_map_nic(qp_map, qp)];
+	struct qp_settings settings = qp_map_settings(qp_map, qp);
+	uint32_t peer = qp_map_peer(qp_map, qp);
 
 	put_text(row, "port_tx", plan->ports[nic->port].name);
 	if (peer != NO_INDEX)
 		put_text(row, "port_rx",
-		         plan->ports[plan->nics[layout_qp_nic(layout, peer)].port].name);
+		         plan->ports[plan->nics[qp_map_nic(qp_map, peer)].port].name);
 	put_count(row, "src_qp", settings.local.number);
 	put_count(row, "dest_qp", settings.remote.number);
 	if (ip_is_v4(&nic->settings.ip)) {
@@ -236,19 +236,19 @@ static void put_ends(json_t *row, const struct layout *layout, uint32_t qp)
 	}
 }
 
-static json_t *roce_flow_row(const struct loaded *loaded, const struct layout *layout,
+static json_t *roce_flow_row(const struct loaded *loaded, const struct qp_map *qp_map,
                              const struct snapshot *now, uint32_t flow, bool running)
 {
-	uint32_t qp = flow_qp(layout, flow);
+	uint32_t qp = flow_qp(qp_map, flow);
 	const struct qp_source_counters *posted = &now->qps[qp].counters.source;
-	struct flow_data data = flow_data(layout, now, flow);
+	struct flow_data data = flow_data(qp_map, now, flow);
 	struct rate rate = rate_of_flow(loaded->rates, now, flow);
 	/* Scripts take a rate of exactly 0 to mean that the flow has stopped and drained. */
 	double gbps_per_byte = running ? 8e-9 : 0;
 	json_t *row = json_object();
 
 	put_text(row, "flow_name", flow_name(loaded->plan, flow));
-	put_ends(row, layout, qp);
+	put_ends(row, qp_map, qp);
 	put_count(row, "message_tx", posted->messages_sent + posted->messages_failed);
 	put_count(row, "message_fail", posted->messages_failed);
 	if (data.source) {
@@ -272,7 +272,7 @@ static json_t *roce_flow_row(const struct loaded *loaded, const struct layout *l
 json_t *roce_flow_metrics(const struct loaded *loaded, json_t *request G_GNUC_UNUSED,
                           GError **error G_GNUC_UNUSED)
 {
-	const struct layout *layout = session_layout(loaded->session);
+	const struct qp_map *qp_map = session_qp_map(loaded->session);
 	g_autofree bool *running = session_running_flows(loaded->session);
 	const struct snapshot *now = session_snapshot(loaded->session);
 	json_t *rows = json_array();
@@ -280,7 +280,7 @@ json_t *roce_flow_metrics(const struct loaded *loaded, json_t *request G_GNUC_UN
 	for (uint32_t flow = loaded->plan->raw_flow_count; flow < plan_flow_count(loaded->plan);
 	     flow++)
 		json_array_append_new(rows,
-		                      roce_flow_row(loaded, layout, now, flow, running[flow]));
+		                      roce_flow_row(loaded, qp_map, now, flow, running[flow]));
 	return rows;
 }
 
@@ -292,14 +292,14 @@ static void add_count(json_t *row, const char *key, uint64_t count)
 static json_t *peer_metrics(const struct loaded *loaded, json_t *request, bool v4)
 {
 	const struct plan *plan = loaded->plan;
-	const struct layout *layout = session_layout(loaded->session);
+	const struct qp_map *qp_map = session_qp_map(loaded->session);
 	const struct snapshot *now = session_snapshot(loaded->session);
 	g_autoptr(json_t) by_name = json_object();
 	json_t *rows = json_array();
 
 	for (uint32_t i = 0; i < plan->qp_count; i++) {
 		const struct plan_qp *qp = &plan->qps[i];
-		const struct qp_state *state = &now->qps[layout_plan_qp(layout, i)];
+		const struct qp_state *state = &now->qps[qp_map_plan_qp(qp_map, i)];
 		bool up = state->ready && state->failure == QP_HEALTHY;
 
 		if (!qp->peer_name || ip_is_v4(&plan->nics[qp->nic].settings.ip) != v4 ||

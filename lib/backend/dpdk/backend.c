@@ -1,0 +1,307 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The control thread's side of the poll cores. */
+
+#include "backend/dpdk/backend.h"
+#include "port/nic_pause.h"
+
+#define POLL_PERIOD PS_PER_MS
+/* Time enough for a command to reach a worker that has to be woken. */
+#define COMMAND_LEAD (300 * PS_PER_US)
+#define LINK_WAIT_S 15
+/* So that a poll ends though a worker writes as fast as it is read. */
+#define MOST_DELIVERED 65536
+
+static struct dpdk_backend *dpdk_of(struct backend *backend)
+{
+	return (struct dpdk_backend *)backend;
+}
+
+static struct record_sink *records(struct backend *backend, uint32_t index)
+{
+	return &dpdk_of(backend)->workers[index]->sink;
+}
+
+static bool await_link(const struct device *device, GError **error)
+{
+	gint64 deadline = g_get_monotonic_time() + LINK_WAIT_S * G_TIME_SPAN_SECOND;
+
+	while (!device_link_is_up(device)) {
+		if (g_get_monotonic_time() > deadline)
+			return device_error(
+				device, error, "no link after %d s; %s", LINK_WAIT_S,
+				port_is_memif(device->settings)
+					? "is the other process running, with the same `queues`?"
+					: "check the cable, the speed and FEC");
+		g_usleep(G_TIME_SPAN_MILLISECOND);
+	}
+	return true;
+}
+
+static bool start(struct backend *backend, struct shard **shards, GError **error)
+{
+	struct dpdk_backend *dpdk = dpdk_of(backend);
+
+	if (!dpdk->scale.ps_per_tick)
+		dpdk->scale = tsc_calibrate(&dpdk->host->opened);
+	for (uint32_t i = 0; i < dpdk->worker_count; i++)
+		if (!worker_start(dpdk->workers[i], shards[i], &dpdk->scale, error))
+			return false;
+	dpdk->running = true;
+	return true;
+}
+
+static time_ps now(struct backend *backend)
+{
+	return dpdk_of(backend)->running ? tsc_now(&dpdk_of(backend)->scale) : 0;
+}
+
+static void collect_records(struct dpdk_backend *dpdk)
+{
+	for (uint32_t i = 0; i < dpdk->worker_count; i++) {
+		struct record_queue *queue = &dpdk->workers[i]->records;
+		const struct record *record;
+
+		for (unsigned n = 0; n < MOST_DELIVERED && (record = record_queue_peek(queue));
+		     n++) {
+			g_array_append_vals(dpdk->records, record, 1);
+			record_queue_pop(queue);
+		}
+	}
+}
+
+/* The sink may call the backend, which may collect more. */
+static void deliver_records(struct dpdk_backend *dpdk)
+{
+	collect_records(dpdk);
+
+	guint count = dpdk->records->len;
+
+	for (guint i = 0; i < count; i++) {
+		struct record record = g_array_index(dpdk->records, struct record, i);
+
+		dpdk->request.records->put(dpdk->request.records, &record);
+	}
+	g_array_remove_range(dpdk->records, 0, count);
+}
+
+/* The earliest of the frames that the workers have copied. False if there is none. */
+static bool deliver_frame(struct dpdk_backend *dpdk)
+{
+	struct captured_frame *first = NULL;
+	struct record_queue *source = NULL;
+
+	for (uint32_t i = 0; i < dpdk->worker_count; i++) {
+		struct captured_frame *captured = record_queue_peek(&dpdk->workers[i]->captured);
+
+		if (captured && (!first || captured->time < first->time)) {
+			first = captured;
+			source = &dpdk->workers[i]->captured;
+		}
+	}
+	if (!first)
+		return false;
+
+	struct frame frame = {.data = first->bytes,
+	                      .time = first->time,
+	                      .length = first->length,
+	                      .stored = first->length};
+
+	dpdk->request.frames->put(dpdk->request.frames, first->port, first->received, &frame);
+	record_queue_pop(source);
+	return true;
+}
+
+static bool poll_backend(struct backend *backend, time_ps limit, GError **error G_GNUC_UNUSED)
+{
+	struct dpdk_backend *dpdk = dpdk_of(backend);
+	time_ps present = now(backend);
+
+	if (limit > present && !dpdk->records->len)
+		wakeup_wait(control_wakeup(), time_min(limit - present, POLL_PERIOD));
+	deliver_records(dpdk);
+	for (unsigned n = 0; n < MOST_DELIVERED && deliver_frame(dpdk); n++)
+		continue;
+	return true;
+}
+
+void dpdk_visit(struct dpdk_backend *dpdk, worker_fn *fn, void *argument)
+{
+	for (uint32_t i = 0; i < dpdk->worker_count; i++) {
+		if (dpdk->workers[i]->started)
+			worker_send_call(dpdk->workers[i], fn, argument);
+		else
+			fn(dpdk->workers[i], argument);
+	}
+	for (uint32_t i = 0; i < dpdk->worker_count; i++) {
+		/* Else this and a worker with a full record queue would wait for each other. */
+		while (atomic_load(&dpdk->workers[i]->call)) {
+			wakeup_wait(control_wakeup(), POLL_PERIOD);
+			collect_records(dpdk);
+		}
+	}
+	/* The wait may have swallowed the wake-up for a record. */
+	collect_records(dpdk);
+}
+
+static void change_scale(struct worker *worker, void *scale)
+{
+	worker->scale = *(const struct time_scale *)scale;
+}
+
+void dpdk_set_scale(struct backend *backend, const struct time_scale *scale)
+{
+	struct dpdk_backend *dpdk = dpdk_of(backend);
+
+	dpdk->scale = *scale;
+	dpdk_visit(dpdk, change_scale, &dpdk->scale);
+}
+
+struct shard_call {
+	shard_fn *fn;
+	void *argument;
+};
+
+static void call_shard(struct worker *worker, void *argument)
+{
+	const struct shard_call *call = argument;
+
+	call->fn(worker->shard, worker->now, call->argument);
+}
+
+static void call(struct backend *backend, shard_fn *fn, void *argument)
+{
+	dpdk_visit(dpdk_of(backend), call_shard, &(struct shard_call){fn, argument});
+}
+
+static time_ps soonest(struct backend *backend)
+{
+	return now(backend) + COMMAND_LEAD;
+}
+
+struct share_change {
+	const struct dpdk_port *port;
+	bool captures_sent, captures_received, down;
+};
+
+static void change_capture(struct worker *worker, void *argument)
+{
+	const struct share_change *change = argument;
+	struct port_share *share = change->port->shares[worker->index];
+
+	if (share) {
+		share->captures_sent = change->captures_sent;
+		share->captures_received = change->captures_received;
+	}
+}
+
+static void set_capture(struct backend *backend, uint32_t port, bool sent, bool received)
+{
+	struct dpdk_backend *dpdk = dpdk_of(backend);
+
+	dpdk_visit(dpdk, change_capture,
+	           &(struct share_change){.port = &dpdk->ports[port],
+	                                  .captures_sent = sent,
+	                                  .captures_received = received});
+}
+
+static void change_link(struct worker *worker, void *argument)
+{
+	const struct share_change *change = argument;
+	struct port_share *share = change->port->shares[worker->index];
+
+	if (share)
+		share->down = change->down;
+}
+
+static void set_link(struct backend *backend, uint32_t index, bool up)
+{
+	struct dpdk_backend *dpdk = dpdk_of(backend);
+	struct dpdk_port *port = &dpdk->ports[index];
+
+	dpdk_visit(dpdk, change_link, &(struct share_change){.port = port, .down = !up});
+	if (port->device && port->down == up)
+		device_set_link(port->device, up);
+	port->down = !up;
+}
+
+static unsigned hop_count(struct backend *backend G_GNUC_UNUSED, uint32_t from G_GNUC_UNUSED,
+                          uint32_t to G_GNUC_UNUSED)
+{
+	return 0;
+}
+
+static void free_backend(struct backend *backend)
+{
+	struct dpdk_backend *dpdk = dpdk_of(backend);
+
+	for (uint32_t i = 0; i < dpdk->worker_count; i++)
+		worker_stop(dpdk->workers[i]);
+	for (uint32_t i = 0; i < dpdk->plan->port_count; i++)
+		if (dpdk->ports[i].device && dpdk->ports[i].down)
+			device_set_link(dpdk->ports[i].device, true);
+	for (uint32_t i = 0; i < dpdk->worker_count; i++)
+		worker_free(dpdk->workers[i]);
+	dpdk_unplace(dpdk);
+	port_host_set_polling(dpdk->host, false);
+	g_array_unref(dpdk->records);
+	g_free(dpdk);
+}
+
+static const struct backend_ops dpdk_ops = {
+	.name = "wall",
+	.records = records,
+	.start = start,
+	.now = now,
+	.poll = poll_backend,
+	.call = call,
+	.soonest = soonest,
+	.is_quiet = dpdk_is_quiet,
+	.set_capture = set_capture,
+	.set_link = set_link,
+	.hop_count = hop_count,
+	.add_counters = dpdk_add_counters,
+	.report = dpdk_report,
+	.free = free_backend,
+};
+
+/* Wait for links, and forget what came, and what was counted, before this plan. */
+static bool prepare_devices(struct dpdk_backend *dpdk, GError **error)
+{
+	struct dpdk_port *end = dpdk->ports + dpdk->plan->port_count;
+
+	for (struct dpdk_port *port = dpdk->ports; port < end; port++)
+		if (port->device && !await_link(port->device, error))
+			return false;
+	port_host_set_polling(dpdk->host, true);
+	for (struct dpdk_port *port = dpdk->ports; port < end; port++) {
+		enum flow_control flow_control =
+			dpdk->plan->ports[port->index].settings.flow_control;
+
+		if (!port->device)
+			continue;
+		if (port->device->settings->pfc == PFC_BY_NIC && flow_control != FLOW_CONTROL_OFF)
+			nic_pause_enable(port->device, flow_control == FLOW_CONTROL_PFC);
+		device_drain(port->device);
+		device_add_counters(port->device, &port->counted_before);
+	}
+	return true;
+}
+
+struct backend *dpdk_backend_new(struct dpdk_host *host, const struct backend_request *request,
+                                 GError **error)
+{
+	struct dpdk_backend *dpdk = g_new0(struct dpdk_backend, 1);
+
+	dpdk->backend.ops = &dpdk_ops;
+	dpdk->host = host->ports;
+	dpdk->request = *request;
+	dpdk->plan = request->qp_map->plan;
+	dpdk->records = g_array_new(false, false, sizeof(struct record));
+	dpdk->worker_count = dpdk->host->cores->worker_count;
+	for (uint32_t i = 0; i < dpdk->worker_count; i++)
+		dpdk->workers[i] = worker_new(dpdk->host, i);
+	if (dpdk_place(dpdk, error) && prepare_devices(dpdk, error))
+		return &dpdk->backend;
+	free_backend(&dpdk->backend);
+	return NULL;
+}

@@ -1,0 +1,214 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What the workers and devices have counted, and the verdict on it. */
+
+#include "backend/dpdk/backend.h"
+#include "backend/dpdk/tables.h"
+
+TABLE_DEFINE(cores, CORES_COLUMNS, "One row for each poll core, on the wall clock");
+TABLE_DEFINE(devices, DEVICES_COLUMNS, "One row for each port's device, on the wall clock");
+
+/* The generator is the limit if it lost more than both of these. */
+#define SHORTFALL_PERCENT 1.0
+#define SHORTFALL_LEAST (20 * PS_PER_US)
+
+/* How long frames may take to arrive, and how long to put up with another's chatter. */
+#define RING_SETTLE PS_PER_MS
+#define NETWORK_SETTLE (100 * PS_PER_MS)
+#define LONGEST_SETTLE PS_PER_S
+
+/* A copy of what one worker has counted. */
+struct tally {
+	time_ps time;
+	struct worker_counters worker;
+	struct share_counters shares[]; /* by port */
+};
+
+static void fill_tally(struct worker *worker, void *argument)
+{
+	struct tally *tally = ((GPtrArray *)argument)->pdata[worker->index];
+
+	tally->time = worker->now;
+	tally->worker = worker->counters;
+	for (uint32_t i = 0; i < worker->share_count; i++)
+		tally->shares[worker->shares[i]->port->index] = worker->shares[i]->counters;
+}
+
+static GPtrArray *take_tallies(struct dpdk_backend *dpdk)
+{
+	GPtrArray *tallies = g_ptr_array_new_with_free_func(g_free);
+
+	for (uint32_t i = 0; i < dpdk->worker_count; i++)
+		g_ptr_array_add(tallies,
+		                g_malloc0(sizeof(struct tally) +
+		                          dpdk->plan->port_count * sizeof(struct share_counters)));
+	dpdk_visit(dpdk, fill_tally, tallies);
+	return tallies;
+}
+
+static void add_share(struct share_counters *sum, const struct share_counters *share)
+{
+	if (share->frames_tx)
+		sum->first_tx =
+			sum->frames_tx ? time_min(sum->first_tx, share->first_tx) : share->first_tx;
+	sum->frames_tx += share->frames_tx;
+	sum->frames_rx += share->frames_rx;
+	sum->handed_off += share->handed_off;
+	sum->stamped += share->stamped;
+	sum->last_tx = time_max(sum->last_tx, share->last_tx);
+	sum->last_rx = time_max(sum->last_rx, share->last_rx);
+	sum->shortfall = time_max(sum->shortfall, share->shortfall);
+	for (unsigned reason = 0; reason < DROP_REASON_COUNT; reason++)
+		sum->drops[reason] += share->drops[reason];
+	/* Only a port's lead worker takes pause frames. */
+	if (share->pause_reaction.count)
+		sum->pause_reaction = share->pause_reaction;
+}
+
+static struct share_counters port_total(const GPtrArray *tallies, uint32_t port)
+{
+	struct share_counters sum = {0};
+
+	for (guint i = 0; i < tallies->len; i++)
+		add_share(&sum, &((const struct tally *)tallies->pdata[i])->shares[port]);
+	return sum;
+}
+
+bool dpdk_is_quiet(struct backend *backend)
+{
+	struct dpdk_backend *dpdk = (struct dpdk_backend *)backend;
+	g_autoptr(GPtrArray) tallies = take_tallies(dpdk);
+	time_ps polled = TIME_NEVER;
+
+	for (uint32_t i = 0; i < dpdk->worker_count; i++) {
+		if (record_queue_peek(&dpdk->workers[i]->captured))
+			return false;
+		polled = time_min(polled, ((const struct tally *)tallies->pdata[i])->time);
+	}
+	for (uint32_t i = 0; i < dpdk->plan->port_count; i++) {
+		const struct device *device = dpdk->ports[i].device;
+		struct share_counters total = port_total(tallies, i);
+
+		if (device &&
+		    polled < time_min(time_max(total.last_tx, total.last_rx) +
+		                              (device->cable_peer ? RING_SETTLE : NETWORK_SETTLE),
+		                      total.last_tx + LONGEST_SETTLE))
+			return false;
+	}
+	return true;
+}
+
+void dpdk_add_counters(struct backend *backend, struct port_counters *ports)
+{
+	struct dpdk_backend *dpdk = (struct dpdk_backend *)backend;
+	g_autoptr(GPtrArray) tallies = take_tallies(dpdk);
+
+	for (uint32_t i = 0; i < dpdk->plan->port_count; i++) {
+		const struct dpdk_port *port = &dpdk->ports[i];
+		struct share_counters total = port_total(tallies, i);
+		const uint64_t *before = (const uint64_t *)&port->counted_before;
+
+		if (!port->device)
+			continue;
+		device_add_counters(port->device, &ports[i]);
+		for (size_t word = 0; word < sizeof(ports[i]) / sizeof(uint64_t); word++)
+			((uint64_t *)&ports[i])[word] -= before[word];
+		for (unsigned reason = 0; reason < DROP_REASON_COUNT; reason++)
+			ports[i].drops[reason] += total.drops[reason];
+	}
+}
+
+static double in_ns(time_ps time)
+{
+	return (double)time / PS_PER_NS;
+}
+
+static void report_core(const struct dpdk_backend *dpdk, uint32_t index, const struct tally *tally,
+                        struct row_sink *rows)
+{
+	const struct poll_core *core = &dpdk->workers[index]->core;
+	g_autofree char *locations =
+		core_plan_locations(dpdk->host->cores, dpdk->host->settings, index);
+	struct cores_row row = cores_row_absent();
+	struct share_counters sum = {0};
+	const struct worker_counters *counters = &tally->worker;
+
+	for (uint32_t port = 0; port < dpdk->plan->port_count; port++)
+		add_share(&sum, &tally->shares[port]);
+	row.process = dpdk->host->process;
+	row.worker = index;
+	if (core->cpu >= 0) {
+		row.cpu = core->cpu;
+		row.numa_node = core->node;
+	}
+	row.locations = locations;
+	if (counters->busy)
+		row.busy_percent = 100.0 * (double)counters->busy /
+		                   (double)(counters->busy_until - counters->busy_from);
+	row.frames_tx = (int64_t)sum.frames_tx;
+	row.frames_rx = (int64_t)sum.frames_rx;
+	row.handed_off = (int64_t)sum.handed_off;
+	row.longest_stall_ns = (int64_t)(counters->longest_round / PS_PER_NS);
+	rows->put(rows, cores_table(), &row);
+}
+
+static const char *pfc_text(const struct dpdk_backend *dpdk, const struct dpdk_port *port)
+{
+	if (port->device->settings->pfc == PFC_BY_NIC)
+		return "nic";
+	return dpdk->plan->ports[port->index].settings.flow_control == FLOW_CONTROL_OFF
+	               ? "off"
+	               : "software";
+}
+
+/* Returns whether the generator was the limit on this port. */
+static bool report_device(const struct dpdk_backend *dpdk, const struct dpdk_port *port,
+                          const struct share_counters *total, struct row_sink *rows)
+{
+	const struct delay_stats *reaction = &total->pause_reaction;
+	struct devices_row row = devices_row_absent();
+
+	row.port = dpdk->plan->ports[port->index].name;
+	row.process = dpdk->host->process;
+	row.device = port->device->settings->device;
+	row.cores = 0;
+	for (uint32_t i = 0; i < dpdk->worker_count; i++)
+		row.cores += port->shares[i] != NULL;
+	row.pfc = pfc_text(dpdk, port);
+	if (reaction->count) {
+		row.pause_reaction_mean_ns = (double)reaction->sum_ns / (double)reaction->count;
+		row.pause_reaction_max_ns = in_ns(reaction->max);
+	}
+	row.timestamps = total->stamped ? "nic" : "software";
+	row.ip_checksum = port->device->checks_ip_checksum ? "nic" : ABSENT_TEXT;
+	if (port->rate) {
+		row.catch_up_ns = in_ns(port->catch_up);
+		row.shortfall_ns = in_ns(total->shortfall);
+		row.shortfall_percent =
+			100 * row.shortfall_ns /
+			in_ns(time_max(total->last_tx - total->first_tx, total->shortfall) + 1);
+	}
+	rows->put(rows, devices_table(), &row);
+	return total->shortfall > SHORTFALL_LEAST && row.shortfall_percent > SHORTFALL_PERCENT;
+}
+
+void dpdk_report(struct backend *backend, struct row_sink *rows, struct backend_verdict *verdict)
+{
+	struct dpdk_backend *dpdk = (struct dpdk_backend *)backend;
+	g_autoptr(GPtrArray) tallies = take_tallies(dpdk);
+
+	*verdict = (struct backend_verdict){0};
+	for (uint32_t i = 0; i < dpdk->worker_count; i++) {
+		const struct tally *tally = tallies->pdata[i];
+
+		report_core(dpdk, i, tally, rows);
+		verdict->records_lost += tally->worker.records_lost;
+		verdict->captured_frames_lost += tally->worker.captured_frames_lost;
+	}
+	for (uint32_t i = 0; i < dpdk->plan->port_count; i++) {
+		struct share_counters total = port_total(tallies, i);
+
+		if (dpdk->ports[i].device)
+			verdict->generator_limited |=
+				report_device(dpdk, &dpdk->ports[i], &total, rows);
+	}
+}

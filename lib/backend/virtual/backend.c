@@ -1,0 +1,279 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Shards on the built-in fabric. All of this happens between its windows. */
+
+#include "backend/virtual/shard_clock.h"
+#include "base/compiler.h"
+#include "base/sets.h"
+
+#define POLL_US 1000
+#define PORTS_IN_CACHE 64
+#define STEPS_PER_CLOCK_READ 16
+
+static struct virtual_backend *self(struct backend *backend)
+{
+	return CONTAINER_OF(backend, struct virtual_backend, backend);
+}
+
+static time_ps now(struct backend *backend)
+{
+	return fabric_now(self(backend)->fabric);
+}
+
+static void call(struct backend *base, shard_fn *fn, void *argument)
+{
+	struct virtual_backend *backend = self(base);
+
+	for (uint32_t i = 0; i < base->placement.shard_count; i++) {
+		struct shard_clock *clock = &backend->clocks[i];
+		time_ps before = clock->deadline;
+
+		fn(clock->shard, now(base), argument);
+		if (shard_clock_deadline(clock) < before)
+			fabric_wake(backend->fabric, i, time_max(clock->deadline, now(base)));
+	}
+}
+
+static void advance(struct shard *shard, time_ps time, void *argument G_GNUC_UNUSED)
+{
+	shard_advance(shard, time);
+}
+
+static bool is_stalled(struct backend *base)
+{
+	struct virtual_backend *backend = self(base);
+
+	for (uint32_t i = 0; i < base->placement.shard_count; i++)
+		if (backend->clocks[i].deadline != TIME_NEVER)
+			return false;
+	return fabric_is_empty(backend->fabric);
+}
+
+static bool poll(struct backend *base, time_ps limit, GError **error)
+{
+	struct virtual_backend *backend = self(base);
+	gint64 end = g_get_monotonic_time() + POLL_US;
+
+	backend->must_return = false;
+	shard_clocks_deliver(backend);
+	for (unsigned steps = 1; !backend->must_return && now(base) < limit; steps++) {
+		bool moved = fabric_step(backend->fabric, time_min(limit, backend->next_sample));
+
+		if (now(base) >= backend->next_sample) {
+			backend->next_sample += backend->request.series_interval;
+			call(base, advance, NULL);
+			fabric_sample(backend->fabric, backend->request.rows);
+		}
+		shard_clocks_deliver(backend);
+		if (fabric_deadlock(backend->fabric))
+			return run_error(error, "%s", fabric_deadlock(backend->fabric));
+		if (!moved && limit == TIME_NEVER &&
+		    (backend->next_sample == TIME_NEVER || is_stalled(base)))
+			break;
+		if (steps % STEPS_PER_CLOCK_READ == 0 && g_get_monotonic_time() >= end)
+			break;
+	}
+	return true;
+}
+
+static struct record_sink *records(struct backend *backend, uint32_t index)
+{
+	return &self(backend)->clocks[index].sink;
+}
+
+static bool start(struct backend *base, struct shard **shards, GError **error G_GNUC_UNUSED)
+{
+	for (uint32_t i = 0; i < base->placement.shard_count; i++) {
+		struct shard_clock *clock = &self(base)->clocks[i];
+
+		clock->shard = shards[i];
+		for (uint32_t k = 0; k < clock->edge_count; k++)
+			clock->edges[k].nic = shard_port(shards[i], clock->edges[k].port);
+	}
+	call(base, advance, NULL);
+	return true;
+}
+
+static bool is_quiet(struct backend *backend)
+{
+	return fabric_is_empty(self(backend)->fabric);
+}
+
+static void set_capture(struct backend *backend, uint32_t port, bool sent, bool received)
+{
+	self(backend)->edge_of_port[port]->captures_sent = sent;
+	self(backend)->edge_of_port[port]->captures_received = received;
+}
+
+static void set_link(struct backend *backend, uint32_t port, bool up)
+{
+	fabric_set_link(self(backend)->fabric, port, up);
+}
+
+static unsigned hop_count(struct backend *backend, uint32_t from, uint32_t to)
+{
+	return fabric_hop_count(self(backend)->fabric, from, to);
+}
+
+static void add_counters(struct backend *backend G_GNUC_UNUSED,
+                         struct port_counters *ports G_GNUC_UNUSED)
+{
+	/* There are no devices to count anything. */
+}
+
+static void report(struct backend *backend, struct row_sink *rows, struct backend_verdict *verdict)
+{
+	*verdict = (struct backend_verdict){0};
+	fabric_report(self(backend)->fabric, rows);
+}
+
+static void free_backend(struct backend *base)
+{
+	struct virtual_backend *backend = self(base);
+
+	if (backend->fabric)
+		fabric_free(backend->fabric);
+	for (uint32_t i = 0; i < base->placement.shard_count; i++) {
+		g_array_unref(backend->clocks[i].records);
+		g_array_unref(backend->clocks[i].frames);
+	}
+	g_array_unref(backend->frames);
+	g_free(backend->clocks);
+	g_free(backend->edges);
+	g_free(backend->edge_of_port);
+	g_free(backend->has_output);
+	g_free(backend->ports);
+	g_free(backend->addresses);
+	g_free(base->placement.shard_of_nic);
+	g_free(base->placement.shard_of_port);
+	g_free(backend);
+}
+
+static const struct backend_ops ops = {
+	.name = "virtual",
+	.records = records,
+	.start = start,
+	.now = now,
+	.poll = poll,
+	.call = call,
+	.soonest = now,
+	.is_quiet = is_quiet,
+	.set_capture = set_capture,
+	.set_link = set_link,
+	.hop_count = hop_count,
+	.add_counters = add_counters,
+	.report = report,
+	.free = free_backend,
+	.is_stalled = is_stalled,
+};
+
+/* A shard for each set of ports that ranks or interconnects join. */
+static struct shard_placement place(const struct qp_map *qp_map)
+{
+	const struct plan *plan = qp_map->plan;
+	g_autofree uint32_t *sets = sets_new(plan->port_count);
+	struct shard_placement placement = {.shard_of_nic = g_new(uint32_t, plan->nic_count),
+	                                    .shard_of_port = g_new(uint32_t, plan->port_count)};
+
+	for (uint32_t nic = 0; nic < plan->nic_count; nic++)
+		sets_join(sets, plan->nics[nic].port, plan->nics[qp_map->nic_groups[nic]].port);
+	for (uint32_t port = 0; port < plan->port_count; port++) {
+		uint32_t lowest = sets_lowest(sets, port);
+
+		placement.shard_of_port[port] =
+			lowest == port ? placement.shard_count++ : placement.shard_of_port[lowest];
+	}
+	for (uint32_t nic = 0; nic < plan->nic_count; nic++)
+		placement.shard_of_nic[nic] = placement.shard_of_port[plan->nics[nic].port];
+	return placement;
+}
+
+static void add_clocks(struct virtual_backend *backend, uint32_t port_count)
+{
+	const struct shard_placement *placement = &backend->backend.placement;
+	struct edge_port *edges = backend->edges = g_new0(struct edge_port, port_count);
+
+	backend->clocks = g_new0(struct shard_clock, placement->shard_count);
+	backend->has_output = g_new0(bool, placement->shard_count);
+	backend->edge_of_port = g_new(struct edge_port *, port_count);
+	for (uint32_t port = 0; port < port_count; port++)
+		backend->clocks[placement->shard_of_port[port]].edge_count++;
+	for (uint32_t i = 0; i < placement->shard_count; i++) {
+		uint32_t edge_count = backend->clocks[i].edge_count;
+
+		backend->clocks[i] = (struct shard_clock){
+			.edges = edges,
+			.deadline = TIME_NEVER,
+			.sink = {shard_clock_keep_record},
+			.backend = backend,
+			.records = g_array_new(false, false, sizeof(struct record)),
+			.frames = g_array_new(false, false, sizeof(struct captured_frame)),
+		};
+		edges += edge_count;
+	}
+	for (uint32_t port = 0; port < port_count; port++) {
+		struct shard_clock *clock = &backend->clocks[placement->shard_of_port[port]];
+
+		backend->edge_of_port[port] = &clock->edges[clock->edge_count++];
+		backend->edge_of_port[port]->port = port;
+	}
+}
+
+static struct fabric_edge describe_edge(struct virtual_backend *backend,
+                                        const struct qp_map *qp_map)
+{
+	const struct plan *plan = qp_map->plan;
+	struct fabric_edge edge = {
+		.ports = backend->ports = g_new(struct fabric_host_port, plan->port_count),
+		.port_count = plan->port_count,
+		.addresses = backend->addresses = g_new(struct fabric_address, plan->nic_count),
+		.address_count = plan->nic_count,
+		.shard_count = backend->backend.placement.shard_count,
+		.buffer_bytes = FRAME_HEAD_BYTES,
+		.run_shard = shard_clock_run,
+		.prefetch_shard = plan->port_count > PORTS_IN_CACHE ? shard_clock_prefetch : NULL,
+		.context = backend,
+	};
+
+	for (uint32_t i = 0; i < plan->port_count; i++) {
+		const struct plan_port *port = &plan->ports[i];
+
+		backend->ports[i] = (struct fabric_host_port){
+			.name = port->name,
+			.speed_bps = port->settings.line_rate_bps,
+			.pfc = port->settings.flow_control == FLOW_CONTROL_PFC,
+			.shard = backend->backend.placement.shard_of_port[i]};
+		edge.max_frame_bytes = MAX(edge.max_frame_bytes, qp_map_max_frame(qp_map, i));
+	}
+	for (uint32_t i = 0; i < plan->nic_count; i++) {
+		const struct nic_settings *nic = &plan->nics[i].settings;
+
+		backend->addresses[i] = (struct fabric_address){plan->nics[i].port, nic->mac,
+		                                                nic->ip, nic->gateway, nic->vlan};
+	}
+	for (uint32_t qp = 0; qp < qp_map->qp_count; qp++)
+		if (qp_map_uses_cm(qp_map, qp))
+			edge.buffer_bytes = FRAME_CM_HEAD_BYTES;
+	return edge;
+}
+
+struct backend *virtual_backend_new(const struct testbed *testbed,
+                                    const struct backend_request *request, GError **error)
+{
+	const struct qp_map *qp_map = request->qp_map;
+	struct virtual_backend *backend = g_new0(struct virtual_backend, 1);
+
+	backend->backend = (struct backend){.ops = &ops, .placement = place(qp_map)};
+	backend->request = *request;
+	backend->next_sample = request->series_interval ? request->series_interval : TIME_NEVER;
+	backend->frames = g_array_new(false, false, sizeof(struct captured_frame));
+	add_clocks(backend, qp_map->plan->port_count);
+
+	struct fabric_edge edge = describe_edge(backend, qp_map);
+
+	backend->fabric =
+		fabric_new(testbed->fabric, &edge, qp_map->seed, MAX(request->threads, 1), error);
+	if (backend->fabric)
+		return &backend->backend;
+	free_backend(&backend->backend);
+	return NULL;
+}

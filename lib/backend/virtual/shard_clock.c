@@ -1,0 +1,162 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* One shard within one window of the fabric, and the records and frames that it keeps until the
+ * window ends. */
+
+#include "backend/virtual/shard_clock.h"
+
+#include "base/compiler.h"
+
+static void announce(struct shard_clock *clock)
+{
+	clock->backend->has_output[clock - clock->backend->clocks] = true;
+	atomic_store_explicit(&clock->backend->any_output, true, memory_order_relaxed);
+}
+
+void shard_clock_keep_record(struct record_sink *sink, const struct record *record)
+{
+	struct shard_clock *clock = CONTAINER_OF(sink, struct shard_clock, sink);
+
+	g_array_append_vals(clock->records, record, 1);
+	announce(clock);
+}
+
+static void keep_frames(struct shard_clock *clock, uint32_t port, bool received,
+                        const struct frame *frames, unsigned count)
+{
+	for (unsigned i = 0; i < count; i++) {
+		struct captured_frame captured = {
+			.frame = frames[i], .port = port, .received = received};
+
+		memcpy(captured.data, frames[i].data, frames[i].stored);
+		g_array_append_val(clock->frames, captured);
+		announce(clock);
+	}
+}
+
+static void transmit(struct shard_clock *clock, struct edge_port *edge, time_ps now, time_ps until)
+{
+	struct fabric *fabric = clock->backend->fabric;
+
+	while (time_max(nic_port_deadline(edge->nic), now) < until) {
+		uint8_t *const *buffers;
+		struct frame *frames;
+		unsigned room = fabric_reserve(fabric, edge->port, &buffers, &frames);
+		unsigned count = nic_port_transmit(edge->nic, now, until, buffers, frames, room);
+
+		if (edge->captures_sent)
+			keep_frames(clock, edge->port, false, frames, count);
+		fabric_send(fabric, edge->port, count);
+		if (count < room)
+			break;
+	}
+}
+
+time_ps shard_clock_deadline(struct shard_clock *clock)
+{
+	clock->deadline = shard_deadline(clock->shard);
+	for (uint32_t i = 0; i < clock->edge_count; i++)
+		clock->deadline = time_min(clock->deadline, nic_port_deadline(clock->edges[i].nic));
+	return clock->deadline;
+}
+
+/* Sending catches up with each arrival that could change it, so every effect is on time. */
+time_ps shard_clock_run(void *context, uint32_t index, time_ps now, time_ps until)
+{
+	struct virtual_backend *backend = context;
+	struct shard_clock *clock = &backend->clocks[index];
+	struct edge_port *edges = clock->edges, *end = edges + clock->edge_count;
+
+	for (struct edge_port *edge = edges; edge < end; edge++) {
+		edge->count = fabric_arrivals(backend->fabric, edge->port, until, &edge->arrivals);
+		edge->taken = 0;
+		if (edge->captures_received)
+			keep_frames(clock, edge->port, true, edge->arrivals, edge->count);
+	}
+	for (time_ps next; now < until; now = next) {
+		next = until;
+		for (struct edge_port *edge = edges; edge < end; edge++) {
+			if (edge->taken < edge->count)
+				edge->taken +=
+					nic_port_receive(edge->nic, edge->arrivals + edge->taken,
+				                         edge->count - edge->taken, now);
+			if (edge->taken < edge->count)
+				next = time_min(next, edge->arrivals[edge->taken].time);
+		}
+
+		time_ps due = shard_deadline(clock->shard);
+
+		for (; due <= now; due = shard_deadline(clock->shard))
+			shard_advance(clock->shard, now);
+		next = time_min(next, due);
+		for (struct edge_port *edge = edges; edge < end; edge++)
+			transmit(clock, edge, now, next);
+	}
+	for (struct edge_port *edge = edges; edge < end; edge++)
+		fabric_consume(backend->fabric, edge->port, edge->count);
+	return shard_clock_deadline(clock);
+}
+
+void shard_clock_prefetch(void *context, uint32_t index, unsigned pass)
+{
+	const struct shard_clock *clock = &((struct virtual_backend *)context)->clocks[index];
+
+	if (pass == 0) {
+		prefetch_bytes(clock, sizeof(*clock));
+		return;
+	}
+	if (pass == 1) {
+		prefetch_bytes(clock->edges, sizeof(*clock->edges));
+		prefetch(clock->shard);
+		return;
+	}
+	if (pass == 2)
+		shard_prefetch(clock->shard);
+	nic_port_prefetch(clock->edges->nic, pass - 2);
+}
+
+static int by_time(const void *a, const void *b)
+{
+	const struct captured_frame *left = a, *right = b;
+
+	return (left->frame.time > right->frame.time) - (left->frame.time < right->frame.time);
+}
+
+static void deliver_frames(struct virtual_backend *backend)
+{
+	g_array_sort(backend->frames, by_time);
+	for (guint i = 0; i < backend->frames->len; i++) {
+		struct captured_frame *captured =
+			&g_array_index(backend->frames, struct captured_frame, i);
+
+		captured->frame.data = captured->data;
+		backend->request.frames->put(backend->request.frames, captured->port,
+		                             captured->received, &captured->frame);
+	}
+	g_array_set_size(backend->frames, 0);
+}
+
+/* In the order of the shards, whichever threads ran them. */
+void shard_clocks_deliver(struct virtual_backend *backend)
+{
+	bool *end = backend->has_output + backend->backend.placement.shard_count;
+
+	if (!atomic_load_explicit(&backend->any_output, memory_order_relaxed))
+		return;
+	atomic_store_explicit(&backend->any_output, false, memory_order_relaxed);
+	for (bool *flag = backend->has_output; (flag = memchr(flag, true, (size_t)(end - flag)));) {
+		struct shard_clock *clock = &backend->clocks[flag - backend->has_output];
+
+		*flag = false;
+		for (guint i = 0; i < clock->records->len; i++) {
+			const struct record *record =
+				&g_array_index(clock->records, struct record, i);
+
+			backend->must_return |= record->kind <= RECORD_QP_FAILED;
+			backend->request.records->put(backend->request.records, record);
+		}
+		g_array_append_vals(backend->frames, clock->frames->data, clock->frames->len);
+		g_array_set_size(clock->records, 0);
+		g_array_set_size(clock->frames, 0);
+	}
+	deliver_frames(backend);
+}

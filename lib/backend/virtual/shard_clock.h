@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* The parts of the virtual backend. Each shard has its own clock state. */
+
+#include <stdatomic.h>
+
+#include "backend/backend.h"
+#include "fabric/fabric.h"
+#include "shard/shard.h"
+
+struct edge_port {
+	struct nic_port *nic;
+	const struct frame *arrivals;
+	unsigned count, taken;
+	uint32_t port;
+	bool captures_sent, captures_received;
+};
+
+struct captured_frame {
+	struct frame frame;
+	uint32_t port;
+	bool received;
+	uint8_t data[FRAME_CM_HEAD_BYTES];
+};
+
+struct shard_clock {
+	struct shard *shard;
+	struct edge_port *edges;
+	uint32_t edge_count;
+	time_ps deadline;
+	struct record_sink sink;
+	struct virtual_backend *backend;
+	GArray *records, *frames; /* of this window */
+};
+
+struct virtual_backend {
+	struct backend backend;
+	struct backend_request request;
+	struct fabric *fabric;
+	struct shard_clock *clocks;
+	struct edge_port *edges;
+	struct edge_port **edge_of_port;
+	bool *has_output; /* of each shard */
+	atomic_bool any_output;
+	bool must_return; /* the session has a decision to make */
+	time_ps next_sample;
+	GArray *frames;
+	struct fabric_host_port *ports;
+	struct fabric_address *addresses;
+};
+
+/* For the fabric, whose context is the backend. Different shards may run at once. */
+time_ps shard_clock_run(void *context, uint32_t index, time_ps now, time_ps until);
+void shard_clock_prefetch(void *context, uint32_t index, unsigned pass);
+
+void shard_clock_keep_record(struct record_sink *sink, const struct record *record);
+
+/* Bring `deadline` up to date, and return it. */
+time_ps shard_clock_deadline(struct shard_clock *clock);
+
+/* Between windows: pass on the records and frames that the shards have kept. */
+void shard_clocks_deliver(struct virtual_backend *backend);

@@ -1,0 +1,5 @@
+sources += files(
+  'plan.c',
+  'qp_map.c',
+  'testbed.c',
+)

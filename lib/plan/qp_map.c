@@ -1,0 +1,261 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "plan/qp_map.h"
+
+#include "base/sets.h"
+#include "roce/qp.h"
+
+#define FIRST_QP_NUMBER 0x100
+#define BUFFER_ADDRESS UINT64_C(0x7f0000000000)
+
+/* Streams of the seed, apart from those that the fabric's nodes use. */
+#define STREAM_UDP_PORTS (UINT64_C(1) << 62)
+#define STREAM_FIRST_QP (STREAM_UDP_PORTS + 1)
+
+static const struct channel *channel_of(const struct qp_map *qp_map, uint32_t qp)
+{
+	return qp < qp_map_plan_qp(qp_map, 0) ? &qp_map->channel_map.channels[qp / 2] : NULL;
+}
+
+const struct plan_qp *qp_map_configured_qp(const struct qp_map *qp_map, uint32_t qp)
+{
+	return channel_of(qp_map, qp) ? NULL : &qp_map->plan->qps[qp - qp_map_plan_qp(qp_map, 0)];
+}
+
+uint32_t qp_map_nic(const struct qp_map *qp_map, uint32_t qp)
+{
+	const struct channel *channel = channel_of(qp_map, qp);
+
+	return channel ? channel->nic[qp % 2] : qp_map_configured_qp(qp_map, qp)->nic;
+}
+
+uint32_t qp_map_peer(const struct qp_map *qp_map, uint32_t qp)
+{
+	const struct plan_qp *configured = qp_map_configured_qp(qp_map, qp);
+
+	if (!configured)
+		return qp ^ 1;
+	return configured->remote == NO_INDEX ? NO_INDEX
+	                                      : qp_map_plan_qp(qp_map, configured->remote);
+}
+
+static bool renews(const struct qp_map *qp_map, const struct channel *channel)
+{
+	return !channel->is_control &&
+	       !qp_map->plan->workload.operations[channel->operation].transport.reuse_qps;
+}
+
+static struct qp_identity identity_of(const struct qp_map *qp_map, uint32_t qp)
+{
+	struct random random = random_stream(qp_map->seed, STREAM_FIRST_QP + qp);
+	uint64_t bits = random_next(&random);
+
+	return (struct qp_identity){.number = qp_map->qp_numbers[qp],
+	                            .first_psn = bits & PSN_MASK,
+	                            .key = (uint32_t)(bits >> 32),
+	                            .address = BUFFER_ADDRESS};
+}
+
+/* A permutation of the 16,384 ephemeral ports, so that as many QPs in a row all differ. */
+static uint16_t udp_port_of(const struct qp_map *qp_map, uint32_t qp)
+{
+	struct random random = random_stream(qp_map->seed, STREAM_UDP_PORTS);
+	uint64_t bits = random_next(&random);
+
+	return (uint16_t)(EPHEMERAL_PORTS | (bits + qp * (bits >> 32 | 1)));
+}
+
+struct qp_settings qp_map_settings(const struct qp_map *qp_map, uint32_t qp)
+{
+	const struct channel *channel = channel_of(qp_map, qp);
+
+	if (!channel) {
+		const struct plan_qp *configured = qp_map_configured_qp(qp_map, qp);
+		struct qp_settings settings = configured->settings;
+
+		if (configured->draws_udp_port)
+			settings.udp_source_port = udp_port_of(qp_map, qp);
+		return settings;
+	}
+
+	const struct plan_nic *own = &qp_map->plan->nics[channel->nic[qp % 2]];
+	const struct plan_nic *peer = &qp_map->plan->nics[channel->nic[1 - qp % 2]];
+
+	return (struct qp_settings){
+		.local = identity_of(qp_map, qp),
+		.remote = identity_of(qp_map, qp ^ 1),
+		.remote_ip = peer->settings.ip,
+		.mtu = MIN(own->ib_mtu, peer->ib_mtu),
+		.udp_source_port = own->udp_source_port < 0 ? udp_port_of(qp_map, qp)
+	                                                    : (uint16_t)own->udp_source_port,
+		.data_class = own->data_class,
+		.renew = renews(qp_map, channel),
+		.renew_udp_port = own->udp_source_port < 0,
+	};
+}
+
+static bool number_qps(struct qp_map *qp_map, GError **error)
+{
+	const struct plan *plan = qp_map->plan;
+	g_autofree uint32_t *used = g_new0(uint32_t, plan->nic_count);
+
+	for (uint32_t i = 0; i < plan->qp_count; i++) {
+		uint32_t number = plan->qps[i].settings.local.number;
+
+		qp_map->qp_numbers[qp_map_plan_qp(qp_map, i)] = number;
+		if (number < QP_SLOT_MASK / 2)
+			used[plan->qps[i].nic] = MAX(used[plan->qps[i].nic], number);
+	}
+	for (uint32_t qp = 0; qp < qp_map_plan_qp(qp_map, 0); qp++) {
+		uint32_t nic = qp_map_nic(qp_map, qp);
+
+		qp_map->qp_numbers[qp] = used[nic] = MAX(used[nic] + 1, FIRST_QP_NUMBER);
+		if (used[nic] > QP_SLOT_MASK && renews(qp_map, channel_of(qp_map, qp)))
+			return input_error(error,
+			                   "%s: with reuse_qps false, a NIC has room for %u QPs",
+			                   plan->nics[nic].name, QP_SLOT_MASK - FIRST_QP_NUMBER);
+	}
+	return true;
+}
+
+static bool find_impaired_qp(struct qp_map *qp_map, uint32_t index, GError **error)
+{
+	const struct plan *plan = qp_map->plan;
+	const struct plan_impairment *impairment = &plan->impairments[index];
+	uint32_t flows = 0;
+
+	for (uint32_t qp = 0; qp < qp_map_plan_qp(qp_map, 0); qp++) {
+		const struct channel *channel = channel_of(qp_map, qp);
+
+		if (!channel->is_control && channel->sends[qp % 2] &&
+		    channel->nic[qp % 2] == impairment->source_nic &&
+		    channel->nic[1 - qp % 2] == impairment->destination_nic &&
+		    flows++ == impairment->flow_index) {
+			qp_map->impaired_qps[index] = qp;
+			return true;
+		}
+	}
+	return input_error(error,
+	                   "collective_communications.impairments: flow_index is %u, but %s sends "
+	                   "%u flows to %s",
+	                   impairment->flow_index, plan->nics[impairment->source_nic].ethernet_name,
+	                   flows, plan->nics[impairment->destination_nic].ethernet_name);
+}
+
+static void widen(struct qp_map *qp_map, uint32_t port, uint32_t frame_bytes)
+{
+	qp_map->max_frames[port] = MAX(qp_map->max_frames[port], frame_bytes);
+}
+
+static uint32_t longest_frame(const struct nic_settings *nic, uint32_t mtu, enum opcode opcode)
+{
+	return ETHERNET_BYTES + (nic->vlan.tpid ? VLAN_BYTES : 0) +
+	       (ip_is_v4(&nic->ip) ? IPV4_BYTES : IPV6_BYTES) + UDP_BYTES +
+	       opcode_info[opcode].header_bytes + mtu + ICRC_BYTES;
+}
+
+static void measure_frames(struct qp_map *qp_map)
+{
+	const struct plan *plan = qp_map->plan;
+
+	for (uint32_t port = 0; port < plan->port_count; port++)
+		widen(qp_map, port, FRAME_CM_HEAD_BYTES);
+	for (uint32_t qp = 0; qp < qp_map->qp_count; qp++) {
+		const struct plan_qp *configured = qp_map_configured_qp(qp_map, qp);
+		const struct plan_nic *nic = &plan->nics[qp_map_nic(qp_map, qp)];
+
+		widen(qp_map, nic->port,
+		      configured ? longest_frame(&nic->settings, configured->settings.mtu,
+		                                 OPCODE_WRITE_ONLY_IMMEDIATE)
+		                 : longest_frame(&nic->settings, nic->ib_mtu, OPCODE_WRITE_FIRST));
+	}
+	for (uint32_t i = 0; i < plan->raw_flow_count; i++) {
+		const struct raw_flow_settings *flow = &plan->raw_flows[i];
+
+		widen(qp_map, flow->tx_port, flow->frame_bytes - FCS_BYTES);
+		for (uint32_t k = 0; k < flow->rx_port_count; k++)
+			widen(qp_map, flow->rx_ports[k], flow->frame_bytes - FCS_BYTES);
+	}
+}
+
+static uint32_t *group_nics(const struct qp_map *qp_map)
+{
+	const struct plan *plan = qp_map->plan;
+	const struct workload *workload = &plan->workload;
+	uint32_t *groups = sets_new(plan->nic_count);
+	g_autofree uint32_t *nic_of_host = g_new(uint32_t, workload->host_count);
+
+	for (uint32_t r = 0; r < workload->rank_count; r++)
+		nic_of_host[workload->ranks[r].host] = workload->ranks[r].nics[0];
+	for (uint32_t r = 0; r < workload->rank_count; r++) {
+		const struct rank *rank = &workload->ranks[r];
+
+		for (uint32_t i = 0; i < rank->nic_count; i++)
+			sets_join(groups, rank->nics[i],
+			          workload->interconnect_bps > 0 ? nic_of_host[rank->host]
+			                                         : rank->nics[0]);
+	}
+	for (uint32_t nic = 0; nic < plan->nic_count; nic++)
+		groups[nic] = sets_lowest(groups, nic);
+	return groups;
+}
+
+bool qp_map_build(const struct plan *plan, uint64_t seed, struct qp_map *qp_map, GError **error)
+{
+	*qp_map = (struct qp_map){.plan = plan, .seed = seed};
+	if (!channel_map_plan(&plan->workload, PLAN_MAX_QPS - plan->qp_count, &qp_map->channel_map,
+	                      error))
+		return false;
+	qp_map->qp_count = qp_map_plan_qp(qp_map, plan->qp_count);
+	qp_map->qp_numbers = g_new(uint32_t, qp_map->qp_count);
+	qp_map->impaired_qps = g_new(uint32_t, plan->impairment_count);
+	qp_map->max_frames = g_new0(uint32_t, plan->port_count);
+	qp_map->nic_groups = group_nics(qp_map);
+	measure_frames(qp_map);
+
+	bool ok = number_qps(qp_map, error);
+
+	for (uint32_t i = 0; ok && i < plan->impairment_count; i++)
+		ok = find_impaired_qp(qp_map, i, error);
+	if (!ok)
+		qp_map_clear(qp_map);
+	return ok;
+}
+
+void qp_map_clear(struct qp_map *qp_map)
+{
+	channel_map_clear(&qp_map->channel_map);
+	g_free(qp_map->qp_numbers);
+	g_free(qp_map->impaired_qps);
+	g_free(qp_map->max_frames);
+	g_free(qp_map->nic_groups);
+	*qp_map = (struct qp_map){0};
+}
+
+uint32_t qp_map_max_frame(const struct qp_map *qp_map, uint32_t port)
+{
+	return qp_map->max_frames[port];
+}
+
+bool qp_map_uses_cm(const struct qp_map *qp_map, uint32_t qp)
+{
+	const struct channel *channel = channel_of(qp_map, qp);
+
+	return channel ? qp_map->plan->workload.operations[channel->operation].transport.use_cm
+	               : qp_map_configured_qp(qp_map, qp)->use_cm;
+}
+
+char *qp_map_describe(const struct qp_map *qp_map, uint32_t qp)
+{
+	const struct plan *plan = qp_map->plan;
+	const struct channel *channel = channel_of(qp_map, qp);
+	struct qp_settings settings = qp_map_settings(qp_map, qp);
+
+	if (!channel)
+		return g_strdup_printf("QP %u (%s) to %s", settings.local.number,
+		                       qp_map_configured_qp(qp_map, qp)->name,
+		                       ip_text(&settings.remote_ip).text);
+	return g_strdup_printf(
+		"rank %u, QP %u to rank %u (%s)", plan->workload.ranks[channel->rank[qp % 2]].id,
+		settings.local.number, plan->workload.ranks[channel->rank[1 - qp % 2]].id,
+		ip_text(&settings.remote_ip).text);
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* Every QP of a loaded plan: two for each of the collectives' connections, then the plan's own. */
+
+#include "coll/channel_map.h"
+#include "plan/plan.h"
+
+struct qp_map {
+	const struct plan *plan;
+	uint64_t seed;
+	struct channel_map channel_map;
+	uint32_t qp_count;
+	uint32_t *qp_numbers;
+	uint32_t *max_frames;
+	uint32_t *nic_groups;   /* the lowest NIC that a rank or an interconnect joins each to */
+	uint32_t *impaired_qps; /* the sending end that each of the plan's impairments names */
+};
+
+bool qp_map_build(const struct plan *plan, uint64_t seed, struct qp_map *qp_map, GError **error);
+void qp_map_clear(struct qp_map *qp_map);
+
+static inline uint32_t qp_map_plan_qp(const struct qp_map *qp_map, uint32_t plan_qp)
+{
+	return 2 * qp_map->channel_map.count + plan_qp;
+}
+
+uint32_t qp_map_nic(const struct qp_map *qp_map, uint32_t qp);
+
+/* The other end, or NO_INDEX if that is not rocemu. */
+uint32_t qp_map_peer(const struct qp_map *qp_map, uint32_t qp);
+struct qp_settings qp_map_settings(const struct qp_map *qp_map, uint32_t qp);
+
+/* The longest frame that the port sends or expects, without its FCS. */
+uint32_t qp_map_max_frame(const struct qp_map *qp_map, uint32_t port);
+
+/* NULL for a collective's QP. */
+const struct plan_qp *qp_map_configured_qp(const struct qp_map *qp_map, uint32_t qp);
+bool qp_map_uses_cm(const struct qp_map *qp_map, uint32_t qp);
+
+/* For messages: "rank 3, QP 256 to rank 4 (198.18.0.5)". The caller frees it. */
+char *qp_map_describe(const struct qp_map *qp_map, uint32_t qp);

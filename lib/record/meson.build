@@ -1,0 +1,7 @@
+sources += files(
+  'ports.c',
+  'qps.c',
+  'recorder.c',
+  'rounds.c',
+  'transfers.c',
+)

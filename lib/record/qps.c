@@ -1,0 +1,250 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "record/state.h"
+
+/* The columns and the counters have the same names. */
+#define ADD_SOURCE(name, type, help) sum->source.name += counters->source.name;
+#define ADD_DESTINATION(name, type, help) sum->destination.name += counters->destination.name;
+#define SET_SOURCE(name, type, help) row.name = (int64_t)source_->name;
+#define SET_DESTINATION(name, type, help) row.name = (int64_t)destination_->name;
+
+/* Fill in the QP_TRAFFIC_COLUMNS of `row`. An end that is not rocemu is NULL. */
+#define SET_TRAFFIC_COLUMNS(source, destination)                                    \
+	do {                                                                        \
+		const struct qp_source_counters *source_ = (source);                \
+		const struct qp_destination_counters *destination_ = (destination); \
+		if (source_) {                                                      \
+			QP_SOURCE_COLUMNS(SET_SOURCE)                               \
+			SET_DELAY_COLUMNS(row, &source_->latency);                  \
+			row.rtt_ns = delay_mean_ns(&source_->rtt);                  \
+		}                                                                   \
+		if (destination_) {                                                 \
+			QP_DESTINATION_COLUMNS(SET_DESTINATION)                     \
+		}                                                                   \
+		if (source_ && destination_)                                        \
+			row.frames_delta = row.frames_tx - row.frames_rx;           \
+	} while (0)
+
+/* One direction of a QP. What an end lacks is absent. */
+struct direction {
+	const char *qp_name;
+	int64_t rank[2], number[2], nic[2]; /* of the source, then the destination */
+};
+
+#define SET_QP_NAME_COLUMNS(row, direction)                      \
+	do {                                                     \
+		(row).qp_name = (direction).qp_name;             \
+		(row).source_rank = (direction).rank[0];         \
+		(row).destination_rank = (direction).rank[1];    \
+		(row).source_qp_id = (direction).number[0];      \
+		(row).destination_qp_id = (direction).number[1]; \
+		(row).source_nic = (direction).nic[0];           \
+		(row).destination_nic = (direction).nic[1];      \
+	} while (0)
+
+static void delay_stats_merge(struct delay_stats *sum, const struct delay_stats *stats)
+{
+	if (!stats->count)
+		return;
+	sum->min = sum->count ? time_min(sum->min, stats->min) : stats->min;
+	sum->max = time_max(sum->max, stats->max);
+	sum->count += stats->count;
+	sum->sum_ns += stats->sum_ns;
+}
+
+void qp_counters_add(struct qp_counters *sum, const struct qp_counters *counters)
+{
+	QP_SOURCE_COLUMNS(ADD_SOURCE)
+	QP_DESTINATION_COLUMNS(ADD_DESTINATION)
+	delay_stats_merge(&sum->source.latency, &counters->source.latency);
+	delay_stats_merge(&sum->source.rtt, &counters->source.rtt);
+}
+
+/* One of the two may be NO_INDEX, for a peer that is not rocemu. */
+static struct direction direction_of(const struct recorder *recorder, uint32_t source,
+                                     uint32_t destination)
+{
+	const struct qp_map *qp_map = recorder->qp_map;
+	const uint32_t ends[2] = {source, destination}, first_plan_qp = qp_map_plan_qp(qp_map, 0);
+	uint32_t ours = source != NO_INDEX ? source : destination;
+	const struct plan_qp *spelt =
+		ours >= first_plan_qp ? &recorder->plan->qps[ours - first_plan_qp] : NULL;
+	struct direction direction = {.qp_name = spelt ? spelt->name : NULL};
+
+	for (int end = 0; end < 2; end++) {
+		uint32_t qp = ends[end];
+
+		direction.rank[end] = direction.number[end] = direction.nic[end] = ABSENT_INT;
+		if (qp != NO_INDEX) {
+			direction.number[end] = qp_map->qp_numbers[qp];
+			direction.nic[end] = qp_map_nic(qp_map, qp);
+		} else if (spelt && !spelt->use_cm) {
+			direction.number[end] = spelt->settings.remote.number;
+		}
+		if (!spelt)
+			direction.rank[end] =
+				recorder->plan->workload
+					.ranks[qp_map->channel_map.channels[qp / 2].rank[qp % 2]]
+					.id;
+	}
+	return direction;
+}
+
+/* `row` comes with its operation and its counters. Keys order the rows by size, then by QP. */
+static void write_qpair(struct recorder *recorder, struct qpairs_row row, uint32_t size_index,
+                        uint32_t source, uint32_t destination)
+{
+	const struct plan *plan = recorder->plan;
+	bool inbound = source == NO_INDEX;
+	uint32_t ours = inbound ? destination : source;
+	struct qp_settings settings = qp_map_settings(recorder->qp_map, ours);
+	struct address_text local =
+		ip_text(&plan->nics[qp_map_nic(recorder->qp_map, ours)].settings.ip);
+	struct address_text remote = ip_text(&settings.remote_ip);
+	struct direction direction = direction_of(recorder, source, destination);
+
+	SET_QP_NAME_COLUMNS(row, direction);
+	row.source_ip = inbound ? remote.text : local.text;
+	row.destination_ip = inbound ? local.text : remote.text;
+	if (!inbound) {
+		row.source_port = plan->ports[recorder_qp_port(recorder, source)].name;
+		row.udp_source_port = settings.udp_source_port;
+	}
+	if (destination != NO_INDEX)
+		row.destination_port = plan->ports[recorder_qp_port(recorder, destination)].name;
+	results_replace(recorder->results, qpairs_table(),
+	                ((uint64_t)size_index * recorder->qp_map->qp_count + ours) * 2 + inbound,
+	                &row);
+}
+
+/* What a size's row shows: in a mix, all epochs so far. */
+static const struct qp_counters *size_counters(const struct recorder *recorder,
+                                               const struct snapshot *snapshot, uint32_t qp)
+{
+	return recorder->qp_finished ? &recorder->qp_finished[qp] : &snapshot->qps[qp].counters;
+}
+
+static void write_channel(struct recorder *recorder, const struct round *last,
+                          const struct snapshot *snapshot, uint32_t first_qp)
+{
+	const struct channel *channel = &recorder->qp_map->channel_map.channels[first_qp / 2];
+
+	for (uint32_t side = 0; side < 2; side++) {
+		uint32_t source = first_qp + side, destination = source ^ 1;
+		const struct qp_source_counters *sent =
+			&size_counters(recorder, snapshot, source)->source;
+		struct qpairs_row row = qpairs_row_absent();
+
+		if (!channel->sends[side] && !sent->frames_tx)
+			continue;
+		SET_OPERATION_COLUMNS(row, recorder, last);
+		SET_TRAFFIC_COLUMNS(sent,
+		                    &size_counters(recorder, snapshot, destination)->destination);
+		row.carries = channel->is_control ? "credits" : "data";
+		write_qpair(recorder, row, last->size_index, source, destination);
+	}
+}
+
+void recorder_write_operation_qps(struct recorder *recorder, const struct round *last,
+                                  const struct snapshot *snapshot, struct qp_counters *sum)
+{
+	const struct operation_recorder *operation = &recorder->operations[last->operation];
+
+	for (uint32_t first = operation->first_qp; first < operation->end_qp; first += 2) {
+		if (recorder->qp_map->channel_map.channels[first / 2].operation != last->operation)
+			continue;
+		for (uint32_t qp = first; qp < first + 2; qp++) {
+			const struct qp_counters *counters = &snapshot->qps[qp].counters;
+
+			qp_counters_add(sum, counters);
+			qp_counters_add(&recorder->port_finished[recorder_qp_port(recorder, qp)],
+			                counters);
+			if (recorder->qp_finished)
+				qp_counters_add(&recorder->qp_finished[qp], counters);
+		}
+		write_channel(recorder, last, snapshot, first);
+	}
+}
+
+static const struct qp_source_counters *source_of(const struct snapshot *snapshot, uint32_t qp)
+{
+	return qp == NO_INDEX ? NULL : &snapshot->qps[qp].counters.source;
+}
+
+static const struct qp_destination_counters *destination_of(const struct snapshot *snapshot,
+                                                            uint32_t qp)
+{
+	return qp == NO_INDEX ? NULL : &snapshot->qps[qp].counters.destination;
+}
+
+static void write_plan_qpair(struct recorder *recorder, const struct snapshot *snapshot,
+                             uint32_t source, uint32_t destination)
+{
+	struct qpairs_row row = qpairs_row_absent();
+
+	SET_TRAFFIC_COLUMNS(source_of(snapshot, source), destination_of(snapshot, destination));
+	row.carries = "data";
+	write_qpair(recorder, row, 0, source, destination);
+}
+
+static void write_roce_flow(struct recorder *recorder, const struct snapshot *snapshot,
+                            uint32_t index)
+{
+	static const char *const verbs[VERB_COUNT] = {
+		[VERB_WRITE] = "write", [VERB_WRITE_IMMEDIATE] = "write_with_immediate",
+		[VERB_SEND] = "send",   [VERB_SEND_IMMEDIATE] = "send_with_immediate",
+		[VERB_READ] = "read",
+	};
+	const struct plan_roce_flow *flow = &recorder->plan->roce_flows[index];
+	uint32_t qp = qp_map_plan_qp(recorder->qp_map, flow->qp);
+	uint32_t peer = qp_map_peer(recorder->qp_map, qp);
+	bool reads = flow->verb == VERB_READ;
+	struct roce_flows_row row = roce_flows_row_absent();
+
+	row.name = flow->name;
+	row.qp_name = recorder->plan->qps[flow->qp].name;
+	row.port_tx = recorder->plan->ports[recorder_qp_port(recorder, qp)].name;
+	row.verb = verbs[flow->verb];
+	row.message_size = flow->message_bytes;
+	/* A READ's data comes from the peer, but its messages complete here. */
+	SET_TRAFFIC_COLUMNS(source_of(snapshot, reads ? peer : qp),
+	                    destination_of(snapshot, reads ? qp : peer));
+	row.messages_sent = (int64_t)source_of(snapshot, qp)->messages_sent;
+	row.messages_failed = (int64_t)source_of(snapshot, qp)->messages_failed;
+	if (reads) {
+		row.messages_received = row.messages_sent;
+		row.timeouts = (int64_t)source_of(snapshot, qp)->timeouts;
+		row.rtt_ns = delay_mean_ns(&source_of(snapshot, qp)->rtt);
+	}
+	results_replace(recorder->results, roce_flows_table(), index, &row);
+}
+
+void recorder_write_plan_qps(struct recorder *recorder, const struct snapshot *snapshot)
+{
+	for (uint32_t i = 0; i < recorder->plan->qp_count; i++) {
+		uint32_t qp = qp_map_plan_qp(recorder->qp_map, i);
+		uint32_t peer = qp_map_peer(recorder->qp_map, qp);
+
+		write_plan_qpair(recorder, snapshot, qp, peer);
+		if (peer == NO_INDEX)
+			write_plan_qpair(recorder, snapshot, peer, qp);
+	}
+	for (uint32_t i = 0; i < recorder->plan->roce_flow_count; i++)
+		write_roce_flow(recorder, snapshot, i);
+}
+
+void recorder_qp_sample(struct recorder *recorder, const struct record *record)
+{
+	uint32_t qp = record->qp_sample.qp;
+	struct direction direction = direction_of(recorder, qp, qp_map_peer(recorder->qp_map, qp));
+	struct qp_series_row row = {
+		.time_ms = recorder_ms(recorder, record->time),
+		.rate_gbps = record->qp_sample.rate_bps / 1e9,
+		.target_gbps = record->qp_sample.target_bps / 1e9,
+		.alpha = record->qp_sample.alpha,
+		.bytes_tx = (int64_t)record->qp_sample.bytes_tx,
+		.tx_gbps = sample_gbps(record, record->qp_sample.bytes_tx),
+	};
+
+	SET_QP_NAME_COLUMNS(row, direction);
+	recorder->rows->put(recorder->rows, qp_series_table(), &row);
+}

@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "record/state.h"
+
+struct recorder *recorder_new(const struct qp_map *qp_map, struct results *results,
+                              const struct recorder_options *options)
+{
+	struct recorder *recorder = g_new0(struct recorder, 1);
+	const struct plan *plan = qp_map->plan;
+
+	recorder->qp_map = qp_map;
+	recorder->plan = plan;
+	recorder->results = results;
+	recorder->rows = results_rows(results);
+	recorder->options = *options;
+	recorder->port_finished = g_new0(struct qp_counters, plan->port_count);
+	if (plan->workload.is_mix)
+		recorder->qp_finished = g_new0(struct qp_counters, qp_map->qp_count);
+	recorder_operations_init(recorder);
+	recorder_transfers_init(recorder);
+	results_set(results, "mix", json_boolean(plan->workload.is_mix));
+	return recorder;
+}
+
+void recorder_free(struct recorder *recorder)
+{
+	if (!recorder)
+		return;
+	recorder_operations_clear(recorder);
+	g_free(recorder->place_of_channel);
+	g_free(recorder->port_finished);
+	g_free(recorder->qp_finished);
+	g_free(recorder);
+}
+
+void recorder_begin(struct recorder *recorder, time_ps origin)
+{
+	recorder->origin = origin;
+	results_set(recorder->results, "origin_ns", json_real((double)origin / PS_PER_NS));
+}
+
+void recorder_put(struct recorder *recorder, const struct record *record)
+{
+	switch (record->kind) {
+	case RECORD_TRANSFER:
+		recorder_transfer(recorder, record);
+		break;
+	case RECORD_FLOW:
+		recorder_flow(recorder, record);
+		break;
+	case RECORD_QP_SAMPLE:
+		recorder_qp_sample(recorder, record);
+		break;
+	case RECORD_PORT_SAMPLE:
+		recorder_port_sample(recorder, record);
+		break;
+	default:
+		break;
+	}
+}
+
+static char *packet_kinds_text(uint8_t kinds)
+{
+	static const char *const names[] = {"first", "middle", "last", "ack", "nack", "cnp"};
+	GString *text = g_string_new(NULL);
+
+	for (size_t bit = 0; bit < G_N_ELEMENTS(names); bit++)
+		if (kinds >> bit & 1)
+			g_string_append_printf(text, "%s%s", text->len ? "," : "", names[bit]);
+	return g_string_free(text, false);
+}
+
+static void write_packet_drop(struct recorder *recorder, uint32_t index,
+                              const struct impairment_counters *counters)
+{
+	const struct plan_impairment *condition = &recorder->plan->impairments[index];
+	g_autofree char *opcode =
+		packet_kinds_text(counters->matched ?: condition->impairment.kinds);
+	struct packet_drop_row row = {
+		.flow_index = condition->flow_index,
+		.flow_source_nic = recorder->plan->nics[condition->source_nic].ethernet_name,
+		.flow_destination_nic =
+			recorder->plan->nics[condition->destination_nic].ethernet_name,
+		.impairment_location =
+			condition->impairment.at_destination ? "Destination" : "Source",
+		.opcode = opcode,
+		.tx_drop_count = (int64_t)counters->tx_drops,
+		.rx_drop_count = (int64_t)counters->rx_drops,
+		.nack_timer_ns =
+			counters->nak_delay ? (double)counters->nak_delay / PS_PER_NS : ABSENT_REAL,
+	};
+
+	results_replace(recorder->results, packet_drop_table(), index, &row);
+}
+
+static void write_raw_flow(struct recorder *recorder, uint32_t index,
+                           const struct raw_flow_counters *counters)
+{
+	const struct raw_flow_settings *flow = &recorder->plan->raw_flows[index];
+	struct raw_flows_row row = raw_flows_row_absent();
+	double frames = (double)counters->frames_rx;
+
+	row.name = flow->name;
+	row.port_tx = recorder->plan->ports[flow->tx_port].name;
+	row.transmit = counters->running ? "started" : "stopped";
+	row.frames_tx = (int64_t)counters->frames_tx;
+	row.frames_rx = (int64_t)counters->frames_rx;
+	row.bytes_tx = (int64_t)counters->bytes_tx;
+	row.bytes_rx = (int64_t)counters->bytes_rx;
+	row.ecn_ce_rx = (int64_t)counters->ecn_ce_rx;
+	/* A link consumes pause frames: they are not meant to arrive. */
+	if (counters->frames_tx && !raw_flow_sends_pauses(flow))
+		row.loss = 100.0 * (double)(row.frames_tx - row.frames_rx) / (double)row.frames_tx;
+	if (counters->frames_rx) {
+		row.first_rx_ms = recorder_ms(recorder, counters->first_rx);
+		row.last_rx_ms = recorder_ms(recorder, counters->last_rx);
+	}
+	/* The first frame had arrived when the span began. */
+	if (counters->last_rx > counters->first_rx)
+		row.rx_gbps = 8 * ((double)counters->bytes_rx / frames + PREAMBLE_GAP_BYTES) *
+		              (frames - 1) * PS_PER_NS /
+		              (double)(counters->last_rx - counters->first_rx);
+	SET_DELAY_COLUMNS(row, &counters->latency);
+	results_replace(recorder->results, raw_flows_table(), index, &row);
+}
+
+void recorder_totals(struct recorder *recorder, const struct snapshot *snapshot)
+{
+	const struct plan *plan = recorder->plan;
+
+	recorder_write_ports(recorder, snapshot);
+	recorder_write_plan_qps(recorder, snapshot);
+	recorder_write_protocols(recorder);
+	for (uint32_t i = 0; i < plan->impairment_count; i++)
+		if (!plan->impairments[i].impairment.reorder)
+			write_packet_drop(recorder, i, &snapshot->impairments[i]);
+	for (uint32_t i = 0; i < plan->raw_flow_count; i++)
+		write_raw_flow(recorder, i, &snapshot->raw_flows[i]);
+}

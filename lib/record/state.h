@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* Shared by the recorder's files. */
+
+#include "coll/algorithm.h"
+#include "coll/protocols.h"
+#include "metrics/nic_tables.h"
+#include "record/recorder.h"
+
+struct payload_bytes {
+	uint64_t network, interconnect;
+};
+
+/* Finished iterations of one size, and what was counted meanwhile. */
+struct tally {
+	uint64_t iterations, epochs;
+	time_ps first_start, last_end, busy, quickest, slowest;
+	struct payload_bytes payload;
+	struct qp_counters counters;
+	uint64_t pauses;
+};
+
+struct operation_recorder {
+	const struct operation *operation;
+	uint32_t first_qp, end_qp; /* its QPs lie between these, perhaps among others */
+	GArray *ports;             /* of uint32_t, each once */
+	double ideal_gbytes;       /* NaN if unshaped */
+	uint64_t first_summary_key;
+	struct tally *sizes; /* over all epochs */
+
+	/* The size in progress, in this epoch. */
+	uint64_t pauses_before;
+	struct tally present;
+
+	/* The round in progress. */
+	GArray *flow_times; /* of time_ps */
+	struct payload_bytes payload;
+};
+
+#define RECORDER_MAX_CHANNELS 256 /* the most QPs between two ranks */
+
+struct protocol_tally {
+	uint64_t uses, min_bytes, max_bytes;
+	uint64_t interconnect_bytes;
+	uint64_t nic_bytes[RECORDER_MAX_CHANNELS]; /* by the NIC's place among its rank's */
+	uint64_t qp_bytes[RECORDER_MAX_CHANNELS];  /* by the QP's place among its pair's */
+};
+
+struct recorder {
+	const struct qp_map *qp_map;
+	const struct plan *plan;
+	struct results *results;
+	struct row_sink *rows;
+	struct recorder_options options;
+	time_ps origin;
+	double hop_us; /* the delay that each switch adds; NaN if there is no one such */
+
+	struct operation_recorder *operations;
+	uint8_t *place_of_channel;
+	struct protocol_tally protocols[PROTOCOL_COUNT];
+
+	struct qp_counters *port_finished; /* the sum of each port's QPs over finished sizes */
+	struct qp_counters *qp_finished;   /* in a mix, each QP's sum over epochs */
+};
+
+static inline double ms_of(time_ps time)
+{
+	return (double)time / PS_PER_MS;
+}
+
+static inline double recorder_ms(const struct recorder *recorder, time_ps time)
+{
+	return (double)(int64_t)(time - recorder->origin) / PS_PER_MS;
+}
+
+static inline int64_t in_mix(const struct recorder *recorder, uint64_t value)
+{
+	return recorder->plan->workload.is_mix ? (int64_t)value : ABSENT_INT;
+}
+
+static inline uint32_t recorder_qp_port(const struct recorder *recorder, uint32_t qp)
+{
+	return recorder->plan->nics[qp_map_nic(recorder->qp_map, qp)].port;
+}
+
+/* Fill in the OPERATION_COLUMNS of any table's row. */
+#define SET_OPERATION_COLUMNS(row, recorder, round)                                              \
+	do {                                                                                     \
+		const struct workload *workload_ = &(recorder)->plan->workload;                  \
+		const struct operation *operation_ = &workload_->operations[(round)->operation]; \
+		(row).workload_set = workload_->tenants[operation_->tenant].name;                \
+		(row).process_group = operation_->process_group;                                 \
+		(row).operation = in_mix(recorder, (round)->operation);                          \
+		(row).data_size = (int64_t)operation_->sizes[(round)->size_index];               \
+		(row).collective = algorithm_get(operation_->algorithm)->name;                   \
+	} while (0)
+
+#define SET_ROUND_COLUMNS(row, recorder, round)                 \
+	do {                                                    \
+		SET_OPERATION_COLUMNS(row, recorder, round);    \
+		(row).epoch = in_mix(recorder, (round)->epoch); \
+		(row).iteration = (round)->iteration;           \
+	} while (0)
+
+#define SET_DELAY_COLUMNS(row, stats)                                                     \
+	do {                                                                              \
+		if ((stats)->count) {                                                     \
+			(row).min_latency_ns = llround((double)(stats)->min / PS_PER_NS); \
+			(row).avg_latency_ns = delay_mean_ns(stats);                      \
+			(row).max_latency_ns = llround((double)(stats)->max / PS_PER_NS); \
+		}                                                                         \
+	} while (0)
+
+static inline int64_t delay_mean_ns(const struct delay_stats *stats)
+{
+	return stats->count ? (int64_t)((stats->sum_ns + stats->count / 2) / stats->count)
+	                    : ABSENT_INT;
+}
+
+/* recorder_rounds.c */
+void recorder_operations_init(struct recorder *recorder);
+void recorder_operations_clear(struct recorder *recorder);
+
+/* recorder_transfers.c */
+void recorder_transfers_init(struct recorder *recorder);
+void recorder_transfer(struct recorder *recorder, const struct record *record);
+void recorder_flow(struct recorder *recorder, const struct record *record);
+void recorder_write_protocols(struct recorder *recorder);
+
+/* recorder_qps.c */
+void qp_counters_add(struct qp_counters *sum, const struct qp_counters *counters);
+
+/* Write the `qpairs` of a size that has ended, and add up the operation's QPs in `sum`. */
+void recorder_write_operation_qps(struct recorder *recorder, const struct round *last,
+                                  const struct snapshot *snapshot, struct qp_counters *sum);
+
+/* The `qpairs` and `roce_flows` of the QPs that the config spells out. */
+void recorder_write_plan_qps(struct recorder *recorder, const struct snapshot *snapshot);
+void recorder_qp_sample(struct recorder *recorder, const struct record *record);
+
+/* recorder_ports.c: `ports` and their `drops`. */
+void recorder_write_ports(struct recorder *recorder, const struct snapshot *snapshot);
+void recorder_port_sample(struct recorder *recorder, const struct record *record);
+
+static inline double sample_gbps(const struct record *sample, uint64_t bytes)
+{
+	return 8.0 * (double)bytes * PS_PER_NS / (double)sample->span;
+}

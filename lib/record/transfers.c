@@ -1,0 +1,213 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "record/state.h"
+
+#include "fabric/settings.h"
+
+/* The QPs of a pair of ranks are next to each other. */
+static uint8_t *number_channels(const struct channel_map *channel_map)
+{
+	uint8_t *channels = g_new0(uint8_t, channel_map->count);
+
+	for (uint32_t i = 1; i < channel_map->count; i++) {
+		const struct channel *now = &channel_map->channels[i], *before = now - 1;
+
+		if (now->operation == before->operation && now->is_control == before->is_control &&
+		    now->rank[0] == before->rank[0] && now->rank[1] == before->rank[1])
+			channels[i] = channels[i - 1] + 1;
+	}
+	return channels;
+}
+
+/* Where a graph's links have delays of their own, the sum depends on a frame's path. */
+static double hop_us(const struct testbed *testbed)
+{
+	if (testbed->devices)
+		return ABSENT_REAL;
+
+	json_t *links = json_object_get(testbed->fabric->topology, "links");
+
+	for (size_t i = 0; i < json_array_size(links); i++)
+		if (json_object_get(json_array_get(links, i), "delay_ns"))
+			return ABSENT_REAL;
+	return (double)testbed->fabric->link_delay / PS_PER_US;
+}
+
+void recorder_transfers_init(struct recorder *recorder)
+{
+	recorder->place_of_channel = number_channels(&recorder->qp_map->channel_map);
+	recorder->hop_us = hop_us(recorder->options.testbed);
+}
+
+static int64_t hop_count(const struct recorder *recorder, const struct transfer_record *transfer)
+{
+	const struct recorder_options *options = &recorder->options;
+	const struct plan_nic *nics = recorder->plan->nics;
+	unsigned hops =
+		options->hop_count
+			? options->hop_count(options->context, nics[transfer->source_nic].port,
+	                                     nics[transfer->destination_nic].port)
+			: 0;
+
+	return hops ? (int64_t)hops : ABSENT_INT;
+}
+
+#define SET_TRANSFER_COLUMNS(row, recorder, record)                                         \
+	do {                                                                                \
+		const struct transfer_record *sent_ = &(record)->transfer;                  \
+		const struct plan *plan_ = (recorder)->plan;                                \
+		SET_ROUND_COLUMNS(row, recorder, &sent_->round);                            \
+		(row).data_chunk_transfer_id = (int64_t)sent_->id;                          \
+		(row).source_rank = plan_->workload.ranks[sent_->source_rank].id;           \
+		(row).destination_rank = plan_->workload.ranks[sent_->destination_rank].id; \
+		(row).channel_id = sent_->program;                                          \
+		(row).buffer_offset = sent_->first_chunk;                                   \
+		(row).chunk_count = sent_->chunk_count;                                     \
+		(row).start_ms = recorder_ms(recorder, sent_->start);                       \
+		(row).end_ms = recorder_ms(recorder, (record)->time);                       \
+		(row).completion_time_ms = ms_of((record)->time - sent_->start);            \
+		(row).transmit_type = (row).emulated_tx_component = "interconnect";         \
+		if (!sent_->interconnect) {                                                 \
+			(row).transmit_type = "network";                                    \
+			(row).emulated_tx_component =                                       \
+				plan_->nics[sent_->source_nic].ethernet_name;               \
+			(row).source_nic = sent_->source_nic;                               \
+			(row).destination_nic = sent_->destination_nic;                     \
+			(row).hop_count = hop_count(recorder, sent_);                       \
+			if ((row).hop_count != ABSENT_INT)                                  \
+				(row).hop_latency_us =                                      \
+					(double)(row).hop_count * (recorder)->hop_us;       \
+		}                                                                           \
+	} while (0)
+
+static void write_chunk(struct recorder *recorder, const struct record *record)
+{
+	const struct transfer_record *transfer = &record->transfer;
+	struct data_chunk_row row = data_chunk_row_absent();
+	char name[sizeof("step 4294967295")];
+
+	SET_TRANSFER_COLUMNS(row, recorder, record);
+	g_snprintf(name, sizeof(name), "step %u", transfer->step);
+	row.name = name;
+	if (transfer->chunk_count)
+		row.chunk_size = (int64_t)((transfer->bytes + transfer->chunk_count - 1) /
+		                           transfer->chunk_count);
+	row.payload_bytes = (int64_t)transfer->bytes;
+	recorder->rows->put(recorder->rows, data_chunk_table(), &row);
+}
+
+static void write_flow(struct recorder *recorder, const struct record *record)
+{
+	const struct qp_map *qp_map = recorder->qp_map;
+	struct flows_row row = flows_row_absent();
+
+	SET_TRANSFER_COLUMNS(row, recorder, record);
+	if (!record->transfer.interconnect)
+		row.qp_id = qp_map->qp_numbers[qp_map_peer(qp_map, record->transfer.qp)];
+	row.flow_size = (int64_t)record->transfer.bytes;
+	recorder->rows->put(recorder->rows, flows_table(), &row);
+}
+
+void recorder_transfer(struct recorder *recorder, const struct record *record)
+{
+	const struct transfer_record *transfer = &record->transfer;
+	struct payload_bytes *payload = &recorder->operations[transfer->round.operation].payload;
+
+	*(transfer->interconnect ? &payload->interconnect : &payload->network) += transfer->bytes;
+	for (unsigned bits = transfer->protocols; bits; bits &= bits - 1) {
+		struct protocol_tally *tally = &recorder->protocols[__builtin_ctz(bits)];
+
+		tally->min_bytes =
+			tally->uses++ ? MIN(tally->min_bytes, transfer->bytes) : transfer->bytes;
+		tally->max_bytes = MAX(tally->max_bytes, transfer->bytes);
+	}
+	if (recorder->options.keep_transfers)
+		write_chunk(recorder, record);
+}
+
+static uint32_t place_of_nic(const struct rank *rank, uint32_t nic)
+{
+	uint32_t place = 0;
+
+	while (place + 1 < MIN(rank->nic_count, RECORDER_MAX_CHANNELS) && rank->nics[place] != nic)
+		place++;
+	return place;
+}
+
+void recorder_flow(struct recorder *recorder, const struct record *record)
+{
+	const struct transfer_record *flow = &record->transfer;
+	const struct rank *source = &recorder->plan->workload.ranks[flow->source_rank];
+	time_ps took = record->time - flow->start;
+
+	g_array_append_val(recorder->operations[flow->round.operation].flow_times, took);
+	for (unsigned bits = flow->protocols; bits; bits &= bits - 1) {
+		struct protocol_tally *tally = &recorder->protocols[__builtin_ctz(bits)];
+
+		if (flow->interconnect) {
+			tally->interconnect_bytes += flow->bytes;
+		} else {
+			tally->nic_bytes[place_of_nic(source, flow->source_nic)] += flow->bytes;
+			tally->qp_bytes[recorder->place_of_channel[flow->qp / 2]] += flow->bytes;
+		}
+	}
+	if (recorder->options.keep_transfers)
+		write_flow(recorder, record);
+}
+
+/* Such as "qp0 40%, qp1-3 20% each". */
+static void append_shares(GString *text, const char *kind, const uint64_t *bytes, uint64_t total)
+{
+	const char *separator = text->len ? "; " : "";
+	long per_mille[RECORDER_MAX_CHANNELS];
+
+	for (unsigned i = 0; i < RECORDER_MAX_CHANNELS; i++)
+		per_mille[i] = bytes[i] ? lround(1000.0 * (double)bytes[i] / (double)total) : -1;
+	for (unsigned first = 0, last; first < RECORDER_MAX_CHANNELS; first = last + 1) {
+		double percent = (double)per_mille[first] / 10;
+
+		for (last = first;
+		     last + 1 < RECORDER_MAX_CHANNELS && per_mille[last + 1] == per_mille[first];)
+			last++;
+		if (!bytes[first])
+			continue;
+		if (last == first)
+			g_string_append_printf(text, "%s%s%u %g%%", separator, kind, first,
+			                       percent);
+		else
+			g_string_append_printf(text, "%s%s%u-%u %g%% each", separator, kind, first,
+			                       last, percent);
+		separator = ", ";
+	}
+}
+
+static char *resources_text(const struct protocol_tally *tally)
+{
+	GString *text = g_string_new(NULL);
+	uint64_t total = tally->interconnect_bytes;
+
+	for (unsigned i = 0; i < RECORDER_MAX_CHANNELS; i++)
+		total += tally->nic_bytes[i];
+	if (tally->interconnect_bytes)
+		g_string_printf(text, "interconnect %.3g%%",
+		                100.0 * (double)tally->interconnect_bytes / (double)total);
+	append_shares(text, "nic", tally->nic_bytes, total);
+	append_shares(text, "qp", tally->qp_bytes, total);
+	return g_string_free(text, total == 0);
+}
+
+void recorder_write_protocols(struct recorder *recorder)
+{
+	for (enum protocol protocol = 0; protocol < PROTOCOL_COUNT; protocol++) {
+		const struct protocol_tally *tally = &recorder->protocols[protocol];
+		g_autofree char *resources = resources_text(tally);
+		struct protocols_row row = {
+			.min_size = tally->uses ? (int64_t)tally->min_bytes : ABSENT_INT,
+			.max_size = tally->uses ? (int64_t)tally->max_bytes : ABSENT_INT,
+			.protocol = protocol_name(protocol),
+			.resources = resources,
+			.use_count = (int64_t)tally->uses,
+		};
+
+		results_replace(recorder->results, protocols_table(), protocol, &row);
+	}
+}

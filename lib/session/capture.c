@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Copies of frames: all that is sent, to a file, and what a port receives, to memory. */
+
+#include "session/state.h"
+
+void captures_take_frame(struct frame_sink *sink, uint32_t port, bool received,
+                         const struct frame *frame)
+{
+	struct session *session = CONTAINER_OF(sink, struct session, frame_sink);
+
+	if (received && session->captures[port].running)
+		capture_put(session->captures[port].capture, frame);
+	else if (!received && session->pcap)
+		pcap_file_put(session->pcap, frame);
+}
+
+static void set_capture(struct session *session, uint32_t port)
+{
+	session->backend->ops->set_capture(session->backend, port, session->pcap,
+	                                   session->captures[port].running);
+}
+
+void captures_apply(struct session *session)
+{
+	for (uint32_t port = 0; port < session->plan->port_count; port++)
+		set_capture(session, port);
+}
+
+void captures_clear(struct session *session)
+{
+	if (session->pcap)
+		pcap_file_close(session->pcap, NULL);
+	for (uint32_t port = 0; port < session->plan->port_count; port++)
+		if (session->captures[port].capture)
+			capture_free(session->captures[port].capture);
+	g_free(session->captures);
+}
+
+void session_set_capture(struct session *session, uint32_t port, bool start)
+{
+	struct port_capture *capture = &session->captures[port];
+	const struct plan_capture *settings = session->plan->captures;
+
+	/* Frames that the backend still holds belong to the capture as it was. */
+	session_poll_until(session, session_now(session));
+	while (settings->port != port)
+		settings++;
+	if (start) {
+		if (capture->capture)
+			capture_free(capture->capture);
+		capture->capture = capture_new(
+			&(struct capture_settings){settings->pcapng, settings->overwrite,
+		                                   settings->snap_length, settings->max_bytes});
+	}
+	capture->running = start;
+	set_capture(session, port);
+}
+
+GBytes *session_capture(struct session *session, uint32_t port)
+{
+	if (!session->captures[port].capture) {
+		session_set_capture(session, port, true);
+		session_set_capture(session, port, false);
+	}
+	return capture_bytes(session->captures[port].capture);
+}

@@ -1,0 +1,11 @@
+sources += files(
+  'capture.c',
+  'engine.c',
+  'flows.c',
+  'poll.c',
+  'results.c',
+  'run.c',
+  'session.c',
+  'stall.c',
+  'workload.c',
+)

@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What a session writes of itself: facts, totals and the verdict. */
+
+#include "session/state.h"
+
+/* A backend's tables hold totals, which each report replaces. */
+struct replacing_sink {
+	struct row_sink sink;
+	struct results *results;
+	GHashTable *replaced;
+};
+
+static void replace_rows(struct row_sink *sink, const struct table *table, const void *row)
+{
+	struct replacing_sink *self = CONTAINER_OF(sink, struct replacing_sink, sink);
+	struct row_sink *rows = results_rows(self->results);
+
+	/* The ports' rows of `drops` have just been written. */
+	if (table != drops_table() && g_hash_table_add(self->replaced, (void *)table))
+		results_clear_table(self->results, table->name);
+	rows->put(rows, table, row);
+}
+
+void session_write_facts(struct session *session)
+{
+	struct results *results = session->results;
+
+	results_set(results, "version", json_string(ROCEMU_VERSION));
+	results_set(results, "seed", json_integer((json_int_t)session->options.seed));
+	results_set(results, "clock", json_string(session->backend->ops->name));
+	results_set(results, "config", json_incref(session->plan->config));
+	results_set(results, "testbed", json_incref(session->engine->testbed->document));
+	/* What a file says if its run is killed. */
+	results_set(results, "status", json_string("failure"));
+	results_set(results, "errors", json_pack("[s]", "the run did not reach its end"));
+	results_set(results, "warnings", json_texts(session->warnings));
+}
+
+void session_commit(struct session *session)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (!results_commit(session->results, &error) ||
+	    (session->pcap && !pcap_file_flush(session->pcap, &error)))
+		session_break(session, error);
+	session->committed_us = g_get_monotonic_time();
+}
+
+static uint64_t tester_drops(const struct session *session)
+{
+	uint64_t frames = 0;
+
+	for (enum drop_reason reason = 0; reason < DROP_REASON_COUNT; reason++)
+		for (uint32_t port = 0; drop_is_testers(reason) && port < session->plan->port_count;
+		     port++)
+			frames += session->snapshot->ports[port].drops[reason];
+	return frames;
+}
+
+static void write_totals(struct session *session)
+{
+	g_autoptr(GHashTable) replaced = g_hash_table_new(NULL, NULL);
+	struct replacing_sink rows = {.sink = {replace_rows}, session->results, replaced};
+	struct backend_verdict verdict;
+
+	recorder_totals(session->recorder, session_snapshot(session));
+	session->backend->ops->report(session->backend, &rows.sink, &verdict);
+	if (verdict.generator_limited)
+		session_warn(
+			session,
+			"a core could not keep up with the line rate: these figures measure the "
+			"generator, not the network");
+	if (verdict.records_lost)
+		session_warn(session, "records of transfers or samples were lost: data_chunk, "
+		                      "flows, series and FCT percentiles are incomplete");
+	if (verdict.captured_frames_lost)
+		session_warn(session, "frames came faster than they could be captured: the capture "
+		                      "is incomplete");
+	results_set(session->results, "verdict",
+	            json_pack("{sb sI sI}", "generator_limited", verdict.generator_limited,
+	                      "tester_drops", (json_int_t)tester_drops(session), "records_lost",
+	                      (json_int_t)verdict.records_lost));
+}
+
+static void check_totals_are_whole(struct session *session)
+{
+	struct backend *backend = session->backend;
+	g_autoptr(GError) error = NULL;
+
+	if (backend->ops->is_whole && !backend->ops->is_whole(backend, &error))
+		session_break(session, error);
+}
+
+static void write_status(struct session *session)
+{
+	const char *status = "success";
+
+	if (session->errors->len)
+		status = "failure";
+	else if (session->interrupted || session->workload.state == RUN_MANUAL)
+		status = "manual";
+	results_set(session->results, "status", json_string(status));
+	results_set(session->results, "errors", json_texts(session->errors));
+	results_set(session->results, "warnings", json_texts(session->warnings));
+}
+
+struct results *session_results(struct session *session)
+{
+	write_totals(session);
+	check_totals_are_whole(session);
+	if (!session->unattended)
+		write_status(session);
+	session_commit(session);
+	if (session->broken)
+		write_status(session);
+	return session->results;
+}

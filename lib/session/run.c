@@ -1,0 +1,182 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* All of a plan's traffic from start to end, as `run` and `bench` want it. */
+
+#include "roce/opcode.h"
+#include "session/state.h"
+
+#define FLOW_CHECK_INTERVAL (200 * PS_PER_US)
+/* Each look takes the poll cores from their frames. */
+#define WALL_FLOW_CHECK_INTERVAL (10 * PS_PER_MS)
+/* For messages under way, which a pause may hold for ever. */
+#define MAX_STOP_WAIT (30 * PS_PER_S)
+
+/* The flows that are not a tenant's background traffic. */
+static GArray *foreground_flows(const struct plan *plan)
+{
+	GArray *flows = g_array_new(false, false, sizeof(uint32_t));
+	g_autofree bool *background = g_new0(bool, plan_flow_count(plan));
+
+	for (uint32_t t = 0; t < plan->workload.tenant_count; t++)
+		for (uint32_t i = 0; i < plan->workload.tenants[t].background_flow_count; i++)
+			background[plan->workload.tenants[t].background_flows[i]] = true;
+	for (uint32_t flow = 0; flow < plan_flow_count(plan); flow++)
+		if (!background[flow])
+			g_array_append_val(flows, flow);
+	return flows;
+}
+
+/* The name of the flow if it does not end by itself, else NULL. */
+static const char *endless_flow(const struct plan *plan, uint32_t flow)
+{
+	if (flow >= plan->raw_flow_count) {
+		const struct plan_roce_flow *roce = &plan->roce_flows[flow - plan->raw_flow_count];
+
+		return roce->message_count ? NULL : roce->name;
+	}
+
+	const struct raw_flow_settings *raw = &plan->raw_flows[flow];
+
+	return raw->frame_count || raw->duration != TIME_NEVER ? NULL : raw->name;
+}
+
+bool plan_check_duration(const struct plan *plan, time_ps duration, GError **error)
+{
+	g_autoptr(GArray) flows = foreground_flows(plan);
+
+	if (!flows->len && !plan->workload.operation_count)
+		return input_error(
+			error, "the config has no traffic: no workload, flows or stateful_flows");
+	if (!flows->len && duration)
+		return input_error(error, "--duration limits flows, and this config has none: a "
+		                          "collective ends after its iterations");
+	for (guint i = 0; !duration && !plan->workload.operation_count && i < flows->len; i++) {
+		const char *name = endless_flow(plan, g_array_index(flows, uint32_t, i));
+
+		if (name)
+			return input_error(error, "flow %s does not end by itself: give --duration",
+			                   name);
+	}
+	return true;
+}
+
+double session_progress(struct session *session)
+{
+	const struct plan *plan = session->plan;
+	double payload = workload_network_bytes(&plan->workload), sent = 0;
+
+	if (!plan->workload.operation_count && session->options.duration && session->traffic_begun)
+		return MIN((double)(time_max(session_now(session), session->origin) -
+		                    session->origin) /
+		                   (double)session->options.duration,
+		           1);
+	if (payload <= 0 || plan_flow_count(plan))
+		return NAN;
+
+	const struct snapshot *snapshot = session_report(session, COMMAND_REPORT);
+	double headers =
+		ETHERNET_BYTES + IPV4_BYTES + UDP_BYTES + BTH_BYTES + ICRC_BYTES + FCS_BYTES;
+
+	for (uint32_t port = 0; port < plan->port_count; port++)
+		sent += (double)snapshot->ports[port].bytes_tx -
+		        headers * (double)snapshot->ports[port].frames_tx;
+	return CLAMP(sent / payload, 0, 1);
+}
+
+struct attendant {
+	bool (*tick)(struct session *session, void *argument);
+	void *argument;
+};
+
+static void poll_attended(struct session *session, const struct attendant *attendant, time_ps limit)
+{
+	session_poll_until(session, limit);
+	if (attendant->tick && !attendant->tick(session, attendant->argument)) {
+		session->interrupted = true;
+		session_stop_workload(session);
+	}
+}
+
+/* Looks only at fixed times, so that a virtual run ends at the same moment on any machine. */
+static void wait_for(struct session *session, const struct attendant *attendant, time_ps limit)
+{
+	time_ps interval = session->engine->host ? WALL_FLOW_CHECK_INTERVAL : FLOW_CHECK_INTERVAL;
+	time_ps until = time_min(session_now(session) + interval, limit);
+
+	while (session_now(session) < until && !session->broken)
+		poll_attended(session, attendant, until);
+}
+
+/* In one command, for on devices each takes time, in which the other flows would go on. */
+static void stop_flows(struct session *session, const GArray *flows, bool only_endless)
+{
+	g_autofree uint32_t *chosen = g_new(uint32_t, flows->len);
+	uint32_t count = 0;
+
+	for (guint i = 0; i < flows->len; i++) {
+		uint32_t flow = g_array_index(flows, uint32_t, i);
+
+		if (!only_endless || endless_flow(session->plan, flow))
+			chosen[count++] = flow;
+	}
+	session_set_flows(session, chosen, count, false);
+}
+
+static void run_flows(struct session *session, const struct attendant *attendant,
+                      const GArray *flows)
+{
+	time_ps duration = session->options.duration, end = TIME_NEVER;
+	bool outlived_workload = false;
+
+	while (!session->interrupted && flows_any_running(session) && session_now(session) < end) {
+		/* A whole wait could outlast a short duration that begins during it. */
+		if (duration && !session->traffic_begun) {
+			poll_attended(session, attendant, TIME_NEVER);
+			continue;
+		}
+		if (duration)
+			end = session->origin + duration;
+		wait_for(session, attendant, end);
+		if (!duration && !workload_is_active(session) &&
+		    session->plan->workload.operation_count && !outlived_workload) {
+			outlived_workload = true;
+			stop_flows(session, flows, true);
+		}
+	}
+}
+
+static void drain_flows(struct session *session, const struct attendant *attendant)
+{
+	time_ps end = session_now(session) + (session->interrupted ? MAX_DRAIN : MAX_STOP_WAIT);
+
+	while (flows_any_running(session) && session_now(session) < end)
+		wait_for(session, attendant, end);
+	end = session_now(session) + MAX_DRAIN;
+	while (!workload_is_active(session) && !session->backend->ops->is_quiet(session->backend) &&
+	       session_now(session) < end && !session->broken)
+		wait_for(session, attendant, end);
+}
+
+enum run_state session_run(struct session *session,
+                           bool (*tick)(struct session *session, void *argument), void *argument)
+{
+	struct attendant attendant = {tick, argument};
+	g_autoptr(GArray) flows = foreground_flows(session->plan);
+	g_autoptr(GError) error = NULL;
+
+	session->unattended = true;
+	if (session->plan->workload.operation_count && !session_start_workload(session, &error))
+		session_break(session, error);
+	if (flows->len) {
+		session_set_flows(session, &g_array_index(flows, uint32_t, 0), flows->len, true);
+		run_flows(session, &attendant, flows);
+		stop_flows(session, flows, false);
+		drain_flows(session, &attendant);
+	}
+	while (workload_is_active(session))
+		poll_attended(session, &attendant, TIME_NEVER);
+	session->unattended = false;
+	session_results(session);
+	if (session->errors->len)
+		return RUN_FAILURE;
+	return session->interrupted ? RUN_MANUAL : RUN_SUCCESS;
+}

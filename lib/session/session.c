@@ -1,0 +1,251 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A loaded plan: making and unmaking its backend, shards and files, and asking after them. */
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "session/state.h"
+
+#define MAX_ERRORS 100
+
+void session_add_error(struct session *session, const char *format, ...)
+{
+	va_list args;
+
+	if (session->errors->len == MAX_ERRORS)
+		g_ptr_array_add(session->errors, g_strdup("further errors are not listed"));
+	if (session->errors->len > MAX_ERRORS)
+		return;
+	va_start(args, format);
+	g_ptr_array_add(session->errors, g_strdup_vprintf(format, args));
+	va_end(args);
+}
+
+void session_warn(struct session *session, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+
+	g_autofree char *text = g_strdup_vprintf(format, args);
+
+	va_end(args);
+	if (!g_ptr_array_find_with_equal_func(session->warnings, text, g_str_equal, NULL))
+		g_ptr_array_add(session->warnings, g_steal_pointer(&text));
+}
+
+void session_break(struct session *session, const GError *error)
+{
+	if (session->broken)
+		return;
+	session->broken = true;
+	session_add_error(session, "%s", error->message);
+	workload_end(session, RUN_FAILURE);
+	flows_stop_all(session);
+}
+
+static void take_series_row(struct row_sink *sink, const struct table *table, const void *row)
+{
+	struct session *session = CONTAINER_OF(sink, struct session, series_sink);
+	struct row_sink *rows = results_rows(session->results);
+
+	if (session->traffic_begun)
+		rows->put(rows, table, row);
+}
+
+static unsigned hop_count(void *context, uint32_t from, uint32_t to)
+{
+	struct backend *backend = ((struct session *)context)->backend;
+
+	return backend->ops->hop_count(backend, from, to);
+}
+
+static void unload(struct session *session)
+{
+	backend_free(session->backend);
+	if (session->recorder)
+		recorder_free(session->recorder);
+	workload_clear(session);
+	snapshot_free(session->snapshot);
+	session->backend = NULL;
+	session->recorder = NULL;
+	session->snapshot = NULL;
+}
+
+static bool load_backend(struct session *session, GError **error)
+{
+	session->backend = engine_new_backend(session->engine, &session->request, error);
+	return session->backend;
+}
+
+static bool load_shards(struct session *session, GError **error)
+{
+	const struct run_options *options = &session->options;
+
+	session->snapshot = snapshot_new(&session->qp_map);
+	session->request.qp_states = session->engine->host ? NULL : session->snapshot->qps;
+	session->recorder =
+		recorder_new(&session->qp_map, session->results,
+	                     &(struct recorder_options){.keep_transfers = options->keep_transfers,
+	                                                .unshaped = options->unshaped,
+	                                                .series_interval = options->series_interval,
+	                                                .testbed = session->engine->testbed,
+	                                                .hop_count = hop_count,
+	                                                .context = session});
+	captures_apply(session);
+	session->check_at = TIME_NEVER;
+	session->polled_us = session->committed_us = g_get_monotonic_time();
+	return backend_start(session->backend, &session->request, session->engine->host, error);
+}
+
+bool session_reload(struct session *session, GError **error)
+{
+	g_autofree bool *link_up = g_memdup2(session->snapshot->link_up, session->plan->port_count);
+
+	unload(session);
+	results_clear_tables(session->results);
+	g_array_set_size(session->urgent_records, 0);
+	g_ptr_array_set_size(session->errors, 0);
+	g_ptr_array_set_size(session->warnings, (gint)session->plan->warnings->len);
+	memset(session->flow_is_pending, 0, plan_flow_count(session->plan));
+	session->pending_flow_count = 0;
+	session->traffic_begun = session->broken = session->connections_asked = false;
+	if (!load_backend(session, error) || !load_shards(session, error))
+		return false;
+	for (uint32_t port = 0; port < session->plan->port_count; port++)
+		if (!link_up[port])
+			session_set_link(session, port, false);
+	return true;
+}
+
+/* Files come after the backend has accepted the plan, so that a refused run leaves none. */
+static bool create_files(struct session *session, GError **error)
+{
+	const struct run_options *options = &session->options;
+	struct stat made;
+
+	if (options->pcap &&
+	    !(session->pcap = pcap_file_create(options->pcap, options->overwrite, error)))
+		return false;
+	session->results = results_create(options->out, options->overwrite, error);
+	/* A pipe, a device or a link to one is not this run's to remove. */
+	if (!session->results && options->pcap && lstat(options->pcap, &made) == 0 &&
+	    S_ISREG(made.st_mode))
+		unlink(options->pcap);
+	return session->results;
+}
+
+struct session *session_open(struct engine *engine, const struct plan *plan,
+                             const struct run_options *options, GError **error)
+{
+	struct session *session = g_new(struct session, 1);
+
+	*session = (struct session){
+		.engine = engine,
+		.plan = plan,
+		.options = *options,
+		.record_sink = {session_take_record},
+		.frame_sink = {captures_take_frame},
+		.series_sink = {take_series_row},
+		.urgent_records = g_array_new(false, false, sizeof(struct record)),
+		.captures = g_new0(struct port_capture, plan->port_count),
+		.errors = g_ptr_array_new_with_free_func(g_free),
+		.warnings = g_ptr_array_new_with_free_func(g_free),
+		.flow_is_pending = g_new0(bool, plan_flow_count(plan) + 1),
+	};
+	for (guint i = 0; i < plan->warnings->len; i++)
+		g_ptr_array_add(session->warnings, g_strdup(plan->warnings->pdata[i]));
+	if (engine->host && engine->testbed->fabric)
+		session_warn(session,
+		             "the testbed's `fabric` has no effect on a run on its `ports`");
+	if (!qp_map_build(plan, options->seed, &session->qp_map, error)) {
+		session_close(session);
+		return NULL;
+	}
+	session->request = (struct backend_request){.qp_map = &session->qp_map,
+	                                            .unshaped = options->unshaped,
+	                                            .threads = options->threads,
+	                                            .series_interval = options->series_interval,
+	                                            .records = &session->record_sink,
+	                                            .frames = &session->frame_sink,
+	                                            .rows = &session->series_sink};
+	if (load_backend(session, error) && create_files(session, error) &&
+	    load_shards(session, error)) {
+		session_write_facts(session);
+		if (results_commit(session->results, error))
+			return session;
+	}
+	session_close(session);
+	return NULL;
+}
+
+void session_close(struct session *session)
+{
+	if (!session)
+		return;
+	unload(session);
+	if (session->results)
+		results_close(session->results);
+	captures_clear(session);
+	qp_map_clear(&session->qp_map);
+	g_array_unref(session->urgent_records);
+	g_ptr_array_unref(session->errors);
+	g_ptr_array_unref(session->warnings);
+	g_free(session->flow_is_pending);
+	g_free(session);
+}
+
+time_ps session_now(const struct session *session)
+{
+	return session->backend->ops->now(session->backend);
+}
+
+const struct snapshot *session_report(struct session *session, enum command_kind kind)
+{
+	backend_command(session->backend, &(struct shard_command){.kind = kind}, session->snapshot);
+	return session->snapshot;
+}
+
+const struct snapshot *session_snapshot(struct session *session)
+{
+	return session_report(session, COMMAND_REPORT_QPS);
+}
+
+bool session_is_connecting(struct session *session)
+{
+	if (!session_report(session, COMMAND_REPORT)->connecting && !session->connections_asked) {
+		session->connections_asked = true;
+		backend_command(session->backend, &(struct shard_command){.kind = COMMAND_CONNECT},
+		                NULL);
+		session_report(session, COMMAND_REPORT);
+	}
+	return session->snapshot->connecting;
+}
+
+bool session_is_broken(const struct session *session)
+{
+	return session->broken;
+}
+
+void session_set_link(struct session *session, uint32_t port, bool up)
+{
+	session->snapshot->link_up[port] = up;
+	backend_command(session->backend,
+	                &(struct shard_command){.kind = COMMAND_SET_LINK, .port = port, .up = up},
+	                NULL);
+}
+
+const struct qp_map *session_qp_map(const struct session *session)
+{
+	return &session->qp_map;
+}
+
+const GPtrArray *session_errors(const struct session *session)
+{
+	return session->errors;
+}
+
+const GPtrArray *session_warnings(const struct session *session)
+{
+	return session->warnings;
+}

@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/*
+ * The three lifetimes: an engine (the process's devices), a session (a loaded plan), and traffic.
+ * One thread at a time may call these; nothing moves on the control side but in session_poll().
+ */
+
+#include "plan/qp_map.h"
+#include "plan/testbed.h"
+#include "report/results.h"
+#include "shard/snapshot.h"
+
+struct engine;
+struct session;
+
+struct engine *engine_open(const struct testbed *testbed, GError **error);
+void engine_close(struct engine *engine);
+
+/* The longest frame, without FCS, that every port carries. */
+uint32_t engine_max_frame(const struct engine *engine);
+
+/* Whether devices and their cables can carry the plan. An open session is not disturbed. */
+bool engine_accepts(const struct engine *engine, const struct plan *plan, GError **error);
+
+/* Whether the plan can run here, links and all. It sends nothing, but no session may be open. */
+bool engine_check(struct engine *engine, const struct plan *plan, GError **error);
+
+#define MAX_THREADS 64
+
+struct run_options {
+	uint64_t seed;
+	const char *out; /* the results file; NULL for a temporary one */
+	bool overwrite;
+	const char *pcap;
+	time_ps duration; /* of flows that do not end by themselves; 0 if not given */
+	time_ps series_interval;
+	unsigned threads;
+	bool unshaped;
+	bool keep_transfers; /* write the `data_chunk` and `flows` tables */
+	bool real_time;      /* while flows run, virtual time does not pass the wall clock */
+};
+
+/* The plan outlives the session. Neighbours are resolved from the first poll on. */
+struct session *session_open(struct engine *engine, const struct plan *plan,
+                             const struct run_options *options, GError **error);
+void session_close(struct session *session);
+
+/* Move on for about a millisecond of real time; it sleeps if there is nothing to do. */
+void session_poll(struct session *session);
+
+/* The same, but virtual time stops at `limit`, and moves there if there is nothing to do. */
+void session_poll_until(struct session *session, time_ps limit);
+time_ps session_now(const struct session *session);
+
+/* Whether next hops or connections that traffic needs are still being made. */
+bool session_is_connecting(struct session *session);
+
+/* Whether the backend or a file has failed, so that time moves no more. */
+bool session_is_broken(const struct session *session);
+
+enum run_state {
+	RUN_UNRUN,
+	RUN_STARTED,
+	RUN_STOPPING,
+	RUN_SUCCESS,
+	RUN_MANUAL,
+	RUN_FAILURE,
+};
+
+/*
+ * These return at once. Starting again after a run replaces its results and stops all flows; if
+ * that fails with ERROR_RUN, the session can only be closed.
+ */
+bool session_start_workload(struct session *session, GError **error);
+void session_stop_workload(struct session *session);
+enum run_state session_workload_state(const struct session *session);
+
+/*
+ * Flows begin together, as soon as neighbours are resolved, with their counters at zero. A stopped
+ * RoCE flow drains.
+ */
+void session_set_flows(struct session *session, const uint32_t *flows, uint32_t count, bool start);
+
+/* For each flow, whether it is running. The caller frees it. */
+bool *session_running_flows(struct session *session);
+
+/*
+ * These keep the counters. A paused flow is not running. Resume only flows that are paused, which
+ * go on where they were, or stopped, which begin again.
+ */
+void session_pause_flows(struct session *session, const uint32_t *flows, uint32_t count);
+void session_resume_flows(struct session *session, const uint32_t *flows, uint32_t count);
+
+void session_set_link(struct session *session, uint32_t port, bool up);
+
+/* Of what the port receives, for a port with a capture in the plan. Starting forgets the last. */
+void session_set_capture(struct session *session, uint32_t port, bool start);
+GBytes *session_capture(struct session *session, uint32_t port);
+
+/* Valid until the next call on the session. */
+const struct snapshot *session_snapshot(struct session *session);
+const struct qp_map *session_qp_map(const struct session *session);
+
+/* With the tables of totals, the status and the verdict brought up to date. */
+struct results *session_results(struct session *session);
+
+/* Strings: why the run failed, and what the user should know. */
+const GPtrArray *session_errors(const struct session *session);
+const GPtrArray *session_warnings(const struct session *session);
+
+/* The share of the traffic that has been sent, or NaN if that is not known. */
+double session_progress(struct session *session);
+
+/* Refuses a duration that the plan has no use for, and the lack of one that it needs. */
+bool plan_check_duration(const struct plan *plan, time_ps duration, GError **error);
+
+/*
+ * Run all the plan's traffic to its end. `tick` may be NULL; it is called between polls, and
+ * returns false to stop the run.
+ */
+enum run_state session_run(struct session *session,
+                           bool (*tick)(struct session *session, void *argument), void *argument);

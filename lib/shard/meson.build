@@ -1,0 +1,7 @@
+sources += files(
+  'cm.c',
+  'commands.c',
+  'set.c',
+  'shard.c',
+  'snapshot.c',
+)

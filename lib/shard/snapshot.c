@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "shard/snapshot.h"
+
+struct snapshot *snapshot_new(const struct qp_map *qp_map)
+{
+	const struct plan *plan = qp_map->plan;
+	struct snapshot *snapshot = g_new(struct snapshot, 1);
+
+	/* The spare entries keep every array from being NULL. */
+	*snapshot = (struct snapshot){
+		.flows = g_new0(uint8_t, plan_flow_count(plan) + 1),
+		.ports = g_new0(struct port_counters, plan->port_count + 1),
+		.link_up = g_new(bool, plan->port_count + 1),
+		.gateways = g_new0(struct gateway_state, plan->nic_count + 1),
+		.qps = g_new0(struct qp_state, qp_map->qp_count + 1),
+		.impairments = g_new0(struct impairment_counters, plan->impairment_count + 1),
+		.raw_flows = g_new0(struct raw_flow_counters, plan->raw_flow_count + 1),
+	};
+	memset(snapshot->link_up, true, plan->port_count);
+	return snapshot;
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+	if (!snapshot)
+		return;
+	g_free(snapshot->flows);
+	g_free(snapshot->ports);
+	g_free(snapshot->link_up);
+	g_free(snapshot->gateways);
+	g_free(snapshot->qps);
+	g_free(snapshot->impairments);
+	g_free(snapshot->raw_flows);
+	g_free(snapshot);
+}
+
+void snapshot_reset(struct snapshot *snapshot, const struct qp_map *qp_map)
+{
+	const struct plan *plan = qp_map->plan;
+
+	snapshot->connecting = false;
+	snapshot->late_starts = 0;
+	memset(snapshot->flows, FLOW_IDLE, plan_flow_count(plan));
+	memset(snapshot->ports, 0, plan->port_count * sizeof(*snapshot->ports));
+	memset(snapshot->impairments, 0, plan->impairment_count * sizeof(*snapshot->impairments));
+	memset(snapshot->raw_flows, 0, plan->raw_flow_count * sizeof(*snapshot->raw_flows));
+}
+
+void port_counters_add(struct port_counters *total, const struct port_counters *part)
+{
+	for (size_t i = 0; i < sizeof(*total) / sizeof(uint64_t); i++)
+		((uint64_t *)total)[i] += ((const uint64_t *)part)[i];
+}
+
+void impairment_counters_add(struct impairment_counters *total,
+                             const struct impairment_counters *part)
+{
+	total->tx_drops += part->tx_drops;
+	total->rx_drops += part->rx_drops;
+	total->matched |= part->matched;
+	/* Each is noted at one end only. */
+	total->first_drop = time_max(total->first_drop, part->first_drop);
+	total->first_nak = time_max(total->first_nak, part->first_nak);
+	if (total->matched && total->first_nak > total->first_drop)
+		total->nak_delay = total->first_nak - total->first_drop;
+}

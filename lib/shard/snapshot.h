@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* The counters of a loaded plan at one moment, indexed like the plan and its QP map. */
+
+#include "metrics/counters.h"
+#include "metrics/record.h"
+#include "nic/raw_counters.h"
+#include "plan/qp_map.h"
+#include "wire/address.h"
+
+struct qp_state {
+	struct qp_counters counters;
+	enum qp_failure failure;
+	bool ready;         /* its peer's address and QP are known */
+	bool busy;          /* it has work that is not acknowledged */
+	bool waits_untimed; /* for an answer, with no time-out to end the wait */
+};
+
+struct gateway_state {
+	bool resolved;
+	struct mac_addr mac;
+};
+
+enum flow_state {
+	FLOW_IDLE,
+	FLOW_RUNNING,
+	FLOW_NO_NEIGHBOUR, /* a raw flow that could not start */
+};
+
+struct snapshot {
+	time_ps time;
+	time_ps late_starts; /* how late rounds have begun in all, on the worst poll core */
+	bool connecting;     /* next hops or connections that traffic needs are still being made */
+	uint8_t *flows;      /* enum flow_state: the raw flows, then the RoCE flows */
+	struct port_counters *ports;
+	bool *link_up;
+	struct gateway_state *gateways; /* one for each NIC */
+	struct qp_state *qps;
+	struct impairment_counters *impairments;
+	struct raw_flow_counters *raw_flows;
+};
+
+struct snapshot *snapshot_new(const struct qp_map *qp_map);
+void snapshot_free(struct snapshot *snapshot);
+
+/* Zero what shards add to. Each QP's entry is overwritten instead. */
+void snapshot_reset(struct snapshot *snapshot, const struct qp_map *qp_map);
+
+void port_counters_add(struct port_counters *total, const struct port_counters *part);
+void impairment_counters_add(struct impairment_counters *total,
+                             const struct impairment_counters *part);

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* A plan's QPs on a testbed's fabric, with every link up and nothing running. */
+
+#include "fabric/routes.h"
+#include "plan/qp_map.h"
+#include "plan/testbed.h"
+
+/* One direction of a link, and how much of a flow takes it. */
+struct hop {
+	uint32_t channel;
+	float share;
+};
+
+struct network {
+	const struct plan *plan;
+	const struct fabric_settings *settings;
+	struct qp_map qp_map;
+	struct topology *topology;
+	struct routes *routes;
+	json_t *warnings; /* the plan's, and what callers add */
+
+	struct fabric_settings *default_settings;
+	float *reach; /* for each node, while a path is traced */
+};
+
+struct network *network_new(const struct plan *plan, const struct testbed *testbed, uint64_t seed,
+                            GError **error);
+void network_free(struct network *network);
+
+void network_warn(struct network *network, const char *text);
+
+/* Replace `hops` with the way between two NICs, in order, as the fabric would balance it. */
+bool network_trace(struct network *network, uint32_t from_nic, uint32_t to_nic,
+                   uint16_t udp_source_port, GArray *hops, GError **error);
+bool network_trace_qp(struct network *network, uint32_t qp, GArray *hops, GError **error);
+
+static inline const struct topology_link *channel_link(const struct network *network,
+                                                       uint32_t channel)
+{
+	return &network->topology->links[channel / 2];
+}
+
+static inline uint32_t network_hop_count(const struct network *network, uint32_t from_nic,
+                                         uint32_t to_nic)
+{
+	return routes_hop_count(network->routes, network->plan->nics[from_nic].port,
+	                        network->plan->nics[to_nic].port);
+}
+
+/* A row that names the channel: from, from_port, to and to_port. */
+json_t *channel_row(const struct network *network, uint32_t channel);

@@ -1,0 +1,449 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "tools/perftest/perftest.h"
+
+#include "base/compiler.h"
+#include "base/index.h"
+#include "report/file.h"
+#include "roce/cm_message.h"
+#include "roce/qp.h"
+#include "tools/perftest/handshake.h"
+#include "tools/perftest/table.h"
+
+/* Later versions leave out what this one lacks. Before the oldest, the messages differed. */
+#define VERSION "6.06"
+#define OLDEST_VERSION 5.33
+#define VERSION_BYTES 16
+#define PAGE_BYTES 4096
+#define BUFFER_ADDRESS 0x10000000
+
+TABLE_DEFINE(perftest, PERFTEST_COLUMNS, "One row for a test against a stock perftest");
+
+struct perftest {
+	struct waiter waiter;
+	struct perftest_setup setup;
+	struct perftest_settings settings;
+	struct plan *plan;
+	struct engine *engine;
+	struct session *session;
+	struct handshake *handshake;
+	struct plan_qp *qps; /* the plan's, once they are connected */
+	uint64_t frames_heard;
+	double seconds;
+};
+
+static struct qp_counters total_counters(struct perftest *test)
+{
+	const struct snapshot *snapshot = session_snapshot(test->session);
+	struct qp_counters total = {0};
+
+	for (uint32_t i = 0; i < test->plan->qp_count; i++) {
+		const struct qp_counters *qp = &snapshot->qps[i].counters;
+
+		total.source.frames_tx += qp->source.frames_tx;
+		total.source.frames_retx += qp->source.frames_retx;
+		total.source.messages_sent += qp->source.messages_sent;
+		total.source.ack_rx += qp->source.ack_rx;
+		total.source.nack_rx += qp->source.nack_rx;
+		total.source.timeouts += qp->source.timeouts;
+		total.destination.frames_rx += qp->destination.frames_rx;
+		total.destination.messages_received += qp->destination.messages_received;
+		total.destination.nack_tx += qp->destination.nack_tx;
+	}
+	return total;
+}
+
+/* The flows of a broken session look as if they had ended. */
+static bool check_session(const struct session *session, GError **error)
+{
+	const GPtrArray *errors = session_errors(session);
+
+	return !session_is_broken(session) ||
+	       run_error(error, "%s", (const char *)errors->pdata[errors->len - 1]);
+}
+
+static bool poll_session(struct perftest *test, GError **error)
+{
+	session_poll(test->session);
+	if (!check_session(test->session, error))
+		return false;
+
+	struct qp_counters total = total_counters(test);
+	uint64_t frames = total.source.ack_rx + total.destination.frames_rx;
+	const struct snapshot *snapshot = session_snapshot(test->session);
+
+	if (frames != test->frames_heard)
+		test->waiter.heard_at = g_get_monotonic_time();
+	test->frames_heard = frames;
+	for (uint32_t i = 0; i < test->plan->qp_count; i++)
+		if (snapshot->qps[i].failure)
+			return run_error(error, "QP %u to %s: %s",
+			                 test->qps[i].settings.local.number,
+			                 ip_text(&test->qps[i].settings.remote_ip).text,
+			                 qp_failure_text(snapshot->qps[i].failure));
+	return true;
+}
+
+static bool wait_briefly(struct waiter *waiter, GError **error)
+{
+	struct perftest *test = CONTAINER_OF(waiter, struct perftest, waiter);
+
+	if (!test->session)
+		g_usleep(1000);
+	else if (!poll_session(test, error))
+		return false;
+	if (test->setup.is_interrupted())
+		return run_error(error, "interrupted");
+	if ((time_ps)(g_get_monotonic_time() - waiter->heard_at) * PS_PER_US > test->settings.wait)
+		return run_error(error,
+		                 "nothing came from the peer for %g s (--wait): do both sides run "
+		                 "the same test, with the same -q and -R?",
+		                 (double)test->settings.wait / PS_PER_S);
+	return true;
+}
+
+static bool exchange(struct perftest *test, const void *own, void *peers, size_t bytes,
+                     GError **error)
+{
+	struct handshake *handshake = test->handshake;
+	bool speaks_first = test->settings.is_client;
+
+	if ((speaks_first && !handshake->send(handshake, own, bytes, error)) ||
+	    !handshake->receive(handshake, peers, bytes, error))
+		return false;
+	test->waiter.heard_at = g_get_monotonic_time();
+	return speaks_first || handshake->send(handshake, own, bytes, error);
+}
+
+static bool exchange_keys(struct perftest *test, uint32_t qp, struct perftest_keys *peers,
+                          GError **error)
+{
+	struct perftest_keys own = {test->qps[qp].settings.local, test->plan->nics[0].settings.ip,
+	                            MAX_READS};
+	uint8_t sent[CHANNEL_MAX_MESSAGE], received[CHANNEL_MAX_MESSAGE];
+
+	test->handshake->write_keys(&own, sent);
+	if (!exchange(test, sent, received, test->handshake->keys_bytes, error))
+		return false;
+	return test->handshake->read_keys(received, peers) ||
+	       run_error(error, "the peer's keys cannot be read: give it a GID with -x, and the "
+	                        "same test and -q");
+}
+
+/* perftest repeats its keys wherever it needs a barrier. */
+static bool meet(struct perftest *test, uint32_t times, GError **error)
+{
+	struct perftest_keys ignored;
+
+	while (times--)
+		if (!exchange_keys(test, 0, &ignored, error))
+			return false;
+	return true;
+}
+
+static bool greet(struct perftest *test, GError **error)
+{
+	char version[VERSION_BYTES + 1] = {0}, mtu[2] = {0};
+	char own_mtu[2] = {(char)('0' + cm_mtu_code(test->plan->nics[0].ib_mtu))};
+	uint32_t page = htobe32(PAGE_BYTES), line = htobe32(CACHE_LINE), ignored;
+
+	if (!exchange(test, (char[VERSION_BYTES]){VERSION}, version, VERSION_BYTES, error))
+		return false;
+	if (!(g_ascii_strtod(version, NULL) >= OLDEST_VERSION))
+		return run_error(error, "the peer is not a perftest of version %g or later",
+		                 OLDEST_VERSION);
+	if (!exchange(test, &page, &ignored, sizeof(page), error) ||
+	    !exchange(test, &line, &ignored, sizeof(line), error) ||
+	    !exchange(test, own_mtu, mtu, sizeof(mtu), error))
+		return false;
+	if (mtu[0] < '1' || mtu[0] > '5')
+		return run_error(error, "the peer's MTU cannot be read");
+	for (uint32_t i = 0; i < test->settings.qps; i++)
+		test->qps[i].settings.mtu = cm_mtu_bytes((uint8_t)(MIN(mtu[0], own_mtu[0]) - '0'));
+	return true;
+}
+
+static bool check_reachable(const struct perftest *test, const struct ip_addr *peer, GError **error)
+{
+	const struct nic_settings *nic = &test->plan->nics[0].settings;
+
+	if (ip_is_v4(peer) != ip_is_v4(&nic->ip) ||
+	    (!test->setup.options->gateway && !ip_same_subnet(&nic->ip, peer, nic->prefix)))
+		return input_error(error,
+		                   "--ip: the peer's address, %s, is out of its reach: give "
+		                   "--gateway, or choose the peer's GID with its -x",
+		                   ip_text(peer).text);
+	return true;
+}
+
+static bool learn_keys(struct perftest *test, uint32_t index, GError **error)
+{
+	struct qp_settings *qp = &test->qps[index].settings;
+	struct perftest_keys keys;
+
+	if (!exchange_keys(test, index, &keys, error))
+		return false;
+	if (test->settings.is_client && test->settings.verb == VERB_READ && keys.reads < MAX_READS)
+		return run_error(error,
+		                 "the peer allows %u outstanding READs, and %d are sent: "
+		                 "raise its -o",
+		                 keys.reads, MAX_READS);
+	if (!test->handshake->connect_qps) {
+		qp->remote = keys.qp;
+		qp->remote_ip = keys.gid;
+	}
+	qp->remote.address = keys.qp.address;
+	qp->remote.key = keys.qp.key;
+	return check_reachable(test, &qp->remote_ip, error);
+}
+
+static bool open_session(struct perftest *test, const struct run_options *options, GError **error)
+{
+	test->session = session_open(test->engine, test->plan, options, error);
+	return test->session != NULL;
+}
+
+static void add_flows(struct perftest *test)
+{
+	const struct perftest_settings *settings = &test->settings;
+	struct plan *plan = test->plan;
+
+	plan->roce_flows = plan_alloc(plan, settings->qps, sizeof(*plan->roce_flows));
+	for (uint32_t i = 0; i < settings->qps; i++)
+		plan->roce_flows[plan->roce_flow_count++] =
+			(struct plan_roce_flow){.name = test->qps[i].name,
+		                                .qp = i,
+		                                .verb = settings->verb,
+		                                .message_bytes = settings->message_bytes,
+		                                .message_count = settings->iterations};
+}
+
+/* A plan is immutable, so the session that only carried the exchange gives way to another. */
+static bool load_qps(struct perftest *test, GError **error)
+{
+	if (test->session)
+		session_close(g_steal_pointer(&test->session));
+	test->plan->qps = test->qps;
+	test->plan->qp_count = test->settings.qps;
+	if (test->settings.is_client)
+		add_flows(test);
+	if (!open_session(test, &test->setup.run, error))
+		return false;
+	for (uint32_t i = 0; i < test->settings.qps; i++)
+		while (!session_snapshot(test->session)->qps[i].ready)
+			if (!wait_briefly(&test->waiter, error))
+				return false;
+	return true;
+}
+
+static bool connect_qps(struct perftest *test, GError **error)
+{
+	struct handshake *handshake = test->handshake;
+
+	test->waiter.heard_at = g_get_monotonic_time();
+	if (handshake->connect_qps &&
+	    !open_session(test, &(struct run_options){.unshaped = test->setup.run.unshaped}, error))
+		return false;
+	if (!handshake->connect(handshake, error) || !greet(test, error))
+		return false;
+	if (handshake->connect_qps &&
+	    !(meet(test, 1, error) && handshake->connect_qps(handshake, test->qps, error) &&
+	      meet(test, 1, error)))
+		return false;
+	for (uint32_t i = 0; i < test->settings.qps; i++)
+		if (!learn_keys(test, i, error))
+			return false;
+	return load_qps(test, error);
+}
+
+static bool is_sending(struct perftest *test)
+{
+	g_autofree bool *running = session_running_flows(test->session);
+
+	return memchr(running, true, test->settings.qps);
+}
+
+static bool send_traffic(struct perftest *test, GError **error)
+{
+	uint32_t flows[PERFTEST_MAX_QPS], count = test->settings.qps;
+	time_ps start = session_snapshot(test->session)->time, elapsed = 0;
+	time_ps duration = test->setup.run.duration ?: TIME_NEVER;
+
+	for (uint32_t i = 0; i < count; i++)
+		flows[i] = i;
+	session_set_flows(test->session, flows, count, true);
+	do {
+		if (!wait_briefly(&test->waiter, error))
+			return false;
+		elapsed = session_snapshot(test->session)->time - start;
+		if (elapsed >= duration) {
+			session_set_flows(test->session, flows, count, false);
+			duration = TIME_NEVER;
+		}
+		if (!test->handshake->poll(test->handshake, error))
+			return false;
+	} while (is_sending(test));
+	test->seconds = (double)elapsed / PS_PER_S;
+	return poll_session(test, error);
+}
+
+static uint64_t bits_of(double value)
+{
+	uint64_t bits;
+
+	memcpy(&bits, &value, sizeof(bits));
+	return bits;
+}
+
+/* A stock server prints these: size, count, peak and mean MiB/s, and million messages a second. */
+static bool exchange_reports(struct perftest *test, GError **error)
+{
+	uint64_t size = test->settings.message_bytes, ignored;
+	uint64_t count = total_counters(test).source.messages_sent;
+	double rate = count ? (double)count / test->seconds : 0;
+	uint64_t report[] = {size, count, 0, bits_of(rate * (double)size / (1 << 20)),
+	                     bits_of(rate / 1e6)};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(report); i++)
+		if (!exchange(test, &(uint64_t){htobe64(report[i])}, &ignored, sizeof(ignored),
+		              error))
+			return false;
+	return true;
+}
+
+static bool measure(struct perftest *test, GError **error)
+{
+	bool sends = test->settings.verb == VERB_SEND;
+
+	if (!meet(test, test->settings.qps + 1 + sends, error) ||
+	    (test->settings.is_client && !send_traffic(test, error)))
+		return false;
+	if (!sends && !(meet(test, 1, error) && exchange_reports(test, error)))
+		return false;
+	return meet(test, 1, error);
+}
+
+static struct perftest_row summarise(struct perftest *test, const char *peer)
+{
+	struct qp_counters total = total_counters(test);
+	struct perftest_row row = perftest_row_absent();
+	bool is_client = test->settings.is_client;
+
+	row.role = is_client ? "client" : "server";
+	row.peer = peer;
+	row.mtu = test->qps[0].settings.mtu;
+	row.messages = (int64_t)(is_client ? total.source.messages_sent
+	                                   : total.destination.messages_received);
+	row.frames_tx = (int64_t)total.source.frames_tx;
+	row.frames_rx = (int64_t)total.destination.frames_rx;
+	row.frames_retx = (int64_t)total.source.frames_retx;
+	row.nack_tx = (int64_t)total.destination.nack_tx;
+	row.nack_rx = (int64_t)total.source.nack_rx;
+	row.timeouts = (int64_t)total.source.timeouts;
+	if (is_client)
+		row.message_bytes = test->settings.message_bytes;
+	if (test->seconds > 0) {
+		row.seconds = test->seconds;
+		row.gbps = (double)row.messages * (double)row.message_bytes * 8 / row.seconds / 1e9;
+	}
+	return row;
+}
+
+struct results *perftest_run(struct perftest *test, bool *passed, GError **error)
+{
+	g_autoptr(GError) failure = NULL;
+
+	*passed = connect_qps(test, &failure) && measure(test, &failure);
+
+	/* A peer on TCP notices a failure by the connection's end. */
+	if (*passed || (test->session && test->handshake->connect_qps))
+		test->handshake->disconnect(test->handshake);
+	if (!test->session || !test->plan->qp_count) {
+		g_propagate_error(error, g_steal_pointer(&failure));
+		return NULL;
+	}
+
+	struct address_text peer = ip_text(&test->qps[0].settings.remote_ip);
+	struct perftest_row row = summarise(test, peer.text);
+	struct results *results = session_results(test->session);
+	const char *ending = test->setup.is_interrupted() ? "manual" : "failure";
+
+	*passed = *passed && check_session(test->session, &failure);
+	results_replace(results, perftest_table(), 0, &row);
+	results_set(results, "status", json_string(*passed ? "success" : ending));
+	results_set(results, "errors", *passed ? json_array() : json_pack("[s]", failure->message));
+	return results_commit(results, error) ? results : NULL;
+}
+
+/* The numbers are not from the seed: a peer may remember those of the last run. */
+static void make_qps(struct perftest *test, uint32_t first_number)
+{
+	struct plan *plan = test->plan;
+	struct random random = random_stream(test->setup.run.seed, 0);
+
+	test->qps = plan_alloc(plan, test->settings.qps, sizeof(*test->qps));
+	for (uint32_t i = 0; i < test->settings.qps; i++) {
+		g_autofree char *name = g_strdup_printf("qp%u", i);
+
+		test->qps[i] = (struct plan_qp){
+			.name = plan_text(plan, name),
+			.peer_name = "perftest",
+			.remote = NO_INDEX,
+			.settings = {.local = {first_number + i, g_random_int() & PSN_MASK,
+		                               BUFFER_ADDRESS, g_random_int()},
+		                     .udp_source_port = (uint16_t)(0xc000 | random_next(&random)),
+		                     .data_class = plan->nics[0].data_class},
+		};
+	}
+}
+
+/* They are written only once the QPs are connected, which is too late to refuse. */
+static bool check_files(const struct run_options *run, GError **error)
+{
+	return (!run->out || file_may_create(run->out, run->overwrite, error)) &&
+	       (!run->pcap || file_may_create(run->pcap, run->overwrite, error));
+}
+
+static bool prepare(struct perftest *test, GError **error)
+{
+	const struct perftest_setup *setup = &test->setup;
+	struct perftest_settings *settings = &test->settings;
+	uint32_t qp_number = (uint32_t)g_random_int_range(0x100, 0xf000);
+
+	test->plan = perftest_plan(setup, settings, error);
+	if (!test->plan || !check_files(&setup->run, error) ||
+	    (setup->options->rdma_cm && settings->is_client &&
+	     !check_reachable(test, &settings->address, error)))
+		return false;
+	test->engine = engine_open(setup->testbed, error);
+	if (!test->engine || !perftest_fit_mtu(test->plan, engine_max_frame(test->engine), error))
+		return false;
+	make_qps(test, qp_number + 1);
+	test->handshake = setup->options->rdma_cm
+	                          ? cm_handshake_new(settings, &test->waiter, test->plan, qp_number)
+	                          : tcp_handshake_new(settings, &test->waiter);
+	return true;
+}
+
+struct perftest *perftest_open(const struct perftest_setup *setup, GError **error)
+{
+	struct perftest *test = g_new(struct perftest, 1);
+
+	*test = (struct perftest){.waiter.wait = wait_briefly, .setup = *setup};
+	if (prepare(test, error))
+		return test;
+	perftest_close(test);
+	return NULL;
+}
+
+void perftest_close(struct perftest *test)
+{
+	if (test->session)
+		session_close(test->session);
+	if (test->handshake)
+		test->handshake->free(test->handshake);
+	if (test->engine)
+		engine_close(test->engine);
+	if (test->plan)
+		plan_free(test->plan);
+	g_free(test);
+}

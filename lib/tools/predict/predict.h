@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* Completion times at flow level, without packets. */
+
+#include "report/results.h"
+#include "tools/predict/fluid.h"
+
+struct predict_model {
+	const char *name;
+	const struct penalties *penalties; /* NULL for plain fair sharing */
+	struct penalties storage;
+};
+
+/* The values of --model and --penalties; either may be NULL. */
+bool predict_model_parse(const char *name, const char *penalties, struct predict_model *model,
+                         GError **error);
+
+/* Results with the table `prediction`. `out` and `overwrite` are as for results_create(). */
+struct results *predict_plan(const struct plan *plan, const struct testbed *testbed, uint64_t seed,
+                             const struct predict_model *model, const char *out, bool overwrite,
+                             GError **error);
+
+/* The document's flows, each with its `completion_s` on one ideal switch. */
+json_t *predict_flows(json_t *document, const struct predict_model *model, GError **error);

@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Evenness of load balancing. The links between switches cannot be seen from the edge, but their
+ * overload can: flows that are crowded onto some of them arrive slower than they were sent.
+ */
+
+#include "tools/qualify/trial.h"
+
+struct balance_settings {
+	double duration_us;
+	uint32_t flows_per_port;
+	double load_percent;
+	double min_delivered_percent;
+	double min_jain_index;
+};
+
+/* Ports half the list apart are as far apart as any, if they are listed switch by switch. */
+static json_t *crossing_traffic(struct probe *probe, const struct balance_settings *settings)
+{
+	const struct rig *rig = probe->rig;
+	json_t *config = traffic_new(probe);
+	double spacing_us = rig_frame_us(rig, rig->frame_bytes) * 100 / settings->load_percent;
+
+	for (uint32_t port = 0; port < rig->port_count; port++)
+		for (uint32_t flow = 0; flow < settings->flows_per_port; flow++)
+			traffic_add_stream(probe, config,
+			                   &(struct stream){.from = port,
+			                                    .to = (port + rig->port_count / 2) %
+			                                          rig->port_count,
+			                                    .dscp = rig->settings.lossy_dscp,
+			                                    .frame_bytes = rig->frame_bytes,
+			                                    .percent = settings->load_percent /
+			                                               settings->flows_per_port,
+			                                    .delay_us = flow * spacing_us,
+			                                    .duration_us = settings->duration_us});
+	return config;
+}
+
+static void run_balance(struct probe *probe, const void *data)
+{
+	const struct balance_settings *settings = data;
+	g_autoptr(trial_t) trial = trial_run_streams(probe, crossing_traffic(probe, settings));
+
+	if (!trial)
+		return;
+
+	uint32_t flows = probe->rig->port_count * settings->flows_per_port, slowed = 0;
+	g_autofree struct delivery *deliveries = trial_deliveries(trial);
+	g_autofree double *delivered = g_new(double, flows);
+	double mean = 0;
+
+	for (uint32_t flow = 0; flow < flows; flow++) {
+		delivered[flow] = 100 * deliveries[flow].percent * settings->flows_per_port /
+		                  settings->load_percent;
+		mean += delivered[flow] / flows;
+		slowed += delivered[flow] < settings->min_delivered_percent;
+	}
+
+	g_autofree char *name = g_strdup_printf("%u flows", flows);
+	double jain = jain_index(delivered, flows);
+	const struct figure *rate = probe_record(probe, name, "delivered_percent", mean);
+	const struct figure *evenness = probe_record(probe, name, "jain_index", jain);
+
+	probe_record(probe, name, "slowed_flows", slowed);
+	if (mean < settings->min_delivered_percent || jain < settings->min_jain_index)
+		probe_fail(probe,
+		           "at only %g%% load, %u of %u flows were slowed and %.1f%% of the "
+		           "offered rate arrived (Jain index %.3f): hashing is polarised or "
+		           "uneven, unless the fabric is oversubscribed by design",
+		           settings->load_percent, slowed, flows, mean, jain);
+	probe_pass(probe,
+	           "%u flows at %g%% load kept %.1f%% of their rate, with a Jain index of %.3f",
+	           flows, settings->load_percent, rate->min, evenness->min);
+}
+
+const struct qualify_test balance_test = {
+	.name = "balance",
+	.about = "Many flows cross the fabric, and hashing crowds none of its links",
+	.least_ports = 2,
+	.fields =
+		(const struct json_field[]){
+			SETTING(balance_settings, duration_us, REAL, 100, MAX_DURATION_US),
+			SETTING(balance_settings, flows_per_port, U32, 1, 1024),
+			SETTING(balance_settings, load_percent, REAL, 1, 100),
+			SETTING(balance_settings, min_delivered_percent, REAL, 0, 100),
+			SETTING(balance_settings, min_jain_index, REAL, 0, 1),
+			{0},
+		},
+	.settings_size = sizeof(struct balance_settings),
+	.run = run_balance,
+};

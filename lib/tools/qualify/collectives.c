@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The bus bandwidth of collectives, with a rank on each port, against the ideal. */
+
+#include "tools/qualify/trial.h"
+
+/* A collective is given up at this many times the line time of its data size. */
+#define PATIENCE 200
+
+struct collectives_settings {
+	json_t *algorithms;
+	uint64_t size_bytes;
+	double min_percent;
+};
+
+static void measure_collective(struct probe *probe, const struct collectives_settings *settings,
+                               const char *algorithm)
+{
+	double limit_us =
+		PATIENCE * 8e6 * (double)settings->size_bytes / probe->rig->line_rate_bps +
+		probe->rig->settings.settle_us;
+	g_autoptr(trial_t) trial =
+		trial_open(probe, traffic_of_collective(probe, algorithm, settings->size_bytes));
+
+	if (!trial || !trial_run_collective(trial, limit_us))
+		return;
+
+	uint64_t resent = trial_senders(trial).frames_retx;
+	g_autoptr(json_t) rows =
+		results_read(session_results(trial->session),
+	                     &(struct row_query){.table = "summary"}, NULL, &probe->error);
+	double bus_bw, ideal;
+
+	if (session_workload_state(trial->session) != RUN_SUCCESS ||
+	    json_unpack(rows, "[{sF sF}]", "bus_bw", &bus_bw, "ideal", &ideal) != 0) {
+		probe_fail(probe, "%s did not finish within %.0f ms: %s", algorithm, limit_us / 1e3,
+		           trial_error(trial) ?: "frames are lost or held up");
+		return;
+	}
+	probe_record(probe, algorithm, "bus_bw_gbytes_per_s", bus_bw);
+	probe_record(probe, algorithm, "ideal_percent", ideal);
+	probe_record(probe, algorithm, "retransmitted_frames", (double)resent);
+	if (ideal < settings->min_percent)
+		probe_fail(probe, "%s reached %.1f%% of the ideal, under %g%%: %s", algorithm,
+		           ideal, settings->min_percent,
+		           resent ? "lost frames had to be sent again"
+		                  : "with no loss, its flows must share a link or meet a slow one");
+}
+
+static void run_collectives(struct probe *probe, const void *data)
+{
+	const struct collectives_settings *settings = data;
+	size_t index;
+	json_t *algorithm;
+
+	json_array_foreach (settings->algorithms, index, algorithm)
+		measure_collective(probe, settings, json_string_value(algorithm));
+	probe_pass(probe, "every collective reached %g%% of its ideal bus bandwidth",
+	           settings->min_percent);
+}
+
+static bool check_collectives(const void *data, const char *path, GError **error)
+{
+	const struct collectives_settings *settings = data;
+	g_autofree char *place = g_strconcat(path, ".algorithms", NULL);
+	struct bench_options options = bench_options_default();
+	size_t index;
+	json_t *algorithm;
+
+	if (!json_array_size(settings->algorithms))
+		return json_mismatch(settings->algorithms, place, "a list of algorithms", error);
+	json_array_foreach (settings->algorithms, index, algorithm) {
+		if (!json_is_string(algorithm))
+			return json_mismatch(algorithm, place, "a list of names", error);
+
+		g_autoptr(json_t) config =
+			bench_config(json_string_value(algorithm), &options, UINT16_MAX, error);
+
+		if (!config) {
+			g_prefix_error(error, "%s: ", place);
+			return false;
+		}
+	}
+	return true;
+}
+
+const struct qualify_test collectives_test = {
+	.name = "collectives",
+	.about = "The bus bandwidth of collectives over all the ports, against the ideal",
+	.least_ports = 2,
+	.fields =
+		(const struct json_field[]){
+			SETTING(collectives_settings, algorithms, JSON, 0, 0),
+			SETTING(collectives_settings, size_bytes, U64, 1024, 1099511627776.0),
+			SETTING(collectives_settings, min_percent, REAL, 0, 100),
+			{0},
+		},
+	.settings_size = sizeof(struct collectives_settings),
+	.check = check_collectives,
+	.run = run_collectives,
+};

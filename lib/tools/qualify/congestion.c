@@ -1,0 +1,283 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* RoCE under congestion control: incast, and DCQCN's convergence and fairness. */
+
+#include <inttypes.h>
+
+#include "otg/plan.h"
+#include "tools/qualify/trial.h"
+
+#define MAX_FLOWS 32U /* at the start of the DCQCN test */
+
+/* Flows of writes to port 0, from the other ports in turn. */
+static json_t *writes_to_one_port(struct probe *probe, uint32_t flows)
+{
+	json_t *config = traffic_new(probe);
+
+	for (uint32_t flow = 0; flow < flows; flow++)
+		traffic_add_writes(probe, config, 1 + flow % (probe->rig->port_count - 1), 0);
+	return config;
+}
+
+/* Wait, and give the share of the line that each flow took meanwhile, and their sum. */
+static bool measure_until(struct trial *trial, double until_us, uint32_t flows, double *percents,
+                          double *sum)
+{
+	g_autofree double *before = g_new(double, flows);
+	double start_us = trial_written(trial, flows, before);
+
+	if (!trial_wait(trial, until_us))
+		return false;
+
+	double seconds = (trial_written(trial, flows, percents) - start_us) / 1e6;
+
+	*sum = 0;
+	for (uint32_t flow = 0; flow < flows; flow++) {
+		double bps = seconds > 0 ? 8 * (percents[flow] - before[flow]) / seconds : 0;
+
+		percents[flow] = 100 * bps / trial->probe->rig->line_rate_bps;
+		*sum += percents[flow];
+	}
+	return true;
+}
+
+static uint64_t lossless_pauses(struct trial *trial)
+{
+	const struct rig *rig = trial->probe->rig;
+
+	return trial_pauses(trial, rig_priority(rig, rig->settings.lossless_dscp));
+}
+
+struct incast_settings {
+	double duration_us;
+	double min_percent;
+};
+
+static void measure_incast(struct probe *probe, const struct incast_settings *settings,
+                           uint32_t senders)
+{
+	g_autoptr(trial_t) trial = trial_open(probe, writes_to_one_port(probe, senders));
+	g_autofree double *percents = g_new(double, senders);
+	double percent;
+
+	if (!trial || !trial_start(trial, 0, senders) ||
+	    !measure_until(trial, settings->duration_us, senders, percents, &percent))
+		return;
+
+	g_autofree char *name = g_strdup_printf("%u:1", senders);
+	struct qp_source_counters sent = trial_senders(trial);
+
+	probe_record(probe, name, "throughput_percent", percent);
+	probe_record(probe, name, "jain_index", jain_index(percents, senders));
+	probe_record(probe, name, "retransmitted_frames", (double)sent.frames_retx);
+	probe_record(probe, name, "cnps", (double)sent.cnp_rx);
+	probe_record(probe, name, "pause_frames", (double)lossless_pauses(trial));
+	if (sent.frames_retx)
+		probe_fail(probe,
+		           "%" PRIu64
+		           " frames of a %s incast had to be sent again: the lossless priority "
+		           "loses frames (the throughput and lossless tests tell why)",
+		           sent.frames_retx, name);
+	else if (percent < settings->min_percent)
+		probe_fail(probe,
+		           "a %s incast used %.1f%% of the line, under %g%%: the switch marks so "
+		           "early or so much that the senders slow too far",
+		           name, percent, settings->min_percent);
+	probe_pass(probe,
+	           "incasts of up to %s lost nothing, and the widest used %.1f%% of the line", name,
+	           percent);
+}
+
+static void run_incast(struct probe *probe, const void *settings)
+{
+	for (uint32_t senders = 2; senders; senders = rig_next_fan_in(probe->rig, senders))
+		measure_incast(probe, settings, senders);
+}
+
+const struct qualify_test incast_test = {
+	.name = "incast",
+	.about = "RoCE writes to one port, from 2:1 up, with ECN, congestion control and PFC",
+	.least_ports = 3,
+	.fields =
+		(const struct json_field[]){
+			SETTING(incast_settings, duration_us, REAL, 100, MAX_DURATION_US),
+			SETTING(incast_settings, min_percent, REAL, 0, 100),
+			{0},
+		},
+	.settings_size = sizeof(struct incast_settings),
+	.run = run_incast,
+};
+
+struct fairness_settings {
+	uint32_t flows;
+	double alone_us, together_us;
+	double tolerance_percent;
+	double min_percent;
+	json_t *dcqcn_settings; /* OTG's, or false for the testbed's congestion control */
+};
+
+/* Rates are sampled so many times in `together_us`. The second half of them is judged. */
+#define WINDOWS 20
+
+/* Shares of the line over some time. */
+struct shares {
+	double percents[2 * MAX_FLOWS];
+	double sum;
+};
+
+static bool measure_window(struct trial *trial, double until_us, uint32_t flows,
+                           struct shares *shares)
+{
+	if (!measure_until(trial, until_us, flows, shares->percents, &shares->sum))
+		return false;
+	for (uint32_t flow = 0; flow < flows; flow++) {
+		g_autofree char *series = g_strdup_printf("flow %u", flow + 1);
+
+		probe_plot(trial->probe, series, until_us / 1e3, shares->percents[flow]);
+	}
+	return true;
+}
+
+/* Of the flow that is furthest from an equal share. */
+static double deviation_percent(const struct shares *shares, uint32_t flows)
+{
+	double furthest = 0;
+
+	if (shares->sum == 0)
+		return 100;
+	for (uint32_t flow = 0; flow < flows; flow++)
+		furthest = fmax(furthest, fabs(shares->percents[flow] * flows / shares->sum - 1));
+	return 100 * furthest;
+}
+
+struct convergence {
+	double first_fair_us;  /* after the flows doubled; 0 if no window was fair */
+	struct shares settled; /* in the second half */
+	uint64_t late_pauses;  /* likewise */
+};
+
+static bool follow_rates(struct trial *trial, const struct fairness_settings *settings,
+                         struct convergence *seen)
+{
+	uint32_t flows = 2 * settings->flows;
+	uint64_t early_pauses = 0;
+	struct shares window;
+
+	if (!trial_start(trial, 0, settings->flows) ||
+	    !measure_window(trial, settings->alone_us, flows, &window) ||
+	    !trial_start(trial, settings->flows, settings->flows))
+		return false;
+	for (unsigned i = 1; i <= WINDOWS; i++) {
+		double elapsed_us = settings->together_us * i / WINDOWS;
+
+		if (!measure_window(trial, settings->alone_us + elapsed_us, flows, &window))
+			return false;
+		if (seen->first_fair_us == 0 &&
+		    deviation_percent(&window, flows) <= settings->tolerance_percent)
+			seen->first_fair_us = elapsed_us;
+		if (2 * i <= WINDOWS) {
+			early_pauses = lossless_pauses(trial);
+			continue;
+		}
+		for (uint32_t flow = 0; flow < flows; flow++)
+			seen->settled.percents[flow] += window.percents[flow] * 2 / WINDOWS;
+		seen->settled.sum += window.sum * 2 / WINDOWS;
+	}
+	seen->late_pauses = lossless_pauses(trial) - early_pauses;
+	return true;
+}
+
+static void judge_dcqcn(struct trial *trial, const struct fairness_settings *settings,
+                        const struct convergence *seen)
+{
+	struct probe *probe = trial->probe;
+	uint32_t flows = 2 * settings->flows;
+	double deviation = deviation_percent(&seen->settled, flows);
+	g_autofree char *name = g_strdup_printf("%u flows", flows);
+	const struct figure *spread = probe_record(probe, name, "deviation_percent", deviation);
+
+	probe_record(probe, name, "jain_index", jain_index(seen->settled.percents, flows));
+	probe_record(probe, name, "throughput_percent", seen->settled.sum);
+	probe_record(probe, name, "pause_frames", (double)lossless_pauses(trial));
+	if (seen->first_fair_us > 0)
+		probe_record(probe, name, "convergence_ms", seen->first_fair_us / 1e3);
+	if (!trial_senders(trial).cnp_rx)
+		probe_fail(probe,
+		           "the senders got no CNP in a %u:1 incast: ECN is off, or the switch "
+		           "drops CNPs",
+		           flows);
+	else if (seen->late_pauses)
+		probe_fail(probe,
+		           "the switch still pauses the senders after %g ms: it marks too late or "
+		           "too little for congestion control to act before PFC",
+		           settings->together_us / 2e3);
+	else if (deviation > settings->tolerance_percent)
+		probe_fail(probe,
+		           "a flow settled %.1f%% from its fair share, over %g%%: marking is "
+		           "uneven, or too sparse for the rates to converge",
+		           deviation, settings->tolerance_percent);
+	else if (seen->settled.sum < settings->min_percent)
+		probe_fail(probe,
+		           "the flows settled at %.1f%% of the line, under %g%%: the switch marks "
+		           "too early or too much",
+		           seen->settled.sum, settings->min_percent);
+	probe_pass(probe, "%u flows settled within %.1f%% of equal shares, without PFC", flows,
+	           spread->max);
+}
+
+static void run_dcqcn(struct probe *probe, const void *data)
+{
+	const struct fairness_settings *settings = data;
+	json_t *config = writes_to_one_port(probe, 2 * settings->flows);
+	struct convergence seen = {0};
+
+	if (!json_is_false(settings->dcqcn_settings))
+		traffic_set_dcqcn(config, settings->dcqcn_settings);
+
+	g_autoptr(trial_t) trial = trial_open(probe, config);
+
+	probe_chart(probe, "Time (ms)", "Share of the line (%)");
+	if (trial && follow_rates(trial, settings, &seen))
+		judge_dcqcn(trial, settings, &seen);
+}
+
+/* Planning a config that has the settings finds a mistake now, and not in mid-run. */
+static bool check_dcqcn(const void *data, const char *path, GError **error)
+{
+	const struct fairness_settings *settings = data;
+
+	if (json_is_false(settings->dcqcn_settings))
+		return true;
+
+	struct bench_options options = bench_options_default();
+	g_autoptr(json_t) config = bench_config("gather", &options, UINT16_MAX, NULL);
+	struct testbed *testbed = testbed_from_json(NULL, NULL);
+
+	traffic_set_dcqcn(config, settings->dcqcn_settings);
+
+	struct plan *plan = otg_plan(config, testbed, NULL, error);
+	bool sound = plan;
+
+	g_prefix_error(error, "%s.dcqcn_settings, put in a config: ", path);
+	g_clear_pointer(&plan, plan_free);
+	testbed_free(testbed);
+	return sound;
+}
+
+const struct qualify_test dcqcn_test = {
+	.name = "dcqcn",
+	.about = "When the flows into a port double, they converge on equal shares without PFC",
+	.least_ports = 3,
+	.fields =
+		(const struct json_field[]){
+			SETTING(fairness_settings, flows, U32, 1, MAX_FLOWS),
+			SETTING(fairness_settings, alone_us, REAL, 100, MAX_DURATION_US),
+			SETTING(fairness_settings, together_us, REAL, 1000, MAX_DURATION_US),
+			SETTING(fairness_settings, tolerance_percent, REAL, 0, 100),
+			SETTING(fairness_settings, min_percent, REAL, 0, 100),
+			SETTING(fairness_settings, dcqcn_settings, JSON, 0, 0),
+			{0},
+		},
+	.settings_size = sizeof(struct fairness_settings),
+	.check = check_dcqcn,
+	.run = run_dcqcn,
+};

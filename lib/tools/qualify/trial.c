@@ -1,0 +1,331 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "tools/qualify/trial.h"
+
+#include <inttypes.h>
+
+#include "nic/raw_tag.h"
+#include "otg/plan.h"
+#include "report/capture.h"
+
+/* How often a condition is looked at, in session time, so that virtual runs repeat exactly. */
+#define STEP_US 50
+#define START_LIMIT_US 10e6
+
+/* Stopped writes drain within this many times `settle_us`, or are abandoned. */
+#define DRAIN_SETTLES 20
+
+static double us_after_origin(const struct trial *trial, time_ps time)
+{
+	return ((double)time - (double)trial->origin) / PS_PER_US;
+}
+
+static double now_us(const struct trial *trial)
+{
+	return us_after_origin(trial, session_now(trial->session));
+}
+
+struct trial *trial_open(struct probe *probe, json_t *config)
+{
+	g_autoptr(json_t) owned = config;
+	const struct rig *rig = probe->rig;
+
+	if (probe->error)
+		return NULL;
+
+	struct plan *plan = otg_plan(owned, rig->testbed, rig->cc, &probe->error);
+
+	if (!plan)
+		return NULL;
+
+	struct run_options options = {.seed = probe->seed, .threads = 1};
+	struct trial trial = {probe, plan, session_open(rig->engine, plan, &options, &probe->error),
+	                      0};
+
+	if (!trial.session) {
+		plan_free(plan);
+		return NULL;
+	}
+	return g_memdup2(&trial, sizeof(trial));
+}
+
+const char *trial_error(const struct trial *trial)
+{
+	const GPtrArray *errors = session_errors(trial->session);
+
+	return errors->len ? errors->pdata[0] : NULL;
+}
+
+bool trial_wait(struct trial *trial, double until_us)
+{
+	time_ps until = trial->origin + (time_ps)(until_us * PS_PER_US);
+
+	while (!trial->probe->error && session_now(trial->session) < until) {
+		if (trial->probe->rig->is_interrupted())
+			return run_error(&trial->probe->error, "interrupted");
+		session_poll_until(trial->session, until);
+		if (session_is_broken(trial->session))
+			return run_error(&trial->probe->error, "%s", trial_error(trial));
+	}
+	return !trial->probe->error;
+}
+
+/* False only after an error: reaching the limit is none. */
+static bool wait_while(struct trial *trial, bool (*holds)(struct trial *), double limit_us)
+{
+	double until_us = now_us(trial) + limit_us;
+
+	while (holds(trial) && now_us(trial) < until_us)
+		if (!trial_wait(trial, now_us(trial) + STEP_US))
+			return false;
+	return true;
+}
+
+static void set_flows(struct trial *trial, uint32_t first, uint32_t count, bool start)
+{
+	g_autofree uint32_t *flows = g_new(uint32_t, count);
+
+	for (uint32_t i = 0; i < count; i++)
+		flows[i] = first + i;
+	session_set_flows(trial->session, flows, count, start);
+}
+
+static bool is_sending(struct trial *trial)
+{
+	g_autofree bool *running = session_running_flows(trial->session);
+
+	return running && memchr(running, true, plan_flow_count(trial->plan));
+}
+
+static bool has_sent_nothing(struct trial *trial)
+{
+	const struct snapshot *snapshot = session_snapshot(trial->session);
+	uint64_t frames = 0;
+
+	for (uint32_t flow = 0; flow < trial->plan->raw_flow_count; flow++)
+		frames += snapshot->raw_flows[flow].frames_tx;
+	for (uint32_t qp = 0; qp < session_qp_map(trial->session)->qp_count; qp++)
+		frames += snapshot->qps[qp].counters.source.frames_tx;
+	return frames == 0;
+}
+
+static bool is_starting(struct trial *trial)
+{
+	return has_sent_nothing(trial) && !trial_error(trial);
+}
+
+bool trial_start(struct trial *trial, uint32_t first, uint32_t count)
+{
+	set_flows(trial, first, count, true);
+	if (trial->origin)
+		return true;
+	if (!wait_while(trial, is_starting, START_LIMIT_US))
+		return false;
+	trial->origin = session_now(trial->session);
+	if (!has_sent_nothing(trial))
+		return true;
+	return run_error(&trial->probe->error,
+	                 "no traffic could start: %s (check the cabling, and whether the switch "
+	                 "needs --routed or --vlan)",
+	                 trial_error(trial) ?: "ARP went unanswered");
+}
+
+static bool awaits_frames(struct trial *trial)
+{
+	return trial_delivery(trial, 0, trial->plan->raw_flow_count).lost > 0;
+}
+
+/* Until all has arrived, or nothing has for `settle_us`. */
+static bool drain_streams(struct trial *trial)
+{
+	uint64_t before, received = 0;
+
+	do {
+		before = received;
+		if (!wait_while(trial, awaits_frames, trial->probe->rig->settings.settle_us))
+			return false;
+		received = trial_delivery(trial, 0, trial->plan->raw_flow_count).received;
+	} while (received > before);
+	return true;
+}
+
+struct trial *trial_run_streams(struct probe *probe, json_t *config)
+{
+	g_autoptr(trial_t) trial = trial_open(probe, config);
+
+	if (!trial)
+		return NULL;
+	for (uint32_t i = 0; i < trial->plan->capture_count; i++)
+		session_set_capture(trial->session, trial->plan->captures[i].port, true);
+	if (!trial_start(trial, 0, plan_flow_count(trial->plan)) ||
+	    !wait_while(trial, is_sending, INFINITY) || !drain_streams(trial))
+		return NULL;
+	return g_steal_pointer(&trial);
+}
+
+static bool runs_collective(struct trial *trial)
+{
+	enum run_state state = session_workload_state(trial->session);
+
+	return state == RUN_STARTED || state == RUN_STOPPING;
+}
+
+bool trial_run_collective(struct trial *trial, double limit_us)
+{
+	return session_start_workload(trial->session, &trial->probe->error) &&
+	       wait_while(trial, runs_collective, limit_us);
+}
+
+static void check_tester(struct trial *trial)
+{
+	g_autoptr(json_t) verdict = results_get(session_results(trial->session), "verdict");
+	json_int_t drops = json_integer_value(json_object_get(verdict, "tester_drops"));
+
+	if (json_is_true(json_object_get(verdict, "generator_limited")))
+		probe_doubt(trial->probe, "the generator could not hold the rate: give it more "
+		                          "cores, or lower --speed");
+	else if (drops)
+		probe_doubt(trial->probe,
+		            "the tester itself dropped %" JSON_INTEGER_FORMAT
+		            " frames: give it more cores, or lower --speed",
+		            drops);
+}
+
+static void keep_warnings(const struct trial *trial)
+{
+	const GPtrArray *warnings = session_warnings(trial->session);
+
+	for (unsigned i = 0; i < warnings->len; i++)
+		json_object_set_new(trial->probe->rig->warnings, warnings->pdata[i], json_true());
+}
+
+void trial_close(struct trial *trial)
+{
+	double limit_us = DRAIN_SETTLES * trial->probe->rig->settings.settle_us;
+
+	/* Frames left in a real switch would arrive in the next trial. */
+	set_flows(trial, 0, plan_flow_count(trial->plan), false);
+	if (runs_collective(trial))
+		session_stop_workload(trial->session);
+	if (wait_while(trial, is_sending, limit_us) && wait_while(trial, runs_collective, limit_us))
+		check_tester(trial);
+	keep_warnings(trial);
+	session_close(trial->session);
+	plan_free(trial->plan);
+	g_free(trial);
+}
+
+static struct delivery delivery_in(const struct trial *trial, const struct snapshot *snapshot,
+                                   uint32_t first, uint32_t count)
+{
+	struct delivery delivery = {0};
+	time_ps first_rx = TIME_NEVER, last_rx = 0;
+	uint32_t frame_bytes = trial->plan->raw_flows[first].frame_bytes;
+
+	for (uint32_t flow = first; flow < first + count; flow++) {
+		const struct raw_flow_counters *counters = &snapshot->raw_flows[flow];
+
+		/* The switch consumes pause frames, which alone come from no NIC. */
+		if (trial->plan->raw_flows[flow].nic == NO_INDEX)
+			continue;
+		delivery.sent += counters->frames_tx;
+		delivery.received += counters->frames_rx;
+		if (!counters->frames_rx)
+			continue;
+		first_rx = time_min(first_rx, counters->first_rx);
+		last_rx = time_max(last_rx, counters->last_rx);
+		delivery.max_latency_us =
+			fmax(delivery.max_latency_us, (double)counters->latency.max / PS_PER_US);
+	}
+	delivery.lost = delivery.sent - MIN(delivery.sent, delivery.received);
+	if (delivery.received)
+		delivery.first_us = us_after_origin(trial, first_rx);
+	if (last_rx > first_rx)
+		delivery.percent = 100 * (double)(delivery.received - 1) *
+		                   rig_frame_us(trial->probe->rig, frame_bytes) * PS_PER_US /
+		                   (double)(last_rx - first_rx);
+	return delivery;
+}
+
+struct delivery trial_delivery(struct trial *trial, uint32_t first, uint32_t count)
+{
+	return delivery_in(trial, session_snapshot(trial->session), first, count);
+}
+
+struct delivery *trial_deliveries(struct trial *trial)
+{
+	const struct snapshot *snapshot = session_snapshot(trial->session);
+	struct delivery *deliveries = g_new(struct delivery, trial->plan->raw_flow_count);
+
+	for (uint32_t flow = 0; flow < trial->plan->raw_flow_count; flow++)
+		deliveries[flow] = delivery_in(trial, snapshot, flow, 1);
+	return deliveries;
+}
+
+uint64_t trial_pauses(struct trial *trial, unsigned priority)
+{
+	const struct snapshot *snapshot = session_snapshot(trial->session);
+	uint64_t pauses = 0;
+
+	for (uint32_t port = 0; port < trial->plan->port_count; port++)
+		pauses += snapshot->ports[port].priority[priority].pause_frames_rx;
+	return pauses;
+}
+
+double trial_written(struct trial *trial, uint32_t flows, double *wire_bytes)
+{
+	const struct qp_map *qp_map = session_qp_map(trial->session);
+	const struct snapshot *snapshot = session_snapshot(trial->session);
+
+	for (uint32_t flow = 0; flow < flows; flow++) {
+		uint32_t sender = qp_map_plan_qp(qp_map, trial->plan->roce_flows[flow].qp);
+		const struct qp_destination_counters *received =
+			&snapshot->qps[qp_map_peer(qp_map, sender)].counters.destination;
+
+		wire_bytes[flow] =
+			(double)(received->bytes_rx + PREAMBLE_GAP_BYTES * received->frames_rx);
+	}
+	return us_after_origin(trial, snapshot->time);
+}
+
+struct qp_source_counters trial_senders(struct trial *trial)
+{
+	uint32_t count = session_qp_map(trial->session)->qp_count;
+	const struct snapshot *snapshot = session_snapshot(trial->session);
+	struct qp_source_counters sum = {0};
+
+	for (uint32_t qp = 0; qp < count; qp++) {
+		sum.frames_retx += snapshot->qps[qp].counters.source.frames_retx;
+		sum.cnp_rx += snapshot->qps[qp].counters.source.cnp_rx;
+	}
+	return sum;
+}
+
+GArray *trial_arrivals(struct trial *trial, uint32_t port)
+{
+	g_autoptr(GArray) arrivals = g_array_new(false, false, sizeof(struct arrival));
+	struct frame frame;
+	struct packet packet;
+	struct raw_tag tag;
+
+	session_set_capture(trial->session, port, false);
+
+	g_autoptr(GBytes) capture = session_capture(trial->session, port);
+
+	for (size_t offset = 0; capture_next_frame(capture, &offset, &frame);) {
+		if (!packet_parse(&frame, &packet) || !raw_tag_read(&frame, &packet, &tag))
+			continue;
+
+		struct arrival arrival = {(double)raw_tag_delay(&tag, frame.time) / PS_PER_US,
+		                          (packet.traffic_class & ECN_CE) == ECN_CE};
+
+		g_array_append_val(arrivals, arrival);
+	}
+	if (arrivals->len < trial_delivery(trial, 0, trial->plan->raw_flow_count).received)
+		probe_doubt(trial->probe,
+		            "the capture kept only %u frames: shorten the test in the profile",
+		            arrivals->len);
+	if (arrivals->len)
+		return g_steal_pointer(&arrivals);
+	probe_fail(trial->probe, "nothing arrived at port %s", trial->probe->rig->locations[port]);
+	return NULL;
+}

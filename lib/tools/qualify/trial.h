@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* One config, loaded on the rig. What returns NULL or false has set the probe's error. */
+
+#include "tools/qualify/traffic.h"
+
+struct trial {
+	struct probe *probe;
+	struct plan *plan;
+	struct session *session;
+	time_ps origin; /* when its traffic began */
+};
+
+/* Steals the config, which may be NULL after an error. */
+struct trial *trial_open(struct probe *probe, json_t *config);
+
+/* Stops the traffic, lets it drain, and doubts the test if the tester was the limit. */
+void trial_close(struct trial *trial);
+typedef struct trial trial_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(trial_t, trial_close)
+
+/* Open, send all the streams, and wait until no more of them arrives. */
+struct trial *trial_run_streams(struct probe *probe, json_t *config);
+
+/* Start these flows. The first call returns when frames flow, and sets `origin`. */
+bool trial_start(struct trial *trial, uint32_t first, uint32_t count);
+
+/* The first thing that went wrong in the session, or NULL. */
+const char *trial_error(const struct trial *trial);
+
+/* Until so long after the origin. */
+bool trial_wait(struct trial *trial, double until_us);
+
+/* Run the collective. One that takes longer than `limit_us` is stopped. */
+bool trial_run_collective(struct trial *trial, double limit_us);
+
+/* Of one stream, or of several together. */
+struct delivery {
+	uint64_t sent, received, lost;
+	double percent;  /* of the line, from the first arrival to the last */
+	double first_us; /* the first arrival, after the origin */
+	double max_latency_us;
+};
+
+struct delivery trial_delivery(struct trial *trial, uint32_t first, uint32_t count);
+
+/* Of each stream. Free the array with g_free(). */
+struct delivery *trial_deliveries(struct trial *trial);
+
+/* The pause frames that the ports have received for a priority. */
+uint64_t trial_pauses(struct trial *trial, unsigned priority);
+
+/* The bytes of line that have arrived of the first flows of writes. Returns the time, in us. */
+double trial_written(struct trial *trial, uint32_t flows, double *wire_bytes);
+
+/* Only `frames_retx` and `cnp_rx`, summed over all QPs. */
+struct qp_source_counters trial_senders(struct trial *trial);
+
+/* A frame of a stream, as captured. */
+struct arrival {
+	double latency_us;
+	bool marked;
+};
+
+/* An array of those, in the order of arrival; or NULL, failing the test, if there are none. */
+GArray *trial_arrivals(struct trial *trial, uint32_t port);

@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Rings, trees and halving-doubling send most to the members next to them, so it pays to put near
+ * ranks side by side. Two such orders are tried against the given one, on the real traffic.
+ */
+
+#include "coll/program.h"
+#include "tools/topo/topo.h"
+
+struct crossings {
+	const struct network *network;
+	const uint32_t *members;
+	double bytes; /* times the links between switches that they cross */
+};
+
+/* The switches between two ranks' first NICs. */
+static uint32_t distance(const struct network *network, uint32_t a, uint32_t b)
+{
+	const struct workload *workload = &network->plan->workload;
+	const struct rank *from = &workload->ranks[a], *to = &workload->ranks[b];
+
+	if (workload->interconnect_bps && from->host == to->host)
+		return 0;
+	return network_hop_count(network, from->nics[0], to->nics[0]);
+}
+
+static void add_crossings(void *context, uint32_t from, uint32_t to, uint64_t bytes)
+{
+	struct crossings *crossings = context;
+	uint32_t switches =
+		distance(crossings->network, crossings->members[from], crossings->members[to]);
+
+	crossings->bytes += (double)bytes * (MAX(switches, 1) - 1);
+}
+
+static double cost_of(const struct network *network, const struct operation *given,
+                      uint32_t *members)
+{
+	struct crossings crossings = {network, members, 0};
+	struct operation operation = *given;
+	struct group group;
+
+	operation.members = members;
+	group_init(&group, &network->plan->workload, &operation);
+	for (uint32_t s = 0; s < operation.size_count; s++)
+		group_traffic(&group, operation.sizes[s], add_crossings, &crossings);
+	group_clear(&group);
+	return crossings.bytes;
+}
+
+static int compare_cabling(const void *a, const void *b, void *context)
+{
+	const struct network *network = context;
+	const struct plan *plan = network->plan;
+	const struct rank *ranks = plan->workload.ranks;
+	const struct host_place *hosts = network->routes->hosts;
+	struct host_place left = hosts[plan->nics[ranks[*(const uint32_t *)a].nics[0]].port];
+	struct host_place right = hosts[plan->nics[ranks[*(const uint32_t *)b].nics[0]].port];
+
+	return left.edge != right.edge ? left.edge - right.edge : left.port - right.port;
+}
+
+static void order_by_cabling(const struct network *network, uint32_t *members, uint32_t count)
+{
+	g_qsort_with_data(members, (int)count, sizeof(*members), compare_cabling, (void *)network);
+}
+
+/* Each is followed by the nearest of the rest, which follows rails and hypercube edges. */
+static void order_by_nearness(const struct network *network, uint32_t *members, uint32_t count)
+{
+	for (uint32_t next = 1; next < count; next++) {
+		uint32_t nearest = next, least = UINT32_MAX;
+
+		for (uint32_t m = next; m < count; m++) {
+			uint32_t switches = distance(network, members[next - 1], members[m]);
+
+			if (switches < least) {
+				least = switches;
+				nearest = m;
+			}
+		}
+
+		uint32_t rank = members[nearest];
+
+		memmove(&members[next + 1], &members[next], (nearest - next) * sizeof(*members));
+		members[next] = rank;
+	}
+}
+
+static json_t *id_list(const struct workload *workload, const uint32_t *members, uint32_t count)
+{
+	g_autoptr(GString) text = g_string_new("");
+
+	for (uint32_t m = 0; m < count; m++)
+		g_string_append_printf(text, m ? ",%u" : "%u", workload->ranks[members[m]].id);
+	return json_string(text->str);
+}
+
+static json_t *propose(const struct network *network, const struct operation *operation)
+{
+	static void (*const orderings[])(const struct network *, uint32_t *,
+	                                 uint32_t) = {order_by_cabling, order_by_nearness};
+	const struct workload *workload = &network->plan->workload;
+	const struct algorithm *algorithm = algorithm_get(operation->algorithm);
+	size_t size = operation->member_count * sizeof(*operation->members);
+	g_autofree uint32_t *best = g_memdup2(operation->members, size);
+	g_autofree uint32_t *trial = g_memdup2(operation->members, size);
+	double given = cost_of(network, operation, best), least = given;
+
+	/* Another root would be another collective, and the order of the rest changes nothing. */
+	for (size_t o = 0; o < G_N_ELEMENTS(orderings) && !algorithm->rooted; o++) {
+		orderings[o](network, trial, operation->member_count);
+
+		double cost = cost_of(network, operation, trial);
+
+		if (cost < least) {
+			least = cost;
+			memcpy(best, trial, size);
+		}
+	}
+	return json_pack("{ss* ss* ss so so so}", "workload_set",
+	                 workload->tenants[operation->tenant].name, "process_group",
+	                 operation->process_group, "collective", algorithm->name, "upper_bytes",
+	                 topo_bytes(given), "proposed_upper_bytes", topo_bytes(least),
+	                 "proposed_ranks", id_list(workload, best, operation->member_count));
+}
+
+void topo_order(const struct network *network, json_t *tables)
+{
+	const struct workload *workload = &network->plan->workload;
+	json_t *rows = json_array();
+
+	for (uint32_t j = 0; j < workload->operation_count; j++)
+		if (workload->operations[j].algorithm != POINT_TO_POINT)
+			json_array_append_new(rows, propose(network, &workload->operations[j]));
+	json_object_set_new(tables, "order", rows);
+}
