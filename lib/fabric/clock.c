@@ -227,7 +227,7 @@ static void run_window(struct fabric *fabric)
 	}
 }
 
-static time_ps next_work(const struct fabric *fabric)
+time_ps fabric_next_event(const struct fabric *fabric)
 {
 	time_ps next = TIME_NEVER;
 
@@ -237,6 +237,11 @@ static time_ps next_work(const struct fabric *fabric)
 	return time_max(next, fabric->now);
 }
 
+void fabric_limit_window(struct fabric *fabric, time_ps longest)
+{
+	fabric->window = time_min(fabric->shortest_delay, longest);
+}
+
 bool fabric_step(struct fabric *fabric, time_ps limit)
 {
 	time_ps start;
@@ -244,7 +249,7 @@ bool fabric_step(struct fabric *fabric, time_ps limit)
 	if (fabric->deadlock && limit == TIME_NEVER)
 		return false;
 	/* Faults happen as time passes them, but are no reason for it to pass. */
-	while ((start = time_min(next_work(fabric), limit)) != TIME_NEVER &&
+	while ((start = time_min(fabric_next_event(fabric), limit)) != TIME_NEVER &&
 	       faults_next_time(fabric->faults) <= start) {
 		fabric->now = faults_next_time(fabric->faults);
 		faults_apply_next(fabric->faults);

@@ -143,7 +143,7 @@ static void lay_cable(struct fabric *fabric, const struct fabric_edge *edge,
 		host->delay = link->delay;
 		host->worker = sender.worker;
 	}
-	fabric->window = time_min(fabric->window, link->delay);
+	fabric->shortest_delay = time_min(fabric->shortest_delay, link->delay);
 }
 
 static void add_addresses(struct fabric *fabric, const struct fabric_edge *edge)
@@ -185,11 +185,12 @@ struct fabric *fabric_new(const struct fabric_settings *settings, const struct f
 	fabric->run_shard = edge->run_shard;
 	fabric->prefetch_shard = edge->prefetch_shard;
 	fabric->context = edge->context;
-	fabric->window = settings->link_delay;
+	fabric->shortest_delay = settings->link_delay;
 	add_addresses(fabric, edge);
 	add_nodes(fabric, edge);
 	for (uint32_t i = 0; i < 2 * topology->link_count; i++)
 		lay_cable(fabric, edge, &topology->links[i / 2], i % 2);
+	fabric_limit_window(fabric, TIME_NEVER);
 	fabric->site.hosts = NULL;
 	fabric->faults = faults_new(fabric, error);
 	if (fabric->faults && fabric->worker_count > 1)

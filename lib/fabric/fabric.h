@@ -47,6 +47,12 @@ void fabric_free(struct fabric *fabric);
 bool fabric_step(struct fabric *fabric, time_ps limit);
 time_ps fabric_now(const struct fabric *fabric);
 
+/* When any node next has work, or TIME_NEVER. Faults are no reason for time to pass. */
+time_ps fabric_next_event(const struct fabric *fabric);
+
+/* From now on no window is longer than `longest`, which is not 0. TIME_NEVER lifts the limit. */
+void fabric_limit_window(struct fabric *fabric, time_ps longest);
+
 /* Whether no frame is on a link or in a queue. */
 bool fabric_is_empty(const struct fabric *fabric);
 

@@ -73,7 +73,7 @@ struct fabric {
 	time_ps (*run_shard)(void *context, uint32_t shard, time_ps now, time_ps until);
 	void (*prefetch_shard)(void *context, uint32_t shard, unsigned pass); /* or NULL */
 	void *context;
-	time_ps now, until, window;
+	time_ps now, until, window, shortest_delay;
 	struct faults *faults;
 	time_ps next_deadlock_check;
 	char *deadlock;

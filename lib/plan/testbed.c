@@ -3,6 +3,7 @@
 
 #define TESTBED_FORMAT 1
 #define DEFAULT_CC "dcqcn:nvidia"
+#define DEFAULT_BARRIER_NS 500
 
 struct top_level {
 	uint32_t format;
@@ -23,6 +24,7 @@ struct nic_object {
 	const char *cc;
 	enum icrc_check icrc_check;
 	uint32_t cm_port;
+	double barrier_ns;
 	json_t *cc_params, *dscp_to_priority, *slow_receivers;
 };
 
@@ -32,6 +34,7 @@ static const struct json_field nic_fields[] = {
 	{"icrc_check", FIELD_CHOICE, .offset = offsetof(struct nic_object, icrc_check),
          .choices = (const char *const[]){"header", "full", NULL}},
 	{"cm_port", FIELD_U32, .offset = offsetof(struct nic_object, cm_port), 1, UINT16_MAX},
+	{"barrier_ns", FIELD_REAL, .offset = offsetof(struct nic_object, barrier_ns), 1, 1e9},
 	{"dscp_to_priority", FIELD_JSON, .offset = offsetof(struct nic_object, dscp_to_priority)},
 	{"slow_receivers", FIELD_JSON, .offset = offsetof(struct nic_object, slow_receivers)},
 	{0},
@@ -92,7 +95,9 @@ static bool read_slow_receivers(struct testbed *testbed, json_t *list, GError **
 
 static bool read_nic(struct testbed *testbed, json_t *object, GError **error)
 {
-	struct nic_object nic = {.cc = DEFAULT_CC, .icrc_check = ICRC_CHECK_DEFAULT};
+	struct nic_object nic = {.cc = DEFAULT_CC,
+	                         .icrc_check = ICRC_CHECK_DEFAULT,
+	                         .barrier_ns = DEFAULT_BARRIER_NS};
 
 	if (object && !json_read_fields(object, "nic", nic_fields, &nic, error))
 		return false;
@@ -101,6 +106,7 @@ static bool read_nic(struct testbed *testbed, json_t *object, GError **error)
 	testbed->cc = nic.cc;
 	testbed->cc_params = nic.cc_params;
 	testbed->cm_port = (uint16_t)nic.cm_port;
+	testbed->barrier_time = time_from_ns(nic.barrier_ns);
 	testbed->icrc_check = nic.icrc_check;
 	return dscp_map_read(nic.dscp_to_priority, "nic.dscp_to_priority",
 	                     testbed->dscp_to_priority, error) &&

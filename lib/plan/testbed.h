@@ -27,7 +27,8 @@ struct testbed {
 	const char *cc;
 	json_t *cc_params; /* or NULL */
 	enum icrc_check icrc_check;
-	uint16_t cm_port; /* if not 0, QPs to foreign peers use the connection manager */
+	uint16_t cm_port;     /* if not 0, QPs to foreign peers use the connection manager */
+	time_ps barrier_time; /* from the last rank's arrival until a barrier opens */
 	uint8_t dscp_to_priority[DSCP_VALUES];
 	struct testbed_slow_receiver *slow_receivers;
 	uint32_t slow_receiver_count;
