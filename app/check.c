@@ -3,7 +3,7 @@
 
 #include "answer.h"
 #include "command.h"
-#include "otg/plan.h"
+#include "otg/plan/plan.h"
 #include "session/session.h"
 #include "tools/preflight.h"
 

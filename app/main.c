@@ -7,7 +7,7 @@
 #include "backend/mpi/cluster.h"
 #include "base/log.h"
 #include "command.h"
-#include "otg/plan.h"
+#include "otg/plan/plan.h"
 
 static GSList *commands;
 

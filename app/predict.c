@@ -2,7 +2,7 @@
 #include "tools/predict/predict.h"
 #include "answer.h"
 #include "command.h"
-#include "otg/plan.h"
+#include "otg/plan/plan.h"
 #include "report/grid.h"
 #include "report/output.h"
 

@@ -2,7 +2,7 @@
 #include "run_options.h"
 
 #include "base/units.h"
-#include "otg/plan.h"
+#include "otg/plan/plan.h"
 #include "progress.h"
 #include "tools/sweep.h"
 

@@ -4,10 +4,10 @@
 #include <inttypes.h>
 
 #include "coll/algorithm.h"
-#include "otg/bounds.h"
-#include "otg/builder.h"
-#include "otg/config.pb-c.h"
-#include "otg/ib_mtu.h"
+#include "otg/codec/builder.h"
+#include "otg/plan/ib_mtu.h"
+#include "otg/proto/bounds.h"
+#include "otg/proto/config.pb-c.h"
 #include "tools/flag.h"
 
 #define HOST "host"

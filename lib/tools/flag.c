@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "base/units.h"
-#include "otg/speeds.h"
+#include "otg/plan/speeds.h"
 
 bool flag_in_range(const char *flag, int64_t value, int64_t min, int64_t max, GError **error)
 {

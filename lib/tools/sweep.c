@@ -4,7 +4,7 @@
 #include <errno.h>
 
 #include "base/log.h"
-#include "otg/plan.h"
+#include "otg/plan/plan.h"
 #include "report/compare.h"
 #include "report/file.h"
 #include "tools/vary.h"

@@ -3,9 +3,9 @@
 /* A config as JSON or as protobuf. It must be planned or refused, and survive a round trip. */
 
 #include "mutate.h"
-#include "otg/codec.h"
-#include "otg/config.pb-c.h"
-#include "otg/plan.h"
+#include "otg/codec/codec.h"
+#include "otg/plan/plan.h"
+#include "otg/proto/config.pb-c.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A config, with its testbed under one more key. What is accepted must run, and stop. */
 #include "mutate.h"
-#include "otg/config.pb-c.h"
-#include "otg/plan.h"
+#include "otg/plan/plan.h"
+#include "otg/proto/config.pb-c.h"
 #include "session/session.h"
 
 #define POLLS 8

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "mutate.h"
 
-#include "otg/reflect.h"
+#include "otg/codec/reflect.h"
 
 #define DRAW(random, count) ((size_t)g_rand_int_range(random, 0, (gint32)(count)))
 

@@ -13,7 +13,7 @@ from snappi import otg_pb2
 
 from harness import ROOT, SHARED, needs_shared
 
-SCHEMAS = ROOT / "lib/otg"
+SCHEMAS = ROOT / "lib/otg/proto"
 # Defined by a later revision of the extension than the model at hand.
 LATER = "MixOfCollectives"
 # The manual gives the reasons.
@@ -41,7 +41,7 @@ def compile_messages(directory, protos):
 
 @pytest.fixture(scope="module")
 def ours(tmp_path_factory):
-    return compile_messages(tmp_path_factory.mktemp("ours"), sorted(SCHEMAS.rglob("*.proto")))
+    return compile_messages(tmp_path_factory.mktemp("ours"), sorted(SCHEMAS.glob("*.proto")))
 
 
 @pytest.fixture(scope="module")

@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "configs.h"
-#include "otg/codec.h"
-#include "otg/config.pb-c.h"
+#include "otg/codec/codec.h"
+#include "otg/proto/config.pb-c.h"
 
 static void *unpack(const ProtobufCMessageDescriptor *type, const char *bytes, GError **error)
 {

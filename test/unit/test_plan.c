@@ -3,7 +3,7 @@
 /* The values in plans. test/system/test_config.py has what is refused. */
 
 #include "configs.h"
-#include "otg/plan.h"
+#include "otg/plan/plan.h"
 #include "tools/bench.h"
 
 typedef struct plan Plan;

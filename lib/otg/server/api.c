@@ -4,11 +4,11 @@
 #include <grpc/status.h>
 #include <microhttpd.h>
 
-#include "otg/codec.h"
-#include "otg/control.pb-c.h"
-#include "otg/metrics.pb-c.h"
-#include "otg/plan.h"
-#include "otg/rules.h"
+#include "otg/codec/codec.h"
+#include "otg/codec/rules.h"
+#include "otg/plan/plan.h"
+#include "otg/proto/control.pb-c.h"
+#include "otg/proto/metrics.pb-c.h"
 #include "otg/server/handlers.h"
 #include "otg/server/request.h"
 

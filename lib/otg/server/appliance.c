@@ -4,7 +4,7 @@
 #include <pthread.h>
 
 #include "base/log.h"
-#include "otg/plan.h"
+#include "otg/plan/plan.h"
 #include "otg/server/rates.h"
 
 struct appliance {

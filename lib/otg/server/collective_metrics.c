@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "otg/metrics.pb-c.h"
+#include "otg/proto/metrics.pb-c.h"
 #include "otg/server/metrics.h"
 #include "otg/server/request.h"
 

@@ -8,8 +8,8 @@
 #include <grpc/grpc.h>
 #include <grpc/grpc_security.h>
 
-#include "otg/codec.h"
-#include "otg/framing.pb-c.h"
+#include "otg/codec/codec.h"
+#include "otg/proto/framing.pb-c.h"
 #include "otg/server/api.h"
 #include "otg/server/listen.h"
 

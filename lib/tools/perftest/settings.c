@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "tools/perftest/settings.h"
 
-#include "otg/plan.h"
+#include "otg/plan/plan.h"
 #include "roce/opcode.h"
 #include "tools/flag.h"
 

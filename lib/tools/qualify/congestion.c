@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "otg/plan.h"
+#include "otg/plan/plan.h"
 #include "tools/qualify/trial.h"
 
 #define MAX_FLOWS 32U /* at the start of the DCQCN test */

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "base/random.h"
-#include "otg/builder.h"
+#include "otg/codec/builder.h"
 #include "roce/opcode.h"
 
 #define STREAM_UDP_PORT 5001

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "nic/raw_tag.h"
-#include "otg/plan.h"
+#include "otg/plan/plan.h"
 #include "report/capture.h"
 
 /* How often a condition is looked at, in session time, so that virtual runs repeat exactly. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "tools/topo/topo.h"
 
-#include "otg/plan.h"
+#include "otg/plan/plan.h"
 #include "report/grid.h"
 
 enum view {

@@ -3,12 +3,13 @@
 
 /* What the steps of otg_plan() share. Each returns false once it has refused something. */
 
-#include "otg/bounds.h"
-#include "otg/codec.h"
-#include "otg/config.pb-c.h"
-#include "otg/names.h"
-#include "otg/plan.h"
-#include "otg/rules.h"
+#include "otg/codec/codec.h"
+#include "otg/codec/rules.h"
+#include "otg/plan/names.h"
+#include "otg/proto/bounds.h"
+#include "otg/proto/config.pb-c.h"
+#include "plan/plan.h"
+#include "plan/testbed.h"
 
 /* The message, or one with all its defaults if it is absent. It lasts as long as the block. */
 #define OR_DEFAULT(message, TYPE) \
@@ -52,6 +53,7 @@ struct planner {
 /* A NULL address stands for the testbed. Later warnings of the same format are only counted. */
 void warn(struct planner *planner, const void *address, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
+void count_repeated_warnings(struct planner *planner); /* after the last step */
 
 /* The steps, in order. */
 bool plan_ports(struct planner *planner);
@@ -64,26 +66,26 @@ bool plan_workload(struct planner *planner);
 bool plan_impairments(struct planner *planner);
 bool plan_rocev2(struct planner *planner);
 
-/* plan_devices.c */
+/* devices.c */
 bool read_mac(struct planner *planner, char *const *text, struct mac_addr *mac);
 bool read_ip(struct planner *planner, char *const *text, bool v4, struct ip_addr *ip);
 uint32_t nic_with_ip(const struct planner *planner, const struct ip_addr *ip); /* or NO_INDEX */
 bool nic_of_ethernet(struct planner *planner, char *const *name, uint32_t *nic);
 void warn_of_ib_mtu(struct planner *planner, uint32_t nic); /* for NICs that carry RoCE */
 
-/* plan_bindings.c */
+/* bindings.c */
 bool nic_of_ref(struct planner *planner, const Otg__InfrastructureRef *ref, uint32_t *nic);
 
-/* plan_workload.c */
+/* workload.c */
 bool read_algorithm(struct planner *planner, const Otg__Algorithm *algorithm,
                     struct operation *operation);
 bool read_transport(struct planner *planner, const Otg__Transport *transport,
                     struct operation *operation);
 
-/* plan_mix.c */
+/* mix.c */
 bool plan_mix(struct planner *planner, const Otg__MixOfCollectives *mix);
 
-/* plan_raw_flows.c */
+/* raw_flows.c */
 bool check_room_for_flows(struct planner *planner, const void *where, size_t count);
 
 /* Adds a UDP flow between two NICs, at a share of the sender's line rate. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "otg/qp_ends.h"
+#include "otg/plan/qp_ends.h"
 
 #define FIRST_FREE_QP_NUMBER 2 /* 0 and 1 are for management */
 

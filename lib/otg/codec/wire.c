@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <math.h>
 
-#include "otg/codec.h"
-#include "otg/reflect.h"
+#include "otg/codec/codec.h"
+#include "otg/codec/reflect.h"
 
 #define MALLOC_OVERHEAD 16
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "otg/speeds.h"
+#include "otg/plan/speeds.h"
 
-#include "otg/codec.h"
-#include "otg/config.pb-c.h"
+#include "otg/codec/codec.h"
+#include "otg/proto/config.pb-c.h"
 
 static const ProtobufCEnumDescriptor *const speeds = &otg__layer1__speed__enum__descriptor;
 

@@ -2,7 +2,7 @@
 
 /* The single collective, and what every operation has: an algorithm and a transport. */
 
-#include "otg/planner.h"
+#include "otg/plan/planner.h"
 
 #define DEFAULT_DATA_BYTES (UINT64_C(1) << 30)
 #define SWEEP_MAX_SIZES 64 /* it at least doubles */

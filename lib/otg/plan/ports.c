@@ -2,8 +2,8 @@
 
 /* ports, layer1 and captures. */
 
-#include "otg/planner.h"
-#include "otg/speeds.h"
+#include "otg/plan/planner.h"
+#include "otg/plan/speeds.h"
 #include "wire/pause.h"
 
 static bool read_pfc(struct planner *planner, const Otg__Layer1Pfc *pfc,

@@ -3,7 +3,7 @@
 /* flows: where each stateless flow goes, how fast and for how long. */
 
 #include "nic/raw_frame.h"
-#include "otg/planner.h"
+#include "otg/plan/planner.h"
 
 #define PREAMBLE_BYTES 8
 #define PROTOCOL_VALUES 256

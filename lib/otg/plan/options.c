@@ -2,7 +2,7 @@
 
 /* options and events, and the RoCEv2 settings of each port. */
 
-#include "otg/planner.h"
+#include "otg/plan/planner.h"
 
 #define RNR_RETRIES_UNLESS_GIVEN 7
 

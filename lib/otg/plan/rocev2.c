@@ -2,7 +2,7 @@
 
 /* stateful_flows: messages on the QPs that devices list. */
 
-#include "otg/qp_ends.h"
+#include "otg/plan/qp_ends.h"
 
 struct flow_reader {
 	struct qp_ends ends;

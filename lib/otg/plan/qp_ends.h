@@ -6,7 +6,7 @@
  * end, so rocemu has to match them up.
  */
 
-#include "otg/planner.h"
+#include "otg/plan/planner.h"
 
 struct qp_end {
 	const Otg__Rocev2Peer *peer;

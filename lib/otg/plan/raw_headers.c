@@ -2,7 +2,7 @@
 
 /* A raw flow's headers: written first with their defaults, then overlaid with its patterns. */
 
-#include "otg/planner.h"
+#include "otg/plan/planner.h"
 #include "wire/pause.h"
 
 #define ETHER_TYPE_NONE 0xffff

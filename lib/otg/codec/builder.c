@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "otg/builder.h"
+#include "otg/codec/builder.h"
 
 #include "wire/address.h"
 #include "wire/bytes.h"

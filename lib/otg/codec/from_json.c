@@ -2,8 +2,8 @@
 #include <float.h>
 #include <math.h>
 
-#include "otg/codec.h"
-#include "otg/reflect.h"
+#include "otg/codec/codec.h"
+#include "otg/codec/reflect.h"
 
 static bool read_message(ProtobufCMessage *message, json_t *object, GString *path, GError **error);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "otg/names.h"
+#include "otg/plan/names.h"
 
 #include "base/json.h"
 

@@ -2,7 +2,7 @@
 
 /* The infrastructure, the platforms, and the bindings of ranks to hosts, NICs and ports. */
 
-#include "otg/planner.h"
+#include "otg/plan/planner.h"
 
 struct binder {
 	struct planner *planner;

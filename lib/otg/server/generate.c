@@ -2,8 +2,13 @@
 
 /* generate_config: a port, a device and bindings for each NIC of an infrastructure. */
 
-#include "otg/builder.h"
-#include "otg/planner.h"
+#include "otg/codec/builder.h"
+#include "otg/codec/codec.h"
+#include "otg/codec/reflect.h"
+#include "otg/codec/rules.h"
+#include "otg/plan/plan.h"
+#include "otg/proto/bounds.h"
+#include "otg/proto/config.pb-c.h"
 
 #define DEFAULT_HOST_NAME "generic_host"
 #define JUMBO_MTU 9000

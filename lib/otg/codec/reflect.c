@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "otg/reflect.h"
+#include "otg/codec/reflect.h"
 
 #include <string.h>
 

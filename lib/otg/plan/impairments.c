@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "otg/planner.h"
+#include "otg/plan/planner.h"
 
 #define REORDER_MAX_FRAMES 511
 #define DATA_KINDS (PACKET_FIRST | PACKET_MIDDLE | PACKET_LAST)

@@ -2,8 +2,8 @@
 
 /* devices: an emulated NIC for each IP address, and the RoCEv2 interface on it. */
 
-#include "otg/ib_mtu.h"
-#include "otg/planner.h"
+#include "otg/plan/ib_mtu.h"
+#include "otg/plan/planner.h"
 
 #define IPV4_BITS 32
 #define DEFAULT_IPV4_PREFIX 24

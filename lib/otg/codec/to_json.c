@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "otg/codec.h"
-#include "otg/reflect.h"
+#include "otg/codec/codec.h"
+#include "otg/codec/reflect.h"
 
 double otg_float(float number)
 {

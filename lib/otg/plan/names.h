@@ -4,7 +4,7 @@
 /* The names that a config gives to objects of one kind. Text is borrowed from the message. */
 
 #include "base/index.h"
-#include "otg/reflect.h"
+#include "otg/codec/reflect.h"
 
 struct names;
 

@@ -2,7 +2,7 @@
 
 /* mix_of_collectives: tenants, their process groups, their operations and background traffic. */
 
-#include "otg/planner.h"
+#include "otg/plan/planner.h"
 
 struct group {
 	const char *name;

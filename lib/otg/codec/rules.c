@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "otg/rules.h"
+#include "otg/codec/rules.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "nic/raw_tag.h"
-#include "otg/bounds.h"
-#include "otg/codec.h"
-#include "otg/collective.pb-c.h"
-#include "otg/config.pb-c.h"
-#include "otg/reflect.h"
+#include "otg/codec/codec.h"
+#include "otg/codec/reflect.h"
+#include "otg/proto/bounds.h"
+#include "otg/proto/collective.pb-c.h"
+#include "otg/proto/config.pb-c.h"
 #include "roce/settings.h"
 #include "wire/work.h"
 
