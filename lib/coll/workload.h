@@ -12,7 +12,6 @@
 #include "base/index.h"
 #include "wire/work.h"
 
-/* In the order of OTG's enum. */
 enum algorithm_id {
 	ALL_TO_ALL_PARALLEL,
 	ALL_TO_ALL_PXN,

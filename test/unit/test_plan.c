@@ -2,8 +2,10 @@
 
 /* The values in plans. test/system/test_config.py has what is refused. */
 
+#include "coll/algorithm.h"
 #include "configs.h"
 #include "otg/plan/plan.h"
+#include "otg/proto/collective.pb-c.h"
 #include "tools/bench.h"
 
 typedef struct plan Plan;
@@ -213,6 +215,28 @@ static void a_single_collective_is_one_operation(void **state G_GNUC_UNUSED)
 	assert_int_equal(operation->credits.compute_delay, 3 * PS_PER_US);
 	assert_int_equal(plan->workload.ranks[3].id, 9);
 	assert_int_equal(plan->workload.ranks[3].nics[0], 0);
+}
+
+static void every_algorithm_of_the_model_is_found_by_name(void **state G_GNUC_UNUSED)
+{
+	const ProtobufCEnumDescriptor *model = &otg__algorithm_type__system__enum__descriptor;
+
+	for (unsigned i = 0; i < model->n_values; i++) {
+		const char *name = model->values[i].name;
+		bool mscclpp = g_str_has_suffix(name, "_pp");
+		g_autofree char *plain = g_strndup(name, strlen(name) - (mscclpp ? 3 : 0));
+		json_t *config = four_ranks();
+
+		update(config,
+		       "collective_communications/workload/single_collective/collective_algorithm",
+		       json_pack("{s{ss}}", "algorithm_type", "system", name));
+
+		g_autoptr(Plan) plan = plan_of(config);
+
+		assert_string_equal(algorithm_get(plan->workload.operations->algorithm)->name,
+		                    plain);
+		assert_int_equal(plan->warnings->len, mscclpp);
+	}
 }
 
 static void a_mix_keeps_the_order_of_its_groups(void **state G_GNUC_UNUSED)
@@ -460,6 +484,7 @@ int main(void)
 		cmocka_unit_test(the_ib_mtu_is_the_largest_that_fits),
 		cmocka_unit_test(the_roce_interface_picks_the_ip_version),
 		cmocka_unit_test(a_single_collective_is_one_operation),
+		cmocka_unit_test(every_algorithm_of_the_model_is_found_by_name),
 		cmocka_unit_test(a_mix_keeps_the_order_of_its_groups),
 		cmocka_unit_test(qps_pair_by_name_and_then_in_order),
 		cmocka_unit_test(a_port_that_only_receives_gets_responders),

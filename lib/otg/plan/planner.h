@@ -104,6 +104,12 @@ bool build_raw_headers(struct planner *planner, const Otg__Flow *flow,
 
 static inline uint8_t traffic_class(uint32_t dscp, Otg__Rocev2Ecn__Enum ecn)
 {
-	/* The model lists the code points in the order of their bits, from 1. */
-	return (uint8_t)(dscp << 2 | (ecn - 1));
+	static const uint8_t code_points[] = {
+		[OTG__ROCEV2_ECN__ENUM__non_ect] = ECN_NOT_ECT,
+		[OTG__ROCEV2_ECN__ENUM__ect_1] = ECN_ECT1,
+		[OTG__ROCEV2_ECN__ENUM__ect_0] = ECN_ECT0,
+		[OTG__ROCEV2_ECN__ENUM__ce] = ECN_CE,
+	};
+
+	return (uint8_t)(dscp << 2 | code_points[ecn]);
 }

@@ -19,11 +19,16 @@ static bool read_messages(struct planner *planner, const Otg__Rocev2Flow *flow,
 		[OTG__ROCEV2_VERB__CHOICE__ENUM__send_with_immediate] = VERB_SEND_IMMEDIATE,
 		[OTG__ROCEV2_VERB__CHOICE__ENUM__read] = VERB_READ,
 	};
+	static const uint64_t unit_bytes[] = {
+		[OTG__ROCEV2_FLOW__UNIT__ENUM__bytes] = 1,
+		[OTG__ROCEV2_FLOW__UNIT__ENUM__kb] = 1 << 10,
+		[OTG__ROCEV2_FLOW__UNIT__ENUM__mb] = 1 << 20,
+		[OTG__ROCEV2_FLOW__UNIT__ENUM__gb] = 1 << 30,
+	};
 	const Otg__Rocev2Verb *verb = OR_DEFAULT(flow->rocev2_verb, ROCEV2_VERB);
 	const Otg__Rocev2ImmediateData *data =
 		verb->write_with_immediate ? verb->write_with_immediate : verb->send_with_immediate;
-	/* The units are bytes, kb, mb and gb, from 1. */
-	uint64_t bytes = (uint64_t)flow->message_size << 10 * (flow->message_size_unit - 1);
+	uint64_t bytes = flow->message_size * unit_bytes[flow->message_size_unit];
 	uint64_t immediate = 0;
 
 	if (bytes > MESSAGE_MAX_BYTES)

@@ -2,6 +2,7 @@
 
 /* The single collective, and what every operation has: an algorithm and a transport. */
 
+#include "coll/algorithm.h"
 #include "otg/plan/planner.h"
 
 #define DEFAULT_DATA_BYTES (UINT64_C(1) << 30)
@@ -34,20 +35,39 @@ static struct credits read_credits(const Otg__CreditFlowControl *control)
 	return credits;
 }
 
+/* OTG lists each algorithm again with a suffix, for its MSCCL++ build. */
+static bool find_algorithm(struct planner *planner, const Otg__AlgorithmType *type,
+                           enum algorithm_id *id)
+{
+	const char *name =
+		otg_enum_name(&otg__algorithm_type__system__enum__descriptor, type->system);
+
+	for (*id = 0; *id < ALGORITHM_COUNT; ++*id) {
+		const char *plain = algorithm_get(*id)->name;
+		size_t length = strlen(plain);
+
+		if (strncmp(name, plain, length) != 0)
+			continue;
+		if (!name[length])
+			return true;
+		if (g_str_equal(name + length, "_pp")) {
+			warn(planner, &type->system, "%s runs as %s", name, plain);
+			return true;
+		}
+	}
+	return REFUSE(planner, &type->system, "\"%s\" is not supported", name);
+}
+
 bool read_algorithm(struct planner *planner, const Otg__Algorithm *algorithm,
                     struct operation *operation)
 {
 	const Otg__AlgorithmType *type = OR_DEFAULT(algorithm->algorithm_type, ALGORITHM_TYPE);
-	const ProtobufCEnumDescriptor *names = &otg__algorithm_type__system__enum__descriptor;
 
 	if (chosen(type, "custom"))
 		return REFUSE(planner, &type->custom,
 		              "is not supported; choose a system algorithm");
-	/* The MSCCL++ builds follow the plain ones, in the same order. */
-	operation->algorithm = (type->system - 1) % POINT_TO_POINT;
-	if (type->system > (int)POINT_TO_POINT)
-		warn(planner, &type->system, "%s runs as %s", otg_enum_name(names, type->system),
-		     otg_enum_name(names, (int)operation->algorithm + 1));
+	if (!find_algorithm(planner, type, &operation->algorithm))
+		return false;
 	if (algorithm->flow_control_config && algorithm->flow_control_config->enable_flow_control)
 		operation->credits = read_credits(algorithm->flow_control_config);
 	return true;
