@@ -65,7 +65,7 @@ void nic_qp_update(struct nic_qp *qp, time_ps now)
 
 	if (G_UNLIKELY(qp->qp.failure && !qp->failure_reported)) {
 		qp->failure_reported = true;
-		qp->port->events->qp_failed(qp->port->events, qp, now);
+		qp->port->events->qp_failed(qp->port->events, qp->index, qp->qp.failure, now);
 	}
 	if (!nic_qp_is_ready(qp))
 		return;

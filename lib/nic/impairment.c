@@ -21,9 +21,10 @@ struct impairment_state {
 	struct held_frame held[];
 };
 
-void nic_qp_impair(struct nic_qp *qp, const struct impairment *impairment, bool at_source,
+void nic_qp_impair(struct qp_handle handle, const struct impairment *impairment, bool at_source,
                    struct impairment_counters *counters)
 {
+	struct nic_qp *qp = handle.slot;
 	size_t holds = impairment->reorder ? impairment->hold_count : 0;
 	struct impairment_state *state = g_malloc0(sizeof(*state) + holds * sizeof(*state->held));
 	uint8_t own_kinds = at_source ? DATA_KINDS : (uint8_t)~DATA_KINDS;

@@ -5,6 +5,7 @@ sources += files(
   'neighbours.c',
   'pause.c',
   'port.c',
+  'qp.c',
   'qp_proxy.c',
   'qp_table.c',
   'raw_counters.c',

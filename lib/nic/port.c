@@ -76,7 +76,8 @@ void nic_port_reserve_qps(struct nic_port *port, uint32_t count)
 	qp_table_init(&port->qps, count, port->settings->roce.cc.algorithm->state_size);
 }
 
-struct nic_qp *nic_port_add_qp(struct nic_port *port, const struct nic_qp_setup *setup)
+struct qp_handle nic_qp_open(struct nic_port *port, const struct nic_qp_setup *setup,
+                             time_ps now G_GNUC_UNUSED)
 {
 	const struct roce_settings *roce = &port->settings->roce;
 	const struct nic *nic = port_nic(port, setup->nic);
@@ -106,15 +107,7 @@ struct nic_qp *nic_port_add_qp(struct nic_port *port, const struct nic_qp_setup 
 	heap_reserve(&port->arbiter.timers);
 	qp_table_index_last(&port->qps);
 	neighbours_attach(port, nic, qp, &setup->settings.remote_ip);
-	return qp;
-}
-
-void nic_qp_connect(struct nic_qp *qp, const struct qp_identity *remote, uint32_t first_psn,
-                    time_ps now)
-{
-	qp_connect(&qp->qp, remote, first_psn);
-	qp->connected = true;
-	nic_qp_update(qp, now);
+	return (struct qp_handle){qp, 1};
 }
 
 void nic_port_add_listener(struct nic_port *port, struct listener *listener)

@@ -6,8 +6,34 @@
 #include "base/compiler.h"
 #include "base/heap.h"
 #include "nic/nic.h"
+#include "roce/qp.h"
 #include "wire/neighbour.h"
 #include "wire/pause.h"
+
+struct impairment_state;
+
+/* A QP on a port. */
+struct nic_qp {
+	struct sender sender;
+	struct nic_port *port;
+	struct impairment_state *impairments;
+	uint32_t next_reply[REPLY_KINDS]; /* links are places in the port's table */
+	uint32_t place;
+	uint32_t timer_slot;
+	uint8_t replies_queued; /* a bit for each enum reply */
+	bool resolved, connected, failure_reported;
+	uint32_t index; /* its owner's name for it */
+	uint32_t next_of_neighbour;
+	struct qp qp;
+	_Alignas(16) uint8_t cc_state[];
+};
+
+void nic_qp_update(struct nic_qp *qp, time_ps now);
+
+static inline bool nic_qp_is_ready(const struct nic_qp *qp)
+{
+	return qp->resolved && qp->connected;
+}
 
 struct sender_queue {
 	struct sender *head, *tail;

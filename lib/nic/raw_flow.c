@@ -414,3 +414,13 @@ void raw_flows_add_counters(const struct raw_flows *flows, time_ps now,
 		totals[i].running |= is_running(flows->sources[i], now);
 	}
 }
+
+time_ps raw_flows_next_end(const struct raw_flows *flows, time_ps now)
+{
+	time_ps end = TIME_NEVER;
+
+	for (uint32_t i = 0; i < flows->count; i++)
+		if (is_running(flows->sources[i], now))
+			end = time_min(end, flows->sources[i]->end);
+	return end;
+}

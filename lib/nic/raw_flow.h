@@ -32,6 +32,9 @@ void raw_flows_stop(struct raw_flows *flows, uint32_t flow);
 /* The next start goes on from here, unless a stop or a reset comes first. */
 void raw_flows_pause(struct raw_flows *flows, uint32_t flow, time_ps now);
 
+/* The earliest end, by its duration, of a flow that is running here; or TIME_NEVER. */
+time_ps raw_flows_next_end(const struct raw_flows *flows, time_ps now);
+
 /* Zero what this shard has counted of the flow, sent and received. */
 void raw_flows_reset(struct raw_flows *flows, uint32_t flow);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "roce/settings.h"
+#include "roce/transports.h"
 
 enum flow_control {
 	FLOW_CONTROL_OFF,
@@ -34,6 +35,12 @@ struct nic_settings {
 	bool gateway_mac_given;
 	struct mac_addr gateway_mac;
 };
+
+static inline struct overhead nic_overhead(const struct nic_settings *nic,
+                                           const struct transport_ops *transport)
+{
+	return transport_overhead(transport, nic->vlan.tpid, ip_is_v4(&nic->ip));
+}
 
 enum packet_kind {
 	PACKET_FIRST = 1, /* a message of one frame is both first and last */

@@ -2,7 +2,7 @@
 #include "plan/qp_map.h"
 
 #include "base/sets.h"
-#include "roce/qp.h"
+#include "roce/opcode.h"
 
 #define FIRST_QP_NUMBER 0x100
 #define BUFFER_ADDRESS UINT64_C(0x7f0000000000)
@@ -146,11 +146,11 @@ static void widen(struct qp_map *qp_map, uint32_t port, uint32_t frame_bytes)
 	qp_map->max_frames[port] = MAX(qp_map->max_frames[port], frame_bytes);
 }
 
-static uint32_t longest_frame(const struct nic_settings *nic, uint32_t mtu, enum opcode opcode)
+static uint32_t longest_frame(const struct nic_settings *nic, uint32_t mtu, enum verb verb)
 {
-	return ETHERNET_BYTES + (nic->vlan.tpid ? VLAN_BYTES : 0) +
-	       (ip_is_v4(&nic->ip) ? IPV4_BYTES : IPV6_BYTES) + UDP_BYTES +
-	       opcode_info[opcode].header_bytes + mtu + ICRC_BYTES;
+	struct overhead overhead = nic_overhead(nic, &rc_transport);
+
+	return overhead_longest_frame(&overhead, verb, mtu);
 }
 
 static void measure_frames(struct qp_map *qp_map)
@@ -165,8 +165,8 @@ static void measure_frames(struct qp_map *qp_map)
 
 		widen(qp_map, nic->port,
 		      configured ? longest_frame(&nic->settings, configured->settings.mtu,
-		                                 OPCODE_WRITE_ONLY_IMMEDIATE)
-		                 : longest_frame(&nic->settings, nic->ib_mtu, OPCODE_WRITE_FIRST));
+		                                 VERB_WRITE_IMMEDIATE)
+		                 : longest_frame(&nic->settings, nic->ib_mtu, VERB_WRITE));
 	}
 	for (uint32_t i = 0; i < plan->raw_flow_count; i++) {
 		const struct raw_flow_settings *flow = &plan->raw_flows[i];

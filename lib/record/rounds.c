@@ -1,15 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "record/state.h"
 
-#define BTH_AND_ICRC_BYTES 16
-
 static double payload_share(const struct plan_nic *nic)
 {
-	uint32_t headers = ETHERNET_BYTES + (nic->settings.vlan.tpid ? VLAN_BYTES : 0) +
-	                   (ip_is_v4(&nic->settings.ip) ? IPV4_BYTES : IPV6_BYTES) + UDP_BYTES +
-	                   BTH_AND_ICRC_BYTES;
+	struct overhead overhead = nic_overhead(&nic->settings, &rc_transport);
 
-	return (double)nic->ib_mtu / frame_wire_bytes(nic->ib_mtu + headers);
+	return overhead_payload_share(&overhead, nic->ib_mtu);
 }
 
 /*

@@ -10,11 +10,13 @@ sources += files(
   'header_template.c',
   'icrc.c',
   'opcode.c',
+  'overhead.c',
   'pacer.c',
   'qp.c',
   'reply.c',
   'requester.c',
   'responder.c',
+  'transports.c',
   'whole_frame.c',
 )
 deps += [dependency('libisal'), cc.find_library('dl')]

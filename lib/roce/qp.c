@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "roce/roles.h"
+#include "roce/transport.h"
+#include "roce/transports.h"
 
 /* Unwrapped PSNs start here, so that one just behind the first is still positive. */
 #define PSN_ORIGIN (UINT64_C(1) << 24)
@@ -94,25 +96,6 @@ void qp_halt(struct qp *qp, enum qp_failure reason)
 		qp->responder.reads->count = 0;
 }
 
-const char *qp_failure_text(enum qp_failure reason)
-{
-	static const char *const texts[] = {
-		[QP_HEALTHY] = "no failure",
-		[QP_RETRIES_EXCEEDED] = "retry limit exceeded: its frames were not acknowledged",
-		[QP_RNR_RETRIES_EXCEEDED] = "RNR retry limit exceeded: the peer posted no receive",
-		[QP_INVALID_REQUEST] =
-			"the peer sent an invalid request (do the MTUs and keys agree?)",
-		[QP_REMOTE_INVALID_REQUEST] =
-			"the peer found a request invalid (do the MTUs agree?)",
-		[QP_REMOTE_ACCESS_ERROR] = "the peer refused the remote key or address",
-		[QP_REMOTE_OPERATION_ERROR] = "the peer could not carry out a request",
-		[QP_NO_NEIGHBOUR] = "its next hop did not answer ARP or neighbour discovery",
-		[QP_NOT_CONNECTED] = "the connection manager was refused or not answered",
-	};
-
-	return texts[reason];
-}
-
 void qp_receive(struct qp *qp, const struct roce_packet *packet)
 {
 	if (packet->flags & OP_CNP) {
@@ -177,3 +160,11 @@ time_ps qp_due(const struct qp *qp)
 	return qp->requester.cursor && qp->pacer.window < NO_WINDOW ? qp->pacer.cc.deadline
 	                                                            : TIME_NEVER;
 }
+
+const struct transport_ops rc_transport = {
+	.overhead = {.data = BTH_BYTES + ICRC_BYTES,
+                     .ack = BTH_BYTES + AETH_BYTES + ICRC_BYTES,
+                     .write = RETH_BYTES,
+                     .immediate = IMMEDIATE_BYTES,
+                     .response = AETH_BYTES},
+};

@@ -8,28 +8,16 @@
  * PSNs are kept unwrapped, in 64 bits; only their low 24 go on the wire.
  */
 
-#include <stdatomic.h>
-
 #include "metrics/counters.h"
 #include "metrics/record.h"
 #include "roce/header_template.h"
+#include "roce/latency_probe.h"
 #include "roce/pacer.h"
 #include "roce/parse.h"
 #include "wire/work.h"
 
-#define MAX_READS 16 /* outstanding, each way */
 #define UNLIMITED_RECEIVES UINT32_MAX
 #define UNKNOWN_LENGTH UINT32_MAX
-
-/* A renewing QP's generation is the top byte of its number. */
-#define QP_GENERATION_SHIFT 16
-#define QP_SLOT_MASK 0xffffU
-
-/* Where a requester names the frame it is timing, and a responder in the same process answers. */
-struct latency_probe {
-	_Atomic uint32_t psn;
-	_Atomic time_ps arrival;
-};
 
 /*
  *   head                    cursor                       tail
@@ -142,7 +130,6 @@ bool qp_expect(struct qp *qp, struct work *work);
 
 /* Give up all work. A `reason` of QP_HEALTHY is a stop, not a failure. */
 void qp_halt(struct qp *qp, enum qp_failure reason);
-const char *qp_failure_text(enum qp_failure reason);
 
 void qp_receive(struct qp *qp, const struct roce_packet *packet);
 

@@ -7,6 +7,11 @@
 #define IB_MTU_MIN 64
 #define IB_MTU_MAX 14000
 #define RX_REORDER_WINDOW 1024 /* frames that a reordering receiver can hold ahead */
+#define MAX_READS 16           /* outstanding, each way */
+
+/* A renewing QP's generation is the top byte of its number. */
+#define QP_GENERATION_SHIFT 16
+#define QP_SLOT_MASK 0xffffU
 
 /* What the QPs of one port share. Traffic classes are DSCP << 2 | ECN. */
 struct roce_settings {

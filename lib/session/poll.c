@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The loop that carries the shards' news, and makes the session's decisions when they are due. */
 
-#include "roce/qp.h"
+#include "nic/qp.h"
 #include "session/state.h"
 
 #define FIRST_CHECK_INTERVAL (10 * PS_PER_US)

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* All of a plan's traffic from start to end, as `run` and `bench` want it. */
 
-#include "roce/opcode.h"
 #include "session/state.h"
 
 #define FLOW_CHECK_INTERVAL (200 * PS_PER_US)
@@ -73,8 +72,7 @@ double session_progress(struct session *session)
 		return NAN;
 
 	const struct snapshot *snapshot = session_report(session, COMMAND_REPORT);
-	double headers =
-		ETHERNET_BYTES + IPV4_BYTES + UDP_BYTES + BTH_BYTES + ICRC_BYTES + FCS_BYTES;
+	double headers = nic_overhead(&plan->nics[0].settings, &rc_transport).data + FCS_BYTES;
 
 	for (uint32_t port = 0; port < plan->port_count; port++)
 		sent += (double)snapshot->ports[port].bytes_tx -

@@ -13,10 +13,8 @@ static void cm_connected(struct cm_observer *observer, uint32_t qp,
 
 static void cm_failed(struct cm_observer *observer, uint32_t index, time_ps now)
 {
-	struct nic_qp *qp = CONTAINER_OF(observer, struct shard, cm_observer)->set->qps[index];
-
-	qp_halt(&qp->qp, QP_NOT_CONNECTED);
-	nic_qp_update(qp, now);
+	nic_qp_halt(CONTAINER_OF(observer, struct shard, cm_observer)->set->qps[index],
+	            QP_NOT_CONNECTED, now);
 }
 
 void shard_add_cm_endpoint(struct shard *shard, const struct nic_qp_setup *setup)

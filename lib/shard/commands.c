@@ -14,8 +14,7 @@ static void post_flow(struct roce_flow *flow, time_ps now)
 	flow->work.done = flow_done;
 	flow->running = true;
 	flow->stopping = flow->restart = false;
-	qp_post(&flow->qp->qp, &flow->work, now);
-	nic_qp_update(flow->qp, now);
+	nic_qp_post(flow->qp, &flow->work, now);
 }
 
 static void flow_done(struct work *work, time_ps now)
@@ -39,8 +38,7 @@ static void start_roce_flow(struct roce_flow *flow, const struct plan_roce_flow 
 	                           .verb = settings->verb};
 	flow->bytes = settings->message_count ? settings->message_count * settings->message_bytes
 	                                      : ENDLESS_BYTES;
-	flow->qp->qp.requester.not_before = at;
-	pacer_limit(&flow->qp->qp.pacer, settings->rate_limit_bps);
+	nic_qp_limit(flow->qp, settings->rate_limit_bps, at);
 	post_flow(flow, at);
 }
 
@@ -50,20 +48,20 @@ static void stop_roce_flow(struct roce_flow *flow, time_ps now)
 	if (!flow->running)
 		return;
 	flow->stopping = true;
-	qp_finish_early(&flow->qp->qp, now);
-	nic_qp_update(flow->qp, now);
+	nic_qp_finish_early(flow->qp, now);
 }
 
-static void clear_counters(struct shard *shard, struct nic_qp *qp, bool source, bool destination)
+static void clear_counters(struct shard *shard, uint32_t qp, bool source, bool destination)
 {
-	if (!qp)
+	if (!shard_has_qp(shard, qp))
 		return;
 	if (source && shard->set->sampled_bytes)
-		shard->set->sampled_bytes[qp->index] -= qp->qp.counters->source.bytes_tx;
+		shard->set->sampled_bytes[qp] -= shard->set->qp_states[qp].counters.source.bytes_tx;
 	if (source)
-		qp->qp.counters->source = (struct qp_source_counters){0};
+		shard->set->qp_states[qp].counters.source = (struct qp_source_counters){0};
 	if (destination)
-		qp->qp.counters->destination = (struct qp_destination_counters){0};
+		shard->set->qp_states[qp].counters.destination =
+			(struct qp_destination_counters){0};
 }
 
 static void command_roce_flow(struct shard *shard, uint32_t index,
@@ -76,11 +74,11 @@ static void command_roce_flow(struct shard *shard, uint32_t index,
 	bool both_ways = settings->verb == VERB_READ;
 
 	if (command->kind == COMMAND_RESET_FLOWS) {
-		clear_counters(shard, shard_qp(shard, qp), true, both_ways);
-		clear_counters(shard, shard_qp(shard, qp_map_peer(qp_map, qp)), both_ways, true);
-	} else if (shard_qp(shard, qp) && command->kind == COMMAND_START_FLOWS) {
+		clear_counters(shard, qp, true, both_ways);
+		clear_counters(shard, qp_map_peer(qp_map, qp), both_ways, true);
+	} else if (shard_has_qp(shard, qp) && command->kind == COMMAND_START_FLOWS) {
 		start_roce_flow(flow, settings, command->at);
-	} else if (shard_qp(shard, qp)) {
+	} else if (shard_has_qp(shard, qp)) {
 		stop_roce_flow(flow, now);
 	}
 }
@@ -129,12 +127,11 @@ static void stop_workload(struct shard *shard, time_ps now)
 	if (shard->scheduler)
 		scheduler_stop(shard->scheduler);
 	for (guint i = 0; i < shard->qps->len; i++) {
-		struct nic_qp *qp = shard->qps->pdata[i];
+		uint32_t qp = g_array_index(shard->qps, uint32_t, i);
 
-		if (qp_map_configured_qp(shard->set->qp_map, qp->index))
+		if (qp_map_configured_qp(shard->set->qp_map, qp))
 			continue;
-		qp_halt(&qp->qp, QP_HEALTHY);
-		nic_qp_update(qp, now);
+		nic_qp_halt(shard->set->qps[qp], QP_HEALTHY, now);
 	}
 }
 
@@ -152,10 +149,10 @@ static void report_flows(struct shard *shard, time_ps now, struct snapshot *snap
 		                                                      : FLOW_IDLE;
 	}
 	for (uint32_t i = 0; i < plan->roce_flow_count; i++) {
-		const struct nic_qp *qp =
-			shard_qp(shard, qp_map_plan_qp(set->qp_map, plan->roce_flows[i].qp));
+		uint32_t qp = qp_map_plan_qp(set->qp_map, plan->roce_flows[i].qp);
 
-		if (qp && set->roce_flows[i].running && !qp->qp.halted)
+		if (shard_has_qp(shard, qp) && set->roce_flows[i].running &&
+		    !nic_qp_status(set->qps[qp]).halted)
 			snapshot->flows[plan->raw_flow_count + i] = FLOW_RUNNING;
 	}
 }
@@ -193,39 +190,38 @@ static void report(struct shard *shard, time_ps now, struct snapshot *snapshot)
 	}
 }
 
-static bool is_of_operation(const struct qp_map *qp_map, const struct nic_qp *qp,
-                            uint32_t operation)
+static bool is_of_operation(const struct qp_map *qp_map, uint32_t qp, uint32_t operation)
 {
-	return qp->index < qp_map_plan_qp(qp_map, 0) &&
-	       qp_map->channel_map.channels[qp->index / 2].operation == operation;
+	return qp < qp_map_plan_qp(qp_map, 0) &&
+	       qp_map->channel_map.channels[qp / 2].operation == operation;
 }
 
 static void report_qps(struct shard *shard, const struct shard_command *command,
                        struct snapshot *snapshot)
 {
 	for (guint i = 0; i < shard->qps->len; i++) {
-		const struct nic_qp *qp = shard->qps->pdata[i];
-		const struct requester *requester = &qp->qp.requester;
-		struct qp_state *state = &snapshot->qps[qp->index];
+		uint32_t qp = g_array_index(shard->qps, uint32_t, i);
+		struct qp_status status = nic_qp_status(shard->set->qps[qp]);
+		struct qp_state *state = &snapshot->qps[qp];
 
 		if (command->kind == COMMAND_END_SIZE &&
 		    !is_of_operation(shard->set->qp_map, qp, command->round.operation))
 			continue;
-		if (qp->qp.counters != &state->counters)
-			state->counters = *qp->qp.counters;
-		state->failure = qp->qp.failure;
-		state->ready = nic_qp_is_ready(qp);
-		state->busy = requester->head;
-		state->waits_untimed = state->busy && requester->asked > requester->unacked &&
-		                       requester->timer == TIME_NEVER;
+		if (state != &shard->set->qp_states[qp])
+			state->counters = shard->set->qp_states[qp].counters;
+		state->failure = status.failure;
+		state->ready = status.ready;
+		state->busy = status.busy;
+		state->waits_untimed = status.waits_untimed;
 	}
 }
 
 static void clear_operation(struct shard *shard, uint32_t operation)
 {
 	for (guint i = 0; i < shard->qps->len; i++)
-		if (is_of_operation(shard->set->qp_map, shard->qps->pdata[i], operation))
-			clear_counters(shard, shard->qps->pdata[i], true, true);
+		if (is_of_operation(shard->set->qp_map, g_array_index(shard->qps, uint32_t, i),
+		                    operation))
+			clear_counters(shard, g_array_index(shard->qps, uint32_t, i), true, true);
 }
 
 void shard_execute(struct shard *shard, const struct shard_command *command, time_ps now,

@@ -78,6 +78,7 @@ static void add_qp(struct shard_set *set, uint32_t index)
 	struct nic_qp_setup setup = {
 		.index = index,
 		.nic = nic,
+		.transport = &rc_transport,
 		.settings = qp_map_settings(qp_map, index),
 		.serves_reads = qp_map_configured_qp(qp_map, index),
 		.awaits_connection = qp_map_uses_cm(qp_map, index),
@@ -86,8 +87,8 @@ static void add_qp(struct shard_set *set, uint32_t index)
 		.peer_probe = has_local_peer ? &set->probes[peer] : NULL,
 	};
 
-	set->qps[index] = nic_port_add_qp(shard_port(shard, qp_map->plan->nics[nic].port), &setup);
-	g_ptr_array_add(shard->qps, set->qps[index]);
+	set->qps[index] = nic_qp_open(shard_port(shard, qp_map->plan->nics[nic].port), &setup, 0);
+	g_array_append_val(shard->qps, index);
 	if (setup.awaits_connection)
 		shard_add_cm_endpoint(shard, &setup);
 }
@@ -154,7 +155,7 @@ struct shard_set *shard_set_new(const struct shard_set_options *options)
 		.series_interval = options->series_interval,
 		.shards = g_new(struct shard *, options->placement->shard_count),
 		.shard_count = options->placement->shard_count,
-		.qps = g_new0(struct nic_qp *, qp_map->qp_count),
+		.qps = g_new0(struct qp_handle, qp_map->qp_count),
 		.own_qp_states =
 			options->qp_states ? NULL : g_new0(struct qp_state, qp_map->qp_count),
 		.probes = g_new0(struct latency_probe, qp_map->qp_count),

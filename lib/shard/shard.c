@@ -5,38 +5,34 @@
 /* A poll core that is not held up begins a round within this. */
 #define ON_TIME (20 * PS_PER_US)
 
-static struct nic_qp *accessed_qp(struct qp_access *access, uint32_t qp)
+static struct qp_handle accessed_qp(struct qp_access *access, uint32_t qp)
 {
 	return CONTAINER_OF(access, struct shard, access)->set->qps[qp];
 }
 
 static void post(struct qp_access *access, uint32_t index, struct work *work, time_ps now)
 {
-	struct nic_qp *qp = accessed_qp(access, index);
-
-	qp_post(&qp->qp, work, now);
-	nic_qp_update(qp, now);
+	nic_qp_post(accessed_qp(access, index), work, now);
 }
 
 static bool expect(struct qp_access *access, uint32_t qp, struct work *work)
 {
-	return qp_expect(&accessed_qp(access, qp)->qp, work);
+	return nic_qp_expect(accessed_qp(access, qp), work);
 }
 
 static uint32_t mtu(struct qp_access *access, uint32_t qp)
 {
-	return accessed_qp(access, qp)->qp.headers.mtu;
+	return nic_qp_mtu(accessed_qp(access, qp));
 }
 
-static void qp_failed(struct nic_events *events, struct nic_qp *qp, time_ps now)
+static void qp_failed(struct nic_events *events, uint32_t qp, enum qp_failure reason, time_ps now)
 {
 	struct shard *shard = CONTAINER_OF(events, struct shard, events);
-	struct record record = {.kind = RECORD_QP_FAILED,
-	                        .time = now,
-	                        .qp_failed = {qp->index, qp->qp.failure, NO_INDEX}};
+	struct record record = {
+		.kind = RECORD_QP_FAILED, .time = now, .qp_failed = {qp, reason, NO_INDEX}};
 
-	if (!qp_map_configured_qp(shard->set->qp_map, qp->index))
-		record.qp_failed.step = scheduler_step_of(shard->scheduler, qp->index);
+	if (!qp_map_configured_qp(shard->set->qp_map, qp))
+		record.qp_failed.step = scheduler_step_of(shard->scheduler, qp);
 	shard->records->put(shard->records, &record);
 }
 
@@ -57,7 +53,7 @@ struct shard *shard_new(struct shard_set *set, uint32_t index, struct record_sin
 		.ports = g_array_new(false, false, sizeof(struct shard_port)),
 		.nics = g_array_new(false, false, sizeof(uint32_t)),
 		.ranks = g_array_new(false, false, sizeof(uint32_t)),
-		.qps = g_ptr_array_new(),
+		.qps = g_array_new(false, false, sizeof(uint32_t)),
 		.raw_flows = raw_flows_new(plan->raw_flows, plan->raw_flow_count),
 		.impairments = g_new0(struct impairment_counters, plan->impairment_count),
 	};
@@ -80,7 +76,7 @@ void shard_free(struct shard *shard)
 	g_array_unref(shard->ports);
 	g_array_unref(shard->nics);
 	g_array_unref(shard->ranks);
-	g_ptr_array_unref(shard->qps);
+	g_array_unref(shard->qps);
 	g_free(shard->impairments);
 	g_free(shard);
 }
@@ -115,30 +111,30 @@ struct nic_port *shard_add_port(struct shard *shard, uint32_t port)
 	return added.port;
 }
 
-struct nic_qp *shard_qp(const struct shard *shard, uint32_t qp)
+bool shard_has_qp(const struct shard *shard, uint32_t qp)
 {
 	const struct shard_set *set = shard->set;
 
-	if (qp == NO_INDEX ||
-	    set->placement->shard_of_nic[qp_map_nic(set->qp_map, qp)] != shard->index)
-		return NULL;
-	return set->qps[qp];
+	return qp != NO_INDEX &&
+	       set->placement->shard_of_nic[qp_map_nic(set->qp_map, qp)] == shard->index;
 }
 
 /* A QP with nothing to send leaves no rows. */
-static void sample_qp(struct shard *shard, struct nic_qp *qp, time_ps now, time_ps span)
+static void sample_qp(struct shard *shard, uint32_t qp, time_ps now, time_ps span)
 {
-	uint64_t *sampled = &shard->set->sampled_bytes[qp->index];
-	uint64_t total = qp->qp.counters->source.bytes_tx;
-	struct pacer *pacer = &qp->qp.pacer;
+	uint64_t *sampled = &shard->set->sampled_bytes[qp];
+	uint64_t total = shard->set->qp_states[qp].counters.source.bytes_tx;
 	struct record record = {.kind = RECORD_QP_SAMPLE, .time = now, .span = span};
 
-	if (total == *sampled && !qp->qp.requester.head)
+	if (total == *sampled && !nic_qp_status(shard->set->qps[qp]).busy)
 		return;
-	record.qp_sample.qp = qp->index;
-	record.qp_sample.rate_bps = pacer_sample(pacer, now);
-	record.qp_sample.target_bps = pacer->cc.target_bps;
-	record.qp_sample.alpha = pacer->cc.alpha;
+
+	struct qp_rates rates = nic_qp_sample(shard->set->qps[qp], now);
+
+	record.qp_sample.qp = qp;
+	record.qp_sample.rate_bps = rates.rate_bps;
+	record.qp_sample.target_bps = rates.target_bps;
+	record.qp_sample.alpha = rates.alpha;
 	record.qp_sample.bytes_tx = total - *sampled;
 	*sampled = total;
 	shard->records->put(shard->records, &record);
@@ -171,7 +167,7 @@ static void sample(struct shard *shard, time_ps now)
 
 	shard->next_sample = at + interval;
 	for (guint i = 0; i < shard->qps->len; i++)
-		sample_qp(shard, shard->qps->pdata[i], at, span);
+		sample_qp(shard, g_array_index(shard->qps, uint32_t, i), at, span);
 	for (guint i = 0; i < shard->ports->len; i++)
 		sample_port(shard, &g_array_index(shard->ports, struct shard_port, i), at, span);
 }

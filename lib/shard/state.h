@@ -23,7 +23,7 @@ struct shard_port {
 struct roce_flow {
 	struct work work;
 	uint64_t bytes; /* of the whole flow; stopping shortens the work */
-	struct nic_qp *qp;
+	struct qp_handle qp;
 	bool running, stopping, restart;
 };
 
@@ -38,10 +38,10 @@ struct shard {
 	struct qp_access access;
 	struct nic_events events;
 	struct cm_observer cm_observer;
-	GArray *ports;  /* of struct shard_port */
-	GArray *nics;   /* of indexes */
-	GArray *ranks;  /* likewise */
-	GPtrArray *qps; /* of struct nic_qp */
+	GArray *ports; /* of struct shard_port */
+	GArray *nics;  /* of indexes */
+	GArray *ranks; /* likewise */
+	GArray *qps;   /* likewise */
 	struct raw_flows *raw_flows;
 	struct impairment_counters *impairments;
 };
@@ -54,7 +54,7 @@ struct shard_set {
 	time_ps series_interval;
 	struct shard **shards;
 	uint32_t shard_count;
-	struct nic_qp **qps; /* NULL where another process has it */
+	struct qp_handle *qps; /* none where another process has it */
 	struct qp_state *qp_states, *own_qp_states;
 	struct latency_probe *probes;
 	uint64_t *sampled_bytes; /* of each QP */
@@ -75,5 +75,4 @@ struct shard_port *shard_find_port(struct shard *shard, uint32_t port);
 void shard_command_connections(struct shard *shard, enum command_kind kind, time_ps now);
 void shard_add_cm_endpoint(struct shard *shard, const struct nic_qp_setup *setup);
 
-/* The QP, if this shard has it. */
-struct nic_qp *shard_qp(const struct shard *shard, uint32_t qp);
+bool shard_has_qp(const struct shard *shard, uint32_t qp);

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Any frames into a port whose QP is sending and serving READs. Each is preceded by its length. */
 
-#include "nic/nic.h"
+#include "nic/port_state.h"
 #include "nic/raw_flow.h"
 
 #define BURST 8
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static void ignore_failure(struct nic_events *events G_GNUC_UNUSED, struct nic_qp *qp G_GNUC_UNUSED,
-                           time_ps now G_GNUC_UNUSED)
+static void ignore_failure(struct nic_events *events G_GNUC_UNUSED, uint32_t index G_GNUC_UNUSED,
+                           enum qp_failure reason G_GNUC_UNUSED, time_ps now G_GNUC_UNUSED)
 {
 }
 
@@ -73,7 +73,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	                           .prefix = 24,
 	                           .gateway_mac_given = true};
 	struct qp_counters counters = {0};
-	struct nic_events events = {ignore_failure};
+	struct nic_events events = {.qp_failed = ignore_failure};
 	struct work work = {.bytes = 4000,
 	                    .message_bytes = 300,
 	                    .verb = (data[0] >> 2) % VERB_COUNT,
@@ -90,11 +90,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	raw_flows_listen(flows, port, 0);
 
 	struct nic_qp *qp =
-		nic_port_add_qp(port, &(struct nic_qp_setup){.settings = {.local.number = 2,
-	                                                                  .remote_ip = nic.gateway,
-	                                                                  .mtu = IB_MTU_MIN},
-	                                                     .serves_reads = true,
-	                                                     .counters = &counters});
+		nic_qp_open(port,
+	                    &(struct nic_qp_setup){.settings = {.local.number = 2,
+	                                                        .remote_ip = nic.gateway,
+	                                                        .mtu = IB_MTU_MIN},
+	                                           .serves_reads = true,
+	                                           .counters = &counters},
+	                    0)
+			.slot;
 	time_ps now = 0;
 
 	qp_post(&qp->qp, &work, now);

@@ -10,7 +10,7 @@
 #include <cmocka.h>
 
 #include "base/compiler.h"
-#include "nic/nic.h"
+#include "nic/port_state.h"
 
 #define CABLE_DELAY (500 * PS_PER_NS)
 #define CABLE_MAX_QPS 4
@@ -40,7 +40,8 @@ struct cable {
 	void *context;
 };
 
-static inline void cable_note_failure(struct nic_events *events, struct nic_qp *qp G_GNUC_UNUSED,
+static inline void cable_note_failure(struct nic_events *events, uint32_t index G_GNUC_UNUSED,
+                                      enum qp_failure reason G_GNUC_UNUSED,
                                       time_ps now G_GNUC_UNUSED)
 {
 	CONTAINER_OF(events, struct cable, events)->failures++;
@@ -64,7 +65,7 @@ static inline void cable_init(struct cable *cable)
 	               .udp_source_port = 50000,
 	               .local = {.number = 0x100, .key = 1},
 	               .remote = {.number = 0x200, .key = 2}},
-		.events = {cable_note_failure},
+		.events = {.qp_failed = cable_note_failure},
 		.flights = g_array_new(false, false, sizeof(struct in_flight)),
 	};
 	for (int dscp = 0; dscp < 64; dscp++)
@@ -90,7 +91,7 @@ static inline void cable_add_qp(struct cable *cable)
 			setup.settings.remote = cable->qp.local;
 		}
 		setup.settings.remote_ip = cable->nics[!side].ip;
-		cable->qps[cable->qp_count][side] = nic_port_add_qp(cable->ports[side], &setup);
+		cable->qps[cable->qp_count][side] = nic_qp_open(cable->ports[side], &setup, 0).slot;
 	}
 	cable->qp_count++;
 	cable->qp.local.number++;

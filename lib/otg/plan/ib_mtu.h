@@ -3,6 +3,7 @@
 
 #include "roce/opcode.h"
 #include "roce/settings.h"
+#include "roce/transports.h"
 
 #define IB_MTU_STANDARD_MIN 256
 #define IB_MTU_STANDARD_MAX 4096
@@ -10,8 +11,9 @@
 /* What an IP packet holds besides its RoCE payload, at most. */
 static inline uint32_t roce_overhead(bool v4)
 {
-	return (v4 ? IPV4_BYTES : IPV6_BYTES) + UDP_BYTES + BTH_BYTES + RETH_BYTES +
-	       IMMEDIATE_BYTES + ICRC_BYTES;
+	struct overhead overhead = transport_overhead(&rc_transport, false, v4);
+
+	return overhead_longest_frame(&overhead, VERB_WRITE_IMMEDIATE, 0) - ETHERNET_BYTES;
 }
 
 /* The largest power of two, up to 4096, whose packets fit an Ethernet MTU. */

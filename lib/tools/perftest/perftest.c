@@ -3,9 +3,9 @@
 
 #include "base/compiler.h"
 #include "base/index.h"
+#include "nic/qp.h"
 #include "report/file.h"
 #include "roce/cm_message.h"
-#include "roce/qp.h"
 #include "tools/perftest/handshake.h"
 #include "tools/perftest/table.h"
 

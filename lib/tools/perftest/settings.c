@@ -237,12 +237,10 @@ struct plan *perftest_plan(const struct perftest_setup *setup, struct perftest_s
 bool perftest_fit_mtu(struct plan *plan, uint32_t max_frame, GError **error)
 {
 	struct plan_nic *nic = &plan->nics[0];
-	uint32_t overhead = ETHERNET_BYTES + (nic->settings.vlan.tpid ? VLAN_BYTES : 0) +
-	                    (ip_is_v4(&nic->settings.ip) ? IPV4_BYTES : IPV6_BYTES) + UDP_BYTES +
-	                    BTH_BYTES + RETH_BYTES + ICRC_BYTES;
+	struct overhead overhead = nic_overhead(&nic->settings, &rc_transport);
 	uint32_t most = 4096;
 
-	while (most > 256 && most + overhead > max_frame)
+	while (most > 256 && overhead_longest_frame(&overhead, VERB_WRITE, most) > max_frame)
 		most /= 2;
 	if (nic->ib_mtu > most)
 		return input_error(error, "--mtu: the device carries at most %u; raise its own MTU",

@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "coll/timer.h"
-#include "roce/opcode.h"
 
 /* The most that batching the solver's work adds to a flow's time. */
 #define TOLERANCE 1e-3
@@ -15,7 +14,8 @@
 struct fluid_qp {
 	struct fluid_flow flow;
 	struct fluid_qps *qps;
-	uint32_t mtu, frame_overhead;
+	uint32_t mtu;
+	struct overhead overhead;
 	bool renews;
 	time_ps delay;           /* of the links on its path */
 	double forwarding_ps;    /* that the switches take to store and forward one byte */
@@ -43,12 +43,7 @@ static struct fluid_qp *peer_of(const struct fluid_qp *qp)
 
 static double message_wire_bytes(const struct fluid_qp *qp, enum verb verb, uint64_t bytes)
 {
-	uint64_t frames = bytes ? (bytes - 1) / qp->mtu + 1 : 1;
-	bool writes = verb == VERB_WRITE || verb == VERB_WRITE_IMMEDIATE;
-	bool immediate = verb == VERB_WRITE_IMMEDIATE || verb == VERB_SEND_IMMEDIATE;
-
-	return (double)(bytes + -bytes % 4 + frames * qp->frame_overhead) + writes * RETH_BYTES +
-	       immediate * IMMEDIATE_BYTES;
+	return (double)overhead_message_wire_bytes(&qp->overhead, verb, bytes, qp->mtu);
 }
 
 static double wire_bytes(const struct fluid_qp *qp, const struct work *work)
@@ -60,21 +55,21 @@ static double wire_bytes(const struct fluid_qp *qp, const struct work *work)
 }
 
 /* From a frame's last bit leaving until it has arrived. */
-static time_ps latency(const struct fluid_qp *qp, uint64_t payload_bytes)
+static time_ps latency(const struct fluid_qp *qp, uint32_t length)
 {
-	return qp->delay +
-	       (time_ps)(qp->forwarding_ps * (double)(payload_bytes + qp->frame_overhead));
+	return qp->delay + (time_ps)(qp->forwarding_ps * frame_wire_bytes(length));
 }
 
 static time_ps data_latency(const struct fluid_qp *qp, const struct work *work)
 {
-	return latency(qp, MIN(MIN(work->bytes, work->message_bytes), qp->mtu));
+	return latency(qp, qp->overhead.data +
+	                           (uint32_t)MIN(MIN(work->bytes, work->message_bytes), qp->mtu));
 }
 
 static time_ps reply_latency(const struct fluid_qp *qp)
 {
-	return latency(qp, AETH_BYTES) +
-	       (time_ps)(qp->line_ps_per_byte * (AETH_BYTES + qp->frame_overhead));
+	return latency(qp, qp->overhead.ack) +
+	       (time_ps)(qp->line_ps_per_byte * frame_wire_bytes(qp->overhead.ack));
 }
 
 static void start_sending(struct fluid_qp *qp, time_ps now)
@@ -174,13 +169,6 @@ static uint32_t mtu(struct qp_access *access, uint32_t q)
 	return qp_at(access, q)->mtu;
 }
 
-static uint32_t frame_overhead(const struct nic_settings *nic)
-{
-	return ETHERNET_BYTES + (nic->vlan.tpid ? VLAN_BYTES : 0) +
-	       (ip_is_v4(&nic->ip) ? IPV4_BYTES : IPV6_BYTES) + UDP_BYTES + BTH_BYTES + ICRC_BYTES +
-	       FCS_BYTES + PREAMBLE_GAP_BYTES;
-}
-
 static void qp_init(struct fluid_qps *qps, const struct network *network, uint32_t q,
                     const GArray *path)
 {
@@ -193,7 +181,8 @@ static void qp_init(struct fluid_qps *qps, const struct network *network, uint32
 	qp->qps = qps;
 	qp->mtu = settings.mtu;
 	qp->renews = settings.renew;
-	qp->frame_overhead = frame_overhead(&network->plan->nics[qp_map_nic(qp_map, q)].settings);
+	qp->overhead =
+		nic_overhead(&network->plan->nics[qp_map_nic(qp_map, q)].settings, &rc_transport);
 	for (guint h = 0; h < path->len; h++) {
 		const struct topology_link *link = channel_link(network, hops[h].channel);
 		double ps_per_byte = 8.0 * PS_PER_S / link->speed_bps;

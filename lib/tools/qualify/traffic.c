@@ -5,7 +5,7 @@
 
 #include "base/random.h"
 #include "otg/codec/builder.h"
-#include "roce/opcode.h"
+#include "roce/transports.h"
 
 #define STREAM_UDP_PORT 5001
 #define FIRST_DYNAMIC_PORT 49152
@@ -89,10 +89,9 @@ bool traffic_frame_bytes(const struct rig *rig, uint32_t *bytes, GError **error)
 	g_autoptr(json_t) config =
 		bench_config("all_reduce", &rig->bench, engine_max_frame(rig->engine), error);
 
-	*bytes = ETHERNET_BYTES + (rig->bench.vlan >= 0 ? VLAN_BYTES : 0) + IPV4_BYTES + UDP_BYTES +
-	         BTH_BYTES +
+	*bytes = transport_overhead(&rc_transport, rig->bench.vlan >= 0, true).data +
 	         json_integer_value(json_object_get(roce_interface(config, 0), "ib_mtu")) +
-	         ICRC_BYTES + FCS_BYTES;
+	         FCS_BYTES;
 	return config;
 }
 

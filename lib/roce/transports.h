@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* The transports by name, for layers that choose one but do not look inside. */
+
+#include "roce/overhead.h"
+
+struct transport_ops;
+
+extern const struct transport_ops rc_transport; /* Reliable Connection */
+
+/* Of whole frames: Ethernet, a VLAN tag if `tagged`, IP, UDP and the transport's own headers. */
+struct overhead transport_overhead(const struct transport_ops *transport, bool tagged, bool v4);
