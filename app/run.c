@@ -1,21 +1,23 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "run_options.h"
+#include "tools/run.h"
+#include "command.h"
 
-static json_t *read_config(const struct config_source *source, uint32_t max_frame G_GNUC_UNUSED,
-                           GError **error)
+struct arguments {
+	const char *config;
+	struct run_request run;
+};
+
+static const struct flag flags[] = {
+	{CONFIG_OPERAND(struct arguments, config), .is_required = true},
+	{FLAG_GROUP(struct arguments, run, run_flags)},
+	{0},
+};
+
+static enum exit_status run(const void *options, GError **error)
 {
-	return json_read_file(source->name, error);
+	const struct arguments *arguments = options;
+
+	return run_config_file(arguments->config, &arguments->run, error);
 }
 
-static enum exit_status run(int argc, char **argv, GError **error)
-{
-	struct run_flags flags = run_flags_default();
-	enum exit_status status = EXIT_BAD_INPUT;
-
-	if (run_flags_parse(&flags, NULL, &argc, &argv, "CONFIG", error))
-		status = run_config(&(struct config_source){argv[1], read_config}, &flags, error);
-	run_flags_clear(&flags);
-	return status;
-}
-
-COMMAND("run", "Run an OTG config", run);
+COMMAND("run", "Run an OTG config", struct arguments, flags, run);

@@ -1,15 +1,7 @@
-# Bash completion for rocemu. The words come from its --help, so they follow the binary.
+# Bash completion for rocemu. The program supplies the words; where it has none, Bash offers files.
 
 _rocemu() {
-	local program=$1 word=$2 words=
-
-	if [ "$COMP_CWORD" -eq 1 ]; then
-		words="--help --version $("$program" --help | sed -n 's/^  \([a-z]\+\) .*/\1/p')"
-	elif [[ $word == -* ]]; then
-		words=$("$program" "${COMP_WORDS[1]}" --help 2>/dev/null |
-			sed -n 's/^  \(-., \)\?\(--[a-z0-9-]\+\).*/\2/p')
-	fi
-	mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")
+	mapfile -t COMPREPLY < <("$1" --complete "${COMP_WORDS[@]:1:COMP_CWORD-1}" "$2")
 }
 
 complete -o default -F _rocemu rocemu

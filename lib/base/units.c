@@ -1,15 +1,24 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "base/units.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define DURATION_MAX_DAYS 100
+#include <glib.h>
 
-bool size_parse(const char *text, uint64_t *bytes, GError **error)
+static const char suffixes[] = "KMGT";
+
+static const struct {
+	const char *name;
+	time_ps length;
+} units[] = {{"ns", PS_PER_NS}, {"us", PS_PER_US},      {"ms", PS_PER_MS},
+             {"s", PS_PER_S},   {"min", 60 * PS_PER_S}, {"h", 3600 * PS_PER_S}};
+
+bool size_parse(const char *text, uint64_t *bytes)
 {
-	static const char suffixes[] = "KMGT";
 	char *end;
 
 	/* A long double holds every 64-bit number. */
@@ -21,21 +30,14 @@ bool size_parse(const char *text, uint64_t *bytes, GError **error)
 		number = ldexpl(number, 10 * (int)(suffix - suffixes + 1));
 		end++;
 	}
-	if (!is_decimal || *end || (!suffix && number != floorl(number)))
-		return input_error(error, "\"%s\" is not a size such as 4096, 128K or 1.5G", text);
-	if (number >= 0x1p64L)
-		return input_error(error, "\"%s\" does not fit in 64 bits", text);
+	if (!is_decimal || *end || (!suffix && number != floorl(number)) || number >= 0x1p64L)
+		return false;
 	*bytes = (uint64_t)number;
 	return true;
 }
 
-bool duration_parse(const char *text, time_ps *duration, GError **error)
+bool duration_parse(const char *text, time_ps *duration)
 {
-	static const struct {
-		const char *name;
-		time_ps length;
-	} units[] = {{"ns", PS_PER_NS}, {"us", PS_PER_US},      {"ms", PS_PER_MS},
-	             {"s", PS_PER_S},   {"min", 60 * PS_PER_S}, {"h", 3600 * PS_PER_S}};
 	char *unit;
 	double number = g_ascii_strtod(text, &unit);
 
@@ -43,11 +45,33 @@ bool duration_parse(const char *text, time_ps *duration, GError **error)
 		if (strcmp(unit, units[i].name) != 0)
 			continue;
 		number *= (double)units[i].length;
-		if (number > DURATION_MAX_DAYS * 86400.0 * PS_PER_S)
-			return input_error(error, "\"%s\" is over %d days", text,
-			                   DURATION_MAX_DAYS);
+		if (number > (double)DURATION_MAX)
+			return false;
 		*duration = (time_ps)(number + 0.5);
 		return true;
 	}
-	return input_error(error, "\"%s\" is not a duration such as 500us, 10ms or 2s", text);
+	return false;
+}
+
+struct quantity_text size_text(uint64_t bytes)
+{
+	struct quantity_text size;
+	char suffix = '\0';
+
+	for (const char *next = suffixes; *next && bytes && bytes % 1024 == 0; bytes /= 1024)
+		suffix = *next++;
+	snprintf(size.text, sizeof(size.text), "%" PRIu64 "%c", bytes, suffix);
+	return size;
+}
+
+struct quantity_text duration_text(time_ps duration)
+{
+	struct quantity_text time;
+	size_t i = G_N_ELEMENTS(units) - 1;
+
+	while (i && duration % units[i].length)
+		i--;
+	snprintf(time.text, sizeof(time.text), "%" PRIu64 "%s", duration / units[i].length,
+	         units[i].name);
+	return time;
 }

@@ -79,8 +79,9 @@ bool comparison_add(struct comparison *comparison, struct results *results, json
                     GError **error)
 {
 	const struct output_choice *choice = comparison->choice;
-	g_autofree char *tables = choice->json ? g_strdup(choice->tables)
-	                                       : database_tables_for_text(results, choice->tables);
+	g_autofree char *chosen = output_choice_tables(choice);
+	g_autofree char *tables =
+		choice->json ? g_strdup(chosen) : database_tables_for_text(results, chosen);
 	g_auto(GStrv) names = database_chosen_tables(results, tables, error);
 
 	output_choice_apply(choice, results);

@@ -61,13 +61,13 @@ bool output_csv(struct results *results, const char *tables, const char *directo
 
 	if (!names)
 		return false;
+	if (g_mkdir_with_parents(directory, 0777) != 0)
+		return input_error(error, "%s: %s", directory, g_strerror(errno));
 	for (guint i = 0; names[i]; i++) {
 		g_ptr_array_add(paths, g_strdup_printf("%s/%s.csv", directory, names[i]));
 		if (!file_may_create(paths->pdata[i], overwrite, error))
 			return false;
 	}
-	if (g_mkdir_with_parents(directory, 0777) != 0)
-		return input_error(error, "%s: %s", directory, g_strerror(errno));
 	for (guint i = 0; names[i]; i++)
 		if (!write_csv(results, names[i], paths->pdata[i], overwrite, error))
 			return false;

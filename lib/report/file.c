@@ -3,8 +3,9 @@
 
 #include <errno.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
-bool file_is_same(const char *path, const char *other)
+static bool is_one_inode(const char *path, const char *other)
 {
 	struct stat a, b;
 
@@ -12,8 +13,30 @@ bool file_is_same(const char *path, const char *other)
 	       a.st_ino == b.st_ino;
 }
 
+bool file_is_same(const char *path, const char *other)
+{
+	if (!path || !other)
+		return false;
+
+	g_autofree char *name = g_path_get_basename(path), *other_name = g_path_get_basename(other);
+	g_autofree char *directory = g_path_get_dirname(path);
+	g_autofree char *other_directory = g_path_get_dirname(other);
+
+	return is_one_inode(path, other) ||
+	       (g_str_equal(name, other_name) && is_one_inode(directory, other_directory));
+}
+
 bool file_may_create(const char *path, bool overwrite, GError **error)
 {
+	if (!path)
+		return true;
+
+	g_autofree char *directory = g_path_get_dirname(path);
+
+	if (g_file_test(path, G_FILE_TEST_IS_DIR))
+		return input_error(error, "%s: %s", path, g_strerror(EISDIR));
+	if (access(path, W_OK) != 0 && (errno != ENOENT || access(directory, W_OK) != 0))
+		return input_error(error, "%s: %s", path, g_strerror(errno));
 	if (!overwrite && g_file_test(path, G_FILE_TEST_IS_REGULAR))
 		return input_error(error, "%s: the file exists; give --overwrite to replace it",
 		                   path);

@@ -7,10 +7,11 @@
 
 #include "base/error.h"
 
-/* Whether both exist, and are one file. */
+/* Whether two paths, which may be NULL, lead to one file, or would once it is created. */
 bool file_is_same(const char *path, const char *other);
 
-/* Whether file_create() would not be refused for a file that is there. */
+/* Whether file_create() should succeed, to be asked before long work. NULL is no file, and passes.
+ */
 bool file_may_create(const char *path, bool overwrite, GError **error);
 FILE *file_create(const char *path, bool overwrite, GError **error);
 

@@ -1,4 +1,5 @@
 sources += files(
+  'answer.c',
   'capture.c',
   'compare.c',
   'csv.c',

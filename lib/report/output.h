@@ -10,8 +10,8 @@
 /* Fifteen digits hold any time to the picosecond, and print no rounding noise. */
 #define OUTPUT_JSON_FLAGS JSON_REAL_PRECISION(15)
 
-/* For use before a run: refuses a name that is not a table's. */
-bool output_check_tables(const char *tables, GError **error);
+/* The names that such a list may hold; a new list. */
+char **output_table_names(void);
 
 /* Whether the list asks for `data_chunk` or `flows`, which a run writes only if it must. */
 bool output_needs_transfers(const char *tables);
@@ -29,23 +29,19 @@ bool output_text(struct results *results, const char *tables, FILE *out, GError 
 bool output_csv(struct results *results, const char *tables, const char *directory, bool overwrite,
                 GError **error);
 
-/* The options that `run`, `bench` and `report` share. Start from zeros. */
+/* The values of --json, --tables, --proto-info and --proto-threshold. */
 struct output_choice {
-	gboolean json;
-	char *tables;
-	const char *default_tables; /* NULL: summary */
-	char *proto_info;
-	gint64 proto_threshold;
+	bool json;
+	const char *tables;
+	const char *proto_info; /* "used", "all" or NULL */
+	uint64_t proto_threshold;
 };
 
-#define OUTPUT_OPTION_COUNT 4
+/* Refuses values that contradict one another. */
+bool output_choice_check(const struct output_choice *choice, GError **error);
 
-/* Entries for --json, --tables, --proto-info and --proto-threshold, and the one that ends them. */
-void output_options(struct output_choice *choice, GOptionEntry entries[OUTPUT_OPTION_COUNT + 1]);
-
-/* After parsing: checks the values, and adds `protocols` to `tables` if that was asked. */
-bool output_choice_check(struct output_choice *choice, GError **error);
-void output_choice_clear(struct output_choice *choice);
+/* A new string: the chosen tables, with `protocols` if that was asked. */
+char *output_choice_tables(const struct output_choice *choice);
 
 /* Have the results show the protocols that were chosen. output_print() does this itself. */
 void output_choice_apply(const struct output_choice *choice, struct results *results);

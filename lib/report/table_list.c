@@ -6,28 +6,26 @@
 #include "report/database.h"
 #include "report/output.h"
 
-static bool unknown_table(const char *name, GError **error)
+char **output_table_names(void)
 {
-	g_autoptr(GString) known = g_string_new("all");
+	g_autoptr(GStrvBuilder) names = g_strv_builder_new();
 
+	g_strv_builder_add(names, "all");
 	for (const struct table *const *table = catalog_tables(); *table; table++)
-		g_string_append_printf(known, ", %s", (*table)->name);
+		g_strv_builder_add(names, (*table)->name);
 	for (const struct mix_table *mix = mix_tables; mix->name; mix++)
 		if (!catalog_find(mix->name))
-			g_string_append_printf(known, ", %s", mix->name);
-	return input_error(error, "--tables: there is no table \"%s\"; choose from %s", name,
-	                   known->str);
+			g_strv_builder_add(names, mix->name);
+	return g_strv_builder_end(names);
 }
 
-bool output_check_tables(const char *tables, GError **error)
+static bool check_tables(const char *tables, GError **error)
 {
 	g_auto(GStrv) names = g_strsplit(tables, ",", -1);
 
-	if (!*names)
-		return unknown_table("", error);
 	for (char **name = names; *name; name++)
 		if (strcmp(*name, "all") != 0 && !catalog_find(*name) && !mix_table_find(*name))
-			return unknown_table(*name, error);
+			return input_error(error, "there is no table \"%s\"", *name);
 	return true;
 }
 
@@ -63,7 +61,7 @@ static char **all_tables(struct results *results)
 
 char **database_chosen_tables(struct results *results, const char *tables, GError **error)
 {
-	if (!output_check_tables(tables, error))
+	if (!check_tables(tables, error))
 		return NULL;
 	if (list_has(tables, "all"))
 		return all_tables(results);

@@ -7,21 +7,32 @@
 #include "otg/plan/plan.h"
 #include "report/compare.h"
 #include "report/file.h"
+#include "tools/progress.h"
 #include "tools/vary.h"
 
-struct axes {
-	struct vary *list;
-	size_t count;
-	size_t points;
+struct sweep {
+	const struct config_source *source;
+	const struct run_request *request;
+	const struct testbed *testbed;
+	struct engine *engine;
+
+	struct vary *axes;
+	size_t axis_count, point_count;
+	json_t *config; /* that every point starts from; NULL if the source's flags vary */
+
+	struct comparison *comparison;
+	struct progress progress;
+	enum run_state state;
 };
 
 struct point {
+	size_t index;
 	json_t *labels; /* each path's value */
 	GString *name;
+	struct run_request request;
+	void *source_options;
 	json_t *config, *testbed_document;
-	const char *cc;
 	char *out;
-	struct run_options options;
 	struct testbed *testbed;
 	struct plan *plan;
 };
@@ -33,8 +44,8 @@ static bool varies_nic(const struct vary *axis)
 
 static bool varies_cc(const struct vary *axis)
 {
-	return axis->target == VARY_CC ||
-	       (varies_nic(axis) && g_strcmp0(axis->steps[1], "cc") == 0);
+	return axis->steps ? varies_nic(axis) && g_strcmp0(axis->steps[1], "cc") == 0
+	                   : strcmp(axis->flag.name, "cc") == 0;
 }
 
 /* A place has more than one spelling. */
@@ -42,17 +53,17 @@ static bool vary_alike(const struct vary *a, const struct vary *b)
 {
 	if (a->target != b->target)
 		return varies_cc(a) && varies_cc(b);
-	return !a->steps || g_strv_equal((const char **)a->steps, (const char **)b->steps);
+	return a->steps ? g_strv_equal((const char **)a->steps, (const char **)b->steps)
+	                : strcmp(a->flag.name, b->flag.name) == 0;
 }
 
-static bool check_axis(const struct sweep *sweep, const struct axes *axes, const struct vary *axis,
-                       GError **error)
+static bool check_axis(const struct sweep *sweep, const struct vary *axis, GError **error)
 {
-	for (const struct vary *other = axes->list; other < axis; other++)
+	for (const struct vary *other = sweep->axes; other < axis; other++)
 		if (vary_alike(other, axis))
 			return input_error(error, "--vary %s: given twice, first as %s", axis->name,
 			                   other->name);
-	if (varies_cc(axis) && sweep->cc)
+	if (varies_cc(axis) && sweep->request->cc)
 		return input_error(error, "--vary %s: --cc would override it", axis->name);
 	if (axis->target == VARY_TESTBED && sweep->testbed->devices && !varies_nic(axis))
 		return input_error(error,
@@ -62,82 +73,70 @@ static bool check_axis(const struct sweep *sweep, const struct axes *axes, const
 	return true;
 }
 
-static bool read_axes(const struct sweep *sweep, struct axes *axes, GError **error)
+static bool read_axes(struct sweep *sweep, GError **error)
 {
-	*axes = (struct axes){g_new0(struct vary, g_strv_length(sweep->vary)), .points = 1};
-	for (char **text = sweep->vary; *text; text++) {
-		struct vary *axis = &axes->list[axes->count++];
+	sweep->axes = g_new0(struct vary, g_strv_length(sweep->request->vary));
+	sweep->point_count = 1;
+	for (char **text = sweep->request->vary; *text; text++) {
+		struct vary *axis = &sweep->axes[sweep->axis_count++];
 
-		if (!vary_parse(*text, axis, error) || !check_axis(sweep, axes, axis, error))
+		if (!vary_parse(*text, sweep->source->flags, axis, error) ||
+		    !check_axis(sweep, axis, error))
 			return false;
-		axes->points *= json_array_size(axis->values);
-		if (axes->points > SWEEP_MAX_POINTS)
+		sweep->point_count *= axis->values->len;
+		if (sweep->point_count > SWEEP_MAX_POINTS)
 			return input_error(error, "--vary: more than %d points", SWEEP_MAX_POINTS);
 	}
-	if (sweep->options.pcap)
-		return input_error(error, "--pcap: captures one run, and --vary makes many");
 	return true;
 }
 
-static void axes_clear(struct axes *axes)
+static json_t *make_config(const struct sweep *sweep, const void *options, GError **error)
 {
-	for (size_t i = 0; i < axes->count; i++)
-		vary_clear(&axes->list[i]);
-	g_free(axes->list);
+	return sweep->source->make(options, engine_max_frame(sweep->engine), error);
 }
 
-static bool apply(const struct vary *axis, json_t *value, struct point *point, GError **error)
+/* A config file is read only once, since it may be a pipe. */
+static bool make_common_config(struct sweep *sweep, GError **error)
 {
-	char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT | OUTPUT_JSON_FLAGS);
-
-	json_object_set(point->labels, axis->name, value);
-	g_string_append_printf(point->name, "%s%s=%s", point->name->len ? " " : "", axis->name,
-	                       json_string_value(value) ?: text);
-	free(text);
-	if (axis->target == VARY_SEED)
-		point->options.seed = (uint64_t)json_integer_value(value);
-	else if (axis->target == VARY_CC)
-		point->cc = json_string_value(value);
-	else
-		return vary_set(
-			axis, axis->target == VARY_CONFIG ? point->config : point->testbed_document,
-			value, error);
-	return true;
+	for (size_t i = 0; i < sweep->axis_count; i++)
+		if (sweep->axes[i].target == VARY_SOURCE_FLAG)
+			return true;
+	sweep->config = make_config(sweep, sweep->source->options, error);
+	return sweep->config;
 }
 
-static bool point_prepare(const struct sweep *sweep, const struct axes *axes, size_t index,
-                          struct point *point, GError **error)
+static const struct vary_value *value_at(const struct sweep *sweep, const struct point *point,
+                                         size_t axis)
 {
-	size_t stride = axes->points;
+	const GArray *values = sweep->axes[axis].values;
+	size_t index = point->index;
 
+	for (size_t later = axis + 1; later < sweep->axis_count; later++)
+		index /= sweep->axes[later].values->len;
+	return &g_array_index(values, struct vary_value, index % values->len);
+}
+
+static void point_init(const struct sweep *sweep, size_t index, struct point *point)
+{
 	*point = (struct point){
+		.index = index,
 		.labels = json_object(),
 		.name = g_string_new(NULL),
-		.config = json_deep_copy(sweep->config),
+		.request = *sweep->request,
+		.source_options = g_memdup2(sweep->source->options, sweep->source->options_size),
 		.testbed_document =
 			json_deep_copy(sweep->testbed->document) ?: json_pack("{si}", "format", 1),
-		.cc = sweep->cc,
-		.options = sweep->options,
 	};
-	if (sweep->options.out)
-		point->options.out = point->out =
-			g_strdup_printf("%s/point-%04zu.db", sweep->options.out, index);
-	for (const struct vary *axis = axes->list; axis < axes->list + axes->count; axis++) {
-		size_t values = json_array_size(axis->values);
+	if (sweep->request->options.out)
+		point->request.options.out = point->out =
+			g_strdup_printf("%s/point-%04zu.db", sweep->request->options.out, index);
+	for (size_t i = 0; i < sweep->axis_count; i++) {
+		const struct vary_value *value = value_at(sweep, point, i);
 
-		stride /= values;
-		if (!apply(axis, json_array_get(axis->values, index / stride % values), point,
-		           error))
-			return false;
+		json_object_set(point->labels, sweep->axes[i].name, value->json);
+		g_string_append_printf(point->name, "%s%s=%s", i ? " " : "", sweep->axes[i].name,
+		                       value->text);
 	}
-	point->testbed = testbed_from_json(point->testbed_document, error);
-	point->plan =
-		point->testbed ? otg_plan(point->config, point->testbed, point->cc, error) : NULL;
-	if (!point->plan || !plan_check_duration(point->plan, point->options.duration, error)) {
-		g_prefix_error(error, "--vary %s: ", point->name->str);
-		return false;
-	}
-	return !point->out || file_may_create(point->out, sweep->options.overwrite, error);
 }
 
 static void point_clear(struct point *point)
@@ -148,7 +147,36 @@ static void point_clear(struct point *point)
 	json_decref(point->config);
 	json_decref(point->testbed_document);
 	g_string_free(point->name, true);
+	g_free(point->source_options);
 	g_free(point->out);
+}
+
+/* Put the point's values, of the axes with this target, in a document or a structure of options. */
+static bool apply(const struct sweep *sweep, const struct point *point, enum vary_target target,
+                  void *subject, GError **error)
+{
+	for (size_t i = 0; i < sweep->axis_count; i++)
+		if (sweep->axes[i].target == target &&
+		    !vary_set(&sweep->axes[i], value_at(sweep, point, i), subject, error))
+			return false;
+	return true;
+}
+
+static bool point_plan(const struct sweep *sweep, struct point *point, GError **error)
+{
+	if (!apply(sweep, point, VARY_RUN_FLAG, &point->request, error) ||
+	    !apply(sweep, point, VARY_SOURCE_FLAG, point->source_options, error) ||
+	    !apply(sweep, point, VARY_TESTBED, point->testbed_document, error))
+		return false;
+	point->config = sweep->config ? json_deep_copy(sweep->config)
+	                              : make_config(sweep, point->source_options, error);
+	if (!point->config || !apply(sweep, point, VARY_CONFIG, point->config, error))
+		return false;
+	point->testbed = testbed_from_json(point->testbed_document, error);
+	if (point->testbed)
+		point->plan = otg_plan(point->config, point->testbed, point->request.cc, error);
+	return point->plan &&
+	       plan_check_duration(point->plan, point->request.options.duration, error);
 }
 
 static void print_messages(const struct point *point, const char *kind, const GPtrArray *messages)
@@ -170,41 +198,51 @@ static bool record_point(struct session *session, const struct point *point,
 	       comparison_add(comparison, results, point->labels, error);
 }
 
-static bool run_point(const struct sweep *sweep, const struct point *point,
-                      struct comparison *comparison, enum run_state *state, GError **error)
+static bool run_point(struct sweep *sweep, const struct point *point, GError **error)
 {
+	struct run_options options = run_request_options(&point->request);
 	bool own_engine = !sweep->testbed->devices;
 	struct engine *engine = own_engine ? engine_open(point->testbed, error) : sweep->engine;
 	struct session *session =
-		engine ? session_open(engine, point->plan, &point->options, error) : NULL;
+		engine ? session_open(engine, point->plan, &options, error) : NULL;
 	bool recorded = false;
 
 	if (session) {
-		enum run_state ended = session_run(session, sweep->tick, sweep->argument);
+		enum run_state ended = session_run(session, progress_tick, &sweep->progress);
 
 		if (ended != RUN_SUCCESS)
-			*state = ended;
-		recorded = record_point(session, point, comparison, error);
+			sweep->state = ended;
+		progress_erase(&sweep->progress);
+		recorded = record_point(session, point, sweep->comparison, error);
 		session_close(session);
 	}
-	if (engine && own_engine)
+	if (own_engine)
 		engine_close(engine);
-	if (!recorded)
-		g_prefix_error(error, "--vary %s: ", point->name->str);
 	return recorded;
 }
 
-/* With no comparison, the points are only checked. */
-static bool visit_points(const struct sweep *sweep, const struct axes *axes,
-                         struct comparison *comparison, enum run_state *state, GError **error)
+static bool check_point(struct sweep *sweep, const struct point *point, GError **error)
+{
+	const struct run_options *options = &sweep->request->options;
+
+	/* The directory is made only once every point is known to be sound. */
+	return !point->out || !g_file_test(options->out, G_FILE_TEST_IS_DIR) ||
+	       file_may_create(point->out, options->overwrite, error);
+}
+
+static bool visit_points(struct sweep *sweep,
+                         bool (*visit)(struct sweep *, const struct point *, GError **),
+                         GError **error)
 {
 	bool sound = true;
 
-	for (size_t i = 0; sound && i < axes->points && *state != RUN_MANUAL; i++) {
+	for (size_t i = 0; sound && i < sweep->point_count && sweep->state != RUN_MANUAL; i++) {
 		struct point point;
 
-		sound = point_prepare(sweep, axes, i, &point, error) &&
-		        (!comparison || run_point(sweep, &point, comparison, state, error));
+		point_init(sweep, i, &point);
+		sound = point_plan(sweep, &point, error) && visit(sweep, &point, error);
+		if (!sound)
+			g_prefix_error(error, "--vary %s: ", point.name->str);
 		point_clear(&point);
 	}
 	return sound;
@@ -218,21 +256,28 @@ static bool make_directory(const char *path, GError **error)
 	return true;
 }
 
-bool sweep_run(const struct sweep *sweep, enum run_state *state, GError **error)
+enum run_state sweep_run(const struct config_source *source, const struct run_request *request,
+                         const struct testbed *testbed, struct engine *engine, GError **error)
 {
-	struct comparison *comparison = comparison_new(sweep->output);
-	struct axes axes;
+	struct sweep sweep = {source,
+	                      request,
+	                      testbed,
+	                      engine,
+	                      .comparison = comparison_new(&request->output),
+	                      .state = RUN_SUCCESS};
+	bool ready = read_axes(&sweep, error) && make_common_config(&sweep, error) &&
+	             visit_points(&sweep, check_point, error) &&
+	             make_directory(request->options.out, error);
 
-	*state = RUN_SUCCESS;
-
-	bool done = read_axes(sweep, &axes, error) &&
-	            visit_points(sweep, &axes, NULL, state, error) &&
-	            make_directory(sweep->options.out, error) &&
-	            visit_points(sweep, &axes, comparison, state, error);
-
-	if (done)
-		comparison_print(comparison, stdout);
-	comparison_free(comparison);
-	axes_clear(&axes);
-	return done;
+	progress_begin(&sweep.progress, &request->output);
+	if (ready && visit_points(&sweep, run_point, error))
+		comparison_print(sweep.comparison, stdout);
+	else
+		sweep.state = RUN_FAILURE;
+	comparison_free(sweep.comparison);
+	json_decref(sweep.config);
+	for (size_t i = 0; i < sweep.axis_count; i++)
+		vary_clear(&sweep.axes[i]);
+	g_free(sweep.axes);
+	return sweep.state;
 }

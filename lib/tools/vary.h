@@ -1,27 +1,39 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-/* One --vary option: a place in the config or the testbed, and the values that it takes. */
+/* One --vary option: a flag, or a place in the config or the testbed, and the values it takes. */
 
 #include "base/json.h"
+#include "tools/cli/flag.h"
 
 enum vary_target {
 	VARY_CONFIG,
 	VARY_TESTBED,
-	VARY_SEED,
-	VARY_CC,
+	VARY_RUN_FLAG,
+	VARY_SOURCE_FLAG, /* one of those from which the command makes its config */
+};
+
+struct vary_value {
+	json_t *json; /* a string, unless it parses as JSON */
+	char *text;
 };
 
 struct vary {
 	char *name; /* the PATH, as it was written */
 	enum vary_target target;
-	char **steps; /* within the document: keys, indexes, and "*" for every item */
-	json_t *values;
+	struct flag flag;
+	char **steps;   /* NULL for a flag; else keys, indexes, and "*" for every item */
+	GArray *values; /* of struct vary_value */
 };
 
-/* "PATH=a,b,c". A value is JSON if it parses as JSON, and otherwise a string. */
-bool vary_parse(const char *text, struct vary *vary, GError **error);
+/* "PATH=a,b,c". `source_flags` may be NULL. Clear the result even if this fails. */
+bool vary_parse(const char *text, const struct flag *source_flags, struct vary *vary,
+                GError **error);
 void vary_clear(struct vary *vary);
 
-/* Objects on the way are made if they are missing; lists and their items are not. */
-bool vary_set(const struct vary *vary, json_t *document, json_t *value, GError **error);
+/*
+ * `subject` is the target: the flag's structure, or a JSON document. In a document, objects on the
+ * way are made if they are missing; lists and their items are not.
+ */
+bool vary_set(const struct vary *vary, const struct vary_value *value, void *subject,
+              GError **error);

@@ -14,10 +14,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
 /* Ranks 0 to 3 on port1 to port4, with the addresses rankN-ip, 198.18.0.2 to 198.18.0.5. */
 static json_t *four_ranks(void)
 {
-	struct bench_options options = bench_options_default();
+	struct bench_options options = bench_options_default("all_reduce");
 
 	options.ranks = 4;
-	return bench_config("all_reduce", &options, 9018, NULL);
+	return bench_config(&options, 9018, NULL);
 }
 
 static json_t *four_devices(void)

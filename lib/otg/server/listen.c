@@ -3,24 +3,18 @@
 
 #include <gnutls/gnutls.h>
 
-bool listen_address_parse(const char *option, const char *text, GInetSocketAddress **address,
-                          GError **error)
+GInetSocketAddress *listen_address_parse(const char *text)
 {
-	if (g_str_equal(text, "off"))
-		return true;
-
 	/* A port that is not written comes back as the default, so two defaults tell. */
 	g_autoptr(GSocketConnectable) parsed = g_network_address_parse(text, 0, NULL);
 	g_autoptr(GSocketConnectable) again = g_network_address_parse(text, 1, NULL);
 
 	if (parsed && g_network_address_get_port(G_NETWORK_ADDRESS(parsed)) ==
 	                      g_network_address_get_port(G_NETWORK_ADDRESS(again)))
-		*address = (GInetSocketAddress *)g_inet_socket_address_new_from_string(
+		return (GInetSocketAddress *)g_inet_socket_address_new_from_string(
 			g_network_address_get_hostname(G_NETWORK_ADDRESS(parsed)),
 			g_network_address_get_port(G_NETWORK_ADDRESS(parsed)));
-	return *address ||
-	       input_error(error, "%s: \"%s\" is not like 127.0.0.1:50001, [::1]:50001 or off",
-	                   option, text);
+	return NULL;
 }
 
 static bool read_pem(const char *option, const char *path, char **text, GError **error)

@@ -17,9 +17,8 @@ bool tls_settings_load(struct tls_settings *tls, const char *certificate_file, c
                        const char *authority_file, GError **error);
 void tls_settings_clear(struct tls_settings *tls);
 
-/* A numeric address and a port. "off" leaves `*address` NULL. Errors name `option`. */
-bool listen_address_parse(const char *option, const char *text, GInetSocketAddress **address,
-                          GError **error);
+/* From a numeric address and a port; NULL if the text is no such thing. */
+GInetSocketAddress *listen_address_parse(const char *text);
 
 struct grpc_listener;
 struct http_listener;

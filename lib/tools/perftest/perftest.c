@@ -4,10 +4,11 @@
 #include "base/compiler.h"
 #include "base/index.h"
 #include "nic/qp.h"
-#include "report/file.h"
 #include "roce/cm_message.h"
 #include "tools/perftest/handshake.h"
+#include "tools/perftest/plan.h"
 #include "tools/perftest/table.h"
+#include "tools/stop_signal.h"
 
 /* Later versions leave out what this one lacks. Before the oldest, the messages differed. */
 #define VERSION "6.06"
@@ -20,7 +21,6 @@ TABLE_DEFINE(perftest, PERFTEST_COLUMNS, "One row for a test against a stock per
 
 struct perftest {
 	struct waiter waiter;
-	struct perftest_setup setup;
 	struct perftest_settings settings;
 	struct plan *plan;
 	struct engine *engine;
@@ -91,7 +91,7 @@ static bool wait_briefly(struct waiter *waiter, GError **error)
 		g_usleep(1000);
 	else if (!poll_session(test, error))
 		return false;
-	if (test->setup.is_interrupted())
+	if (stop_was_asked())
 		return run_error(error, "interrupted");
 	if ((time_ps)(g_get_monotonic_time() - waiter->heard_at) * PS_PER_US > test->settings.wait)
 		return run_error(error,
@@ -167,7 +167,7 @@ static bool check_reachable(const struct perftest *test, const struct ip_addr *p
 	const struct nic_settings *nic = &test->plan->nics[0].settings;
 
 	if (ip_is_v4(peer) != ip_is_v4(&nic->ip) ||
-	    (!test->setup.options->gateway && !ip_same_subnet(&nic->ip, peer, nic->prefix)))
+	    (!test->settings.has_gateway && !ip_same_subnet(&nic->ip, peer, nic->prefix)))
 		return input_error(error,
 		                   "--ip: the peer's address, %s, is out of its reach: give "
 		                   "--gateway, or choose the peer's GID with its -x",
@@ -196,9 +196,9 @@ static bool learn_keys(struct perftest *test, uint32_t index, GError **error)
 	return check_reachable(test, &qp->remote_ip, error);
 }
 
-static bool open_session(struct perftest *test, const struct run_options *options, GError **error)
+static bool open_session(struct perftest *test, struct run_options options, GError **error)
 {
-	test->session = session_open(test->engine, test->plan, options, error);
+	test->session = session_open(test->engine, test->plan, &options, error);
 	return test->session != NULL;
 }
 
@@ -214,7 +214,7 @@ static void add_flows(struct perftest *test)
 		                                .qp = i,
 		                                .verb = settings->verb,
 		                                .message_bytes = settings->message_bytes,
-		                                .message_count = settings->iterations};
+		                                .message_count = perftest_iterations(settings)};
 }
 
 /* A plan is immutable, so the session that only carried the exchange gives way to another. */
@@ -226,7 +226,7 @@ static bool load_qps(struct perftest *test, GError **error)
 	test->plan->qp_count = test->settings.qps;
 	if (test->settings.is_client)
 		add_flows(test);
-	if (!open_session(test, &test->setup.run, error))
+	if (!open_session(test, run_request_options(&test->settings.run), error))
 		return false;
 	for (uint32_t i = 0; i < test->settings.qps; i++)
 		while (!session_snapshot(test->session)->qps[i].ready)
@@ -241,7 +241,9 @@ static bool connect_qps(struct perftest *test, GError **error)
 
 	test->waiter.heard_at = g_get_monotonic_time();
 	if (handshake->connect_qps &&
-	    !open_session(test, &(struct run_options){.unshaped = test->setup.run.unshaped}, error))
+	    !open_session(test,
+	                  (struct run_options){.unshaped = test->settings.run.options.unshaped},
+	                  error))
 		return false;
 	if (!handshake->connect(handshake, error) || !greet(test, error))
 		return false;
@@ -266,7 +268,7 @@ static bool send_traffic(struct perftest *test, GError **error)
 {
 	uint32_t flows[PERFTEST_MAX_QPS], count = test->settings.qps;
 	time_ps start = session_snapshot(test->session)->time, elapsed = 0;
-	time_ps duration = test->setup.run.duration ?: TIME_NEVER;
+	time_ps duration = test->settings.run.options.duration ?: TIME_NEVER;
 
 	for (uint32_t i = 0; i < count; i++)
 		flows[i] = i;
@@ -365,7 +367,7 @@ struct results *perftest_run(struct perftest *test, bool *passed, GError **error
 	struct address_text peer = ip_text(&test->qps[0].settings.remote_ip);
 	struct perftest_row row = summarise(test, peer.text);
 	struct results *results = session_results(test->session);
-	const char *ending = test->setup.is_interrupted() ? "manual" : "failure";
+	const char *ending = stop_was_asked() ? "manual" : "failure";
 
 	*passed = *passed && check_session(test->session, &failure);
 	results_replace(results, perftest_table(), 0, &row);
@@ -378,7 +380,7 @@ struct results *perftest_run(struct perftest *test, bool *passed, GError **error
 static void make_qps(struct perftest *test, uint32_t first_number)
 {
 	struct plan *plan = test->plan;
-	struct random random = random_stream(test->setup.run.seed, 0);
+	struct random random = random_stream(test->settings.run.options.seed, 0);
 
 	test->qps = plan_alloc(plan, test->settings.qps, sizeof(*test->qps));
 	for (uint32_t i = 0; i < test->settings.qps; i++) {
@@ -396,40 +398,32 @@ static void make_qps(struct perftest *test, uint32_t first_number)
 	}
 }
 
-/* They are written only once the QPs are connected, which is too late to refuse. */
-static bool check_files(const struct run_options *run, GError **error)
+static bool prepare(struct perftest *test, const struct testbed *testbed, GError **error)
 {
-	return (!run->out || file_may_create(run->out, run->overwrite, error)) &&
-	       (!run->pcap || file_may_create(run->pcap, run->overwrite, error));
-}
-
-static bool prepare(struct perftest *test, GError **error)
-{
-	const struct perftest_setup *setup = &test->setup;
-	struct perftest_settings *settings = &test->settings;
+	const struct perftest_settings *settings = &test->settings;
 	uint32_t qp_number = (uint32_t)g_random_int_range(0x100, 0xf000);
 
-	test->plan = perftest_plan(setup, settings, error);
-	if (!test->plan || !check_files(&setup->run, error) ||
-	    (setup->options->rdma_cm && settings->is_client &&
-	     !check_reachable(test, &settings->address, error)))
+	test->plan = perftest_plan(settings, testbed, error);
+	if (!test->plan || (settings->rdma_cm && settings->is_client &&
+	                    !check_reachable(test, &settings->address, error)))
 		return false;
-	test->engine = engine_open(setup->testbed, error);
+	test->engine = engine_open(testbed, error);
 	if (!test->engine || !perftest_fit_mtu(test->plan, engine_max_frame(test->engine), error))
 		return false;
 	make_qps(test, qp_number + 1);
-	test->handshake = setup->options->rdma_cm
+	test->handshake = settings->rdma_cm
 	                          ? cm_handshake_new(settings, &test->waiter, test->plan, qp_number)
 	                          : tcp_handshake_new(settings, &test->waiter);
 	return true;
 }
 
-struct perftest *perftest_open(const struct perftest_setup *setup, GError **error)
+struct perftest *perftest_open(const struct perftest_settings *settings,
+                               const struct testbed *testbed, GError **error)
 {
 	struct perftest *test = g_new(struct perftest, 1);
 
-	*test = (struct perftest){.waiter.wait = wait_briefly, .setup = *setup};
-	if (prepare(test, error))
+	*test = (struct perftest){.waiter.wait = wait_briefly, .settings = *settings};
+	if (prepare(test, testbed, error))
 		return test;
 	perftest_close(test);
 	return NULL;

@@ -36,39 +36,6 @@ struct rehearsal {
 	struct tally **tallies; /* by operation and size */
 };
 
-static bool parse_penalties(const char *text, struct penalties *penalties)
-{
-	double *factors[] = {&penalties->receiver, &penalties->sender, &penalties->congested};
-
-	for (size_t f = 0; f < G_N_ELEMENTS(factors); f++) {
-		char *end;
-
-		*factors[f] = g_ascii_strtod(text, &end);
-		if (!(*factors[f] >= 0.001 && *factors[f] <= 1000) ||
-		    *end != (f + 1 < G_N_ELEMENTS(factors) ? ';' : '\0'))
-			return false;
-		text = end + 1;
-	}
-	return true;
-}
-
-bool predict_model_parse(const char *name, const char *penalties, struct predict_model *model,
-                         GError **error)
-{
-	if (!name || strcmp(name, "maxmin") == 0) {
-		*model = (struct predict_model){.name = "maxmin"};
-		return !penalties || input_error(error, "--penalties: only --model ib has them");
-	}
-	if (strcmp(name, "ib") != 0)
-		return input_error(error, "--model: \"%s\" is neither maxmin nor ib", name);
-	*model = (struct predict_model){"ib", &model->storage, {0.965, 0.925, 1.35}};
-	return !penalties || parse_penalties(penalties, &model->storage) ||
-	       input_error(error,
-	                   "--penalties: \"%s\" is not three numbers from 0.001 to 1000, such as "
-	                   "\"0.965;0.925;1.35\"",
-	                   penalties);
-}
-
 static time_ps start_round(struct conductor_events *events, const struct round *round,
                            time_ps earliest)
 {

@@ -9,12 +9,7 @@
 struct predict_model {
 	const char *name;
 	const struct penalties *penalties; /* NULL for plain fair sharing */
-	struct penalties storage;
 };
-
-/* The values of --model and --penalties; either may be NULL. */
-bool predict_model_parse(const char *name, const char *penalties, struct predict_model *model,
-                         GError **error);
 
 /* Results with the table `prediction`. `out` and `overwrite` are as for results_create(). */
 struct results *predict_plan(const struct plan *plan, const struct testbed *testbed, uint64_t seed,

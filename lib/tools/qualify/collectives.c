@@ -62,7 +62,7 @@ static bool check_collectives(const void *data, const char *path, GError **error
 {
 	const struct collectives_settings *settings = data;
 	g_autofree char *place = g_strconcat(path, ".algorithms", NULL);
-	struct bench_options options = bench_options_default();
+	g_auto(GStrv) known = bench_algorithms();
 	size_t index;
 	json_t *algorithm;
 
@@ -71,14 +71,9 @@ static bool check_collectives(const void *data, const char *path, GError **error
 	json_array_foreach (settings->algorithms, index, algorithm) {
 		if (!json_is_string(algorithm))
 			return json_mismatch(algorithm, place, "a list of names", error);
-
-		g_autoptr(json_t) config =
-			bench_config(json_string_value(algorithm), &options, UINT16_MAX, error);
-
-		if (!config) {
-			g_prefix_error(error, "%s: ", place);
-			return false;
-		}
+		if (!g_strv_contains((const char *const *)known, json_string_value(algorithm)))
+			return json_unknown(place, "algorithm", json_string_value(algorithm),
+			                    (const char *const *)known, error);
 	}
 	return true;
 }

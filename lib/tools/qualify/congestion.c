@@ -248,8 +248,8 @@ static bool check_dcqcn(const void *data, const char *path, GError **error)
 	if (json_is_false(settings->dcqcn_settings))
 		return true;
 
-	struct bench_options options = bench_options_default();
-	g_autoptr(json_t) config = bench_config("gather", &options, UINT16_MAX, NULL);
+	struct bench_options options = bench_options_default("gather");
+	g_autoptr(json_t) config = bench_config(&options, UINT16_MAX, NULL);
 	struct testbed *testbed = testbed_from_json(NULL, NULL);
 
 	traffic_set_dcqcn(config, settings->dcqcn_settings);

@@ -7,40 +7,35 @@
 #include "tools/qualify/traffic.h"
 
 #define DEFAULT_FABRIC_PORTS 8
-#define MAX_PORTS 512
 
-static bool choose_tests(const char *list, bool chosen[TEST_COUNT], GError **error)
+char **qualify_test_names(void)
 {
+	char **names = g_new0(char *, TEST_COUNT + 1);
+
 	for (int i = 0; i < TEST_COUNT; i++)
-		chosen[i] = !list;
-	if (!list)
-		return true;
-	if (!*list)
-		return input_error(error, "--tests: names no test (see --list)");
+		names[i] = g_strdup(qualify_tests[i]->name);
+	return names;
+}
 
-	g_auto(GStrv) names = g_strsplit(list, ",", -1);
+static void choose_tests(const char *list, bool chosen[TEST_COUNT])
+{
+	g_auto(GStrv) names = list ? g_strsplit(list, ",", -1) : qualify_test_names();
 
-	for (char **name = names; *name; name++) {
-		int index = test_named(*name, "--tests", error);
-
-		if (index < 0)
-			return false;
-		chosen[index] = true;
-	}
-	return true;
+	for (int i = 0; i < TEST_COUNT; i++)
+		chosen[i] = g_strv_contains((const char *const *)names, qualify_tests[i]->name);
 }
 
 /* The first ports of the testbed, or on the built-in fabric "1", "2" and so on. */
 static bool choose_ports(struct rig *rig, int wanted, GError **error)
 {
 	json_t *ports = json_object_get(rig->testbed->document, "ports");
-	int most = ports ? (int)MIN(json_array_size(ports), MAX_PORTS) : MAX_PORTS;
+	int most = ports ? (int)MIN(json_array_size(ports), QUALIFY_MAX_PORTS) : QUALIFY_MAX_PORTS;
 	int count = wanted ?: ports ? most : DEFAULT_FABRIC_PORTS;
 
 	if (most < 2)
 		return input_error(error, "the testbed has one port, and a test needs two or more");
-	if (count < 2 || count > most)
-		return input_error(error, "--ports: must be from 2 to %d, not %d", most, count);
+	if (count > most)
+		return input_error(error, "--ports: %d is more than the testbed's %d", count, most);
 	rig->port_count = count;
 	rig->locations = g_new0(char *, count + 1);
 	for (int i = 0; i < count; i++)
@@ -73,14 +68,15 @@ static bool rig_open(struct rig *rig, const struct qualify_options *options, GEr
 	rig->cc = options->cc;
 	rig->is_interrupted = options->is_interrupted;
 	rig->line_rate_bps = options->speed_gbps * 1e9;
-	rig->bench = bench_options_default();
-	rig->bench.ranks = (int)rig->port_count;
-	rig->bench.speed_gbps = options->speed_gbps;
-	rig->bench.mtu = options->mtu;
-	rig->bench.vlan = options->vlan;
-	rig->bench.routed = options->routed;
+	rig->bench = bench_options_default("all_reduce");
+	rig->bench.ranks = rig->port_count;
+	rig->bench.endpoints.speed_gbps = options->speed_gbps;
+	rig->bench.endpoints.mtu = options->mtu;
+	rig->bench.endpoints.vlan = options->vlan;
+	rig->bench.endpoints.routed = options->routed;
 	/* A poll core can stall for longer than the usual time-out. */
-	rig->bench.timeout = rig->testbed->devices ? "2s" : NULL;
+	if (rig->testbed->devices)
+		rig->bench.endpoints.timeout = 2 * PS_PER_S;
 	rig->engine = engine_open(rig->testbed, error);
 	return rig->engine && traffic_frame_bytes(rig, &rig->frame_bytes, error);
 }
@@ -129,12 +125,12 @@ static json_t *report_new(const struct rig *rig, const struct profile *profile, 
 		json_array_append_new(locations, json_string(rig->locations[i]));
 
 	json_t *tester = json_pack("{so si si ss sb sI}", "ports", locations, "speed_gbps",
-	                           rig->bench.speed_gbps, "frame_bytes", (int)rig->frame_bytes,
-	                           "cc", rig->cc ?: rig->testbed->cc, "routed", rig->bench.routed,
-	                           "seed", (json_int_t)seed);
+	                           rig->bench.endpoints.speed_gbps, "frame_bytes",
+	                           (int)rig->frame_bytes, "cc", rig->cc ?: rig->testbed->cc,
+	                           "routed", rig->bench.endpoints.routed, "seed", (json_int_t)seed);
 
-	if (rig->bench.vlan >= 0)
-		json_object_set_new(tester, "vlan", json_integer(rig->bench.vlan));
+	if (rig->bench.endpoints.vlan >= 0)
+		json_object_set_new(tester, "vlan", json_integer(rig->bench.endpoints.vlan));
 	return json_pack("{si ss sn ss s[] s[] so sO? sO s[]}", "format", 1, "version",
 	                 ROCEMU_VERSION, "status", "clock",
 	                 rig->testbed->devices ? "wall" : "virtual", "warnings", "errors", "tester",
@@ -208,8 +204,8 @@ json_t *qualify_run(const struct qualify_options *options, GError **error)
 	struct profile profile;
 	json_t *report = NULL;
 
-	if (profile_load(&profile, options->profile, error) &&
-	    choose_tests(options->tests, chosen, error))
+	choose_tests(options->tests, chosen);
+	if (profile_load(&profile, options->profile, error))
 		report = run_profile(options, &profile, chosen, error);
 	profile_clear(&profile);
 	return report;

@@ -7,14 +7,16 @@
 
 #include "base/json.h"
 
+#define QUALIFY_MAX_PORTS 512
+
 struct qualify_options {
-	char *testbed, *profile; /* paths, or NULL for the built-in ones */
-	char *tests;             /* names with commas between; NULL for all */
-	char *cc;
+	const char *testbed, *profile; /* paths, or NULL for the built-in ones */
+	const char *tests;             /* names with commas between; NULL for all */
+	const char *cc;
 	int ports; /* 0: 8 on the built-in fabric, else all that the testbed has */
 	int speed_gbps, mtu, vlan;
-	gboolean routed;
-	gint64 seed;
+	bool routed;
+	int64_t seed;
 	bool (*is_interrupted)(void);
 	void (*on_result)(json_t *test); /* or NULL */
 };
@@ -27,6 +29,9 @@ json_t *qualify_run(const struct qualify_options *options, GError **error);
 
 /* How many of its tests have this verdict: "pass", "fail" or "inconclusive". */
 unsigned qualify_count(json_t *report, const char *verdict);
+
+/* A new list. */
+char **qualify_test_names(void);
 
 void qualify_print_list(FILE *out);
 void qualify_print_test(json_t *test, FILE *out);

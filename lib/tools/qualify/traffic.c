@@ -70,13 +70,12 @@ static json_t *add_qp(const struct probe *probe, json_t *config, uint32_t port, 
 static json_t *bench_on_rig(struct probe *probe, const char *algorithm, uint64_t bytes)
 {
 	const struct rig *rig = probe->rig;
-	g_autofree char *size = g_strdup_printf("%" PRIu64, bytes);
 	struct bench_options options = rig->bench;
 
-	options.min_bytes = size;
+	options.algorithm = algorithm;
+	options.min_bytes = bytes;
 
-	json_t *config =
-		bench_config(algorithm, &options, engine_max_frame(rig->engine), &probe->error);
+	json_t *config = bench_config(&options, engine_max_frame(rig->engine), &probe->error);
 
 	for (uint32_t i = 0; config && i < rig->port_count; i++)
 		json_object_set_new(item(config, "ports", i), "location",
@@ -86,10 +85,9 @@ static json_t *bench_on_rig(struct probe *probe, const char *algorithm, uint64_t
 
 bool traffic_frame_bytes(const struct rig *rig, uint32_t *bytes, GError **error)
 {
-	g_autoptr(json_t) config =
-		bench_config("all_reduce", &rig->bench, engine_max_frame(rig->engine), error);
+	g_autoptr(json_t) config = bench_config(&rig->bench, engine_max_frame(rig->engine), error);
 
-	*bytes = transport_overhead(&rc_transport, rig->bench.vlan >= 0, true).data +
+	*bytes = transport_overhead(&rc_transport, rig->bench.endpoints.vlan >= 0, true).data +
 	         json_integer_value(json_object_get(roce_interface(config, 0), "ib_mtu")) +
 	         FCS_BYTES;
 	return config;

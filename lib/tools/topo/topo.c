@@ -13,27 +13,16 @@ enum view {
 	VIEW_COUNT,
 };
 
-static const char *const view_names[VIEW_COUNT] = {"physical", "logical", "load", "deadlock",
-                                                   "order"};
+const char *const topo_view_names[VIEW_COUNT + 1] = {"physical", "logical", "load", "deadlock",
+                                                     "order"};
 
-static bool parse_views(const struct topo_request *request, bool views[VIEW_COUNT], GError **error)
+static void choose_views(const struct topo_request *request, bool views[VIEW_COUNT])
 {
 	const char *usual = request->route ? "" : "physical,logical,load,deadlock";
 	g_auto(GStrv) names = g_strsplit(request->views ? request->views : usual, ",", -1);
 
-	for (char **name = names; *name; name++) {
-		enum view view = 0;
-
-		while (view < VIEW_COUNT && strcmp(*name, view_names[view]) != 0)
-			view++;
-		if (view == VIEW_COUNT)
-			return input_error(error,
-			                   "--view: \"%s\" is not one of physical, logical, load, "
-			                   "deadlock and order",
-			                   *name);
-		views[view] = true;
-	}
-	return true;
+	for (enum view view = 0; view < VIEW_COUNT; view++)
+		views[view] = g_strv_contains((const char *const *)names, topo_view_names[view]);
 }
 
 /* The tables and the graph know a node only by its name. */
@@ -76,8 +65,7 @@ static bool describe_config(const struct topo_request *request, json_t *descript
 	json_t *xpus = json_object_get(tables, "xpus");
 	bool views[VIEW_COUNT] = {false};
 
-	if (!parse_views(request, views, error))
-		return false;
+	choose_views(request, views);
 
 	g_autoptr(json_t) config = json_read_file(request->config, error);
 

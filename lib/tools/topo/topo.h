@@ -43,6 +43,9 @@ void topo_text(json_t *tables, FILE *out);
 /* A Graphviz graph of `links`, marked with `load` and `route`; or else of `pairs`. */
 bool topo_graphviz(json_t *tables, FILE *out, GError **error);
 
+/* Ends with NULL. */
+extern const char *const topo_view_names[];
+
 struct topo_request {
 	const char *config;  /* a path, or NULL */
 	const char *testbed; /* a path, or NULL */

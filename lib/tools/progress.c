@@ -1,23 +1,24 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "progress.h"
+#include "tools/progress.h"
 
 #include <signal.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
 #include "base/log.h"
+#include "tools/stop_signal.h"
 
 #define DRAW_INTERVAL_US 250000
 #define BAR_WIDTH 30
 
-static atomic_bool stop_asked, protocols_asked;
+static atomic_bool protocols_asked;
 
-static void on_signal(int number)
+static void on_signal(int number G_GNUC_UNUSED)
 {
-	atomic_store(number == SIGUSR1 ? &protocols_asked : &stop_asked, true);
+	atomic_store(&protocols_asked, true);
 }
 
-static void erase(struct progress *progress)
+void progress_erase(struct progress *progress)
 {
 	if (progress->is_drawn)
 		fputs("\r\033[K", stderr);
@@ -29,23 +30,9 @@ void progress_show_warnings(struct progress *progress, struct session *session)
 	const GPtrArray *warnings = session_warnings(session);
 
 	for (; progress->warnings_shown < warnings->len; progress->warnings_shown++) {
-		erase(progress);
+		progress_erase(progress);
 		log_warning("%s", (const char *)warnings->pdata[progress->warnings_shown]);
 	}
-}
-
-void catch_stop_signals(void)
-{
-	/* A second Ctrl-C ends the process at once. */
-	struct sigaction stop = {.sa_handler = on_signal, .sa_flags = SA_RESTART | SA_RESETHAND};
-
-	sigaction(SIGINT, &stop, NULL);
-	sigaction(SIGTERM, &stop, NULL);
-}
-
-bool stop_was_asked(void)
-{
-	return atomic_load(&stop_asked);
 }
 
 void progress_begin(struct progress *progress, const struct output_choice *output)
@@ -62,7 +49,7 @@ static void draw(struct progress *progress, double share, double seconds)
 {
 	char bar[BAR_WIDTH + 1] = {0};
 
-	erase(progress);
+	progress_erase(progress);
 	progress->is_drawn = true;
 	if (!(share > 0)) {
 		fprintf(stderr, "running for %.0f s", seconds);
@@ -82,7 +69,7 @@ bool progress_tick(struct session *session, void *argument)
 	gint64 now_us = g_get_monotonic_time();
 
 	if (atomic_exchange(&protocols_asked, false)) {
-		erase(progress);
+		progress_erase(progress);
 		output_protocols(session_results(session), progress->output, stderr, NULL);
 	}
 	if (progress->is_terminal && now_us - progress->drawn_us >= DRAW_INTERVAL_US) {
@@ -97,7 +84,7 @@ void progress_end(struct progress *progress, struct session *session)
 {
 	const GPtrArray *errors = session_errors(session);
 
-	erase(progress);
+	progress_erase(progress);
 	progress_show_warnings(progress, session);
 	for (guint i = 0; i < errors->len; i++)
 		log_note("%s", (const char *)errors->pdata[i]);

@@ -13,11 +13,10 @@ struct progress {
 	bool is_terminal, is_drawn;
 };
 
-/* SIGINT and SIGTERM. */
-void catch_stop_signals(void);
-bool stop_was_asked(void);
-
 void progress_begin(struct progress *progress, const struct output_choice *output);
+
+/* Clears the bar, so that a message can be printed. */
+void progress_erase(struct progress *progress);
 
 /* Those that have not been shown yet. */
 void progress_show_warnings(struct progress *progress, struct session *session);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "answer.h"
+#include "report/answer.h"
 
 #include "base/log.h"
 #include "report/output.h"

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "tools/check.h"
+
+#include <stdio.h>
+
+#include "otg/plan/plan.h"
+#include "report/answer.h"
+#include "session/session.h"
+#include "tools/preflight.h"
+
+static bool check_plan(struct plan *plan, const struct testbed *testbed, bool json, GError **error)
+{
+	const char *clock = testbed->devices ? "wall" : "virtual";
+	struct engine *engine = preflight(testbed, plan, plan->warnings, error)
+	                                ? engine_open(testbed, error)
+	                                : NULL;
+	g_autoptr(json_t) warnings = json_texts(plan->warnings);
+
+	answer_warn(warnings);
+
+	bool ready = engine && engine_check(engine, plan, error);
+
+	if (ready && json)
+		answer_ready(warnings, clock);
+	else if (ready)
+		printf("ready: %u ports, %u NICs, %u ranks and %u flows, on the %s clock\n",
+		       plan->port_count, plan->nic_count, plan->workload.rank_count,
+		       plan_flow_count(plan), clock);
+	engine_close(engine);
+	return ready;
+}
+
+bool check_command(const struct check_options *options, GError **error)
+{
+	struct testbed *testbed = testbed_load(options->testbed, error);
+	g_autoptr(json_t) config = testbed ? json_read_file(options->config, error) : NULL;
+	struct plan *plan = config ? otg_plan(config, testbed, options->cc, error) : NULL;
+	bool ready = plan && check_plan(plan, testbed, options->json, error);
+
+	if (config && !plan)
+		g_prefix_error(error, "%s: ", options->config);
+	plan_free(plan);
+	testbed_free(testbed);
+	return ready;
+}

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+#include "base/error.h"
+
+struct check_options {
+	const char *config, *testbed; /* paths; the testbed's may be NULL */
+	const char *cc;
+	bool json;
+};
+
+/* Prints that the config could run on the testbed, or fails with the reason. It sends nothing. */
+bool check_command(const struct check_options *options, GError **error);

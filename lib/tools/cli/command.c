@@ -1,0 +1,163 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* GLib splits a command line into each flag's texts, and the declarations turn those into values.
+ */
+
+#include "tools/cli/command.h"
+
+/* Where GLib leaves one flag. */
+struct slot {
+	gboolean is_set;
+	char **texts;
+};
+
+const struct command *command_find(const GSList *commands, const char *name)
+{
+	for (; commands; commands = commands->next)
+		if (g_str_equal(((const struct command *)commands->data)->name, name))
+			return commands->data;
+	return NULL;
+}
+
+char *command_usage(const struct command *command)
+{
+	g_autoptr(GArray) flags = flags_flatten(command->flags);
+	GString *usage = g_string_new(NULL);
+
+	g_string_printf(usage, "rocemu %s [OPTION...]", command->name);
+	for (guint i = 0; i < flags->len; i++) {
+		const struct flag *flag = &g_array_index(flags, struct flag, i);
+
+		if (flag->is_operand)
+			g_string_append_printf(usage, flag->is_required ? " %s%s" : " [%s%s]",
+			                       flag_placeholder(flag),
+			                       flag->is_repeated ? "..." : "");
+		else if (flag->is_required)
+			g_string_append_printf(usage, " --%s=%s", flag->name,
+			                       flag_placeholder(flag));
+	}
+	return g_string_free(usage, false);
+}
+
+static gboolean note_help(const char *name G_GNUC_UNUSED, const char *value G_GNUC_UNUSED,
+                          void *line, GError **error G_GNUC_UNUSED)
+{
+	((struct command_line *)line)->asks_for_help = true;
+	return true;
+}
+
+static void add_entry(GOptionGroup *group, GOptionEntry entry)
+{
+	g_option_group_add_entries(group, (GOptionEntry[]){entry, G_OPTION_ENTRY_NULL});
+}
+
+static bool split(const struct command *command, const GArray *flags, char **argv,
+                  struct slot *slots, char ***operands, struct command_line *line, GError **error)
+{
+	g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+	GOptionGroup *group = g_option_group_new(NULL, NULL, NULL, line, NULL);
+	g_auto(GStrv) words = g_strdupv(argv);
+	g_autoptr(GError) refusal = NULL;
+
+	g_option_context_set_main_group(context, group);
+	/* GLib's own help does not wrap its lines. These are the spellings that it answers to. */
+	g_option_context_set_help_enabled(context, false);
+	add_entry(group, (GOptionEntry){"help", 'h', G_OPTION_FLAG_NO_ARG, G_OPTION_ARG_CALLBACK,
+	                                .arg_data = note_help});
+	add_entry(group, (GOptionEntry){"help-all", '?', G_OPTION_FLAG_NO_ARG,
+	                                G_OPTION_ARG_CALLBACK, .arg_data = note_help});
+	add_entry(group, (GOptionEntry){G_OPTION_REMAINING, .arg = G_OPTION_ARG_FILENAME_ARRAY,
+	                                .arg_data = operands});
+	for (guint i = 0; i < flags->len; i++) {
+		const struct flag *flag = &g_array_index(flags, struct flag, i);
+
+		if (flag->kind == &flag_switch)
+			add_entry(group, (GOptionEntry){flag->name, flag->letter,
+			                                .arg_data = &slots[i].is_set});
+		else if (flag->kind && !flag->is_operand)
+			add_entry(group, (GOptionEntry){flag->name, flag->letter,
+			                                .arg = G_OPTION_ARG_FILENAME_ARRAY,
+			                                .arg_data = &slots[i].texts});
+	}
+	return g_option_context_parse_strv(context, &words, &refusal) || line->asks_for_help ||
+	       input_error(error, "%s (see rocemu %s --help)", refusal->message, command->name);
+}
+
+static bool share_operands(const GArray *flags, char **operands, struct slot *slots, GError **error)
+{
+	for (guint i = 0; operands && *operands && i < flags->len; i++) {
+		const struct flag *flag = &g_array_index(flags, struct flag, i);
+
+		if (!flag->is_operand)
+			continue;
+		slots[i].texts =
+			g_strdupv(flag->is_repeated ? operands : (char *[]){*operands, NULL});
+		operands += g_strv_length(slots[i].texts);
+	}
+	return !operands || !*operands ||
+	       input_error(error, "unexpected argument \"%s\"", *operands);
+}
+
+static bool refuse_absence(const struct command *command, const struct flag *flag, GError **error)
+{
+	g_autofree char *label = flag_label(flag), *usage = command_usage(command);
+
+	return input_error(error, "%s is missing; usage: %s", label, usage);
+}
+
+/* Of an option that is given twice, the last counts. */
+static bool store(const struct flag *flag, char **texts, void *options, GError **error)
+{
+	if (!flag->is_repeated)
+		return flag_set(flag, texts[g_strv_length(texts) - 1], options, error);
+	for (char **text = texts; *text; text++)
+		if (!flag_set(flag, *text, options, error))
+			return false;
+	G_STRUCT_MEMBER(char **, options, flag->place.offset) = texts;
+	return true;
+}
+
+static bool store_all(const struct command *command, const GArray *flags, const struct slot *slots,
+                      void *options, GError **error)
+{
+	flags_set_defaults(command->flags, options);
+	for (guint i = 0; i < flags->len; i++) {
+		const struct flag *flag = &g_array_index(flags, struct flag, i);
+
+		if ((slots[i].is_set && !flag_set(flag, "true", options, error)) ||
+		    (slots[i].texts && !store(flag, slots[i].texts, options, error)))
+			return false;
+	}
+	for (guint i = 0; i < flags->len; i++)
+		if (g_array_index(flags, struct flag, i).is_required && !slots[i].texts)
+			return refuse_absence(command, &g_array_index(flags, struct flag, i),
+			                      error);
+	return true;
+}
+
+bool command_line_parse(const struct command *command, char **argv, struct command_line *line,
+                        GError **error)
+{
+	g_autoptr(GArray) flags = flags_flatten(command->flags);
+	g_autofree struct slot *slots = g_new0(struct slot, flags->len);
+	g_auto(GStrv) operands = NULL;
+
+	*line = (struct command_line){
+		.options = g_malloc0(command->options_size),
+		.texts = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev),
+	};
+
+	bool parsed =
+		split(command, flags, argv, slots, &operands, line, error) &&
+		(line->asks_for_help || (share_operands(flags, operands, slots, error) &&
+	                                 store_all(command, flags, slots, line->options, error)));
+
+	for (guint i = 0; i < flags->len; i++)
+		g_ptr_array_add(line->texts, slots[i].texts);
+	return parsed;
+}
+
+void command_line_clear(struct command_line *line)
+{
+	g_free(line->options);
+	g_ptr_array_unref(line->texts);
+}

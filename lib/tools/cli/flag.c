@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "tools/cli/flag.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+char *flag_label(const struct flag *flag)
+{
+	if (flag->is_operand)
+		return g_strdup(flag_placeholder(flag));
+	return flag->letter ? g_strdup_printf("-%c, --%s", flag->letter, flag->name)
+	                    : g_strconcat("--", flag->name, NULL);
+}
+
+const char *flag_placeholder(const struct flag *flag)
+{
+	return flag->placeholder ?: flag->kind->placeholder;
+}
+
+char **flag_choices(const struct flag *flag)
+{
+	if (flag->find_choices)
+		return flag->find_choices();
+	return flag->choices ? g_strdupv((char **)flag->choices) : g_new0(char *, 1);
+}
+
+char *flag_allowed(const struct flag *flag)
+{
+	g_autofree char *usual =
+		flag->kind->describe ? flag->kind->describe(flag) : g_strdup(flag->kind->allowed);
+
+	if (flag->initial && flag->automatic)
+		return g_strdup_printf("%s, or %s for %s", usual, flag->initial, flag->automatic);
+	return g_steal_pointer(&usual);
+}
+
+/* The choice that a word of the text misspells, or NULL. */
+static const char *likely_choice(const char *text, const char *const *choices)
+{
+	g_auto(GStrv) words = g_strsplit(text, ",", -1);
+
+	for (char **word = words; *word; word++)
+		if (g_ascii_isalpha(**word) && !g_strv_contains(choices, *word))
+			return nearest_word(*word, choices);
+	return NULL;
+}
+
+static bool refuse(const struct flag *flag, const char *text, GError **error)
+{
+	g_autofree char *label = flag_label(flag), *allowed = flag_allowed(flag);
+	g_autofree char *shown = excerpt(text, QUOTED_CHARS);
+	g_auto(GStrv) choices = flag_choices(flag);
+	const char *likely = likely_choice(text, (const char *const *)choices);
+	g_autofree char *hint = likely ? g_strdup_printf("; did you mean \"%s\"?", likely) : NULL;
+
+	return input_error(error, "%s: \"%s\" is not %s%s", label, shown, allowed, hint ?: "");
+}
+
+bool flag_set(const struct flag *flag, const char *text, void *options, GError **error)
+{
+	if (flag->given.size)
+		G_STRUCT_MEMBER(bool, options, flag->given.offset) = true;
+	return flag->kind->parse(flag, text, G_STRUCT_MEMBER_P(options, flag->place.offset)) ||
+	       refuse(flag, text, error);
+}
+
+static bool fits_its_member(const struct flag *flag)
+{
+	size_t size = flag->place.size;
+
+	if (flag->kind->size)
+		return size == flag->kind->size;
+	return size == sizeof(flag->max) || flag->max >> 8 * size == 0;
+}
+
+static void append_flags(GArray *flags, const struct flag *table, size_t offset)
+{
+	for (; table->kind || table->group || table->heading; table++) {
+		struct flag flag = *table;
+
+		flag.place.offset += offset;
+		flag.given.offset += offset;
+		g_assert(!flag.kind || fits_its_member(&flag));
+		if (flag.group)
+			append_flags(flags, flag.group, flag.place.offset);
+		else
+			g_array_append_val(flags, flag);
+	}
+}
+
+GArray *flags_flatten(const struct flag *table)
+{
+	GArray *flags = g_array_new(false, false, sizeof(struct flag));
+
+	append_flags(flags, table, 0);
+	return flags;
+}
+
+bool flags_find(const struct flag *table, const char *name, struct flag *found)
+{
+	g_autoptr(GArray) flags = flags_flatten(table);
+
+	for (guint i = 0; i < flags->len; i++) {
+		*found = g_array_index(flags, struct flag, i);
+		if (g_strcmp0(found->name, name) == 0 ||
+		    (strlen(name) == 1 && *name == found->letter))
+			return true;
+	}
+	return false;
+}
+
+void flags_set_defaults(const struct flag *table, void *options)
+{
+	g_autoptr(GArray) flags = flags_flatten(table);
+
+	for (guint i = 0; i < flags->len; i++) {
+		const struct flag *flag = &g_array_index(flags, struct flag, i);
+		void *member = G_STRUCT_MEMBER_P(options, flag->place.offset);
+
+		if (flag->initial && !flag->kind->parse(flag, flag->initial, member))
+			g_error("--%s refuses its own default", flag->name);
+	}
+}

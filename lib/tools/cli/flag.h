@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/*
+ * The declaration of a command-line option or operand. Parsing, limits, --help, the man page, shell
+ * completion and --vary all follow from it.
+ *
+ * A table of flags describes one structure, and ends with {0}. A row is one of these:
+ *
+ *   {"qps", FLAG_AT(struct s, qps), &flag_number, "QPs for each pair", .min = 1, .max = 256}
+ *   {FLAG_GROUP(struct s, transport, transport_flags)}   the table of a member that is a structure
+ *   {.heading = "Transport"}                             for the help of the rows that follow
+ */
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct flag_kind;
+
+struct flag_place {
+	size_t offset, size;
+};
+
+struct flag {
+	const char *name;
+	struct flag_place place;
+	const struct flag_kind *kind;
+	const char *help; /* without its last full stop, its limits or its default */
+
+	char letter;
+	const char *placeholder; /* in place of the kind's */
+	bool is_operand;         /* taken by its position, in the order of the table */
+	bool is_required;
+	bool is_repeated;        /* the member is a `char **` of every text given, or NULL */
+	struct flag_place given; /* optionally, a bool that says whether the user gave it */
+
+	/*
+	 * The default: `initial` as a user would type it, or `automatic` in words, with the member
+	 * left at zero. With both, `initial` is a number outside the limits that stands for those
+	 * words.
+	 */
+	const char *initial, *automatic;
+
+	int64_t min, max;
+	const char *const *choices;   /* ends with NULL */
+	char **(*find_choices)(void); /* in place of `choices`; a new list */
+
+	const struct flag *group;
+	const char *heading;
+};
+
+#define FLAG_AT(type, member)                                       \
+	{                                                           \
+		offsetof(type, member), sizeof(((type *)0)->member) \
+	}
+#define FLAG_GROUP(type, member, table) .place = FLAG_AT(type, member), .group = (table)
+#define FLAG_CHOICES(...)                \
+	.choices = (const char *const[]) \
+	{                                \
+		__VA_ARGS__, NULL        \
+	}
+
+/* How text becomes a value. A module may define a kind of its own. */
+struct flag_kind {
+	const char *placeholder;
+	size_t size; /* of the member; 0 for an integer of any size that holds the limits */
+	bool (*parse)(const struct flag *flag, const char *text, void *member);
+
+	/* What is allowed, as a noun phrase: fixed, or made from the declaration. */
+	const char *allowed;
+	char *(*describe)(const struct flag *flag);
+	bool is_obvious; /* the help leaves that phrase out */
+};
+
+extern const struct flag_kind flag_switch;    /* bool */
+extern const struct flag_kind flag_number;    /* an integer from min to max, or among the choices */
+extern const struct flag_kind flag_size;      /* an integer: bytes, from min to max */
+extern const struct flag_kind flag_duration;  /* time_ps, from min to max */
+extern const struct flag_kind flag_whole_ms;  /* the same, in steps of a millisecond */
+extern const struct flag_kind flag_text;      /* const char *, in UTF-8 */
+extern const struct flag_kind flag_path;      /* const char * */
+extern const struct flag_kind flag_word;      /* const char *, one of the choices */
+extern const struct flag_kind flag_word_list; /* const char *, choices with commas between */
+extern const struct flag_kind flag_ip;        /* struct ip_addr */
+extern const struct flag_kind flag_mac;       /* struct mac_addr */
+
+/* Check `text` and store it in the structure at `options`, which may go on pointing to it. */
+bool flag_set(const struct flag *flag, const char *text, void *options, GError **error);
+
+/* These return new strings. "-b, --minbytes", "--ranks" or "CONFIG": */
+char *flag_label(const struct flag *flag);
+/* "a whole number from 1 to 256": */
+char *flag_allowed(const struct flag *flag);
+/* An empty list if any value may do: */
+char **flag_choices(const struct flag *flag);
+
+const char *flag_placeholder(const struct flag *flag);
+
+/* A new array of `struct flag`: the table's flags and headings, and those of its groups. */
+GArray *flags_flatten(const struct flag *table);
+
+/* The flag with this name or letter. */
+bool flags_find(const struct flag *table, const char *name, struct flag *found);
+
+/* Store each default in a structure that is all zeros. */
+void flags_set_defaults(const struct flag *table, void *options);

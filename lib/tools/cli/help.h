@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* The declarations of commands and their flags, for people to read. */
+
+#include <stdio.h>
+
+#include "tools/cli/command.h"
+
+/* `rocemu --help` and `rocemu COMMAND --help`. */
+void help_print_commands(const GSList *commands, FILE *out);
+void help_print_command(const struct command *command, FILE *out);
+
+/* Every command's help as reStructuredText, which the man page includes. */
+void help_print_manual(const GSList *commands, FILE *out);

@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "tools/endpoints.h"
+
+#include "otg/codec/builder.h"
+#include "otg/plan/ib_mtu.h"
+#include "otg/plan/speeds.h"
+#include "otg/proto/bounds.h"
+#include "tools/shared_flags.h"
+
+#define HOST "host"
+#define OTG_MAX_TIMEOUT (5369 * PS_PER_MS)
+#define STANDARD_ETHERNET_MTU 1500
+
+const struct flag endpoint_flags[] = {
+	{.heading = "Ports"},
+	{"ports", FLAG_AT(struct endpoint_options, ports), &flag_number,
+         "How many ports the ranks share, at locations 1, 2 and so on. Rank r is on port r mod N",
+         .initial = "0", .automatic = "one for each rank", .min = 1, .max = OTG_MAX_PORTS},
+	{SPEED_FLAG(struct endpoint_options, speed_gbps)},
+	{"no-pfc", FLAG_AT(struct endpoint_options, no_pfc), &flag_switch,
+         .help = "Turn priority flow control off"},
+	{.heading = "Addresses"},
+	{"ipv6", FLAG_AT(struct endpoint_options, ipv6), &flag_switch,
+         .help = "Take addresses from 2001:2::/48, not from 198.18.0.0/15"},
+	{VLAN_FLAG(struct endpoint_options, vlan)},
+	{ROUTED_FLAG(struct endpoint_options, routed)},
+	{.heading = "Transport"},
+	{ANY_MTU_FLAG(struct endpoint_options, mtu)},
+	{"message-size", FLAG_AT(struct endpoint_options, message_bytes), &flag_size,
+         "The largest RDMA message", .initial = "128K", .min = 1, .max = MESSAGE_MAX_BYTES},
+	{"qps", FLAG_AT(struct endpoint_options, qps), &flag_number,
+         "How many QPs each pair of ranks has", .initial = "1", .min = 1,
+         .max = OTG_MAX_QPS_PER_PAIR},
+	{"verb", FLAG_AT(struct endpoint_options, verb), &flag_word,
+         "The RDMA operation that carries the data", .placeholder = "VERB", .initial = "write",
+         FLAG_CHOICES("write", "send")},
+	{TIMEOUT_FLAG(struct endpoint_options, timeout, &flag_whole_ms), .min = PS_PER_MS,
+         .max = OTG_MAX_TIMEOUT},
+	{RETRIES_FLAG(struct endpoint_options, retries)},
+	{0},
+};
+
+static json_t *build_port_options(json_t *port_name, const struct endpoint_options *options)
+{
+	return json_pack("{s:O, s:[{s:s, s:{s:{s:s, s:{s:i, s:i}}}}]}", "port_name", port_name,
+	                 "protocols", "choice", "rocev2", "rocev2", "connection_type", "choice",
+	                 "reliable_connection", "reliable_connection",
+	                 "retransmission_timeout_value", (int)(options->timeout / PS_PER_MS),
+	                 "retransmission_retry_count", (int)options->retries);
+}
+
+static void add_ports(json_t *config, const struct endpoint_options *options)
+{
+	json_t *layer1 = json_pack("{s:s, s:s}", "name", "layer1", "speed",
+	                           speed_name(options->speed_gbps, NULL));
+	json_t *per_port = json_array();
+
+	for (uint32_t p = 1; p <= options->ports; p++) {
+		g_autoptr(json_t) name = json_sprintf("port%u", p);
+
+		json_array_append_new(
+			list_in(config, "ports"),
+			json_pack("{s:O, s:o}", "name", name, "location", json_sprintf("%u", p)));
+		json_array_append(list_in(layer1, "port_names"), name);
+		json_array_append_new(per_port, build_port_options(name, options));
+	}
+	if (!options->no_pfc)
+		json_object_set_new(
+			layer1, "flow_control",
+			json_pack("{s:s, s:{}}", "choice", "ieee_802_1qbb", "ieee_802_1qbb"));
+	json_array_append_new(list_in(config, "layer1"), layer1);
+	json_object_set_new(config, "options", json_pack("{s:o}", "per_port_options", per_port));
+}
+
+static void add_rank(json_t *config, json_t *bindings, uint32_t rank,
+                     const struct endpoint_options *options)
+{
+	const struct addressing addressing = {
+		.ipv6 = options->ipv6,
+		.routed = options->routed,
+		.vlan = options->vlan,
+		.ethernet_mtu =
+			MAX(STANDARD_ETHERNET_MTU, options->mtu + roce_overhead(!options->ipv6)),
+	};
+	g_autofree char *name = g_strdup_printf("rank%u", rank);
+	g_autofree char *port = g_strdup_printf("port%u", rank % options->ports + 1);
+	json_t *device = build_device(name, port, rank, &addressing);
+
+	json_object_set_new(device, "rocev2",
+	                    json_pack("{s:[{s:s+, s:i}]}",
+	                              options->ipv6 ? "ipv6_interfaces" : "ipv4_interfaces",
+	                              options->ipv6 ? "ipv6_name" : "ipv4_name", name, "-ip",
+	                              "ib_mtu", (int)options->mtu));
+	json_array_append_new(list_in(config, "devices"), device);
+	json_array_append_new(list_in(bindings, "rank_bindings"),
+	                      json_pack("{s:i, s:o, s:[o]}", "rank_id", (int)rank,
+	                                "infrastructure_ref", build_ref(HOST, rank, "xpu", 0),
+	                                "nic_refs", build_ref(HOST, rank, "nic", 0)));
+	json_array_append_new(list_in(bindings, "nic_bindings"),
+	                      json_pack("{s:o, s:s+}", "infrastructure_ref",
+	                                build_ref(HOST, rank, "nic", 0), "ethernet_name", name,
+	                                "-eth"));
+}
+
+json_t *endpoints_config(const struct endpoint_options *options, uint32_t ranks, uint32_t max_frame,
+                         json_t *workload, GError **error)
+{
+	uint32_t link_bytes = ETHERNET_BYTES + (options->vlan != NO_VLAN ? VLAN_BYTES : 0);
+	struct endpoint_options settled = *options;
+
+	if (options->ports > ranks) {
+		json_decref(workload);
+		input_error(error, "--ports: %u is more than the %u ranks", options->ports, ranks);
+		return NULL;
+	}
+	settled.ports = options->ports ?: ranks;
+	settled.mtu = options->mtu ?: ib_mtu_within(max_frame - link_bytes, !options->ipv6);
+
+	json_t *config = json_object(), *bindings = json_object();
+
+	add_ports(config, &settled);
+	for (uint32_t rank = 0; rank < ranks; rank++)
+		add_rank(config, bindings, rank, &settled);
+	json_object_set_new(config, "collective_communications",
+	                    json_pack("{s:o, s:{s:s, s:o}}", "workload", workload, "bindings",
+	                              "choice", "basic_binding", "basic_binding", bindings));
+	return config;
+}
+
+json_t *endpoints_transport(const struct endpoint_options *options)
+{
+	return json_pack("{s:s, s:{s:I, s:i, s:s}}", "choice", "rocev2", "rocev2",
+	                 "rdma_message_size", (json_int_t)options->message_bytes,
+	                 "qps_per_rankpair", (int)options->qps, "verb", options->verb);
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* The ports, addresses and transport of a job's ranks: their flags, and their part of a config. */
+
+#include "base/json.h"
+#include "base/time.h"
+#include "tools/cli/flag.h"
+
+struct endpoint_options {
+	uint32_t ports; /* 0: one for each rank */
+	uint32_t speed_gbps;
+	uint32_t mtu; /* 0: the largest that the devices carry */
+	int vlan;     /* or NO_VLAN */
+	bool ipv6, routed, no_pfc;
+
+	uint32_t message_bytes, qps, retries;
+	const char *verb;
+	time_ps timeout;
+};
+
+extern const struct flag endpoint_flags[];
+
+/*
+ * A new OTG config with ports, a device for each rank and their bindings, which takes `workload` as
+ * its own. `max_frame` is the longest frame, without its FCS, that the devices carry.
+ */
+json_t *endpoints_config(const struct endpoint_options *options, uint32_t ranks, uint32_t max_frame,
+                         json_t *workload, GError **error);
+
+/* A new `transport` object, for an operation of the workload. */
+json_t *endpoints_transport(const struct endpoint_options *options);

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "tools/perftest/command.h"
+
+#include "report/answer.h"
+#include "tools/perftest/perftest.h"
+#include "tools/stop_signal.h"
+
+static enum exit_status run_test(const struct perftest_settings *settings,
+                                 const struct testbed *testbed, GError **error)
+{
+	catch_stop_signals();
+
+	struct perftest *test = perftest_open(settings, testbed, error);
+	bool passed = false;
+
+	if (!test)
+		return EXIT_BAD_INPUT;
+
+	struct results *results = perftest_run(test, &passed, error);
+
+	if (results) {
+		g_autoptr(json_t) warnings = results_get(results, "warnings");
+		g_autoptr(json_t) errors = results_get(results, "errors");
+
+		answer_warn(warnings);
+		answer_complain(errors);
+		output_print(results, &settings->run.output, stdout, error);
+	}
+	perftest_close(test);
+	if (stop_was_asked() && !passed) {
+		g_clear_error(error);
+		return EXIT_INTERRUPTED;
+	}
+	return passed ? EXIT_OK : EXIT_FAILED;
+}
+
+enum exit_status perftest_command(const struct perftest_settings *settings, GError **error)
+{
+	if (!perftest_settings_check(settings, error))
+		return EXIT_BAD_INPUT;
+
+	struct testbed *testbed = testbed_load(settings->run.testbed, error);
+	enum exit_status status = testbed ? run_test(settings, testbed, error) : EXIT_BAD_INPUT;
+
+	testbed_free(testbed);
+	return status;
+}

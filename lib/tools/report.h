@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+#include "report/output.h"
+
+struct report_options {
+	char **files;                /* or NULL */
+	struct output_choice output; /* its `tables` may be NULL */
+	const char *csv, *html;
+	bool overwrite, columns;
+};
+
+/* Prints, exports or compares results files. */
+bool report_command(const struct report_options *options, GError **error);

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "tools/run_request.h"
+
+#include "report/file.h"
+#include "tools/shared_flags.h"
+
+const struct flag variable_run_flags[] = {
+	{SEED_FLAG(struct run_request, options.seed)},
+	{CC_FLAG(struct run_request, cc)},
+	{DURATION_FLAG(struct run_request, options.duration)},
+	{0},
+};
+
+const struct flag single_run_flags[] = {
+	{.heading = "Run"},
+	{OPTIONAL_TESTBED_FLAG(struct run_request, testbed)},
+	{.group = variable_run_flags},
+	{THREADS_FLAG(struct run_request, options.threads)},
+	{"unshaped", FLAG_AT(struct run_request, options.unshaped), &flag_switch,
+         .help = "On devices, ignore the line rate and send as fast as the cores can"},
+	{.heading = "Results"},
+	{OUT_FLAG(struct run_request, options.out)},
+	{"pcap", FLAG_AT(struct run_request, options.pcap), &flag_path,
+         .help = "Capture the whole frames that the ports send"},
+	{OVERWRITE_FLAG(struct run_request, options.overwrite)},
+	{"series", FLAG_AT(struct run_request, options.series_interval), &flag_duration,
+         "Sample QPs, ports and queues at this interval", .automatic = "no samples",
+         .min = PS_PER_US, .max = DURATION_MAX},
+	{FLAG_GROUP(struct run_request, output, output_flags)},
+	{0},
+};
+
+const struct flag run_flags[] = {
+	{.group = single_run_flags},
+	{TABLES_FLAG(struct run_request, output.tables), .initial = "summary"},
+	{.heading = "Sweeps"},
+	{"vary", FLAG_AT(struct run_request, vary), &flag_text,
+         "Run once for each value, and compare the runs. PATH is an option's name, such as seed, "
+         "or "
+         "a place in the testbed or the config, such as fabric.loss. --out then names a directory",
+         .placeholder = "PATH=A,B", .is_repeated = true},
+	{0},
+};
+
+bool run_request_check(const struct run_request *request, GError **error)
+{
+	const struct run_options *options = &request->options;
+
+	if (!options->series_interval && strstr(request->output.tables, "_series"))
+		return input_error(error,
+		                   "--tables: a series needs --series, which gives its interval");
+	if (request->vary && options->pcap)
+		return input_error(error, "--pcap: captures one run, and --vary makes many");
+	if (file_is_same(options->out, options->pcap))
+		return input_error(error, "--out and --pcap name the same file");
+	return output_choice_check(&request->output, error) &&
+	       (request->vary || file_may_create(options->out, options->overwrite, error)) &&
+	       file_may_create(options->pcap, options->overwrite, error);
+}
+
+struct run_options run_request_options(const struct run_request *request)
+{
+	struct run_options options = request->options;
+
+	options.keep_transfers = options.out || output_needs_transfers(request->output.tables);
+	return options;
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* The run options: what every command that runs traffic is told about where, and what to keep. */
+
+#include "report/output.h"
+#include "session/session.h"
+#include "tools/cli/flag.h"
+
+struct run_request {
+	const char *testbed; /* a path, or NULL */
+	const char *cc;
+	char **vary; /* of "PATH=a,b,c", or NULL */
+	struct run_options options;
+	struct output_choice output;
+};
+
+/* For a command that runs a config: all of the run options. */
+extern const struct flag run_flags[];
+
+/* Without --vary, and without --tables, so that the command can give that its own default. */
+extern const struct flag single_run_flags[];
+
+/* Those of them that --vary may name. */
+extern const struct flag variable_run_flags[];
+
+/* Refuses options that contradict one another, and files that could not be written. */
+bool run_request_check(const struct run_request *request, GError **error);
+
+/* For session_open(). */
+struct run_options run_request_options(const struct run_request *request);
+
+/* What makes the OTG config of a run, once the devices' longest frame is known. */
+struct config_source {
+	const char *name; /* put before errors in the config; may be NULL */
+	json_t *(*make)(const void *options, uint32_t max_frame, GError **error);
+	const void *options;
+
+	/* If the options are flags, --vary may name them. */
+	const struct flag *flags;
+	size_t options_size;
+};

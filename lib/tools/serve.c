@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "tools/serve.h"
+
+#include <signal.h>
+#include <stdio.h>
+
+#include "base/log.h"
+#include "otg/server/listen.h"
+
+static bool parse_listen_address(const struct flag *flag G_GNUC_UNUSED, const char *text,
+                                 void *member)
+{
+	g_autoptr(GInetSocketAddress) address = listen_address_parse(text);
+
+	*(const char **)member = address ? text : NULL;
+	return address || g_str_equal(text, "off");
+}
+
+const struct flag_kind flag_listen_address = {
+	"ADDRESS:PORT", sizeof(char *), parse_listen_address,
+	.allowed = "a numeric address and port, such as 127.0.0.1:50001 or [::1]:50001, or off"};
+
+static void announce(const char *protocol, GInetSocketAddress *wanted, uint16_t port,
+                     const struct tls_settings *tls)
+{
+	if (!wanted)
+		return;
+
+	GInetAddress *host = g_inet_socket_address_get_address(wanted);
+	g_autoptr(GSocketAddress) bound = g_inet_socket_address_new(host, port);
+	g_autofree char *place = g_socket_connectable_to_string(G_SOCKET_CONNECTABLE(bound));
+
+	if (!g_inet_address_get_is_loopback(host) && !tls->client_authority)
+		log_warning("anyone who can reach %s can send traffic (see --tls-client-ca)",
+		            place);
+	printf("%s on %s%s\n", protocol, place, tls->certificate ? " with TLS" : "");
+}
+
+static bool listen_until_signalled(const struct serve_options *options,
+                                   const struct tls_settings *tls, struct appliance *appliance,
+                                   const sigset_t *signals, GError **error)
+{
+	g_autoptr(GInetSocketAddress) grpc_address =
+		options->grpc ? listen_address_parse(options->grpc) : NULL;
+	g_autoptr(GInetSocketAddress) http_address =
+		options->http ? listen_address_parse(options->http) : NULL;
+	struct grpc_listener *grpc = NULL;
+	struct http_listener *http = NULL;
+	uint16_t grpc_port = 0, http_port = 0;
+	bool listening = true;
+
+	if (http_address) {
+		http = listen_http(appliance, http_address, tls, options->host_names, &http_port,
+		                   error);
+		listening = http;
+	}
+	if (grpc_address && listening) {
+		grpc = listen_grpc(appliance, grpc_address, tls, &grpc_port, error);
+		listening = grpc;
+	}
+	if (listening) {
+		announce("gRPC", grpc_address, grpc_port, tls);
+		announce("HTTP", http_address, http_port, tls);
+		fflush(stdout);
+		sigwait(signals, &(int){0});
+	}
+	stop_grpc(grpc);
+	stop_http(http);
+	return listening;
+}
+
+static bool serve_testbed(const struct serve_options *options, const struct tls_settings *tls,
+                          const struct testbed *testbed, GError **error)
+{
+	const struct appliance_settings settings = {testbed, options->cc, options->seed,
+	                                            options->threads};
+	sigset_t signals;
+
+	if (testbed->devices && options->threads > 1)
+		return input_error(
+			error, "--threads is for the built-in fabric, but the testbed has `ports`");
+	/* Before any thread starts, so that all inherit it. */
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	pthread_sigmask(SIG_BLOCK, &signals, NULL);
+
+	struct appliance *appliance = appliance_open(&settings, error);
+	bool served = appliance && listen_until_signalled(options, tls, appliance, &signals, error);
+
+	appliance_close(appliance);
+	return served;
+}
+
+bool serve_command(const struct serve_options *options, GError **error)
+{
+	struct tls_settings tls = {0};
+	struct testbed *testbed = NULL;
+
+	if (!options->grpc && !options->http)
+		return input_error(error, "--grpc and --http are both off");
+	if (tls_settings_load(&tls, options->certificate_file, options->key_file,
+	                      options->authority_file, error))
+		testbed = testbed_load(options->testbed, error);
+
+	bool served = testbed && serve_testbed(options, &tls, testbed, error);
+
+	testbed_free(testbed);
+	tls_settings_clear(&tls);
+	return served;
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+#include "tools/cli/flag.h"
+
+struct serve_options {
+	const char *grpc, *http; /* ADDRESS:PORT, or NULL if turned off */
+	const char *certificate_file, *key_file, *authority_file;
+	char **host_names;
+	const char *testbed, *cc;
+	uint64_t seed;
+	unsigned threads;
+};
+
+/* For `grpc` and `http`. */
+extern const struct flag_kind flag_listen_address;
+
+/* Serves the OTG API until SIGINT or SIGTERM. */
+bool serve_command(const struct serve_options *options, GError **error);
