@@ -22,6 +22,11 @@ static inline time_ps time_max(time_ps a, time_ps b)
 	return a > b ? a : b;
 }
 
+static inline time_ps time_from_ns(double ns)
+{
+	return (time_ps)(ns * PS_PER_NS + 0.5);
+}
+
 /* A rate, as the picoseconds one byte takes, with 16 fractional bits. Zero is no limit. */
 typedef uint64_t byte_time;
 

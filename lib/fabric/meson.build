@@ -24,7 +24,10 @@ sources += files(
   'tables.c',
   'team.c',
   'topology.c',
+  'topology/builder.c',
+  'topology/cabling.c',
   'topology/clos.c',
   'topology/graph.c',
   'topology/hypercube.c',
+  'topology/settings.c',
 )

@@ -247,13 +247,13 @@ static bool read_faults(json_t *list, GArray *faults, GError **error)
 struct fabric_object {
 	struct fabric_settings settings;
 	double link_delay_ns, flowlet_gap_ns, convergence_ns;
-	json_t *ecn, *pfc, *scheduler, *dscp_to_priority, *faults, *gateways;
+	json_t *topology, *ecn, *pfc, *scheduler, *dscp_to_priority, *faults, *gateways;
 };
 
 #define FABRIC(member) .offset = offsetof(struct fabric_object, member)
 
 static const struct json_field fabric_fields[] = {
-	{"topology", FIELD_JSON, FABRIC(settings.topology)},
+	{"topology", FIELD_JSON, FABRIC(topology)},
 	{"link_delay_ns", FIELD_REAL, FABRIC(link_delay_ns), 1, MAX_LINK_DELAY_NS},
 	{"buffer_bytes", FIELD_U64, FABRIC(settings.buffer_bytes), 1, MAX_BYTES},
 	{"queue_alpha", FIELD_REAL, FABRIC(settings.queue_alpha), 1e-6, 1024},
@@ -284,7 +284,8 @@ static bool read_parts(json_t *json, const struct fabric_object *object,
 	       dscp_map_read(object->dscp_to_priority, "fabric.dscp_to_priority",
 	                     settings->dscp_to_priority, error) &&
 	       read_faults(object->faults, settings->faults, error) &&
-	       read_gateways(object->gateways, settings->gateways, error);
+	       read_gateways(object->gateways, settings->gateways, error) &&
+	       topology_settings_read(object->topology, &settings->topology, error);
 }
 
 struct fabric_settings *fabric_settings_read(json_t *json, GError **error)
@@ -315,6 +316,7 @@ void fabric_settings_free(struct fabric_settings *settings)
 {
 	if (!settings)
 		return;
+	topology_settings_clear(&settings->topology);
 	g_array_unref(settings->faults);
 	g_array_unref(settings->gateways);
 	g_free(settings);

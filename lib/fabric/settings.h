@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/dscp_map.h"
-#include "base/time.h"
+#include "fabric/topology/settings.h"
 #include "wire/frame.h"
 
 /* A size that follows from port speed unless the testbed writes it out. */
@@ -59,7 +59,6 @@ struct fault_settings {
 
 /* The testbed's `fabric` object, validated. */
 struct fabric_settings {
-	json_t *topology; /* or NULL; topology_new() reads it, as it depends on the ports */
 	time_ps link_delay;
 	uint64_t buffer_bytes;
 	double queue_alpha;
@@ -74,17 +73,9 @@ struct fabric_settings {
 	time_ps convergence;
 	GArray *faults;   /* of struct fault_settings, as listed */
 	GArray *gateways; /* of struct ip_addr */
+	struct topology_settings topology;
 };
 
 /* `json` may be NULL for the defaults, and must outlive the settings. */
 struct fabric_settings *fabric_settings_read(json_t *json, GError **error);
 void fabric_settings_free(struct fabric_settings *settings);
-
-#define MAX_LINK_DELAY_NS 1e9
-#define MIN_LINK_GBPS 0.001
-#define MAX_LINK_GBPS 1e5
-
-static inline time_ps time_from_ns(double ns)
-{
-	return (time_ps)(ns * PS_PER_NS + 0.5);
-}

@@ -1,94 +1,24 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "fabric/topology/builder.h"
+#include "fabric/topology.h"
+
+#include "fabric/routing/routing.h"
+#include "fabric/topology/kinds.h"
 
 /* Of all switches' routing tables together. */
 #define MAX_ROUTES (1 << 24)
 
-bool builder_expect(double switches, double links, GError **error)
+static bool build_single(struct builder *builder, G_GNUC_UNUSED GError **error)
 {
-	if (switches > TOPOLOGY_MAX_SWITCHES)
-		return input_error(error, TOPOLOGY_PATH ": has %.0f switches; the limit is %d",
-		                   switches, TOPOLOGY_MAX_SWITCHES);
-	if (links > TOPOLOGY_MAX_LINKS)
-		return input_error(error, TOPOLOGY_PATH ": has %.0f links; the limit is %d", links,
-		                   TOPOLOGY_MAX_LINKS);
-	return true;
-}
-
-uint32_t builder_add_switch(struct builder *builder, uint32_t tier, char *name, char *coordinates)
-{
-	struct topology_node node = {.name = name, .coordinates = coordinates, .tier = tier};
-	uint32_t index = builder->nodes->len;
-
-	g_array_append_val(builder->nodes, node);
-	g_hash_table_insert(builder->topology->switches_by_name, name, GUINT_TO_POINTER(index + 1));
-	return index;
-}
-
-uint32_t topology_find_switch(const struct topology *topology, const char *name)
-{
-	return GPOINTER_TO_UINT(g_hash_table_lookup(topology->switches_by_name, name)) - 1;
-}
-
-void builder_connect(struct builder *builder, uint32_t a, uint32_t b, uint32_t count,
-                     double speed_bps)
-{
-	struct cable_plan cable = {.node = {a, b}, .speed_bps = speed_bps};
-
-	while (count--)
-		g_array_append_val(builder->cables, cable);
-}
-
-uint32_t even_share(uint32_t index, uint32_t count, uint32_t bins)
-{
-	uint32_t least = count / bins, fuller = count % bins;
-
-	return index < fuller * (least + 1) ? index / (least + 1) : (index - fuller) / least;
-}
-
-void builder_fill_edges(struct builder *builder, uint32_t edge_count)
-{
-	uint32_t hosts = builder->topology->host_count;
-
-	for (uint32_t host = 0; host < hosts; host++)
-		builder->switch_of_host[host] = hosts + even_share(host, hosts, edge_count);
-}
-
-struct single_object {
-	const char *kind;
-};
-
-static bool build_single(struct builder *builder, json_t *json, GError **error)
-{
-	static const struct json_field fields[] = {KIND_FIELD(struct single_object), {0}};
-	struct single_object object;
-
-	if (json && !json_read_fields(json, TOPOLOGY_PATH, fields, &object, error))
-		return false;
 	builder_add_switch(builder, 1, g_strdup("switch"), NULL);
 	builder_fill_edges(builder, 1);
 	return true;
 }
 
-static const char *const kind_names[] = {"single",    "leaf_spine", "fat_tree", "rail",
-                                         "hypercube", "graph",      NULL};
-static topology_kind_fn *const kind_builders[] = {build_single, build_leaf_spine, build_fat_tree,
-                                                  build_rail,   build_hypercube,  build_graph};
-
-static bool lay_out(struct builder *builder, json_t *json, GError **error)
-{
-	json_t *kind = json_object_get(json, "kind");
-	const char *name = kind ? json_string_value(kind) : kind_names[0];
-
-	if (!name)
-		return json_mismatch(kind, TOPOLOGY_PATH ".kind", "a string", error);
-	if (!kind && json_object_size(json))
-		return input_error(error, TOPOLOGY_PATH ": needs a kind");
-	for (unsigned i = 0; kind_names[i]; i++)
-		if (!strcmp(name, kind_names[i]))
-			return kind_builders[i](builder, json, error);
-	return json_unknown(TOPOLOGY_PATH ".kind", "value", name, kind_names, error);
-}
+static topology_kind_fn *const kind_builders[] = {
+	[TOPOLOGY_SINGLE] = build_single,       [TOPOLOGY_LEAF_SPINE] = build_leaf_spine,
+	[TOPOLOGY_FAT_TREE] = build_fat_tree,   [TOPOLOGY_RAIL] = build_rail,
+	[TOPOLOGY_HYPERCUBE] = build_hypercube, [TOPOLOGY_GRAPH] = build_graph,
+};
 
 static void add_link(struct topology *topology, const struct cable_plan *cable, time_ps delay,
                      uint32_t *highest)
@@ -112,7 +42,7 @@ static void add_link(struct topology *topology, const struct cable_plan *cable, 
 }
 
 /* Turn the cables into links and ports. Test ports take the numbers after the switches' own. */
-static void cable_up(struct builder *builder, time_ps delay)
+static void make_links(struct builder *builder, time_ps delay)
 {
 	struct topology *topology = builder->topology;
 	g_autofree uint32_t *counts = g_new0(uint32_t, topology->node_count);
@@ -173,6 +103,7 @@ struct topology *topology_new(const struct fabric_settings *settings,
 	g_autofree uint32_t *switch_of_host = g_new(uint32_t, host_count);
 	struct builder builder = {
 		.topology = topology,
+		.settings = &settings->topology,
 		.hosts = hosts,
 		.host_bps = MIN_LINK_GBPS * 1e9,
 		.nodes = g_array_new(false, false, sizeof(struct topology_node)),
@@ -181,7 +112,8 @@ struct topology *topology_new(const struct fabric_settings *settings,
 	};
 
 	topology->host_count = host_count;
-	topology->routing = &shortest_routing;
+	topology->dimensions = settings->topology.dimensions;
+	topology->routing = topology->dimensions.count ? &hypercube_routing : &shortest_routing;
 	topology->switches_by_name = g_hash_table_new(g_str_hash, g_str_equal);
 	for (uint32_t i = 0; i < host_count; i++) {
 		struct topology_node node = {.name = g_strdup(hosts[i].name)};
@@ -190,12 +122,12 @@ struct topology *topology_new(const struct fabric_settings *settings,
 		builder.host_bps = MAX(builder.host_bps, hosts[i].speed_bps);
 	}
 
-	bool laid_out = lay_out(&builder, settings->topology, error);
+	bool laid_out = kind_builders[settings->topology.kind](&builder, error);
 
 	topology->node_count = builder.nodes->len;
 	topology->nodes = (void *)g_array_free(builder.nodes, false);
 	if (laid_out)
-		cable_up(&builder, settings->link_delay);
+		make_links(&builder, settings->link_delay);
 	if (!laid_out || !check(topology, error))
 		g_clear_pointer(&topology, topology_free);
 	return topology;
@@ -213,28 +145,5 @@ void topology_free(struct topology *topology)
 	g_hash_table_destroy(topology->switches_by_name);
 	g_free(topology->nodes);
 	g_free(topology->links);
-	g_free(topology->dimensions);
 	g_free(topology);
-}
-
-char *topology_channel_text(const struct topology *topology, uint32_t channel)
-{
-	const struct topology_link *link = &topology->links[channel / 2];
-	const struct topology_node *from = &topology->nodes[link->node[channel % 2]];
-	const struct topology_port *port = &from->ports[link->port[channel % 2]];
-
-	return g_strdup_printf("%s port %u to %s", from->name, port->number,
-	                       topology->nodes[port->peer].name);
-}
-
-char *topology_cycle_text(const struct topology *topology, const uint32_t *channels, size_t count)
-{
-	GString *text = g_string_new(NULL);
-
-	for (size_t i = 0; i < count; i++) {
-		g_autofree char *step = topology_channel_text(topology, channels[i]);
-
-		g_string_append_printf(text, "%s%s", i ? ", " : "", step);
-	}
-	return g_string_free(text, false);
 }

@@ -93,6 +93,25 @@ static bool read_slow_receivers(struct testbed *testbed, json_t *list, GError **
 	return true;
 }
 
+static bool read_cc_params(struct testbed *testbed, json_t *object, GError **error)
+{
+	const char *name;
+	json_t *value;
+
+	if (object && !json_is_object(object))
+		return json_mismatch(object, "nic.cc_params", "an object", error);
+	testbed->cc_params = g_new(struct testbed_cc_param, json_object_size(object));
+	json_object_foreach (object, name, value) {
+		g_autofree char *path = g_strconcat("nic.cc_params.", name, NULL);
+		struct testbed_cc_param *param = &testbed->cc_params[testbed->cc_param_count++];
+
+		*param = (struct testbed_cc_param){name, json_is_true(value)};
+		if (!json_is_boolean(value) && !json_to_real(value, &param->value))
+			return json_mismatch(value, path, "a number", error);
+	}
+	return true;
+}
+
 static bool read_nic(struct testbed *testbed, json_t *object, GError **error)
 {
 	struct nic_object nic = {.cc = DEFAULT_CC,
@@ -101,14 +120,12 @@ static bool read_nic(struct testbed *testbed, json_t *object, GError **error)
 
 	if (object && !json_read_fields(object, "nic", nic_fields, &nic, error))
 		return false;
-	if (nic.cc_params && !json_is_object(nic.cc_params))
-		return json_mismatch(nic.cc_params, "nic.cc_params", "an object", error);
 	testbed->cc = nic.cc;
-	testbed->cc_params = nic.cc_params;
 	testbed->cm_port = (uint16_t)nic.cm_port;
 	testbed->barrier_time = time_from_ns(nic.barrier_ns);
 	testbed->icrc_check = nic.icrc_check;
-	return dscp_map_read(nic.dscp_to_priority, "nic.dscp_to_priority",
+	return read_cc_params(testbed, nic.cc_params, error) &&
+	       dscp_map_read(nic.dscp_to_priority, "nic.dscp_to_priority",
 	                     testbed->dscp_to_priority, error) &&
 	       read_slow_receivers(testbed, nic.slow_receivers, error);
 }
@@ -175,6 +192,7 @@ void testbed_free(struct testbed *testbed)
 		device_settings_free(testbed->devices);
 	if (testbed->fabric)
 		fabric_settings_free(testbed->fabric);
+	g_free(testbed->cc_params);
 	g_free(testbed->slow_receivers);
 	json_decref(testbed->document);
 	g_free(testbed);
@@ -183,20 +201,14 @@ void testbed_free(struct testbed *testbed)
 bool testbed_choose_cc(const struct testbed *testbed, const char *spec, struct cc_choice *choice,
                        GError **error)
 {
-	const char *name;
-	json_t *value;
-
 	if (!cc_choose(spec ? spec : testbed->cc, choice, error)) {
 		g_prefix_error(error, "%s: ", spec ? "--cc" : "nic.cc");
 		return false;
 	}
-	json_object_foreach (testbed->cc_params, name, value) {
-		g_autofree char *path = g_strconcat("nic.cc_params.", name, NULL);
-		double number = json_is_true(value);
+	for (uint32_t i = 0; i < testbed->cc_param_count; i++) {
+		const struct testbed_cc_param *param = &testbed->cc_params[i];
 
-		if (!json_is_boolean(value) && !json_to_real(value, &number))
-			return json_mismatch(value, path, "a number", error);
-		if (!cc_set_param(choice, name, number, error)) {
+		if (!cc_set_param(choice, param->name, param->value, error)) {
 			g_prefix_error(error, "nic.cc_params: ");
 			return false;
 		}

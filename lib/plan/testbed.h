@@ -17,15 +17,21 @@ struct testbed_slow_receiver {
 	struct slow_receiver settings;
 };
 
+struct testbed_cc_param {
+	const char *name;
+	double value;
+};
+
 /* Where a config runs. */
 struct testbed {
-	json_t *document;
+	json_t *document; /* as written, for results and followers; it owns the names below */
 	struct device_settings *devices; /* NULL: the built-in fabric, in virtual time */
 	struct fabric_settings *fabric;  /* NULL if there are devices and no `fabric` key */
 
 	/* The `nic` object. */
 	const char *cc;
-	json_t *cc_params; /* or NULL */
+	struct testbed_cc_param *cc_params;
+	uint32_t cc_param_count;
 	enum icrc_check icrc_check;
 	uint16_t cm_port;     /* if not 0, QPs to foreign peers use the connection manager */
 	time_ps barrier_time; /* from the last rank's arrival until a barrier opens */

@@ -275,6 +275,6 @@ void device_add_statistics(struct device *device, struct port_counters *counters
 void device_add_counters(struct device *device, struct port_counters *counters)
 {
 	if (device->settings->pfc == PFC_BY_NIC)
-		nic_pause_add_counters(device, counters);
+		nic_pause_add_counters(device->id, device->settings, counters);
 	(device->driver->add_counters ?: device_add_statistics)(device, counters);
 }

@@ -40,8 +40,6 @@ static GStrv build_arguments(const struct device_settings *settings, const struc
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 	g_autofree char *main_core = g_strdup_printf("--lcores=0@%d", sched_getcpu());
 	g_autofree char *mib = g_strdup_printf("%zu", (memory_bytes >> 20) + EAL_OWN_MIB);
-	size_t i;
-	json_t *item;
 
 	g_strv_builder_add_many(builder, "rocemu", main_core, "--no-telemetry",
 	                        "--log-level=*:error", NULL);
@@ -51,8 +49,8 @@ static GStrv build_arguments(const struct device_settings *settings, const struc
 	else
 		g_strv_builder_add_many(builder, "--no-pci", "--no-huge", "--no-shconf",
 		                        "--iova-mode=va", "-m", mib, NULL);
-	json_array_foreach (settings->eal_arguments, i, item)
-		g_strv_builder_add(builder, json_string_value(item));
+	for (uint32_t i = 0; i < settings->eal_argument_count; i++)
+		g_strv_builder_add(builder, settings->eal_arguments[i]);
 	return g_strv_builder_end(builder);
 }
 
@@ -96,7 +94,7 @@ bool eal_start(const struct device_settings *settings, const struct core_plan *c
 	int options = initialise(arguments);
 
 	leave_poll_cores(&allowed, cores);
-	if (options < 0 && rte_errno == EINVAL && json_array_size(settings->eal_arguments))
+	if (options < 0 && rte_errno == EINVAL && settings->eal_argument_count)
 		return input_error(error, "dpdk.eal_arguments: DPDK refused them");
 	if (options < 0)
 		return run_error(error, "DPDK did not start: %s%s", rte_strerror(rte_errno),

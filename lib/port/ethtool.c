@@ -3,9 +3,10 @@
 
 #include <linux/ethtool.h>
 #include <linux/sockios.h>
-#include <net/if.h>
 
-#include "port/interface.h"
+#include <glib.h>
+
+#include "port/ioctl.h"
 
 static bool ask(const char *interface, void *question)
 {

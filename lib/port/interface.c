@@ -7,18 +7,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-bool interface_ioctl(const char *name, unsigned long command, struct ifreq *request)
-{
-	int handle = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-
-	g_strlcpy(request->ifr_name, name, sizeof(request->ifr_name));
-
-	int status = ioctl(handle, command, request), cause = errno;
-
-	close(handle);
-	errno = cause;
-	return status >= 0;
-}
+#include "port/ioctl.h"
 
 bool interface_inspect(struct device *device, GError **error)
 {

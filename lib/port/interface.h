@@ -8,10 +8,6 @@
 /* Check that the interface is there and up, and lower max_frame to what its MTU allows. */
 bool interface_inspect(struct device *device, GError **error);
 
-/* One ioctl on an interface, whose name it fills in. False, with errno, if it fails. */
-struct ifreq;
-bool interface_ioctl(const char *name, unsigned long command, struct ifreq *request);
-
 /*
  * A socket that keeps the interface promiscuous until it is closed, so that a crash leaves nothing
  * behind; or -1.

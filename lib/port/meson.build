@@ -6,6 +6,7 @@ sources += files(
   'ethtool.c',
   'host.c',
   'interface.c',
+  'ioctl.c',
   'memif_device.c',
   'nic_pause.c',
   'pci_device.c',

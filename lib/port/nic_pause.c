@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "port/nic_pause.h"
 
+#include <rte_ethdev.h>
+
 #include "base/log.h"
 #include "port/ethtool.h"
 #include "port/sysfs.h"
@@ -114,31 +116,32 @@ static void each_extended_statistic(uint16_t id, statistic_fn *fn, void *context
 		fn(labels[values[i].id].name, values[i].value, context);
 }
 
-void nic_pause_add_counters(const struct device *device, struct port_counters *counters)
+void nic_pause_add_counters(uint16_t port_id, const struct port_settings *settings,
+                            struct port_counters *counters)
 {
-	g_autofree char *interface = sysfs_interface(SYSFS_ROOT, device->settings);
+	g_autofree char *interface = sysfs_interface(SYSFS_ROOT, settings);
 
 	if (interface)
 		ethtool_each_statistic(interface, nic_pause_add_statistic, counters);
 	else
-		each_extended_statistic(device->id, nic_pause_add_statistic, counters);
+		each_extended_statistic(port_id, nic_pause_add_statistic, counters);
 }
 
-void nic_pause_enable(const struct device *device, bool per_priority)
+void nic_pause_enable(uint16_t port_id, const struct port_settings *settings, bool per_priority)
 {
 	struct rte_eth_pfc_conf conf = {.fc.pause_time = PAUSE_MAX_QUANTA};
 	int status = 0;
 
 	/* Keep the driver's own thresholds, if it has any. */
-	rte_eth_dev_flow_ctrl_get(device->id, &conf.fc);
+	rte_eth_dev_flow_ctrl_get(port_id, &conf.fc);
 	conf.fc.mode = RTE_ETH_FC_FULL;
 	if (!per_priority)
-		status = rte_eth_dev_flow_ctrl_set(device->id, &conf.fc);
+		status = rte_eth_dev_flow_ctrl_set(port_id, &conf.fc);
 	for (; per_priority && status == 0 && conf.priority < PRIORITIES; conf.priority++)
-		status = rte_eth_dev_priority_flow_ctrl_set(device->id, &conf);
+		status = rte_eth_dev_priority_flow_ctrl_set(port_id, &conf);
 	if (status != 0)
 		log_warning("DPDK cannot turn on %s for %s (%s); it is honoured "
 		            "only if you have done so, with `%s`",
-		            per_priority ? "PFC" : "pause", device->settings->name,
-		            rte_strerror(-status), per_priority ? "dcb pfc" : "ethtool -A");
+		            per_priority ? "PFC" : "pause", settings->name, rte_strerror(-status),
+		            per_priority ? "dcb pfc" : "ethtool -A");
 }

@@ -227,22 +227,20 @@ static bool read_cores(json_t *cores, struct device_settings *settings, GError *
 
 static bool read_dpdk(json_t *dpdk, struct device_settings *settings, GError **error)
 {
-	static const struct json_field fields[] = {
-		{.key = "eal_arguments",
-	         FIELD_JSON,
-	         offsetof(struct device_settings, eal_arguments)},
-		{0},
-	};
-	size_t i;
-	json_t *item;
+	static const struct json_field fields[] = {{.key = "eal_arguments", FIELD_JSON}, {0}};
+	json_t *list = NULL;
 
-	if (!json_read_fields(dpdk, "dpdk", fields, settings, error))
+	if (!json_read_fields(dpdk, "dpdk", fields, (void *)&list, error))
 		return false;
-	if (settings->eal_arguments && !json_is_array(settings->eal_arguments))
+	if (list && !json_is_array(list))
 		return input_error(error, "dpdk.eal_arguments: expected a list of strings");
-	json_array_foreach (settings->eal_arguments, i, item)
-		if (!json_is_string(item))
-			return input_error(error, "dpdk.eal_arguments[%zu]: expected a string", i);
+	settings->eal_argument_count = (uint32_t)json_array_size(list);
+	settings->eal_arguments = g_new(const char *, settings->eal_argument_count);
+	for (uint32_t i = 0; i < settings->eal_argument_count; i++) {
+		settings->eal_arguments[i] = json_string_value(json_array_get(list, i));
+		if (!settings->eal_arguments[i])
+			return input_error(error, "dpdk.eal_arguments[%u]: expected a string", i);
+	}
 	return true;
 }
 
@@ -264,6 +262,7 @@ void device_settings_free(struct device_settings *settings)
 		return;
 	for (uint32_t i = 0; i < settings->port_count; i++)
 		g_free(settings->ports[i].name);
+	g_free((void *)settings->eal_arguments);
 	g_free(settings->ports);
 	g_free(settings);
 }

@@ -53,8 +53,9 @@ struct device_settings {
 	uint32_t port_count;
 	uint32_t process_count;
 	struct cpu_list cores;
-	uint32_t core_count;   /* if `cores` is a number; else 0 */
-	json_t *eal_arguments; /* strings, or NULL */
+	uint32_t core_count; /* if `cores` is a number; else 0 */
+	const char **eal_arguments;
+	uint32_t eal_argument_count;
 };
 
 /* Any but `ports` may be NULL. They must outlive the settings. */

@@ -24,10 +24,10 @@ static double hop_us(const struct testbed *testbed)
 	if (testbed->devices)
 		return ABSENT_REAL;
 
-	json_t *links = json_object_get(testbed->fabric->topology, "links");
+	const struct graph_settings *graph = &testbed->fabric->topology.graph;
 
-	for (size_t i = 0; i < json_array_size(links); i++)
-		if (json_object_get(json_array_get(links, i), "delay_ns"))
+	for (uint32_t i = 0; i < graph->link_count; i++)
+		if (graph->links[i].delay)
 			return ABSENT_REAL;
 	return (double)testbed->fabric->link_delay / PS_PER_US;
 }

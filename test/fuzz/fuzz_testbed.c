@@ -8,7 +8,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-/* The topology is read only once the ports are known. */
+/* The topology is built only once the ports are known. */
 static void build_topology(const struct fabric_settings *settings, GError **error)
 {
 	static const struct fabric_host_port hosts[] = {

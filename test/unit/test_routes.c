@@ -24,13 +24,15 @@ static struct network network_new(uint32_t host_count, enum hash_mode hash, cons
 	va_end(arguments);
 
 	g_autoptr(json_t) json = json_loads(text, 0, NULL);
-	struct fabric_settings settings = {.topology = json, .link_delay = 1};
+	struct fabric_settings settings = {.link_delay = 1};
 
+	assert_true(topology_settings_read(json, &settings.topology, NULL));
 	for (uint32_t i = 0; i < host_count; i++)
 		hosts[i] = (struct fabric_host_port){.name = "host", .speed_bps = 400e9};
 
 	struct topology *topology = topology_new(&settings, hosts, host_count, NULL);
 
+	topology_settings_clear(&settings.topology);
 	assert_non_null(json);
 	assert_non_null(topology);
 	return (struct network){topology, routes_new(topology, hash, 1)};

@@ -280,7 +280,8 @@ static bool prepare_devices(struct dpdk_backend *dpdk, GError **error)
 		if (!port->device)
 			continue;
 		if (port->device->settings->pfc == PFC_BY_NIC && flow_control != FLOW_CONTROL_OFF)
-			nic_pause_enable(port->device, flow_control == FLOW_CONTROL_PFC);
+			nic_pause_enable(port->device->id, port->device->settings,
+			                 flow_control == FLOW_CONTROL_PFC);
 		device_drain(port->device);
 		device_add_counters(port->device, &port->counted_before);
 	}

@@ -11,7 +11,7 @@
 
 static unsigned rank_of(const struct topology *topology, uint32_t node, uint32_t port)
 {
-	const struct dimension_map *map = topology->dimensions;
+	const struct dimension_map *map = &topology->dimensions;
 
 	return map->rank[map->of_port[topology->nodes[node].ports[port].number - 1]];
 }
@@ -39,7 +39,7 @@ static uint32_t number_at(const struct topology *topology, const struct topology
 static char *flaw_at(const struct topology *topology, const struct topology_link *link,
                      unsigned end)
 {
-	const struct dimension_map *map = topology->dimensions;
+	const struct dimension_map *map = &topology->dimensions;
 	const char *name = topology->nodes[link->node[end]].name;
 	uint32_t number = number_at(topology, link, end);
 

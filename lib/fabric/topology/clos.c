@@ -1,40 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Leaf-spine, rail-optimised and three-tier fat-tree networks. */
 
-#include "fabric/topology/builder.h"
-
-struct clos_object {
-	const char *kind;
-	uint32_t leaves, spines, links_per_spine, rails, groups, k;
-	double link_gbps, core_gbps, oversubscription;
-};
-
-#define CLOS_COUNT(member, least, needed) \
-	COUNT_FIELD(struct clos_object, member, least, TOPOLOGY_MAX_SWITCHES, needed)
-#define CLOS_FIELDS                                                                             \
-	KIND_FIELD(struct clos_object), GBPS_FIELD(struct clos_object, link_gbps),              \
-	{                                                                                       \
-		"oversubscription", FIELD_REAL, offsetof(struct clos_object, oversubscription), \
-			0.01, .max = 1000                                                       \
-	}
-
-static bool read_clos(json_t *json, const struct json_field *fields, struct clos_object *object,
-                      GError **error)
-{
-	if (!json_read_fields(json, TOPOLOGY_PATH, fields, object, error))
-		return false;
-	if (object->link_gbps && object->oversubscription)
-		return input_error(error,
-		                   TOPOLOGY_PATH ": give link_gbps or oversubscription, not both");
-	return true;
-}
+#include "fabric/topology/kinds.h"
 
 /* The test ports must have been attached. The fullest edge switch sets the speed for all. */
-static double uplink_speed(const struct builder *builder, const struct clos_object *object,
+static double uplink_speed(const struct builder *builder, const struct clos_settings *clos,
                            uint32_t edges, uint32_t uplinks)
 {
-	if (!object->oversubscription)
-		return builder_speed(builder, object->link_gbps);
+	if (!clos->oversubscription)
+		return builder_speed(builder, clos->link_gbps);
 
 	uint32_t hosts = builder->topology->host_count;
 	g_autofree double *loads = g_new0(double, edges);
@@ -46,89 +20,69 @@ static double uplink_speed(const struct builder *builder, const struct clos_obje
 		*load += builder->hosts[host].speed_bps;
 		most = MAX(most, *load);
 	}
-	return MAX(most / uplinks / object->oversubscription, MIN_LINK_GBPS * 1e9);
+	return MAX(most / uplinks / clos->oversubscription, MIN_LINK_GBPS * 1e9);
 }
 
-static bool expect_two_tiers(const struct clos_object *object, GError **error)
+static bool check_two_tiers(const struct clos_settings *clos, GError **error)
 {
-	double leaves = object->leaves;
+	double leaves = clos->leaves;
 
-	return builder_expect(leaves + object->spines,
-	                      leaves * object->spines * object->links_per_spine, error);
+	return topology_check_size(leaves + clos->spines,
+	                           leaves * clos->spines * clos->links_per_spine, error);
 }
 
-static void add_spines(struct builder *builder, const struct clos_object *object)
+static void add_spines(struct builder *builder, const struct clos_settings *clos)
 {
 	uint32_t first_leaf = builder->topology->host_count;
-	double speed = uplink_speed(builder, object, object->leaves,
-	                            object->spines * object->links_per_spine);
+	double speed =
+		uplink_speed(builder, clos, clos->leaves, clos->spines * clos->links_per_spine);
 
-	for (uint32_t i = 0; i < object->spines; i++) {
+	for (uint32_t i = 0; i < clos->spines; i++) {
 		uint32_t spine =
 			builder_add_switch(builder, 2, g_strdup_printf("spine%u", i), NULL);
 
-		for (uint32_t leaf = 0; leaf < object->leaves; leaf++)
-			builder_connect(builder, first_leaf + leaf, spine, object->links_per_spine,
+		for (uint32_t leaf = 0; leaf < clos->leaves; leaf++)
+			builder_connect(builder, first_leaf + leaf, spine, clos->links_per_spine,
 			                speed);
 	}
 }
 
-bool build_leaf_spine(struct builder *builder, json_t *json, GError **error)
+bool build_leaf_spine(struct builder *builder, GError **error)
 {
-	static const struct json_field fields[] = {
-		CLOS_FIELDS,
-		CLOS_COUNT(leaves, 1, true),
-		CLOS_COUNT(spines, 1, true),
-		CLOS_COUNT(links_per_spine, 1, false),
-		{0},
-	};
-	struct clos_object object = {.links_per_spine = 1};
+	const struct clos_settings *clos = &builder->settings->clos;
 
-	if (!read_clos(json, fields, &object, error) || !expect_two_tiers(&object, error))
+	if (!check_two_tiers(clos, error))
 		return false;
-	for (uint32_t i = 0; i < object.leaves; i++)
+	for (uint32_t i = 0; i < clos->leaves; i++)
 		builder_add_switch(builder, 1, g_strdup_printf("leaf%u", i), NULL);
-	builder_fill_edges(builder, object.leaves);
-	add_spines(builder, &object);
+	builder_fill_edges(builder, clos->leaves);
+	add_spines(builder, clos);
 	return true;
 }
 
 /* A server is `rails` ports in a row, each on its own rail. A group of servers shares leaves. */
-bool build_rail(struct builder *builder, json_t *json, GError **error)
+bool build_rail(struct builder *builder, GError **error)
 {
-	static const struct json_field fields[] = {
-		CLOS_FIELDS,
-		CLOS_COUNT(rails, 1, false),
-		CLOS_COUNT(groups, 1, false),
-		CLOS_COUNT(spines, 0, false),
-		CLOS_COUNT(links_per_spine, 1, false),
-		{0},
-	};
-	struct clos_object object = {
-		.rails = 8, .groups = 1, .spines = NO_INDEX, .links_per_spine = 1};
+	struct clos_settings rail = builder->settings->clos;
 	uint32_t hosts = builder->topology->host_count;
+	uint32_t servers = (hosts + rail.rails - 1) / rail.rails;
+	uint32_t per_spine = rail.groups * rail.links_per_spine;
 
-	if (!read_clos(json, fields, &object, error))
+	if (rail.spines == NO_INDEX)
+		rail.spines = (servers + per_spine - 1) / per_spine;
+	rail.leaves = rail.rails * rail.groups;
+	if (!check_two_tiers(&rail, error))
 		return false;
-
-	uint32_t servers = (hosts + object.rails - 1) / object.rails;
-	uint32_t per_spine = object.groups * object.links_per_spine;
-
-	if (object.spines == NO_INDEX)
-		object.spines = (servers + per_spine - 1) / per_spine;
-	object.leaves = object.rails * object.groups;
-	if (!expect_two_tiers(&object, error))
-		return false;
-	for (uint32_t i = 0; i < object.leaves; i++)
+	for (uint32_t i = 0; i < rail.leaves; i++)
 		builder_add_switch(
 			builder, 1, g_strdup_printf("leaf%u", i),
-			g_strdup_printf("group %u, rail %u", i / object.rails, i % object.rails));
+			g_strdup_printf("group %u, rail %u", i / rail.rails, i % rail.rails));
 	for (uint32_t host = 0; host < hosts; host++) {
-		uint32_t group = even_share(host / object.rails, servers, object.groups);
+		uint32_t group = even_share(host / rail.rails, servers, rail.groups);
 
-		builder->switch_of_host[host] = hosts + group * object.rails + host % object.rails;
+		builder->switch_of_host[host] = hosts + group * rail.rails + host % rail.rails;
 	}
-	add_spines(builder, &object);
+	add_spines(builder, &rail);
 	return true;
 }
 
@@ -146,30 +100,18 @@ static uint32_t add_tier(struct builder *builder, uint32_t tier, const char *nam
 }
 
 /* k pods, each of k/2 edge and k/2 aggregation switches, under (k/2)^2 core switches. */
-bool build_fat_tree(struct builder *builder, json_t *json, GError **error)
+bool build_fat_tree(struct builder *builder, G_GNUC_UNUSED GError **error)
 {
-	static const struct json_field fields[] = {
-		CLOS_FIELDS,
-		COUNT_FIELD(struct clos_object, k, 2, 64, true),
-		GBPS_FIELD(struct clos_object, core_gbps),
-		{0},
-	};
-	struct clos_object object = {0};
-
-	if (!read_clos(json, fields, &object, error))
-		return false;
-	if (object.k % 2)
-		return input_error(error, TOPOLOGY_PATH ".k: must be even, not %u", object.k);
-
-	uint32_t half = object.k / 2, edges = object.k * half;
+	const struct clos_settings *clos = &builder->settings->clos;
+	uint32_t half = clos->k / 2, edges = clos->k * half;
 	uint32_t edge = add_tier(builder, 1, "edge", "pod", edges, half);
 	uint32_t aggregation = add_tier(builder, 2, "agg", "pod", edges, half);
 	uint32_t core = add_tier(builder, 3, "core", "plane", half * half, half);
 
 	builder_fill_edges(builder, edges);
 
-	double speed = uplink_speed(builder, &object, edges, half);
-	double core_speed = object.core_gbps ? object.core_gbps * 1e9 : speed;
+	double speed = uplink_speed(builder, clos, edges, half);
+	double core_speed = clos->core_gbps ? clos->core_gbps * 1e9 : speed;
 
 	for (uint32_t i = 0; i < edges; i++)
 		for (uint32_t j = 0; j < half; j++)

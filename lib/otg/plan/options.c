@@ -46,7 +46,7 @@ static bool read_dcqcn(struct planner *planner, const Otg__Rocev2Dcqcn *dcqcn, s
 		warn(planner, dcqcn, "not used, as --cc takes precedence");
 		return true;
 	}
-	if (json_object_size(planner->testbed->cc_params))
+	if (planner->testbed->cc_param_count)
 		warn(planner, dcqcn, "takes the place of the testbed's nic.cc and nic.cc_params");
 	json_object_foreach (settings, key, value) {
 		if (json_is_string(value) && json_to_real(value, &number))

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* The testbed's `fabric.topology`, validated as far as it can be without the config's ports. */
+
+#include "base/index.h"
+#include "base/json.h"
+#include "base/time.h"
+
+#define TOPOLOGY_PATH "fabric.topology"
+
+#define TOPOLOGY_MAX_HOSTS 65535
+#define TOPOLOGY_MAX_SWITCHES 8192
+#define TOPOLOGY_MAX_LINKS 262144 /* between switches */
+#define TOPOLOGY_MAX_PORTS 65535  /* of one switch */
+
+#define MAX_LINK_DELAY_NS 1e9
+#define MIN_LINK_GBPS 0.001
+#define MAX_LINK_GBPS 1e5
+
+#define MAX_DIMENSIONS 12
+#define MAX_LINKS_PER_DIMENSION 32
+#define MAX_DIMENSION_PORTS 384 /* the product of those two */
+
+enum topology_kind {
+	TOPOLOGY_SINGLE,
+	TOPOLOGY_LEAF_SPINE,
+	TOPOLOGY_FAT_TREE,
+	TOPOLOGY_RAIL,
+	TOPOLOGY_HYPERCUBE,
+	TOPOLOGY_GRAPH,
+};
+
+/* Of a leaf-spine network, a fat tree or rails. A speed or ratio that is not given is 0. */
+struct clos_settings {
+	uint32_t leaves, links_per_spine, rails, groups, k;
+	uint32_t spines; /* NO_INDEX: enough for rails to have no oversubscription */
+	double link_gbps, core_gbps, oversubscription;
+};
+
+/* For hypercube routing. A switch's coordinates are the bits of its index, from dimension 0 up. */
+struct dimension_map {
+	uint32_t count, port_count;
+	uint8_t of_port[MAX_DIMENSION_PORTS]; /* by port number, less one */
+	uint8_t rank[MAX_DIMENSIONS];         /* the lowest is crossed first */
+};
+
+struct graph_link {
+	uint32_t end[2];    /* indexes in the graph's switches */
+	uint32_t number[2]; /* of the ports; 0: one more than the switch's highest so far */
+	double speed_gbps;  /* 0: as fast as the fastest test port */
+	time_ps delay;      /* 0: the fabric's */
+};
+
+struct graph_settings {
+	const char **switches;
+	struct graph_link *links;
+	uint32_t *edge; /* the switches that test ports fill evenly, unless `attach` places them */
+	uint32_t switch_count, link_count, edge_count;
+	GHashTable *attach; /* NULL, or a test port's name to its switch's index plus one */
+};
+
+/* All zeros is a single switch. */
+struct topology_settings {
+	enum topology_kind kind;
+	struct clos_settings clos;
+	struct graph_settings graph;
+	struct dimension_map dimensions;       /* a count of 0: routing by shortest paths */
+	double dimension_gbps[MAX_DIMENSIONS]; /* of a hypercube; 0: as the fastest test port */
+};
+
+/* `json` may be NULL, and must outlive the settings. Clear them even if this fails. */
+bool topology_settings_read(json_t *json, struct topology_settings *settings, GError **error);
+void topology_settings_clear(struct topology_settings *settings);
+
+/* Fails if that is more than a topology may have. Counts are real so that they cannot overflow. */
+bool topology_check_size(double switches, double links, GError **error);
