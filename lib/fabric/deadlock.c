@@ -4,7 +4,7 @@
  * paused links is locked for good if every frame that came over them waits for one of them.
  */
 
-#include "fabric/network.h"
+#include "fabric/deadlock.h"
 
 struct search {
 	const struct fabric *fabric;
@@ -38,14 +38,14 @@ static bool holds_peer(const struct search *search, const struct fabric_switch *
 	               bit;
 }
 
-static bool suspect_paused_links(struct search *search)
+static bool mark_paused_links(struct search *search)
 {
 	bool any = false;
 
 	for (uint32_t i = 0; i < topology_switch_count(search->topology); i++) {
 		const struct fabric_switch *sw = search->fabric->switches[i];
 
-		for (uint32_t port = 0; sw->alerts && port < sw->port_count; port++) {
+		for (uint32_t port = 0; sw->ports_in_pfc && port < sw->port_count; port++) {
 			if (holds_peer(search, sw, port)) {
 				search->locked[channel_in(search->topology, sw->node, port)] = true;
 				any = true;
@@ -117,16 +117,16 @@ static char *describe_cycle(const struct search *search, uint32_t channel)
 
 static char *find_at_priority(const struct fabric *fabric, unsigned priority)
 {
-	const struct topology *topology = fabric->site.topology;
+	const struct topology *topology = fabric->common.topology;
 	uint32_t channels = 2 * topology->link_count;
 	g_autofree bool *locked = g_new0(bool, channels);
 	g_autofree bool *cleared = g_new0(bool, channels);
 	struct search search = {fabric, topology, priority, locked, cleared};
 
-	for (bool changed = suspect_paused_links(&search); changed;) {
+	for (bool changed = mark_paused_links(&search); changed;) {
 		changed = false;
 		for (uint32_t i = 0; i < topology_switch_count(topology); i++)
-			if (fabric->switches[i]->alerts)
+			if (fabric->switches[i]->ports_in_pfc)
 				changed |= clear_moving_queues(&search, fabric->switches[i]);
 	}
 	for (uint32_t channel = 0; channel < channels; channel++)
@@ -137,14 +137,14 @@ static char *find_at_priority(const struct fabric *fabric, unsigned priority)
 
 char *deadlock_find(const struct fabric *fabric)
 {
-	const struct pfc_settings *pfc = &fabric->site.settings->pfc;
-	uint32_t on_alert = 0;
+	const struct pfc_settings *pfc = &fabric->common.settings->pfc;
+	uint32_t in_pfc = 0;
 	char *found = NULL;
 
-	for (uint32_t i = 0; i < topology_switch_count(fabric->site.topology); i++)
-		on_alert += fabric->switches[i]->alerts > 0;
+	for (uint32_t i = 0; i < topology_switch_count(fabric->common.topology); i++)
+		in_pfc += fabric->switches[i]->ports_in_pfc > 0;
 	/* The watchdog breaks every deadlock. */
-	if (on_alert < 2 || pfc->watchdog_detect)
+	if (in_pfc < 2 || pfc->watchdog_detect)
 		return NULL;
 	FOR_EACH_PRIORITY (priority, pfc->priorities)
 		if (!found)

@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Builds the network, shares it among workers, and reports on it. */
 
-#include "fabric/network.h"
+#include "fabric/fabric.h"
+
+#include "fabric/faults.h"
+#include "fabric/window.h"
 
 static struct worker *worker_at(const struct fabric *fabric, uint32_t index, uint32_t count)
 {
@@ -19,9 +22,9 @@ static struct node *node_at(struct node_slot slot)
 }
 
 /* Each tier is cut into runs, which keeps the pods of a fat tree whole. */
-static void share_out_switches(struct fabric *fabric)
+static void assign_switches(struct fabric *fabric)
 {
-	const struct topology *topology = fabric->site.topology;
+	const struct topology *topology = fabric->common.topology;
 	const struct topology_node *nodes = topology->nodes + topology->host_count;
 	uint32_t count = topology_switch_count(topology);
 
@@ -39,10 +42,10 @@ static void share_out_switches(struct fabric *fabric)
  */
 static void assign_nodes(struct fabric *fabric, const struct fabric_edge *edge)
 {
-	const struct topology *topology = fabric->site.topology;
-	bool spread = fabric->site.routes->edge_count < fabric->worker_count;
+	const struct topology *topology = fabric->common.topology;
+	bool spread = fabric->common.routes->edge_count < fabric->worker_count;
 
-	share_out_switches(fabric);
+	assign_switches(fabric);
 	for (uint32_t i = 0; i < topology_switch_count(topology); i++) {
 		const struct topology_node *node = &topology->nodes[topology->host_count + i];
 		struct worker *worker = fabric->switch_slots[i].worker;
@@ -72,7 +75,7 @@ static time_ps *never_array(uint32_t count)
 
 static void add_nodes(struct fabric *fabric, const struct fabric_edge *edge)
 {
-	const struct topology *topology = fabric->site.topology;
+	const struct topology *topology = fabric->common.topology;
 	g_autofree uint32_t *first_hosts = g_new(uint32_t, edge->shard_count);
 
 	for (uint32_t i = 0; i < edge->shard_count; i++)
@@ -99,7 +102,7 @@ static void add_nodes(struct fabric *fabric, const struct fabric_edge *edge)
 		struct node_slot slot = fabric->switch_slots[i];
 		struct frame_hooks hooks = pool_hooks(&slot.worker->pool);
 		struct fabric_switch *sw =
-			switch_new_at(&fabric->site, topology->host_count + i, &hooks);
+			switch_new_at(&fabric->common, topology->host_count + i, &hooks);
 
 		fabric->switches[i] = sw;
 		*node_at(slot) =
@@ -114,8 +117,8 @@ static struct node_slot slot_of(const struct fabric *fabric, const struct fabric
 	                               : fabric->switch_slots[node - edge->port_count];
 }
 
-static void lay_cable(struct fabric *fabric, const struct fabric_edge *edge,
-                      const struct topology_link *link, unsigned end)
+static void connect_direction(struct fabric *fabric, const struct fabric_edge *edge,
+                              const struct topology_link *link, unsigned end)
 {
 	uint32_t from = link->node[end], to = link->node[!end];
 	struct node_slot sender = slot_of(fabric, edge, from), receiver = slot_of(fabric, edge, to);
@@ -148,38 +151,38 @@ static void lay_cable(struct fabric *fabric, const struct fabric_edge *edge,
 
 static void add_addresses(struct fabric *fabric, const struct fabric_edge *edge)
 {
-	struct directory *directory = directory_new(false);
+	struct address_table *table = address_table_new(false);
 
 	for (uint32_t i = 0; i < edge->address_count; i++) {
 		const struct fabric_address *address = &edge->addresses[i];
 
-		directory_add_mac(directory, &address->mac, address->port);
-		directory_add_ip(directory, &address->ip, &address->mac, address->vlan,
-		                 address->port);
+		address_table_add_mac(table, &address->mac, address->port);
+		address_table_add_ip(table, &address->ip, &address->mac, address->vlan,
+		                     address->port);
 	}
 	for (uint32_t i = 0; i < edge->address_count; i++)
-		directory_add_gateway(directory, &edge->addresses[i].gateway);
-	switch_site_set_directory(&fabric->site, directory);
+		address_table_add_gateway(table, &edge->addresses[i].gateway);
+	switch_common_set_addresses(&fabric->common, table);
 }
 
 struct fabric *fabric_new(const struct fabric_settings *settings, const struct fabric_edge *edge,
-                          uint64_t seed, unsigned threads, GError **error)
+                          uint64_t seed, unsigned thread_count, GError **error)
 {
 	struct fabric *fabric = g_new0(struct fabric, 1);
 
-	if (!switch_site_init(&fabric->site, settings, edge->ports, edge->port_count,
-	                      edge->max_frame_bytes, seed, error)) {
+	if (!switch_common_init(&fabric->common, settings, edge->ports, edge->port_count,
+	                        edge->max_frame_bytes, seed, error)) {
 		g_free(fabric);
 		return NULL;
 	}
 
-	const struct topology *topology = fabric->site.topology;
+	const struct topology *topology = fabric->common.topology;
 
 	fabric->hosts = g_new0(struct host, edge->port_count);
 	fabric->switches = g_new(struct fabric_switch *, topology_switch_count(topology));
 	fabric->shard_slots = g_new0(struct node_slot, edge->shard_count);
 	fabric->switch_slots = g_new(struct node_slot, topology_switch_count(topology));
-	fabric->worker_count = MAX(MIN(threads, edge->shard_count), 1);
+	fabric->worker_count = MAX(MIN(thread_count, edge->shard_count), 1);
 	fabric->workers = g_aligned_alloc0(fabric->worker_count, sizeof(struct worker),
 	                                   _Alignof(struct worker));
 	fabric->run_shard = edge->run_shard;
@@ -189,13 +192,14 @@ struct fabric *fabric_new(const struct fabric_settings *settings, const struct f
 	add_addresses(fabric, edge);
 	add_nodes(fabric, edge);
 	for (uint32_t i = 0; i < 2 * topology->link_count; i++)
-		lay_cable(fabric, edge, &topology->links[i / 2], i % 2);
+		connect_direction(fabric, edge, &topology->links[i / 2], i % 2);
 	fabric_limit_window(fabric, TIME_NEVER);
-	fabric->site.hosts = NULL;
+	fabric->common.hosts = NULL;
 	fabric->faults = faults_new(fabric, error);
 	if (fabric->faults && fabric->worker_count > 1)
-		fabric->team = team_new(fabric->worker_count, fabric_run_worker, fabric, error);
-	if (!fabric->faults || (fabric->worker_count > 1 && !fabric->team))
+		fabric->threads =
+			threads_new(fabric->worker_count, window_run_worker, fabric, error);
+	if (!fabric->faults || (fabric->worker_count > 1 && !fabric->threads))
 		g_clear_pointer(&fabric, fabric_free);
 	return fabric;
 }
@@ -204,13 +208,13 @@ void fabric_free(struct fabric *fabric)
 {
 	if (!fabric)
 		return;
-	team_free(fabric->team);
+	threads_free(fabric->threads);
 	faults_free(fabric->faults);
-	for (uint32_t i = 0; i < topology_switch_count(fabric->site.topology); i++) {
+	for (uint32_t i = 0; i < topology_switch_count(fabric->common.topology); i++) {
 		switch_free(fabric->switches[i]);
 		g_free(node_at(fabric->switch_slots[i])->cables);
 	}
-	for (uint32_t i = 0; i < fabric->site.topology->host_count; i++) {
+	for (uint32_t i = 0; i < fabric->common.topology->host_count; i++) {
 		g_free(fabric->hosts[i].inbox.start);
 		g_free(fabric->hosts[i].outbox.start);
 	}
@@ -223,7 +227,7 @@ void fabric_free(struct fabric *fabric)
 		g_free(worker->group_wake);
 		g_free(worker->crossing);
 	}
-	switch_site_clear(&fabric->site);
+	switch_common_clear(&fabric->common);
 	g_aligned_free(fabric->workers);
 	g_free(fabric->hosts);
 	g_free(fabric->switches);
@@ -251,7 +255,7 @@ void fabric_set_link(struct fabric *fabric, uint32_t port, bool up)
 
 unsigned fabric_hop_count(const struct fabric *fabric, uint32_t from, uint32_t to)
 {
-	return routes_hop_count(fabric->site.routes, from, to);
+	return routes_hop_count(fabric->common.routes, from, to);
 }
 
 const char *fabric_deadlock(const struct fabric *fabric)
@@ -261,13 +265,13 @@ const char *fabric_deadlock(const struct fabric *fabric)
 
 void fabric_sample(struct fabric *fabric, struct row_sink *rows)
 {
-	for (uint32_t i = 0; i < topology_switch_count(fabric->site.topology); i++)
+	for (uint32_t i = 0; i < topology_switch_count(fabric->common.topology); i++)
 		switch_sample(fabric->switches[i], fabric->now, rows);
 }
 
 void fabric_report(const struct fabric *fabric, struct row_sink *rows)
 {
-	for (uint32_t i = 0; i < topology_switch_count(fabric->site.topology); i++)
+	for (uint32_t i = 0; i < topology_switch_count(fabric->common.topology); i++)
 		switch_report(fabric->switches[i], fabric->now, rows);
 	faults_report(fabric->faults, rows);
 }

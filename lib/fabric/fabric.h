@@ -3,41 +3,14 @@
 
 /* The built-in network and its virtual clock. Test ports are its edge; shards own them. */
 
+#include "fabric/edge.h"
 #include "fabric/topology.h"
 #include "metrics/table.h"
-#include "wire/packet.h"
 
 struct fabric;
 
-#define PREFETCH_PASSES 5
-
-struct fabric_address {
-	uint32_t port;
-	struct mac_addr mac;
-	struct ip_addr ip, gateway;
-	struct vlan_tag vlan;
-};
-
-struct fabric_edge {
-	const struct fabric_host_port *ports;
-	uint32_t port_count;
-	const struct fabric_address *addresses;
-	uint32_t address_count;
-	uint32_t shard_count;
-	uint32_t max_frame_bytes;
-	uint32_t buffer_bytes; /* of the stored part of a frame */
-	/*
-	 * Take the shard's arrivals and send its frames for [now, until), and return when it next
-	 * has work of its own. Different shards may run on different threads at once.
-	 */
-	time_ps (*run_shard)(void *context, uint32_t shard, time_ps now, time_ps until);
-	/* Optional. Before shards run, each is called for passes 0 to PREFETCH_PASSES - 1. */
-	void (*prefetch_shard)(void *context, uint32_t shard, unsigned pass);
-	void *context;
-};
-
 struct fabric *fabric_new(const struct fabric_settings *settings, const struct fabric_edge *edge,
-                          uint64_t seed, unsigned threads, GError **error);
+                          uint64_t seed, unsigned thread_count, GError **error);
 void fabric_free(struct fabric *fabric);
 
 /*

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Timed faults. Each takes effect at once, and the routes learn of it a convergence time later. */
+#include "fabric/faults.h"
 
-#include "fabric/network.h"
 #include "fabric/tables.h"
 
 /* A link is up unless something holds it down. */
@@ -17,7 +16,7 @@ struct fault {
 	char *target;
 	uint32_t node; /* of a switch fault; else NO_INDEX */
 	GArray *links;
-	struct fault_toll toll;
+	struct fault_losses losses;
 	uint64_t routes_changed;
 };
 
@@ -27,8 +26,8 @@ struct faults {
 	uint32_t count, applied, repaired;
 	uint8_t *down,
 		*known_down;     /* enum down_cause bits of each link: in fact, and to the routes */
-	struct fault **blamed;   /* for each link's losses */
-	struct fault *last_down; /* blamed for frames with no route */
+	struct fault **cause;    /* of each link's losses */
+	struct fault *last_down; /* the cause of frames with no route */
 };
 
 static bool find_switch(const struct topology *topology, const char *name, size_t place,
@@ -41,7 +40,7 @@ static bool find_switch(const struct topology *topology, const char *name, size_
 	                   place, name);
 }
 
-static bool aim_at_link(const struct topology *topology, struct fault *fault, size_t place,
+static bool target_link(const struct topology *topology, struct fault *fault, size_t place,
                         GError **error)
 {
 	const struct fault_settings *settings = fault->settings;
@@ -67,7 +66,7 @@ static bool aim_at_link(const struct topology *topology, struct fault *fault, si
 	return true;
 }
 
-static bool aim_at_switch(const struct topology *topology, struct fault *fault, size_t place,
+static bool target_switch(const struct topology *topology, struct fault *fault, size_t place,
                           GError **error)
 {
 	if (!find_switch(topology, fault->settings->switch_name, place, &fault->node, error))
@@ -81,7 +80,7 @@ static bool aim_at_switch(const struct topology *topology, struct fault *fault, 
 	return true;
 }
 
-static bool aim_at_port(const struct topology *topology, struct fault *fault, size_t place,
+static bool target_port(const struct topology *topology, struct fault *fault, size_t place,
                         GError **error)
 {
 	for (uint32_t host = 0; host < topology->host_count; host++) {
@@ -104,8 +103,8 @@ static int compare_times(const void *first, const void *second, G_GNUC_UNUSED vo
 
 struct faults *faults_new(struct fabric *fabric, GError **error)
 {
-	const struct topology *topology = fabric->site.topology;
-	const GArray *listed = fabric->site.settings->faults;
+	const struct topology *topology = fabric->common.topology;
+	const GArray *listed = fabric->common.settings->faults;
 	struct faults *faults = g_new(struct faults, 1);
 
 	*faults = (struct faults){
@@ -113,7 +112,7 @@ struct faults *faults_new(struct fabric *fabric, GError **error)
 		.list = g_new0(struct fault, listed->len),
 		.down = g_new0(uint8_t, topology->link_count),
 		.known_down = g_new0(uint8_t, topology->link_count),
-		.blamed = g_new0(struct fault *, topology->link_count),
+		.cause = g_new0(struct fault *, topology->link_count),
 	};
 	for (uint32_t i = 0; i < listed->len; i++) {
 		const struct fault_settings *settings =
@@ -123,9 +122,9 @@ struct faults *faults_new(struct fabric *fabric, GError **error)
 		fault->settings = settings;
 		fault->node = NO_INDEX;
 		fault->links = g_array_new(false, false, sizeof(uint32_t));
-		if (settings->port_name     ? !aim_at_port(topology, fault, i, error)
-		    : settings->switch_name ? !aim_at_switch(topology, fault, i, error)
-		                            : !aim_at_link(topology, fault, i, error)) {
+		if (settings->port_name     ? !target_port(topology, fault, i, error)
+		    : settings->switch_name ? !target_switch(topology, fault, i, error)
+		                            : !target_link(topology, fault, i, error)) {
 			faults_free(faults);
 			return NULL;
 		}
@@ -146,7 +145,7 @@ void faults_free(struct faults *faults)
 	g_free(faults->list);
 	g_free(faults->down);
 	g_free(faults->known_down);
-	g_free(faults->blamed);
+	g_free(faults->cause);
 	g_free(faults);
 }
 
@@ -158,7 +157,7 @@ static time_ps next_fault_time(const struct faults *faults)
 
 static time_ps repair_time(const struct faults *faults, const struct fault *fault)
 {
-	return fault->settings->at + faults->fabric->site.settings->convergence;
+	return fault->settings->at + faults->fabric->common.settings->convergence;
 }
 
 time_ps faults_next_time(const struct faults *faults)
@@ -169,32 +168,32 @@ time_ps faults_next_time(const struct faults *faults)
 	                repair_time(faults, &faults->list[faults->repaired]));
 }
 
-static void charge(struct fault *fault, struct fault_toll *toll)
+static void attribute(struct fault *fault, struct fault_losses *losses)
 {
 	if (fault)
-		fault_toll_add(&fault->toll, toll->frames, toll->last);
-	*toll = (struct fault_toll){0};
+		fault_losses_add(&fault->losses, losses->frames, losses->last);
+	*losses = (struct fault_losses){0};
 }
 
 /* The first end is no switch's if it is a test port's. */
 #define FOR_EACH_SWITCH_END(end, topology, link) \
 	for (unsigned end = !topology_is_switch(topology, (link)->node[0]); (end) < 2; (end)++)
 
-static void settle_link(struct faults *faults, uint32_t index)
+static void collect_link_losses(struct faults *faults, uint32_t index)
 {
-	const struct topology *topology = faults->fabric->site.topology;
+	const struct topology *topology = faults->fabric->common.topology;
 	const struct topology_link *link = &topology->links[index];
 
 	FOR_EACH_SWITCH_END (end, topology, link)
-		charge(faults->blamed[index], &fabric_switch_at(faults->fabric, link->node[end])
-		                                       ->ports[link->port[end]]
-		                                       .toll);
+		attribute(faults->cause[index], &fabric_switch_at(faults->fabric, link->node[end])
+		                                         ->ports[link->port[end]]
+		                                         .losses);
 }
 
-static void settle_unroutable(struct faults *faults)
+static void collect_unroutable(struct faults *faults)
 {
-	for (uint32_t i = 0; i < topology_switch_count(faults->fabric->site.topology); i++)
-		charge(faults->last_down, &faults->fabric->switches[i]->unroutable);
+	for (uint32_t i = 0; i < topology_switch_count(faults->fabric->common.topology); i++)
+		attribute(faults->last_down, &faults->fabric->switches[i]->unroutable);
 }
 
 static void set_cause(uint8_t *causes, enum down_cause cause, bool down)
@@ -205,7 +204,7 @@ static void set_cause(uint8_t *causes, enum down_cause cause, bool down)
 static void note_state(const struct faults *faults, const struct fault *fault, uint32_t index,
                        uint8_t *causes)
 {
-	const struct topology_link *link = &faults->fabric->site.topology->links[index];
+	const struct topology_link *link = &faults->fabric->common.topology->links[index];
 	enum fault_action action = fault->settings->action;
 	enum down_cause cause = fault->node == link->node[0]   ? DOWN_FIRST_SWITCH
 	                        : fault->node == link->node[1] ? DOWN_SECOND_SWITCH
@@ -220,7 +219,7 @@ static void update_link(struct faults *faults, uint32_t index,
                         const struct fault_settings *settings)
 {
 	struct fabric *fabric = faults->fabric;
-	const struct topology *topology = fabric->site.topology;
+	const struct topology *topology = fabric->common.topology;
 	const struct topology_link *link = &topology->links[index];
 	bool between_switches = topology_is_switch(topology, link->node[0]);
 
@@ -246,15 +245,15 @@ static void apply(struct faults *faults, struct fault *fault)
 	enum fault_action action = fault->settings->action;
 
 	if (action == FAULT_DOWN) {
-		settle_unroutable(faults);
+		collect_unroutable(faults);
 		faults->last_down = fault;
 	}
 	for (uint32_t i = 0; i < fault->links->len; i++) {
 		uint32_t link = g_array_index(fault->links, uint32_t, i);
 
 		if (action == FAULT_DOWN || action == FAULT_LOSS) {
-			settle_link(faults, link);
-			faults->blamed[link] = fault;
+			collect_link_losses(faults, link);
+			faults->cause[link] = fault;
 		}
 		note_state(faults, fault, link, faults->down);
 		update_link(faults, link, fault->settings);
@@ -267,7 +266,7 @@ static void repair(struct faults *faults, struct fault *fault)
 		uint32_t link = g_array_index(fault->links, uint32_t, i);
 
 		note_state(faults, fault, link, faults->known_down);
-		fault->routes_changed += routes_set_link(faults->fabric->site.routes, link,
+		fault->routes_changed += routes_set_link(faults->fabric->common.routes, link,
 		                                         !faults->known_down[link]);
 	}
 }
@@ -282,7 +281,7 @@ void faults_apply_next(struct faults *faults)
 
 void faults_set_test_port(struct faults *faults, uint32_t host, bool up)
 {
-	uint32_t link = faults->fabric->site.topology->nodes[host].ports[0].link;
+	uint32_t link = faults->fabric->common.topology->nodes[host].ports[0].link;
 
 	set_cause(&faults->down[link], DOWN_BY_TESTER, !up);
 	update_link(faults, link, NULL);
@@ -290,9 +289,9 @@ void faults_set_test_port(struct faults *faults, uint32_t host, bool up)
 
 void faults_report(struct faults *faults, struct row_sink *rows)
 {
-	for (uint32_t link = 0; link < faults->fabric->site.topology->link_count; link++)
-		settle_link(faults, link);
-	settle_unroutable(faults);
+	for (uint32_t link = 0; link < faults->fabric->common.topology->link_count; link++)
+		collect_link_losses(faults, link);
+	collect_unroutable(faults);
 	for (uint32_t i = 0; i < faults->applied; i++) {
 		const struct fault *fault = &faults->list[i];
 		const struct fault_settings *settings = fault->settings;
@@ -301,9 +300,9 @@ void faults_report(struct faults *faults, struct row_sink *rows)
 		row.time_ns = (int64_t)(settings->at / PS_PER_NS);
 		row.target = fault->target;
 		row.action = fault_action_names[settings->action];
-		row.frames_lost = (int64_t)fault->toll.frames;
+		row.frames_lost = (int64_t)fault->losses.frames;
 		row.recovery_ns =
-			(double)(time_max(fault->toll.last, settings->at) - settings->at) /
+			(double)(time_max(fault->losses.last, settings->at) - settings->at) /
 			PS_PER_NS;
 		if (i < faults->repaired &&
 		    (settings->action == FAULT_DOWN || settings->action == FAULT_UP)) {

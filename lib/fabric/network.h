@@ -7,12 +7,16 @@
  * matter to another within the same window, and the order in which they run changes no result.
  */
 
-#include "fabric/fabric.h"
+#include "fabric/edge.h"
 #include "fabric/pool.h"
 #include "fabric/switch/state.h"
-#include "fabric/team.h"
+#include "fabric/threads.h"
 
 #define NODES_PER_GROUP 32
+
+/* The least and most room that a shard is offered at once. */
+#define LEAST_BURST 8
+#define MOST_BURST 64
 
 struct worker;
 struct node;
@@ -63,13 +67,13 @@ struct worker {
 struct faults;
 
 struct fabric {
-	struct switch_site site;
+	struct switch_common common;
 	struct host *hosts;
 	struct fabric_switch **switches;
 	struct node_slot *shard_slots, *switch_slots;
 	struct worker *workers;
 	unsigned worker_count;
-	struct team *team; /* NULL with one worker */
+	struct threads *threads; /* NULL with one worker */
 	time_ps (*run_shard)(void *context, uint32_t shard, time_ps now, time_ps until);
 	void (*prefetch_shard)(void *context, uint32_t shard, unsigned pass); /* or NULL */
 	void *context;
@@ -81,20 +85,32 @@ struct fabric {
 
 static inline struct fabric_switch *fabric_switch_at(const struct fabric *fabric, uint32_t node)
 {
-	return fabric->switches[node - fabric->site.topology->host_count];
+	return fabric->switches[node - fabric->common.topology->host_count];
 }
 
-/* clock.c */
-void fabric_run_worker(void *context, unsigned index);
-void fabric_wake_slot(struct node_slot slot, time_ps at);
+static inline void fabric_wake_slot(struct node_slot slot, time_ps at)
+{
+	time_ps *group = &slot.worker->group_wake[slot.index / NODES_PER_GROUP];
 
-/* faults.c */
-struct faults *faults_new(struct fabric *fabric, GError **error);
-void faults_free(struct faults *faults);
-time_ps faults_next_time(const struct faults *faults);
-void faults_apply_next(struct faults *faults);
-void faults_set_test_port(struct faults *faults, uint32_t host, bool up);
-void faults_report(struct faults *faults, struct row_sink *rows);
+	slot.worker->wake[slot.index] = time_min(slot.worker->wake[slot.index], at);
+	*group = time_min(*group, at);
+}
 
-/* deadlock.c: NULL, or a description that the caller frees. */
-char *deadlock_find(const struct fabric *fabric);
+static inline void wake_receiver(const struct cable *cable)
+{
+	time_ps at = cable->inbox->head->time;
+
+	*cable->wake = time_min(*cable->wake, at);
+	*cable->group_wake = time_min(*cable->group_wake, at);
+	if (cable->arriving)
+		port_set_add(cable->arriving, cable->port);
+}
+
+/* Once a window at most for a cable with an outbox. */
+static inline void notify_receiver(struct worker *worker, struct cable *cable)
+{
+	if (G_LIKELY(cable->out == cable->inbox))
+		wake_receiver(cable);
+	else
+		worker->crossing[worker->crossing_count++] = cable;
+}

@@ -51,16 +51,16 @@ void pool_refill(struct pool *pool)
 
 void pool_even_out(struct pool *a, struct pool *b)
 {
-	struct pool *rich = pool_available(a) > pool_available(b) ? a : b;
-	struct pool *poor = rich == a ? b : a;
-	size_t count = (pool_available(rich) - pool_available(poor)) / 2;
+	struct pool *fuller = pool_available(a) > pool_available(b) ? a : b;
+	struct pool *emptier = fuller == a ? b : a;
+	size_t count = (pool_available(fuller) - pool_available(emptier)) / 2;
 
 	if (count < TOLERATED_SURPLUS)
 		return;
-	pool_make_room(poor, count);
-	poor->top -= count;
-	memcpy(poor->top, rich->top, count * sizeof(*poor->top));
-	rich->top += count;
+	pool_make_room(emptier, count);
+	emptier->top -= count;
+	memcpy(emptier->top, fuller->top, count * sizeof(*emptier->top));
+	fuller->top += count;
 }
 
 static bool allocate(void *context, struct frame *frame)

@@ -24,7 +24,7 @@ struct frame_hooks {
 };
 
 /*
- * A switch on its own, which learns addresses and answers for settings->gateways. Frames leave as
+ * A standalone switch, which learns addresses and answers for settings->gateways. Frames leave as
  * soon as the line allows: the link delay only sizes the headroom. The settings must outlive it.
  */
 struct fabric_switch *switch_new(const struct fabric_settings *settings,

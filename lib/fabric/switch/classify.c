@@ -15,13 +15,12 @@ G_GNUC_NO_INLINE uint32_t drop_arrival(struct fabric_switch *sw, uint32_t port, 
 
 static uint32_t host_at(const struct fabric_switch *sw, uint32_t port)
 {
-	return sw->site->topology->nodes[sw->node].ports[port].peer;
+	return sw->common->topology->nodes[sw->node].ports[port].peer;
 }
 
-static const struct directory_entry *find_ip(const struct fabric_switch *sw,
-                                             const struct ip_addr *ip)
+static const struct address_entry *find_ip(const struct fabric_switch *sw, const struct ip_addr *ip)
 {
-	return directory_find(sw->site->directory, directory_ip_key(ip));
+	return address_table_find(sw->common->addresses, address_ip_key(ip));
 }
 
 static uint32_t answer_for_gateway(struct fabric_switch *sw, uint32_t port, struct frame *frame,
@@ -45,7 +44,7 @@ static uint32_t find_neighbour(struct fabric_switch *sw, uint32_t port, struct f
 {
 	uint32_t owner = find_ip(sw, &request->target_ip)->host;
 
-	if (owner == DIRECTORY_GATEWAY)
+	if (owner == ADDRESS_GATEWAY)
 		return answer_for_gateway(sw, port, frame, request);
 	if (ip_is_zero(&request->sender_ip) || ip_equal(&request->sender_ip, &request->target_ip)) {
 		frame->flags |= FRAME_FLOOD;
@@ -53,14 +52,14 @@ static uint32_t find_neighbour(struct fabric_switch *sw, uint32_t port, struct f
 	}
 	if (owner != NO_INDEX)
 		return owner;
-	if (!sw->site->directory->learns)
+	if (!sw->common->addresses->learns)
 		return drop_arrival(sw, port, frame, DROP_NO_ROUTE);
 	frame->flags |= FRAME_FLOOD | FRAME_FLOOD_BACK;
 	return NO_HOST;
 }
 
 static uint32_t route(struct fabric_switch *sw, uint32_t port, struct frame *frame,
-                      const struct packet *packet, const struct directory_entry *owner)
+                      const struct packet *packet, const struct address_entry *owner)
 {
 	if (!switch_make_writable(sw, frame))
 		return drop_arrival(sw, port, frame, DROP_NO_MBUF);
@@ -80,14 +79,14 @@ G_GNUC_NO_INLINE uint32_t route_or_flood(struct fabric_switch *sw, uint32_t port
 
 	if (packet->l4 && !(frame->data[0] & 1)) {
 		struct ip_addr destination = packet_destination(frame, packet);
-		const struct directory_entry *owner = find_ip(sw, &destination);
+		const struct address_entry *owner = find_ip(sw, &destination);
 
-		if (owner->host < DIRECTORY_GATEWAY)
+		if (owner->host < ADDRESS_GATEWAY)
 			return route(sw, port, frame, packet, owner);
 	}
 	if (!memcmp(frame->data, &fabric_mac, sizeof(fabric_mac)) ||
 	    !memcmp(frame->data, link_local, sizeof(link_local)) ||
-	    sw->site->topology->host_count == 1)
+	    sw->common->topology->host_count == 1)
 		return drop_arrival(sw, port, frame, DROP_NO_ROUTE);
 	frame->flags |= FRAME_FLOOD;
 	return NO_HOST;
@@ -96,7 +95,7 @@ G_GNUC_NO_INLINE uint32_t route_or_flood(struct fabric_switch *sw, uint32_t port
 G_GNUC_NO_INLINE uint32_t classify_other(struct fabric_switch *sw, uint32_t port,
                                          struct frame *frame, const struct packet *packet)
 {
-	struct directory *directory = sw->site->directory;
+	struct address_table *table = sw->common->addresses;
 	struct neighbour_message message;
 
 	if (packet->ether_type == ETHER_MAC_CONTROL) {
@@ -109,9 +108,9 @@ G_GNUC_NO_INLINE uint32_t classify_other(struct fabric_switch *sw, uint32_t port
 		return find_destination(sw, port, frame, packet);
 	frame->flags = FRAME_NEIGHBOUR;
 	frame->priority = NEIGHBOUR_PRIORITY;
-	if (directory->learns && !ip_is_zero(&message.sender_ip))
-		directory_add_ip(directory, &message.sender_ip, &message.sender_mac, message.vlan,
-		                 host_at(sw, port));
+	if (table->learns && !ip_is_zero(&message.sender_ip))
+		address_table_add_ip(table, &message.sender_ip, &message.sender_mac, message.vlan,
+		                     host_at(sw, port));
 	if (message.is_reply)
 		return find_destination(sw, port, frame, packet);
 	return find_neighbour(sw, port, frame, &message);
@@ -124,5 +123,5 @@ G_GNUC_NO_INLINE void learn_source(struct fabric_switch *sw, uint32_t port,
 
 	memcpy(&source, frame->data + sizeof(source), sizeof(source));
 	if (!(source.bytes[0] & 1) && !mac_equal(&source, &fabric_mac))
-		directory_add_mac(sw->site->directory, &source, host_at(sw, port));
+		address_table_add_mac(sw->common->addresses, &source, host_at(sw, port));
 }

@@ -27,7 +27,8 @@ void learn_source(struct fabric_switch *sw, uint32_t port, const struct frame *f
 static inline uint32_t find_destination(struct fabric_switch *sw, uint32_t port,
                                         struct frame *frame, const struct packet *packet)
 {
-	uint32_t host = directory_find(sw->site->directory, directory_mac_key(frame->data))->host;
+	uint32_t host =
+		address_table_find(sw->common->addresses, address_mac_key(frame->data))->host;
 
 	return host != NO_INDEX ? host : route_or_flood(sw, port, frame, packet);
 }
@@ -56,7 +57,7 @@ static inline uint32_t classify(struct fabric_switch *sw, uint32_t port, struct 
 	frame->flags = 0;
 	frame->priority = sw->settings->dscp_to_priority[packet.traffic_class >> 2];
 	frame->hash = sw->among_others ? hash_of(frame, &packet) : 0;
-	if (G_UNLIKELY(sw->site->directory->learns))
+	if (G_UNLIKELY(sw->common->addresses->learns))
 		learn_source(sw, port, frame);
 	if (G_UNLIKELY(packet.protocol != PROTOCOL_UDP))
 		return classify_other(sw, port, frame, &packet);

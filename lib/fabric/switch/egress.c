@@ -6,7 +6,7 @@
 
 time_ps egress_next_start(const struct switch_port *port)
 {
-	time_ps ready = port->pause.owed ? 0 : TIME_NEVER;
+	time_ps ready = port->pause.pending ? 0 : TIME_NEVER;
 
 	FOR_EACH_PRIORITY (priority, port->backlog & ~port->pause.paused)
 		ready = time_min(ready, port->queues[priority].frames.head->time);

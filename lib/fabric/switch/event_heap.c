@@ -30,7 +30,7 @@ static void put(struct event_heap *heap, uint32_t place, struct event event)
 }
 
 /* Fill the hole at `place` with the event, which may belong above or below it. */
-static void settle(struct event_heap *heap, uint32_t place, struct event event)
+static void sift(struct event_heap *heap, uint32_t place, struct event event)
 {
 	for (; place && before(event, heap->events[(place - 1) / 2]); place = (place - 1) / 2)
 		put(heap, place, heap->events[(place - 1) / 2]);
@@ -49,11 +49,10 @@ void event_heap_set(struct event_heap *heap, uint32_t source, time_ps time)
 	uint32_t place = heap->places[source];
 
 	if (time != TIME_NEVER) {
-		settle(heap, place == NO_INDEX ? heap->count++ : place,
-		       (struct event){time, source});
+		sift(heap, place == NO_INDEX ? heap->count++ : place, (struct event){time, source});
 	} else if (place != NO_INDEX) {
 		heap->places[source] = NO_INDEX;
 		if (place < --heap->count)
-			settle(heap, place, heap->events[heap->count]);
+			sift(heap, place, heap->events[heap->count]);
 	}
 }

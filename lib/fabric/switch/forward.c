@@ -8,7 +8,8 @@
 #define IPV4_FLOW_BYTES 48
 #define IPV6_FLOW_BYTES 64
 
-G_GNUC_NO_INLINE static bool spend_hop(struct fabric_switch *sw, uint32_t port, struct frame *frame)
+G_GNUC_NO_INLINE static bool decrement_ttl(struct fabric_switch *sw, uint32_t port,
+                                           struct frame *frame)
 {
 	struct packet packet;
 
@@ -46,7 +47,7 @@ G_GNUC_NO_INLINE static unsigned balance(struct fabric_switch *sw, struct switch
 static inline uint16_t next_hop(struct fabric_switch *sw, struct switch_port *port,
                                 const struct frame *frame, uint32_t host)
 {
-	const struct routes *routes = sw->site->routes;
+	const struct routes *routes = sw->common->routes;
 	struct host_place at = routes->hosts[host];
 
 	if (at.switch_index == sw->index)
@@ -76,7 +77,7 @@ G_GNUC_NO_INLINE static bool lost_on_link(struct fabric_switch *sw, struct switc
 	if (!loss || frame->flags & (FRAME_PAUSE | FRAME_NEIGHBOUR) ||
 	    random_unit(&ingress->ingress_random) >= loss)
 		return false;
-	fault_toll_add(&port->toll, 1, frame->time);
+	fault_losses_add(&port->losses, 1, frame->time);
 	drop_arrival(sw, at, frame, DROP_LOSS);
 	return true;
 }
@@ -101,13 +102,13 @@ static inline uint16_t choose_egress(struct fabric_switch *sw, uint32_t index, s
 	struct switch_port *port = &sw->ports[index];
 
 	frame->hash = host << 16 | (uint16_t)frame->hash;
-	if (G_UNLIKELY(frame->flags & FRAME_ROUTED) && !spend_hop(sw, index, frame))
+	if (G_UNLIKELY(frame->flags & FRAME_ROUTED) && !decrement_ttl(sw, index, frame))
 		return NO_PORT;
 
 	uint16_t egress = next_hop(sw, port, frame, host);
 
 	if (G_UNLIKELY(egress == NO_PORT)) {
-		fault_toll_add(&sw->unroutable, 1, frame->time);
+		fault_losses_add(&sw->unroutable, 1, frame->time);
 		drop_arrival(sw, index, frame, DROP_NO_ROUTE);
 		return NO_PORT;
 	}
@@ -219,7 +220,7 @@ __attribute__((flatten)) void switch_forward(struct fabric_switch *sw, uint32_t 
 {
 	struct switch_port *port = &sw->ports[index];
 	struct frame *frame = port->in.head, *tail = port->in.tail;
-	bool flows_keep_their_way = !port->impaired && !sw->any_impaired && !port->flows;
+	bool paths_are_fixed = !port->impaired && !sw->any_impaired && !port->flows;
 	/* Routing changes a whole run alike, if its bytes are compared and can change in place. */
 	uint8_t run_flags =
 		FRAME_LOSSLESS | (port->faces_host && !sw->hooks.make_writable ? FRAME_ROUTED : 0);
@@ -239,7 +240,7 @@ __attribute__((flatten)) void switch_forward(struct fabric_switch *sw, uint32_t 
 				pauses++;
 				continue;
 			}
-		} else if (flows_keep_their_way) {
+		} else if (paths_are_fixed) {
 			frame = forward_run(port, first, as_sent, compared, until);
 		}
 		bytes[first->flags & FRAME_LOSSLESS] +=

@@ -13,9 +13,9 @@ static void idle_until(struct switch_port *port, time_ps now)
 	port->line_free = time_max(port->line_free, now);
 }
 
-static void owe(struct switch_port *port, unsigned priorities, time_ps now)
+static void request_frame(struct switch_port *port, unsigned priorities, time_ps now)
 {
-	port->pause.owed |= priorities;
+	port->pause.pending |= priorities;
 	idle_until(port, now);
 }
 
@@ -25,21 +25,21 @@ void pfc_start_pausing(struct switch_port *port, unsigned priority, time_ps now)
 		return;
 	port->pause.pausing |= 1U << priority;
 	port->pause.pausing_since[priority] = now;
-	owe(port, 1U << priority, now);
+	request_frame(port, 1U << priority, now);
 }
 
 void pfc_stop_pausing(struct switch_port *port, unsigned priority, time_ps now)
 {
 	port->pause.pausing &= ~(1U << priority);
-	owe(port, 1U << priority, now);
+	request_frame(port, 1U << priority, now);
 }
 
-/* One frame tells all that is owed, and renews every pause in force. */
+/* One frame tells all that is pending, and renews every pause in force. */
 void pfc_send(struct fabric_switch *sw, uint32_t index, time_ps now)
 {
 	struct switch_port *port = &sw->ports[index];
 	struct pause_state *state = &port->pause;
-	struct pause pause = {.priorities = state->owed | state->pausing};
+	struct pause pause = {.priorities = state->pending | state->pausing};
 	struct frame frame = {0};
 
 	if (!port->down) {
@@ -55,7 +55,7 @@ void pfc_send(struct fabric_switch *sw, uint32_t index, time_ps now)
 		port_set_add(&sw->sent, index);
 		port->pause_frames_tx++;
 	}
-	state->owed = 0;
+	state->pending = 0;
 	state->refresh_at =
 		state->pausing ? now + quanta_time(port, PAUSE_MAX_QUANTA / 2) : TIME_NEVER;
 	state->timer = time_min(state->timer, state->refresh_at);
@@ -143,11 +143,11 @@ static time_ps next_deadline(const struct fabric_switch *sw, const struct pause_
 uint8_t pfc_run_timers(const struct fabric_switch *sw, struct switch_port *port, time_ps now)
 {
 	struct pause_state *state = &port->pause;
-	uint8_t condemned = 0;
+	uint8_t new_storms = 0;
 
 	if (state->refresh_at <= now) {
 		state->refresh_at = TIME_NEVER;
-		owe(port, state->pausing, now);
+		request_frame(port, state->pausing, now);
 	}
 	FOR_EACH_PRIORITY (priority, state->storm)
 		if (state->paused_until[priority] <= now)
@@ -158,11 +158,11 @@ uint8_t pfc_run_timers(const struct fabric_switch *sw, struct switch_port *port,
 		} else if (storm_start(sw, state, priority) <= now) {
 			unpause(port, priority, now);
 			state->paused_until[priority] = now + sw->settings->pfc.watchdog_restore;
-			condemned |= 1U << priority;
+			new_storms |= 1U << priority;
 			port->watchdog_storms++;
 		}
 	}
-	state->storm |= condemned;
+	state->storm |= new_storms;
 	state->timer = next_deadline(sw, state);
-	return condemned;
+	return new_storms;
 }

@@ -78,18 +78,18 @@ void switch_drop(struct fabric_switch *sw, uint32_t port, const struct frame *fr
 	count->frames++;
 	sw->ports[port].drops[reason]++;
 	if (reason == DROP_LINK_DOWN)
-		fault_toll_add(&sw->ports[port].toll, 1, frame->time);
+		fault_losses_add(&sw->ports[port].losses, 1, frame->time);
 	switch_release(sw, frame);
 }
 
 static const struct topology_node *own_node(const struct fabric_switch *sw)
 {
-	return &sw->site->topology->nodes[sw->node];
+	return &sw->common->topology->nodes[sw->node];
 }
 
 static const char *peer_name(const struct fabric_switch *sw, uint32_t port)
 {
-	return sw->site->topology->nodes[own_node(sw)->ports[port].peer].name;
+	return sw->common->topology->nodes[own_node(sw)->ports[port].peer].name;
 }
 
 static void report_drop(const struct fabric_switch *sw, const struct drop_count *count,

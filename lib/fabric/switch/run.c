@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * A window is run in one of two ways, with the same result. If no buffer threshold can be crossed
- * and no pause is about, ports do not affect one another, and each egress is served alone.
+ * and no pause is about, ports do not affect one another, and each egress is served by itself.
  * Otherwise all events take place in time order: arrivals first, then by port.
  */
 
@@ -25,13 +25,13 @@ static void update_sets(struct fabric_switch *sw, uint32_t index)
 {
 	struct switch_port *port = &sw->ports[index];
 	struct pause_state *pause = &port->pause;
-	bool alert = pause->pausing | pause->owed | pause->paused | pause->storm;
+	bool in_pfc = pause->pausing | pause->pending | pause->paused | pause->storm;
 
-	sw->alerts += (uint32_t)alert - pause->alert;
-	pause->alert = alert;
-	if (!alert)
+	sw->ports_in_pfc += (uint32_t)in_pfc - pause->in_pfc;
+	pause->in_pfc = in_pfc;
+	if (!in_pfc)
 		pause->timer = TIME_NEVER;
-	if (alert || port->backlog)
+	if (in_pfc || port->backlog)
 		port_set_add(&sw->active, index);
 	else
 		port_set_remove(&sw->active, index);
@@ -77,7 +77,7 @@ static inline const struct frame *enqueue(struct fabric_switch *sw, uint32_t ing
 static void release(struct fabric_switch *sw, const struct frame *frame, time_ps now, time_ps until)
 {
 	buffer_release(sw, frame, now);
-	if (sw->ports[frame->port].pause.owed)
+	if (sw->ports[frame->port].pause.pending)
 		reschedule(sw, frame->port, until);
 }
 
@@ -116,7 +116,7 @@ static void admit(struct fabric_switch *sw, uint32_t ingress, const struct frame
 		if (!queue->arrived++)
 			reschedule(sw, frame->port, until);
 	}
-	if (sw->ports[ingress].pause.owed)
+	if (sw->ports[ingress].pause.pending)
 		reschedule(sw, ingress, until);
 }
 
@@ -124,7 +124,7 @@ static void admit(struct fabric_switch *sw, uint32_t ingress, const struct frame
 static void flood(struct fabric_switch *sw, uint32_t ingress, const struct frame *frame,
                   time_ps until)
 {
-	const struct topology *topology = sw->site->topology;
+	const struct topology *topology = sw->common->topology;
 	uint32_t source = topology->nodes[sw->node].ports[ingress].peer;
 
 	for (uint32_t host = 0; host < topology->host_count; host++) {
@@ -169,7 +169,7 @@ static void run_egress(struct fabric_switch *sw, uint32_t index, time_ps now, ti
 	if (port->pause.timer <= now) {
 		FOR_EACH_PRIORITY (priority, pfc_run_timers(sw, port, now) & port->backlog)
 			discard_queue(sw, index, priority, DROP_WATCHDOG, now, until);
-	} else if (port->pause.owed) {
+	} else if (port->pause.pending) {
 		pfc_send(sw, index, now);
 	} else {
 		struct frame frame = egress_send_one(sw, index, now);
@@ -229,15 +229,15 @@ static void prefetch_arrivals(const struct fabric_switch *sw)
 	}
 	FOR_EACH_PORT (index, &sw->arriving) {
 		const struct switch_port *port = &sw->ports[index];
-		const struct directory *directory = sw->site->directory;
+		const struct address_table *table = sw->common->addresses;
 
 		/* The ends of a window's frames usually show all its destinations. */
 		if (!port->faces_host || frame_queue_is_empty(&port->in))
 			continue;
-		prefetch(&directory->entries[directory_first_slot(
-			directory, directory_mac_key(port->in.head->data))]);
-		prefetch(&directory->entries[directory_first_slot(
-			directory, directory_mac_key(port->in.tail[-1].data))]);
+		prefetch(&table->entries[address_table_first_slot(
+			table, address_mac_key(port->in.head->data))]);
+		prefetch(&table->entries[address_table_first_slot(
+			table, address_mac_key(port->in.tail[-1].data))]);
 	}
 }
 
@@ -273,7 +273,7 @@ static void prefetch_departures(const struct fabric_switch *sw)
 			prefetch(sw->ports[index].out->tail + i);
 }
 
-static time_ps run_ports_apart(struct fabric_switch *sw, time_ps until)
+static time_ps run_by_port(struct fabric_switch *sw, time_ps until)
 {
 	time_ps next = TIME_NEVER;
 	uint32_t index;
@@ -316,8 +316,8 @@ time_ps switch_run(struct fabric_switch *sw, time_ps until)
 	FOR_EACH_PORT (index, &sw->arriving)
 		switch_forward(sw, index, until, &demand);
 
-	bool apart = !sw->alerts && !demand.special && buffer_is_ample(sw, &demand);
-	time_ps next = apart ? run_ports_apart(sw, until) : run_in_order(sw, until);
+	bool by_port = !sw->ports_in_pfc && !demand.special && buffer_is_ample(sw, &demand);
+	time_ps next = by_port ? run_by_port(sw, until) : run_in_order(sw, until);
 
 	FOR_EACH_PORT (index, &sw->arriving) {
 		if (frame_queue_is_empty(&sw->ports[index].in))

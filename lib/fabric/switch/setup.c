@@ -11,39 +11,39 @@
 /* Keeps the switches' random streams apart from those of the NICs. */
 #define RANDOM_STREAMS (UINT64_C(0xfab) << 48)
 
-bool switch_site_init(struct switch_site *site, const struct fabric_settings *settings,
-                      const struct fabric_host_port *hosts, uint32_t host_count,
-                      uint32_t max_frame_bytes, uint64_t seed, GError **error)
+bool switch_common_init(struct switch_common *common, const struct fabric_settings *settings,
+                        const struct fabric_host_port *hosts, uint32_t host_count,
+                        uint32_t max_frame_bytes, uint64_t seed, GError **error)
 {
-	*site = (struct switch_site){
+	*common = (struct switch_common){
 		.settings = settings,
 		.topology = topology_new(settings, hosts, host_count, error),
 		.hosts = hosts,
 		.max_frame_bytes = max_frame_bytes,
 		.seed = seed,
 	};
-	if (!site->topology)
+	if (!common->topology)
 		return false;
-	site->routes = routes_new(site->topology, settings->hash, seed);
+	common->routes = routes_new(common->topology, settings->hash, seed);
 	for (uint32_t i = 0; i < host_count; i++)
-		site->any_host_has_pfc |= hosts[i].pfc;
+		common->any_host_has_pfc |= hosts[i].pfc;
 	return true;
 }
 
-void switch_site_set_directory(struct switch_site *site, struct directory *directory)
+void switch_common_set_addresses(struct switch_common *common, struct address_table *table)
 {
-	const GArray *gateways = site->settings->gateways;
+	const GArray *gateways = common->settings->gateways;
 
-	site->directory = directory;
+	common->addresses = table;
 	for (unsigned i = 0; i < gateways->len; i++)
-		directory_add_gateway(directory, &g_array_index(gateways, struct ip_addr, i));
+		address_table_add_gateway(table, &g_array_index(gateways, struct ip_addr, i));
 }
 
-void switch_site_clear(struct switch_site *site)
+void switch_common_clear(struct switch_common *common)
 {
-	directory_free(site->directory);
-	routes_free(site->routes);
-	topology_free(site->topology);
+	address_table_free(common->addresses);
+	routes_free(common->routes);
+	topology_free(common->topology);
 }
 
 static uint64_t written_or(uint64_t setting, uint64_t otherwise)
@@ -80,24 +80,24 @@ static void set_ecn(struct switch_port *port, const struct ecn_settings *ecn)
 
 static void init_port(struct fabric_switch *sw, uint32_t index)
 {
-	const struct switch_site *site = sw->site;
+	const struct switch_common *common = sw->common;
 	const struct fabric_settings *settings = sw->settings;
-	const struct topology_port *cable = &site->topology->nodes[sw->node].ports[index];
-	const struct topology_link *link = &site->topology->links[cable->link];
+	const struct topology_port *cable = &common->topology->nodes[sw->node].ports[index];
+	const struct topology_link *link = &common->topology->links[cable->link];
 	struct switch_port *port = &sw->ports[index];
 	uint64_t stream = RANDOM_STREAMS | (uint64_t)sw->index << 20 | index << 1;
 
-	port->faces_host = !topology_is_switch(site->topology, cable->peer);
-	if (port->faces_host ? site->hosts[cable->peer].pfc : site->any_host_has_pfc)
+	port->faces_host = !topology_is_switch(common->topology, cable->peer);
+	if (port->faces_host ? common->hosts[cable->peer].pfc : common->any_host_has_pfc)
 		port->lossless = settings->pfc.priorities;
 	if (sw->among_others && settings->balance != BALANCE_ECMP)
 		port->flows = g_new0(struct flow_slot, FLOW_SLOTS);
 	port->out = &port->own_out;
 	port->pause.timer = port->pause.refresh_at = TIME_NEVER;
-	port->headroom_bytes =
-		written_or(settings->pfc.headroom_bytes, headroom_for(link, site->max_frame_bytes));
-	port->ingress_random = random_stream(site->seed, stream);
-	port->egress_random = random_stream(site->seed, stream + 1);
+	port->headroom_bytes = written_or(settings->pfc.headroom_bytes,
+	                                  headroom_for(link, common->max_frame_bytes));
+	port->ingress_random = random_stream(common->seed, stream);
+	port->egress_random = random_stream(common->seed, stream + 1);
 	switch_set_speed(sw, index, link->speed_bps);
 	switch_set_loss(sw, index, 0);
 	set_ecn(port, &settings->ecn);
@@ -110,11 +110,11 @@ static struct port_set port_set_new(uint32_t port_count)
 	return (struct port_set){g_new0(uint64_t, words), words};
 }
 
-struct fabric_switch *switch_new_at(const struct switch_site *site, uint32_t node,
+struct fabric_switch *switch_new_at(const struct switch_common *common, uint32_t node,
                                     const struct frame_hooks *hooks)
 {
-	const struct fabric_settings *settings = site->settings;
-	uint32_t count = site->topology->nodes[node].port_count;
+	const struct fabric_settings *settings = common->settings;
+	uint32_t count = common->topology->nodes[node].port_count;
 	struct fabric_switch *sw = g_new(struct fabric_switch, 1);
 	double fastest = 0;
 
@@ -125,13 +125,13 @@ struct fabric_switch *switch_new_at(const struct switch_site *site, uint32_t nod
 		.sent = port_set_new(count),
 		.port_count = count,
 		.node = node,
-		.index = node - site->topology->host_count,
-		.among_others = topology_switch_count(site->topology) > 1,
+		.index = node - common->topology->host_count,
+		.among_others = topology_switch_count(common->topology) > 1,
 		.xon_offset_bytes =
 			written_or(settings->pfc.xon_offset_bytes,
-	                           2 * (uint64_t)frame_counted_bytes(site->max_frame_bytes)),
+	                           2 * (uint64_t)frame_counted_bytes(common->max_frame_bytes)),
 		.settings = settings,
-		.site = site,
+		.common = common,
 		.hooks = *hooks,
 	};
 	event_heap_init(&sw->events, 2 * count);
@@ -179,12 +179,12 @@ void switch_free(struct fabric_switch *sw)
 			release_all(sw, &port->queues[priority].frames);
 		g_free(port->flows);
 	}
-	if (sw->own_site)
-		switch_site_clear(sw->own_site);
+	if (sw->own_common)
+		switch_common_clear(sw->own_common);
 	if (sw->drops)
 		g_hash_table_destroy(sw->drops);
 	event_heap_clear(&sw->events);
-	g_free(sw->own_site);
+	g_free(sw->own_common);
 	g_free(sw->arriving.words);
 	g_free(sw->active.words);
 	g_free(sw->sent.words);

@@ -14,7 +14,7 @@
 #include "base/compiler.h"
 #include "fabric/routes.h"
 #include "fabric/switch.h"
-#include "fabric/switch/directory.h"
+#include "fabric/switch/address_table.h"
 #include "fabric/switch/event_heap.h"
 #include "fabric/switch/frame_queue.h"
 #include "fabric/switch/port_set.h"
@@ -54,10 +54,10 @@ struct flow_slot {
 /* PFC, in both directions. Each mask has a bit for each priority. */
 struct pause_state {
 	uint8_t pausing; /* the peer is told to stop */
-	uint8_t owed;    /* a frame must tell it of a change, or refresh the pause */
+	uint8_t pending; /* a frame must tell it of a change, or refresh the pause */
 	uint8_t paused;  /* the peer has stopped this port */
 	uint8_t storm;   /* the watchdog is discarding */
-	bool alert;      /* any of them is set */
+	bool in_pfc;     /* any of them is set */
 	time_ps timer;   /* no later than the first deadline below */
 	time_ps refresh_at;
 	time_ps any_paused_since;
@@ -68,7 +68,7 @@ struct pause_state {
 };
 
 /* Frames lost to a fault, which the fabric takes and resets. */
-struct fault_toll {
+struct fault_losses {
 	uint64_t frames;
 	time_ps last;
 };
@@ -103,18 +103,18 @@ struct switch_port {
 	uint64_t kmax_bytes, headroom_bytes;
 	struct random ingress_random, egress_random;
 	struct frame_queue own_out; /* where `out` points unless the fabric has a better place */
-	struct fault_toll toll;
+	struct fault_losses losses;
 	uint64_t ecn_marks, pause_frames_tx, pause_frames_rx, watchdog_storms, peak_headroom_bytes;
 	time_ps paused;
 	uint64_t drops[DROP_REASON_COUNT];
 };
 
 /* What the switches of one fabric have in common. */
-struct switch_site {
+struct switch_common {
 	const struct fabric_settings *settings;
 	struct topology *topology;
 	struct routes *routes;
-	struct directory *directory;
+	struct address_table *addresses;
 	const struct fabric_host_port *hosts; /* only while switches are being made */
 	bool any_host_has_pfc;
 	uint32_t max_frame_bytes;
@@ -124,9 +124,9 @@ struct switch_site {
 struct fabric_switch {
 	struct switch_port *ports;
 	struct port_set arriving; /* `in` is not empty */
-	struct port_set active;   /* has a backlog, or is on alert */
+	struct port_set active;   /* has a backlog, or is in PFC */
 	struct port_set sent;     /* has added to `out`; the fabric clears it */
-	uint32_t alerts;          /* ports on alert */
+	uint32_t ports_in_pfc;    /* ports whose pause state is active */
 	uint32_t port_count;
 	uint32_t node, index; /* in the topology, and among its switches */
 	bool among_others;    /* the fabric has more switches, and so perhaps a choice of paths */
@@ -135,12 +135,12 @@ struct fabric_switch {
 	uint64_t used[2]; /* of the shared buffer, by lossy and by lossless frames */
 	time_ps now;      /* the end of the last run */
 	const struct fabric_settings *settings;
-	const struct switch_site *site;
+	const struct switch_common *common;
 	struct frame_hooks hooks;
 	struct event_heap events;
-	struct fault_toll unroutable;
+	struct fault_losses unroutable;
 	GHashTable *drops;
-	struct switch_site *own_site; /* of a switch on its own */
+	struct switch_common *own_common; /* of a standalone switch */
 };
 
 /* What the due frames of a window would ask of the buffer if none left. */
@@ -151,12 +151,12 @@ struct demand {
 };
 
 /* setup.c */
-bool switch_site_init(struct switch_site *site, const struct fabric_settings *settings,
-                      const struct fabric_host_port *hosts, uint32_t host_count,
-                      uint32_t max_frame_bytes, uint64_t seed, GError **error);
-void switch_site_set_directory(struct switch_site *site, struct directory *directory);
-void switch_site_clear(struct switch_site *site);
-struct fabric_switch *switch_new_at(const struct switch_site *site, uint32_t node,
+bool switch_common_init(struct switch_common *common, const struct fabric_settings *settings,
+                        const struct fabric_host_port *hosts, uint32_t host_count,
+                        uint32_t max_frame_bytes, uint64_t seed, GError **error);
+void switch_common_set_addresses(struct switch_common *common, struct address_table *table);
+void switch_common_clear(struct switch_common *common);
+struct fabric_switch *switch_new_at(const struct switch_common *common, uint32_t node,
                                     const struct frame_hooks *hooks);
 void switch_set_speed(struct fabric_switch *sw, uint32_t port, double speed_bps);
 void switch_set_loss(struct fabric_switch *sw, uint32_t index, double loss);
@@ -174,7 +174,7 @@ time_ps egress_next_start(const struct switch_port *port);
 /* Start the frame that is due at `now`, and return a copy of its view as it was queued. */
 struct frame egress_send_one(struct fabric_switch *sw, uint32_t index, time_ps now);
 
-/* Start every frame that is due before `until`. No port may be on alert. */
+/* Start every frame that is due before `until`. No port may be in PFC. */
 time_ps egress_send_until(struct fabric_switch *sw, uint32_t index, time_ps until);
 
 /* pfc.c */
@@ -184,7 +184,7 @@ void pfc_stop_pausing(struct switch_port *port, unsigned priority, time_ps now);
 void pfc_send(struct fabric_switch *sw, uint32_t index, time_ps now);
 void pfc_forget_pauses(struct switch_port *port, time_ps now);
 
-/* Returns the queues that the watchdog has just condemned. */
+/* Returns the queues in which the watchdog has just found a storm. */
 uint8_t pfc_run_timers(const struct fabric_switch *sw, struct switch_port *port, time_ps now);
 
 /* run.c: between runs. The switch must be run again from `now`. */
@@ -210,10 +210,10 @@ static inline bool frames_go_alike(const struct frame *a, const struct frame *b)
 	       a->length == b->length;
 }
 
-static inline void fault_toll_add(struct fault_toll *toll, uint64_t frames, time_ps last)
+static inline void fault_losses_add(struct fault_losses *losses, uint64_t frames, time_ps last)
 {
-	toll->frames += frames;
-	toll->last = time_max(toll->last, last);
+	losses->frames += frames;
+	losses->last = time_max(losses->last, last);
 }
 
 /* Put a frame on the line at `start`, and return its place in port->out. */

@@ -3,13 +3,13 @@
 
 #include "fabric/switch/state.h"
 
-static const char *needs_fabric(const struct switch_site *site)
+static const char *needs_fabric(const struct switch_common *common)
 {
-	if (topology_switch_count(site->topology) > 1)
+	if (topology_switch_count(common->topology) > 1)
 		return "topology";
-	if (site->settings->balance != BALANCE_ECMP)
+	if (common->settings->balance != BALANCE_ECMP)
 		return "balance";
-	return site->settings->faults->len ? "faults" : NULL;
+	return common->settings->faults->len ? "faults" : NULL;
 }
 
 struct fabric_switch *switch_new(const struct fabric_settings *settings,
@@ -17,21 +17,21 @@ struct fabric_switch *switch_new(const struct fabric_settings *settings,
                                  uint32_t max_frame_bytes, const struct frame_hooks *hooks,
                                  uint64_t seed, GError **error)
 {
-	g_autofree struct switch_site *site = g_new(struct switch_site, 1);
+	g_autofree struct switch_common *common = g_new(struct switch_common, 1);
 
-	if (!switch_site_init(site, settings, ports, port_count, max_frame_bytes, seed, error))
+	if (!switch_common_init(common, settings, ports, port_count, max_frame_bytes, seed, error))
 		return NULL;
-	if (needs_fabric(site)) {
+	if (needs_fabric(common)) {
 		input_error(error, "fabric.%s: applies only in virtual time, not to a lone switch",
-		            needs_fabric(site));
-		switch_site_clear(site);
+		            needs_fabric(common));
+		switch_common_clear(common);
 		return NULL;
 	}
-	switch_site_set_directory(site, directory_new(true));
+	switch_common_set_addresses(common, address_table_new(true));
 
-	struct fabric_switch *sw = switch_new_at(site, port_count, hooks);
+	struct fabric_switch *sw = switch_new_at(common, port_count, hooks);
 
-	sw->own_site = g_steal_pointer(&site);
+	sw->own_common = g_steal_pointer(&common);
 	return sw;
 }
 
