@@ -1,6 +1,7 @@
 sources += files(
   'codec/builder.c',
   'codec/from_json.c',
+  'codec/message.c',
   'codec/reflect.c',
   'codec/rules.c',
   'codec/to_json.c',
@@ -23,6 +24,7 @@ sources += files(
   'server/api.c',
   'server/appliance.c',
   'server/collective_metrics.c',
+  'server/config.c',
   'server/control.c',
   'server/flows.c',
   'server/generate.c',
@@ -30,10 +32,14 @@ sources += files(
   'server/http.c',
   'server/listen.c',
   'server/metrics.c',
+  'server/name_index.c',
+  'server/port_metrics.c',
   'server/rates.c',
+  'server/raw_flow_metrics.c',
+  'server/refusal.c',
   'server/request.c',
+  'server/roce_metrics.c',
   'server/states.c',
-  'server/stock_metrics.c',
 )
 
 subdir('proto')

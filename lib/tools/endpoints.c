@@ -84,7 +84,7 @@ static void add_rank(json_t *config, json_t *bindings, uint32_t rank,
 	};
 	g_autofree char *name = g_strdup_printf("rank%u", rank);
 	g_autofree char *port = g_strdup_printf("port%u", rank % options->ports + 1);
-	json_t *device = build_device(name, port, rank, &addressing);
+	json_t *device = otg_into_json(build_device(name, port, rank, &addressing));
 
 	json_object_set_new(device, "rocev2",
 	                    json_pack("{s:[{s:s+, s:i}]}",
@@ -94,12 +94,13 @@ static void add_rank(json_t *config, json_t *bindings, uint32_t rank,
 	json_array_append_new(list_in(config, "devices"), device);
 	json_array_append_new(list_in(bindings, "rank_bindings"),
 	                      json_pack("{s:i, s:o, s:[o]}", "rank_id", (int)rank,
-	                                "infrastructure_ref", build_ref(HOST, rank, "xpu", 0),
-	                                "nic_refs", build_ref(HOST, rank, "nic", 0)));
+	                                "infrastructure_ref",
+	                                otg_into_json(build_ref(HOST, rank, "xpu", 0)), "nic_refs",
+	                                otg_into_json(build_ref(HOST, rank, "nic", 0))));
 	json_array_append_new(list_in(bindings, "nic_bindings"),
 	                      json_pack("{s:o, s:s+}", "infrastructure_ref",
-	                                build_ref(HOST, rank, "nic", 0), "ethernet_name", name,
-	                                "-eth"));
+	                                otg_into_json(build_ref(HOST, rank, "nic", 0)),
+	                                "ethernet_name", name, "-eth"));
 }
 
 json_t *endpoints_config(const struct endpoint_options *options, uint32_t ranks, uint32_t max_frame,

@@ -28,16 +28,16 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
 	return mutate_json(data, size, max_size, seed, &otg__config__descriptor);
 }
 
-static void check_round_trip(json_t *json)
+static void check_round_trip(const Otg__Config *config)
 {
-	g_autofree char *text = otg_json_text(json);
+	g_autofree char *text = otg_json_text(config);
 	Otg__Config *again = decode((const uint8_t *)text, strlen(text));
 
 	g_assert(again);
 
-	g_autoptr(json_t) back = otg_to_json(again);
+	g_autofree char *back = otg_json_text(again);
 
-	g_assert(json_equal(json, back));
+	g_assert(g_str_equal(text, back));
 	otg_free(again);
 }
 
@@ -48,13 +48,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!config)
 		return 0;
 
-	g_autoptr(json_t) json = otg_to_json(config);
+	check_round_trip(config);
+
 	g_autoptr(GError) error = NULL;
 	struct testbed *testbed = testbed_load(NULL, NULL);
-	struct plan *plan = otg_plan(json, testbed, NULL, &error);
+	struct plan *plan = otg_plan_message(config, testbed, NULL, &error);
 
 	g_assert(plan ? !error : error && g_utf8_validate(error->message, -1, NULL));
-	check_round_trip(json);
 	plan_free(plan);
 	testbed_free(testbed);
 	otg_free(config);

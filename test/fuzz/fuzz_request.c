@@ -2,6 +2,7 @@
 /* Any request to a server with a config loaded. The first byte picks the call and the encoding. */
 
 #include "mutate.h"
+#include "otg/codec/codec.h"
 #include "otg/server/api.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -34,12 +35,13 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
 
 static void restore_config(void)
 {
-	json_t *config = json_loads(config_text, 0, NULL);
+	g_autoptr(json_t) document = json_loads(config_text, 0, NULL);
+	Otg__Config *config = otg_from_json(&otg__config__descriptor, document, NULL);
 
 	appliance_lock(appliance);
 	if (!appliance_load(appliance, config, NULL))
 		abort();
-	json_decref(config);
+	otg_free(config);
 	appliance_unlock(appliance);
 }
 

@@ -92,7 +92,6 @@ static void assert_refused(bool ok, GError **error, const char *words)
 
 static void bad_choices_name_the_remedy(void **state G_GNUC_UNUSED)
 {
-	g_autoptr(json_t) settings = json_pack("{s:i}", "alpha_update_period", 0);
 	GError *error = NULL;
 
 	assert_refused(cc_choose("mine.so", &choice, &error), &error, "./mine.so");
@@ -100,7 +99,9 @@ static void bad_choices_name_the_remedy(void **state G_GNUC_UNUSED)
 	assert_refused(cc_choose("swift:ns3", &choice, &error), &error, "no presets");
 	assert_refused(cc_set_param(&choice, "cnp_interval_us", 1, &error), &error, "beta");
 	assert_refused(cc_set_param(&choice, "beta", NAN, &error), &error, "from 0 to 1");
-	assert_refused(cc_choose_otg(settings, &choice, &error), &error, "alpha_update_period");
+	assert_true(cc_choose("dcqcn:otg", &choice, NULL));
+	assert_refused(cc_set_otg_param(&choice, "alpha_update_period", 0, &error), &error,
+	               "alpha_update_period");
 }
 
 int main(void)

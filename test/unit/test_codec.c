@@ -24,10 +24,9 @@ static void json_becomes_the_bytes_of_the_wire(void **state G_GNUC_UNUSED)
 	otg_free(config);
 
 	config = unpack(&otg__config__descriptor, expected, NULL);
-	g_autoptr(json_t) back = otg_to_json(config);
+	g_autoptr(json_t) back = otg_into_json(config);
 
 	assert_true(json_equal(json, back));
-	otg_free(config);
 }
 
 static void wide_numbers_keep_every_digit(void **state G_GNUC_UNUSED)
@@ -37,10 +36,9 @@ static void wide_numbers_keep_every_digit(void **state G_GNUC_UNUSED)
 	g_autoptr(json_t) expected =
 		parse("{'size_bytes': ['18446744073709551615', '9007199254740993', '1000']}");
 	Otg__DatasizeList *list = otg_from_json(&otg__datasize_list__descriptor, json, NULL);
-	g_autoptr(json_t) back = otg_to_json(list);
+	g_autoptr(json_t) back = otg_into_json(list);
 
 	assert_true(json_equal(back, expected));
-	otg_free(list);
 }
 
 static void the_wire_is_checked_like_json(void **state G_GNUC_UNUSED)
@@ -75,25 +73,47 @@ static void small_bytes_cannot_take_much_memory(void **state G_GNUC_UNUSED)
 static void floats_read_as_written_and_nan_is_left_out(void **state G_GNUC_UNUSED)
 {
 	Otg__FlowDelay delay = OTG__FLOW_DELAY__INIT;
-	g_autoptr(json_t) expected = parse("{'bytes': 0.002}");
 
 	delay.has_bytes = delay.has_nanoseconds = true;
 	delay.bytes = 0.002F;
 	delay.nanoseconds = NAN;
 
-	g_autoptr(json_t) json = otg_to_json(&delay);
+	g_autofree char *text = otg_json_text(&delay);
 
-	assert_true(json_equal(json, expected));
+	assert_string_equal(text, "{\"bytes\": 0.002}");
+}
+
+/* Takes `json`, which is what a message of the type holds. */
+static void assert_written(const ProtobufCMessageDescriptor *type, json_t *json,
+                           const char *expected)
+{
+	g_autoptr(json_t) given = json;
+	void *message = otg_from_json(type, given, NULL);
+	g_autofree char *text = otg_json_text(message);
+
+	assert_string_equal(text, expected);
+	otg_free(message);
 }
 
 static void text_is_also_yaml(void **state G_GNUC_UNUSED)
 {
-	g_autoptr(json_t) json = parse(
-		"{'a': [1e-5, 1e22, 2.0, 0.1, -3], 'b': '\\t\\u0085\\u00e9\\ud83d\\ude00\\\\'}");
-	g_autofree char *text = otg_json_text(json);
+	assert_written(&otg__flow_delay__descriptor,
+	               parse("{'bytes': 1e-5, 'nanoseconds': 1e22, 'microseconds': 2}"),
+	               "{\"bytes\": 1.0e-05, \"nanoseconds\": 1.0e+22, \"microseconds\": 2.0}");
+	assert_written(&otg__layer1__descriptor,
+	               parse("{'port_names': ['a', '\\t\\u0085\\u00e9\\ud83d\\ude00\\\\']}"),
+	               "{\"port_names\": [\"a\", \"\\u0009\\u0085\\u00e9\xf0\x9f\x98\x80\\\\\"]}");
+}
 
-	assert_string_equal(text, "{\"a\": [1.0e-05, 1.0e+22, 2.0, 0.1, -3], "
-	                          "\"b\": \"\\u0009\\u0085\\u00e9\xf0\x9f\x98\x80\\\\\"}");
+static void an_unspecified_enum_has_its_default(void **state G_GNUC_UNUSED)
+{
+	const uint8_t speed_zero[] = {2 << 3, 0};
+	Otg__Layer1 *layer1 =
+		otg_unpack(&otg__layer1__descriptor, speed_zero, sizeof(speed_zero), NULL);
+
+	assert_false(layer1->has_speed);
+	assert_int_equal(layer1->speed, OTG__LAYER1__SPEED__ENUM__speed_400_gbps);
+	otg_free(layer1);
 }
 
 int main(void)
@@ -105,6 +125,7 @@ int main(void)
 		cmocka_unit_test(small_bytes_cannot_take_much_memory),
 		cmocka_unit_test(floats_read_as_written_and_nan_is_left_out),
 		cmocka_unit_test(text_is_also_yaml),
+		cmocka_unit_test(an_unspecified_enum_has_its_default),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

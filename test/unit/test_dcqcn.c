@@ -344,18 +344,31 @@ static void sampling_shows_alpha_decaying(void **state G_GNUC_UNUSED)
 
 static void every_otg_setting_counts(void **state G_GNUC_UNUSED)
 {
-	g_autoptr(json_t) settings =
-		json_loads("{\"enable_dcqcn\": true, \"alpha_g\": 512, \"initial_alpha\": 256,"
-	                   " \"alpha_update_period\": 10, \"rate_reduction_time_period\": 15,"
-	                   " \"initial_rate_after_first_cnp\": 80, \"minimum_rate_limmit\": 40,"
-	                   " \"maximum_rate_decrement_at_time\": 35, \"clamp_target_rate\": true,"
-	                   " \"rate_increment_time\": 100, \"rate_increment_byte_counter\": 10,"
-	                   " \"rate_increment_threshold\": 1, \"additive_increment_rate\": 2,"
-	                   " \"hyper_increment_rate\": 6, \"rate_decrement_coefficient\": 10}",
-	                   0, NULL);
+	static const struct {
+		const char *key;
+		double value;
+	} settings[] = {
+		{"alpha_g", 512},
+		{"initial_alpha", 256},
+		{"alpha_update_period", 10},
+		{"rate_reduction_time_period", 15},
+		{"initial_rate_after_first_cnp", 80},
+		{"minimum_rate_limmit", 40},
+		{"maximum_rate_decrement_at_time", 35},
+		{"clamp_target_rate", true},
+		{"rate_increment_time", 100},
+		{"rate_increment_byte_counter", 10},
+		{"rate_increment_threshold", 1},
+		{"additive_increment_rate", 2},
+		{"hyper_increment_rate", 6},
+		{"rate_decrement_coefficient", 10},
+	};
 	struct subject subject;
 
-	assert_true(cc_choose_otg(settings, &subject.choice, NULL));
+	assert_true(cc_choose("dcqcn:otg", &subject.choice, NULL));
+	for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
+		assert_true(cc_set_otg_param(&subject.choice, settings[i].key, settings[i].value,
+		                             NULL));
 	start(&subject);
 	pacer_on_cnp(&subject.pacer, 0);
 	pacer_on_cnp(&subject.pacer, 11 * PS_PER_US);
@@ -374,10 +387,6 @@ static void every_otg_setting_counts(void **state G_GNUC_UNUSED)
 	pacer_on_send(&subject.pacer, 147 * PS_PER_US, 640);
 	rate_at(&subject, 345);
 	assert_near(subject.pacer.cc.target_bps, 47.5e9 + 2e9 + 2e9 + 6e9);
-
-	json_object_set_new(settings, "enable_dcqcn", json_false());
-	assert_true(cc_choose_otg(settings, &subject.choice, NULL));
-	assert_false(subject.choice.sends_cnps);
 }
 
 int main(void)

@@ -4,8 +4,9 @@
 
 #include "coll/algorithm.h"
 #include "configs.h"
+#include "otg/codec/codec.h"
 #include "otg/plan/plan.h"
-#include "otg/proto/collective.pb-c.h"
+#include "otg/server/generate.h"
 #include "tools/bench.h"
 
 typedef struct plan Plan;
@@ -139,6 +140,19 @@ static void the_flag_wins_over_the_config_and_that_over_the_testbed(void **state
 }
 
 /* IPv4, UDP, BTH, RETH, immediate data and ICRC take 64 bytes. */
+static void dcqcn_settings_can_turn_it_off(void **state G_GNUC_UNUSED)
+{
+	json_t *config = four_ranks();
+
+	update(config, "options/per_port_options/0/protocols/0/rocev2",
+	       parse("{'dcqcn_settings': {'enable_dcqcn': false, 'alpha_g': '1000'}}"));
+
+	g_autoptr(Plan) plan = plan_of(config);
+
+	assert_false(plan->ports[0].settings.roce.cc.sends_cnps);
+	assert_true(plan->ports[1].settings.roce.cc.sends_cnps);
+}
+
 static void the_ib_mtu_is_the_largest_that_fits(void **state G_GNUC_UNUSED)
 {
 	static const int ethernet[] = {1500, 4159, 4160, 9000},
@@ -463,7 +477,14 @@ static void a_generated_config_binds_every_xpu(void **state G_GNUC_UNUSED)
 	                                  "[{'platform_name': 'lab'}], 'infrastructure':"
 	                                  " {'config': {'hosts': {'uniform': {'count': 3, 'host': "
 	                                  "{'generic': {'xpu_count': 2}}}}}}}}");
-	g_autoptr(Plan) plan = plan_of(otg_generate_config(stored, request, NULL));
+	Otg__Config *config = otg_from_json(&otg__config__descriptor, stored, NULL);
+	Otg__ConfigGenerateRequest *message =
+		otg_from_json(&otg__config_generate_request__descriptor, request, NULL);
+
+	assert_true(generate_config(config, message, NULL));
+	otg_free(message);
+
+	g_autoptr(Plan) plan = plan_of(otg_into_json(config));
 
 	assert_int_equal(plan->port_count, 7);
 	assert_int_equal(plan->workload.rank_count, 6);
@@ -471,7 +492,7 @@ static void a_generated_config_binds_every_xpu(void **state G_GNUC_UNUSED)
 	assert_true(plan->workload.ranks[5].host == 2 && plan->workload.ranks[5].xpu == 1);
 	assert_true(plan->workload.interconnect_bps == 1600e9);
 	assert_int_equal(plan->warnings->len, 0);
-	assert_int_equal(json_array_size(at(stored, "ports")), 1);
+	assert_string_equal(plan->ports[0].name, "kept");
 }
 
 int main(void)
@@ -481,6 +502,7 @@ int main(void)
 		cmocka_unit_test(a_port_has_the_defaults_of_the_model),
 		cmocka_unit_test(port_settings_are_converted),
 		cmocka_unit_test(the_flag_wins_over_the_config_and_that_over_the_testbed),
+		cmocka_unit_test(dcqcn_settings_can_turn_it_off),
 		cmocka_unit_test(the_ib_mtu_is_the_largest_that_fits),
 		cmocka_unit_test(the_roce_interface_picks_the_ip_version),
 		cmocka_unit_test(a_single_collective_is_one_operation),

@@ -21,34 +21,54 @@ static struct address_text address(bool ipv6, uint32_t subnet, uint32_t host)
 	return ip_text(&ip);
 }
 
-json_t *build_device(const char *name, const char *port, uint32_t index,
-                     const struct addressing *addressing)
+static Otg__DeviceIp *build_ip(const char *name, uint32_t index,
+                               const struct addressing *addressing)
 {
 	bool ipv6 = addressing->ipv6, routed = addressing->routed;
 	uint32_t subnet = routed ? index : 0, host = routed ? 2 : 2 + index;
-	json_t *ip = json_pack("{s:s+, s:s, s:s, s:i}", "name", name, "-ip", "address",
-	                       address(ipv6, subnet, host).text, "gateway",
-	                       address(ipv6, subnet, 1).text, "prefix",
-	                       ipv6     ? 64
-	                       : routed ? 30
-	                                : 15);
-	json_t *ethernet = json_pack("{s:s+, s:{s:s, s:s}, s:i, s:[o]}", "name", name, "-eth",
-	                             "connection", "choice", "port_name", "port_name", port, "mtu",
-	                             (int)addressing->ethernet_mtu,
-	                             ipv6 ? "ipv6_addresses" : "ipv4_addresses", ip);
+	Otg__DeviceIp *ip = OTG_NEW(device_ip);
 
-	if (addressing->vlan >= 0)
-		json_object_set_new(
-			ethernet, "vlans",
-			json_pack("[{s:s+, s:i}]", "name", name, "-vlan", "id", addressing->vlan));
-	return json_pack("{s:s, s:[o]}", "name", name, "ethernets", ethernet);
+	ip->name = g_strconcat(name, "-ip", NULL);
+	ip->address = g_strdup(address(ipv6, subnet, host).text);
+	ip->gateway = g_strdup(address(ipv6, subnet, 1).text);
+	OTG_SET(ip, prefix, ipv6 ? 64 : routed ? 30 : 15);
+	return ip;
 }
 
-json_t *build_ref(const char *host, uint32_t host_index, const char *component, uint32_t index)
+Otg__Device *build_device(const char *name, const char *port, uint32_t index,
+                          const struct addressing *addressing)
 {
-	return json_pack("{s:s, s:i, s:s, s:i}", "device_instance_name", host, "device_index",
-	                 (int)host_index, "component_name", component, "component_index",
-	                 (int)index);
+	Otg__Device *device = OTG_NEW(device);
+	Otg__DeviceEthernet *ethernet = OTG_APPEND(device, ethernets, OTG_NEW(device_ethernet));
+
+	device->name = g_strdup(name);
+	ethernet->name = g_strconcat(name, "-eth", NULL);
+	otg_choose(otg_inner(ethernet, "connection"), "port_name");
+	ethernet->connection->port_name = g_strdup(port);
+	OTG_SET(ethernet, mtu, addressing->ethernet_mtu);
+	if (addressing->ipv6)
+		OTG_APPEND(ethernet, ipv6_addresses, build_ip(name, index, addressing));
+	else
+		OTG_APPEND(ethernet, ipv4_addresses, build_ip(name, index, addressing));
+	if (addressing->vlan >= 0) {
+		Otg__DeviceVlan *vlan = OTG_APPEND(ethernet, vlans, OTG_NEW(device_vlan));
+
+		vlan->name = g_strconcat(name, "-vlan", NULL);
+		OTG_SET(vlan, id, (uint32_t)addressing->vlan);
+	}
+	return device;
+}
+
+Otg__InfrastructureRef *build_ref(const char *host, uint32_t host_index, const char *component,
+                                  uint32_t index)
+{
+	Otg__InfrastructureRef *ref = OTG_NEW(infrastructure_ref);
+
+	ref->device_instance_name = g_strdup(host);
+	OTG_SET(ref, device_index, host_index);
+	ref->component_name = g_strdup(component);
+	OTG_SET(ref, component_index, index);
+	return ref;
 }
 
 json_t *list_in(json_t *object, const char *key)

@@ -11,6 +11,7 @@
 #include <protobuf-c/protobuf-c.h>
 
 #include "base/json.h"
+#include "otg/codec/message.h"
 
 /* The most memory that one unpacked message may take. */
 #define OTG_MAX_UNPACKED_BYTES (256 << 20)
@@ -20,18 +21,24 @@ void *otg_from_json(const ProtobufCMessageDescriptor *type, json_t *object, GErr
 void *otg_unpack(const ProtobufCMessageDescriptor *type, const void *bytes, size_t length,
                  GError **error);
 
-/* For what those two return, or NULL. */
-void otg_free(void *message);
-
-/* Present fields only. 64-bit numbers become strings; NaN and infinity are left out. */
-json_t *otg_to_json(const void *message);
+/*
+ * Present fields only. 64-bit numbers become strings; NaN and infinity are left out. The text means
+ * the same to a YAML 1.1 parser, which is what snappi reads replies with.
+ */
+char *otg_json_text(const void *message);
 GBytes *otg_pack(const void *message);
 
-/* JSON that means the same to a YAML 1.1 parser, which is what snappi reads replies with. */
-char *otg_json_text(json_t *value);
+/* What otg_pack() returned, without checks or limits. */
+void *otg_unpack_own(const ProtobufCMessageDescriptor *type, GBytes *packed);
+
+/* For a piece of a config document. It frees the message. */
+json_t *otg_into_json(void *message);
 
 /* A 32-bit float as it was most likely written: 0.002, not 0.0020000000949949026. */
 double otg_float(float number);
+
+/* An item of any numeric field, or a boolean as 0 or 1. */
+double otg_number(const ProtobufCFieldDescriptor *field, const void *item);
 
 /* NULL if the enum has no such value. */
 const char *otg_enum_name(const ProtobufCEnumDescriptor *type, int value);

@@ -95,7 +95,7 @@ static bool read_item(const ProtobufCFieldDescriptor *field, json_t *value, void
 	case PROTOBUF_C_TYPE_MESSAGE:
 		if (field_is_unsupported(field))
 			return input_error(error, "%s: is not supported", path->str);
-		*(void **)item = message_new(field->descriptor);
+		*(void **)item = otg_new(field->descriptor);
 		return read_message(*(void **)item, value, path, error);
 	case PROTOBUF_C_TYPE_BOOL:
 		*(protobuf_c_boolean *)item = json_is_true(value);
@@ -182,7 +182,7 @@ static bool read_message(ProtobufCMessage *message, json_t *object, GString *pat
 void *otg_from_json(const ProtobufCMessageDescriptor *type, json_t *object, GError **error)
 {
 	g_autoptr(GString) path = g_string_new(NULL);
-	ProtobufCMessage *message = message_new(type);
+	ProtobufCMessage *message = otg_new(type);
 
 	if (read_message(message, object, path, error))
 		return message;

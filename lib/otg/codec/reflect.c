@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "otg/codec/reflect.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/json.h"
@@ -53,12 +54,11 @@ void *field_item(const ProtobufCMessage *message, const ProtobufCFieldDescriptor
 	return field_is_list(field) ? *(char **)member + i * field_item_size(field) : member;
 }
 
-ProtobufCMessage *message_new(const ProtobufCMessageDescriptor *type)
+bool item_is_finite(const ProtobufCFieldDescriptor *field, const void *item)
 {
-	ProtobufCMessage *message = g_malloc(type->sizeof_message);
-
-	protobuf_c_message_init(type, message);
-	return message;
+	if (field->type == PROTOBUF_C_TYPE_FLOAT)
+		return isfinite(*(const float *)item);
+	return field->type != PROTOBUF_C_TYPE_DOUBLE || isfinite(*(const double *)item);
 }
 
 bool message_walk(ProtobufCMessage *root, bool (*visit)(ProtobufCMessage *message, void *context),

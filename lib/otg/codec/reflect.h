@@ -33,6 +33,12 @@ static inline const ProtobufCFieldDescriptor *message_field(const ProtobufCMessa
 	return protobuf_c_message_descriptor_get_field_by_name(message->descriptor, name);
 }
 
+/* Whether it holds one message. `field` may be NULL. */
+static inline bool field_is_message(const ProtobufCFieldDescriptor *field)
+{
+	return field && field->type == PROTOBUF_C_TYPE_MESSAGE && !field_is_list(field);
+}
+
 bool field_is_unsupported(const ProtobufCFieldDescriptor *field);
 size_t field_item_size(const ProtobufCFieldDescriptor *field);
 
@@ -40,8 +46,8 @@ size_t field_item_size(const ProtobufCFieldDescriptor *field);
 size_t field_count(const ProtobufCMessage *message, const ProtobufCFieldDescriptor *field);
 void *field_item(const ProtobufCMessage *message, const ProtobufCFieldDescriptor *field, size_t i);
 
-/* A new message with its defaults, that otg_free() frees. */
-ProtobufCMessage *message_new(const ProtobufCMessageDescriptor *type);
+/* False for NaN and infinity, and true for items of all other types. */
+bool item_is_finite(const ProtobufCFieldDescriptor *field, const void *item);
 
 /* Visit `root` and every message within it, parents first, until `visit` returns false. */
 bool message_walk(ProtobufCMessage *root, bool (*visit)(ProtobufCMessage *message, void *context),

@@ -237,22 +237,18 @@ static bool settle_choice(const struct reading *reading, ProtobufCMessage *messa
 
 	const ProtobufCFieldDescriptor *arm = message_field(message, chosen_name(message));
 
-	if (!arm || arm->type != PROTOBUF_C_TYPE_MESSAGE || field_is_list(arm))
+	if (!field_is_message(arm))
 		return true;
 	if (field_is_unsupported(arm))
 		return refuse(reading, field_member(message, arm), "is not supported");
-	if (!field_count(message, arm))
-		*(void **)field_member(message, arm) = message_new(arm->descriptor);
+	otg_inner(message, arm->name);
 	return true;
 }
 
 static bool check_range(const struct reading *reading, const struct rule *rule,
                         const ProtobufCFieldDescriptor *field, const void *item)
 {
-	double value = field->type == PROTOBUF_C_TYPE_UINT32   ? (double)*(const uint32_t *)item
-	               : field->type == PROTOBUF_C_TYPE_UINT64 ? (double)*(const uint64_t *)item
-	               : field->type == PROTOBUF_C_TYPE_FLOAT  ? otg_float(*(const float *)item)
-	                                                       : *(const double *)item;
+	double value = otg_number(field, item);
 
 	if (value >= rule->min && value <= rule->max)
 		return true;

@@ -19,64 +19,22 @@ double otg_float(float number)
 	return number;
 }
 
-static json_t *bytes_to_json(const ProtobufCBinaryData *bytes)
-{
-	g_autofree char *text = g_base64_encode(bytes->data, bytes->len);
-
-	return json_string(text);
-}
-
-/* NULL for what JSON cannot hold. */
-static json_t *item_to_json(const ProtobufCFieldDescriptor *field, const void *item)
+double otg_number(const ProtobufCFieldDescriptor *field, const void *item)
 {
 	switch (field->type) {
-	case PROTOBUF_C_TYPE_MESSAGE:
-		return otg_to_json(*(void *const *)item);
-	case PROTOBUF_C_TYPE_STRING:
-		return json_string(*(char *const *)item);
-	case PROTOBUF_C_TYPE_BYTES:
-		return bytes_to_json(item);
-	case PROTOBUF_C_TYPE_ENUM:
-		return json_string(otg_enum_name(field->descriptor, *(const int *)item));
-	case PROTOBUF_C_TYPE_BOOL:
-		return json_boolean(*(const protobuf_c_boolean *)item);
 	case PROTOBUF_C_TYPE_FLOAT:
-		return json_real(otg_float(*(const float *)item));
+		return otg_float(*(const float *)item);
 	case PROTOBUF_C_TYPE_DOUBLE:
-		return json_real(*(const double *)item);
+		return *(const double *)item;
 	case PROTOBUF_C_TYPE_UINT64:
-		return json_sprintf("%" PRIu64, *(const uint64_t *)item);
+		return (double)*(const uint64_t *)item;
 	case PROTOBUF_C_TYPE_INT64:
-		return json_sprintf("%" PRId64, *(const int64_t *)item);
-	case PROTOBUF_C_TYPE_INT32:
-		return json_integer(*(const int32_t *)item);
+		return (double)*(const int64_t *)item;
+	case PROTOBUF_C_TYPE_UINT32:
+		return *(const uint32_t *)item;
 	default:
-		return json_integer(*(const uint32_t *)item);
+		return *(const int32_t *)item;
 	}
-}
-
-json_t *otg_to_json(const void *message)
-{
-	const ProtobufCMessageDescriptor *type = ((const ProtobufCMessage *)message)->descriptor;
-	json_t *object = json_object();
-
-	for (unsigned f = 0; f < type->n_fields; f++) {
-		const ProtobufCFieldDescriptor *field = &type->fields[f];
-		size_t count = field_count(message, field);
-
-		if (!count)
-			continue;
-
-		json_t *value = field_is_list(field)
-		                        ? json_array()
-		                        : item_to_json(field, field_member(message, field));
-
-		for (size_t i = 0; field_is_list(field) && i < count; i++)
-			json_array_append_new(value,
-			                      item_to_json(field, field_item(message, field, i)));
-		json_object_set_new_nocheck(object, field->name, value);
-	}
-	return object;
 }
 
 /* YAML bars some characters that JSON allows, and has no surrogate pairs. */
@@ -90,6 +48,8 @@ static void write_string(GString *out, const char *text)
 			g_string_append_c(out, '\\');
 		if (c < ' ' || (c > '~' && c <= 0xffff))
 			g_string_append_printf(out, "\\u%04x", c);
+		else if (c <= '~')
+			g_string_append_c(out, *text);
 		else
 			g_string_append_unichar(out, c);
 	}
@@ -111,47 +71,96 @@ static void write_real(GString *out, double number)
 	                       text + mantissa);
 }
 
-static void write_value(GString *out, json_t *value)
+static void write_bytes(GString *out, const ProtobufCBinaryData *bytes)
 {
-	const char *key, *separator = "";
-	json_t *member;
+	g_autofree char *text = g_base64_encode(bytes->data, bytes->len);
 
-	switch (json_typeof(value)) {
-	case JSON_OBJECT:
-		g_string_append_c(out, '{');
-		json_object_foreach (value, key, member) {
-			write_string(g_string_append(out, separator), key);
-			write_value(g_string_append(out, ": "), member);
-			separator = ", ";
-		}
-		g_string_append_c(out, '}');
+	write_string(out, text);
+}
+
+static void write_message(GString *out, const ProtobufCMessage *message);
+
+static void write_item(GString *out, const ProtobufCFieldDescriptor *field, const void *item)
+{
+	switch (field->type) {
+	case PROTOBUF_C_TYPE_MESSAGE:
+		write_message(out, *(void *const *)item);
 		break;
-	case JSON_ARRAY:
-		g_string_append_c(out, '[');
-		for (size_t i = 0; i < json_array_size(value); i++)
-			write_value(g_string_append(out, i ? ", " : ""), json_array_get(value, i));
-		g_string_append_c(out, ']');
+	case PROTOBUF_C_TYPE_STRING:
+		write_string(out, *(char *const *)item);
 		break;
-	case JSON_STRING:
-		write_string(out, json_string_value(value));
+	case PROTOBUF_C_TYPE_BYTES:
+		write_bytes(out, item);
 		break;
-	case JSON_INTEGER:
-		g_string_append_printf(out, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+	case PROTOBUF_C_TYPE_ENUM:
+		write_string(out, otg_enum_name(field->descriptor, *(const int *)item));
 		break;
-	case JSON_REAL:
-		write_real(out, json_real_value(value));
+	case PROTOBUF_C_TYPE_BOOL:
+		g_string_append(out, *(const protobuf_c_boolean *)item ? "true" : "false");
+		break;
+	case PROTOBUF_C_TYPE_FLOAT:
+	case PROTOBUF_C_TYPE_DOUBLE:
+		write_real(out, otg_number(field, item));
+		break;
+	case PROTOBUF_C_TYPE_UINT64:
+		g_string_append_printf(out, "\"%" PRIu64 "\"", *(const uint64_t *)item);
+		break;
+	case PROTOBUF_C_TYPE_INT64:
+		g_string_append_printf(out, "\"%" PRId64 "\"", *(const int64_t *)item);
+		break;
+	case PROTOBUF_C_TYPE_INT32:
+		g_string_append_printf(out, "%" PRId32, *(const int32_t *)item);
 		break;
 	default:
-		g_string_append(out, json_is_null(value)   ? "null"
-		                     : json_is_true(value) ? "true"
-		                                           : "false");
+		g_string_append_printf(out, "%" PRIu32, *(const uint32_t *)item);
 	}
 }
 
-char *otg_json_text(json_t *value)
+static void write_field(GString *out, const ProtobufCMessage *message,
+                        const ProtobufCFieldDescriptor *field, const char **separator)
+{
+	size_t written = 0;
+
+	for (size_t i = 0; i < field_count(message, field); i++) {
+		const void *item = field_item(message, field, i);
+
+		if (!item_is_finite(field, item))
+			continue;
+		if (written++) {
+			g_string_append(out, ", ");
+		} else {
+			write_string(g_string_append(out, *separator), field->name);
+			g_string_append(out, field_is_list(field) ? ": [" : ": ");
+			*separator = ", ";
+		}
+		write_item(out, field, item);
+	}
+	if (written && field_is_list(field))
+		g_string_append_c(out, ']');
+}
+
+static void write_message(GString *out, const ProtobufCMessage *message)
+{
+	const char *separator = "";
+
+	g_string_append_c(out, '{');
+	for (unsigned f = 0; f < message->descriptor->n_fields; f++)
+		write_field(out, message, &message->descriptor->fields[f], &separator);
+	g_string_append_c(out, '}');
+}
+
+char *otg_json_text(const void *message)
 {
 	GString *out = g_string_new(NULL);
 
-	write_value(out, value);
+	write_message(out, message);
 	return g_string_free(out, false);
+}
+
+json_t *otg_into_json(void *message)
+{
+	g_autofree char *text = otg_json_text(message);
+
+	otg_free(message);
+	return json_loads(text, 0, NULL);
 }

@@ -1,6 +1,4 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include <math.h>
-
 #include "otg/codec/codec.h"
 #include "otg/codec/reflect.h"
 
@@ -23,9 +21,8 @@ static const char *item_fault(const ProtobufCFieldDescriptor *field, const void 
 	case PROTOBUF_C_TYPE_STRING:
 		return g_utf8_validate(*(char *const *)item, -1, NULL) ? NULL : "is not UTF-8";
 	case PROTOBUF_C_TYPE_FLOAT:
-		return isfinite(*(const float *)item) ? NULL : "is not a finite number";
 	case PROTOBUF_C_TYPE_DOUBLE:
-		return isfinite(*(const double *)item) ? NULL : "is not a finite number";
+		return item_is_finite(field, item) ? NULL : "is not a finite number";
 	default:
 		return field_is_unsupported(field) ? "is not supported" : NULL;
 	}
@@ -39,6 +36,10 @@ static bool check_message(ProtobufCMessage *message, void *reading)
 	for (unsigned f = 0; f < message->descriptor->n_fields; f++) {
 		const ProtobufCFieldDescriptor *field = &message->descriptor->fields[f];
 
+		/* `unspecified` has taken the place of the default. */
+		if (field->type == PROTOBUF_C_TYPE_ENUM && !field_is_list(field) &&
+		    !*(const int *)field_member(message, field))
+			otg_clear_field(message, field);
 		for (size_t i = 0; i < field_count(message, field); i++) {
 			const void *item = field_item(message, field, i);
 			const char *fault = item_fault(field, item);
@@ -87,7 +88,8 @@ GBytes *otg_pack(const void *message)
 	return g_bytes_new_take(bytes, protobuf_c_message_pack(message, bytes));
 }
 
-void otg_free(void *message)
+void *otg_unpack_own(const ProtobufCMessageDescriptor *type, GBytes *packed)
 {
-	protobuf_c_message_free_unpacked(message, NULL);
+	return protobuf_c_message_unpack(type, NULL, g_bytes_get_size(packed),
+	                                 g_bytes_get_data(packed, NULL));
 }

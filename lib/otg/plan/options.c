@@ -34,13 +34,28 @@ static bool read_reliability(struct planner *planner, const Otg__Rocev2AckAndNak
 	return true;
 }
 
+static bool choose_dcqcn(const Otg__Rocev2Dcqcn *dcqcn, struct cc_choice *cc, GError **error)
+{
+	const ProtobufCMessageDescriptor *type = dcqcn->base.descriptor;
+
+	if (!dcqcn->enable_dcqcn)
+		return cc_choose("none", cc, error);
+	if (!cc_choose("dcqcn:otg", cc, error))
+		return false;
+	for (unsigned f = 0; f < type->n_fields; f++) {
+		const ProtobufCFieldDescriptor *field = &type->fields[f];
+		const void *member = field_member(&dcqcn->base, field);
+
+		if (member != &dcqcn->enable_dcqcn && field_count(&dcqcn->base, field) &&
+		    !cc_set_otg_param(cc, field->name, otg_number(field, member), error))
+			return false;
+	}
+	return true;
+}
+
 static bool read_dcqcn(struct planner *planner, const Otg__Rocev2Dcqcn *dcqcn, struct cc_choice *cc)
 {
-	g_autoptr(json_t) settings = otg_to_json(dcqcn);
 	g_autoptr(GError) fault = NULL;
-	const char *key;
-	json_t *value;
-	double number;
 
 	if (planner->plan->cc) {
 		warn(planner, dcqcn, "not used, as --cc takes precedence");
@@ -48,11 +63,7 @@ static bool read_dcqcn(struct planner *planner, const Otg__Rocev2Dcqcn *dcqcn, s
 	}
 	if (planner->testbed->cc_param_count)
 		warn(planner, dcqcn, "takes the place of the testbed's nic.cc and nic.cc_params");
-	json_object_foreach (settings, key, value) {
-		if (json_is_string(value) && json_to_real(value, &number))
-			json_object_set_new(settings, key, json_real(number));
-	}
-	return cc_choose_otg(settings, cc, &fault) || REFUSE(planner, dcqcn, "%s", fault->message);
+	return choose_dcqcn(dcqcn, cc, &fault) || REFUSE(planner, dcqcn, "%s", fault->message);
 }
 
 /* `roce->cc` is the testbed's choice on entry. */

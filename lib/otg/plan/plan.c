@@ -32,13 +32,10 @@ static void planner_clear(struct planner *planner)
 	g_array_unref(planner->raw_flows);
 }
 
-struct plan *otg_plan(json_t *config, const struct testbed *testbed, const char *cc, GError **error)
+/* The plan takes `document`. */
+static struct plan *make_plan(Otg__Config *message, json_t *document, const struct testbed *testbed,
+                              const char *cc, GError **error)
 {
-	Otg__Config *message = otg_from_json(&otg__config__descriptor, config, error);
-
-	if (!message)
-		return NULL;
-
 	struct planner planner = {
 		.reading = {&message->base, error},
 		.config = message,
@@ -54,12 +51,29 @@ struct plan *otg_plan(json_t *config, const struct testbed *testbed, const char 
 		.raw_flows = g_array_new(false, true, sizeof(struct raw_flow_settings)),
 	};
 
-	planner.plan->config = json_incref(config);
+	planner.plan->config = document;
 	planner.plan->testbed = json_incref(testbed->document);
 	planner.plan->cc = plan_text(planner.plan, cc);
 	if (!rules_apply(&message->base, error) || !run_steps(&planner))
 		g_clear_pointer(&planner.plan, plan_free);
 	planner_clear(&planner);
-	otg_free(message);
 	return planner.plan;
+}
+
+struct plan *otg_plan(json_t *config, const struct testbed *testbed, const char *cc, GError **error)
+{
+	Otg__Config *message = otg_from_json(&otg__config__descriptor, config, error);
+	struct plan *plan =
+		message ? make_plan(message, json_incref(config), testbed, cc, error) : NULL;
+
+	otg_free(message);
+	return plan;
+}
+
+struct plan *otg_plan_message(Otg__Config *config, const struct testbed *testbed, const char *cc,
+                              GError **error)
+{
+	g_autofree char *text = otg_json_text(config);
+
+	return make_plan(config, json_loads(text, 0, NULL), testbed, cc, error);
 }

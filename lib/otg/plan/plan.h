@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
+#include "otg/proto/config.pb-c.h"
 #include "plan/plan.h"
 #include "plan/testbed.h"
 
@@ -11,8 +12,6 @@
 struct plan *otg_plan(json_t *config, const struct testbed *testbed, const char *cc,
                       GError **error);
 
-/*
- * generate_config: a new config, which is `stored` (it may be NULL) with the ports, devices and
- * bindings that the infrastructure in `request`, a ConfigGenerateRequest, calls for.
- */
-json_t *otg_generate_config(json_t *stored, json_t *request, GError **error);
+/* The same of a decoded config, in which it fills in the choices that were left to default. */
+struct plan *otg_plan_message(Otg__Config *config, const struct testbed *testbed, const char *cc,
+                              GError **error);

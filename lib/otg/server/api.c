@@ -6,11 +6,9 @@
 
 #include "otg/codec/codec.h"
 #include "otg/codec/rules.h"
-#include "otg/plan/plan.h"
 #include "otg/proto/control.pb-c.h"
 #include "otg/proto/metrics.pb-c.h"
 #include "otg/server/handlers.h"
-#include "otg/server/request.h"
 
 /* Clients take this as a range that must hold their own version. OTG never renumbers a field. */
 #define SPEC_VERSIONS ">=1.0.0,<2.0.0"
@@ -19,37 +17,15 @@
 /* A client drops a gRPC trailer over 8 KiB, and escaping can grow a character twelvefold. */
 #define ERROR_MAX_CHARACTERS 600
 
-static json_t *answer_set_config(struct appliance *appliance, json_t *config, GError **error)
+static void *answer_get_version(struct appliance *appliance G_GNUC_UNUSED,
+                                void *request G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
-	if (!appliance_load(appliance, config, error))
-		return NULL;
+	Otg__Version *version = OTG_NEW(version);
 
-	const struct loaded *loaded = appliance_loaded(appliance);
-	const GPtrArray *warnings =
-		loaded->session ? session_warnings(loaded->session) : loaded->plan->warnings;
-
-	return json_pack("{so}", "warnings", json_texts(warnings));
-}
-
-static json_t *answer_get_config(struct appliance *appliance, json_t *request G_GNUC_UNUSED,
-                                 GError **error G_GNUC_UNUSED)
-{
-	return json_deep_copy(appliance_loaded(appliance)->plan->config);
-}
-
-static json_t *answer_generate_config(struct appliance *appliance, json_t *request, GError **error)
-{
-	g_autoptr(json_t) config =
-		otg_generate_config(appliance_loaded(appliance)->plan->config, request, error);
-
-	return config ? answer_set_config(appliance, config, error) : NULL;
-}
-
-static json_t *answer_get_version(struct appliance *appliance G_GNUC_UNUSED,
-                                  json_t *request G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
-{
-	return json_pack("{ss ss ss}", "api_spec_version", SPEC_VERSIONS, "sdk_version",
-	                 MODEL_VERSION, "app_version", "rocemu " ROCEMU_VERSION);
+	version->api_spec_version = g_strdup(SPEC_VERSIONS);
+	version->sdk_version = g_strdup(MODEL_VERSION);
+	version->app_version = g_strdup("rocemu " ROCEMU_VERSION);
+	return version;
 }
 
 const struct api_call api_calls[] = {
@@ -73,9 +49,8 @@ const struct api_call api_calls[] = {
 	{0},
 };
 
-/* Both encodings pass through the schema, so that they mean and return exactly the same. */
-static json_t *decode(const ProtobufCMessageDescriptor *type, enum api_encoding encoding,
-                      const void *bytes, size_t size, GError **error)
+static void *decode(const ProtobufCMessageDescriptor *type, enum api_encoding encoding,
+                    const void *bytes, size_t size, GError **error)
 {
 	void *message;
 
@@ -86,100 +61,61 @@ static json_t *decode(const ProtobufCMessageDescriptor *type, enum api_encoding 
 	} else {
 		message = otg_unpack(type, bytes, size, error);
 	}
-
-	json_t *request =
-		message && rules_check_choices(message, error) ? otg_to_json(message) : NULL;
-
-	otg_free(message);
-	return request;
+	if (message && !rules_check_choices(message, error))
+		g_clear_pointer(&message, otg_free);
+	return message;
 }
 
-static GBytes *encode(const ProtobufCMessageDescriptor *type, enum api_encoding encoding,
-                      json_t *reply, GError **error)
+static GBytes *encode(const void *message, enum api_encoding encoding)
 {
-	g_autoptr(GError) misfit = NULL;
-	void *message = otg_from_json(type, reply, &misfit);
-	GBytes *bytes;
+	if (encoding == API_PROTOBUF)
+		return otg_pack(message);
 
-	if (!message) {
-		run_error(error, "the reply does not fit OTG's schema: %s", misfit->message);
-		return NULL;
-	}
-	if (encoding == API_JSON) {
-		g_autoptr(json_t) typed = otg_to_json(message);
-		char *text = otg_json_text(typed);
+	char *text = otg_json_text(message);
 
-		bytes = g_bytes_new_take(text, strlen(text));
-	} else {
-		bytes = otg_pack(message);
-	}
-	otg_free(message);
-	return bytes;
+	return g_bytes_new_take(text, strlen(text));
 }
 
 GBytes *api_serve(struct appliance *appliance, const struct api_call *call,
                   enum api_encoding encoding, const void *bytes, size_t size, GError **error)
 {
-	json_t *request =
-		call->request ? decode(call->request, encoding, bytes, size, error) : json_object();
-	g_autoptr(json_t) reply = NULL;
-	GBytes *file = NULL;
+	void *request = NULL, *reply = NULL;
+	GBytes *payload = NULL;
 
-	if (!request)
+	if (call->request && !(request = decode(call->request, encoding, bytes, size, error)))
 		return NULL;
 	appliance_lock(appliance);
 	if (call->answer)
 		reply = call->answer(appliance, request, error);
 	else
-		file = call->fetch(appliance, request, error);
-	/* Still locked, as a plan may now share it. */
-	json_decref(request);
+		payload = call->fetch(appliance, request, error);
 	appliance_unlock(appliance);
-	return reply ? encode(call->reply, encoding, reply, error) : file;
-}
-
-bool api_error(GError **error, enum api_error_code code, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	g_propagate_error(error, g_error_new_valist(API_ERROR, code, format, arguments));
-	va_end(arguments);
-	return false;
-}
-
-bool api_request_too_large(GError **error)
-{
-	return api_error(error, API_TOO_LARGE, "request: longer than the limit of %zu MiB",
-	                 API_MAX_REQUEST_BYTES >> 20);
-}
-
-bool api_request_from_web_page(GError **error)
-{
-	return api_error(error, API_FORBIDDEN, "Origin: requests from web pages are refused");
+	if (reply)
+		payload = encode(reply, encoding);
+	otg_free(request);
+	otg_free(reply);
+	return payload;
 }
 
 struct status {
 	int grpc, http;
-	const char *kind;
+	bool internal;
 };
 
 static struct status status_of(const GError *error)
 {
 	static const struct status refusals[] = {
-		[API_UNIMPLEMENTED] = {GRPC_STATUS_UNIMPLEMENTED, MHD_HTTP_NOT_IMPLEMENTED,
-	                               "validation"},
+		[API_UNIMPLEMENTED] = {GRPC_STATUS_UNIMPLEMENTED, MHD_HTTP_NOT_IMPLEMENTED, false},
 		[API_TOO_LARGE] = {GRPC_STATUS_RESOURCE_EXHAUSTED, MHD_HTTP_CONTENT_TOO_LARGE,
-	                           "validation"},
-		[API_FORBIDDEN] = {GRPC_STATUS_PERMISSION_DENIED, MHD_HTTP_FORBIDDEN, "validation"},
+	                           false},
+		[API_FORBIDDEN] = {GRPC_STATUS_PERMISSION_DENIED, MHD_HTTP_FORBIDDEN, false},
 	};
 
 	if (error->domain == API_ERROR)
 		return refusals[error->code];
 	if (g_error_matches(error, ROCEMU_ERROR, ERROR_INPUT))
-		return (struct status){GRPC_STATUS_INVALID_ARGUMENT, MHD_HTTP_BAD_REQUEST,
-		                       "validation"};
-	return (struct status){GRPC_STATUS_INTERNAL, MHD_HTTP_INTERNAL_SERVER_ERROR, "internal"};
+		return (struct status){GRPC_STATUS_INVALID_ARGUMENT, MHD_HTTP_BAD_REQUEST, false};
+	return (struct status){GRPC_STATUS_INTERNAL, MHD_HTTP_INTERNAL_SERVER_ERROR, true};
 }
 
 char *api_error_text(const GError *error, enum api_encoding encoding, int *code)
@@ -191,8 +127,13 @@ char *api_error_text(const GError *error, enum api_encoding encoding, int *code)
 		*g_utf8_offset_to_pointer(message, ERROR_MAX_CHARACTERS) = '\0';
 	*code = encoding == API_JSON ? status.http : status.grpc;
 
-	g_autoptr(json_t) object =
-		json_pack("{si ss s[s]}", "code", *code, "kind", status.kind, "errors", message);
+	Otg__Error reply = OTG__ERROR__INIT;
 
-	return otg_json_text(object);
+	OTG_SET(&reply, code, *code);
+	OTG_SET(&reply, kind,
+	        status.internal ? OTG__ERROR__KIND__ENUM__internal
+	                        : OTG__ERROR__KIND__ENUM__validation);
+	reply.errors = &message;
+	reply.n_errors = 1;
+	return otg_json_text(&reply);
 }

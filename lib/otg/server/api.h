@@ -6,17 +6,7 @@
 #include <protobuf-c/protobuf-c.h>
 
 #include "otg/server/appliance.h"
-
-#define API_MAX_REQUEST_BYTES ((size_t)64 << 20)
-
-/* Refusals that are neither bad input nor a failure to run. */
-#define API_ERROR g_quark_from_static_string("rocemu-api")
-
-enum api_error_code {
-	API_UNIMPLEMENTED,
-	API_TOO_LARGE,
-	API_FORBIDDEN,
-};
+#include "otg/server/refusal.h"
 
 enum api_encoding {
 	API_JSON,
@@ -36,8 +26,8 @@ struct api_call {
 	const ProtobufCMessageDescriptor *request; /* NULL if it takes nothing */
 	const ProtobufCMessageDescriptor *reply;   /* NULL if it returns a file */
 	/* One of these. */
-	json_t *(*answer)(struct appliance *appliance, json_t *request, GError **error);
-	GBytes *(*fetch)(struct appliance *appliance, json_t *request, GError **error);
+	void *(*answer)(struct appliance *appliance, void *request, GError **error);
+	GBytes *(*fetch)(struct appliance *appliance, void *request, GError **error);
 };
 
 /* Ends with a NULL name. */
@@ -46,12 +36,6 @@ extern const struct api_call api_calls[];
 /* Requests and replies are bare payloads, without gRPC's wrapper. */
 GBytes *api_serve(struct appliance *appliance, const struct api_call *call,
                   enum api_encoding encoding, const void *bytes, size_t size, GError **error);
-
-/* Each returns false. */
-bool api_error(GError **error, enum api_error_code code, const char *format, ...)
-	G_GNUC_PRINTF(3, 4);
-bool api_request_too_large(GError **error);
-bool api_request_from_web_page(GError **error);
 
 /* OTG's Error as JSON, short enough for a gRPC trailer, and its gRPC or HTTP status. */
 char *api_error_text(const GError *error, enum api_encoding encoding, int *code);

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "base/log.h"
+#include "otg/codec/codec.h"
 #include "otg/plan/plan.h"
 #include "otg/server/rates.h"
 
@@ -92,7 +93,10 @@ static void unload(struct loaded *loaded)
 	if (!loaded)
 		return;
 	close_session(loaded);
+	name_index_free(loaded->ports);
+	name_index_free(loaded->flows);
 	plan_free(loaded->plan);
+	g_bytes_unref(loaded->config);
 	g_free(loaded);
 }
 
@@ -137,19 +141,37 @@ static bool open_session_on_devices(struct appliance *appliance, struct loaded *
 	return false;
 }
 
-bool appliance_load(struct appliance *appliance, json_t *config, GError **error)
+static struct loaded *loaded_new(const struct appliance_settings *settings, Otg__Config *config,
+                                 GError **error)
 {
-	struct plan *plan =
-		otg_plan(config, appliance->settings.testbed, appliance->settings.cc, error);
+	g_autoptr(GBytes) given = otg_pack(config);
+	struct plan *plan = otg_plan_message(config, settings->testbed, settings->cc, error);
 
 	if (!plan)
-		return false;
+		return NULL;
 
-	struct loaded *loaded = g_new0(struct loaded, 1);
+	struct loaded *loaded = g_new(struct loaded, 1);
+
+	*loaded = (struct loaded){
+		.config = g_steal_pointer(&given),
+		.plan = plan,
+		.ports = name_index_of_ports(plan),
+		.flows = name_index_of_flows(plan),
+		.has_capture = plan_alloc(plan, plan->port_count, sizeof(bool)),
+	};
+	for (uint32_t i = 0; i < plan->capture_count; i++)
+		loaded->has_capture[plan->captures[i].port] = true;
+	return loaded;
+}
+
+bool appliance_load(struct appliance *appliance, Otg__Config *config, GError **error)
+{
+	struct loaded *loaded = loaded_new(&appliance->settings, config, error);
 	bool devices_in_use = appliance->settings.testbed->devices && appliance->loaded &&
 	                      appliance->loaded->session;
 
-	loaded->plan = plan;
+	if (!loaded)
+		return false;
 	if (!(devices_in_use ? open_session_on_devices : open_session)(appliance, loaded, error)) {
 		unload(loaded);
 		return false;
@@ -161,9 +183,7 @@ bool appliance_load(struct appliance *appliance, json_t *config, GError **error)
 
 void appliance_clear(struct appliance *appliance)
 {
-	g_autoptr(json_t) empty = json_object();
-
-	appliance_load(appliance, empty, NULL);
+	appliance_load(appliance, &(Otg__Config)OTG__CONFIG__INIT, NULL);
 }
 
 struct loaded *appliance_loaded(struct appliance *appliance)
@@ -181,13 +201,13 @@ static void appliance_free(struct appliance *appliance)
 struct appliance *appliance_open(const struct appliance_settings *settings, GError **error)
 {
 	struct appliance *appliance = g_new(struct appliance, 1);
-	g_autoptr(json_t) empty = json_object();
+	Otg__Config empty = OTG__CONFIG__INIT;
 
 	*appliance = (struct appliance){.settings = *settings,
 	                                .engine = engine_open(settings->testbed, error),
 	                                .mutex = PTHREAD_MUTEX_INITIALIZER,
 	                                .turn_ended = PTHREAD_COND_INITIALIZER};
-	if (!appliance->engine || !appliance_load(appliance, empty, error)) {
+	if (!appliance->engine || !appliance_load(appliance, &empty, error)) {
 		appliance_free(appliance);
 		return NULL;
 	}

@@ -6,6 +6,8 @@
  * but appliance_open() and appliance_close() need the lock.
  */
 
+#include "otg/proto/config.pb-c.h"
+#include "otg/server/name_index.h"
 #include "session/session.h"
 
 struct appliance_settings {
@@ -17,7 +19,10 @@ struct appliance_settings {
 
 /* A config that has been accepted. */
 struct loaded {
+	GBytes *config; /* as it was given, packed */
 	struct plan *plan;
+	struct name_index *ports, *flows;
+	bool *has_capture;                       /* for each port */
 	struct session *session;                 /* NULL if the config has no ports */
 	struct rates *rates;                     /* likewise */
 	bool *capturing;                         /* for each port */
@@ -41,5 +46,5 @@ struct loaded *appliance_loaded(struct appliance *appliance);
 /* Load the empty config, after a failure that has left the session unusable. */
 void appliance_clear(struct appliance *appliance);
 
-/* If the config is refused, the previous one stays. */
-bool appliance_load(struct appliance *appliance, json_t *config, GError **error);
+/* If the config is refused, the previous one stays. `config` gets its default choices. */
+bool appliance_load(struct appliance *appliance, Otg__Config *config, GError **error);

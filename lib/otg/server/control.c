@@ -1,46 +1,48 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* set_control_state and get_capture. A refused request changes nothing. */
 
+#include "otg/codec/reflect.h"
+#include "otg/proto/control.pb-c.h"
 #include "otg/server/handlers.h"
 #include "otg/server/rates.h"
 #include "otg/server/request.h"
 
 struct control {
 	const char *path; /* of its arm in the request */
-	bool (*apply)(struct loaded *loaded, json_t *arm, const char *state, json_t *warnings,
-	              GError **error);
+	/* The arm has its `state`. */
+	bool (*apply)(struct loaded *loaded, const void *arm, Otg__Warning *reply, GError **error);
 };
 
-static bool has_capture(const struct plan *plan, uint32_t port)
+static bool check_capture(const struct loaded *loaded, uint32_t port, const char *path,
+                          GError **error)
 {
-	for (uint32_t i = 0; i < plan->capture_count; i++)
-		if (plan->captures[i].port == port)
-			return true;
-	return false;
-}
-
-static bool check_capture(const struct plan *plan, uint32_t port, const char *path, GError **error)
-{
-	return has_capture(plan, port) ||
+	return loaded->has_capture[port] ||
 	       input_error(error, "%s: \"%s\" is in none of the config's captures", path,
-	                   plan->ports[port].name);
+	                   loaded->plan->ports[port].name);
 }
 
-static bool set_link(struct loaded *loaded, json_t *arm, const char *state,
-                     json_t *warnings G_GNUC_UNUSED, GError **error)
+static bool set_link(struct loaded *loaded, const void *arm, Otg__Warning *reply G_GNUC_UNUSED,
+                     GError **error)
 {
-	g_autoptr(GArray) ports = request_ports(loaded->plan, json_object_get(arm, "port_names"),
-	                                        "port.link.port_names", error);
-	bool up = g_str_equal(state, "up");
+	const Otg__StatePortLink *link = arm;
+	g_autoptr(GArray) ports = name_index_find(
+		loaded->ports, link->port_names, link->n_port_names, "port.link.port_names", error);
+	bool up = link->state == OTG__STATE_PORT_LINK__STATE__ENUM__up;
 
-	for (unsigned i = 0; ports && i < ports->len; i++) {
+	if (!ports || !ports->len)
+		return ports;
+
+	const struct snapshot *before = session_snapshot(loaded->session);
+
+	for (unsigned i = 0; i < ports->len; i++) {
 		uint32_t port = g_array_index(ports, uint32_t, i);
 
-		if (session_snapshot(loaded->session)->link_up[port] != up)
+		if (before->link_up[port] != up)
 			loaded->link_changed[port] = (uint64_t)g_get_real_time() * 1000;
-		session_set_link(loaded->session, port, up);
 	}
-	return ports;
+	for (unsigned i = 0; i < ports->len; i++)
+		session_set_link(loaded->session, g_array_index(ports, uint32_t, i), up);
+	return true;
 }
 
 static void switch_capture(struct loaded *loaded, uint32_t port, bool on)
@@ -49,52 +51,68 @@ static void switch_capture(struct loaded *loaded, uint32_t port, bool on)
 	session_set_capture(loaded->session, port, on);
 }
 
-static bool set_capture(struct loaded *loaded, json_t *arm, const char *state,
-                        json_t *warnings G_GNUC_UNUSED, GError **error)
+static bool set_capture(struct loaded *loaded, const void *arm, Otg__Warning *reply G_GNUC_UNUSED,
+                        GError **error)
 {
+	const Otg__StatePortCapture *capture = arm;
 	const char *path = "port.capture.port_names";
-	json_t *names = json_object_get(arm, "port_names");
-	g_autoptr(GArray) ports = request_ports(loaded->plan, names, path, error);
+	g_autoptr(GArray) ports = name_index_find(loaded->ports, capture->port_names,
+	                                          capture->n_port_names, path, error);
 
 	if (!ports)
 		return false;
-	for (unsigned i = 0; json_array_size(names) && i < ports->len; i++)
-		if (!check_capture(loaded->plan, g_array_index(ports, uint32_t, i), path, error))
+	for (unsigned i = 0; capture->n_port_names && i < ports->len; i++)
+		if (!check_capture(loaded, g_array_index(ports, uint32_t, i), path, error))
 			return false;
 	for (unsigned i = 0; i < ports->len; i++) {
 		uint32_t port = g_array_index(ports, uint32_t, i);
 
-		if (has_capture(loaded->plan, port))
-			switch_capture(loaded, port, g_str_equal(state, "start"));
+		if (loaded->has_capture[port])
+			switch_capture(loaded, port,
+			               capture->state ==
+			                       OTG__STATE_PORT_CAPTURE__STATE__ENUM__start);
 	}
 	return true;
 }
 
-static bool set_protocols(struct loaded *loaded G_GNUC_UNUSED, json_t *arm G_GNUC_UNUSED,
-                          const char *state, json_t *warnings, GError **error G_GNUC_UNUSED)
+static void warn_that_protocols_stay_up(Otg__Warning *reply)
 {
-	if (g_str_equal(state, "stop") || g_str_equal(state, "down"))
-		json_array_append_new(warnings, json_string("protocol: interfaces and RoCEv2 peers "
-		                                            "stay up until the next set_config"));
+	OTG_APPEND(
+		reply, warnings,
+		g_strdup(
+			"protocol: interfaces and RoCEv2 peers stay up until the next set_config"));
+}
+
+static bool set_protocols(struct loaded *loaded G_GNUC_UNUSED, const void *arm, Otg__Warning *reply,
+                          GError **error G_GNUC_UNUSED)
+{
+	const Otg__StateProtocolAll *all = arm;
+
+	if (all->state == OTG__STATE_PROTOCOL_ALL__STATE__ENUM__stop)
+		warn_that_protocols_stay_up(reply);
 	return true;
 }
 
-static void add_texts_from(json_t *list, const GPtrArray *texts, unsigned first)
+static bool set_roce_peers(struct loaded *loaded G_GNUC_UNUSED, const void *arm,
+                           Otg__Warning *reply, GError **error G_GNUC_UNUSED)
 {
-	g_autoptr(json_t) all = json_texts(texts);
+	const Otg__StateProtocolRocev2Peers *peers = arm;
 
-	for (size_t i = first; i < json_array_size(all); i++)
-		json_array_append(list, json_array_get(all, i));
+	if (peers->state == OTG__STATE_PROTOCOL_ROCEV2_PEERS__STATE__ENUM__down)
+		warn_that_protocols_stay_up(reply);
+	return true;
 }
 
 /* Stock OTG has no other place to say that a QP failed, or that the tester was the limit. */
-static void add_troubles(struct loaded *loaded, json_t *warnings)
+static void add_new_errors_and_warnings(struct loaded *loaded, Otg__Warning *reply)
 {
 	struct session *session = loaded->session;
 
 	session_results(session); /* which reaches the verdict */
-	add_texts_from(warnings, session_errors(session), loaded->errors_returned);
-	add_texts_from(warnings, session_warnings(session), loaded->plan->warnings->len);
+	reply_add_texts(&reply->warnings, &reply->n_warnings, session_errors(session),
+	                loaded->errors_returned);
+	reply_add_texts(&reply->warnings, &reply->n_warnings, session_warnings(session),
+	                loaded->plan->warnings->len);
 	loaded->errors_returned = session_errors(session)->len;
 }
 
@@ -141,36 +159,42 @@ static void resume_flows(struct loaded *loaded, const uint32_t *flows, uint32_t 
 	session_resume_flows(loaded->session, resumed, resumed_count);
 }
 
-static bool set_flows(struct loaded *loaded, json_t *arm, const char *state, json_t *warnings,
-                      GError **error)
+static bool set_flows(struct loaded *loaded, const void *arm, Otg__Warning *reply, GError **error)
 {
-	g_autoptr(GArray) named = request_flows(loaded->plan, json_object_get(arm, "flow_names"),
-	                                        "traffic.flow_transmit.flow_names", error);
+	const Otg__StateTrafficFlowTransmit *transmit = arm;
+	g_autoptr(GArray) named =
+		name_index_find(loaded->flows, transmit->flow_names, transmit->n_flow_names,
+	                        "traffic.flow_transmit.flow_names", error);
 
 	if (!named || !named->len)
 		return named;
 
 	const uint32_t *flows = &g_array_index(named, uint32_t, 0);
 
-	if (g_str_equal(state, "start")) {
+	switch (transmit->state) {
+	case OTG__STATE_TRAFFIC_FLOW_TRANSMIT__STATE__ENUM__start:
 		start_flows(loaded, flows, named->len);
-	} else if (g_str_equal(state, "pause")) {
+		break;
+	case OTG__STATE_TRAFFIC_FLOW_TRANSMIT__STATE__ENUM__pause:
 		pause_flows(loaded, flows, named->len);
-	} else if (g_str_equal(state, "resume")) {
+		break;
+	case OTG__STATE_TRAFFIC_FLOW_TRANSMIT__STATE__ENUM__resume:
 		resume_flows(loaded, flows, named->len);
-	} else {
-		add_troubles(loaded, warnings);
+		break;
+	default:
+		add_new_errors_and_warnings(loaded, reply);
 		stop_flows(loaded, flows, named->len);
 	}
 	return true;
 }
 
-static bool set_execution(struct loaded *loaded, json_t *arm G_GNUC_UNUSED, const char *state,
-                          json_t *warnings G_GNUC_UNUSED, GError **error)
+static bool set_execution(struct loaded *loaded, const void *arm, Otg__Warning *reply G_GNUC_UNUSED,
+                          GError **error)
 {
+	const Otg__StateCollectiveCommunicationsExecution *execution = arm;
 	bool has_workload = loaded->session && loaded->plan->workload.operation_count;
 
-	if (g_str_equal(state, "stop")) {
+	if (execution->state == OTG__STATE_COLLECTIVE_COMMUNICATIONS_EXECUTION__STATE__ENUM__stop) {
 		if (has_workload)
 			session_stop_workload(loaded->session);
 		return true;
@@ -196,13 +220,13 @@ static const struct control controls[] = {
 	{"port.link", set_link},
 	{"port.capture", set_capture},
 	{"protocol.all", set_protocols},
-	{"protocol.rocev2.peers", set_protocols},
+	{"protocol.rocev2.peers", set_roce_peers},
 	{"traffic.flow_transmit", set_flows},
 	{"collective_communications.execution", set_execution},
 };
 
 /* Follow the request's choices down to a control. */
-static const struct control *find_control(json_t **arm, GError **error)
+static const struct control *find_control(void **arm, GError **error)
 {
 	g_autoptr(GString) path = g_string_new(NULL);
 
@@ -218,22 +242,22 @@ static const struct control *find_control(json_t **arm, GError **error)
 	return NULL;
 }
 
-json_t *answer_set_control_state(struct appliance *appliance, json_t *request, GError **error)
+void *answer_set_control_state(struct appliance *appliance, void *request, GError **error)
 {
 	const struct control *control = find_control(&request, error);
 
 	if (!control)
 		return NULL;
-
-	const char *state = json_string_value(json_object_get(request, "state"));
-	g_autoptr(json_t) warnings = json_array();
-
-	if (!state) {
+	if (!field_count(request, message_field(request, "state"))) {
 		input_error(error, "%s.state: is required", control->path);
 		return NULL;
 	}
-	if (control->apply(appliance_loaded(appliance), request, state, warnings, error))
-		return json_pack("{sO}", "warnings", warnings);
+
+	Otg__Warning *reply = OTG_NEW(warning);
+
+	if (control->apply(appliance_loaded(appliance), request, reply, error))
+		return reply;
+	otg_free(reply);
 	if (g_error_matches(*error, ROCEMU_ERROR, ERROR_RUN)) {
 		g_prefix_error(error, "no config is loaded now: ");
 		appliance_clear(appliance);
@@ -241,30 +265,29 @@ json_t *answer_set_control_state(struct appliance *appliance, json_t *request, G
 	return NULL;
 }
 
-GBytes *fetch_capture(struct appliance *appliance, json_t *request, GError **error)
+GBytes *fetch_capture(struct appliance *appliance, void *request, GError **error)
 {
 	struct loaded *loaded = appliance_loaded(appliance);
-	g_autoptr(json_t) names = json_pack("[O]", json_object_get(request, "port_name"));
-	json_t *arm;
-	const char *packets = request_choice(json_object_get(request, "packets"), "all", &arm);
+	const Otg__CaptureRequest *capture = request;
+	void *arm;
+	const char *packets = request_choice(otg_inner(request, "packets"), "all", &arm);
 
-	if (!names) {
+	if (!capture->port_name) {
 		input_error(error, "port_name: is required");
 		return NULL;
 	}
-	if (!g_str_equal(packets, "all")) {
-		request_refuse_choice("packets.choice", packets, error);
-		return NULL;
-	}
+	if (!g_str_equal(packets, "all"))
+		return request_refuse_choice("packets.choice", packets, error);
 
-	g_autoptr(GArray) ports = request_ports(loaded->plan, names, "port_name", error);
+	g_autoptr(GArray) ports =
+		name_index_find(loaded->ports, &capture->port_name, 1, "port_name", error);
 
 	if (!ports)
 		return NULL;
 
 	uint32_t port = g_array_index(ports, uint32_t, 0);
 
-	if (!check_capture(loaded->plan, port, "port_name", error))
+	if (!check_capture(loaded, port, "port_name", error))
 		return NULL;
 	switch_capture(loaded, port, false);
 	return session_capture(loaded->session, port);

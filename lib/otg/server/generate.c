@@ -1,55 +1,72 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-
-/* generate_config: a port, a device and bindings for each NIC of an infrastructure. */
+#include "otg/server/generate.h"
 
 #include "otg/codec/builder.h"
-#include "otg/codec/codec.h"
 #include "otg/codec/reflect.h"
 #include "otg/codec/rules.h"
-#include "otg/plan/plan.h"
 #include "otg/proto/bounds.h"
-#include "otg/proto/config.pb-c.h"
 
 #define DEFAULT_HOST_NAME "generic_host"
 #define JUMBO_MTU 9000
 
 struct generator {
-	json_t *config, *bindings, *port_names;
+	Otg__Config *config;
+	Otg__BasicBinding *bindings;
+	Otg__Layer1 *layer1;
 	const char *host;
+	uint32_t xpus_per_host;
 	const char **platforms; /* of each NIC, or NULL */
 };
 
-static json_t *object_in(json_t *object, const char *key)
+static void bind_nic(const struct generator *generator, uint32_t number, const Otg__Port *port,
+                     const Otg__DeviceEthernet *ethernet)
 {
-	if (!json_is_object(json_object_get(object, key)))
-		json_object_set_new(object, key, json_object());
-	return json_object_get(object, key);
+	uint32_t host = number / generator->xpus_per_host, xpu = number % generator->xpus_per_host;
+	Otg__BasicBinding *bindings = generator->bindings;
+	Otg__RankBinding *rank = OTG_APPEND(bindings, rank_bindings, OTG_NEW(rank_binding));
+	Otg__NicBinding *nic = OTG_APPEND(bindings, nic_bindings, OTG_NEW(nic_binding));
+	Otg__PhysicalBinding *physical =
+		OTG_APPEND(bindings, physical_bindings, OTG_NEW(physical_binding));
+
+	OTG_SET(rank, rank_id, number);
+	rank->infrastructure_ref = build_ref(generator->host, host, "xpu", xpu);
+	OTG_APPEND(rank, nic_refs, build_ref(generator->host, host, "nic", xpu));
+	nic->infrastructure_ref = build_ref(generator->host, host, "nic", xpu);
+	nic->ethernet_name = g_strdup(ethernet->name);
+	physical->infrastructure_ref = build_ref(generator->host, host, "nic", xpu);
+	physical->port_name = g_strdup(port->name);
+	if (generator->platforms[number])
+		physical->platform_name = g_strdup(generator->platforms[number]);
 }
 
-static void add_nic(const struct generator *generator, uint32_t host, uint32_t xpu, uint32_t number)
+static void add_nic(const struct generator *generator, uint32_t number)
 {
 	const struct addressing addressing = {.vlan = -1, .ethernet_mtu = JUMBO_MTU};
-	json_t *ports = list_in(generator->config, "ports"), *bindings = generator->bindings;
-	uint32_t index = (uint32_t)json_array_size(ports);
-	g_autofree char *name = g_strdup_printf("%s%u-nic%u", generator->host, host, xpu);
-	g_autofree char *port = g_strconcat(name, "-port", NULL);
-	g_autoptr(json_t) ref = build_ref(generator->host, host, "nic", xpu);
+	uint32_t index = (uint32_t)generator->config->n_ports;
+	g_autofree char *name =
+		g_strdup_printf("%s%u-nic%u", generator->host, number / generator->xpus_per_host,
+	                        number % generator->xpus_per_host);
+	Otg__Port *port = OTG_APPEND(generator->config, ports, OTG_NEW(port));
 
-	json_array_append_new(ports, json_pack("{s:s, s:o}", "name", port, "location",
-	                                       json_sprintf("%u", index + 1)));
-	json_array_append_new(generator->port_names, json_string(port));
-	json_array_append_new(list_in(generator->config, "devices"),
-	                      build_device(name, port, index, &addressing));
-	json_array_append_new(
-		list_in(bindings, "rank_bindings"),
-		json_pack("{s:I, s:o, s:[O]}", "rank_id", (json_int_t)number, "infrastructure_ref",
-	                  build_ref(generator->host, host, "xpu", xpu), "nic_refs", ref));
-	json_array_append_new(
-		list_in(bindings, "nic_bindings"),
-		json_pack("{s:O, s:s+}", "infrastructure_ref", ref, "ethernet_name", name, "-eth"));
-	json_array_append_new(list_in(bindings, "physical_bindings"),
-	                      json_pack("{s:O, s:s, s:s*}", "infrastructure_ref", ref, "port_name",
-	                                port, "platform_name", generator->platforms[number]));
+	port->name = g_strconcat(name, "-port", NULL);
+	port->location = g_strdup_printf("%u", index + 1);
+	OTG_APPEND(generator->layer1, port_names, g_strdup(port->name));
+
+	const Otg__Device *device = OTG_APPEND(generator->config, devices,
+	                                       build_device(name, port->name, index, &addressing));
+
+	bind_nic(generator, number, port, device->ethernets[0]);
+}
+
+static Otg__Layer1 *add_layer1(Otg__Config *config, const char *host)
+{
+	Otg__Layer1 *layer1 = OTG_APPEND(config, layer1, OTG_NEW(layer1));
+
+	layer1->name = g_strconcat(host, "-layer1", NULL);
+	OTG_SET(layer1, speed, OTG__LAYER1__SPEED__ENUM__speed_400_gbps);
+	OTG_SET(layer1, mtu, JUMBO_MTU);
+	otg_choose(otg_inner(layer1, "flow_control"), "ieee_802_1qbb");
+	return layer1;
 }
 
 /* A region that lists no components is the whole infrastructure. */
@@ -75,59 +92,56 @@ static bool assign_platform(const struct reading *reading, const Otg__PlatformRe
 }
 
 /* Bindings may name only platforms that the config lists. */
-static void declare_platforms(json_t *root, const Otg__CollectiveGenerateRequest *request)
+static void declare_platforms(Otg__CollectiveCommunications *root,
+                              const Otg__CollectiveGenerateRequest *request)
 {
 	g_autoptr(GHashTable) declared = g_hash_table_new(g_str_hash, g_str_equal);
-	json_t *list = json_object_get(root, "platforms");
 
-	for (size_t i = 0; i < json_array_size(list); i++) {
-		const char *name =
-			json_string_value(json_object_get(json_array_get(list, i), "name"));
-
-		if (name)
-			g_hash_table_add(declared, (char *)name);
+	for (size_t i = 0; i < root->n_platforms; i++) {
+		if (root->platforms[i]->name)
+			g_hash_table_add(declared, root->platforms[i]->name);
 	}
 	for (size_t i = 0; i < request->n_platform_regions; i++) {
 		char *name = request->platform_regions[i]->platform_name;
 
 		if (name && *name && g_hash_table_add(declared, name))
-			json_array_append_new(list_in(root, "platforms"),
-			                      json_pack("{s:s}", "name", name));
+			OTG_APPEND(root, platforms, OTG_NEW(platform_config))->name =
+				g_strdup(name);
 	}
 }
 
-static json_t *generate(const struct reading *reading, json_t *stored,
-                        const Otg__CollectiveGenerateRequest *request,
-                        const Otg__UniformHosts *hosts)
+static bool generate(const struct reading *reading, Otg__Config *config,
+                     Otg__CollectiveGenerateRequest *request)
 {
+	const Otg__UniformHosts *hosts = request->infrastructure->config->hosts->uniform;
 	const Otg__GenericHost *host = hosts->host->generic;
 	uint32_t nics = hosts->count * host->xpu_count;
 	g_autofree const char **platforms = g_new0(const char *, nics);
 
 	for (size_t i = 0; i < request->n_platform_regions; i++) {
 		if (!assign_platform(reading, request->platform_regions[i], hosts, platforms))
-			return NULL;
+			return false;
 	}
 
-	json_t *config = stored ? json_deep_copy(stored) : json_object();
-	json_t *root = object_in(config, "collective_communications"),
-	       *bindings = object_in(root, "bindings");
-	struct generator generator = {config, object_in(bindings, "basic_binding"), json_array(),
-	                              host->name ? host->name : DEFAULT_HOST_NAME, platforms};
+	Otg__CollectiveCommunications *root = otg_inner(config, "collective_communications");
+	const char *name = host->name ? host->name : DEFAULT_HOST_NAME;
+	const struct generator generator = {
+		.config = config,
+		.bindings = otg_choose(otg_inner(root, "bindings"), "basic_binding"),
+		.layer1 = add_layer1(config, name),
+		.host = name,
+		.xpus_per_host = host->xpu_count,
+		.platforms = platforms,
+	};
 
-	json_object_set_new(bindings, "choice", json_string("basic_binding"));
-	json_object_set_new(root, "infrastructure",
-	                    json_pack("{s:s, s:o}", "choice", "high_level", "high_level",
-	                              otg_to_json(request->infrastructure)));
 	declare_platforms(root, request);
 	for (uint32_t nic = 0; nic < nics; nic++)
-		add_nic(&generator, nic / host->xpu_count, nic % host->xpu_count, nic);
-	json_array_append_new(
-		list_in(config, "layer1"),
-		json_pack("{s:s+, s:o, s:s, s:i, s:{s:s, s:{}}}", "name", generator.host, "-layer1",
-	                  "port_names", generator.port_names, "speed", "speed_400_gbps", "mtu",
-	                  JUMBO_MTU, "flow_control", "choice", "ieee_802_1qbb", "ieee_802_1qbb"));
-	return config;
+		add_nic(&generator, nic);
+	otg_free(root->infrastructure);
+	root->infrastructure = OTG_NEW(infrastructure);
+	root->infrastructure->high_level = g_steal_pointer(&request->infrastructure);
+	otg_choose(root->infrastructure, "high_level");
+	return true;
 }
 
 static bool check_request(const struct reading *reading,
@@ -147,22 +161,11 @@ static bool check_request(const struct reading *reading,
 	              hosts->count * host->xpu_count, OTG_MAX_RANKS);
 }
 
-json_t *otg_generate_config(json_t *stored, json_t *request, GError **error)
+bool generate_config(Otg__Config *config, Otg__ConfigGenerateRequest *request, GError **error)
 {
-	Otg__ConfigGenerateRequest *message =
-		otg_from_json(&otg__config_generate_request__descriptor, request, error);
-	json_t *config = NULL;
+	const struct reading reading = {&request->base, error};
 
-	if (!message)
-		return NULL;
-
-	const struct reading reading = {&message->base, error};
-
-	if (rules_apply(&message->base, error) &&
-	    check_request(&reading, message->collective_communications->infrastructure))
-		config = generate(
-			&reading, stored, message->collective_communications,
-			message->collective_communications->infrastructure->config->hosts->uniform);
-	otg_free(message);
-	return config;
+	return rules_apply(&request->base, error) &&
+	       check_request(&reading, request->collective_communications->infrastructure) &&
+	       generate(&reading, config, request->collective_communications);
 }

@@ -1,11 +1,24 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-/* Each takes and returns its call's payload as JSON, with the appliance locked. */
+/*
+ * Each runs with the appliance locked. It takes the request that `api_calls` names, which it may
+ * change, and returns a new reply, which shares nothing with the appliance.
+ */
 
 #include "otg/server/appliance.h"
 
-json_t *answer_set_control_state(struct appliance *appliance, json_t *request, GError **error);
-json_t *answer_get_states(struct appliance *appliance, json_t *request, GError **error);
-json_t *answer_get_metrics(struct appliance *appliance, json_t *request, GError **error);
-GBytes *fetch_capture(struct appliance *appliance, json_t *request, GError **error);
+/* config.c */
+void *answer_set_config(struct appliance *appliance, void *request, GError **error);
+void *answer_get_config(struct appliance *appliance, void *request, GError **error);
+void *answer_generate_config(struct appliance *appliance, void *request, GError **error);
+
+/* control.c */
+void *answer_set_control_state(struct appliance *appliance, void *request, GError **error);
+GBytes *fetch_capture(struct appliance *appliance, void *request, GError **error);
+
+/* states.c */
+void *answer_get_states(struct appliance *appliance, void *request, GError **error);
+
+/* metrics.c */
+void *answer_get_metrics(struct appliance *appliance, void *request, GError **error);

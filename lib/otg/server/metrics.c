@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* get_metrics: which kind, which columns and which page. */
 
-#include "otg/server/metrics.h"
-
+#include "otg/codec/reflect.h"
 #include "otg/server/handlers.h"
+#include "otg/server/metric_rows.h"
 #include "otg/server/request.h"
 
 struct stock_metric {
@@ -11,89 +11,108 @@ struct stock_metric {
 	const char *only_arm; /* of a request that has a choice of its own, or NULL */
 	const char *columns_key;
 	const char *reply_choice;
-	json_t *(*rows)(const struct loaded *loaded, json_t *request, GError **error);
-	const char *const *unselectable; /* columns that a request cannot name, and always gets */
+	bool (*add_rows)(const struct loaded *loaded, const void *request, struct page *page,
+	                 GError **error);
 };
-
-static const char *const name_only[] = {"name", NULL};
-static const char *const flow_extras[] = {"name",    "port_tx",    "port_rx", "loss",
-                                          "latency", "timestamps", NULL};
-static const char *const flow_name_only[] = {"flow_name", NULL};
 
 static const struct stock_metric stock_metrics[] = {
-	{"port", NULL, "column_names", "port_metrics", port_metrics, name_only},
-	{"flow", NULL, "metric_names", "flow_metrics", raw_flow_metrics, flow_extras},
-	{"rocev2_flow", "per_qp", "column_names", "rocev2_flow_per_qp_metrics", roce_flow_metrics,
-         flow_name_only},
+	{"port", NULL, "column_names", "port_metrics", port_metrics},
+	{"flow", NULL, "metric_names", "flow_metrics", raw_flow_metrics},
+	{"rocev2_flow", "per_qp", "column_names", "rocev2_flow_per_qp_metrics", roce_flow_metrics},
 	{"rocev2_ipv4", "per_peer", "column_names", "rocev2_ipv4_per_peer_metrics",
-         roce_ipv4_peer_metrics, name_only},
+         roce_ipv4_peer_metrics},
 	{"rocev2_ipv6", "per_peer", "column_names", "rocev2_ipv6_per_peer_metrics",
-         roce_ipv6_peer_metrics, name_only},
+         roce_ipv6_peer_metrics},
 };
 
-static json_t *select_columns(const struct stock_metric *metric, json_t *row, json_t *columns)
+/* A row keeps its first column, which names it, and those that a request has no way to ask for. */
+static void select_columns(const void *request, const char *columns_key,
+                           const ProtobufCMessageDescriptor *row_type, GPtrArray *rows)
 {
-	json_t *selected = json_object();
-	const char *key;
-	json_t *value;
+	const ProtobufCEnumDescriptor *selectable = message_field(request, columns_key)->descriptor;
 
-	json_object_foreach (row, key, value)
-		if (g_strv_contains(metric->unselectable, key) || request_lists(columns, key))
-			json_object_set(selected, key, value);
-	return selected;
+	for (unsigned f = 1; f < row_type->n_fields; f++) {
+		const ProtobufCFieldDescriptor *column = &row_type->fields[f];
+
+		if (!protobuf_c_enum_descriptor_get_value_by_name(selectable, column->name) ||
+		    request_lists(request, columns_key, column->name))
+			continue;
+		for (unsigned i = 0; i < rows->len; i++)
+			otg_clear_field(rows->pdata[i], column);
+	}
 }
 
-static json_t *stock_page(const struct stock_metric *metric, const struct loaded *loaded,
-                          json_t *request, struct page *page, GError **error)
+/* Move the page's rows to the list `name` of `holder`, which is the reply or a message in it. */
+static void deliver(Otg__MetricsResponse *reply, void *holder, const char *name, struct page *page)
+{
+	/* Clients with the extension refuse any reply without all three. */
+	Otg__MetricsPaginationResponse *pagination = otg_inner(reply, "pagination");
+
+	OTG_SET(pagination, number_of_rows_returned, page->rows->len);
+	OTG_SET(pagination, total_rows, (uint32_t)MIN(page->total, UINT32_MAX));
+	OTG_SET(pagination, start_index, page->start);
+	otg_choose(holder, name);
+	otg_take_list(holder, name, page->rows);
+}
+
+static bool answer_stock(const struct stock_metric *metric, const struct loaded *loaded,
+                         void *request, struct page *page, Otg__MetricsResponse *reply,
+                         GError **error)
 {
 	if (metric->only_arm)
-		request = json_object_get(request, metric->only_arm);
-
-	g_autoptr(json_t) all =
-		loaded->session ? metric->rows(loaded, request, error) : json_array();
-
-	if (!all)
-		return NULL;
-
-	json_t *rows = json_array();
-
-	page->total = json_array_size(all);
-	for (size_t i = page->start;
-	     i < page->total && (!page->count || page->returned < page->count);
-	     i++, page->returned++)
-		json_array_append_new(
-			rows, select_columns(metric, json_array_get(all, i),
-		                             json_object_get(request, metric->columns_key)));
-	return reply_choice(metric->reply_choice, rows);
+		request = otg_inner(request, metric->only_arm);
+	if (loaded->session && !metric->add_rows(loaded, request, page, error))
+		return false;
+	select_columns(request, metric->columns_key,
+	               message_field(&reply->base, metric->reply_choice)->descriptor, page->rows);
+	deliver(reply, reply, metric->reply_choice, page);
+	return true;
 }
 
-static json_t *read_page(const struct loaded *loaded, json_t *request, struct page *page,
-                         GError **error)
+static bool answer_collective(const struct loaded *loaded, void *request, struct page *page,
+                              Otg__MetricsResponse *reply, GError **error)
+{
+	const char *configured =
+		loaded->plan->workload.is_mix ? "mix_of_collectives" : "single_collective";
+	const char *workload = request_choice(request, configured, &request);
+
+	if (!g_str_equal(workload, configured))
+		return input_error(
+			error, "collective_communications.choice: the config has no %s; ask for %s",
+			workload, configured);
+
+	const char *table = request_choice(request, "summary", &request);
+	void *tables = otg_choose(otg_choose(reply, "collective_communications_metrics"), workload);
+
+	if (loaded->session &&
+	    !collective_metrics(loaded, table, request, message_field(tables, table)->descriptor,
+	                        page, error))
+		return false;
+	deliver(reply, tables, table, page);
+	return true;
+}
+
+static bool answer(const struct loaded *loaded, void *request, struct page *page,
+                   Otg__MetricsResponse *reply, GError **error)
 {
 	const char *choice = request_choice(request, "port", &request);
 
 	if (g_str_equal(choice, "collective_communications"))
-		return reply_choice("collective_communications_metrics",
-		                    collective_metrics(loaded, request, page, error));
+		return answer_collective(loaded, request, page, reply, error);
 	for (size_t i = 0; i < G_N_ELEMENTS(stock_metrics); i++)
 		if (g_str_equal(choice, stock_metrics[i].choice))
-			return stock_page(&stock_metrics[i], loaded, request, page, error);
+			return answer_stock(&stock_metrics[i], loaded, request, page, reply, error);
 	return request_refuse_choice("choice", choice, error);
 }
 
-json_t *answer_get_metrics(struct appliance *appliance, json_t *request, GError **error)
+void *answer_get_metrics(struct appliance *appliance, void *request, GError **error)
 {
-	json_t *pagination = json_object_get(request, "pagination");
-	struct page page = {.start = json_integer_value(json_object_get(pagination, "start")),
-	                    .count = json_integer_value(json_object_get(pagination, "count"))};
-	json_t *reply = read_page(appliance_loaded(appliance), request, &page, error);
+	const Otg__MetricsPagination *pagination = otg_inner(request, "pagination");
+	g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(otg_free);
+	struct page page = {.start = pagination->start, .count = pagination->count, .rows = rows};
+	void *reply = OTG_NEW(metrics_response);
 
-	/* Clients with the extension refuse any reply without all three. */
-	if (reply)
-		json_object_set_new(reply, "pagination",
-		                    json_pack("{sI sI sI}", "number_of_rows_returned",
-		                              (json_int_t)page.returned, "total_rows",
-		                              (json_int_t)MIN(page.total, UINT32_MAX),
-		                              "start_index", (json_int_t)page.start));
+	if (!answer(appliance_loaded(appliance), request, &page, reply, error))
+		g_clear_pointer(&reply, otg_free);
 	return reply;
 }

@@ -1,25 +1,26 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-/* What the handlers share. Their requests are JSON that has passed the schema. */
+/* What the handlers share. */
 
-#include "otg/server/api.h"
+#include "otg/codec/message.h"
+#include "otg/server/refusal.h"
 
 /*
- * The name of the arm that `object` chooses: its `choice`, else its only member, else `fallback`.
- * Clients may leave the arm itself out, so `*arm` can be NULL, as can `object`.
+ * The name of the arm that `message` chooses: its `choice`, else the first arm that it has, else
+ * `fallback`. An arm that the client left out is made. `*arm` is NULL if the choice has none.
  */
-const char *request_choice(json_t *object, const char *fallback, json_t **arm);
+const char *request_choice(void *message, const char *fallback, void **arm);
 
 /* Returns NULL. */
-json_t *request_refuse_choice(const char *path, const char *choice, GError **error);
+void *request_refuse_choice(const char *path, const char *choice, GError **error);
 
-/* Whether a list of names holds `name`. An empty or absent list holds every name. */
-bool request_lists(json_t *names, const char *name);
+/* A request's list of names, as a set that borrows them. An empty one lets every name pass. */
+GHashTable *name_filter_new(char *const *names, size_t count);
+bool name_filter_passes(GHashTable *filter, const char *name);
 
-/* The indexes that a list of names stands for, as uint32_t; NULL if one of them is unknown. */
-GArray *request_ports(const struct plan *plan, json_t *names, const char *path, GError **error);
-GArray *request_flows(const struct plan *plan, json_t *names, const char *path, GError **error);
+/* Whether a list of enums holds the value `name`. An empty list holds every value. */
+bool request_lists(const void *message, const char *list, const char *name);
 
-/* {"choice": name, name: arm}. It steals `arm`; NULL gives NULL. */
-json_t *reply_choice(const char *name, json_t *arm);
+/* Append to a reply's list the strings from `first` on, with bytes that are not UTF-8 replaced. */
+void reply_add_texts(char ***list, size_t *count, const GPtrArray *texts, unsigned first);

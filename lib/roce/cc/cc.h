@@ -21,8 +21,8 @@ bool cc_choose(const char *spec, struct cc_choice *choice, GError **error);
 /* Override one parameter, or `cnp_interval_us`. Unknown names and bad values are errors. */
 bool cc_set_param(struct cc_choice *choice, const char *name, double value, GError **error);
 
-/* Apply an OTG `dcqcn_settings` object (keys as in OTG, JSON numbers and booleans). */
-bool cc_choose_otg(json_t *dcqcn_settings, struct cc_choice *choice, GError **error);
+/* The same for a key of OTG's `dcqcn_settings`, in its unit. `choice` is the preset dcqcn:otg. */
+bool cc_set_otg_param(struct cc_choice *choice, const char *key, double value, GError **error);
 
 #define CC_MIN_RATE_BPS 1e3
 

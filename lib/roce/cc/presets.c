@@ -107,37 +107,18 @@ static const struct otg_field {
 	{"rate_decrement_coefficient", "decrease_gain", gain_from_shift},
 };
 
-static bool apply_otg_field(struct cc_choice *choice, const char *key, json_t *json, GError **error)
+bool cc_set_otg_param(struct cc_choice *choice, const char *key, double value, GError **error)
 {
-	double value = json_is_true(json) ? 1 : json_number_value(json);
-
-	if (!json_is_number(json) && !json_is_boolean(json))
-		return input_error(error, "not a number");
 	for (size_t i = 0; i < G_N_ELEMENTS(otg_fields); i++) {
 		const struct otg_field *field = &otg_fields[i];
 
-		if (strcmp(field->key, key) == 0)
-			return cc_set_param(choice, field->param,
-			                    field->convert ? field->convert(value) : value, error);
-	}
-	return input_error(error, "no such setting");
-}
-
-bool cc_choose_otg(json_t *dcqcn_settings, struct cc_choice *choice, GError **error)
-{
-	const char *key;
-	json_t *value;
-
-	if (json_is_false(json_object_get(dcqcn_settings, "enable_dcqcn")))
-		return cc_choose("none", choice, error);
-	if (!cc_choose("dcqcn:otg", choice, error))
+		if (strcmp(field->key, key) != 0)
+			continue;
+		if (cc_set_param(choice, field->param,
+		                 field->convert ? field->convert(value) : value, error))
+			return true;
+		g_prefix_error(error, "%s: ", key);
 		return false;
-	json_object_foreach (dcqcn_settings, key, value) {
-		if (strcmp(key, "enable_dcqcn") != 0 &&
-		    !apply_otg_field(choice, key, value, error)) {
-			g_prefix_error(error, "%s: ", key);
-			return false;
-		}
 	}
-	return true;
+	return input_error(error, "%s: no such setting", key);
 }
