@@ -15,7 +15,7 @@ const struct flag endpoint_flags[] = {
 	{.heading = "Ports"},
 	{"ports", FLAG_AT(struct endpoint_options, ports), &flag_number,
          "How many ports the ranks share, at locations 1, 2 and so on. Rank r is on port r mod N",
-         .initial = "0", .automatic = "one for each rank", .min = 1, .max = OTG_MAX_PORTS},
+         .initial = "0", .automatic = "one port per rank", .min = 1, .max = OTG_MAX_PORTS},
 	{SPEED_FLAG(struct endpoint_options, speed_gbps)},
 	{"no-pfc", FLAG_AT(struct endpoint_options, no_pfc), &flag_switch,
          .help = "Turn priority flow control off"},

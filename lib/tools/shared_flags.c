@@ -7,7 +7,7 @@
 const struct flag output_flags[] = {
 	{JSON_FLAG(struct output_choice, json)},
 	{"proto-info", FLAG_AT(struct output_choice, proto_info), &flag_word,
-         "Also print the protocols table, with the ways of sending that were used or with all",
+         "Also print the protocols table, of the ways of sending: those that were used, or all",
          .placeholder = "WHICH", FLAG_CHOICES("used", "all")},
 	{"proto-threshold", FLAG_AT(struct output_choice, proto_threshold), &flag_number,
          "With --proto-info=used, hide the ways that fewer than N transfers used", .initial = "0",

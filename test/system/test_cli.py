@@ -23,6 +23,8 @@ SMALL = ["bench", "all_reduce", "--ranks", 2, "-b", "64K"]
         ([*SMALL, "--rnaks", "2"], "--rnaks"),
         ([*SMALL, "--seed", "-1"], "--seed"),
         ([*SMALL, "--out", "a", "--pcap", "a", "--overwrite"], "name the same file"),
+        ([*SMALL, "--out", "a", "--pcap", "./a", "--overwrite"], "name the same file"),
+        (["qualify", "--junit", "a", "--html", "./a"], "name the same file"),
         ([*SMALL, "--series", "10"], '--series: "10" is not a duration'),
         ([*SMALL, "--duration", "1ms"], "--duration limits flows"),
         ([*SMALL, "--unshaped"], "--unshaped needs a testbed with `ports`"),
@@ -31,7 +33,7 @@ SMALL = ["bench", "all_reduce", "--ranks", 2, "-b", "64K"]
         ([*SMALL, "--cc", "reno"], "reno"),
         ([*SMALL[:-1], "1.5"], '"1.5" is not a size'),
         ([*SMALL[:-1], "0x10"], '"0x10" is not a size'),
-        ([*SMALL[:-1], "16777216T"], "does not fit in 64 bits"),
+        ([*SMALL[:-1], "16777216T"], '"16777216T" is not a size from 1 to 1T'),
     ],
 )
 def test_bad_input_is_named(rocemu, words, message):

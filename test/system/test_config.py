@@ -302,10 +302,10 @@ def test_a_fault_in_a_testbed_is_named(rocemu, testbed, message):
     [
         (["allreduce"], 'did you mean "all_reduce"?'),
         (["gather", "-b", "2M", "-e", "1M"], "-e: 1M is less than the first size"),
-        (["gather", "--ports", 9], "--ports: must be from 1 to 8, not 9"),
-        (["gather", "--speed", 300], "--speed: 300 is not one of OTG's speeds: 1, 10, 25,"),
-        (["gather", "--timeout", "1500us"], "--timeout: OTG takes whole milliseconds"),
-        (["gather", "--verb", "read"], "expected one of write, send"),
+        (["gather", "--ports", 9], "--ports: 9 is more than the 8 ranks"),
+        (["gather", "--speed", 300], '--speed: "300" is not 1, 10, 25,'),
+        (["gather", "--timeout", "1500us"], "to 5369ms, in whole milliseconds"),
+        (["gather", "--verb", "read"], '--verb: "read" is not write or send'),
     ],
 )
 def test_a_fault_in_bench_flags_is_named(rocemu, words, message):

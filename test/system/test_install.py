@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import subprocess
 import tempfile
 from pathlib import Path
@@ -9,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import BINARY
+from usage import COMMANDS, entries
 
 BUILD = BINARY.parents[1]
 NOBODY = 65534
@@ -75,32 +78,51 @@ def test_example_plug_in_builds_with_pkg_config_and_loads(prefix):
     assert json.loads(output)["status"] == "success"
 
 
-@pytest.mark.parametrize(
-    ("words", "expected"),
-    [(["qu"], ["qualify"]), (["bench", "--ra"], ["--ranks"]), (["bench", "--ite"], ["--iters"])],
-)
-def test_completion(prefix, words, expected):
+def complete(prefix, *words):
     output = shell(
         prefix,
         f"""
         . $PREFIX/share/bash-completion/completions/rocemu
-        COMP_WORDS=(rocemu {" ".join(words)}) COMP_CWORD={len(words)}
-        _rocemu rocemu {words[-1]}
+        COMP_WORDS=(rocemu {shlex.join(words)}) COMP_CWORD={len(words)}
+        _rocemu rocemu {shlex.quote(words[-1])}
         echo "${{COMPREPLY[@]}}"
         """,
     )
-    assert output.split() == expected
+    return output.split()
 
 
-def test_man_page_names_every_command(prefix):
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        (["qu"], ["qualify"]),
+        (["bench", "--ra"], ["--ranks"]),
+        (["bench", "--ipv6", "allt"], ["alltoall"]),
+        (["bench", "--verb", ""], ["write", "send"]),
+        (["bench", "--verb", "=", "s"], ["send"]),
+        (["perftest", "-m", "2"], ["256", "2048"]),
+        (["report", "--tables", "summary,dr"], ["summary,drops"]),
+        (["bench", "--out", "all"], []),
+        (["run", ""], []),
+        (["nonsense", "-"], []),
+    ],
+)
+def test_completion(prefix, words, expected):
+    assert complete(prefix, *words) == expected
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_completion_offers_every_option(prefix, command):
+    options = [name for name in entries(command) if name.startswith("--")]
+    assert complete(prefix, command, "--") == options
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_man_page_explains_every_option(prefix, command):
     page = (prefix / "share/man/man1/rocemu.1").read_text()
-    commands = [
-        line.split()[0]
-        for line in shell(prefix, "rocemu --help").splitlines()
-        if line.startswith("  ")
-    ]
-    assert "bench" in commands
-    assert [command for command in commands if command not in page] == []
+    section = page.split(f".SH ROCEMU {command.upper()}\n")[1].split("\n.SH ")[0]
+    text = re.sub(r"\\f[BP]|\\&?", "", section.replace("\\(aq", "'"))
+    for name, entry in entries(command).items():
+        assert name == "--help" or f"{entry.synopsis}\n{entry.text}\n" in text
 
 
 def test_service_starts_the_installed_program(prefix):

@@ -70,10 +70,11 @@ def test_a_capture_that_cannot_be_written_fails_the_test(rocemu, tmp_path):
     assert "No space left" in report["errors"][0]
 
 
-def test_an_existing_results_file_is_refused_before_the_peer_is_awaited(rocemu, tmp_path):
+@pytest.mark.parametrize("path", ["kept.db", "absent/new.db", "."])
+def test_a_results_file_is_refused_before_the_peer_is_awaited(rocemu, tmp_path, path):
     (tmp_path / "kept.db").touch()
     words = ["perftest", "read", "--testbed", RING, "--ip", f"{EMULATED}/24", "-R", "--wait", "1s"]
-    assert "kept.db" in rocemu(*words, "--out", "kept.db", status=2).stderr
+    assert f" {path}: " in rocemu(*words, "--out", path, status=2).stderr
 
 
 def test_a_testbed_of_several_processes_is_refused(rocemu):

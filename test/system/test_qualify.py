@@ -202,8 +202,8 @@ def test_list(rocemu):
     ("words", "complaint"),
     [
         (("--tests", "latncy"), "latency"),
-        (("--tests", ""), "names no test"),
-        (("--ports", 1), "--ports: must be from 2"),
+        (("--tests", ""), '--tests: "" is not'),
+        (("--ports", 1), '--ports: "1" is not a whole number from 2'),
         (("--ports", 2), "the burst test needs 3 ports"),
         (("--speed", 3), "--speed"),
         (("--cc", "nosuch"), "nosuch"),

@@ -1,3 +1,4 @@
+import json
 from shlex import split
 
 import pytest
@@ -36,6 +37,42 @@ def test_values_may_be_lists_and_paths_may_cover_a_list(rocemu):
     assert line_gbps == [100, 100, 400, 400]
 
 
+@pytest.mark.parametrize(
+    ("name", "values", "flags"),
+    [
+        ("ranks", "2,3", [["--ranks", 2], ["--ranks", 3]]),
+        ("ports", "2,4", [["--ports", 2], ["--ports", 4]]),
+        ("b", "4096,1.5M", [["-b", 4096], ["-b", "1.5M"]]),
+        ("speed", "100,200", [["--speed", 100], ["--speed", 200]]),
+        ("ipv6", "false,true", [[], ["--ipv6"]]),
+    ],
+)
+def test_a_flag_of_bench_varies_as_if_it_were_given(rocemu, name, values, flags):
+    rows = rocemu.tables("summary", *BENCH, "--vary", f"{name}={values}")["summary"]
+    for row in rows:
+        del row[name]
+    assert rows == [rocemu.tables("summary", *BENCH, *words)["summary"][0] for words in flags]
+    assert rows[0] != rows[1]
+
+
+def test_flags_vary_before_the_config_that_they_make(rocemu):
+    """The default first size, 128M, would be above -e. No point has it."""
+    rows = rocemu.tables(
+        "summary",
+        *split("bench gather -e 8K --vary minbytes=4K --vary algorithm=broadcast,alltoall"),
+        *("--vary", f"{SINGLE}.datasizes.multiplier.multiplier=4"),
+    )["summary"]
+    assert [(row["collective"], row["data_size"]) for row in rows] == [
+        ("broadcast_parallel", 4096),
+        ("all_to_all_parallel", 4096),
+    ]
+
+
+def test_a_list_of_ports_is_the_configs_and_not_the_flag(rocemu):
+    ports = json.dumps([{"name": f"port{i}", "location": f"at {i}"} for i in range(1, 5)])
+    assert rocemu.json(*BENCH, "--vary", f"ports={ports}")["status"] == "success"
+
+
 def test_a_failed_point_does_not_end_the_sweep(rocemu):
     sweep = rocemu.json(*BENCH, "--vary", "fabric.loss=1,0", status=1)
     assert sweep["status"] == "failure"
@@ -60,6 +97,10 @@ def test_a_sweep_runs_on_dpdk_ports(rocemu):
         ("=1", "not a path"),
         ("seed=1,", "empty"),
         ("seed=1,x", "whole number"),
+        ("seed=1,-1", '--seed: "-1" is not a whole number from 0'),
+        ("qps=1,257", '--qps: "257" is not a whole number from 1 to 256'),
+        ("ports=4,5", "ports=5: --ports: 5 is more than the 4 ranks"),
+        ("ipv6=yes", "true or false"),
         ("fabric.los=0", "los"),
         ("fabric.loss=0,2", "fabric.loss=2"),
         ("ports[4].name=x", 'no item "4"'),
@@ -77,6 +118,7 @@ def test_a_bad_point_is_refused_before_any_runs(rocemu, tmp_path, vary, cause):
     [
         ("seed=1", "seed=2"),
         ("fabric.loss=0", "testbed.fabric.loss=0.1"),
+        ("b=1K", "minbytes=2K"),
         ("cc=none", "nic.cc=dcqcn"),
     ],
 )

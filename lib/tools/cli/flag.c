@@ -27,12 +27,7 @@ char **flag_choices(const struct flag *flag)
 
 char *flag_allowed(const struct flag *flag)
 {
-	g_autofree char *usual =
-		flag->kind->describe ? flag->kind->describe(flag) : g_strdup(flag->kind->allowed);
-
-	if (flag->initial && flag->automatic)
-		return g_strdup_printf("%s, or %s for %s", usual, flag->initial, flag->automatic);
-	return g_steal_pointer(&usual);
+	return flag->kind->describe ? flag->kind->describe(flag) : g_strdup(flag->kind->allowed);
 }
 
 /* The choice that a word of the text misspells, or NULL. */
@@ -52,9 +47,13 @@ static bool refuse(const struct flag *flag, const char *text, GError **error)
 	g_autofree char *shown = excerpt(text, QUOTED_CHARS);
 	g_auto(GStrv) choices = flag_choices(flag);
 	const char *likely = likely_choice(text, (const char *const *)choices);
-	g_autofree char *hint = likely ? g_strdup_printf("; did you mean \"%s\"?", likely) : NULL;
+	g_autoptr(GString) rest = g_string_new(allowed);
 
-	return input_error(error, "%s: \"%s\" is not %s%s", label, shown, allowed, hint ?: "");
+	if (flag->initial && flag->automatic)
+		g_string_append_printf(rest, ", or %s for %s", flag->initial, flag->automatic);
+	if (likely)
+		g_string_append_printf(rest, "; did you mean \"%s\"?", likely);
+	return input_error(error, "%s: \"%s\" is not %s", label, shown, rest->str);
 }
 
 bool flag_set(const struct flag *flag, const char *text, void *options, GError **error)

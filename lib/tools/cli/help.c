@@ -24,7 +24,10 @@ static char *explanation_of(const struct flag *flag)
 	g_string_printf(text, "%s.", flag->help);
 	if (!flag->kind->is_obvious)
 		g_string_append_printf(text, " Takes %s.", allowed);
-	if (flag->initial || flag->automatic)
+	if (flag->initial && flag->automatic)
+		g_string_append_printf(text, " The default, %s, means %s.", flag->initial,
+		                       flag->automatic);
+	else if (flag->initial || flag->automatic)
 		g_string_append_printf(text, " The default is %s.",
 		                       flag->initial ?: flag->automatic);
 	if (flag->is_required && !flag->is_operand)
