@@ -49,10 +49,9 @@ def test_values_may_be_lists_and_paths_may_cover_a_list(rocemu):
 )
 def test_a_flag_of_bench_varies_as_if_it_were_given(rocemu, name, values, flags):
     rows = rocemu.tables("summary", *BENCH, "--vary", f"{name}={values}")["summary"]
-    for row in rows:
-        del row[name]
-    assert rows == [rocemu.tables("summary", *BENCH, *words)["summary"][0] for words in flags]
-    assert rows[0] != rows[1]
+    alone = [rocemu.tables("summary", *BENCH, *words)["summary"][0] for words in flags]
+    assert alone[0] != alone[1]
+    assert rows == [{name: row[name]} | own for row, own in zip(rows, alone, strict=True)]
 
 
 def test_flags_vary_before_the_config_that_they_make(rocemu):
