@@ -17,7 +17,7 @@ struct recorder *recorder_new(const struct qp_map *qp_map, struct results *resul
 		recorder->qp_finished = g_new0(struct qp_counters, qp_map->qp_count);
 	recorder_operations_init(recorder);
 	recorder_transfers_init(recorder);
-	results_set(results, "mix", json_boolean(plan->workload.is_mix));
+	facts_set_mix(results_facts(results), plan->workload.is_mix);
 	return recorder;
 }
 
@@ -35,7 +35,7 @@ void recorder_free(struct recorder *recorder)
 void recorder_begin(struct recorder *recorder, time_ps origin)
 {
 	recorder->origin = origin;
-	results_set(recorder->results, "origin_ns", json_real((double)origin / PS_PER_NS));
+	facts_set_origin(results_facts(recorder->results), (double)origin / PS_PER_NS);
 }
 
 void recorder_put(struct recorder *recorder, const struct record *record)

@@ -2,50 +2,55 @@
 #include "report/answer.h"
 
 #include "base/log.h"
-#include "report/output.h"
+#include "report/outcome.h"
 
-void answer_warn(json_t *warnings)
+void answer_warnings(const GPtrArray *warnings)
 {
-	for (size_t i = 0; i < json_array_size(warnings); i++)
-		log_warning("%s", json_string_value(json_array_get(warnings, i)));
+	for (guint i = 0; i < warnings->len; i++)
+		log_warning("%s", (const char *)warnings->pdata[i]);
 }
 
-void answer_complain(json_t *errors)
+void answer_errors(const GPtrArray *errors)
 {
-	for (size_t i = 0; i < json_array_size(errors); i++)
-		log_note("%s", json_string_value(json_array_get(errors, i)));
+	for (guint i = 0; i < errors->len; i++)
+		log_note("%s", (const char *)errors->pdata[i]);
 }
 
-static void print_object(const char *status, const char *clock, json_t *warnings, json_t *errors,
+/* Steals `value`. */
+static void print_object(const char *clock, const GPtrArray *warnings, const GError *error,
                          const char *key, json_t *value)
 {
-	g_autoptr(json_t) none = json_array();
+	g_autofree char *message = error ? g_utf8_make_valid(error->message, -1) : NULL;
+	enum outcome_status status = OUTCOME_SUCCESS;
+
+	if (error)
+		status = error->code == ERROR_INPUT ? OUTCOME_INVALID : OUTCOME_FAILURE;
+
 	g_autoptr(json_t) object = json_pack(
-		"{si ss ss* sO sO sO}", "format", RESULTS_FORMAT, "status", status, "clock", clock,
-		"warnings", warnings ?: none, "errors", errors ?: none, key, value);
+		"{si ss ss* so s[s*] so}", "format", RESULTS_FORMAT, "status",
+		outcome_status_name(status), "clock", clock, "warnings",
+		warnings ? json_texts(warnings) : json_array(), "errors", message, key, value);
 
 	json_dumpf(object, stdout, OUTPUT_JSON_FLAGS);
 	putchar('\n');
 }
 
-void answer_json(json_t *warnings, const char *key, json_t *value)
+void answer_tables(const GPtrArray *warnings, const GPtrArray *tables)
 {
-	print_object("success", NULL, warnings, NULL, key, value);
+	print_object(NULL, warnings, NULL, "tables", tables_to_json(tables));
 }
 
-void answer_ready(json_t *warnings, const char *clock)
+void answer_rows(const struct rows *rows)
 {
-	g_autoptr(json_t) tables = json_object();
+	print_object(NULL, NULL, NULL, rows_name(rows), rows_to_json(rows));
+}
 
-	print_object("success", clock, warnings, NULL, "tables", tables);
+void answer_ready(const GPtrArray *warnings, const char *clock)
+{
+	print_object(clock, warnings, NULL, "tables", json_object());
 }
 
 void answer_error(const GError *error)
 {
-	g_autofree char *message = g_utf8_make_valid(error->message, -1);
-	g_autoptr(json_t) errors = json_pack("[s]", message);
-	g_autoptr(json_t) tables = json_object();
-
-	print_object(error->code == ERROR_INPUT ? "invalid" : "failure", NULL, NULL, errors,
-	             "tables", tables);
+	print_object(NULL, NULL, error, "tables", json_object());
 }

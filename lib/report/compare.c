@@ -4,38 +4,53 @@
 #include "report/database.h"
 #include "report/diagnosis.h"
 #include "report/grid.h"
+#include "report/query.h"
+
+struct compared_run {
+	struct outcome outcome;
+	char *limit; /* the diagnosis */
+};
 
 struct comparison {
 	const struct output_choice *choice;
-	json_t *points; /* each run's labels and outcome */
-	json_t *tables;
+	struct rows *labels; /* a row for each run */
+	GArray *runs;
+	GPtrArray *tables;
 };
+
+static void compared_run_clear(void *data)
+{
+	struct compared_run *run = data;
+
+	outcome_clear(&run->outcome);
+	g_free(run->limit);
+}
 
 struct comparison *comparison_new(const struct output_choice *choice)
 {
 	struct comparison *comparison = g_new(struct comparison, 1);
 
-	*comparison = (struct comparison){choice, json_array(), json_object()};
+	*comparison = (struct comparison){choice, rows_new(NULL),
+	                                  g_array_new(false, false, sizeof(struct compared_run)),
+	                                  tables_new()};
+	g_array_set_clear_func(comparison->runs, compared_run_clear);
 	return comparison;
 }
 
 void comparison_free(struct comparison *comparison)
 {
-	json_decref(comparison->points);
-	json_decref(comparison->tables);
+	rows_free(comparison->labels);
+	g_array_unref(comparison->runs);
+	g_ptr_array_unref(comparison->tables);
 	g_free(comparison);
 }
 
-static void add_rows(struct comparison *comparison, const char *table, json_t *labels, json_t *rows)
+static struct rows *table_named(struct comparison *comparison, const char *name)
 {
-	if (!json_object_get(comparison->tables, table))
-		json_object_set_new(comparison->tables, table, json_array());
-	for (size_t i = 0; i < json_array_size(rows); i++) {
-		json_t *row = json_copy(labels);
-
-		json_object_update(row, json_array_get(rows, i));
-		json_array_append_new(json_object_get(comparison->tables, table), row);
-	}
+	for (guint i = 0; i < comparison->tables->len; i++)
+		if (strcmp(rows_name(comparison->tables->pdata[i]), name) == 0)
+			return comparison->tables->pdata[i];
+	return tables_add(comparison->tables, name);
 }
 
 /* What a terminal has room for, under their names in a single collective and in a mix. */
@@ -46,33 +61,50 @@ static const char *const summary_columns[] = {
 };
 
 static bool add_table(struct comparison *comparison, struct results *results, const char *name,
-                      json_t *labels, GError **error)
+                      struct row labels, GError **error)
 {
 	struct row_query query = {.table = name};
 
 	if (strcmp(name, "summary") == 0) {
 		query.columns = comparison->choice->json ? NULL : summary_columns;
-		if (database_has_rows(results, "prediction"))
+		if (database_has_rows(results_database(results), "prediction"))
 			query.table = "prediction";
 	}
 
-	g_autoptr(json_t) rows = results_read(results, &query, NULL, error);
+	g_autoptr(sqlite3_stmt) statement = results_select(results, &query, error);
 
-	if (rows)
-		add_rows(comparison, name, labels, rows);
-	return rows;
+	if (!statement)
+		return false;
+
+	g_autofree struct cell *cells = database_cells(statement);
+	struct rows *rows = table_named(comparison, name);
+
+	while (sqlite3_step(statement) == SQLITE_ROW) {
+		rows_add(rows, labels);
+		rows_extend(rows, database_row(statement, cells));
+	}
+	return database_finished(results_database(results), error);
 }
 
-static void add_point(struct comparison *comparison, struct results *results, json_t *labels)
+/* Returns its labels. */
+static struct row add_run(struct comparison *comparison, struct results *results, json_t *labels)
 {
-	g_autoptr(json_t) outcome = output_outcome(results);
-	g_autofree char *diagnosis = diagnosis_of(results);
-	json_t *point = json_copy(labels);
+	const struct outcome *outcome = &results_facts(results)->outcome;
+	struct compared_run run = {.limit = diagnosis_of(results)};
+	const char *name;
+	json_t *value;
 
-	json_object_del(outcome, "format");
-	json_object_update(point, outcome);
-	json_object_set_new(point, "limit", json_string(diagnosis));
-	json_array_append_new(comparison->points, point);
+	outcome_init(&run.outcome);
+	run.outcome.status = outcome->status;
+	run.outcome.clock = outcome->clock;
+	run.outcome.verdict = outcome->verdict;
+	messages_append(run.outcome.warnings, outcome->warnings);
+	messages_append(run.outcome.errors, outcome->errors);
+	g_array_append_val(comparison->runs, run);
+	rows_add(comparison->labels, (struct row){0});
+	json_object_foreach (labels, name, value)
+		rows_extend(comparison->labels, ROW(json_cell(g_intern_string(name), value)));
+	return rows_get(comparison->labels, comparison->runs->len - 1);
 }
 
 bool comparison_add(struct comparison *comparison, struct results *results, json_t *labels,
@@ -81,74 +113,91 @@ bool comparison_add(struct comparison *comparison, struct results *results, json
 	const struct output_choice *choice = comparison->choice;
 	g_autofree char *chosen = output_choice_tables(choice);
 	g_autofree char *tables =
-		choice->json ? g_strdup(chosen) : database_tables_for_text(results, chosen);
-	g_auto(GStrv) names = database_chosen_tables(results, tables, error);
+		choice->json ? g_strdup(chosen) : table_list_for_text(results, chosen);
+	g_auto(GStrv) names = table_list_names(results, tables, error);
+	struct row heading = add_run(comparison, results, labels);
 
 	output_choice_apply(choice, results);
 	for (char **name = names; name && *name; name++)
-		if (!add_table(comparison, results, *name, labels, error))
+		if (!add_table(comparison, results, *name, heading, error))
 			return false;
-	add_point(comparison, results, labels);
-	return names && database_was_readable(results, error);
+	return names && database_was_readable(results_database(results), error);
+}
+
+static const struct compared_run *run_at(const struct comparison *comparison, guint index)
+{
+	return &g_array_index(comparison->runs, struct compared_run, index);
 }
 
 static void print_text(const struct comparison *comparison, FILE *out)
 {
-	g_autoptr(json_t) points = json_deep_copy(comparison->points);
-	const char *name;
-	json_t *rows;
+	g_autoptr(rows_t) runs = rows_new("runs");
 
-	fputs("# rocemu; times in ms, bandwidths in GB/s\n", out);
-	json_object_foreach (comparison->tables, name, rows)
-		grid_print_rows(name, rows, out);
-	for (size_t i = 0; i < json_array_size(points); i++) {
-		json_object_del(json_array_get(points, i), "warnings");
-		json_object_del(json_array_get(points, i), "errors");
-		json_object_del(json_array_get(points, i), "verdict");
+	for (guint i = 0; i < comparison->runs->len; i++) {
+		const struct compared_run *run = run_at(comparison, i);
+
+		rows_add(runs, rows_get(comparison->labels, i));
+		rows_extend(runs, ROW(text_cell("status", outcome_status_name(run->outcome.status)),
+		                      text_cell("clock", run->outcome.clock),
+		                      text_cell("limit", run->limit)));
 	}
-	grid_print_rows("runs", points, out);
+	fputs("# rocemu; times in ms, bandwidths in GB/s\n", out);
+	grid_print_tables(comparison->tables, out);
+	grid_print_rows(runs, out);
 }
 
 /* The outcome of the whole is the worst of any run, with the messages and the drops of all. */
-static json_t *combined_outcome(json_t *points)
+static void combine_outcomes(const struct comparison *comparison, struct outcome *whole)
 {
-	json_t *warnings = json_array(), *errors = json_array(), *clock = NULL;
-	const char *status = "success";
-	json_int_t tester_drops = 0, records_lost = 0;
-	bool limited = false, one_clock = true;
+	outcome_init(whole);
+	whole->status = OUTCOME_SUCCESS;
+	whole->verdict.scope = VERDICT_RUN;
+	for (guint i = 0; i < comparison->runs->len; i++) {
+		const struct outcome *own = &run_at(comparison, i)->outcome;
 
-	for (size_t i = 0; i < json_array_size(points); i++) {
-		json_t *point = json_array_get(points, i),
-		       *verdict = json_object_get(point, "verdict");
-		const char *own = json_string_value(json_object_get(point, "status"));
-
-		if (strcmp(own, "success") != 0 && strcmp(status, "manual") != 0)
-			status = own;
-		one_clock &= !i || json_equal(clock, json_object_get(point, "clock"));
-		clock = json_object_get(point, "clock");
-		json_array_extend(warnings, json_object_get(point, "warnings"));
-		json_array_extend(errors, json_object_get(point, "errors"));
-		limited |= json_is_true(json_object_get(verdict, "generator_limited"));
-		tester_drops += json_integer_value(json_object_get(verdict, "tester_drops"));
-		records_lost += json_integer_value(json_object_get(verdict, "records_lost"));
+		if (own->status != OUTCOME_SUCCESS && whole->status != OUTCOME_MANUAL)
+			whole->status = own->status;
+		whole->clock = !i || g_strcmp0(whole->clock, own->clock) == 0 ? own->clock : NULL;
+		messages_append(whole->warnings, own->warnings);
+		messages_append(whole->errors, own->errors);
+		whole->verdict.generator_limited |= own->verdict.generator_limited;
+		whole->verdict.tester_drops += own->verdict.tester_drops;
+		whole->verdict.records_lost += own->verdict.records_lost;
 	}
-	return json_pack("{si ss sO* so so s{sb sI sI}}", "format", RESULTS_FORMAT, "status",
-	                 status, "clock", one_clock ? clock : NULL, "warnings", warnings, "errors",
-	                 errors, "verdict", "generator_limited", limited, "tester_drops",
-	                 tester_drops, "records_lost", records_lost);
+}
+
+static json_t *runs_to_json(const struct comparison *comparison)
+{
+	json_t *runs = json_array();
+
+	for (guint i = 0; i < comparison->runs->len; i++) {
+		json_t *run = row_to_json(rows_get(comparison->labels, i));
+		json_t *outcome = outcome_to_json(&run_at(comparison, i)->outcome);
+
+		json_object_del(outcome, "format");
+		json_object_update_new(run, outcome);
+		json_object_set_new(run, "limit", json_string(run_at(comparison, i)->limit));
+		json_array_append_new(runs, run);
+	}
+	return runs;
+}
+
+static void print_json(const struct comparison *comparison, FILE *out)
+{
+	struct outcome whole;
+
+	combine_outcomes(comparison, &whole);
+
+	g_autoptr(json_t) object = outcome_to_json(&whole);
+
+	json_object_set_new(object, "runs", runs_to_json(comparison));
+	json_object_set_new(object, "tables", tables_to_json(comparison->tables));
+	json_dumpf(object, out, OUTPUT_JSON_FLAGS);
+	fputc('\n', out);
+	outcome_clear(&whole);
 }
 
 void comparison_print(const struct comparison *comparison, FILE *out)
 {
-	if (!comparison->choice->json) {
-		print_text(comparison, out);
-		return;
-	}
-
-	g_autoptr(json_t) object = combined_outcome(comparison->points);
-
-	json_object_set(object, "runs", comparison->points);
-	json_object_set(object, "tables", comparison->tables);
-	json_dumpf(object, out, OUTPUT_JSON_FLAGS);
-	fputc('\n', out);
+	(comparison->choice->json ? print_json : print_text)(comparison, out);
 }

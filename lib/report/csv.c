@@ -5,6 +5,7 @@
 
 #include "report/database.h"
 #include "report/file.h"
+#include "report/query.h"
 
 /* A spreadsheet would run text that begins like a formula, but not after an apostrophe. */
 static void print_csv_text(const char *text, FILE *out)
@@ -44,19 +45,19 @@ static bool write_csv(struct results *results, const char *table, const char *pa
                       GError **error)
 {
 	g_autoptr(sqlite3_stmt) rows =
-		database_select(results, &(struct row_query){.table = table}, error);
+		results_select(results, &(struct row_query){.table = table}, error);
 	FILE *out = rows ? file_create(path, overwrite, error) : NULL;
 
 	if (!out)
 		return false;
 	print_csv(rows, out);
-	return file_close(out, path, error) && database_finished(results, error);
+	return file_close(out, path, error) && database_finished(results_database(results), error);
 }
 
 bool output_csv(struct results *results, const char *tables, const char *directory, bool overwrite,
                 GError **error)
 {
-	g_auto(GStrv) names = database_chosen_tables(results, tables, error);
+	g_auto(GStrv) names = table_list_names(results, tables, error);
 	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 
 	if (!names)

@@ -1,72 +1,71 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-/* The inside of a results file, for this layer only. */
+/* The SQLite connection under a results file, for this layer only. */
 
 #include <sqlite3.h>
 
-#include "report/results.h"
+#include "report/rows.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
 
-struct results {
-	struct row_sink sink;
-	sqlite3 *database;
+struct database {
+	sqlite3 *handle;
 	char *name; /* for messages */
 	bool writable;
-	json_t *facts;
-	GHashTable *inserts; /* from struct table to its statement */
-	GError *failure;     /* the first; nothing is written after it */
-	uint64_t least_protocol_uses;
+	GError *failure; /* the first; nothing is written after it */
 };
 
-/* Describes the database's last error. Returns false. */
-bool database_error(struct results *results, GError **error);
+/* A NULL path gives a private temporary file. Close it even after a failure. */
+void database_open(struct database *database, const char *path, bool writable);
+void database_close(struct database *database);
 
-/* `sql` is a format for sqlite3_mprintf(). */
-sqlite3_stmt *database_prepare(struct results *results, GError **error, const char *sql, ...);
+/* Describes the last error. Returns false. */
+bool database_error(struct database *database, GError **error);
 
-/* After a loop over sqlite3_step(): whether it ended because there were no more rows. */
-bool database_finished(struct results *results, GError **error);
+/* Make the last error the failure, and roll back. */
+void database_fail(struct database *database);
 
-/* The query's rows, under the names that a user sees. */
-sqlite3_stmt *database_select(struct results *results, const struct row_query *query,
-                              GError **error);
-
-/* The statement's present row, without its NULLs. */
-json_t *database_row(sqlite3_stmt *statement);
-json_t *database_value(sqlite3_stmt *statement, int column);
-
-/* An array of such rows. One that cannot be read is empty, and sets results->failure. */
-json_t *database_rows(struct results *results, const char *sql, ...);
-
-/* Where to put an error so that it becomes results->failure, unless there is one already. */
-static inline GError **database_failure(struct results *results)
+/* Where to put an error so that it becomes the failure, unless there is one already. */
+static inline GError **database_failure(struct database *database)
 {
-	return results->failure ? NULL : &results->failure;
+	return database->failure ? NULL : &database->failure;
 }
 
-/* A file from an earlier release may lack a column or a whole table (a NULL column). */
-bool database_has(struct results *results, const char *table, const char *column);
-bool database_has_rows(struct results *results, const char *table);
-
-/* Reports that failure, or one to write. */
-bool database_check(struct results *results, GError **error);
+/* Reports the failure. */
+bool database_check(struct database *database, GError **error);
 
 /* The same, but a run that could not write its file has said so, and still prints what it has. */
-static inline bool database_was_readable(struct results *results, GError **error)
+static inline bool database_was_readable(struct database *database, GError **error)
 {
-	return results->writable || database_check(results, error);
+	return database->writable || database_check(database, error);
 }
 
-/* The names in a list such as --tables takes, each once. Free with g_strfreev(). */
-char **database_chosen_tables(struct results *results, const char *tables, GError **error);
+/* In all of these, `sql` is a format for sqlite3_mprintf(). */
+void database_execute(struct database *database, const char *sql, ...);
+sqlite3_stmt *database_prepare(struct database *database, GError **error, const char *sql, ...);
 
-/* `results` may be NULL, here and in the call above. */
-bool results_is_mix(struct results *results);
+/* A query whose errors become the failure. Loop over it with database_step(), even if NULL. */
+#define database_query(database, ...) \
+	database_prepare(database, database_failure(database), __VA_ARGS__)
+bool database_step(struct database *database, sqlite3_stmt *statement);
 
-/* For a person, the summary of a run that has no collective is whatever it has instead. */
-char *database_tables_for_text(struct results *results, const char *tables);
+/* After a loop over sqlite3_step(): whether it ended because there were no more rows. */
+bool database_finished(struct database *database, GError **error);
 
-/* A fact that is a string, or `otherwise`. */
-const char *results_text(struct results *results, const char *key, const char *otherwise);
+/* A column of the statement's present row. Text is valid until the next step. */
+struct cell database_cell(sqlite3_stmt *statement, int column, const char *name);
+
+/* NULL unless it is text. */
+const char *database_text(sqlite3_stmt *statement, int column);
+
+/* A cell for each of the statement's columns, for database_row() to fill. Free with g_free(). */
+struct cell *database_cells(sqlite3_stmt *statement);
+struct row database_row(sqlite3_stmt *statement, struct cell *cells);
+
+/* Add the rows of a query, whose errors become the failure. */
+void database_add_rows(struct database *database, struct rows *rows, const char *sql, ...);
+
+/* A file from an earlier release may lack a column or a whole table (a NULL column). */
+bool database_has(struct database *database, const char *table, const char *column);
+bool database_has_rows(struct database *database, const char *table);

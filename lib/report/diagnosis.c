@@ -83,18 +83,16 @@ static const char *const rules[] = {
 };
 
 /* What the run's own verdict says, or NULL if that leaves it to the tables. */
-static char *verdict_of(struct results *results)
+static char *verdict_of(const struct outcome *outcome)
 {
-	json_t *errors = json_object_get(results->facts, "errors");
-	json_t *verdict = json_object_get(results->facts, "verdict");
-
-	if (strcmp(results_text(results, "status", "failure"), "failure") == 0)
+	if (outcome->status == OUTCOME_FAILURE)
 		return g_strdup_printf("The run failed: %s.",
-		                       json_string_value(json_array_get(errors, 0))
-		                               ?: "it gave no cause");
-	if (strcmp(results_text(results, "clock", ""), "predicted") == 0)
+		                       outcome->errors->len
+		                               ? (const char *)outcome->errors->pdata[0]
+		                               : "it gave no cause");
+	if (g_strcmp0(outcome->clock, "predicted") == 0)
 		return g_strdup("This is a prediction: no traffic was sent.");
-	if (json_is_true(json_object_get(verdict, "generator_limited")))
+	if (outcome->verdict.generator_limited)
 		return g_strdup("The tester was the limit: a core fell behind the line rate, so "
 		                "these figures do not show what the network can do.");
 	return NULL;
@@ -102,24 +100,23 @@ static char *verdict_of(struct results *results)
 
 char *diagnosis_of(struct results *results)
 {
-	char *sentence = verdict_of(results);
+	struct database *database = results_database(results);
+	char *sentence = verdict_of(&results_facts(results)->outcome);
 
 	for (size_t i = 0; !sentence && i < G_N_ELEMENTS(rules); i++) {
-		g_autoptr(sqlite3_stmt) rule = database_prepare(results, database_failure(results),
-		                                                "%s SELECT %s", evidence, rules[i]);
+		g_autoptr(sqlite3_stmt) rule =
+			database_query(database, "%s SELECT %s", evidence, rules[i]);
 
-		if (sqlite3_step(rule) == SQLITE_ROW)
+		if (database_step(database, rule))
 			sentence = g_utf8_make_valid(
 				(const char *)sqlite3_column_text(rule, 0) ?: "", -1);
-		else
-			database_finished(results, database_failure(results));
 	}
 	return sentence ?: g_strdup("No traffic was measured.");
 }
 
 const char *diagnosis_clock(struct results *results)
 {
-	const char *clock = results_text(results, "clock", "");
+	const char *clock = results_facts(results)->outcome.clock ?: "";
 
 	if (strcmp(clock, "virtual") == 0)
 		return "virtual clock (the built-in fabric: simulated, not measured)";

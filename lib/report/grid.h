@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "base/json.h"
+#include "report/rows.h"
 
 struct grid_column {
 	const char *key;
@@ -18,6 +18,7 @@ struct grid_column {
 	/* What grid_measure() has seen. */
 	int width;
 	bool shown, is_text;
+	const struct cell *cell; /* of the row in hand */
 };
 
 /* Measure every row, then print the heading and the rows. Columns with no value are left out. */
@@ -26,12 +27,13 @@ struct grid {
 	size_t count;
 };
 
-void grid_measure(struct grid *grid, json_t *row);
+void grid_measure(struct grid *grid, struct row row);
 void grid_print_heading(const struct grid *grid, FILE *out);
-void grid_print_row(const struct grid *grid, json_t *row, FILE *out);
+void grid_print_row(struct grid *grid, struct row row, FILE *out);
 
-/* All three, for an array of rows. */
-void grid_print(struct grid *grid, json_t *rows, FILE *out);
+/* All three, for a list of rows. */
+void grid_print(struct grid *grid, const struct rows *rows, FILE *out);
 
-/* With a column for every key, in the order of first appearance. No rows print nothing. */
-void grid_print_rows(const char *title, json_t *rows, FILE *out);
+/* Under its name, with all its columns in the order of first appearance. No rows print nothing. */
+void grid_print_rows(const struct rows *rows, FILE *out);
+void grid_print_tables(const GPtrArray *tables, FILE *out);

@@ -10,104 +10,155 @@
 #define SERIES_POINTS 400
 #define MOST_TABLE_ROWS 200
 
-static void add_all(json_t *to, json_t *from)
-{
-	json_array_extend(to, from);
-	json_decref(from);
-}
-
 static void add_lead(const struct report *report, struct results *run)
 {
-	json_t *section = page_section(
-		report->page, report->count > 1 ? SECTION_HALF : SECTION_LEAD, results_label(run));
-	json_t *warnings = json_object_get(run->facts, "warnings");
+	const struct facts *facts = results_facts(run);
+	const GPtrArray *warnings = facts->outcome.warnings;
+	struct section *section = page_section(
+		report->page, report->count > 1 ? SECTION_HALF : SECTION_LEAD, facts->label);
 	g_autofree char *diagnosis = diagnosis_of(run);
 
-	section_badge(section, results_text(run, "status", "failure"));
+	section_badge(section, outcome_status_name(facts->outcome.status));
 	section_text(section, "%s", diagnosis);
 	section_text(section, "Times are by the %s.", diagnosis_clock(run));
-	for (size_t i = 0; i < json_array_size(warnings); i++)
-		section_text(section, "Warning: %s",
-		             json_string_value(json_array_get(warnings, i)) ?: "");
+	for (guint i = 0; i < warnings->len; i++)
+		section_text(section, "Warning: %s", (const char *)warnings->pdata[i]);
 }
 
-/* Replace each point's size with a label for its bar. */
-static void label_bars(json_t *points)
+static const char *operation_column(struct database *database, const char *table)
 {
-	for (size_t i = 0; i < json_array_size(points); i++) {
-		json_t *point = json_array_get(points, i);
-		g_autofree char *size =
-			plot_size_text((uint64_t)json_integer_value(json_object_get(point, "x")));
+	return database_has(database, table, "operation") ? "operation" : "NULL";
+}
 
-		json_object_set_new(
-			point, "x",
-			json_sprintf("%s%s", json_string_value(json_object_get(point, "job")) ?: "",
-		                     size));
+struct bandwidth_series {
+	const char *name, *table, *value; /* the last in SQL */
+	bool is_guide;
+};
+
+static const struct bandwidth_series measured_series = {"bus_bw", "summary", "bus_bw", false};
+static const struct bandwidth_series predicted_series = {"predicted", "prediction", "bus_bw", true};
+static const struct bandwidth_series ideal_series = {"ideal", "summary",
+                                                     "round(100 * bus_bw / ideal, 4)", true};
+
+struct bandwidth {
+	int64_t size;
+	double gbytes_per_s;
+	char *job; /* NULL but in a mix */
+};
+
+static void bandwidth_clear(void *bandwidth)
+{
+	g_free(((struct bandwidth *)bandwidth)->job);
+}
+
+/* By size. */
+static GArray *read_bandwidths(struct results *run, const struct bandwidth_series *series)
+{
+	static const char sql[] = "SELECT data_size, %s AS y,"
+				  " collective || '\n' || workload_set || ifnull(' #' || %s, '')"
+				  "  || ifnull(' ' || process_group, '') || ' '"
+				  " FROM %s WHERE y NOT NULL ORDER BY data_size";
+	struct database *database = results_database(run);
+	GArray *bandwidths = g_array_new(false, false, sizeof(struct bandwidth));
+
+	g_array_set_clear_func(bandwidths, bandwidth_clear);
+	if (!database_has(database, series->table, NULL))
+		return bandwidths;
+
+	g_autoptr(sqlite3_stmt) rows =
+		database_query(database, sql, series->value,
+	                       operation_column(database, series->table), series->table);
+
+	while (database_step(database, rows)) {
+		struct bandwidth bandwidth = {sqlite3_column_int64(rows, 0),
+		                              sqlite3_column_double(rows, 1),
+		                              g_strdup(database_text(rows, 2))};
+
+		g_array_append_val(bandwidths, bandwidth);
+	}
+	return bandwidths;
+}
+
+static bool same_bandwidths(const GArray *first, const GArray *second)
+{
+	if (first->len != second->len)
+		return false;
+	for (guint i = 0; i < first->len; i++) {
+		const struct bandwidth *a = &g_array_index(first, struct bandwidth, i);
+		const struct bandwidth *b = &g_array_index(second, struct bandwidth, i);
+
+		if (a->size != b->size || a->gbytes_per_s != b->gbytes_per_s ||
+		    g_strcmp0(a->job, b->job) != 0)
+			return false;
+	}
+	return true;
+}
+
+/* A point of a curve is at its size, and a bar has a label in place of it. */
+static void add_bandwidths(struct rows *points, const GArray *bandwidths, const char *prefix,
+                           const struct bandwidth_series *series, bool curves)
+{
+	g_autofree char *name = g_strconcat(prefix, series->name, NULL);
+
+	for (guint i = 0; i < bandwidths->len; i++) {
+		const struct bandwidth *point = &g_array_index(bandwidths, struct bandwidth, i);
+		g_autofree char *size = plot_size_text((uint64_t)point->size);
+		g_autofree char *label = g_strconcat(point->job ?: "", size, NULL);
+
+		rows_add(points,
+		         ROW(text_cell("series", name),
+		             curves ? int_cell("x", point->size) : text_cell("x", label),
+		             real_cell("y", point->gbytes_per_s),
+		             int_cell("guide", series->is_guide), text_cell("job", point->job)));
 	}
 }
 
-static const char *operation_column(struct results *run, const char *table)
+static bool sweeps_sizes(struct results *run)
 {
-	return database_has(run, table, "operation") ? "operation" : "NULL";
-}
+	if (results_facts(run)->is_mix)
+		return false;
 
-static json_t *bandwidth_points(struct results *run, const char *prefix, const char *name,
-                                const char *value, const char *table)
-{
-	static const char sql[] = "SELECT %Q || %Q AS series, data_size AS x, %s AS y, %d AS guide,"
-				  " collective || '\n' || workload_set || ifnull(' #' || %s, '')"
-				  "  || ifnull(' ' || process_group, '') || ' ' AS job"
-				  " FROM %s WHERE y NOT NULL ORDER BY x";
+	g_autoptr(GArray) measured = read_bandwidths(run, &measured_series);
 
-	if (!database_has(run, table, NULL))
-		return json_array();
-	return database_rows(run, sql, prefix, name, value, strcmp(name, "bus_bw") != 0,
-	                     operation_column(run, table), table);
-}
-
-static json_t *ideal_points(struct results *run, const char *prefix)
-{
-	return bandwidth_points(run, prefix, "ideal", "round(100 * bus_bw / ideal, 4)", "summary");
+	return measured->len > 2;
 }
 
 static void add_bandwidth(const struct report *report)
 {
-	g_autoptr(json_t) shared_ideal = ideal_points(report->runs[0], "");
-	g_autoptr(json_t) points = json_copy(shared_ideal);
+	g_autoptr(GArray) shared_ideal = read_bandwidths(report->runs[0], &ideal_series);
+	g_autoptr(rows_t) points = rows_new(NULL);
 	bool curves = false;
 
+	for (size_t i = 0; i < report->count; i++)
+		curves |= sweeps_sizes(report->runs[i]);
+	add_bandwidths(points, shared_ideal, "", &ideal_series, curves);
 	for (size_t i = 0; i < report->count; i++) {
-		struct results *run = report->runs[i];
 		const char *prefix = report->prefixes[i];
-		json_t *measured = bandwidth_points(run, prefix, "bus_bw", "bus_bw", "summary");
-		g_autoptr(json_t) ideal = ideal_points(run, "");
+		g_autoptr(GArray) measured = read_bandwidths(report->runs[i], &measured_series);
+		g_autoptr(GArray) ideal = read_bandwidths(report->runs[i], &ideal_series);
+		g_autoptr(GArray) predicted = read_bandwidths(report->runs[i], &predicted_series);
 
-		curves |= json_array_size(measured) > 2 && !results_is_mix(run);
-		add_all(points, measured);
-		if (!json_equal(ideal, shared_ideal))
-			add_all(points, ideal_points(run, prefix));
-		add_all(points, bandwidth_points(run, prefix, "predicted", "bus_bw", "prediction"));
+		add_bandwidths(points, measured, prefix, &measured_series, curves);
+		if (!same_bandwidths(ideal, shared_ideal))
+			add_bandwidths(points, ideal, prefix, &ideal_series, curves);
+		add_bandwidths(points, predicted, prefix, &predicted_series, curves);
 	}
-	if (!json_array_size(points))
-		return;
-	if (!curves)
-		label_bars(points);
-	section_chart(page_section(report->page, SECTION_HALF, "Bus bandwidth by size"),
-	              &(struct chart){curves ? "line" : "bar", "size", "GB/s", .x_log = true,
-	                              .x_bytes = true},
-	              json_incref(points));
+	if (rows_count(points))
+		section_chart(page_section(report->page, SECTION_HALF, "Bus bandwidth by size"),
+		              &(struct chart){curves ? "line" : "bar", "size", "GB/s",
+		                              .x_log = true, .x_bytes = true},
+		              points);
 }
 
 static void add_flow_times(const struct report *report)
 {
-	g_autoptr(json_t) points = json_array();
+	g_autoptr(rows_t) points = rows_new(NULL);
 
 	for (size_t i = 0; i < report->count; i++)
-		add_all(points, plot_flow_times(report->runs[i], report->prefixes[i]));
-	if (json_array_size(points))
+		plot_flow_times(report->runs[i], report->prefixes[i], points);
+	if (rows_count(points))
 		section_chart(page_section(report->page, SECTION_HALF, "Flow completion times"),
-		              &(struct chart){"steps", "µs", "% of flows", .x_log = true},
-		              json_incref(points));
+		              &(struct chart){"steps", "µs", "% of flows", .x_log = true}, points);
 }
 
 /* A chart over time of the few series that say most, each part an SQL expression. */
@@ -136,14 +187,15 @@ static const struct series_plot series_plots[] = {
 
 static void add_series(const struct report *report, size_t index, const struct series_plot *plot)
 {
-	struct results *run = report->runs[index];
+	struct database *database = results_database(report->runs[index]);
+	g_autoptr(rows_t) points = rows_new(NULL);
 
-	if (!database_has(run, plot->table, NULL))
+	if (!database_has(database, plot->table, NULL))
 		return;
 
 	/* A queue has no samples while it is empty, so a point's last sample is kept if it is 0. */
-	g_autoptr(json_t) points = database_rows(
-		run,
+	database_add_rows(
+		database, points,
 		"WITH samples AS NOT MATERIALIZED ("
 		" SELECT %s AS series, %s AS x, %s AS y FROM %s WHERE x >= 0 AND y NOT NULL),"
 		" chosen AS (SELECT series FROM samples GROUP BY series HAVING max(y) > 0"
@@ -157,55 +209,55 @@ static void add_series(const struct report *report, size_t index, const struct s
 		plot->name, plot->time_ms, plot->value, plot->table, plot->interest, MOST_SERIES,
 		SERIES_POINTS, plot->merge, strcmp(plot->type, "steps") == 0);
 
-	if (!json_array_size(points))
+	if (!rows_count(points))
 		return;
 
-	json_t *section = run_section(report, index, plot->heading);
+	struct section *section = run_section(report, index, plot->heading);
 
 	section_text(section, "The %s, %d at most.", plot->choice, MOST_SERIES);
-	section_chart(section, &(struct chart){.type = plot->type, "ms", plot->unit},
-	              json_incref(points));
+	section_chart(section, &(struct chart){.type = plot->type, "ms", plot->unit}, points);
 }
 
 /* The rows of a query on every run. With several, each row begins with the run's name. */
-static json_t *rows_of_all(const struct report *report, const char *table, const char *columns,
-                           const char *rest)
+static struct rows *rows_of_all(const struct report *report, const char *table, const char *columns,
+                                const char *rest)
 {
 	static const char sql[] = "SELECT %Q AS run, %s AS operation, %s FROM %s %s LIMIT %d";
-	json_t *rows = json_array();
+	struct rows *rows = rows_new(NULL);
 
 	for (size_t i = 0; i < report->count; i++) {
-		struct results *run = report->runs[i];
+		struct database *database = results_database(report->runs[i]);
+		const char *label = results_facts(report->runs[i])->label;
 
-		if (database_has(run, table, NULL))
-			add_all(rows, database_rows(run, sql,
-			                            report->count > 1 ? results_label(run) : NULL,
-			                            operation_column(run, table), columns, table,
-			                            rest, MOST_TABLE_ROWS));
+		if (database_has(database, table, NULL))
+			database_add_rows(database, rows, sql, report->count > 1 ? label : NULL,
+			                  operation_column(database, table), columns, table, rest,
+			                  MOST_TABLE_ROWS);
 	}
 	return rows;
 }
 
 static void add_drops(const struct report *report)
 {
-	json_t *section = page_section(report->page, SECTION_HALF, "Drops by reason");
-	g_autoptr(json_t) points = json_array();
+	struct section *section = page_section(report->page, SECTION_HALF, "Drops by reason");
+	g_autoptr(rows_t) points = rows_new(NULL);
 
 	for (size_t i = 0; i < report->count; i++)
-		add_all(points,
-		        database_rows(report->runs[i],
-		                      "SELECT %Q || side AS series, reason AS x, sum(frames) AS y "
-		                      "FROM drops GROUP BY side, reason ORDER BY y DESC",
-		                      report->prefixes[i]));
-	if (!json_array_size(points)) {
+		database_add_rows(results_database(report->runs[i]), points,
+		                  "SELECT %Q || side AS series, reason AS x, sum(frames) AS y "
+		                  "FROM drops GROUP BY side, reason ORDER BY y DESC",
+		                  report->prefixes[i]);
+	if (!rows_count(points)) {
 		section_text(section, "No frame was seen to be dropped.");
 		return;
 	}
-	section_chart(section, &(struct chart){.type = "bar", "reason", "frames"},
-	              json_incref(points));
-	section_table(section,
-	              rows_of_all(report, "drops", "place, reason, side, sum(frames) AS frames",
-	                          "GROUP BY place, reason, side ORDER BY frames DESC"));
+	section_chart(section, &(struct chart){.type = "bar", "reason", "frames"}, points);
+
+	g_autoptr(rows_t) places =
+		rows_of_all(report, "drops", "place, reason, side, sum(frames) AS frames",
+	                    "GROUP BY place, reason, side ORDER BY frames DESC");
+
+	section_table(section, places);
 }
 
 #define JOB_HEADINGS                                                                            \
@@ -231,36 +283,46 @@ static const struct {
 static void add_tables(const struct report *report)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
-		g_autoptr(json_t) rows =
+		g_autoptr(rows_t) rows =
 			rows_of_all(report, tables[i].table, tables[i].columns, "");
 
-		if (!json_array_size(rows))
+		if (!rows_count(rows))
 			continue;
 
-		json_t *section = page_section(report->page, SECTION_WIDE, tables[i].heading);
+		struct section *section =
+			page_section(report->page, SECTION_WIDE, tables[i].heading);
 
-		if (json_array_size(rows) >= MOST_TABLE_ROWS)
+		if (rows_count(rows) >= MOST_TABLE_ROWS)
 			section_text(section, "At most %d rows of each run.", MOST_TABLE_ROWS);
-		section_table(section, json_incref(rows));
+		section_table(section, rows);
 	}
+}
+
+static void add_fact(struct rows *rows, struct cell fact)
+{
+	const char *name = fact.column;
+
+	fact.column = "value";
+	rows_add(rows, ROW(text_cell("fact", name), fact));
 }
 
 static void add_facts(const struct report *report, size_t index)
 {
-	struct results *run = report->runs[index];
-	json_t *section = run_section(report, index, "Verdict and configuration");
-	json_t *rows = json_array(), *value;
-	g_autoptr(json_t) facts =
-		json_pack("{sO* sO*}", "version", json_object_get(run->facts, "version"), "seed",
-	                  json_object_get(run->facts, "seed"));
-	const char *key;
+	const struct facts *facts = results_facts(report->runs[index]);
+	struct section *section = run_section(report, index, "Verdict and configuration");
+	g_autoptr(rows_t) rows = rows_new(NULL);
+	struct cell cells[VERDICT_CELLS];
+	struct row verdict = verdict_row(&facts->outcome.verdict, cells);
 
-	json_object_update(facts, json_object_get(run->facts, "verdict"));
-	json_object_foreach (facts, key, value)
-		json_array_append_new(rows, json_pack("{ss sO}", "fact", key, "value", value));
+	if (facts->version) {
+		add_fact(rows, text_cell("version", facts->version));
+		add_fact(rows, int_cell("seed", facts->seed));
+	}
+	for (size_t i = 0; i < verdict.count; i++)
+		add_fact(rows, verdict.cells[i]);
 	section_table(section, rows);
-	section_details(section, "Testbed", results_get(run, "testbed"));
-	section_details(section, "OTG config", results_get(run, "config"));
+	section_details(section, "Testbed", facts_testbed(facts));
+	section_details(section, "OTG config", facts_config(facts));
 }
 
 static void add_sections(const struct report *report)
@@ -282,16 +344,16 @@ static void add_sections(const struct report *report)
 bool html_report(struct results *const *runs, size_t count, const char *path, bool overwrite,
                  GError **error)
 {
-	g_autoptr(json_t) page =
+	g_autoptr(page_t) page =
 		page_new(count > 1 ? "rocemu: runs compared" : "rocemu report", NULL);
 	g_auto(GStrv) prefixes = g_new0(char *, count + 1);
 
 	for (size_t i = 0; i < count; i++)
-		prefixes[i] =
-			count > 1 ? g_strconcat(results_label(runs[i]), ": ", NULL) : g_strdup("");
+		prefixes[i] = count > 1 ? g_strconcat(results_facts(runs[i])->label, ": ", NULL)
+		                        : g_strdup("");
 	add_sections(&(struct report){page, runs, count, prefixes});
 	for (size_t i = 0; i < count; i++)
-		if (!database_check(runs[i], error))
+		if (!database_check(results_database(runs[i]), error))
 			return false;
 	return page_write(page, path, overwrite, error);
 }

@@ -5,13 +5,14 @@
 #include "report/results.h"
 
 struct report {
-	json_t *page;
+	struct page *page;
 	struct results *const *runs;
 	size_t count;
 	char **prefixes; /* for each run: its name and a colon, or "" if it is alone */
 };
 
-static inline json_t *run_section(const struct report *report, size_t run, const char *heading)
+static inline struct section *run_section(const struct report *report, size_t run,
+                                          const char *heading)
 {
 	g_autofree char *text = g_strconcat(report->prefixes[run], heading, NULL);
 

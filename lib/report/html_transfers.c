@@ -1,76 +1,97 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include <inttypes.h>
+
 #include "report/database.h"
 #include "report/html_private.h"
 #include "report/plots.h"
 
 #define STRAGGLER_RATIO 1.05
 
-static double first_number(json_t *rows, const char *key)
-{
-	return json_number_value(json_object_get(json_array_get(rows, 0), key));
-}
-
 /* A run's slowest iteration, or else the one in which it stopped. */
-struct focus {
-	json_t *round;
-	struct plot_scope iteration;
+struct shown_iteration {
+	int64_t data_size, number;
+	char *condition;
+	struct plot_scope scope;
 	struct plot_scope drawn; /* the same, or all of a mix; no ranks if there are no transfers */
 };
 
-static struct plot_scope scope_of(struct results *run, const char *condition)
+static struct plot_scope scope_of(struct database *database, const char *condition)
 {
 	static const char sql[] = "SELECT min(start_ms) AS start, max(end_ms) AS end,"
-				  " max(max(source_rank, destination_rank)) + 1 AS ranks"
+				  " max(max(source_rank, destination_rank)) + 1"
 				  " FROM data_chunk WHERE %s HAVING end > start";
-	g_autoptr(json_t) extent = database_rows(run, sql, condition);
+	g_autoptr(sqlite3_stmt) extent = database_query(database, sql, condition);
 
-	return (struct plot_scope){condition, first_number(extent, "start"),
-	                           first_number(extent, "end"),
-	                           (uint32_t)CLAMP(first_number(extent, "ranks"), 0, UINT32_MAX)};
+	if (!database_step(database, extent))
+		return (struct plot_scope){.condition = condition};
+
+	int64_t ranks = sqlite3_column_int64(extent, 2);
+
+	return (struct plot_scope){condition, sqlite3_column_double(extent, 0),
+	                           sqlite3_column_double(extent, 1),
+	                           (uint32_t)CLAMP(ranks, 0, UINT32_MAX)};
 }
 
-static struct focus choose_focus(struct results *run)
+static struct shown_iteration choose_iteration(struct results *run)
 {
 	static const char sql[] =
 		"SELECT data_size, iteration, format('data_size = %%d AND iteration = %%d"
 		" AND ifnull(operation, 0) = %%d AND ifnull(epoch, 0) = %%d',"
-		" data_size, iteration, operation, epoch) AS condition"
+		" data_size, iteration, operation, epoch)"
 		" FROM %s ORDER BY %s DESC LIMIT 1";
-	json_t *round =
-		database_has_rows(run, "iteration")
-			? database_rows(run, sql, "iteration", "collective_completion_time_ms")
-			: database_rows(run, sql, "data_chunk", "rowid");
-	const char *condition =
-		json_string_value(json_object_get(json_array_get(round, 0), "condition"));
-	struct plot_scope iteration = scope_of(run, condition ?: "false");
+	struct database *database = results_database(run);
+	g_autoptr(sqlite3_stmt) row =
+		database_has_rows(database, "iteration")
+			? database_query(database, sql, "iteration",
+	                                 "collective_completion_time_ms")
+			: database_query(database, sql, "data_chunk", "rowid");
+	struct shown_iteration shown = {0};
 
-	return (struct focus){round, iteration,
-	                      results_is_mix(run) ? scope_of(run, "true") : iteration};
+	if (database_step(database, row)) {
+		shown.data_size = sqlite3_column_int64(row, 0);
+		shown.number = sqlite3_column_int64(row, 1);
+		shown.condition = g_strdup(database_text(row, 2));
+	}
+	shown.scope = scope_of(database, shown.condition ?: "false");
+	shown.drawn = results_facts(run)->is_mix ? scope_of(database, "true") : shown.scope;
+	return shown;
 }
 
 /* The worst and the median of the ranks that send, by an aggregate of their transfers. */
-struct standing {
+struct rank_spread {
 	double rank, worst, median;
 };
 
-static struct standing standing_by(struct results *run, const struct plot_scope *scope,
-                                   const char *aggregate, const char *order)
+static struct rank_spread spread_by(struct results *run, const struct plot_scope *scope,
+                                    const char *aggregate, const char *order)
 {
-	static const char sql[] = "SELECT source_rank AS rank, %s AS value FROM data_chunk WHERE %s"
+	static const char sql[] = "SELECT source_rank, %s AS value FROM data_chunk WHERE %s"
 				  " GROUP BY source_rank HAVING value NOT NULL ORDER BY value %s";
-	g_autoptr(json_t) ranks = database_rows(run, sql, aggregate, scope->condition, order);
-	json_t *median = json_array_get(ranks, json_array_size(ranks) / 2);
+	struct database *database = results_database(run);
+	g_autoptr(sqlite3_stmt) ranks =
+		database_query(database, sql, aggregate, scope->condition, order);
+	g_autoptr(GArray) values = g_array_new(false, false, sizeof(double));
+	struct rank_spread spread = {0};
 
-	return (struct standing){first_number(ranks, "rank"), first_number(ranks, "value"),
-	                         json_number_value(json_object_get(median, "value"))};
+	while (database_step(database, ranks)) {
+		double value = sqlite3_column_double(ranks, 1);
+
+		if (!values->len)
+			spread = (struct rank_spread){sqlite3_column_double(ranks, 0), value, 0};
+		g_array_append_val(values, value);
+	}
+	if (values->len)
+		spread.median = g_array_index(values, double, values->len / 2);
+	return spread;
 }
 
 /* In a ring every rank waits for the slow one, so the rate tells more than the finish. */
-static void describe_straggler(struct results *run, json_t *section, const struct plot_scope *scope)
+static void describe_straggler(struct results *run, struct section *section,
+                               const struct plot_scope *scope)
 {
-	struct standing rate = standing_by(
-		run, scope, "8e-6 * sum(payload_bytes) / sum(completion_time_ms)", "ASC");
-	struct standing end = standing_by(run, scope, "max(end_ms)", "DESC");
+	struct rank_spread rate =
+		spread_by(run, scope, "8e-6 * sum(payload_bytes) / sum(completion_time_ms)", "ASC");
+	struct rank_spread end = spread_by(run, scope, "max(end_ms)", "DESC");
 	double last_us = 1000 * (end.worst - scope->start_ms);
 	double median_us = 1000 * (end.median - scope->start_ms);
 
@@ -89,45 +110,48 @@ static void describe_straggler(struct results *run, json_t *section, const struc
 		                      "the median in rate or in finishing.");
 }
 
-static void add_rank_pairs(const struct report *report, size_t run, const struct focus *focus)
+static void add_rank_pairs(const struct report *report, size_t run,
+                           const struct shown_iteration *shown)
 {
-	json_t *section = run_section(report, run, "Rank to rank");
-	g_autofree char *size = plot_size_text((uint64_t)json_integer_value(
-		json_object_get(json_array_get(focus->round, 0), "data_size")));
+	struct section *section = run_section(report, run, "Rank to rank");
+	g_autofree char *size = plot_size_text((uint64_t)shown->data_size);
+	g_autoptr(rows_t) cells = plot_rank_pairs(report->runs[run], &shown->drawn);
 
-	if (results_is_mix(report->runs[run]))
+	if (results_facts(report->runs[run])->is_mix)
 		section_text(section, "The mean rate of each pair's transfers in the whole mix.");
 	else
 		section_text(section,
 		             "The mean rate of each pair's transfers in the slowest "
-		             "iteration (%s, iteration %.0f).",
-		             size, first_number(focus->round, "iteration"));
+		             "iteration (%s, iteration %" PRId64 ").",
+		             size, shown->number);
 	section_chart(section,
 	              &(struct chart){"cells", "to rank", "from rank", .value_label = "Gb/s"},
-	              plot_rank_pairs(report->runs[run], &focus->drawn));
+	              cells);
 }
 
-static void add_timeline(const struct report *report, size_t run, const struct focus *focus)
+static void add_timeline(const struct report *report, size_t run,
+                         const struct shown_iteration *shown)
 {
-	json_t *section = run_section(report, run, "Timeline of transfers");
+	struct section *section = run_section(report, run, "Timeline of transfers");
+	g_autoptr(rows_t) cells = plot_timeline(report->runs[run], &shown->drawn);
 
-	describe_straggler(report->runs[run], section, &focus->iteration);
+	describe_straggler(report->runs[run], section, &shown->scope);
 	section_chart(section, &(struct chart){"cells", "µs", "rank", .value_label = "Gb/s"},
-	              plot_timeline(report->runs[run], &focus->drawn));
+	              cells);
 }
 
 void html_add_transfers(const struct report *report)
 {
-	g_autofree struct focus *focus = g_new(struct focus, report->count);
+	g_autofree struct shown_iteration *shown = g_new(struct shown_iteration, report->count);
 
 	for (size_t i = 0; i < report->count; i++) {
-		focus[i] = choose_focus(report->runs[i]);
-		if (focus[i].drawn.rank_count)
-			add_rank_pairs(report, i, &focus[i]);
+		shown[i] = choose_iteration(report->runs[i]);
+		if (shown[i].drawn.rank_count)
+			add_rank_pairs(report, i, &shown[i]);
 	}
 	for (size_t i = 0; i < report->count; i++) {
-		if (focus[i].drawn.rank_count)
-			add_timeline(report, i, &focus[i]);
-		json_decref(focus[i].round);
+		if (shown[i].drawn.rank_count)
+			add_timeline(report, i, &shown[i]);
+		g_free(shown[i].condition);
 	}
 }

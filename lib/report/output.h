@@ -5,19 +5,7 @@
 
 #include <stdio.h>
 
-#include "report/results.h"
-
-/* Fifteen digits hold any time to the picosecond, and print no rounding noise. */
-#define OUTPUT_JSON_FLAGS JSON_REAL_PRECISION(15)
-
-/* The names that such a list may hold; a new list. */
-char **output_table_names(void);
-
-/* Whether the list asks for `data_chunk` or `flows`, which a run writes only if it must. */
-bool output_needs_transfers(const char *tables);
-
-/* The members of output_json()'s object, but for `tables`. */
-json_t *output_outcome(struct results *results);
+#include "report/table_list.h"
 
 /* One object: format, status, clock, warnings, errors, verdict and tables. */
 bool output_json(struct results *results, const char *tables, FILE *out, GError **error);

@@ -8,33 +8,58 @@ extern const unsigned char page_css[], page_js[], chart_min_js[];
 
 #define PAGE_DIGITS 9
 
-json_t *page_new(const char *title, const char *subtitle)
+struct section {
+	json_t *object, *parts;
+};
+
+struct page {
+	json_t *document, *section_list;
+	GPtrArray *sections;
+};
+
+struct page *page_new(const char *title, const char *subtitle)
 {
-	return json_pack("{ss ss* s[]}", "title", title, "subtitle", subtitle, "sections");
+	struct page *page = g_new(struct page, 1);
+
+	page->section_list = json_array();
+	page->document = json_pack("{ss ss* so}", "title", title, "subtitle", subtitle, "sections",
+	                           page->section_list);
+	page->sections = g_ptr_array_new_with_free_func(g_free);
+	return page;
 }
 
-json_t *page_section(json_t *page, enum section_style style, const char *heading)
+void page_free(struct page *page)
+{
+	json_decref(page->document);
+	g_ptr_array_unref(page->sections);
+	g_free(page);
+}
+
+struct section *page_section(struct page *page, enum section_style style, const char *heading)
 {
 	static const char *const styles[] = {
 		[SECTION_LEAD] = "lead", [SECTION_WIDE] = "wide", [SECTION_HALF] = "half"};
-	json_t *section =
-		json_pack("{ss ss* s[]}", "style", styles[style], "heading", heading, "parts");
+	struct section *section = g_new(struct section, 1);
 
-	json_array_append_new(json_object_get(page, "sections"), section);
+	section->parts = json_array();
+	section->object = json_pack("{ss so* so}", "style", styles[style], "heading",
+	                            json_string(heading), "parts", section->parts);
+	json_array_append_new(page->section_list, section->object);
+	g_ptr_array_add(page->sections, section);
 	return section;
 }
 
-static void add_part(json_t *section, json_t *part)
+static void add_part(struct section *section, json_t *part)
 {
-	json_array_append_new(json_object_get(section, "parts"), part);
+	json_array_append_new(section->parts, part);
 }
 
-void section_badge(json_t *section, const char *word)
+void section_badge(struct section *section, const char *word)
 {
-	json_object_set_new(section, "badge", json_string(word));
+	json_object_set_new(section->object, "badge", json_string(word));
 }
 
-void section_text(json_t *section, const char *format, ...)
+void section_text(struct section *section, const char *format, ...)
 {
 	va_list arguments;
 
@@ -44,23 +69,23 @@ void section_text(json_t *section, const char *format, ...)
 	va_end(arguments);
 }
 
-void section_table(json_t *section, json_t *rows)
+void section_table(struct section *section, const struct rows *rows)
 {
-	add_part(section, json_pack("{ss so}", "kind", "table", "rows", rows));
+	add_part(section, json_pack("{ss so}", "kind", "table", "rows", rows_to_json(rows)));
 }
 
-void section_details(json_t *section, const char *label, json_t *value)
+void section_details(struct section *section, const char *label, json_t *value)
 {
 	add_part(section,
 	         json_pack("{ss ss so}", "kind", "details", "label", label, "value", value));
 }
 
-void section_chart(json_t *section, const struct chart *chart, json_t *points)
+void section_chart(struct section *section, const struct chart *chart, const struct rows *points)
 {
 	add_part(section, json_pack("{ss ss ss* ss* ss* sb sb so}", "kind", "chart", "type",
 	                            chart->type, "xLabel", chart->x_label, "yLabel", chart->y_label,
 	                            "valueLabel", chart->value_label, "xLog", chart->x_log,
-	                            "xBytes", chart->x_bytes, "points", points));
+	                            "xBytes", chart->x_bytes, "points", rows_to_json(points)));
 }
 
 /* "<" occurs only inside JSON's strings. With none left, no text can end the script element. */
@@ -74,7 +99,7 @@ static int write_escaped(const char *text, size_t length, void *out)
 	return 0;
 }
 
-bool page_write(json_t *page, const char *path, bool overwrite, GError **error)
+bool page_write(const struct page *page, const char *path, bool overwrite, GError **error)
 {
 	FILE *out = file_create(path, overwrite, error);
 
@@ -89,7 +114,7 @@ bool page_write(json_t *page, const char *path, bool overwrite, GError **error)
 	        "<noscript>This report needs JavaScript.</noscript>\n"
 	        "<script id=\"page\" type=\"application/json\">",
 	        page_css);
-	json_dump_callback(page, write_escaped, out,
+	json_dump_callback(page->document, write_escaped, out,
 	                   JSON_COMPACT | JSON_REAL_PRECISION(PAGE_DIGITS));
 	fprintf(out, "</script>\n<script>\n%s</script>\n<script>\n%s</script>\n</body>\n</html>\n",
 	        chart_min_js, page_js);

@@ -6,10 +6,17 @@
  * all its text stays text. Sections flow side by side, unless they are wide.
  */
 
-#include "base/json.h"
+#include "report/rows.h"
 
-json_t *page_new(const char *title, const char *subtitle);
-bool page_write(json_t *page, const char *path, bool overwrite, GError **error);
+struct page;
+struct section;
+
+struct page *page_new(const char *title, const char *subtitle);
+void page_free(struct page *page);
+typedef struct page page_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(page_t, page_free)
+
+bool page_write(const struct page *page, const char *path, bool overwrite, GError **error);
 
 enum section_style {
 	SECTION_LEAD, /* wide, in large type */
@@ -18,21 +25,23 @@ enum section_style {
 };
 
 /* The page owns the section. Its parts appear in the order in which they are added. */
-json_t *page_section(json_t *page, enum section_style style, const char *heading);
+struct section *page_section(struct page *page, enum section_style style, const char *heading);
 
 /* Beside the heading. pass and success are green, fail and failure red, and any other amber. */
-void section_badge(json_t *section, const char *word);
-void section_text(json_t *section, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void section_badge(struct section *section, const char *word);
+void section_text(struct section *section, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* These steal the reference. A table is an array of objects, whose keys are its headings. */
-void section_table(json_t *section, json_t *rows);
-void section_details(json_t *section, const char *label, json_t *value);
+/* The names of its columns are its headings. */
+void section_table(struct section *section, const struct rows *rows);
+
+/* A document, folded away. Steals the reference; NULL adds nothing. */
+void section_details(struct section *section, const char *label, json_t *value);
 
 struct chart {
 	/*
-	 * "line" and "steps" take points {"series": name, "x": number, "y": number}; with
-	 * "guide": true the series is dashed. "bar" takes the same, with a label for "x". "cells"
-	 * takes rectangles {"x", "x2", "y", "y2", "value"}, which it colours by value.
+	 * "line" and "steps" take points with the columns series, x and y; with `guide` set, the
+	 * series is dashed. "bar" takes the same, with a label for x. "cells" takes rectangles
+	 * with x, x2, y, y2 and value, which it colours by value.
 	 */
 	const char *type;
 	const char *x_label, *y_label;
@@ -41,5 +50,9 @@ struct chart {
 	bool x_bytes; /* labelled in binary units, at the points */
 };
 
-/* Steals `points`. */
-void section_chart(json_t *section, const struct chart *chart, json_t *points);
+void section_chart(struct section *section, const struct chart *chart, const struct rows *points);
+
+static inline void add_point(struct rows *points, const char *series, double x, double y)
+{
+	rows_add(points, ROW(text_cell("series", series), real_cell("x", x), real_cell("y", y)));
+}

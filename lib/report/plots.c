@@ -2,6 +2,7 @@
 #include "report/plots.h"
 
 #include "report/database.h"
+#include "report/page.h"
 
 #define MOST_CURVES 8
 #define CURVE_STEPS 200
@@ -29,7 +30,7 @@ static int by_value(const void *a, const void *b)
 	return (first > second) - (first < second);
 }
 
-static void add_curve(json_t *points, const char *name, GArray *times)
+static void add_curve(struct rows *points, const char *name, GArray *times)
 {
 	guint steps = MIN(times->len, CURVE_STEPS);
 
@@ -37,53 +38,45 @@ static void add_curve(json_t *points, const char *name, GArray *times)
 	for (guint step = 0; steps && step <= steps; step++) {
 		uint64_t done = (uint64_t)times->len * step / steps;
 
-		json_array_append_new(points,
-		                      json_pack("{ss sf sf}", "series", name, "x",
-		                                g_array_index(times, float, MAX(done, 1) - 1), "y",
-		                                100.0 * (double)done / times->len));
+		add_point(points, name, g_array_index(times, float, MAX(done, 1) - 1),
+		          100.0 * (double)done / times->len);
 	}
 }
 
-static GArray *flow_times(struct results *results, json_int_t size, const char *job)
+static GArray *flow_times(struct database *database, long long size, const char *job)
 {
 	static const char sql[] =
 		"SELECT 1000 * completion_time_ms FROM flows"
 		" WHERE data_size = %lld AND completion_time_ms > 0 AND " JOB_NAME " = %Q";
-	g_autoptr(sqlite3_stmt) rows =
-		database_prepare(results, database_failure(results), sql, size, job);
+	g_autoptr(sqlite3_stmt) rows = database_query(database, sql, size, job);
 	GArray *times = g_array_new(false, false, sizeof(float));
 
-	while (sqlite3_step(rows) == SQLITE_ROW) {
+	while (database_step(database, rows)) {
 		float time = (float)sqlite3_column_double(rows, 0);
 
 		g_array_append_val(times, time);
 	}
-	database_finished(results, database_failure(results));
 	return times;
 }
 
-json_t *plot_flow_times(struct results *results, const char *prefix)
+void plot_flow_times(struct results *results, const char *prefix, struct rows *points)
 {
 	static const char sql[] =
-		"SELECT data_size, " JOB_NAME " AS job FROM summary"
+		"SELECT * FROM (SELECT data_size, " JOB_NAME " AS job FROM summary"
 		" UNION SELECT data_size, " JOB_NAME " FROM qpairs WHERE data_size NOT NULL"
-		" ORDER BY data_size DESC LIMIT %d";
-	g_autoptr(json_t) sizes = database_rows(results, sql, MOST_CURVES);
-	json_t *points = json_array();
+		" ORDER BY data_size DESC LIMIT %d) ORDER BY data_size, job DESC";
+	struct database *database = results_database(results);
+	g_autoptr(sqlite3_stmt) sizes = database_query(database, sql, MOST_CURVES);
 
-	for (size_t i = json_array_size(sizes); i--;) {
-		json_int_t size = 0;
-		const char *job = "";
-
-		json_unpack(json_array_get(sizes, i), "{sI ss}", "data_size", &size, "job", &job);
-
+	while (database_step(database, sizes)) {
+		long long size = sqlite3_column_int64(sizes, 0);
+		const char *job = database_text(sizes, 1) ?: "";
 		g_autofree char *size_text = plot_size_text((uint64_t)size);
 		g_autofree char *name = g_strconcat(prefix, job, size_text, NULL);
-		g_autoptr(GArray) times = flow_times(results, size, job);
+		g_autoptr(GArray) times = flow_times(database, size, job);
 
 		add_curve(points, name, times);
 	}
-	return points;
 }
 
 static uint32_t ranks_per_row(const struct plot_scope *scope)
@@ -104,35 +97,35 @@ static double row_edge(unsigned row, const struct plot_scope *scope)
 	return fmin((double)row * ranks_per_row(scope), scope->rank_count) - 0.5;
 }
 
-static void add_cell(json_t *cells, double x, double x2, unsigned row, double value,
+static void add_cell(struct rows *cells, double x, double x2, unsigned row, double value,
                      const struct plot_scope *scope)
 {
-	json_array_append_new(cells, json_pack("{sf sf sf sf sf}", "x", x, "x2", x2, "y",
-	                                       row_edge(row, scope), "y2", row_edge(row + 1, scope),
-	                                       "value", value));
+	rows_add(cells,
+	         ROW(real_cell("x", x), real_cell("x2", x2), real_cell("y", row_edge(row, scope)),
+	             real_cell("y2", row_edge(row + 1, scope)), real_cell("value", value)));
 }
 
-json_t *plot_rank_pairs(struct results *results, const struct plot_scope *scope)
+struct rows *plot_rank_pairs(struct results *results, const struct plot_scope *scope)
 {
+	struct database *database = results_database(results);
 	g_autoptr(sqlite3_stmt) rows =
-		database_prepare(results, database_failure(results),
-	                         "SELECT source_rank, destination_rank, payload_bytes, "
-	                         "completion_time_ms FROM data_chunk WHERE %s",
-	                         scope->condition);
+		database_query(database,
+	                       "SELECT source_rank, destination_rank, payload_bytes, "
+	                       "completion_time_ms FROM data_chunk WHERE %s",
+	                       scope->condition);
 	struct pair {
 		double bytes, ms;
 	};
 	g_autofree struct pair *pairs = g_new0(struct pair, (size_t)MOST_ROWS * MOST_ROWS);
-	json_t *cells = json_array();
+	struct rows *cells = rows_new(NULL);
 
-	while (sqlite3_step(rows) == SQLITE_ROW) {
+	while (database_step(database, rows)) {
 		struct pair *pair =
 			&pairs[row_of(rows, 0, scope) * MOST_ROWS + row_of(rows, 1, scope)];
 
 		pair->bytes += sqlite3_column_double(rows, 2);
 		pair->ms += sqlite3_column_double(rows, 3);
 	}
-	database_finished(results, database_failure(results));
 	for (unsigned i = 0; i < MOST_ROWS * MOST_ROWS; i++)
 		if (pairs[i].ms > 0)
 			add_cell(cells, row_edge(i % MOST_ROWS, scope),
@@ -151,7 +144,7 @@ static void spread(double *row, double start, double end, double bytes)
 }
 
 /* Neighbours that look the same become one cell. */
-static void add_runs(json_t *cells, const double *bytes, unsigned row, double cell_ms,
+static void add_runs(struct rows *cells, const double *bytes, unsigned row, double cell_ms,
                      const struct plot_scope *scope)
 {
 	double ranks = row_edge(row + 1, scope) - row_edge(row, scope);
@@ -166,22 +159,22 @@ static void add_runs(json_t *cells, const double *bytes, unsigned row, double ce
 	}
 }
 
-json_t *plot_timeline(struct results *results, const struct plot_scope *scope)
+struct rows *plot_timeline(struct results *results, const struct plot_scope *scope)
 {
-	g_autoptr(sqlite3_stmt) rows = database_prepare(
-		results, database_failure(results),
+	struct database *database = results_database(results);
+	g_autoptr(sqlite3_stmt) rows = database_query(
+		database,
 		"SELECT source_rank, start_ms, end_ms, payload_bytes FROM data_chunk WHERE %s",
 		scope->condition);
 	g_autofree double *bytes = g_new0(double, (size_t)MOST_ROWS *TIME_CELLS);
 	double cell_ms = (scope->end_ms - scope->start_ms) / TIME_CELLS;
-	json_t *cells = json_array();
+	struct rows *cells = rows_new(NULL);
 
-	while (sqlite3_step(rows) == SQLITE_ROW)
+	while (database_step(database, rows))
 		spread(bytes + (size_t)row_of(rows, 0, scope) * TIME_CELLS,
 		       (sqlite3_column_double(rows, 1) - scope->start_ms) / cell_ms,
 		       (sqlite3_column_double(rows, 2) - scope->start_ms) / cell_ms,
 		       sqlite3_column_double(rows, 3));
-	database_finished(results, database_failure(results));
 	for (unsigned row = 0; row < MOST_ROWS; row++)
 		add_runs(cells, bytes + (size_t)row * TIME_CELLS, row, cell_ms, scope);
 	return cells;

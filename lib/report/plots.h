@@ -5,8 +5,8 @@
 
 #include "report/results.h"
 
-/* A curve of flow completion times in microseconds for each size, its name after `prefix`. */
-json_t *plot_flow_times(struct results *results, const char *prefix);
+/* Add a curve of flow completion times in microseconds for each size, its name after `prefix`. */
+void plot_flow_times(struct results *results, const char *prefix, struct rows *points);
 
 /* Which transfers to plot: an SQL condition on `data_chunk`. */
 struct plot_scope {
@@ -16,10 +16,10 @@ struct plot_scope {
 };
 
 /* Cells of Gb/s from each rank to each other, while transfers between them were under way. */
-json_t *plot_rank_pairs(struct results *results, const struct plot_scope *scope);
+struct rows *plot_rank_pairs(struct results *results, const struct plot_scope *scope);
 
 /* Cells of the Gb/s that each rank was sending at each microsecond. */
-json_t *plot_timeline(struct results *results, const struct plot_scope *scope);
+struct rows *plot_timeline(struct results *results, const struct plot_scope *scope);
 
 /* "64 MiB", or "1000 B" if no unit divides it. Free it with g_free(). */
 char *plot_size_text(uint64_t bytes);

@@ -1,83 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "report/database.h"
+#include "report/query.h"
 
 #include "metrics/catalog.h"
 #include "metrics/mix.h"
-
-static sqlite3_stmt *prepare(struct results *results, GError **error, const char *format,
-                             va_list arguments)
-{
-	char *sql = sqlite3_vmprintf(format, arguments);
-	sqlite3_stmt *statement = NULL;
-
-	if (sqlite3_prepare_v2(results->database, sql, -1, &statement, NULL) != SQLITE_OK)
-		database_error(results, error);
-	sqlite3_free(sql);
-	return statement;
-}
-
-sqlite3_stmt *database_prepare(struct results *results, GError **error, const char *sql, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, sql);
-
-	sqlite3_stmt *statement = prepare(results, error, sql, arguments);
-
-	va_end(arguments);
-	return statement;
-}
-
-bool database_finished(struct results *results, GError **error)
-{
-	return sqlite3_errcode(results->database) == SQLITE_DONE || database_error(results, error);
-}
-
-json_t *database_value(sqlite3_stmt *statement, int column)
-{
-	switch (sqlite3_column_type(statement, column)) {
-	case SQLITE_INTEGER:
-		return json_integer(sqlite3_column_int64(statement, column));
-	case SQLITE_FLOAT:
-		return json_real(sqlite3_column_double(statement, column));
-	case SQLITE_TEXT:
-		return json_string((const char *)sqlite3_column_text(statement, column));
-	default:
-		return NULL;
-	}
-}
-
-json_t *database_row(sqlite3_stmt *statement)
-{
-	json_t *row = json_object();
-
-	for (int i = 0; i < sqlite3_column_count(statement); i++)
-		json_object_set_new(row, sqlite3_column_name(statement, i),
-		                    database_value(statement, i));
-	return row;
-}
-
-static json_t *read_rows(struct results *results, sqlite3_stmt *statement, GError **error)
-{
-	g_autoptr(json_t) rows = json_array();
-
-	while (sqlite3_step(statement) == SQLITE_ROW)
-		json_array_append_new(rows, database_row(statement));
-	return database_finished(results, error) ? g_steal_pointer(&rows) : NULL;
-}
-
-json_t *database_rows(struct results *results, const char *sql, ...)
-{
-	GError **error = database_failure(results);
-	va_list arguments;
-
-	va_start(arguments, sql);
-
-	g_autoptr(sqlite3_stmt) statement = prepare(results, error, sql, arguments);
-
-	va_end(arguments);
-	return (statement ? read_rows(results, statement, error) : NULL) ?: json_array();
-}
+#include "report/database.h"
 
 /* How the rows of a query's table are found and named. */
 struct source {
@@ -89,7 +15,8 @@ static bool find_source(struct results *results, const char *name, struct source
                         GError **error)
 {
 	source->table = catalog_find(name);
-	source->mix = !source->table || results_is_mix(results) ? mix_table_find(name) : NULL;
+	source->mix =
+		!source->table || results_facts(results)->is_mix ? mix_table_find(name) : NULL;
 	if (source->mix)
 		source->table = catalog_find(source->mix->source);
 	return source->table || input_error(error, "there is no table \"%s\"", name);
@@ -98,20 +25,6 @@ static bool find_source(struct results *results, const char *name, struct source
 static const char *shown_name(const struct source *source, const char *column)
 {
 	return source->mix ? mix_column_name(source->mix, column) : column;
-}
-
-bool database_has(struct results *results, const char *table, const char *column)
-{
-	return sqlite3_table_column_metadata(results->database, "main", table, column, NULL, NULL,
-	                                     NULL, NULL, NULL) == SQLITE_OK;
-}
-
-bool database_has_rows(struct results *results, const char *table)
-{
-	g_autoptr(sqlite3_stmt) rows =
-		database_prepare(results, NULL, "SELECT 1 FROM \"%w\"", table);
-
-	return rows && sqlite3_step(rows) == SQLITE_ROW;
 }
 
 static bool is_empty(const char *const *list)
@@ -129,7 +42,7 @@ static void append_columns(sqlite3_str *sql, struct results *results, const stru
 		const char *shown = shown_name(source, column);
 
 		if ((is_empty(wanted) || g_strv_contains(wanted, shown)) &&
-		    database_has(results, source->table->name, column)) {
+		    database_has(results_database(results), source->table->name, column)) {
 			sqlite3_str_appendf(sql, "%s\"%w\" AS \"%w\"", separator, column, shown);
 			separator = ", ";
 		}
@@ -143,14 +56,14 @@ static void append_from(sqlite3_str *sql, struct results *results, const struct 
 {
 	const char *table = source->table->name;
 
-	if (!database_has(results, table, NULL)) {
+	if (!database_has(results_database(results), table, NULL)) {
 		sqlite3_str_appendall(sql, " FROM run WHERE 0");
 		return;
 	}
 	sqlite3_str_appendf(sql, " FROM \"%w\"", table);
 	if (strcmp(table, "protocols") == 0)
 		sqlite3_str_appendf(sql, " WHERE use_count >= %llu",
-		                    (unsigned long long)results->least_protocol_uses);
+		                    (unsigned long long)results_least_protocol_uses(results));
 	if (is_empty(query->filter))
 		return;
 	sqlite3_str_appendf(sql, " %s \"%w\".\"%w\" IN (",
@@ -181,14 +94,14 @@ static sqlite3_stmt *select_rows(struct results *results, const struct row_query
 		                    (long long)MIN(query->start, INT64_MAX));
 
 	char *text = sqlite3_str_finish(sql);
-	sqlite3_stmt *statement = database_prepare(results, error, "SELECT %s", text);
+	sqlite3_stmt *statement =
+		database_prepare(results_database(results), error, "SELECT %s", text);
 
 	sqlite3_free(text);
 	return statement;
 }
 
-sqlite3_stmt *database_select(struct results *results, const struct row_query *query,
-                              GError **error)
+sqlite3_stmt *results_select(struct results *results, const struct row_query *query, GError **error)
 {
 	return select_rows(results, query, false, error);
 }
@@ -201,18 +114,37 @@ static bool count_rows(struct results *results, const struct row_query *query, u
 	if (!statement)
 		return false;
 	if (sqlite3_step(statement) != SQLITE_ROW)
-		return database_error(results, error);
+		return database_error(results_database(results), error);
 	*total = (uint64_t)sqlite3_column_int64(statement, 0);
 	return true;
 }
 
-json_t *results_read(struct results *results, const struct row_query *query, uint64_t *total,
-                     GError **error)
+struct rows *results_read(struct results *results, const struct row_query *query, uint64_t *total,
+                          GError **error)
 {
 	if (total && !count_rows(results, query, total, error))
 		return NULL;
 
-	g_autoptr(sqlite3_stmt) statement = database_select(results, query, error);
+	g_autoptr(sqlite3_stmt) statement = results_select(results, query, error);
 
-	return statement ? read_rows(results, statement, error) : NULL;
+	if (!statement)
+		return NULL;
+
+	g_autoptr(rows_t) rows = rows_new(query->table);
+	g_autofree struct cell *cells = database_cells(statement);
+
+	while (sqlite3_step(statement) == SQLITE_ROW)
+		rows_add(rows, database_row(statement, cells));
+	return database_finished(results_database(results), error) ? g_steal_pointer(&rows) : NULL;
+}
+
+double results_first_number(struct results *results, const struct table *table, const char *column)
+{
+	struct database *database = results_database(results);
+	g_autoptr(sqlite3_stmt) row = database_query(
+		database, "SELECT \"%w\" FROM \"%w\" ORDER BY rowid LIMIT 1", column, table->name);
+
+	return database_step(database, row) && sqlite3_column_type(row, 0) != SQLITE_NULL
+	               ? sqlite3_column_double(row, 0)
+	               : ABSENT_REAL;
 }

@@ -6,10 +6,7 @@
  * may use it. Reading sees what has been put, committed or not.
  */
 
-#include "base/json.h"
-#include "metrics/table.h"
-
-#define RESULTS_FORMAT 1
+#include "report/facts.h"
 
 struct results;
 
@@ -35,32 +32,11 @@ void results_replace(struct results *results, const struct table *table, uint64_
 void results_merge(struct results *results, const struct table *table, uint64_t key,
                    const void *row, const char *merge);
 
-/*
- * Facts about the run: version, seed, clock, config, testbed, status, warnings, errors, verdict.
- * `set` steals the reference. `get` returns a new one, or NULL.
- */
-void results_set(struct results *results, const char *key, json_t *value);
-json_t *results_get(struct results *results, const char *key);
-
-/* What to call the run beside others: its `label` fact, or else its file. */
-const char *results_label(struct results *results);
-
-/* Lists end with NULL; a NULL or empty one means all. */
-struct row_query {
-	const char *table; /* in a mix, OTG's names for its tables give OTG's column names */
-	const char *filter_column;
-	const char *const *filter;  /* the values that `filter_column` may have */
-	const char *const *columns; /* one that the table lacks is absent */
-	uint64_t start;
-	uint64_t count; /* 0: all */
-};
-
-/*
- * An array with an object for each row, in which absent columns are left out. `total`, unless it is
- * NULL, gets the rows that pass the filter, on all pages.
- */
-json_t *results_read(struct results *results, const struct row_query *query, uint64_t *total,
-                     GError **error);
+struct facts *results_facts(struct results *results);
 
 /* Which rows of `protocols` are read. At first, those with at least one use. */
 void results_show_protocols(struct results *results, uint64_t least_uses);
+
+/* For this layer. */
+struct database *results_database(struct results *results);
+uint64_t results_least_protocol_uses(const struct results *results);

@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The lists of tables that --tables takes. */
+#include "report/table_list.h"
 
 #include "metrics/catalog.h"
 #include "metrics/mix.h"
 #include "report/database.h"
-#include "report/output.h"
 
 char **output_table_names(void)
 {
@@ -51,7 +50,8 @@ static char **all_tables(struct results *results)
 		const char *name = (*table)->name;
 
 		for (const struct mix_table *mix = mix_tables; mix->name; mix++)
-			if (results_is_mix(results) && strcmp(mix->source, name) == 0)
+			if (results && results_facts(results)->is_mix &&
+			    strcmp(mix->source, name) == 0)
 				name = mix->name;
 		g_ptr_array_insert(names, strcmp(name, "summary") ? -1 : 0, g_strdup(name));
 	}
@@ -59,7 +59,7 @@ static char **all_tables(struct results *results)
 	return (char **)g_ptr_array_free(names, false);
 }
 
-char **database_chosen_tables(struct results *results, const char *tables, GError **error)
+char **table_list_names(struct results *results, const char *tables, GError **error)
 {
 	if (!check_tables(tables, error))
 		return NULL;
@@ -75,13 +75,13 @@ char **database_chosen_tables(struct results *results, const char *tables, GErro
 	return chosen;
 }
 
-char *database_tables_for_text(struct results *results, const char *tables)
+char *table_list_for_text(struct results *results, const char *tables)
 {
 	static const char *const others[] = {"prediction", "perftest", "raw_flows", "roce_flows"};
 	GString *list = g_string_new(tables);
 
 	for (size_t i = 0; list_has(tables, "summary") && i < G_N_ELEMENTS(others); i++)
-		if (database_has_rows(results, others[i]))
+		if (database_has_rows(results_database(results), others[i]))
 			g_string_append_printf(list, ",%s", others[i]);
 	return g_string_free(list, false);
 }

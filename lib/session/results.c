@@ -23,17 +23,14 @@ static void replace_rows(struct row_sink *sink, const struct table *table, const
 
 void session_write_facts(struct session *session)
 {
-	struct results *results = session->results;
+	struct facts *facts = results_facts(session->results);
 
-	results_set(results, "version", json_string(ROCEMU_VERSION));
-	results_set(results, "seed", json_integer((json_int_t)session->options.seed));
-	results_set(results, "clock", json_string(session->backend->ops->name));
-	results_set(results, "config", json_incref(session->plan->config));
-	results_set(results, "testbed", json_incref(session->engine->testbed->document));
+	facts_set_run(facts, session->options.seed, session->backend->ops->name);
+	facts_set_config(facts, session->plan->config);
+	facts_set_testbed(facts, session->engine->testbed->document);
 	/* What a file says if its run is killed. */
-	results_set(results, "status", json_string("failure"));
-	results_set(results, "errors", json_pack("[s]", "the run did not reach its end"));
-	results_set(results, "warnings", json_texts(session->warnings));
+	facts_set_error(facts, OUTCOME_FAILURE, "the run did not reach its end");
+	facts_set_warnings(facts, session->warnings);
 }
 
 void session_commit(struct session *session)
@@ -76,10 +73,9 @@ static void write_totals(struct session *session)
 	if (verdict.captured_frames_lost)
 		session_warn(session, "frames came faster than they could be captured: the capture "
 		                      "is incomplete");
-	results_set(session->results, "verdict",
-	            json_pack("{sb sI sI}", "generator_limited", verdict.generator_limited,
-	                      "tester_drops", (json_int_t)tester_drops(session), "records_lost",
-	                      (json_int_t)verdict.records_lost));
+	facts_set_verdict(results_facts(session->results),
+	                  (struct tester_verdict){VERDICT_RUN, verdict.generator_limited,
+	                                          tester_drops(session), verdict.records_lost});
 }
 
 static void check_totals_are_whole(struct session *session)
@@ -93,15 +89,14 @@ static void check_totals_are_whole(struct session *session)
 
 static void write_status(struct session *session)
 {
-	const char *status = "success";
+	enum outcome_status status = OUTCOME_SUCCESS;
 
 	if (session->errors->len)
-		status = "failure";
+		status = OUTCOME_FAILURE;
 	else if (session->interrupted || session->workload.state == RUN_MANUAL)
-		status = "manual";
-	results_set(session->results, "status", json_string(status));
-	results_set(session->results, "errors", json_texts(session->errors));
-	results_set(session->results, "warnings", json_texts(session->warnings));
+		status = OUTCOME_MANUAL;
+	facts_set_status(results_facts(session->results), status, session->errors);
+	facts_set_warnings(results_facts(session->results), session->warnings);
 }
 
 struct results *session_results(struct session *session)

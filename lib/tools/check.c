@@ -14,14 +14,13 @@ static bool check_plan(struct plan *plan, const struct testbed *testbed, bool js
 	struct engine *engine = preflight(testbed, plan, plan->warnings, error)
 	                                ? engine_open(testbed, error)
 	                                : NULL;
-	g_autoptr(json_t) warnings = json_texts(plan->warnings);
 
-	answer_warn(warnings);
+	answer_warnings(plan->warnings);
 
 	bool ready = engine && engine_check(engine, plan, error);
 
 	if (ready && json)
-		answer_ready(warnings, clock);
+		answer_ready(plan->warnings, clock);
 	else if (ready)
 		printf("ready: %u ports, %u NICs, %u ranks and %u flows, on the %s clock\n",
 		       plan->port_count, plan->nic_count, plan->workload.rank_count,

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "tools/network.h"
 
+#include "report/outcome.h"
+
 static struct topology *build_topology(const struct network *network, GError **error)
 {
 	const struct plan *plan = network->plan;
@@ -20,9 +22,9 @@ struct network *network_new(const struct plan *plan, const struct testbed *testb
 {
 	struct network *network = g_new(struct network, 1);
 
-	*network = (struct network){plan, testbed->fabric, .warnings = json_array()};
-	for (guint w = 0; w < plan->warnings->len; w++)
-		network_warn(network, plan->warnings->pdata[w]);
+	*network = (struct network){plan, testbed->fabric,
+	                            .warnings = g_ptr_array_new_with_free_func(g_free)};
+	messages_append(network->warnings, plan->warnings);
 	if (!testbed->fabric) {
 		network->settings = network->default_settings = fabric_settings_read(NULL, NULL);
 		network_warn(network, "the testbed has no `fabric`: one switch is assumed");
@@ -43,14 +45,18 @@ void network_free(struct network *network)
 	g_clear_pointer(&network->routes, routes_free);
 	g_clear_pointer(&network->topology, topology_free);
 	g_clear_pointer(&network->default_settings, fabric_settings_free);
-	json_decref(network->warnings);
+	g_ptr_array_unref(network->warnings);
 	g_free(network->reach);
 	g_free(network);
 }
 
-void network_warn(struct network *network, const char *text)
+void network_warn(struct network *network, const char *format, ...)
 {
-	json_array_append_new(network->warnings, json_string(text));
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_ptr_array_add(network->warnings, g_strdup_vprintf(format, arguments));
+	va_end(arguments);
 }
 
 static uint32_t channel_end(const struct network *network, uint32_t channel)
@@ -113,13 +119,19 @@ bool network_trace_qp(struct network *network, uint32_t qp, GArray *hops, GError
 	                     qp_map_settings(qp_map, qp).udp_source_port, hops, error);
 }
 
-json_t *channel_row(const struct network *network, uint32_t channel)
+struct link_end channel_start(const struct network *network, uint32_t channel)
 {
 	const struct topology_link *link = channel_link(network, channel);
-	const struct topology_node *from = &network->topology->nodes[link->node[channel % 2]];
-	const struct topology_node *to = &network->topology->nodes[channel_end(network, channel)];
+	const struct topology_node *node = &network->topology->nodes[link->node[channel % 2]];
 
-	return json_pack("{ss si ss si}", "from", from->name, "from_port",
-	                 from->ports[link->port[channel % 2]].number, "to", to->name, "to_port",
-	                 to->ports[link->port[1 - channel % 2]].number);
+	return (struct link_end){node->name, node->ports[link->port[channel % 2]].number};
+}
+
+void channel_describe(const struct network *network, uint32_t channel, struct rows *rows)
+{
+	struct link_end from = channel_start(network, channel);
+	struct link_end to = channel_start(network, channel ^ 1);
+
+	rows_extend(rows, ROW(text_cell("from", from.node), int_cell("from_port", from.port),
+	                      text_cell("to", to.node), int_cell("to_port", to.port)));
 }

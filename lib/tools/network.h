@@ -6,6 +6,7 @@
 #include "fabric/routes.h"
 #include "plan/qp_map.h"
 #include "plan/testbed.h"
+#include "report/rows.h"
 
 /* One direction of a link, and how much of a flow takes it. */
 struct hop {
@@ -19,7 +20,7 @@ struct network {
 	struct qp_map qp_map;
 	struct topology *topology;
 	struct routes *routes;
-	json_t *warnings; /* the plan's, and what callers add */
+	GPtrArray *warnings; /* the plan's, and what callers add */
 
 	struct fabric_settings *default_settings;
 	float *reach; /* for each node, while a path is traced */
@@ -29,7 +30,7 @@ struct network *network_new(const struct plan *plan, const struct testbed *testb
                             GError **error);
 void network_free(struct network *network);
 
-void network_warn(struct network *network, const char *text);
+void network_warn(struct network *network, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Replace `hops` with the way between two NICs, in order, as the fabric would balance it. */
 bool network_trace(struct network *network, uint32_t from_nic, uint32_t to_nic,
@@ -49,5 +50,14 @@ static inline uint32_t network_hop_count(const struct network *network, uint32_t
 	                        network->plan->nics[to_nic].port);
 }
 
-/* A row that names the channel: from, from_port, to and to_port. */
-json_t *channel_row(const struct network *network, uint32_t channel);
+/* One end of a link. */
+struct link_end {
+	const char *node;
+	uint32_t port; /* its number on the node */
+};
+
+/* Where a direction of a link begins. It ends where `channel ^ 1` begins. */
+struct link_end channel_start(const struct network *network, uint32_t channel);
+
+/* Name the direction in the last row: from, from_port, to and to_port. */
+void channel_describe(const struct network *network, uint32_t channel, struct rows *rows);

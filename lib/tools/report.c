@@ -12,7 +12,8 @@ static bool compare(GPtrArray *runs, const struct output_choice *choice, GError 
 	bool done = true;
 
 	for (guint i = 0; done && i < runs->len; i++) {
-		g_autoptr(json_t) labels = json_pack("{ss}", "run", results_label(runs->pdata[i]));
+		g_autoptr(json_t) labels =
+			json_pack("{ss}", "run", results_facts(runs->pdata[i])->label);
 
 		done = comparison_add(comparison, runs->pdata[i], labels, error);
 	}
@@ -40,10 +41,7 @@ static bool report(GPtrArray *runs, const struct report_options *options, GError
 		return true;
 	if (runs->len > 1)
 		return compare(runs, &options->output, error);
-
-	g_autoptr(json_t) warnings = results_get(first, "warnings");
-
-	answer_warn(warnings);
+	answer_warnings(results_facts(first)->outcome.warnings);
 	return output_print(first, &options->output, stdout, error);
 }
 

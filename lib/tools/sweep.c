@@ -192,8 +192,8 @@ static bool record_point(struct session *session, const struct point *point,
 
 	print_messages(point, "warning: ", session_warnings(session));
 	print_messages(point, "", session_errors(session));
-	results_set(results, "label", json_string(point->name->str));
-	results_set(results, "testbed", json_incref(point->testbed_document));
+	facts_set_label(results_facts(results), point->name->str);
+	facts_set_testbed(results_facts(results), point->testbed_document);
 	return results_commit(results, error) &&
 	       comparison_add(comparison, results, point->labels, error);
 }

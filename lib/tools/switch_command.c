@@ -12,14 +12,13 @@ static bool forward(struct soft_switch *soft, const struct testbed *testbed,
 	log_note("the switch is forwarding; interrupt it for its tables");
 	soft_switch_run(soft, options->duration ?: TIME_NEVER, stop_was_asked);
 
-	json_int_t lost = (json_int_t)soft_switch_report(soft, results_rows(results));
+	uint64_t lost = soft_switch_report(soft, results_rows(results));
+	struct facts *facts = results_facts(results);
 
-	results_set(results, "version", json_string(ROCEMU_VERSION));
-	results_set(results, "seed", json_integer((json_int_t)options->seed));
-	results_set(results, "testbed", json_incref(testbed->document));
-	results_set(results, "clock", json_string("wall"));
-	results_set(results, "status", json_string("success"));
-	results_set(results, "verdict", json_pack("{sI}", "tester_drops", lost));
+	facts_set_run(facts, options->seed, "wall");
+	facts_set_testbed(facts, testbed->document);
+	facts_set_status(facts, OUTCOME_SUCCESS, NULL);
+	facts_set_verdict(facts, (struct tester_verdict){VERDICT_SWITCH, .tester_drops = lost});
 	return results_commit(results, error) &&
 	       output_print(results, &options->output, stdout, error);
 }

@@ -6,7 +6,7 @@
 #include <cmocka.h>
 
 #include "metrics/collective_tables.h"
-#include "report/results.h"
+#include "report/query.h"
 
 static int set_up(void **state)
 {
@@ -35,7 +35,8 @@ static void expect(struct results *results, struct row_query query, uint64_t tot
                    const char *text)
 {
 	uint64_t counted;
-	g_autoptr(json_t) rows = results_read(results, &query, &counted, NULL);
+	g_autoptr(rows_t) found = results_read(results, &query, &counted, NULL);
+	g_autoptr(json_t) rows = rows_to_json(found);
 	g_autoptr(json_t) expected = json_loads(text, 0, NULL);
 
 	assert_true(json_equal(rows, expected));
@@ -63,7 +64,7 @@ static void a_page_of_a_filter_counts_every_match(void **state)
 
 static void a_mix_has_its_own_names(void **state)
 {
-	results_set(*state, "mix", json_true());
+	facts_set_mix(results_facts(*state), true);
 	expect(*state,
 	       (struct row_query){"iterations", .columns = (const char *[]){"busbw", NULL},
 	                          .start = 5},

@@ -7,6 +7,7 @@
 #include "otg/codec/reflect.h"
 #include "otg/server/metric_rows.h"
 #include "otg/server/request.h"
+#include "report/query.h"
 
 #define MAX_ROWS 100000
 
@@ -64,8 +65,9 @@ bool collective_metrics(const struct loaded *loaded, const char *table, const vo
 		.start = page->start,
 		.count = page->count && page->count <= MAX_ROWS ? page->count : MAX_ROWS + 1,
 	};
-	g_autoptr(json_t) rows =
+	g_autoptr(rows_t) found =
 		results_read(session_results(loaded->session), &query, &page->total, error);
+	g_autoptr(json_t) rows = found ? rows_to_json(found) : NULL;
 
 	if (!rows)
 		return false;

@@ -19,11 +19,8 @@ static enum exit_status run_test(const struct perftest_settings *settings,
 	struct results *results = perftest_run(test, &passed, error);
 
 	if (results) {
-		g_autoptr(json_t) warnings = results_get(results, "warnings");
-		g_autoptr(json_t) errors = results_get(results, "errors");
-
-		answer_warn(warnings);
-		answer_complain(errors);
+		answer_warnings(results_facts(results)->outcome.warnings);
+		answer_errors(results_facts(results)->outcome.errors);
 		output_print(results, &settings->run.output, stdout, error);
 	}
 	perftest_close(test);

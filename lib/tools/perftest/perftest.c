@@ -367,12 +367,14 @@ struct results *perftest_run(struct perftest *test, bool *passed, GError **error
 	struct address_text peer = ip_text(&test->qps[0].settings.remote_ip);
 	struct perftest_row row = summarise(test, peer.text);
 	struct results *results = session_results(test->session);
-	const char *ending = stop_was_asked() ? "manual" : "failure";
+	enum outcome_status ending = stop_was_asked() ? OUTCOME_MANUAL : OUTCOME_FAILURE;
 
 	*passed = *passed && check_session(test->session, &failure);
 	results_replace(results, perftest_table(), 0, &row);
-	results_set(results, "status", json_string(*passed ? "success" : ending));
-	results_set(results, "errors", *passed ? json_array() : json_pack("[s]", failure->message));
+	if (*passed)
+		facts_set_status(results_facts(results), OUTCOME_SUCCESS, NULL);
+	else
+		facts_set_error(results_facts(results), ending, failure->message);
 	return results_commit(results, error) ? results : NULL;
 }
 

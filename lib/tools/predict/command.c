@@ -35,22 +35,20 @@ static bool for_flows(const struct predict_options *options, const struct predic
 		return input_error(error, "--flows takes neither --testbed nor --out");
 
 	g_autoptr(json_t) document = json_read_file(options->flows, error);
-	g_autoptr(json_t) flows = document ? predict_flows(document, model, error) : NULL;
+	g_autoptr(rows_t) flows = document ? predict_flows(document, model, error) : NULL;
 
 	if (document && !flows)
 		g_prefix_error(error, "%s: ", options->flows);
 	else if (flows && options->json)
-		answer_json(NULL, "flows", flows);
+		answer_rows(flows);
 	else if (flows)
-		grid_print_rows("flows", flows, stdout);
+		grid_print_rows(flows, stdout);
 	return flows;
 }
 
 static bool print_prediction(struct results *results, bool json, GError **error)
 {
-	g_autoptr(json_t) warnings = results_get(results, "warnings");
-
-	answer_warn(warnings);
+	answer_warnings(results_facts(results)->outcome.warnings);
 	return (json ? output_json : output_text)(results, "prediction", stdout, error);
 }
 

@@ -83,16 +83,7 @@ static bool run_flows(struct listed_flow *flows, size_t count, uint32_t channels
 	return finished;
 }
 
-static json_t *flow_row(const struct listed_flow *flow)
-{
-	json_t *bytes = flow->bytes <= INT64_MAX ? json_integer((json_int_t)flow->bytes)
-	                                         : json_real((double)flow->bytes);
-
-	return json_pack("{ss ss so sf}", "src", flow->source, "dst", flow->destination, "bytes",
-	                 bytes, "completion_s", (double)flow->end / PS_PER_S);
-}
-
-json_t *predict_flows(json_t *document, const struct predict_model *model, GError **error)
+struct rows *predict_flows(json_t *document, const struct predict_model *model, GError **error)
 {
 	g_autoptr(GHashTable) hosts = g_hash_table_new(g_str_hash, g_str_equal);
 	struct flow_file file;
@@ -117,9 +108,12 @@ json_t *predict_flows(json_t *document, const struct predict_model *model, GErro
 		return NULL;
 	}
 
-	json_t *rows = json_array();
+	struct rows *rows = rows_new("flows");
 
 	for (size_t f = 0; f < count; f++)
-		json_array_append_new(rows, flow_row(&flows[f]));
+		rows_add(rows, ROW(text_cell("src", flows[f].source),
+		                   text_cell("dst", flows[f].destination),
+		                   whole_cell("bytes", flows[f].bytes),
+		                   real_cell("completion_s", (double)flows[f].end / PS_PER_S)));
 	return rows;
 }

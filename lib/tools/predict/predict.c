@@ -159,14 +159,14 @@ static void warn_of_omissions(struct network *network)
 static void put_facts(const struct network *network, const struct testbed *testbed,
                       struct results *results)
 {
-	results_set(results, "version", json_string(ROCEMU_VERSION));
-	results_set(results, "seed", json_integer((json_int_t)network->qp_map.seed));
-	results_set(results, "clock", json_string("predicted"));
-	results_set(results, "config", json_incref(network->plan->config));
+	struct facts *facts = results_facts(results);
+
+	facts_set_run(facts, network->qp_map.seed, "predicted");
+	facts_set_config(facts, network->plan->config);
 	if (testbed->document)
-		results_set(results, "testbed", json_incref(testbed->document));
-	results_set(results, "status", json_string("success"));
-	results_set(results, "warnings", json_incref(network->warnings));
+		facts_set_testbed(facts, testbed->document);
+	facts_set_status(facts, OUTCOME_SUCCESS, NULL);
+	facts_set_warnings(facts, network->warnings);
 }
 
 struct results *predict_plan(const struct plan *plan, const struct testbed *testbed, uint64_t seed,

@@ -17,4 +17,4 @@ struct results *predict_plan(const struct plan *plan, const struct testbed *test
                              GError **error);
 
 /* The document's flows, each with its `completion_s` on one ideal switch. */
-json_t *predict_flows(json_t *document, const struct predict_model *model, GError **error);
+struct rows *predict_flows(json_t *document, const struct predict_model *model, GError **error);

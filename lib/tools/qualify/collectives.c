@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The bus bandwidth of collectives, with a rank on each port, against the ideal. */
 
+#include "metrics/collective_tables.h"
+#include "report/query.h"
 #include "tools/qualify/trial.h"
 
 /* A collective is given up at this many times the line time of its data size. */
@@ -25,13 +27,12 @@ static void measure_collective(struct probe *probe, const struct collectives_set
 		return;
 
 	uint64_t resent = trial_senders(trial).frames_retx;
-	g_autoptr(json_t) rows =
-		results_read(session_results(trial->session),
-	                     &(struct row_query){.table = "summary"}, NULL, &probe->error);
-	double bus_bw, ideal;
+	struct results *results = session_results(trial->session);
+	double bus_bw = results_first_number(results, summary_table(), "bus_bw");
+	double ideal = results_first_number(results, summary_table(), "ideal");
 
-	if (session_workload_state(trial->session) != RUN_SUCCESS ||
-	    json_unpack(rows, "[{sF sF}]", "bus_bw", &bus_bw, "ideal", &ideal) != 0) {
+	if (session_workload_state(trial->session) != RUN_SUCCESS || isnan(bus_bw) ||
+	    isnan(ideal)) {
 		probe_fail(probe, "%s did not finish within %.0f ms: %s", algorithm, limit_us / 1e3,
 		           trial_error(trial) ?: "frames are lost or held up");
 		return;

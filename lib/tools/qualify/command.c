@@ -5,20 +5,18 @@
 #include "report/file.h"
 #include "tools/stop_signal.h"
 
-static void print_test(json_t *test)
+static void print_test(const struct test_result *test)
 {
 	qualify_print_test(test, stdout);
 }
 
-static enum exit_status exit_status_of(json_t *report)
+static enum exit_status exit_status_of(enum outcome_status status)
 {
-	const char *status = json_string_value(json_object_get(report, "status"));
-
-	if (g_str_equal(status, "manual"))
+	if (status == OUTCOME_MANUAL)
 		return EXIT_INTERRUPTED;
-	if (g_str_equal(status, "inconclusive"))
+	if (status == OUTCOME_INCONCLUSIVE)
 		return EXIT_INCONCLUSIVE;
-	return g_str_equal(status, "success") ? EXIT_OK : EXIT_FAILED;
+	return status == OUTCOME_SUCCESS ? EXIT_OK : EXIT_FAILED;
 }
 
 /* The files are written last, when a mistake would cost the whole qualification. */
@@ -44,7 +42,7 @@ enum exit_status qualify_command(const struct qualify_request *request, GError *
 	options.is_interrupted = stop_was_asked;
 	options.on_result = request->json ? NULL : print_test;
 
-	g_autoptr(json_t) report = qualify_run(&options, error);
+	g_autoptr(qualify_report_t) report = qualify_run(&options, error);
 
 	if (!report ||
 	    (request->junit &&
@@ -53,13 +51,8 @@ enum exit_status qualify_command(const struct qualify_request *request, GError *
 	     !qualify_write_html(report, request->html, request->overwrite, error)))
 		return EXIT_FAILED;
 
-	answer_warn(json_object_get(report, "warnings"));
-	answer_complain(json_object_get(report, "errors"));
-	if (request->json) {
-		json_dumpf(report, stdout, JSON_REAL_PRECISION(12));
-		putchar('\n');
-	} else {
-		qualify_print_summary(report, stdout);
-	}
-	return exit_status_of(report);
+	answer_warnings(report->outcome.warnings);
+	answer_errors(report->outcome.errors);
+	(request->json ? qualify_print_json : qualify_print_summary)(report, stdout);
+	return exit_status_of(report->outcome.status);
 }

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "tools/qualify/probe.h"
 
+#include "report/page.h"
+
 static void figure_free(void *figure)
 {
 	g_free(((struct figure *)figure)->case_name);
@@ -15,7 +17,7 @@ void probe_init(struct probe *probe, const struct rig *rig)
 void probe_clear(struct probe *probe)
 {
 	g_ptr_array_unref(probe->figures);
-	json_decref(probe->chart);
+	g_clear_pointer(&probe->chart.points, rows_free);
 	g_free(probe->success);
 	g_free(probe->failure);
 	g_free(probe->doubt);
@@ -97,37 +99,43 @@ void probe_untried(struct probe *probe, const char *format, ...)
 
 void probe_chart(struct probe *probe, const char *x_label, const char *y_label)
 {
-	json_decref(probe->chart);
-	probe->chart = json_pack("{ss ss s[]}", "x", x_label, "y", y_label, "points");
+	g_clear_pointer(&probe->chart.points, rows_free);
+	probe->chart = (struct test_chart){x_label, y_label, rows_new(NULL)};
 }
 
 void probe_plot(struct probe *probe, const char *series, double x, double y)
 {
-	json_array_append_new(json_object_get(probe->chart, "points"),
-	                      json_pack("{ss sf sf}", "series", series, "x", x, "y", y));
+	add_point(probe->chart.points, series, x, y);
 }
 
-static json_t *figure_to_json(const struct figure *figure)
+static void add_figure(struct rows *rows, const struct figure *figure)
 {
-	json_t *deviation =
-		figure->count > 1 ? json_real(sqrt(figure->squares / (figure->count - 1))) : NULL;
+	double deviation =
+		figure->count > 1 ? sqrt(figure->squares / (figure->count - 1)) : ABSENT_REAL;
 
-	return json_pack("{ss ss sf so* sf sf si}", "case", figure->case_name, "figure",
-	                 figure->name, "mean", figure->mean, "deviation", deviation, "min",
-	                 figure->min, "max", figure->max, "runs", (int)figure->count);
+	rows_add(rows, ROW(text_cell("case", figure->case_name), text_cell("figure", figure->name),
+	                   real_cell("mean", figure->mean), real_cell("deviation", deviation),
+	                   real_cell("min", figure->min), real_cell("max", figure->max),
+	                   int_cell("runs", figure->count)));
 }
 
-json_t *probe_to_json(const struct probe *probe)
+struct test_result probe_result(struct probe *probe, const struct qualify_test *test)
 {
-	json_t *figures = json_array();
 	const char *doubt = probe->doubt ?: probe->failure ? NULL : probe->untried;
-	const char *verdict = doubt ? "inconclusive" : probe->failure ? "fail" : "pass";
+	enum test_verdict undoubted = probe->failure ? TEST_FAIL : TEST_PASS;
+	struct test_result result = {
+		.name = test->name,
+		.about = test->about,
+		.verdict = doubt ? TEST_INCONCLUSIVE : undoubted,
+		.message = g_strdup(doubt ?: probe->failure ?: probe->success),
+		.figures = rows_new(NULL),
+		.chart = probe->chart,
+	};
 
+	probe->chart.points = NULL;
 	for (unsigned i = 0; i < probe->figures->len; i++)
-		json_array_append_new(figures, figure_to_json(probe->figures->pdata[i]));
-	return json_pack("{ss ss so sO*}", "verdict", verdict, "message",
-	                 doubt ?: probe->failure ?: probe->success, "figures", figures, "chart",
-	                 probe->chart);
+		add_figure(result.figures, probe->figures->pdata[i]);
+	return result;
 }
 
 double jain_index(const double *shares, uint32_t count)

@@ -5,6 +5,7 @@
 
 #include "session/session.h"
 #include "tools/bench.h"
+#include "tools/qualify/report.h"
 
 /* The profile's settings for all tests. */
 struct common_settings {
@@ -25,7 +26,7 @@ struct rig {
 	double line_rate_bps;
 	const char *cc;
 	bool (*is_interrupted)(void);
-	json_t *warnings; /* of all the sessions, as the keys of an object */
+	GPtrArray *warnings; /* of all the sessions, each once */
 };
 
 /* The statistics of one quantity in one case, over the repetitions so far. */
@@ -41,7 +42,7 @@ struct probe {
 	const struct rig *rig;
 	uint64_t seed; /* of this repetition */
 	GPtrArray *figures;
-	json_t *chart;
+	struct test_chart chart;
 	char *success, *failure, *doubt, *untried;
 	GError *error; /* the test could not be run, so neither can the rest */
 };
@@ -91,8 +92,8 @@ void probe_untried(struct probe *probe, const char *format, ...) G_GNUC_PRINTF(2
 void probe_chart(struct probe *probe, const char *x_label, const char *y_label);
 void probe_plot(struct probe *probe, const char *series, double x, double y);
 
-/* An object with the verdict, message, figures and chart. */
-json_t *probe_to_json(const struct probe *probe);
+/* Takes the chart from the probe. */
+struct test_result probe_result(struct probe *probe, const struct qualify_test *test);
 
 static inline unsigned rig_priority(const struct rig *rig, uint32_t dscp)
 {

@@ -81,132 +81,119 @@ static bool rig_open(struct rig *rig, const struct qualify_options *options, GEr
 	return rig->engine && traffic_frame_bytes(rig, &rig->frame_bytes, error);
 }
 
-/* NULL if it could not be run. */
-static json_t *run_test(const struct rig *rig, int index, const struct profile *profile,
-                        uint64_t seed, GError **error)
+/* Adds its result to the report, unless it could not be run. */
+static bool run_test(const struct rig *rig, int index, const struct profile *profile,
+                     struct qualify_report *report, GError **error)
 {
 	const struct qualify_test *test = qualify_tests[index];
-	struct random seeds = random_stream(seed, index);
+	struct random seeds = random_stream((uint64_t)report->seed, index);
 	struct probe probe;
-	json_t *result = NULL;
 
 	probe_init(&probe, rig);
 	for (uint32_t i = 0; i < rig->settings.repetitions && !probe.error; i++) {
 		probe.seed = (uint32_t)random_next(&seeds);
 		test->run(&probe, profile->settings[index]);
 	}
-	if (probe.error) {
+
+	bool ran = !probe.error;
+
+	if (ran) {
+		struct test_result result = probe_result(&probe, test);
+
+		g_array_append_val(report->tests, result);
+	} else {
 		g_propagate_prefixed_error(error, g_steal_pointer(&probe.error),
 		                           "%s: ", test->name);
-	} else {
-		result = json_pack("{ss ss}", "name", test->name, "about", test->about);
-		json_object_update_new(result, probe_to_json(&probe));
 	}
 	probe_clear(&probe);
-	return result;
+	return ran;
 }
 
-unsigned qualify_count(json_t *report, const char *verdict)
+static void describe_setup(const struct rig *rig, const struct profile *profile,
+                           struct qualify_report *report)
 {
-	unsigned count = 0;
-	size_t index;
-	json_t *test;
-
-	json_array_foreach (json_object_get(report, "tests"), index, test)
-		count += g_str_equal(json_string_value(json_object_get(test, "verdict")), verdict);
-	return count;
+	report->outcome.clock = rig->testbed->devices ? "wall" : "virtual";
+	report->locations = g_strdupv(rig->locations);
+	report->cc = g_strdup(rig->cc ?: rig->testbed->cc);
+	report->speed_gbps = rig->bench.endpoints.speed_gbps;
+	report->vlan = rig->bench.endpoints.vlan;
+	report->frame_bytes = rig->frame_bytes;
+	report->routed = rig->bench.endpoints.routed;
+	report->testbed = json_incref(rig->testbed->document);
+	report->profile = json_incref(profile->document);
 }
 
-static json_t *report_new(const struct rig *rig, const struct profile *profile, gint64 seed)
+static enum outcome_status status_of(const struct qualify_report *report, const struct rig *rig)
 {
-	json_t *locations = json_array();
-
-	for (uint32_t i = 0; i < rig->port_count; i++)
-		json_array_append_new(locations, json_string(rig->locations[i]));
-
-	json_t *tester = json_pack("{so si si ss sb sI}", "ports", locations, "speed_gbps",
-	                           rig->bench.endpoints.speed_gbps, "frame_bytes",
-	                           (int)rig->frame_bytes, "cc", rig->cc ?: rig->testbed->cc,
-	                           "routed", rig->bench.endpoints.routed, "seed", (json_int_t)seed);
-
-	if (rig->bench.endpoints.vlan >= 0)
-		json_object_set_new(tester, "vlan", json_integer(rig->bench.endpoints.vlan));
-	return json_pack("{si ss sn ss s[] s[] so sO? sO s[]}", "format", 1, "version",
-	                 ROCEMU_VERSION, "status", "clock",
-	                 rig->testbed->devices ? "wall" : "virtual", "warnings", "errors", "tester",
-	                 tester, "testbed", rig->testbed->document, "profile", profile->document,
-	                 "tests");
+	if (report->outcome.errors->len)
+		return rig->is_interrupted() ? OUTCOME_MANUAL : OUTCOME_FAILURE;
+	if (qualify_count(report, TEST_FAIL))
+		return OUTCOME_FAILURE;
+	return qualify_count(report, TEST_INCONCLUSIVE) ? OUTCOME_INCONCLUSIVE : OUTCOME_SUCCESS;
 }
 
-static const char *status_of(json_t *report, const struct rig *rig)
+static bool run_tests(const struct rig *rig, const struct qualify_options *options,
+                      const struct profile *profile, const bool chosen[TEST_COUNT],
+                      struct qualify_report *report, GError **error)
 {
-	if (json_array_size(json_object_get(report, "errors")))
-		return rig->is_interrupted() ? "manual" : "failure";
-	if (qualify_count(report, "fail"))
-		return "failure";
-	return qualify_count(report, "inconclusive") ? "inconclusive" : "success";
-}
-
-static json_t *run_tests(const struct rig *rig, const struct qualify_options *options,
-                         const struct profile *profile, const bool chosen[TEST_COUNT],
-                         GError **error)
-{
-	g_autoptr(json_t) report = report_new(rig, profile, options->seed);
 	g_autoptr(GError) stop = NULL;
-	const char *warning;
-	json_t *unused;
+	const GArray *tests = report->tests;
 
-	for (int i = 0; i < TEST_COUNT && !stop; i++) {
-		json_t *test = chosen[i] ? run_test(rig, i, profile, options->seed, &stop) : NULL;
-
-		if (!test)
-			continue;
-		json_array_append_new(json_object_get(report, "tests"), test);
-		if (options->on_result)
-			options->on_result(test);
-	}
-	if (stop && stop->code == ERROR_INPUT &&
-	    !json_array_size(json_object_get(report, "tests"))) {
+	report->seed = options->seed;
+	describe_setup(rig, profile, report);
+	for (int i = 0; i < TEST_COUNT && !stop; i++)
+		if (chosen[i] && run_test(rig, i, profile, report, &stop) && options->on_result)
+			options->on_result(
+				&g_array_index(tests, struct test_result, tests->len - 1));
+	if (stop && stop->code == ERROR_INPUT && !tests->len) {
 		g_propagate_error(error, g_steal_pointer(&stop));
-		return NULL;
+		return false;
 	}
 	if (stop)
-		json_array_append_new(json_object_get(report, "errors"),
-		                      json_string(stop->message));
-	json_object_foreach (rig->warnings, warning, unused)
-		json_array_append_new(json_object_get(report, "warnings"), json_string(warning));
-	json_object_set_new(report, "status", json_string(status_of(report, rig)));
-	return g_steal_pointer(&report);
+		g_ptr_array_add(report->outcome.errors, g_utf8_make_valid(stop->message, -1));
+	report->outcome.status = status_of(report, rig);
+	return true;
 }
 
-static json_t *run_profile(const struct qualify_options *options, const struct profile *profile,
-                           const bool chosen[TEST_COUNT], GError **error)
+static bool run_profile(const struct qualify_options *options, const struct profile *profile,
+                        const bool chosen[TEST_COUNT], struct qualify_report *report,
+                        GError **error)
 {
 	struct testbed *testbed = testbed_load(options->testbed, error);
-	g_autoptr(json_t) warnings = json_object();
-	struct rig rig = {.testbed = testbed, .settings = profile->common, .warnings = warnings};
-	json_t *report = NULL;
+	struct rig rig = {.testbed = testbed,
+	                  .settings = profile->common,
+	                  .warnings = report->outcome.warnings};
 
 	if (!testbed)
-		return NULL;
-	if (choose_ports(&rig, options->ports, error) && check_fit(&rig, chosen, error) &&
-	    rig_open(&rig, options, error))
-		report = run_tests(&rig, options, profile, chosen, error);
+		return false;
+
+	bool ran = choose_ports(&rig, options->ports, error) && check_fit(&rig, chosen, error) &&
+	           rig_open(&rig, options, error) &&
+	           run_tests(&rig, options, profile, chosen, report, error);
+
 	g_clear_pointer(&rig.engine, engine_close);
 	g_strfreev(rig.locations);
 	testbed_free(testbed);
-	return report;
+	return ran;
 }
 
-json_t *qualify_run(const struct qualify_options *options, GError **error)
+struct qualify_report *qualify_run(const struct qualify_options *options, GError **error)
 {
+	g_autoptr(qualify_report_t) report = qualify_report_new();
 	bool chosen[TEST_COUNT];
 	struct profile profile;
-	json_t *report = NULL;
 
 	choose_tests(options->tests, chosen);
-	if (profile_load(&profile, options->profile, error))
-		report = run_profile(options, &profile, chosen, error);
+
+	bool ran = profile_load(&profile, options->profile, error) &&
+	           run_profile(options, &profile, chosen, report, error);
+
 	profile_clear(&profile);
-	return report;
+	return ran ? g_steal_pointer(&report) : NULL;
+}
+
+void qualify_print_list(FILE *out)
+{
+	for (int i = 0; i < TEST_COUNT; i++)
+		fprintf(out, "%-12s %s\n", qualify_tests[i]->name, qualify_tests[i]->about);
 }

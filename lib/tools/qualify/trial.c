@@ -177,25 +177,27 @@ bool trial_run_collective(struct trial *trial, double limit_us)
 
 static void check_tester(struct trial *trial)
 {
-	g_autoptr(json_t) verdict = results_get(session_results(trial->session), "verdict");
-	json_int_t drops = json_integer_value(json_object_get(verdict, "tester_drops"));
+	struct tester_verdict verdict =
+		results_facts(session_results(trial->session))->outcome.verdict;
 
-	if (json_is_true(json_object_get(verdict, "generator_limited")))
+	if (verdict.generator_limited)
 		probe_doubt(trial->probe, "the generator could not hold the rate: give it more "
 		                          "cores, or lower --speed");
-	else if (drops)
+	else if (verdict.tester_drops)
 		probe_doubt(trial->probe,
-		            "the tester itself dropped %" JSON_INTEGER_FORMAT
+		            "the tester itself dropped %" PRIu64
 		            " frames: give it more cores, or lower --speed",
-		            drops);
+		            verdict.tester_drops);
 }
 
 static void keep_warnings(const struct trial *trial)
 {
 	const GPtrArray *warnings = session_warnings(trial->session);
+	GPtrArray *kept = trial->probe->rig->warnings;
 
 	for (unsigned i = 0; i < warnings->len; i++)
-		json_object_set_new(trial->probe->rig->warnings, warnings->pdata[i], json_true());
+		if (!g_ptr_array_find_with_equal_func(kept, warnings->pdata[i], g_str_equal, NULL))
+			g_ptr_array_add(kept, g_strdup(warnings->pdata[i]));
 }
 
 void trial_close(struct trial *trial)

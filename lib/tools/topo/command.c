@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "tools/topo/command.h"
 
-#include "report/answer.h"
-
 static bool check_choices(const struct topo_options *options, GError **error)
 {
 	const struct topo_request *request = &options->request;
@@ -27,22 +25,13 @@ bool topo_command(const struct topo_options *options, GError **error)
 	if (options->dot && !request.views)
 		request.views = "physical,load";
 
-	g_autoptr(json_t) description = topo_describe(&request, error);
-	json_t *tables = json_object_get(description, "tables");
-	json_t *warnings = json_object_get(description, "warnings");
+	enum topo_format format = TOPO_TEXT;
 
-	if (!description)
-		return false;
-	answer_warn(warnings);
-	if (options->print_config) {
-		json_dumpf(json_object_get(description, "config"), stdout, JSON_INDENT(2));
-		putchar('\n');
-	} else if (options->json) {
-		answer_json(warnings, "tables", tables);
-	} else if (options->dot) {
-		return topo_graphviz(tables, stdout, error);
-	} else {
-		topo_text(tables, stdout);
-	}
-	return true;
+	if (options->print_config)
+		format = TOPO_CONFIG;
+	else if (options->json)
+		format = TOPO_JSON;
+	else if (options->dot)
+		format = TOPO_GRAPHVIZ;
+	return topo_print(&request, format, error);
 }

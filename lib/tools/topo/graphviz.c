@@ -1,15 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "tools/topo/topo.h"
-
-static const char *text_of(json_t *row, const char *key)
-{
-	return json_string_value(json_object_get(row, key));
-}
-
-static long long number_of(json_t *row, const char *key)
-{
-	return json_integer_value(json_object_get(row, key));
-}
+#include "tools/topo/views.h"
 
 static void put_escaped(const char *text, FILE *out)
 {
@@ -42,102 +32,79 @@ static void put(FILE *out, const char *format, ...)
 	va_end(texts);
 }
 
-static char *end_key(json_t *row, const char *node, const char *port)
+static char *size_text(double bytes)
 {
-	return g_strdup_printf("%lld %s", number_of(row, port), text_of(row, node));
+	return g_format_size_full((guint64)MIN(round(bytes), 0x1p63), G_FORMAT_SIZE_IEC_UNITS);
 }
 
-/* The rows by the node and port that they leave. */
-static GHashTable *index_channels(json_t *rows)
+static void put_link(const struct views *views, uint32_t link, FILE *out)
 {
-	GHashTable *index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	uint32_t forward = 2 * link, backward = forward + 1;
+	struct link_end from = channel_start(views->network, forward);
+	struct link_end to = channel_start(views->network, backward);
 
-	for (size_t r = 0; r < json_array_size(rows); r++) {
-		json_t *row = json_array_get(rows, r);
-
-		if (text_of(row, "from"))
-			g_hash_table_insert(index, end_key(row, "from", "from_port"), row);
-	}
-	return index;
-}
-
-static char *size_text(json_t *row)
-{
-	return g_format_size_full(
-		(guint64)MIN(json_number_value(json_object_get(row, "bytes")), 0x1p63),
-		G_FORMAT_SIZE_IEC_UNITS);
-}
-
-static void put_link(json_t *link, GHashTable *loads, GHashTable *route, FILE *out)
-{
-	g_autofree char *forward = end_key(link, "from", "from_port");
-	g_autofree char *backward = end_key(link, "to", "to_port");
-
-	put(out, "  \"%\" -- \"%\" ", text_of(link, "from"), text_of(link, "to"));
-	fprintf(out, "[taillabel=%lld, headlabel=%lld, label=\"%gG", number_of(link, "from_port"),
-	        number_of(link, "to_port"), json_number_value(json_object_get(link, "gbps")));
-	if (g_hash_table_size(loads)) {
-		g_autofree char *there = size_text(g_hash_table_lookup(loads, forward));
-		g_autofree char *back = size_text(g_hash_table_lookup(loads, backward));
+	put(out, "  \"%\" -- \"%\" ", from.node, to.node);
+	fprintf(out, "[taillabel=%u, headlabel=%u, label=\"%gG", from.port, to.port,
+	        views->network->topology->links[link].speed_bps / 1e9);
+	if (views->direction_bytes) {
+		g_autofree char *there = size_text(views->direction_bytes[forward]);
+		g_autofree char *back = size_text(views->direction_bytes[backward]);
 
 		put(out, "\\n% / %", there, back);
 	}
-	if (g_hash_table_contains(route, forward) || g_hash_table_contains(route, backward))
+	if (views->on_route && views->on_route[link])
 		fputs("\", color=red, penwidth=3];\n", out);
 	else
 		fputs("\"];\n", out);
 }
 
-static void put_nic(json_t *nic, size_t number, FILE *out)
+static void put_nic(const struct topology *topology, struct nic_use use, guint number, FILE *out)
 {
-	fprintf(out, "  \"NIC #%zu\" [shape=note, label=\"", number);
-	if (json_object_get(nic, "rank"))
-		fprintf(out, "rank %lld\\n", number_of(nic, "rank"));
-	put(out, "%\\n%\\n%\"];\n", text_of(nic, "name"), text_of(nic, "mac"), text_of(nic, "ip"));
-	fprintf(out, "  \"NIC #%zu\"", number);
-	put(out, " -- \"%\" [style=dotted];\n", text_of(nic, "port"));
+	fprintf(out, "  \"NIC #%u\" [shape=note, label=\"", number);
+	if (use.rank)
+		fprintf(out, "rank %u\\n", use.rank->id);
+	put(out, "%\\n%\\n%\"];\n", use.nic->ethernet_name, mac_text(&use.nic->settings.mac).text,
+	    ip_text(&use.nic->settings.ip).text);
+	fprintf(out, "  \"NIC #%u\"", number);
+	put(out, " -- \"%\" [style=dotted];\n", topology->nodes[use.nic->port].name);
 }
 
-static void put_physical(json_t *tables, FILE *out)
+static void put_physical(const struct views *views, FILE *out)
 {
-	g_autoptr(GHashTable) loads = index_channels(json_object_get(tables, "load"));
-	g_autoptr(GHashTable) route = index_channels(json_object_get(tables, "route"));
-	json_t *switches = json_object_get(tables, "switches");
-	json_t *nics = json_object_get(tables, "nics"), *links = json_object_get(tables, "links");
+	const struct topology *topology = views->network->topology;
+	g_autoptr(GArray) uses = list_nic_uses(views->network->plan);
 
 	fputs("graph fabric {\n  rankdir=BT;\n  edge [fontsize=9];\n", out);
-	for (size_t s = 0; s < json_array_size(switches); s++)
-		put(out, "  \"%\" [shape=box, label=\"\\N\\n%\"];\n",
-		    text_of(json_array_get(switches, s), "name"),
-		    text_of(json_array_get(switches, s), "coordinates"));
-	for (size_t n = 0; n < json_array_size(nics); n++)
-		put_nic(json_array_get(nics, n), n, out);
-	for (size_t l = 0; l < json_array_size(links); l++)
-		put_link(json_array_get(links, l), loads, route, out);
+	for (uint32_t n = topology->host_count; n < topology->node_count; n++)
+		put(out, "  \"%\" [shape=box, label=\"\\N\\n%\"];\n", topology->nodes[n].name,
+		    topology->nodes[n].coordinates);
+	for (guint n = 0; n < uses->len; n++)
+		put_nic(topology, g_array_index(uses, struct nic_use, n), n, out);
+	for (uint32_t link = 0; link < topology->link_count; link++)
+		put_link(views, link, out);
 	fputs("}\n", out);
 }
 
-static void put_logical(json_t *pairs, FILE *out)
+static void put_logical(const struct workload *workload, const GArray *pairs, FILE *out)
 {
 	fputs("digraph workload {\n  edge [fontsize=9];\n", out);
-	for (size_t p = 0; p < json_array_size(pairs); p++) {
-		json_t *pair = json_array_get(pairs, p);
-		g_autofree char *size = size_text(pair);
-		bool local = strcmp(text_of(pair, "transmit_type"), "interconnect") == 0;
+	for (guint p = 0; p < pairs->len; p++) {
+		struct pair_load pair = g_array_index(pairs, struct pair_load, p);
+		g_autofree char *size = size_text(pair.bytes);
 
-		fprintf(out, "  \"rank %lld\" -> \"rank %lld\" [label=\"%s\"%s];\n",
-		        number_of(pair, "source_rank"), number_of(pair, "destination_rank"), size,
-		        local ? ", style=dashed" : "");
+		fprintf(out, "  \"rank %u\" -> \"rank %u\" [label=\"%s\"%s];\n",
+		        workload->ranks[pair.from].id, workload->ranks[pair.to].id, size,
+		        share_interconnect(workload, pair.from, pair.to) ? ", style=dashed" : "");
 	}
 	fputs("}\n", out);
 }
 
-bool topo_graphviz(json_t *tables, FILE *out, GError **error)
+bool views_print_graph(const struct views *views, FILE *out, GError **error)
 {
-	if (json_object_get(tables, "links"))
-		put_physical(tables, out);
-	else if (json_object_get(tables, "pairs"))
-		put_logical(json_object_get(tables, "pairs"), out);
+	if (views->physical)
+		put_physical(views, out);
+	else if (views->pairs)
+		put_logical(&views->network->plan->workload, views->pairs, out);
 	else
 		return input_error(error, "--dot draws the physical view or the logical one");
 	return true;

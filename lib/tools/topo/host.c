@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A host's XPUs and NICs, from the XML that lstopo writes. */
+#include "tools/topo/host.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 #include <hwloc.h>
-
-#include "tools/topo/topo.h"
 
 enum pci_class {
 	PCI_ETHERNET = 0x0200,
@@ -128,11 +127,12 @@ static guint nearest_nic(hwloc_topology_t host, hwloc_obj_t xpu, const GPtrArray
 	return best;
 }
 
-static json_t *xpu_rows(hwloc_topology_t host, const GPtrArray *xpus, const GPtrArray *nics)
+static GArray *assign_nics(hwloc_topology_t host, const GPtrArray *xpus, const GPtrArray *nics,
+                           struct rows *rows)
 {
 	g_autofree unsigned *uses = g_new0(unsigned, nics->len);
 	g_autofree guint *chosen = g_new(guint, xpus->len);
-	json_t *rows = json_array();
+	GArray *numbers = g_array_new(false, false, sizeof(uint32_t));
 
 	for (guint x = 0; x < xpus->len; x++) {
 		chosen[x] = nearest_nic(host, xpus->pdata[x], nics, uses);
@@ -143,53 +143,52 @@ static json_t *xpu_rows(hwloc_topology_t host, const GPtrArray *xpus, const GPtr
 		g_autofree char *xpu_address = pci_address(xpu);
 		g_autofree char *nic_address = pci_address(nic);
 		const char *name = os_name(nic, HWLOC_OBJ_OSDEV_OPENFABRICS);
-		int number = 0;
+		uint32_t number = 0;
 
 		for (guint n = 0; n < chosen[x]; n++)
 			number += uses[n] > 0;
-
-		json_t *row = json_pack("{si ss si ss ss}", "xpu", x, "xpu_pci", xpu_address, "nic",
-		                        number, "nic_pci", nic_address, "path",
-		                        path_names[path_between(host, xpu, nic)]);
-
-		json_object_set_new(
-			row, "nic_name",
-			json_string(name ? name : os_name(nic, HWLOC_OBJ_OSDEV_NETWORK)));
-		json_array_append_new(rows, row);
+		g_array_append_val(numbers, number);
+		rows_add(rows,
+		         ROW(int_cell("xpu", x), text_cell("xpu_pci", xpu_address),
+		             int_cell("nic", number), text_cell("nic_pci", nic_address),
+		             text_cell("path", path_names[path_between(host, xpu, nic)]),
+		             text_cell("nic_name", name ?: os_name(nic, HWLOC_OBJ_OSDEV_NETWORK))));
 	}
-	return rows;
+	return numbers;
 }
 
-static bool pair_devices(hwloc_topology_t host, const char *path, json_t *tables, GError **error)
+static GArray *pair_devices(hwloc_topology_t host, const char *path, GPtrArray *tables,
+                            GError **error)
 {
 	g_autoptr(GPtrArray) xpus = find_devices(host, is_xpu);
 	g_autoptr(GPtrArray) rdma = find_devices(host, is_rdma_nic);
 	g_autoptr(GPtrArray) all = find_devices(host, is_nic);
 	const GPtrArray *nics = rdma->len ? rdma : all;
 
-	if (!xpus->len || !nics->len)
-		return input_error(error, "%s: the host has no %s", path,
-		                   xpus->len ? "NIC" : "XPU");
-	json_object_set_new(tables, "xpus", xpu_rows(host, xpus, nics));
-	return true;
+	if (xpus->len && nics->len)
+		return assign_nics(host, xpus, nics, tables_add(tables, "xpus"));
+	input_error(error, "%s: the host has no %s", path, xpus->len ? "NIC" : "XPU");
+	return NULL;
 }
 
-bool topo_host(const char *path, json_t *tables, GError **error)
+GArray *host_read(const char *path, GPtrArray *tables, GError **error)
 {
 	hwloc_topology_t host;
-	bool ok;
+	GArray *xpu_nics = NULL;
 
-	if (hwloc_topology_init(&host) != 0)
-		return run_error(error, "hwloc: %s", g_strerror(errno));
+	if (hwloc_topology_init(&host) != 0) {
+		run_error(error, "hwloc: %s", g_strerror(errno));
+		return NULL;
+	}
 	hwloc_topology_set_io_types_filter(host, HWLOC_TYPE_FILTER_KEEP_ALL);
 	if (access(path, R_OK) != 0)
-		ok = input_error(error, "%s: %s", path, g_strerror(errno));
+		input_error(error, "%s: %s", path, g_strerror(errno));
 	else if (hwloc_topology_set_xml(host, path) != 0 || hwloc_topology_load(host) != 0)
-		ok = input_error(error, "%s: not XML from `lstopo --of xml`", path);
+		input_error(error, "%s: not XML from `lstopo --of xml`", path);
 	else
-		ok = pair_devices(host, path, tables, error);
+		xpu_nics = pair_devices(host, path, tables, error);
 	hwloc_topology_destroy(host);
-	return ok;
+	return xpu_nics;
 }
 
 static json_t *rank_bindings(json_t *config)
@@ -209,7 +208,7 @@ static size_t component_index(json_t *reference)
 	return json_to_u64(json_object_get(reference, "component_index"), &index) ? index : 0;
 }
 
-bool topo_bind_nics(json_t *config, json_t *xpus, GError **error)
+bool host_bind_nics(json_t *config, const GArray *xpu_nics, GError **error)
 {
 	json_t *bindings = rank_bindings(config), *binding;
 	size_t b;
@@ -218,19 +217,20 @@ bool topo_bind_nics(json_t *config, json_t *xpus, GError **error)
 		return input_error(error, "--lstopo: the config has no rank_bindings");
 	json_array_foreach (bindings, b, binding) {
 		json_t *xpu = json_object_get(binding, "infrastructure_ref");
-		json_t *row = json_array_get(xpus, component_index(xpu));
+		size_t index = component_index(xpu);
 
-		if (!row || !json_is_object(xpu))
+		if (index >= xpu_nics->len || !json_is_object(xpu))
 			return input_error(
 				error,
 				"rank_bindings[%zu].infrastructure_ref: it is not one of the "
-				"%zu XPUs of the host in --lstopo",
-				b, json_array_size(xpus));
+				"%u XPUs of the host in --lstopo",
+				b, xpu_nics->len);
 
 		json_t *nic = json_copy(xpu);
 
 		json_object_set_new(nic, "component_name", json_string("nic"));
-		json_object_set(nic, "component_index", json_object_get(row, "nic"));
+		json_object_set_new(nic, "component_index",
+		                    json_integer(g_array_index(xpu_nics, uint32_t, index)));
 		json_object_set_new(binding, "nic_refs", json_pack("[o]", nic));
 	}
 	return true;

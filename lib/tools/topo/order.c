@@ -5,7 +5,7 @@
  */
 
 #include "coll/program.h"
-#include "tools/topo/topo.h"
+#include "tools/topo/views.h"
 
 struct crossings {
 	const struct network *network;
@@ -13,22 +13,11 @@ struct crossings {
 	double bytes; /* times the links between switches that they cross */
 };
 
-/* The switches between two ranks' first NICs. */
-static uint32_t distance(const struct network *network, uint32_t a, uint32_t b)
-{
-	const struct workload *workload = &network->plan->workload;
-	const struct rank *from = &workload->ranks[a], *to = &workload->ranks[b];
-
-	if (workload->interconnect_bps && from->host == to->host)
-		return 0;
-	return network_hop_count(network, from->nics[0], to->nics[0]);
-}
-
 static void add_crossings(void *context, uint32_t from, uint32_t to, uint64_t bytes)
 {
 	struct crossings *crossings = context;
 	uint32_t switches =
-		distance(crossings->network, crossings->members[from], crossings->members[to]);
+		rank_distance(crossings->network, crossings->members[from], crossings->members[to]);
 
 	crossings->bytes += (double)bytes * (MAX(switches, 1) - 1);
 }
@@ -72,7 +61,7 @@ static void order_by_nearness(const struct network *network, uint32_t *members, 
 		uint32_t nearest = next, least = UINT32_MAX;
 
 		for (uint32_t m = next; m < count; m++) {
-			uint32_t switches = distance(network, members[next - 1], members[m]);
+			uint32_t switches = rank_distance(network, members[next - 1], members[m]);
 
 			if (switches < least) {
 				least = switches;
@@ -87,16 +76,17 @@ static void order_by_nearness(const struct network *network, uint32_t *members, 
 	}
 }
 
-static json_t *id_list(const struct workload *workload, const uint32_t *members, uint32_t count)
+static char *id_list(const struct workload *workload, const uint32_t *members, uint32_t count)
 {
-	g_autoptr(GString) text = g_string_new("");
+	GString *text = g_string_new("");
 
 	for (uint32_t m = 0; m < count; m++)
 		g_string_append_printf(text, m ? ",%u" : "%u", workload->ranks[members[m]].id);
-	return json_string(text->str);
+	return g_string_free(text, false);
 }
 
-static json_t *propose(const struct network *network, const struct operation *operation)
+static void propose(const struct network *network, const struct operation *operation,
+                    struct rows *rows)
 {
 	static void (*const orderings[])(const struct network *, uint32_t *,
 	                                 uint32_t) = {order_by_cabling, order_by_nearness};
@@ -118,20 +108,24 @@ static json_t *propose(const struct network *network, const struct operation *op
 			memcpy(best, trial, size);
 		}
 	}
-	return json_pack("{ss* ss* ss so so so}", "workload_set",
-	                 workload->tenants[operation->tenant].name, "process_group",
-	                 operation->process_group, "collective", algorithm->name, "upper_bytes",
-	                 topo_bytes(given), "proposed_upper_bytes", topo_bytes(least),
-	                 "proposed_ranks", id_list(workload, best, operation->member_count));
+
+	g_autofree char *ranks = id_list(workload, best, operation->member_count);
+
+	rows_add(rows,
+	         ROW(text_cell("workload_set", workload->tenants[operation->tenant].name),
+	             text_cell("process_group", operation->process_group),
+	             text_cell("collective", algorithm->name), whole_cell("upper_bytes", given),
+	             whole_cell("proposed_upper_bytes", least),
+	             text_cell("proposed_ranks", ranks)));
 }
 
-void topo_order(const struct network *network, json_t *tables)
+void view_order(struct views *views)
 {
+	const struct network *network = views->network;
 	const struct workload *workload = &network->plan->workload;
-	json_t *rows = json_array();
+	struct rows *rows = tables_add(views->tables, "order");
 
 	for (uint32_t j = 0; j < workload->operation_count; j++)
 		if (workload->operations[j].algorithm != POINT_TO_POINT)
-			json_array_append_new(rows, propose(network, &workload->operations[j]));
-	json_object_set_new(tables, "order", rows);
+			propose(network, &workload->operations[j], rows);
 }

@@ -2,7 +2,10 @@
 #include "tools/topo/topo.h"
 
 #include "otg/plan/plan.h"
+#include "report/answer.h"
 #include "report/grid.h"
+#include "tools/topo/host.h"
+#include "tools/topo/views.h"
 
 enum view {
 	VIEW_PHYSICAL,
@@ -16,92 +19,112 @@ enum view {
 const char *const topo_view_names[VIEW_COUNT + 1] = {"physical", "logical", "load", "deadlock",
                                                      "order"};
 
-static void choose_views(const struct topo_request *request, bool views[VIEW_COUNT])
+static void choose_views(const struct topo_request *request, bool chosen[VIEW_COUNT])
 {
 	const char *usual = request->route ? "" : "physical,logical,load,deadlock";
 	g_auto(GStrv) names = g_strsplit(request->views ? request->views : usual, ",", -1);
 
 	for (enum view view = 0; view < VIEW_COUNT; view++)
-		views[view] = g_strv_contains((const char *const *)names, topo_view_names[view]);
+		chosen[view] = g_strv_contains((const char *const *)names, topo_view_names[view]);
 }
 
 /* The tables and the graph know a node only by its name. */
-static void warn_of_namesakes(struct network *network)
+static void warn_of_shared_names(struct network *network)
 {
 	const struct topology *topology = network->topology;
+	g_autoptr(GHashTable) switches = g_hash_table_new(g_str_hash, g_str_equal);
 
-	for (uint32_t host = 0; host < topology->host_count; host++) {
-		const char *name = topology->nodes[host].name;
-
-		if (topology_find_switch(topology, name) != NO_INDEX) {
-			g_autofree char *text = g_strdup_printf(
+	for (uint32_t node = topology->host_count; node < topology->node_count; node++)
+		g_hash_table_add(switches, (void *)topology->nodes[node].name);
+	for (uint32_t host = 0; host < topology->host_count; host++)
+		if (g_hash_table_contains(switches, topology->nodes[host].name))
+			network_warn(
+				network,
 				"a port and a switch are both named \"%s\", and are shown as one",
-				name);
-
-			network_warn(network, text);
-		}
-	}
+				topology->nodes[host].name);
 }
 
-static bool add_views(struct network *network, const bool views[VIEW_COUNT], const char *route,
-                      json_t *tables, GError **error)
+static bool add_views(struct views *views, const bool chosen[VIEW_COUNT], const char *route,
+                      GError **error)
 {
-	if (views[VIEW_PHYSICAL])
-		topo_physical(network, tables);
-	if (views[VIEW_LOGICAL])
-		topo_logical(network, tables);
-	if (views[VIEW_LOAD] && !topo_load(network, tables, error))
+	if (chosen[VIEW_PHYSICAL])
+		view_physical(views);
+	if (chosen[VIEW_LOGICAL])
+		view_logical(views);
+	if (chosen[VIEW_LOAD] && !view_load(views, error))
 		return false;
-	if (views[VIEW_DEADLOCK])
-		topo_deadlock(network, tables);
-	if (views[VIEW_ORDER])
-		topo_order(network, tables);
-	return !route || topo_route(network, route, tables, error);
+	if (chosen[VIEW_DEADLOCK])
+		view_deadlock(views);
+	if (chosen[VIEW_ORDER])
+		view_order(views);
+	warn_of_shared_names(views->network);
+	return !route || view_route(views, route, error);
 }
 
-static bool describe_config(const struct topo_request *request, json_t *description, GError **error)
+static void print_tables(const GPtrArray *tables, const GPtrArray *warnings,
+                         enum topo_format format)
 {
-	json_t *tables = json_object_get(description, "tables");
-	json_t *xpus = json_object_get(tables, "xpus");
-	bool views[VIEW_COUNT] = {false};
+	if (format == TOPO_JSON)
+		answer_tables(warnings, tables);
+	else
+		grid_print_tables(tables, stdout);
+}
 
-	choose_views(request, views);
+static bool print_views(const struct views *views, const json_t *config, enum topo_format format,
+                        GError **error)
+{
+	answer_warnings(views->network->warnings);
+	if (format == TOPO_GRAPHVIZ)
+		return views_print_graph(views, stdout, error);
+	if (format == TOPO_CONFIG) {
+		json_dumpf(config, stdout, JSON_INDENT(2));
+		putchar('\n');
+	} else {
+		print_tables(views->tables, views->network->warnings, format);
+	}
+	return true;
+}
+
+static bool show_config(const struct topo_request *request, const GArray *xpu_nics,
+                        GPtrArray *tables, enum topo_format format, GError **error)
+{
+	bool chosen[VIEW_COUNT] = {false};
+
+	choose_views(request, chosen);
 
 	g_autoptr(json_t) config = json_read_file(request->config, error);
 
-	if (!config || (xpus && !topo_bind_nics(config, xpus, error)))
+	if (!config || (xpu_nics && !host_bind_nics(config, xpu_nics, error)))
 		return false;
 
 	struct testbed *testbed = testbed_load(request->testbed, error);
 	struct plan *plan = testbed ? otg_plan(config, testbed, NULL, error) : NULL;
-	struct network *network = plan ? network_new(plan, testbed, request->seed, error) : NULL;
-	bool ok = network && add_views(network, views, request->route, tables, error);
+	struct views views = {
+		.network = plan ? network_new(plan, testbed, request->seed, error) : NULL,
+		.tables = tables,
+	};
+	bool ok = views.network && add_views(&views, chosen, request->route, error) &&
+	          print_views(&views, config, format, error);
 
-	if (ok) {
-		warn_of_namesakes(network);
-		json_object_set(description, "warnings", network->warnings);
-		json_object_set(description, "config", config);
-	}
-	g_clear_pointer(&network, network_free);
+	g_clear_pointer(&views.pairs, g_array_unref);
+	g_free(views.direction_bytes);
+	g_free(views.on_route);
+	g_clear_pointer(&views.network, network_free);
 	g_clear_pointer(&plan, plan_free);
 	g_clear_pointer(&testbed, testbed_free);
 	return ok;
 }
 
-json_t *topo_describe(const struct topo_request *request, GError **error)
+bool topo_print(const struct topo_request *request, enum topo_format format, GError **error)
 {
-	g_autoptr(json_t) description = json_pack("{s[] s{}}", "warnings", "tables");
+	g_autoptr(GPtrArray) tables = tables_new();
+	g_autoptr(GArray) xpu_nics =
+		request->lstopo ? host_read(request->lstopo, tables, error) : NULL;
 
-	if (request->lstopo &&
-	    !topo_host(request->lstopo, json_object_get(description, "tables"), error))
-		return NULL;
-	if (request->config && !describe_config(request, description, error))
-		return NULL;
-	return g_steal_pointer(&description);
-}
-
-void topo_text(json_t *tables, FILE *out)
-{
-	for (void *at = json_object_iter(tables); at; at = json_object_iter_next(tables, at))
-		grid_print_rows(json_object_iter_key(at), json_object_iter_value(at), out);
+	if (request->lstopo && !xpu_nics)
+		return false;
+	if (request->config)
+		return show_config(request, xpu_nics, tables, format, error);
+	print_tables(tables, NULL, format);
+	return true;
 }

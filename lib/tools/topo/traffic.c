@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The views of what the workload sends. */
 
-#include <math.h>
-
 #include "base/compiler.h"
 #include "coll/conductor.h"
 #include "coll/pairing.h"
-#include "tools/topo/topo.h"
+#include "tools/topo/views.h"
 
 #define MAX_PAIR_ROWS 100000
 
@@ -16,11 +14,6 @@ struct byte_count {
 	const struct membership *membership;
 	double rounds;
 	double *bytes; /* of each pairing */
-};
-
-struct pair {
-	uint32_t from, to;
-	double bytes;
 };
 
 struct load {
@@ -66,14 +59,9 @@ static double *bytes_of_connections(const struct network *network)
 	return count.bytes;
 }
 
-json_t *topo_bytes(double bytes)
-{
-	return bytes < 0x1p63 ? json_integer(llround(bytes)) : json_real(bytes);
-}
-
 static int compare_pairs(const void *a, const void *b)
 {
-	const struct pair *left = a, *right = b;
+	const struct pair_load *left = a, *right = b;
 
 	if (left->from != right->from)
 		return left->from < right->from ? -1 : 1;
@@ -85,7 +73,7 @@ static GArray *list_pairs(const struct network *network)
 {
 	const struct channel_index *index = network->qp_map.channel_map.index;
 	g_autofree double *bytes = bytes_of_connections(network);
-	GArray *pairs = g_array_new(false, false, sizeof(struct pair));
+	GArray *pairs = g_array_new(false, false, sizeof(struct pair_load));
 
 	for (const struct membership *membership = index->memberships;
 	     membership < index->memberships + index->membership_count; membership++) {
@@ -93,8 +81,8 @@ static GArray *list_pairs(const struct network *network)
 
 		for (uint32_t p = membership->first_connection;
 		     p < membership->first_connection + membership->connection_count; p++) {
-			struct pair pair = {members[membership->member],
-			                    members[index->connections[p].peer], bytes[p]};
+			struct pair_load pair = {members[membership->member],
+			                         members[index->connections[p].peer], bytes[p]};
 
 			if (index->connections[p].sends)
 				g_array_append_val(pairs, pair);
@@ -104,36 +92,36 @@ static GArray *list_pairs(const struct network *network)
 	return pairs;
 }
 
-static json_t *pair_row(const struct network *network, struct pair pair)
+static void add_pair(const struct network *network, struct pair_load pair, struct rows *rows)
 {
 	const struct workload *workload = &network->plan->workload;
-	const struct rank *from = &workload->ranks[pair.from], *to = &workload->ranks[pair.to];
-	bool local = workload->interconnect_bps && from->host == to->host;
+	bool local = share_interconnect(workload, pair.from, pair.to);
 
-	return json_pack("{sI sI so ss si}", "source_rank", (json_int_t)from->id,
-	                 "destination_rank", (json_int_t)to->id, "bytes", topo_bytes(pair.bytes),
-	                 "transmit_type", local ? "interconnect" : "network", "hop_count",
-	                 local ? 0 : network_hop_count(network, from->nics[0], to->nics[0]));
+	rows_add(rows, ROW(int_cell("source_rank", workload->ranks[pair.from].id),
+	                   int_cell("destination_rank", workload->ranks[pair.to].id),
+	                   whole_cell("bytes", pair.bytes),
+	                   text_cell("transmit_type", local ? "interconnect" : "network"),
+	                   int_cell("hop_count", rank_distance(network, pair.from, pair.to))));
 }
 
-void topo_logical(struct network *network, json_t *tables)
+void view_logical(struct views *views)
 {
-	g_autoptr(GArray) pairs = list_pairs(network);
-	json_t *rows = json_array();
+	g_autoptr(GArray) pairs = list_pairs(views->network);
+	struct rows *rows = tables_add(views->tables, "pairs");
 	guint p = 0;
 
-	while (p < pairs->len && json_array_size(rows) < MAX_PAIR_ROWS) {
-		struct pair pair = g_array_index(pairs, struct pair, p++);
+	views->pairs = g_array_new(false, false, sizeof(struct pair_load));
+	while (p < pairs->len && views->pairs->len < MAX_PAIR_ROWS) {
+		struct pair_load pair = g_array_index(pairs, struct pair_load, p++);
 
 		while (p < pairs->len &&
-		       !compare_pairs(&pair, &g_array_index(pairs, struct pair, p)))
-			pair.bytes += g_array_index(pairs, struct pair, p++).bytes;
-		json_array_append_new(rows, pair_row(network, pair));
+		       !compare_pairs(&pair, &g_array_index(pairs, struct pair_load, p)))
+			pair.bytes += g_array_index(pairs, struct pair_load, p++).bytes;
+		g_array_append_val(views->pairs, pair);
+		add_pair(views->network, pair, rows);
 	}
 	if (p < pairs->len)
-		network_warn(network,
-		             "`pairs` has only its first " G_STRINGIFY(MAX_PAIR_ROWS) " rows");
-	json_object_set_new(tables, "pairs", rows);
+		network_warn(views->network, "`pairs` has only its first %d rows", MAX_PAIR_ROWS);
 }
 
 static bool add_loads(struct network *network, struct load *loads, GError **error)
@@ -171,29 +159,29 @@ static int busiest_first(const void *a, const void *b)
 	return left->channel < right->channel ? -1 : 1;
 }
 
-bool topo_load(struct network *network, json_t *tables, GError **error)
+bool view_load(struct views *views, GError **error)
 {
+	struct network *network = views->network;
 	uint32_t channels = 2 * network->topology->link_count;
 	g_autofree struct load *loads = g_new0(struct load, channels);
 
 	if (!add_loads(network, loads, error))
 		return false;
+	views->direction_bytes = g_new(double, channels);
 	for (uint32_t c = 0; c < channels; c++) {
+		views->direction_bytes[c] = loads[c].bytes;
 		loads[c].channel = c;
 		loads[c].busy_s = 8 * loads[c].bytes / channel_link(network, c)->speed_bps;
 	}
 	qsort(loads, channels, sizeof(*loads), busiest_first);
 
-	json_t *rows = json_array();
+	struct rows *rows = tables_add(views->tables, "load");
 
 	for (const struct load *load = loads; load < loads + channels; load++) {
-		json_t *row = channel_row(network, load->channel);
-
-		json_object_update_new(row, json_pack("{si so sf}", "qps", load->qps, "bytes",
-		                                      topo_bytes(load->bytes), "busy_ms",
-		                                      1000 * load->busy_s));
-		json_array_append_new(rows, row);
+		rows_add(rows, (struct row){0});
+		channel_describe(network, load->channel, rows);
+		rows_extend(rows, ROW(int_cell("qps", load->qps), whole_cell("bytes", load->bytes),
+		                      real_cell("busy_ms", 1000 * load->busy_s)));
 	}
-	json_object_set_new(tables, "load", rows);
 	return true;
 }
