@@ -18,8 +18,7 @@ time_ps fabric_next_event(const struct fabric *fabric)
 	time_ps next = TIME_NEVER;
 
 	for (unsigned i = 0; i < fabric->worker_count; i++)
-		for (uint32_t group = 0; group < fabric->workers[i].group_count; group++)
-			next = time_min(next, fabric->workers[i].group_wake[group]);
+		next = time_min(next, wake_tree_first(&fabric->workers[i].wake));
 	return time_max(next, fabric->now);
 }
 
@@ -28,31 +27,46 @@ void fabric_limit_window(struct fabric *fabric, time_ps longest)
 	fabric->window = time_min(fabric->shortest_delay, longest);
 }
 
+/* Checks are at multiples of the interval, so that when one succeeds depends on no window. */
+static void check_for_deadlock(struct fabric *fabric, time_ps idle_until)
+{
+	time_ps after = deadlock_check(fabric) ? fabric->now : idle_until;
+
+	fabric->next_deadlock_check =
+		fabric->deadlock ? TIME_NEVER
+				 : (after / DEADLOCK_CHECK_INTERVAL + 1) * DEADLOCK_CHECK_INTERVAL;
+}
+
+/*
+ * Deadlock checks and faults happen as time passes them, but are no reason for it to pass. Like
+ * any other work, those that are due at `limit` itself are left for a later step.
+ */
 bool fabric_step(struct fabric *fabric, time_ps limit)
 {
-	time_ps start;
-
 	if (fabric->deadlock && limit == TIME_NEVER)
 		return false;
-	/* Faults happen as time passes them, but are no reason for it to pass. */
-	while ((start = time_min(fabric_next_event(fabric), limit)) != TIME_NEVER &&
-	       faults_next_time(fabric->faults) <= start) {
-		fabric->now = faults_next_time(fabric->faults);
-		faults_apply_next(fabric->faults);
+	for (time_ps start; (start = time_min(fabric_next_event(fabric), limit)) != TIME_NEVER;) {
+		time_ps fault = faults_next_time(fabric->faults);
+		time_ps stop = time_min(time_min(fault, fabric->next_deadlock_check), limit);
+
+		fabric->now = time_max(fabric->now, time_min(start, stop));
+		if (start < stop) {
+			fabric->until = time_min(start + fabric->window, stop);
+			window_run(fabric);
+			fabric->now = fabric->until;
+			return true;
+		}
+		if (stop == limit)
+			break;
+		if (stop != fabric->next_deadlock_check) {
+			faults_apply_next(fabric->faults);
+			continue;
+		}
+		check_for_deadlock(fabric, time_min(start, fault));
+		if (fabric->deadlock)
+			return true;
 	}
-	if (start != TIME_NEVER)
-		fabric->now = time_max(fabric->now, start);
-	if (start == limit)
-		return false;
-	fabric->until =
-		time_min(time_min(start + fabric->window, limit), faults_next_time(fabric->faults));
-	window_run(fabric);
-	fabric->now = fabric->until;
-	if (fabric->now >= fabric->next_deadlock_check && !fabric->deadlock) {
-		fabric->deadlock = deadlock_find(fabric);
-		fabric->next_deadlock_check = fabric->now + DEADLOCK_CHECK_INTERVAL;
-	}
-	return true;
+	return false;
 }
 
 time_ps fabric_now(const struct fabric *fabric)

@@ -10,9 +10,14 @@ struct search {
 	const struct fabric *fabric;
 	const struct topology *topology;
 	unsigned priority;
-	bool *locked;  /* by channel */
-	bool *cleared; /* by channel: its queue has been looked through */
+	GHashTable *locked;  /* a set of channels */
+	GHashTable *cleared; /* those whose queues have been looked through */
 };
+
+static void *key_of(uint32_t channel)
+{
+	return GUINT_TO_POINTER(channel);
+}
 
 /* The channel by which frames come in at a port. */
 static uint32_t channel_in(const struct topology *topology, uint32_t node, uint32_t port)
@@ -38,42 +43,33 @@ static bool holds_peer(const struct search *search, const struct fabric_switch *
 	               bit;
 }
 
-static bool mark_paused_links(struct search *search)
+static void lock_paused_links(struct search *search, const struct fabric_switch *sw)
 {
-	bool any = false;
+	uint32_t port;
 
-	for (uint32_t i = 0; i < topology_switch_count(search->topology); i++) {
-		const struct fabric_switch *sw = search->fabric->switches[i];
-
-		for (uint32_t port = 0; sw->ports_in_pfc && port < sw->port_count; port++) {
-			if (holds_peer(search, sw, port)) {
-				search->locked[channel_in(search->topology, sw->node, port)] = true;
-				any = true;
-			}
-		}
-	}
-	return any;
+	FOR_EACH_INDEX (port, &sw->active)
+		if (holds_peer(search, sw, port))
+			g_hash_table_add(search->locked,
+			                 key_of(channel_in(search->topology, sw->node, port)));
 }
 
 /* A queue that can move will in time free each port that it holds frames of. */
 static bool clear_moving_queues(struct search *search, const struct fabric_switch *sw)
 {
 	bool changed = false;
+	uint32_t port;
 
-	for (uint32_t port = 0; port < sw->port_count; port++) {
+	FOR_EACH_INDEX (port, &sw->active) {
 		const struct frame_queue *queue = &sw->ports[port].queues[search->priority].frames;
-		uint32_t out = topology_channel(search->topology, sw->node, port);
+		void *out = key_of(topology_channel(search->topology, sw->node, port));
 
-		if (search->locked[out] || search->cleared[out])
+		if (g_hash_table_contains(search->locked, out) ||
+		    !g_hash_table_add(search->cleared, out))
 			continue;
-		search->cleared[out] = true;
-		for (const struct frame *frame = queue->head; frame != queue->tail; frame++) {
-			bool *locked = &search->locked[channel_in(search->topology, sw->node,
-			                                          frame->port)];
-
-			changed |= *locked;
-			*locked = false;
-		}
+		for (const struct frame *frame = queue->head; frame != queue->tail; frame++)
+			changed |= g_hash_table_remove(
+				search->locked,
+				key_of(channel_in(search->topology, sw->node, frame->port)));
 	}
 	return changed;
 }
@@ -100,8 +96,8 @@ static char *describe_cycle(const struct search *search, uint32_t channel)
 	g_autoptr(GArray) cycle = g_array_new(false, false, sizeof(uint32_t));
 
 	/* Walk until a channel comes round again, which is then on the cycle itself. */
-	for (; search->locked[channel]; channel = waits_for(search, channel))
-		search->locked[channel] = false;
+	while (g_hash_table_remove(search->locked, key_of(channel)))
+		channel = waits_for(search, channel);
 	do {
 		g_array_append_val(cycle, channel);
 		channel = waits_for(search, channel);
@@ -115,39 +111,62 @@ static char *describe_cycle(const struct search *search, uint32_t channel)
 		search->priority, links);
 }
 
-static char *find_at_priority(const struct fabric *fabric, unsigned priority)
+static uint32_t lowest_channel(GHashTable *channels)
 {
-	const struct topology *topology = fabric->common.topology;
-	uint32_t channels = 2 * topology->link_count;
-	g_autofree bool *locked = g_new0(bool, channels);
-	g_autofree bool *cleared = g_new0(bool, channels);
-	struct search search = {fabric, topology, priority, locked, cleared};
+	uint32_t lowest = NO_INDEX;
+	GHashTableIter iterator;
+	void *key;
 
-	for (bool changed = mark_paused_links(&search); changed;) {
-		changed = false;
-		for (uint32_t i = 0; i < topology_switch_count(topology); i++)
-			if (fabric->switches[i]->ports_in_pfc)
-				changed |= clear_moving_queues(&search, fabric->switches[i]);
+	for (g_hash_table_iter_init(&iterator, channels);
+	     g_hash_table_iter_next(&iterator, &key, NULL);)
+		lowest = MIN(lowest, GPOINTER_TO_UINT(key));
+	return lowest;
+}
+
+static char *find_at_priority(const struct fabric *fabric, const GPtrArray *switches,
+                              unsigned priority)
+{
+	g_autoptr(GHashTable) locked = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) cleared = g_hash_table_new(NULL, NULL);
+	struct search search = {fabric, fabric->common.topology, priority, locked, cleared};
+
+	for (guint i = 0; i < switches->len; i++)
+		lock_paused_links(&search, switches->pdata[i]);
+	while (g_hash_table_size(locked)) {
+		bool changed = false;
+
+		for (guint i = 0; i < switches->len; i++)
+			changed |= clear_moving_queues(&search, switches->pdata[i]);
+		if (!changed)
+			return describe_cycle(&search, lowest_channel(locked));
 	}
-	for (uint32_t channel = 0; channel < channels; channel++)
-		if (locked[channel])
-			return describe_cycle(&search, channel);
 	return NULL;
 }
 
-char *deadlock_find(const struct fabric *fabric)
+static void take_switches_in_pfc(struct worker *worker, GPtrArray *switches)
+{
+	uint32_t node;
+
+	FOR_EACH_INDEX (node, &worker->in_pfc) {
+		if (worker->nodes[node].sw->ports_in_pfc)
+			g_ptr_array_add(switches, worker->nodes[node].sw);
+		else
+			index_set_remove(&worker->in_pfc, node);
+	}
+}
+
+bool deadlock_check(struct fabric *fabric)
 {
 	const struct pfc_settings *pfc = &fabric->common.settings->pfc;
-	uint32_t in_pfc = 0;
-	char *found = NULL;
+	g_autoptr(GPtrArray) switches = g_ptr_array_new();
 
-	for (uint32_t i = 0; i < topology_switch_count(fabric->common.topology); i++)
-		in_pfc += fabric->switches[i]->ports_in_pfc > 0;
+	for (unsigned i = 0; i < fabric->worker_count; i++)
+		take_switches_in_pfc(&fabric->workers[i], switches);
 	/* The watchdog breaks every deadlock. */
-	if (in_pfc < 2 || pfc->watchdog_detect)
-		return NULL;
+	if (switches->len < 2 || pfc->watchdog_detect)
+		return false;
 	FOR_EACH_PRIORITY (priority, pfc->priorities)
-		if (!found)
-			found = find_at_priority(fabric, priority);
-	return found;
+		if (!fabric->deadlock)
+			fabric->deadlock = find_at_priority(fabric, switches, priority);
+	return true;
 }

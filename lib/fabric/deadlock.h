@@ -3,5 +3,8 @@
 
 #include "fabric/network.h"
 
-/* Between windows: NULL, or a description of a PFC deadlock, which the caller frees. */
-char *deadlock_find(const struct fabric *fabric);
+/*
+ * Between windows: set fabric->deadlock if PFC has locked a cycle of links. Returns false if no
+ * later check can find one before some node has run.
+ */
+bool deadlock_check(struct fabric *fabric);

@@ -64,15 +64,6 @@ static void assign_nodes(struct fabric *fabric, const struct fabric_edge *edge)
 			fabric->shard_slots[i] = take_slot(worker_at(fabric, i, edge->shard_count));
 }
 
-static time_ps *never_array(uint32_t count)
-{
-	time_ps *times = g_new(time_ps, count);
-
-	for (uint32_t i = 0; i < count; i++)
-		times[i] = TIME_NEVER;
-	return times;
-}
-
 static void add_nodes(struct fabric *fabric, const struct fabric_edge *edge)
 {
 	const struct topology *topology = fabric->common.topology;
@@ -89,10 +80,9 @@ static void add_nodes(struct fabric *fabric, const struct fabric_edge *edge)
 		struct worker *worker = &fabric->workers[i];
 
 		pool_init(&worker->pool, edge->buffer_bytes);
-		worker->group_count = (worker->node_count + NODES_PER_GROUP - 1) / NODES_PER_GROUP;
 		worker->nodes = g_new0(struct node, worker->node_count);
-		worker->wake = never_array(worker->node_count);
-		worker->group_wake = never_array(worker->group_count);
+		wake_tree_init(&worker->wake, worker->node_count);
+		worker->in_pfc = index_set_new(worker->node_count);
 		worker->crossing = g_new(struct cable *, 2 * (size_t)topology->link_count);
 	}
 	for (uint32_t i = 0; i < edge->shard_count; i++)
@@ -104,6 +94,7 @@ static void add_nodes(struct fabric *fabric, const struct fabric_edge *edge)
 		struct fabric_switch *sw =
 			switch_new_at(&fabric->common, topology->host_count + i, &hooks);
 
+		sw->unroutable = &slot.worker->unroutable;
 		fabric->switches[i] = sw;
 		*node_at(slot) =
 			(struct node){.sw = sw, .cables = g_new(struct cable, sw->port_count)};
@@ -125,8 +116,7 @@ static void connect_direction(struct fabric *fabric, const struct fabric_edge *e
 	struct fabric_switch *far = node_at(receiver)->sw, *near = node_at(sender)->sw;
 	struct cable cable = {
 		.inbox = far ? &far->ports[link->port[!end]].in : &fabric->hosts[to].inbox,
-		.wake = &receiver.worker->wake[receiver.index],
-		.group_wake = &receiver.worker->group_wake[receiver.index / NODES_PER_GROUP],
+		.wake = wake_tree_path(&receiver.worker->wake, receiver.index),
 		.arriving = far ? &far->arriving : NULL,
 		.port = link->port[!end],
 	};
@@ -223,8 +213,8 @@ void fabric_free(struct fabric *fabric)
 
 		pool_clear(&worker->pool);
 		g_free(worker->nodes);
-		g_free(worker->wake);
-		g_free(worker->group_wake);
+		wake_tree_clear(&worker->wake);
+		index_set_clear(&worker->in_pfc);
 		g_free(worker->crossing);
 	}
 	switch_common_clear(&fabric->common);

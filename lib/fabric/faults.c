@@ -83,15 +83,14 @@ static bool target_switch(const struct topology *topology, struct fault *fault, 
 static bool target_port(const struct topology *topology, struct fault *fault, size_t place,
                         GError **error)
 {
-	for (uint32_t host = 0; host < topology->host_count; host++) {
-		if (!strcmp(topology->nodes[host].name, fault->settings->port_name)) {
-			g_array_append_val(fault->links, topology->nodes[host].ports[0].link);
-			fault->target = g_strdup(topology->nodes[host].name);
-			return true;
-		}
-	}
-	return input_error(error, "fabric.faults[%zu]: the config has no port \"%s\"", place,
-	                   fault->settings->port_name);
+	uint32_t host = topology_find_host(topology, fault->settings->port_name);
+
+	if (host == NO_INDEX)
+		return input_error(error, "fabric.faults[%zu]: the config has no port \"%s\"",
+		                   place, fault->settings->port_name);
+	g_array_append_val(fault->links, topology->nodes[host].ports[0].link);
+	fault->target = g_strdup(topology->nodes[host].name);
+	return true;
 }
 
 static int compare_times(const void *first, const void *second, G_GNUC_UNUSED void *unused)
@@ -192,8 +191,8 @@ static void collect_link_losses(struct faults *faults, uint32_t index)
 
 static void collect_unroutable(struct faults *faults)
 {
-	for (uint32_t i = 0; i < topology_switch_count(faults->fabric->common.topology); i++)
-		attribute(faults->last_down, &faults->fabric->switches[i]->unroutable);
+	for (unsigned i = 0; i < faults->fabric->worker_count; i++)
+		attribute(faults->last_down, &faults->fabric->workers[i].unroutable);
 }
 
 static void set_cause(uint8_t *causes, enum down_cause cause, bool down)

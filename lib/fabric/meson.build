@@ -31,5 +31,6 @@ sources += files(
   'topology/graph.c',
   'topology/hypercube.c',
   'topology/settings.c',
+  'wake_tree.c',
   'window.c',
 )

@@ -11,8 +11,7 @@
 #include "fabric/pool.h"
 #include "fabric/switch/state.h"
 #include "fabric/threads.h"
-
-#define NODES_PER_GROUP 32
+#include "fabric/wake_tree.h"
 
 /* The least and most room that a shard is offered at once. */
 #define LEAST_BURST 8
@@ -25,10 +24,9 @@ struct node;
 struct cable {
 	struct frame_queue *out;   /* the inbox, or an outbox if another worker owns that */
 	struct frame_queue *inbox; /* the receiver's */
-	/* The receiver's entries in its worker's agenda. */
-	time_ps *wake, *group_wake;
+	struct wake_path wake;     /* the receiver's */
 	/* A switch's set of ports with arrivals, and the port; or NULL. */
-	struct port_set *arriving;
+	struct index_set *arriving;
 	uint32_t port;
 };
 
@@ -56,12 +54,14 @@ struct node_slot {
 struct worker {
 	_Alignas(128) struct pool pool;
 	struct node *nodes;
-	time_ps *wake;       /* when each node next has work */
-	time_ps *group_wake; /* the least of each NODES_PER_GROUP of them */
-	uint32_t node_count, group_count;
+	struct wake_tree wake;
+	uint32_t node_count;
 	uint32_t nodes_run;      /* in the last window */
 	struct cable **crossing; /* those whose outboxes hold frames */
 	uint32_t crossing_count;
+	struct index_set
+		in_pfc; /* nodes that have had ports in PFC since the last deadlock check */
+	struct fault_losses unroutable; /* by its switches */
 };
 
 struct faults;
@@ -90,20 +90,16 @@ static inline struct fabric_switch *fabric_switch_at(const struct fabric *fabric
 
 static inline void fabric_wake_slot(struct node_slot slot, time_ps at)
 {
-	time_ps *group = &slot.worker->group_wake[slot.index / NODES_PER_GROUP];
+	struct wake_path path = wake_tree_path(&slot.worker->wake, slot.index);
 
-	slot.worker->wake[slot.index] = time_min(slot.worker->wake[slot.index], at);
-	*group = time_min(*group, at);
+	wake_path_lower(&path, at);
 }
 
 static inline void wake_receiver(const struct cable *cable)
 {
-	time_ps at = cable->inbox->head->time;
-
-	*cable->wake = time_min(*cable->wake, at);
-	*cable->group_wake = time_min(*cable->group_wake, at);
+	wake_path_lower(&cable->wake, cable->inbox->head->time);
 	if (cable->arriving)
-		port_set_add(cable->arriving, cable->port);
+		index_set_add(cable->arriving, cable->port);
 }
 
 /* Once a window at most for a cable with an outbox. */

@@ -110,11 +110,53 @@ static unsigned set_entry(struct routes *routes, uint32_t edge, uint32_t node,
 	return changed;
 }
 
+/* Whether two switches reach the same switches by the same ports, as the leaves of a pod do. */
+static bool have_same_uplinks(const struct routes *routes, uint32_t first, uint32_t second)
+{
+	const struct topology_node *a = &routes->topology->nodes[first];
+	const struct topology_node *b = &routes->topology->nodes[second];
+
+	for (uint32_t i = 0; i < MAX(a->port_count, b->port_count); i++) {
+		bool up = i < a->port_count && leads_to_switch(routes, &a->ports[i]);
+
+		if (up != (i < b->port_count && leads_to_switch(routes, &b->ports[i])) ||
+		    (up && a->ports[i].peer != b->ports[i].peer))
+			return false;
+	}
+	return true;
+}
+
+/* The routes to two such switches differ only at those two, and at their neighbours. */
+static uint64_t route_like(struct routes *routes, uint32_t edge, uint32_t model)
+{
+	const struct topology *topology = routes->topology;
+	uint32_t own = routes->edge_nodes[edge], other = routes->edge_nodes[model];
+	uint64_t changed = 0;
+
+	memcpy(distance(routes, edge, topology->host_count),
+	       distance(routes, model, topology->host_count),
+	       topology_switch_count(topology) * sizeof(*routes->distances));
+	*distance(routes, edge, other) = *distance(routes, model, own);
+	*distance(routes, edge, own) = 0;
+	for (uint32_t node = topology->host_count; node < topology->node_count; node++) {
+		bool differs = node == other || *distance(routes, edge, node) <= 1;
+
+		changed += set_entry(routes, edge, node,
+		                     differs ? find_hops(routes, edge, node)
+		                             : *entry(routes, model, node));
+	}
+	return changed;
+}
+
+/* The routes to the edge switches before this one must be up to date. */
 static uint64_t route_to_edge(struct routes *routes, uint32_t edge)
 {
 	const struct topology *topology = routes->topology;
 	uint64_t changed = 0;
 
+	if (edge &&
+	    have_same_uplinks(routes, routes->edge_nodes[edge], routes->edge_nodes[edge - 1]))
+		return route_like(routes, edge, edge - 1);
 	measure_distances(routes, edge);
 	for (uint32_t node = topology->host_count; node < topology->node_count; node++)
 		changed += set_entry(routes, edge, node, find_hops(routes, edge, node));

@@ -114,11 +114,13 @@ struct topology *topology_new(const struct fabric_settings *settings,
 	topology->host_count = host_count;
 	topology->dimensions = settings->topology.dimensions;
 	topology->routing = topology->dimensions.count ? &hypercube_routing : &shortest_routing;
+	topology->hosts_by_name = g_hash_table_new(g_str_hash, g_str_equal);
 	topology->switches_by_name = g_hash_table_new(g_str_hash, g_str_equal);
 	for (uint32_t i = 0; i < host_count; i++) {
 		struct topology_node node = {.name = g_strdup(hosts[i].name)};
 
 		g_array_append_val(builder.nodes, node);
+		g_hash_table_insert(topology->hosts_by_name, node.name, GUINT_TO_POINTER(i + 1));
 		builder.host_bps = MAX(builder.host_bps, hosts[i].speed_bps);
 	}
 
@@ -142,6 +144,7 @@ void topology_free(struct topology *topology)
 		g_free(topology->nodes[i].coordinates);
 		g_free(topology->nodes[i].ports);
 	}
+	g_hash_table_destroy(topology->hosts_by_name);
 	g_hash_table_destroy(topology->switches_by_name);
 	g_free(topology->nodes);
 	g_free(topology->links);

@@ -19,10 +19,12 @@ static time_ps run_switch(const struct fabric *fabric, struct worker *worker,
 	time_ps next = switch_run(node->sw, fabric->until);
 	uint32_t port;
 
-	FOR_EACH_PORT (port, &node->sw->sent)
+	if (G_UNLIKELY(node->sw->ports_in_pfc))
+		index_set_add(&worker->in_pfc, (uint32_t)(node - worker->nodes));
+	FOR_EACH_INDEX (port, &node->sw->sent)
 		prefetch(&node->cables[port]);
-	FOR_EACH_PORT (port, &node->sw->sent) {
-		port_set_remove(&node->sw->sent, port);
+	FOR_EACH_INDEX (port, &node->sw->sent) {
+		index_set_remove(&node->sw->sent, port);
 		notify_receiver(worker, &node->cables[port]);
 	}
 	return next;
@@ -50,11 +52,11 @@ static void prefetch_host(const struct host *host, unsigned pass, time_ps until)
 static void prefetch_nodes(const struct fabric *fabric, const struct worker *worker, uint32_t first,
                            uint32_t end)
 {
-	const struct node *awake[NODES_PER_GROUP];
+	const struct node *awake[WAKE_FANOUT];
 	unsigned count = 0;
 
 	for (uint32_t i = first; i < end; i++) {
-		if (worker->wake[i] >= fabric->until)
+		if (worker->wake.times[WAKE_NODES][i] >= fabric->until)
 			continue;
 		if (worker->nodes[i].sw)
 			prefetch_bytes(worker->nodes[i].sw, offsetof(struct fabric_switch, hooks));
@@ -71,36 +73,43 @@ static void prefetch_nodes(const struct fabric *fabric, const struct worker *wor
 
 static void run_group(const struct fabric *fabric, struct worker *worker, uint32_t group)
 {
-	uint32_t first = group * NODES_PER_GROUP;
-	uint32_t end = MIN(first + NODES_PER_GROUP, worker->node_count);
-	time_ps least = TIME_NEVER;
+	uint32_t first = group * WAKE_FANOUT,
+		 end = wake_tree_end(&worker->wake, WAKE_GROUPS, group);
+	time_ps *wake = worker->wake.times[WAKE_NODES];
 
 	if (fabric->prefetch_shard)
 		prefetch_nodes(fabric, worker, first, end);
 	for (uint32_t i = first; i < end; i++) {
 		const struct node *node = &worker->nodes[i];
 
-		if (worker->wake[i] < fabric->until) {
-			worker->wake[i] = node->sw ? run_switch(fabric, worker, node)
-			                           : run_shard(fabric, node);
+		if (wake[i] < fabric->until) {
+			wake[i] = node->sw ? run_switch(fabric, worker, node)
+			                   : run_shard(fabric, node);
 			worker->nodes_run++;
 		}
 	}
 	/* Only now, since a node may wake one that has had its turn. */
-	for (uint32_t i = first; i < end; i++)
-		least = time_min(least, worker->wake[i]);
-	worker->group_wake[group] = least;
+	wake_tree_update(&worker->wake, WAKE_GROUPS, group);
 }
 
 void window_run_worker(void *context, unsigned index)
 {
 	const struct fabric *fabric = context;
 	struct worker *worker = &fabric->workers[index];
+	struct wake_tree *wake = &worker->wake;
 
 	worker->nodes_run = 0;
-	for (uint32_t group = 0; group < worker->group_count; group++)
-		if (worker->group_wake[group] < fabric->until)
-			run_group(fabric, worker, group);
+	for (uint32_t top = 0; top < wake->counts[WAKE_TOP]; top++) {
+		if (wake->times[WAKE_TOP][top] >= fabric->until)
+			continue;
+
+		uint32_t end = wake_tree_end(wake, WAKE_TOP, top);
+
+		for (uint32_t group = top * WAKE_FANOUT; group < end; group++)
+			if (wake->times[WAKE_GROUPS][group] < fabric->until)
+				run_group(fabric, worker, group);
+		wake_tree_update(wake, WAKE_TOP, top);
+	}
 }
 
 static void flush_outboxes(struct worker *worker)

@@ -116,7 +116,7 @@ struct frame egress_send_one(struct fabric_switch *sw, uint32_t index, time_ps n
 {
 	struct switch_port *port = &sw->ports[index];
 
-	port_set_add(&sw->sent, index);
+	index_set_add(&sw->sent, index);
 	return *dequeue(sw, port, pick_queue(sw, port, now), now);
 }
 
@@ -191,6 +191,6 @@ time_ps egress_send_until(struct fabric_switch *sw, uint32_t index, time_ps unti
 	FOR_EACH_PRIORITY (priority, port->backlog)
 		count_arrivals(port, &port->queues[priority], until);
 	if (port->frames_tx != sent_before)
-		port_set_add(&sw->sent, index);
+		index_set_add(&sw->sent, index);
 	return start;
 }

@@ -56,3 +56,9 @@ void event_heap_set(struct event_heap *heap, uint32_t source, time_ps time)
 			sift(heap, place, heap->events[heap->count]);
 	}
 }
+
+void event_heap_empty(struct event_heap *heap)
+{
+	while (heap->count)
+		heap->places[heap->events[--heap->count].source] = NO_INDEX;
+}

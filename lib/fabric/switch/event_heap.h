@@ -22,3 +22,11 @@ void event_heap_clear(struct event_heap *heap);
 
 /* TIME_NEVER takes the source out. */
 void event_heap_set(struct event_heap *heap, uint32_t source, time_ps time);
+
+/* Take every source out. */
+void event_heap_empty(struct event_heap *heap);
+
+static inline time_ps event_heap_time(const struct event_heap *heap)
+{
+	return heap->count ? heap->events[0].time : TIME_NEVER;
+}

@@ -108,7 +108,7 @@ static inline uint16_t choose_egress(struct fabric_switch *sw, uint32_t index, s
 	uint16_t egress = next_hop(sw, port, frame, host);
 
 	if (G_UNLIKELY(egress == NO_PORT)) {
-		fault_losses_add(&sw->unroutable, 1, frame->time);
+		fault_losses_add(sw->unroutable, 1, frame->time);
 		drop_arrival(sw, index, frame, DROP_NO_ROUTE);
 		return NO_PORT;
 	}

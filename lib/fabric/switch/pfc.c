@@ -52,7 +52,7 @@ void pfc_send(struct fabric_switch *sw, uint32_t index, time_ps now)
 		pause_write(&frame, &fabric_mac, &pause);
 		frame.flags = FRAME_PAUSE;
 		port_transmit(port, &frame, now);
-		port_set_add(&sw->sent, index);
+		index_set_add(&sw->sent, index);
 		port->pause_frames_tx++;
 	}
 	state->pending = 0;

@@ -32,18 +32,15 @@ static void update_sets(struct fabric_switch *sw, uint32_t index)
 	if (!in_pfc)
 		pause->timer = TIME_NEVER;
 	if (in_pfc || port->backlog)
-		port_set_add(&sw->active, index);
+		index_set_add(&sw->active, index);
 	else
-		port_set_remove(&sw->active, index);
+		index_set_remove(&sw->active, index);
 }
 
-static void reschedule(struct fabric_switch *sw, uint32_t index, time_ps until)
+static void reschedule(struct fabric_switch *sw, uint32_t index)
 {
 	update_sets(sw, index);
-
-	time_ps next = next_port_event(&sw->ports[index]);
-
-	event_heap_set(&sw->events, egress_source(sw, index), next < until ? next : TIME_NEVER);
+	event_heap_set(&sw->events, egress_source(sw, index), next_port_event(&sw->ports[index]));
 }
 
 /* Queue the frame, and those after it that go the same way. Returns the first that does not. */
@@ -57,7 +54,7 @@ static inline const struct frame *enqueue(struct fabric_switch *sw, uint32_t ing
 
 	if (!(port->backlog & bit)) {
 		port->backlog |= bit;
-		port_set_add(&sw->active, frame->port);
+		index_set_add(&sw->active, frame->port);
 	} else if (queue->tail[-1].time > frame->time) {
 		port->unsorted |= bit;
 	}
@@ -74,15 +71,15 @@ static inline const struct frame *enqueue(struct fabric_switch *sw, uint32_t ing
 	return frame;
 }
 
-static void release(struct fabric_switch *sw, const struct frame *frame, time_ps now, time_ps until)
+static void release(struct fabric_switch *sw, const struct frame *frame, time_ps now)
 {
 	buffer_release(sw, frame, now);
 	if (sw->ports[frame->port].pause.pending)
-		reschedule(sw, frame->port, until);
+		reschedule(sw, frame->port);
 }
 
 static void discard_queue(struct fabric_switch *sw, uint32_t index, unsigned priority,
-                          enum drop_reason reason, time_ps now, time_ps until)
+                          enum drop_reason reason, time_ps now)
 {
 	struct switch_port *port = &sw->ports[index];
 	struct egress_queue *queue = &port->queues[priority];
@@ -90,7 +87,7 @@ static void discard_queue(struct fabric_switch *sw, uint32_t index, unsigned pri
 	port->backlog &= ~(1U << priority);
 	for (struct frame *frame = queue->frames.head; frame < queue->frames.tail; frame++) {
 		frame->time = now;
-		release(sw, frame, now, until);
+		release(sw, frame, now);
 		switch_drop(sw, index, frame, reason);
 	}
 	frame_queue_pop(&queue->frames, queue->arrived);
@@ -98,8 +95,7 @@ static void discard_queue(struct fabric_switch *sw, uint32_t index, unsigned pri
 	queue->bytes = 0;
 }
 
-static void admit(struct fabric_switch *sw, uint32_t ingress, const struct frame *frame,
-                  time_ps until)
+static void admit(struct fabric_switch *sw, uint32_t ingress, const struct frame *frame)
 {
 	struct switch_port *egress = &sw->ports[frame->port];
 
@@ -114,15 +110,14 @@ static void admit(struct fabric_switch *sw, uint32_t ingress, const struct frame
 		queue->bytes += frame_counted_bytes(frame->length);
 		egress->peak_queue_bytes = MAX(egress->peak_queue_bytes, queue->bytes);
 		if (!queue->arrived++)
-			reschedule(sw, frame->port, until);
+			reschedule(sw, frame->port);
 	}
 	if (sw->ports[ingress].pause.pending)
-		reschedule(sw, ingress, until);
+		reschedule(sw, ingress);
 }
 
 /* The first switch makes a copy for each test port, so no frame can go round a loop. */
-static void flood(struct fabric_switch *sw, uint32_t ingress, const struct frame *frame,
-                  time_ps until)
+static void flood(struct fabric_switch *sw, uint32_t ingress, const struct frame *frame)
 {
 	const struct topology *topology = sw->common->topology;
 	uint32_t source = topology->nodes[sw->node].ports[ingress].peer;
@@ -140,12 +135,12 @@ static void flood(struct fabric_switch *sw, uint32_t ingress, const struct frame
 		copy.flags &= ~(FRAME_FLOOD | FRAME_FLOOD_BACK);
 		copy.port = switch_forward_copy(sw, ingress, &copy, host);
 		if (copy.port != NO_PORT)
-			admit(sw, ingress, &copy, until);
+			admit(sw, ingress, &copy);
 	}
 	switch_release(sw, frame);
 }
 
-static void run_arrival(struct fabric_switch *sw, uint32_t index, time_ps until)
+static void run_arrival(struct fabric_switch *sw, uint32_t index)
 {
 	struct switch_port *port = &sw->ports[index];
 	const struct frame *frame = port->in.head;
@@ -154,52 +149,52 @@ static void run_arrival(struct fabric_switch *sw, uint32_t index, time_ps until)
 	event_heap_set(&sw->events, index, --port->due ? port->in.head->time : TIME_NEVER);
 	if (frame->flags & FRAME_PAUSE) {
 		pfc_receive(sw, index, frame);
-		reschedule(sw, index, until);
+		reschedule(sw, index);
 	} else if (frame->flags & FRAME_FLOOD) {
-		flood(sw, index, frame, until);
+		flood(sw, index, frame);
 	} else if (frame->port != NO_PORT) {
-		admit(sw, index, frame, until);
+		admit(sw, index, frame);
 	}
 }
 
-static void run_egress(struct fabric_switch *sw, uint32_t index, time_ps now, time_ps until)
+static void run_egress(struct fabric_switch *sw, uint32_t index, time_ps now)
 {
 	struct switch_port *port = &sw->ports[index];
 
 	if (port->pause.timer <= now) {
 		FOR_EACH_PRIORITY (priority, pfc_run_timers(sw, port, now) & port->backlog)
-			discard_queue(sw, index, priority, DROP_WATCHDOG, now, until);
+			discard_queue(sw, index, priority, DROP_WATCHDOG, now);
 	} else if (port->pause.pending) {
 		pfc_send(sw, index, now);
 	} else {
 		struct frame frame = egress_send_one(sw, index, now);
 
-		release(sw, &frame, now, until);
+		release(sw, &frame, now);
 	}
-	reschedule(sw, index, until);
+	reschedule(sw, index);
 }
 
+/* Egress events stay in the heap from one such run to the next, so waiting ports cost nothing. */
 static time_ps run_in_order(struct fabric_switch *sw, time_ps until)
 {
-	time_ps next = TIME_NEVER;
 	uint32_t index;
 
-	FOR_EACH_PORT (index, &sw->arriving)
+	FOR_EACH_INDEX (index, &sw->arriving)
 		if (sw->ports[index].due)
 			event_heap_set(&sw->events, index, sw->ports[index].in.head->time);
-	FOR_EACH_PORT (index, &sw->active)
-		reschedule(sw, index, until);
-	while (sw->events.count) {
+	if (!sw->ran_in_order)
+		FOR_EACH_INDEX (index, &sw->active)
+			reschedule(sw, index);
+	sw->ran_in_order = true;
+	while (event_heap_time(&sw->events) < until) {
 		struct event event = sw->events.events[0];
 
 		if (event.source < sw->port_count)
-			run_arrival(sw, event.source, until);
+			run_arrival(sw, event.source);
 		else
-			run_egress(sw, event.source - sw->port_count, event.time, until);
+			run_egress(sw, event.source - sw->port_count, event.time);
 	}
-	FOR_EACH_PORT (index, &sw->active)
-		next = time_min(next, next_port_event(&sw->ports[index]));
-	return next;
+	return event_heap_time(&sw->events);
 }
 
 /*
@@ -210,24 +205,24 @@ static void prefetch_arrivals(const struct fabric_switch *sw)
 {
 	uint32_t index;
 
-	FOR_EACH_PORT (index, &sw->arriving) {
+	FOR_EACH_INDEX (index, &sw->arriving) {
 		prefetch(&sw->ports[index].in);
 		prefetch(sw->ports[index].shared_used);
 	}
-	FOR_EACH_PORT (index, &sw->arriving) {
+	FOR_EACH_INDEX (index, &sw->arriving) {
 		const struct frame_queue *in = &sw->ports[index].in;
 
 		for (const struct frame *frame = in->head; frame < in->tail; frame += 2)
 			prefetch(frame);
 	}
-	FOR_EACH_PORT (index, &sw->arriving) {
+	FOR_EACH_INDEX (index, &sw->arriving) {
 		const struct switch_port *port = &sw->ports[index];
 
 		for (const struct frame *frame = port->in.head;
 		     port->faces_host && frame < port->in.tail; frame++)
 			prefetch(frame->data);
 	}
-	FOR_EACH_PORT (index, &sw->arriving) {
+	FOR_EACH_INDEX (index, &sw->arriving) {
 		const struct switch_port *port = &sw->ports[index];
 		const struct address_table *table = sw->common->addresses;
 
@@ -245,7 +240,7 @@ static void prefetch_queues(const struct fabric_switch *sw)
 {
 	uint32_t index;
 
-	FOR_EACH_PORT (index, &sw->arriving) {
+	FOR_EACH_INDEX (index, &sw->arriving) {
 		const struct switch_port *port = &sw->ports[index];
 		const struct frame *first = port->in.head;
 
@@ -261,14 +256,14 @@ static void prefetch_departures(const struct fabric_switch *sw)
 {
 	uint32_t index;
 
-	FOR_EACH_PORT (index, &sw->active) {
+	FOR_EACH_INDEX (index, &sw->active) {
 		const struct switch_port *port = &sw->ports[index];
 
 		prefetch(port->out);
 		FOR_EACH_PRIORITY (priority, port->backlog)
 			prefetch(port->queues[priority].frames.head);
 	}
-	FOR_EACH_PORT (index, &sw->active)
+	FOR_EACH_INDEX (index, &sw->active)
 		for (unsigned i = 0; sw->ports[index].out->tail && i < PREFETCHED_FRAMES; i += 2)
 			prefetch(sw->ports[index].out->tail + i);
 }
@@ -278,10 +273,13 @@ static time_ps run_by_port(struct fabric_switch *sw, time_ps until)
 	time_ps next = TIME_NEVER;
 	uint32_t index;
 
+	if (G_UNLIKELY(sw->events.count))
+		event_heap_empty(&sw->events);
+	sw->ran_in_order = false;
 	if (sw->among_others)
 		prefetch_queues(sw);
 
-	FOR_EACH_PORT (index, &sw->arriving) {
+	FOR_EACH_INDEX (index, &sw->arriving) {
 		struct switch_port *port = &sw->ports[index];
 		const struct frame *frame = port->in.head, *end = frame + port->due;
 
@@ -298,10 +296,10 @@ static time_ps run_by_port(struct fabric_switch *sw, time_ps until)
 	}
 	if (sw->among_others)
 		prefetch_departures(sw);
-	FOR_EACH_PORT (index, &sw->active) {
+	FOR_EACH_INDEX (index, &sw->active) {
 		next = time_min(next, egress_send_until(sw, index, until));
 		if (!sw->ports[index].backlog)
-			port_set_remove(&sw->active, index);
+			index_set_remove(&sw->active, index);
 	}
 	return next;
 }
@@ -313,15 +311,15 @@ time_ps switch_run(struct fabric_switch *sw, time_ps until)
 
 	if (sw->among_others)
 		prefetch_arrivals(sw);
-	FOR_EACH_PORT (index, &sw->arriving)
+	FOR_EACH_INDEX (index, &sw->arriving)
 		switch_forward(sw, index, until, &demand);
 
 	bool by_port = !sw->ports_in_pfc && !demand.special && buffer_is_ample(sw, &demand);
 	time_ps next = by_port ? run_by_port(sw, until) : run_in_order(sw, until);
 
-	FOR_EACH_PORT (index, &sw->arriving) {
+	FOR_EACH_INDEX (index, &sw->arriving) {
 		if (frame_queue_is_empty(&sw->ports[index].in))
-			port_set_remove(&sw->arriving, index);
+			index_set_remove(&sw->arriving, index);
 		else
 			next = time_min(next, sw->ports[index].in.head->time);
 	}
@@ -339,6 +337,12 @@ void switch_set_down(struct fabric_switch *sw, uint32_t index, bool down, time_p
 		return;
 	pfc_forget_pauses(port, now);
 	FOR_EACH_PRIORITY (priority, port->backlog)
-		discard_queue(sw, index, priority, DROP_LINK_DOWN, now, now);
-	update_sets(sw, index);
+		discard_queue(sw, index, priority, DROP_LINK_DOWN, now);
+	reschedule(sw, index);
+}
+
+void switch_hold(struct fabric_switch *sw, uint32_t port, time_ps until)
+{
+	sw->ports[port].line_free = time_max(sw->ports[port].line_free, until);
+	reschedule(sw, port);
 }

@@ -103,13 +103,6 @@ static void init_port(struct fabric_switch *sw, uint32_t index)
 	set_ecn(port, &settings->ecn);
 }
 
-static struct port_set port_set_new(uint32_t port_count)
-{
-	uint32_t words = (port_count + 63) / 64;
-
-	return (struct port_set){g_new0(uint64_t, words), words};
-}
-
 struct fabric_switch *switch_new_at(const struct switch_common *common, uint32_t node,
                                     const struct frame_hooks *hooks)
 {
@@ -120,9 +113,9 @@ struct fabric_switch *switch_new_at(const struct switch_common *common, uint32_t
 
 	*sw = (struct fabric_switch){
 		.ports = g_aligned_alloc0(count, sizeof(struct switch_port), CACHE_LINE),
-		.arriving = port_set_new(count),
-		.active = port_set_new(count),
-		.sent = port_set_new(count),
+		.arriving = index_set_new(count),
+		.active = index_set_new(count),
+		.sent = index_set_new(count),
 		.port_count = count,
 		.node = node,
 		.index = node - common->topology->host_count,
@@ -185,9 +178,9 @@ void switch_free(struct fabric_switch *sw)
 		g_hash_table_destroy(sw->drops);
 	event_heap_clear(&sw->events);
 	g_free(sw->own_common);
-	g_free(sw->arriving.words);
-	g_free(sw->active.words);
-	g_free(sw->sent.words);
+	index_set_clear(&sw->arriving);
+	index_set_clear(&sw->active);
+	index_set_clear(&sw->sent);
 	g_aligned_free(sw->ports);
 	g_free(sw);
 }

@@ -43,7 +43,7 @@ void switch_receive(struct fabric_switch *sw, uint32_t port, const struct frame 
 
 		*frame = frames[i];
 		frame->time = time_max(frame->time, sw->now);
-		port_set_add(&sw->arriving, port);
+		index_set_add(&sw->arriving, port);
 	}
 }
 
@@ -57,9 +57,4 @@ void switch_sent(struct fabric_switch *sw, uint32_t port, unsigned count)
 {
 	if (count)
 		frame_queue_pop(sw->ports[port].out, count);
-}
-
-void switch_hold(struct fabric_switch *sw, uint32_t port, time_ps until)
-{
-	sw->ports[port].line_free = time_max(sw->ports[port].line_free, until);
 }

@@ -17,7 +17,7 @@
 #include "fabric/switch/address_table.h"
 #include "fabric/switch/event_heap.h"
 #include "fabric/switch/frame_queue.h"
-#include "fabric/switch/port_set.h"
+#include "fabric/switch/index_set.h"
 #include "metrics/drops.h"
 
 /*
@@ -123,14 +123,15 @@ struct switch_common {
 
 struct fabric_switch {
 	struct switch_port *ports;
-	struct port_set arriving; /* `in` is not empty */
-	struct port_set active;   /* has a backlog, or is in PFC */
-	struct port_set sent;     /* has added to `out`; the fabric clears it */
-	uint32_t ports_in_pfc;    /* ports whose pause state is active */
+	struct index_set arriving; /* `in` is not empty */
+	struct index_set active;   /* has a backlog, or is in PFC */
+	struct index_set sent;     /* has added to `out`; the fabric clears it */
+	uint32_t ports_in_pfc;     /* ports whose pause state is active */
 	uint32_t port_count;
 	uint32_t node, index; /* in the topology, and among its switches */
 	bool among_others;    /* the fabric has more switches, and so perhaps a choice of paths */
 	bool any_impaired;    /* some link has been down or lossy */
+	bool ran_in_order;    /* last time, so `events` holds the next event of every active port */
 	uint64_t buffer_bytes, xon_offset_bytes;
 	uint64_t used[2]; /* of the shared buffer, by lossy and by lossless frames */
 	time_ps now;      /* the end of the last run */
@@ -138,7 +139,7 @@ struct fabric_switch {
 	const struct switch_common *common;
 	struct frame_hooks hooks;
 	struct event_heap events;
-	struct fault_losses unroutable;
+	struct fault_losses *unroutable; /* NULL in a standalone switch, which has every route */
 	GHashTable *drops;
 	struct switch_common *own_common; /* of a standalone switch */
 };

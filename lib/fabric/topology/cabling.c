@@ -1,6 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "fabric/topology/cabling.h"
 
+uint32_t topology_find_host(const struct topology *topology, const char *name)
+{
+	return GPOINTER_TO_UINT(g_hash_table_lookup(topology->hosts_by_name, name)) - 1;
+}
+
 uint32_t topology_find_switch(const struct topology *topology, const char *name)
 {
 	return GPOINTER_TO_UINT(g_hash_table_lookup(topology->switches_by_name, name)) - 1;

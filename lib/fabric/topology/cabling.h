@@ -42,7 +42,7 @@ struct topology {
 	struct topology_node *nodes;
 	struct topology_link *links;
 	uint32_t host_count, node_count, link_count;
-	GHashTable *switches_by_name;
+	GHashTable *hosts_by_name, *switches_by_name; /* to the node plus one */
 	const struct routing_algorithm *routing;
 	struct dimension_map dimensions; /* for hypercube routing */
 };
@@ -66,7 +66,8 @@ static inline uint32_t topology_channel(const struct topology *topology, uint32_
 	return 2 * link + (topology->links[link].node[0] != node);
 }
 
-/* The switch of that name, or NO_INDEX. */
+/* The node of that name, or NO_INDEX. */
+uint32_t topology_find_host(const struct topology *topology, const char *name);
 uint32_t topology_find_switch(const struct topology *topology, const char *name);
 
 /* "leaf0 port 3 to spine2", which the caller frees. */
