@@ -199,11 +199,15 @@ struct routes *routes_new(const struct topology *topology, enum hash_mode hash, 
 	};
 	attach_hosts(routes);
 	routes->distances = g_new(uint16_t, (size_t)routes->edge_count * switches);
-	for (uint32_t i = 0; i < switches; i++)
+	for (uint32_t i = 0; i < switches; i++) {
+		uint64_t key =
+			hash == HASH_POLARISED ? 0 : topology->nodes[topology->host_count + i].key;
+
 		routes->switches[i] = (struct switch_routes){
 			g_new0(const struct next_hops *, routes->edge_count),
-			random_stream(seed, SALT_STREAMS + (hash == HASH_POLARISED ? 0 : i)).state,
+			random_stream(seed, SALT_STREAMS + key).state,
 		};
+	}
 	for (uint32_t edge = 0; edge < routes->edge_count; edge++)
 		route_to_edge(routes, edge);
 	return routes;
@@ -274,6 +278,30 @@ unsigned routes_hop_count(const struct routes *routes, uint32_t from, uint32_t t
 	                           routes->edge_nodes[routes->hosts[from].edge]);
 
 	return links == UNREACHABLE ? 0 : links + 1U;
+}
+
+bool routes_have_delay(const struct routes *routes, uint32_t from, uint32_t to, time_ps delay)
+{
+	const struct topology *topology = routes->topology;
+	g_autoptr(GHashTable) reached = g_hash_table_new(NULL, NULL);
+	g_autoptr(GArray) queue = g_array_new(false, false, sizeof(uint32_t));
+
+	g_array_append_val(queue, routes->edge_nodes[routes->hosts[from].edge]);
+	for (guint next = 0; next < queue->len; next++) {
+		uint32_t node = g_array_index(queue, uint32_t, next);
+		const struct next_hops *hops = *entry(routes, routes->hosts[to].edge, node);
+
+		for (uint32_t i = 0; i < hops->count; i++) {
+			const struct topology_port *port =
+				&topology->nodes[node].ports[hops->ports[i]];
+
+			if (topology->links[port->link].delay != delay)
+				return false;
+			if (g_hash_table_add(reached, GUINT_TO_POINTER(port->peer)))
+				g_array_append_val(queue, port->peer);
+		}
+	}
+	return true;
 }
 
 uint32_t routes_ecmp_port(const struct routes *routes, uint32_t node, uint32_t host, uint16_t hash)

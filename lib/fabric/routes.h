@@ -50,6 +50,9 @@ unsigned routes_next_hops(const struct routes *routes, uint32_t node, uint32_t h
 /* The switches on a path between two test ports, or 0 if there is none. */
 unsigned routes_hop_count(const struct routes *routes, uint32_t from, uint32_t to);
 
+/* Whether every link between switches that a frame can take between two test ports has `delay`. */
+bool routes_have_delay(const struct routes *routes, uint32_t from, uint32_t to, time_ps delay);
+
 /* The port that ECMP picks at switch `node` for a flow_hash(), or NO_INDEX if there is no path. */
 uint32_t routes_ecmp_port(const struct routes *routes, uint32_t node, uint32_t host, uint16_t hash);
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "fabric/topology.h"
 
+#include "base/random.h"
 #include "fabric/routing/routing.h"
 #include "fabric/topology/kinds.h"
 
@@ -67,6 +68,35 @@ static void make_links(struct builder *builder, time_ps delay)
 		add_link(topology, &cables[i], delay, highest);
 }
 
+/* The names that rocemu gives, such as port1 and port2, have the keys 0, 1 and so on. */
+static uint64_t key_of_name(const char *name, const char *prefix, unsigned first)
+{
+	guint64 key = 0;
+
+	if (g_str_has_prefix(name, prefix) &&
+	    g_ascii_string_to_unsigned(name + strlen(prefix), 10, first, UINT32_MAX, &key, NULL))
+		return key - first;
+	for (; *name; name++)
+		key = hash_mix(key + (uint8_t)*name);
+	return key;
+}
+
+/* No switch can be added to a fat tree or a hypercube, so there a switch's place is its key. */
+static void set_keys(struct topology *topology, enum topology_kind kind)
+{
+	bool by_place = kind == TOPOLOGY_FAT_TREE || topology->dimensions.count;
+
+	for (uint32_t i = 0; i < topology->node_count; i++) {
+		struct topology_node *node = &topology->nodes[i];
+
+		if (!topology_is_switch(topology, i))
+			node->key = key_of_name(node->name, "port", 1);
+		else
+			node->key = by_place ? i - topology->host_count
+			                     : key_of_name(node->name, "leaf", 0);
+	}
+}
+
 static bool check(const struct topology *topology, GError **error)
 {
 	uint64_t edges = 0;
@@ -128,6 +158,7 @@ struct topology *topology_new(const struct fabric_settings *settings,
 
 	topology->node_count = builder.nodes->len;
 	topology->nodes = (void *)g_array_free(builder.nodes, false);
+	set_keys(topology, settings->topology.kind);
 	if (laid_out)
 		make_links(&builder, settings->link_delay);
 	if (!laid_out || !check(topology, error))

@@ -9,6 +9,7 @@ tests = [
   'test_codec.c',
   'test_conductor.c',
   'test_dcqcn.c',
+  'test_fabric.c',
   'test_icrc.c',
   'test_marking.c',
   'test_nic.c',

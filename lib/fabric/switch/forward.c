@@ -240,6 +240,9 @@ __attribute__((flatten)) void switch_forward(struct fabric_switch *sw, uint32_t 
 				pauses++;
 				continue;
 			}
+			/* Its copies must draw their losses and paths before later frames do. */
+			if (first->flags & FRAME_FLOOD)
+				tail = frame;
 		} else if (paths_are_fixed) {
 			frame = forward_run(port, first, as_sent, compared, until);
 		}

@@ -2,7 +2,10 @@
 #include "fabric/switch/state.h"
 #include "fabric/tables.h"
 
-/* Beyond this many rows for one switch, drops are counted without their QP. */
+/*
+ * A switch counts drops by QP for this many keys. It keeps the lowest, which unlike the earliest do
+ * not depend on the order in which a window's ports are served.
+ */
 #define MAX_DROP_ROWS 65536
 #define BTH_BYTES 12
 #define BTH_QP_OFFSET 4
@@ -11,7 +14,6 @@
 struct drop_key {
 	uint8_t port[2];
 	uint8_t reason;
-	bool has_qp;
 	struct ip_addr destination;
 	uint8_t qp[4];
 };
@@ -21,61 +23,49 @@ struct drop_count {
 	uint64_t frames;
 };
 
-static guint hash_key(const void *data)
-{
-	const struct drop_key *key = data;
-
-	return (guint)hash_mix(ip_hash(&key->destination) + load_be32(key->qp) +
-	                       ((uint64_t)load_be16(key->port) << 32));
-}
-
-static int compare_keys(const void *a, const void *b)
+static int compare_keys(const void *a, const void *b, G_GNUC_UNUSED void *unused)
 {
 	return memcmp(a, b, sizeof(struct drop_key));
 }
 
-static gboolean equal_keys(const void *a, const void *b)
-{
-	return !compare_keys(a, b);
-}
-
-static void name_qp(struct drop_key *key, const struct frame *frame)
+static bool name_qp(struct drop_key *key, const struct frame *frame)
 {
 	struct packet packet;
 
 	if (!packet_parse(frame, &packet) || !packet_is_roce(frame, &packet) ||
 	    packet.l4 + UDP_BYTES + BTH_BYTES > frame->stored)
-		return;
-	key->has_qp = true;
+		return false;
 	key->destination = packet_destination(frame, &packet);
 	store_be32(key->qp,
 	           load_be32(frame->data + packet.l4 + UDP_BYTES + BTH_QP_OFFSET) & 0xffffff);
+	return true;
+}
+
+static void count_for_qp(struct fabric_switch *sw, const struct drop_key *key)
+{
+	if (!sw->drops)
+		sw->drops = g_tree_new_full(compare_keys, NULL, NULL, g_free);
+
+	struct drop_count *count = g_tree_lookup(sw->drops, key);
+
+	if (count) {
+		count->frames++;
+		return;
+	}
+	count = g_memdup2(&(struct drop_count){*key, 1}, sizeof(*count));
+	g_tree_insert(sw->drops, &count->key, count);
+	if (g_tree_nnodes(sw->drops) > MAX_DROP_ROWS)
+		g_tree_remove(sw->drops, g_tree_node_key(g_tree_node_last(sw->drops)));
 }
 
 void switch_drop(struct fabric_switch *sw, uint32_t port, const struct frame *frame,
                  enum drop_reason reason)
 {
-	struct drop_key plain = {.reason = reason};
+	struct drop_key key = {.reason = reason};
 
-	store_be16(plain.port, (uint16_t)port);
-
-	struct drop_key key = plain;
-
-	name_qp(&key, frame);
-	if (!sw->drops)
-		sw->drops = g_hash_table_new_full(hash_key, equal_keys, g_free, NULL);
-
-	struct drop_count *count = g_hash_table_lookup(sw->drops, &key);
-
-	if (!count && g_hash_table_size(sw->drops) >= MAX_DROP_ROWS) {
-		key = plain;
-		count = g_hash_table_lookup(sw->drops, &key);
-	}
-	if (!count) {
-		count = g_memdup2(&(struct drop_count){.key = key}, sizeof(*count));
-		g_hash_table_add(sw->drops, count);
-	}
-	count->frames++;
+	store_be16(key.port, (uint16_t)port);
+	if (name_qp(&key, frame))
+		count_for_qp(sw, &key);
 	sw->ports[port].drops[reason]++;
 	if (reason == DROP_LINK_DOWN)
 		fault_losses_add(&sw->ports[port].losses, 1, frame->time);
@@ -92,20 +82,38 @@ static const char *peer_name(const struct fabric_switch *sw, uint32_t port)
 	return sw->common->topology->nodes[own_node(sw)->ports[port].peer].name;
 }
 
-static void report_drop(const struct fabric_switch *sw, const struct drop_count *count,
-                        struct row_sink *rows)
+/* The count at `node`, if that is for this port and reason. */
+static const struct drop_count *count_at(GTreeNode *node, uint32_t port, enum drop_reason reason)
 {
-	const struct drop_key *key = &count->key;
-	g_autofree char *place = g_strdup_printf("%s port %u", own_node(sw)->name,
-	                                         own_node(sw)->ports[load_be16(key->port)].number);
-	struct drops_row row = drops_row_of(place, key->reason, count->frames);
-	struct address_text destination = ip_text(&key->destination);
+	const struct drop_count *count = node ? g_tree_node_value(node) : NULL;
 
-	if (key->has_qp) {
+	return count && load_be16(count->key.port) == port && count->key.reason == reason ? count
+	                                                                                  : NULL;
+}
+
+/* The drops that no QP accounts for, and then each QP's, from `first` on. Returns the next node. */
+static GTreeNode *report_drops(const struct fabric_switch *sw, uint32_t port,
+                               enum drop_reason reason, GTreeNode *first, struct row_sink *rows)
+{
+	g_autofree char *place =
+		g_strdup_printf("%s port %u", own_node(sw)->name, own_node(sw)->ports[port].number);
+	struct drops_row row = drops_row_of(place, reason, sw->ports[port].drops[reason]);
+	const struct drop_count *count;
+	GTreeNode *node;
+
+	for (node = first; (count = count_at(node, port, reason)); node = g_tree_node_next(node))
+		row.frames -= (int64_t)count->frames;
+	if (row.frames)
+		rows->put(rows, drops_table(), &row);
+	for (node = first; (count = count_at(node, port, reason)); node = g_tree_node_next(node)) {
+		struct address_text destination = ip_text(&count->key.destination);
+
+		row.frames = (int64_t)count->frames;
 		row.destination_ip = destination.text;
-		row.destination_qp_id = load_be32(key->qp);
+		row.destination_qp_id = load_be32(count->key.qp);
+		rows->put(rows, drops_table(), &row);
 	}
-	rows->put(rows, drops_table(), &row);
+	return node;
 }
 
 static void report_port(const struct fabric_switch *sw, uint32_t index, time_ps now,
@@ -148,13 +156,13 @@ void switch_report(const struct fabric_switch *sw, time_ps now, struct row_sink 
 {
 	for (uint32_t port = 0; port < sw->port_count; port++)
 		report_port(sw, port, now, rows);
-	if (!sw->drops)
-		return;
 
-	g_autoptr(GList) counts = g_list_sort(g_hash_table_get_keys(sw->drops), compare_keys);
+	GTreeNode *node = sw->drops ? g_tree_node_first(sw->drops) : NULL;
 
-	for (const GList *item = counts; item; item = item->next)
-		report_drop(sw, item->data, rows);
+	for (uint32_t port = 0; port < sw->port_count; port++)
+		for (unsigned reason = 0; reason < DROP_REASON_COUNT; reason++)
+			if (sw->ports[port].drops[reason])
+				node = report_drops(sw, port, reason, node, rows);
 }
 
 void switch_sample(struct fabric_switch *sw, time_ps now, struct row_sink *rows)

@@ -140,21 +140,30 @@ static void flood(struct fabric_switch *sw, uint32_t ingress, const struct frame
 	switch_release(sw, frame);
 }
 
-static void run_arrival(struct fabric_switch *sw, uint32_t index)
+static void schedule_arrival(struct fabric_switch *sw, uint32_t index)
+{
+	const struct switch_port *port = &sw->ports[index];
+
+	event_heap_set(&sw->events, index, port->due ? port->in.head->time : TIME_NEVER);
+}
+
+static void run_arrival(struct fabric_switch *sw, uint32_t index, time_ps until)
 {
 	struct switch_port *port = &sw->ports[index];
 	const struct frame *frame = port->in.head;
 
 	frame_queue_pop(&port->in, 1);
-	event_heap_set(&sw->events, index, --port->due ? port->in.head->time : TIME_NEVER);
+	port->due--;
 	if (frame->flags & FRAME_PAUSE) {
 		pfc_receive(sw, index, frame);
 		reschedule(sw, index);
 	} else if (frame->flags & FRAME_FLOOD) {
 		flood(sw, index, frame);
+		switch_forward(sw, index, until, &(struct demand){0});
 	} else if (frame->port != NO_PORT) {
 		admit(sw, index, frame);
 	}
+	schedule_arrival(sw, index);
 }
 
 static void run_egress(struct fabric_switch *sw, uint32_t index, time_ps now)
@@ -180,8 +189,7 @@ static time_ps run_in_order(struct fabric_switch *sw, time_ps until)
 	uint32_t index;
 
 	FOR_EACH_INDEX (index, &sw->arriving)
-		if (sw->ports[index].due)
-			event_heap_set(&sw->events, index, sw->ports[index].in.head->time);
+		schedule_arrival(sw, index);
 	if (!sw->ran_in_order)
 		FOR_EACH_INDEX (index, &sw->active)
 			reschedule(sw, index);
@@ -190,7 +198,7 @@ static time_ps run_in_order(struct fabric_switch *sw, time_ps until)
 		struct event event = sw->events.events[0];
 
 		if (event.source < sw->port_count)
-			run_arrival(sw, event.source);
+			run_arrival(sw, event.source, until);
 		else
 			run_egress(sw, event.source - sw->port_count, event.time);
 	}

@@ -85,7 +85,6 @@ static void init_port(struct fabric_switch *sw, uint32_t index)
 	const struct topology_port *cable = &common->topology->nodes[sw->node].ports[index];
 	const struct topology_link *link = &common->topology->links[cable->link];
 	struct switch_port *port = &sw->ports[index];
-	uint64_t stream = RANDOM_STREAMS | (uint64_t)sw->index << 20 | index << 1;
 
 	port->faces_host = !topology_is_switch(common->topology, cable->peer);
 	if (port->faces_host ? common->hosts[cable->peer].pfc : common->any_host_has_pfc)
@@ -96,11 +95,31 @@ static void init_port(struct fabric_switch *sw, uint32_t index)
 	port->pause.timer = port->pause.refresh_at = TIME_NEVER;
 	port->headroom_bytes = written_or(settings->pfc.headroom_bytes,
 	                                  headroom_for(link, common->max_frame_bytes));
-	port->ingress_random = random_stream(common->seed, stream);
-	port->egress_random = random_stream(common->seed, stream + 1);
 	switch_set_speed(sw, index, link->speed_bps);
 	switch_set_loss(sw, index, 0);
 	set_ecn(port, &settings->ecn);
+}
+
+/* A port's streams follow from what it is cabled to, as its index shifts when links are added. */
+static void seed_ports(struct fabric_switch *sw)
+{
+	const struct topology_node *nodes = sw->common->topology->nodes, *own = &nodes[sw->node];
+	g_autoptr(GHashTable) links_to = g_hash_table_new(NULL, NULL);
+
+	for (uint32_t i = 0; i < sw->port_count; i++) {
+		struct switch_port *port = &sw->ports[i];
+		const struct topology_node *peer = &nodes[own->ports[i].peer];
+		uint64_t key = peer->key;
+
+		if (!port->faces_host) {
+			guint parallel = GPOINTER_TO_UINT(g_hash_table_lookup(links_to, peer)) + 1;
+
+			g_hash_table_insert(links_to, (void *)peer, GUINT_TO_POINTER(parallel));
+			key = hash_mix(hash_mix(hash_mix(parallel) + own->key) + peer->key);
+		}
+		port->ingress_random = random_stream(sw->common->seed, RANDOM_STREAMS + 2 * key);
+		port->egress_random = random_stream(sw->common->seed, RANDOM_STREAMS + 2 * key + 1);
+	}
 }
 
 struct fabric_switch *switch_new_at(const struct switch_common *common, uint32_t node,
@@ -132,6 +151,7 @@ struct fabric_switch *switch_new_at(const struct switch_common *common, uint32_t
 		init_port(sw, i);
 		fastest = MAX(fastest, sw->ports[i].speed_bps);
 	}
+	seed_ports(sw);
 	sw->buffer_bytes = written_or(settings->buffer_bytes,
 	                              MAX(scaled(BUFFER_BYTES, fastest), LEAST_BUFFER_BYTES));
 	return sw;
@@ -175,7 +195,7 @@ void switch_free(struct fabric_switch *sw)
 	if (sw->own_common)
 		switch_common_clear(sw->own_common);
 	if (sw->drops)
-		g_hash_table_destroy(sw->drops);
+		g_tree_unref(sw->drops);
 	event_heap_clear(&sw->events);
 	g_free(sw->own_common);
 	index_set_clear(&sw->arriving);

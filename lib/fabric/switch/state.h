@@ -139,8 +139,8 @@ struct fabric_switch {
 	const struct switch_common *common;
 	struct frame_hooks hooks;
 	struct event_heap events;
-	struct fault_losses *unroutable; /* NULL in a standalone switch, which has every route */
-	GHashTable *drops;
+	struct fault_losses *unroutable;  /* NULL in a standalone switch, which has every route */
+	GTree *drops;                     /* by port, reason and QP; or NULL */
 	struct switch_common *own_common; /* of a standalone switch */
 };
 
@@ -162,7 +162,10 @@ struct fabric_switch *switch_new_at(const struct switch_common *common, uint32_t
 void switch_set_speed(struct fabric_switch *sw, uint32_t port, double speed_bps);
 void switch_set_loss(struct fabric_switch *sw, uint32_t index, double loss);
 
-/* forward.c: choose the egress of each frame that arrives before `until`, and set port.due. */
+/*
+ * forward.c: choose the egress of each frame that arrives before `until`, and set port.due. It
+ * stops after a frame that is to be flooded.
+ */
 void switch_forward(struct fabric_switch *sw, uint32_t index, time_ps until, struct demand *demand);
 
 /* The egress for a copy of a flooded frame, or NO_PORT if the copy has been dropped. */

@@ -23,7 +23,8 @@ struct topology_port {
 struct topology_node {
 	char *name;
 	char *coordinates; /* "pod 1, edge 0"; NULL if the name says it all */
-	uint32_t tier;     /* 0: a test port; 1: an edge switch; then upwards */
+	uint64_t key;  /* seeds its random choices, and stays the same when other nodes are added */
+	uint32_t tier; /* 0: a test port; 1: an edge switch; then upwards */
 	uint32_t port_count;
 	struct topology_port *ports;
 };
