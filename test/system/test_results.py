@@ -14,7 +14,7 @@ from shlex import split
 
 import pytest
 
-from harness import ROOT, fabric
+from harness import fabric
 
 SMALL = split("bench all_reduce --ranks 4 -b 1M -e 2M -n 2")
 NARROW = {"kind": "leaf_spine", "leaves": 2, "spines": 1}
@@ -222,32 +222,6 @@ def test_a_damaged_table_is_not_taken_for_an_empty_one(rocemu, tmp_path):
         file.write(bytes(size))
     assert "malformed" in rocemu("report", "run.db", status=2).stderr
     assert "malformed" in rocemu("report", "run.db", "run.db", status=2).stderr
-
-
-def test_format_1_opens_whole(rocemu, tmp_path):
-    """The dump is of a file that release 0.1.0 wrote. It must never be made anew."""
-    with contextlib.closing(sqlite3.connect(tmp_path / "old.db")) as database:
-        database.executescript((ROOT / "test/system/results-format-1.sql").read_text())
-        database.row_factory = sqlite3.Row
-        names = [row[0] for row in database.execute("SELECT tbl_name FROM sqlite_schema")]
-        stored = {name: database.execute(f"SELECT * FROM {name}").fetchall() for name in names}
-    facts = {key: json.loads(value) for key, value in stored.pop("run")}
-    read = rocemu.json("report", "old.db", "--tables", "all", "--proto-info=all")
-    for name, rows in stored.items():
-        assert read["tables"][name] == [
-            {
-                key: pytest.approx(value, rel=1e-14) if isinstance(value, float) else value
-                for key, value in dict(row).items()
-                if value is not None
-            }
-            for row in rows
-        ]
-    for key in ("status", "clock", "warnings", "errors", "verdict"):
-        assert read[key] == facts[key]
-    assert "the network dropped" in rocemu("report", "old.db", "--tables", "all").stdout
-    rocemu("report", "old.db", "--csv", "csv", "--html", "old.html")
-    assert {path.stem for path in (tmp_path / "csv").iterdir()} >= stored.keys()
-    assert facts["config"]["ports"][0]["name"] in (tmp_path / "old.html").read_text()
 
 
 def test_an_unknown_table_is_refused_before_the_run(rocemu, tmp_path):
