@@ -7,12 +7,11 @@
 #define SQL_ITEM(id, name, help) "'" name "', "
 #define CONFIGURED_REASONS "(" CONFIGURED_DROPS(SQL_ITEM) "'')"
 
-/* What the rules below draw on. */
+/* What the rules below draw on, after `longest_row`. */
 static const char evidence[] =
-	/* The size that took longest says most about the run. */
-	"WITH longest AS (SELECT *, pfc_rx + cnp_rx > 0 AS congested,"
+	"longest AS (SELECT *, pfc_rx + cnp_rx > 0 AS congested,"
 	"  format('%.1f%% of ideal at %,d bytes', ideal, data_size) AS reached"
-	"  FROM summary ORDER BY iterations * completion_time DESC LIMIT 1),"
+	"  FROM summary WHERE rowid IN longest_row),"
 	/* Headers, ACKs and the latency of a few steps take the rest. */
 	" line(percent) AS (VALUES (95)),"
 	/* A few frames sent again do not outweigh pauses and CNPs, unless they timed out. */
@@ -98,14 +97,26 @@ static char *verdict_of(const struct outcome *outcome)
 	return NULL;
 }
 
+/* The size that took longest says most about the run. It is found once, for all the rules. */
+static long long find_longest_row(struct database *database)
+{
+	g_autoptr(sqlite3_stmt) row = database_query(
+		database,
+		"SELECT rowid FROM summary ORDER BY iterations * completion_time DESC LIMIT 1");
+
+	return database_step(database, row) ? sqlite3_column_int64(row, 0) : 0;
+}
+
 char *diagnosis_of(struct results *results)
 {
 	struct database *database = results_database(results);
 	char *sentence = verdict_of(&results_facts(results)->outcome);
+	long long longest = sentence ? 0 : find_longest_row(database);
 
 	for (size_t i = 0; !sentence && i < G_N_ELEMENTS(rules); i++) {
-		g_autoptr(sqlite3_stmt) rule =
-			database_query(database, "%s SELECT %s", evidence, rules[i]);
+		g_autoptr(sqlite3_stmt) rule = database_query(
+			database, "WITH longest_row AS (VALUES (%lld)), %s SELECT %s", longest,
+			evidence, rules[i]);
 
 		if (database_step(database, rule))
 			sentence = g_utf8_make_valid(

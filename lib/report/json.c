@@ -4,6 +4,13 @@
 #include "report/database.h"
 #include "report/query.h"
 
+/* Jansson writes token by token, and json_dumpf() would lock the stream for each. */
+static int append_token(const char *token, size_t length, void *line)
+{
+	g_string_append_len(line, token, (gssize)length);
+	return 0;
+}
+
 static bool print_json_rows(struct results *results, const char *table, FILE *out, GError **error)
 {
 	g_autoptr(sqlite3_stmt) rows =
@@ -13,14 +20,16 @@ static bool print_json_rows(struct results *results, const char *table, FILE *ou
 		return false;
 
 	g_autofree struct cell *cells = database_cells(rows);
+	g_autoptr(GString) line = g_string_new(NULL);
 
 	fprintf(out, "\"%s\": [", table);
 	for (const char *separator = "\n  "; sqlite3_step(rows) == SQLITE_ROW;
 	     separator = ",\n  ") {
 		g_autoptr(json_t) row = row_to_json(database_row(rows, cells));
 
-		fputs(separator, out);
-		json_dumpf(row, out, OUTPUT_JSON_FLAGS);
+		g_string_assign(line, separator);
+		json_dump_callback(row, append_token, line, OUTPUT_JSON_FLAGS);
+		fputs(line->str, out);
 	}
 	fputc(']', out);
 	return database_finished(results_database(results), error);

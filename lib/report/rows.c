@@ -130,8 +130,8 @@ json_t *row_to_json(struct row row)
 
 	for (size_t i = 0; i < row.count; i++)
 		if (row.cells[i].type != CELL_ABSENT)
-			json_object_set_new(object, row.cells[i].column,
-			                    cell_to_json(&row.cells[i]));
+			json_object_set_new_nocheck(object, row.cells[i].column,
+			                            cell_to_json(&row.cells[i]));
 	return object;
 }
 
