@@ -47,6 +47,7 @@ sources += files(
   'topo/command.c',
   'topo/graphviz.c',
   'topo/host.c',
+  'topo/nearest.c',
   'topo/order.c',
   'topo/physical.c',
   'topo/topo.c',

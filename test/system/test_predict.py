@@ -1,6 +1,7 @@
 import json
 import random
 from collections import Counter
+from itertools import accumulate
 
 import pytest
 
@@ -83,6 +84,18 @@ def test_random_flows_agree_with_a_plain_implementation(rocemu, penalties):
         flows = [(*dice.sample("ABCDEF", 2), dice.randint(10**6, 10**8)) for _ in range(count)]
         expected = plain_completions(flows, penalties)
         assert completions(rocemu, flows, *words) == pytest.approx(expected, rel=1e-6)
+
+
+def test_twenty_thousand_flows_into_one_host(rocemu):
+    """By the time that a flow ends, each longer one has sent as much as it has."""
+    count = 20000
+    sizes = [1000 * (n // 3 + 1) for n in range(count)]
+    sent = [
+        done + size * (count - n - 1)
+        for n, (size, done) in enumerate(zip(sizes, accumulate(sizes), strict=True))
+    ]
+    flows = [(f"host {n % 7}", "sink", size) for n, size in enumerate(sizes)]
+    assert completions(rocemu, flows) == pytest.approx([total / LINK for total in sent], rel=1e-9)
 
 
 @needs_shared

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Flows between named hosts on one ideal switch, all starting at once. */
+/*
+ * Flows between named hosts on one ideal switch, all starting at once. Those between the same two
+ * hosts always have the same rate, so they move as one fluid, and end from the shortest up.
+ */
 
 #include "base/compiler.h"
 #include "tools/predict/predict.h"
@@ -13,8 +16,13 @@ struct listed_flow {
 	const char *source, *destination;
 	uint64_t bytes;
 	struct hop hops[2];
-	struct fluid_flow fluid;
 	time_ps end;
+};
+
+struct host_pair {
+	struct fluid_flow fluid;
+	struct fluid *network;
+	struct listed_flow **next, **end; /* those that have not ended, shortest first */
 };
 
 static const struct json_field file_fields[] = {
@@ -53,32 +61,77 @@ static bool read_flow(json_t *object, size_t index, GHashTable *hosts, struct li
 	return true;
 }
 
-static void note_end(struct fluid_flow *fluid, time_ps now)
+static void start_next(struct host_pair *pair, uint64_t sent, time_ps now)
 {
-	CONTAINER_OF(fluid, struct listed_flow, fluid)->end = now;
+	pair->fluid.copies = (uint32_t)(pair->end - pair->next);
+	fluid_start(pair->network, &pair->fluid, (double)((*pair->next)->bytes - sent), now);
+}
+
+static void end_shortest(struct fluid_flow *fluid, time_ps now)
+{
+	struct host_pair *pair = CONTAINER_OF(fluid, struct host_pair, fluid);
+	uint64_t sent = (*pair->next)->bytes;
+
+	while (pair->next < pair->end && (*pair->next)->bytes == sent)
+		(*pair->next++)->end = now;
+	if (pair->next < pair->end)
+		start_next(pair, sent, now);
+}
+
+static uint64_t pair_key(const struct listed_flow *flow)
+{
+	return (uint64_t)flow->hops[0].channel << 32 | flow->hops[1].channel;
+}
+
+static int by_pair_and_size(const void *a, const void *b)
+{
+	const struct listed_flow *left = *(struct listed_flow *const *)a;
+	const struct listed_flow *right = *(struct listed_flow *const *)b;
+
+	if (pair_key(left) != pair_key(right))
+		return pair_key(left) < pair_key(right) ? -1 : 1;
+	return (left->bytes > right->bytes) - (left->bytes < right->bytes);
+}
+
+/* Returns the number of pairs. */
+static size_t start_pairs(struct fluid *fluid, struct listed_flow **sorted, size_t count,
+                          struct host_pair *pairs)
+{
+	struct host_pair *pair = pairs;
+
+	for (size_t first = 0, end = 0; first < count; first = end, pair++) {
+		while (end < count && pair_key(sorted[end]) == pair_key(sorted[first]))
+			end++;
+		*pair = (struct host_pair){.network = fluid, sorted + first, sorted + end};
+		fluid_flow_init(fluid, &pair->fluid, sorted[first]->hops, 2, end_shortest);
+		start_next(pair, 0, 0);
+	}
+	return (size_t)(pair - pairs);
 }
 
 static bool run_flows(struct listed_flow *flows, size_t count, uint32_t channels, double gbps,
                       const struct penalties *penalties)
 {
 	g_autofree double *capacities = g_new(double, channels);
+	g_autofree struct listed_flow **sorted = g_new(struct listed_flow *, count);
+	g_autofree struct host_pair *pairs = g_new(struct host_pair, count);
 
+	for (size_t f = 0; f < count; f++)
+		sorted[f] = &flows[f];
+	qsort((void *)sorted, count, sizeof(*sorted), by_pair_and_size);
 	for (uint32_t c = 0; c < channels; c++)
 		capacities[c] = gbps * 1e9 / 8;
 
 	struct fluid *fluid = fluid_new(capacities, channels, penalties, 0);
+	size_t pair_count = start_pairs(fluid, sorted, count, pairs);
 
-	for (struct listed_flow *flow = flows; flow < flows + count; flow++) {
-		fluid_flow_init(fluid, &flow->fluid, flow->hops, 2, note_end);
-		fluid_start(fluid, &flow->fluid, (double)flow->bytes, 0);
-	}
 	while (fluid_deadline(fluid) <= FLUID_HORIZON)
 		fluid_step(fluid);
 
 	bool finished = fluid_deadline(fluid) == TIME_NEVER;
 
-	for (size_t f = 0; f < count; f++)
-		fluid_flow_clear(&flows[f].fluid);
+	for (size_t p = 0; p < pair_count; p++)
+		fluid_flow_clear(&pairs[p].fluid);
 	fluid_free(fluid);
 	return finished;
 }

@@ -31,7 +31,8 @@ struct user {
 
 struct fluid_link {
 	struct user *users;
-	uint32_t flow_count, room;
+	uint32_t user_count, room;
+	uint32_t flow_count; /* with their copies */
 	double capacity;
 	double load; /* the sum of their shares */
 
@@ -95,6 +96,7 @@ void fluid_flow_init(struct fluid *fluid, struct fluid_flow *flow, const struct 
 	*flow = (struct fluid_flow){
 		.done = done,
 		.cap = INFINITY,
+		.copies = 1,
 		.uses = g_new(struct fluid_use, hop_count),
 		.use_count = hop_count,
 	};
@@ -124,23 +126,25 @@ static void join_channel(struct fluid_flow *flow, struct fluid_use *use)
 {
 	struct fluid_link *channel = use->channel;
 
-	if (channel->flow_count == channel->room) {
+	if (channel->user_count == channel->room) {
 		channel->room = 2 * channel->room + 1;
 		channel->users = g_renew(struct user, channel->users, channel->room);
 	}
-	use->place = channel->flow_count++;
+	use->place = channel->user_count++;
 	channel->users[use->place] = (struct user){flow, use};
-	channel->load += use->share;
+	channel->flow_count += flow->copies;
+	channel->load += (double)use->share * flow->copies;
 }
 
-static void leave_channel(const struct fluid_use *use)
+static void leave_channel(const struct fluid_flow *flow, const struct fluid_use *use)
 {
 	struct fluid_link *channel = use->channel;
-	struct user last = channel->users[--channel->flow_count];
+	struct user last = channel->users[--channel->user_count];
 
 	channel->users[use->place] = last;
 	last.use->place = use->place;
-	channel->load -= use->share;
+	channel->flow_count -= flow->copies;
+	channel->load -= (double)use->share * flow->copies;
 }
 
 void fluid_start(struct fluid *fluid, struct fluid_flow *flow, double bytes, time_ps now)
@@ -159,7 +163,7 @@ static void finish(struct fluid *fluid, struct fluid_flow *flow, time_ps now)
 	time_ps grace = (time_ps)(fluid->tolerance * (double)(now - flow->started));
 
 	for (struct fluid_use *use = flow->uses; use < flow->uses + flow->use_count; use++) {
-		leave_channel(use);
+		leave_channel(flow, use);
 		gather_channel(fluid, use->channel);
 	}
 	fluid->solve_at = time_min(fluid->solve_at, now + grace);
@@ -175,7 +179,7 @@ static void gather_connected(struct fluid *fluid)
 		channel->weight = channel->load;
 		channel->senders = 0;
 		channel->feeds_congestion = false;
-		for (uint32_t f = 0; f < channel->flow_count; f++) {
+		for (uint32_t f = 0; f < channel->user_count; f++) {
 			struct fluid_flow *flow = channel->users[f].flow;
 
 			if (flow->gathered)
@@ -233,10 +237,12 @@ static double penalised_rate(const struct penalties *penalties, const struct flu
 /* Meanwhile, each source counts in `pair_flows` its flows to this destination. */
 static void penalise_flows_into(struct fluid *fluid, struct fluid_link *destination)
 {
-	const struct user *first = destination->users, *end = first + destination->flow_count;
+	const struct user *first = destination->users, *end = first + destination->user_count;
 
-	for (const struct user *user = first; user < end; user++)
-		destination->senders += source_of(user->flow)->pair_flows++ == 0;
+	for (const struct user *user = first; user < end; user++) {
+		destination->senders += source_of(user->flow)->pair_flows == 0;
+		source_of(user->flow)->pair_flows += user->flow->copies;
+	}
 	for (const struct user *user = first; user < end; user++)
 		heap_set(&fluid->cap_levels, &user->flow->cap_slot,
 		         level_key(fmin(user->flow->cap,
@@ -266,8 +272,10 @@ static void freeze(struct fluid *fluid, struct fluid_flow *flow, double rate, ti
 	flow->frozen = true;
 	heap_remove(&fluid->cap_levels, &flow->cap_slot);
 	for (struct fluid_use *use = flow->uses; use < flow->uses + flow->use_count; use++) {
-		use->channel->spare -= rate * use->share;
-		use->channel->weight -= use->share;
+		double share = (double)use->share * flow->copies;
+
+		use->channel->spare -= rate * share;
+		use->channel->weight -= share;
 	}
 	if (rate == flow->rate)
 		return;
@@ -292,7 +300,7 @@ static void fill_lowest_channel(struct fluid *fluid, time_ps now)
 		         level_key(channel->spare / channel->weight));
 		return;
 	}
-	for (uint32_t f = 0; f < channel->flow_count; f++)
+	for (uint32_t f = 0; f < channel->user_count; f++)
 		if (!channel->users[f].flow->frozen)
 			freeze(fluid, channel->users[f].flow, level, now);
 }

@@ -14,7 +14,8 @@ struct fluid;
 
 struct fluid_flow {
 	void (*done)(struct fluid_flow *flow, time_ps now);
-	double cap; /* bytes a second; INFINITY for none */
+	double cap;      /* bytes a second; INFINITY for none */
+	uint32_t copies; /* the equal flows that it stands for, at first 1; fixed while it runs */
 
 	/* The fluid's own. */
 	struct fluid_use *uses;

@@ -5,6 +5,7 @@
  */
 
 #include "coll/program.h"
+#include "tools/topo/nearest.h"
 #include "tools/topo/views.h"
 
 struct crossings {
@@ -52,28 +53,6 @@ static int compare_cabling(const void *a, const void *b, void *context)
 static void order_by_cabling(const struct network *network, uint32_t *members, uint32_t count)
 {
 	g_qsort_with_data(members, (int)count, sizeof(*members), compare_cabling, (void *)network);
-}
-
-/* Each is followed by the nearest of the rest, which follows rails and hypercube edges. */
-static void order_by_nearness(const struct network *network, uint32_t *members, uint32_t count)
-{
-	for (uint32_t next = 1; next < count; next++) {
-		uint32_t nearest = next, least = UINT32_MAX;
-
-		for (uint32_t m = next; m < count; m++) {
-			uint32_t switches = rank_distance(network, members[next - 1], members[m]);
-
-			if (switches < least) {
-				least = switches;
-				nearest = m;
-			}
-		}
-
-		uint32_t rank = members[nearest];
-
-		memmove(&members[next + 1], &members[next], (nearest - next) * sizeof(*members));
-		members[next] = rank;
-	}
 }
 
 static char *id_list(const struct workload *workload, const uint32_t *members, uint32_t count)
