@@ -15,20 +15,21 @@ struct balance_settings {
 };
 
 /* Ports half the list apart are as far apart as any, if they are listed switch by switch. */
-static json_t *crossing_traffic(struct probe *probe, const struct balance_settings *settings)
+static json_t *crossing_traffic(struct test_run *run, const struct balance_settings *settings)
 {
-	const struct rig *rig = probe->rig;
-	json_t *config = traffic_new(probe);
-	double spacing_us = rig_frame_us(rig, rig->frame_bytes) * 100 / settings->load_percent;
+	const struct tester *tester = run->tester;
+	json_t *config = traffic_new(run);
+	double spacing_us =
+		tester_frame_us(tester, tester->frame_bytes) * 100 / settings->load_percent;
 
-	for (uint32_t port = 0; port < rig->port_count; port++)
+	for (uint32_t port = 0; port < tester->port_count; port++)
 		for (uint32_t flow = 0; flow < settings->flows_per_port; flow++)
-			traffic_add_stream(probe, config,
+			traffic_add_stream(run, config,
 			                   &(struct stream){.from = port,
-			                                    .to = (port + rig->port_count / 2) %
-			                                          rig->port_count,
-			                                    .dscp = rig->settings.lossy_dscp,
-			                                    .frame_bytes = rig->frame_bytes,
+			                                    .to = (port + tester->port_count / 2) %
+			                                          tester->port_count,
+			                                    .dscp = tester->settings.lossy_dscp,
+			                                    .frame_bytes = tester->frame_bytes,
 			                                    .percent = settings->load_percent /
 			                                               settings->flows_per_port,
 			                                    .delay_us = flow * spacing_us,
@@ -36,15 +37,15 @@ static json_t *crossing_traffic(struct probe *probe, const struct balance_settin
 	return config;
 }
 
-static void run_balance(struct probe *probe, const void *data)
+static void run_balance(struct test_run *run, const void *data)
 {
 	const struct balance_settings *settings = data;
-	g_autoptr(trial_t) trial = trial_run_streams(probe, crossing_traffic(probe, settings));
+	g_autoptr(trial_t) trial = trial_run_streams(run, crossing_traffic(run, settings));
 
 	if (!trial)
 		return;
 
-	uint32_t flows = probe->rig->port_count * settings->flows_per_port, slowed = 0;
+	uint32_t flows = run->tester->port_count * settings->flows_per_port, slowed = 0;
 	g_autofree struct delivery *deliveries = trial_deliveries(trial);
 	g_autofree double *delivered = g_new(double, flows);
 	double mean = 0;
@@ -58,19 +59,18 @@ static void run_balance(struct probe *probe, const void *data)
 
 	g_autofree char *name = g_strdup_printf("%u flows", flows);
 	double jain = jain_index(delivered, flows);
-	const struct figure *rate = probe_record(probe, name, "delivered_percent", mean);
-	const struct figure *evenness = probe_record(probe, name, "jain_index", jain);
+	const struct figure *rate = test_record(run, name, "delivered_percent", mean);
+	const struct figure *evenness = test_record(run, name, "jain_index", jain);
 
-	probe_record(probe, name, "slowed_flows", slowed);
+	test_record(run, name, "slowed_flows", slowed);
 	if (mean < settings->min_delivered_percent || jain < settings->min_jain_index)
-		probe_fail(probe,
-		           "at only %g%% load, %u of %u flows were slowed and %.1f%% of the "
-		           "offered rate arrived (Jain index %.3f): hashing is polarised or "
-		           "uneven, unless the fabric is oversubscribed by design",
-		           settings->load_percent, slowed, flows, mean, jain);
-	probe_pass(probe,
-	           "%u flows at %g%% load kept %.1f%% of their rate, with a Jain index of %.3f",
-	           flows, settings->load_percent, rate->min, evenness->min);
+		test_fail(run,
+		          "at only %g%% load, %u of %u flows were slowed and %.1f%% of the "
+		          "offered rate arrived (Jain index %.3f): hashing is polarised or "
+		          "uneven, unless the fabric is oversubscribed by design",
+		          settings->load_percent, slowed, flows, mean, jain);
+	test_pass(run, "%u flows at %g%% load kept %.1f%% of their rate, with a Jain index of %.3f",
+	          flows, settings->load_percent, rate->min, evenness->min);
 }
 
 const struct qualify_test balance_test = {

@@ -6,19 +6,19 @@
 #include "tools/qualify/trial.h"
 
 /* Ports 1 to `senders` each send to port 0 at this share of their line. */
-static struct trial *run_incast(struct probe *probe, uint32_t senders, uint32_t dscp,
+static struct trial *run_incast(struct test_run *run, uint32_t senders, uint32_t dscp,
                                 double percent, double duration_us)
 {
-	json_t *config = traffic_new(probe);
+	json_t *config = traffic_new(run);
 
 	for (uint32_t port = 1; port <= senders; port++)
-		traffic_add_stream(probe, config,
+		traffic_add_stream(run, config,
 		                   &(struct stream){.from = port,
 		                                    .dscp = dscp,
-		                                    .frame_bytes = probe->rig->frame_bytes,
+		                                    .frame_bytes = run->tester->frame_bytes,
 		                                    .percent = percent,
 		                                    .duration_us = duration_us});
-	return trial_run_streams(probe, config);
+	return trial_run_streams(run, config);
 }
 
 struct burst_settings {
@@ -26,12 +26,12 @@ struct burst_settings {
 	double min_absorbed_us;
 };
 
-static void measure_burst(struct probe *probe, const struct burst_settings *settings,
+static void measure_burst(struct test_run *run, const struct burst_settings *settings,
                           uint32_t senders)
 {
-	const struct rig *rig = probe->rig;
-	unsigned priority = rig_priority(rig, rig->settings.lossy_dscp);
-	g_autoptr(trial_t) trial = run_incast(probe, senders, rig->settings.lossy_dscp, 100,
+	const struct tester *tester = run->tester;
+	unsigned priority = tester_priority(tester, tester->settings.lossy_dscp);
+	g_autoptr(trial_t) trial = run_incast(run, senders, tester->settings.lossy_dscp, 100,
 	                                      settings->excess_us / (senders - 1));
 
 	if (!trial)
@@ -40,32 +40,33 @@ static void measure_burst(struct probe *probe, const struct burst_settings *sett
 	/* During the burst the port sent one sender's worth. It queued all else that arrived. */
 	struct delivery all = trial_delivery(trial, 0, senders);
 	double frames = fmax(0, (double)all.received - (double)all.sent / senders);
-	double absorbed_us = frames * rig_frame_us(rig, rig->frame_bytes);
+	double absorbed_us = frames * tester_frame_us(tester, tester->frame_bytes);
 	g_autofree char *name = g_strdup_printf("%u:1", senders);
 	const struct figure *bytes =
-		probe_record(probe, name, "absorbed_bytes", frames * rig->frame_bytes);
+		test_record(run, name, "absorbed_bytes", frames * tester->frame_bytes);
 
-	probe_record(probe, name, "absorbed_us", absorbed_us);
-	probe_record(probe, name, "lossless_burst_frames", floor(frames / (senders - 1)));
+	test_record(run, name, "absorbed_us", absorbed_us);
+	test_record(run, name, "lossless_burst_frames", floor(frames / (senders - 1)));
 	if (trial_pauses(trial, priority))
-		probe_fail(probe,
-		           "the switch pauses priority %u, which should be lossy: PFC is on the "
-		           "wrong priority",
-		           priority);
+		test_fail(run,
+		          "the switch pauses priority %u, which should be lossy: PFC is on the "
+		          "wrong priority",
+		          priority);
 	else if (absorbed_us < settings->min_absorbed_us)
-		probe_fail(probe,
-		           "a %s burst overflowed after %.0f bytes, which is %.0f us of the line, "
-		           "under %g us: "
-		           "the lossy queue's share of the buffer is too small",
-		           name, frames * rig->frame_bytes, absorbed_us, settings->min_absorbed_us);
-	probe_pass(probe, "one lossy queue absorbs %s%.2f MB of a %s burst",
-	           all.lost ? "" : "at least ", bytes->min / 1e6, name);
+		test_fail(run,
+		          "a %s burst overflowed after %.0f bytes, which is %.0f us of the line, "
+		          "under %g us: "
+		          "the lossy queue's share of the buffer is too small",
+		          name, frames * tester->frame_bytes, absorbed_us,
+		          settings->min_absorbed_us);
+	test_pass(run, "one lossy queue absorbs %s%.2f MB of a %s burst",
+	          all.lost ? "" : "at least ", bytes->min / 1e6, name);
 }
 
-static void run_burst(struct probe *probe, const void *settings)
+static void run_burst(struct test_run *run, const void *settings)
 {
-	for (uint32_t senders = 2; senders; senders = rig_next_fan_in(probe->rig, senders))
-		measure_burst(probe, settings, senders);
+	for (uint32_t senders = 2; senders; senders = tester_next_fan_in(run->tester, senders))
+		measure_burst(run, settings, senders);
 }
 
 static bool check_burst(const void *data, const char *path, GError **error)
@@ -96,52 +97,51 @@ struct lossless_settings {
 };
 
 /* Tries the other priorities, to say which the switch pauses. */
-static void blame_priority(struct probe *probe, const struct lossless_settings *settings,
-                           const char *finding)
+static void diagnose_priority(struct test_run *run, const struct lossless_settings *settings,
+                              const char *finding)
 {
-	const struct rig *rig = probe->rig;
-	unsigned wanted = rig_priority(rig, rig->settings.lossless_dscp);
+	const struct tester *tester = run->tester;
+	unsigned wanted = tester_priority(tester, tester->settings.lossless_dscp);
 	unsigned tried = 1U << wanted;
 	g_autoptr(GString) paused = g_string_new(NULL);
 
-	for (uint32_t dscp = 0; dscp < G_N_ELEMENTS(rig->testbed->dscp_to_priority); dscp++) {
-		unsigned priority = rig_priority(rig, dscp);
+	for (uint32_t dscp = 0; dscp < G_N_ELEMENTS(tester->testbed->dscp_to_priority); dscp++) {
+		unsigned priority = tester_priority(tester, dscp);
 
 		if (tried & 1U << priority)
 			continue;
 		tried |= 1U << priority;
 
-		g_autoptr(trial_t) trial = run_incast(probe, 2, dscp, 100, settings->duration_us);
+		g_autoptr(trial_t) trial = run_incast(run, 2, dscp, 100, settings->duration_us);
 
 		if (trial && trial_pauses(trial, priority))
 			g_string_append_printf(paused, "%s%u", paused->len ? " and " : "",
 			                       priority);
 	}
 	if (paused->len)
-		probe_fail(
-			probe,
-			"%s, and priority %u was never paused: PFC is on the wrong priority (%s)",
-			finding, wanted, paused->str);
+		test_fail(run,
+		          "%s, and priority %u was never paused: PFC is on the wrong priority (%s)",
+		          finding, wanted, paused->str);
 	else
-		probe_fail(probe, "%s, and no priority is ever paused: PFC is off", finding);
+		test_fail(run, "%s, and no priority is ever paused: PFC is off", finding);
 }
 
 /* Sends as many frames again without congestion, to tell a bad link from a short buffer. */
-static void blame_headroom(struct probe *probe, const struct lossless_settings *settings,
-                           uint32_t senders, const char *finding)
+static void diagnose_headroom(struct test_run *run, const struct lossless_settings *settings,
+                              uint32_t senders, const char *finding)
 {
-	g_autoptr(trial_t) control = run_incast(probe, senders, probe->rig->settings.lossless_dscp,
+	g_autoptr(trial_t) control = run_incast(run, senders, run->tester->settings.lossless_dscp,
 	                                        50.0 / senders, 4 * settings->duration_us);
 
 	if (control && trial_delivery(control, 0, senders).lost)
-		probe_fail(probe, "%s, and frames are lost without congestion too: a lossy link",
-		           finding);
+		test_fail(run, "%s, and frames are lost without congestion too: a lossy link",
+		          finding);
 	else
-		probe_fail(probe,
-		           "%s although the switch paused the senders, and none are lost without "
-		           "congestion: too little PFC headroom for the cable and the senders' "
-		           "reaction",
-		           finding);
+		test_fail(run,
+		          "%s although the switch paused the senders, and none are lost without "
+		          "congestion: too little PFC headroom for the cable and the senders' "
+		          "reaction",
+		          finding);
 }
 
 struct incast_outcome {
@@ -150,10 +150,10 @@ struct incast_outcome {
 };
 
 /* The trial is closed on return, so that another can look for the cause of a loss. */
-static bool run_lossless_incast(struct probe *probe, const struct lossless_settings *settings,
+static bool run_lossless_incast(struct test_run *run, const struct lossless_settings *settings,
                                 uint32_t senders, struct incast_outcome *outcome)
 {
-	g_autoptr(trial_t) trial = run_incast(probe, senders, probe->rig->settings.lossless_dscp,
+	g_autoptr(trial_t) trial = run_incast(run, senders, run->tester->settings.lossless_dscp,
 	                                      100, settings->duration_us);
 
 	if (!trial)
@@ -164,13 +164,13 @@ static bool run_lossless_incast(struct probe *probe, const struct lossless_setti
 	return true;
 }
 
-static void measure_lossless(struct probe *probe, const struct lossless_settings *settings,
+static void measure_lossless(struct test_run *run, const struct lossless_settings *settings,
                              uint32_t senders)
 {
-	unsigned priority = rig_priority(probe->rig, probe->rig->settings.lossless_dscp);
+	unsigned priority = tester_priority(run->tester, run->tester->settings.lossless_dscp);
 	struct incast_outcome outcome;
 
-	if (!run_lossless_incast(probe, settings, senders, &outcome))
+	if (!run_lossless_incast(run, settings, senders, &outcome))
 		return;
 
 	uint64_t lost = outcome.delivery.lost, pauses = outcome.pauses[priority];
@@ -179,34 +179,34 @@ static void measure_lossless(struct probe *probe, const struct lossless_settings
 		g_strdup_printf("%" PRIu64 " of %" PRIu64 " frames were lost in a %s incast", lost,
 	                        outcome.delivery.sent, name);
 
-	probe_record(probe, name, "lost_frames", (double)lost);
-	probe_record(probe, name, "pause_frames", (double)pauses);
-	probe_record(probe, name, "throughput_percent", outcome.delivery.percent);
-	probe_pass(probe, "PFC on priority %u kept incasts of up to %s from losing a frame",
-	           priority, name);
-	if (probe->failure)
+	test_record(run, name, "lost_frames", (double)lost);
+	test_record(run, name, "pause_frames", (double)pauses);
+	test_record(run, name, "throughput_percent", outcome.delivery.percent);
+	test_pass(run, "PFC on priority %u kept incasts of up to %s from losing a frame", priority,
+	          name);
+	if (run->failure)
 		return;
 	for (unsigned other = 0; other < PRIORITIES; other++)
 		if (other != priority && outcome.pauses[other])
-			probe_fail(probe,
-			           "congestion on priority %u drew pauses for priority %u: the "
-			           "switch maps DSCP %u to the wrong priority",
-			           priority, other, probe->rig->settings.lossless_dscp);
+			test_fail(run,
+			          "congestion on priority %u drew pauses for priority %u: the "
+			          "switch maps DSCP %u to the wrong priority",
+			          priority, other, run->tester->settings.lossless_dscp);
 	if (lost && pauses)
-		blame_headroom(probe, settings, senders, finding);
+		diagnose_headroom(run, settings, senders, finding);
 	else if (lost)
-		blame_priority(probe, settings, finding);
+		diagnose_priority(run, settings, finding);
 	else if (!pauses)
-		probe_untried(probe,
-		              "the buffer held all of a %s incast, so PFC was not tried: raise "
-		              "lossless.duration_us",
-		              name);
+		test_untried(run,
+		             "the buffer held all of a %s incast, so PFC was not tried: raise "
+		             "lossless.duration_us",
+		             name);
 }
 
-static void run_lossless(struct probe *probe, const void *settings)
+static void run_lossless(struct test_run *run, const void *settings)
 {
-	for (uint32_t senders = 2; senders; senders = rig_next_fan_in(probe->rig, senders))
-		measure_lossless(probe, settings, senders);
+	for (uint32_t senders = 2; senders; senders = tester_next_fan_in(run->tester, senders))
+		measure_lossless(run, settings, senders);
 }
 
 const struct qualify_test lossless_test = {
@@ -235,64 +235,65 @@ enum isolation_flow {
 };
 
 /* Two streams share both ports. The storm begins before them, and outlasts them. */
-static struct trial *run_storm(struct probe *probe, double duration_us)
+static struct trial *run_storm(struct test_run *run, double duration_us)
 {
-	const struct rig *rig = probe->rig;
-	json_t *config = traffic_new(probe);
+	const struct tester *tester = run->tester;
+	json_t *config = traffic_new(run);
 	struct stream stream = {.from = 1,
-	                        .dscp = rig->settings.lossless_dscp,
-	                        .frame_bytes = rig->frame_bytes,
+	                        .dscp = tester->settings.lossless_dscp,
+	                        .frame_bytes = tester->frame_bytes,
 	                        .percent = ISOLATION_LOAD_PERCENT,
 	                        .delay_us = duration_us / 4,
 	                        .duration_us = duration_us};
 
-	traffic_add_stream(probe, config, &stream);
-	stream.dscp = rig->settings.lossy_dscp;
-	traffic_add_stream(probe, config, &stream);
-	traffic_add_pause_storm(probe, config, 0, rig_priority(rig, rig->settings.lossless_dscp),
+	traffic_add_stream(run, config, &stream);
+	stream.dscp = tester->settings.lossy_dscp;
+	traffic_add_stream(run, config, &stream);
+	traffic_add_pause_storm(run, config, 0,
+	                        tester_priority(tester, tester->settings.lossless_dscp),
 	                        1.5 * duration_us);
-	return trial_run_streams(probe, config);
+	return trial_run_streams(run, config);
 }
 
-static void run_isolation(struct probe *probe, const void *data)
+static void run_isolation(struct test_run *run, const void *data)
 {
 	const struct isolation_settings *settings = data;
-	const struct rig *rig = probe->rig;
-	g_autoptr(trial_t) trial = run_storm(probe, settings->duration_us);
+	const struct tester *tester = run->tester;
+	g_autoptr(trial_t) trial = run_storm(run, settings->duration_us);
 
 	if (!trial)
 		return;
 
-	unsigned stormed = rig_priority(rig, rig->settings.lossless_dscp);
-	unsigned other = rig_priority(rig, rig->settings.lossy_dscp);
+	unsigned stormed = tester_priority(tester, tester->settings.lossless_dscp);
+	unsigned other = tester_priority(tester, tester->settings.lossy_dscp);
 	struct delivery paused = trial_delivery(trial, PAUSED_STREAM, 1);
 	struct delivery bystander = trial_delivery(trial, BYSTANDER_STREAM, 1);
 	double due = ISOLATION_LOAD_PERCENT / 100.0 * settings->duration_us /
-	             rig_frame_us(rig, rig->frame_bytes);
+	             tester_frame_us(tester, tester->frame_bytes);
 	double percent = 100 * (double)bystander.received / ceil(due);
 
-	probe_record(probe, "paused", "held_us", paused.max_latency_us);
-	probe_record(probe, "paused", "lost_frames", (double)paused.lost);
-	probe_record(probe, "bystander", "delivered_percent", percent);
-	probe_record(probe, "bystander", "max_latency_us", bystander.max_latency_us);
+	test_record(run, "paused", "held_us", paused.max_latency_us);
+	test_record(run, "paused", "lost_frames", (double)paused.lost);
+	test_record(run, "bystander", "delivered_percent", percent);
+	test_record(run, "bystander", "max_latency_us", bystander.max_latency_us);
 	if (paused.received && paused.first_us < 1.25 * settings->duration_us)
-		probe_fail(probe,
-		           "the switch sent priority %u during a pause storm: it does not honour "
-		           "PFC on that priority, or a watchdog gave up on the queue",
-		           stormed);
+		test_fail(run,
+		          "the switch sent priority %u during a pause storm: it does not honour "
+		          "PFC on that priority, or a watchdog gave up on the queue",
+		          stormed);
 	else if (percent < settings->min_percent ||
 	         bystander.max_latency_us > settings->duration_us / 2)
-		probe_fail(probe,
-		           "while priority %u was paused, %.1f%% of priority %u arrived, up to "
-		           "%.0f us late: the two share a queue or a buffer",
-		           stormed, percent, other, bystander.max_latency_us);
+		test_fail(run,
+		          "while priority %u was paused, %.1f%% of priority %u arrived, up to "
+		          "%.0f us late: the two share a queue or a buffer",
+		          stormed, percent, other, bystander.max_latency_us);
 	else if (paused.lost)
-		probe_fail(probe,
-		           "%" PRIu64 " frames of priority %u were lost while it was paused: too "
-		           "little PFC headroom, a watchdog, or a lossy link",
-		           paused.lost, stormed);
-	probe_pass(probe, "a pause storm held priority %u without loss, and priority %u went on",
-	           stormed, other);
+		test_fail(run,
+		          "%" PRIu64 " frames of priority %u were lost while it was paused: too "
+		          "little PFC headroom, a watchdog, or a lossy link",
+		          paused.lost, stormed);
+	test_pass(run, "a pause storm held priority %u without loss, and priority %u went on",
+	          stormed, other);
 }
 
 const struct qualify_test isolation_test = {

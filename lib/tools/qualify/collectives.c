@@ -6,7 +6,7 @@
 #include "tools/qualify/trial.h"
 
 /* A collective is given up at this many times the line time of its data size. */
-#define PATIENCE 200
+#define TIME_LIMIT_FACTOR 200
 
 struct collectives_settings {
 	json_t *algorithms;
@@ -14,14 +14,14 @@ struct collectives_settings {
 	double min_percent;
 };
 
-static void measure_collective(struct probe *probe, const struct collectives_settings *settings,
+static void measure_collective(struct test_run *run, const struct collectives_settings *settings,
                                const char *algorithm)
 {
-	double limit_us =
-		PATIENCE * 8e6 * (double)settings->size_bytes / probe->rig->line_rate_bps +
-		probe->rig->settings.settle_us;
+	double limit_us = TIME_LIMIT_FACTOR * 8e6 * (double)settings->size_bytes /
+	                          run->tester->line_rate_bps +
+	                  run->tester->settings.settle_us;
 	g_autoptr(trial_t) trial =
-		trial_open(probe, traffic_of_collective(probe, algorithm, settings->size_bytes));
+		trial_open(run, traffic_of_collective(run, algorithm, settings->size_bytes));
 
 	if (!trial || !trial_run_collective(trial, limit_us))
 		return;
@@ -33,30 +33,30 @@ static void measure_collective(struct probe *probe, const struct collectives_set
 
 	if (session_workload_state(trial->session) != RUN_SUCCESS || isnan(bus_bw) ||
 	    isnan(ideal)) {
-		probe_fail(probe, "%s did not finish within %.0f ms: %s", algorithm, limit_us / 1e3,
-		           trial_error(trial) ?: "frames are lost or held up");
+		test_fail(run, "%s did not finish within %.0f ms: %s", algorithm, limit_us / 1e3,
+		          trial_error(trial) ?: "frames are lost or held up");
 		return;
 	}
-	probe_record(probe, algorithm, "bus_bw_gbytes_per_s", bus_bw);
-	probe_record(probe, algorithm, "ideal_percent", ideal);
-	probe_record(probe, algorithm, "retransmitted_frames", (double)resent);
+	test_record(run, algorithm, "bus_bw_gbytes_per_s", bus_bw);
+	test_record(run, algorithm, "ideal_percent", ideal);
+	test_record(run, algorithm, "retransmitted_frames", (double)resent);
 	if (ideal < settings->min_percent)
-		probe_fail(probe, "%s reached %.1f%% of the ideal, under %g%%: %s", algorithm,
-		           ideal, settings->min_percent,
-		           resent ? "lost frames had to be sent again"
-		                  : "with no loss, its flows must share a link or meet a slow one");
+		test_fail(run, "%s reached %.1f%% of the ideal, under %g%%: %s", algorithm, ideal,
+		          settings->min_percent,
+		          resent ? "lost frames had to be sent again"
+		                 : "with no loss, its flows must share a link or meet a slow one");
 }
 
-static void run_collectives(struct probe *probe, const void *data)
+static void run_collectives(struct test_run *run, const void *data)
 {
 	const struct collectives_settings *settings = data;
 	size_t index;
 	json_t *algorithm;
 
 	json_array_foreach (settings->algorithms, index, algorithm)
-		measure_collective(probe, settings, json_string_value(algorithm));
-	probe_pass(probe, "every collective reached %g%% of its ideal bus bandwidth",
-	           settings->min_percent);
+		measure_collective(run, settings, json_string_value(algorithm));
+	test_pass(run, "every collective reached %g%% of its ideal bus bandwidth",
+	          settings->min_percent);
 }
 
 static bool check_collectives(const void *data, const char *path, GError **error)

@@ -9,12 +9,12 @@
 #define MAX_FLOWS 32U /* at the start of the DCQCN test */
 
 /* Flows of writes to port 0, from the other ports in turn. */
-static json_t *writes_to_one_port(struct probe *probe, uint32_t flows)
+static json_t *writes_to_one_port(struct test_run *run, uint32_t flows)
 {
-	json_t *config = traffic_new(probe);
+	json_t *config = traffic_new(run);
 
 	for (uint32_t flow = 0; flow < flows; flow++)
-		traffic_add_writes(probe, config, 1 + flow % (probe->rig->port_count - 1), 0);
+		traffic_add_writes(run, config, 1 + flow % (run->tester->port_count - 1), 0);
 	return config;
 }
 
@@ -34,7 +34,7 @@ static bool measure_until(struct trial *trial, double until_us, uint32_t flows, 
 	for (uint32_t flow = 0; flow < flows; flow++) {
 		double bps = seconds > 0 ? 8 * (percents[flow] - before[flow]) / seconds : 0;
 
-		percents[flow] = 100 * bps / trial->probe->rig->line_rate_bps;
+		percents[flow] = 100 * bps / trial->run->tester->line_rate_bps;
 		*sum += percents[flow];
 	}
 	return true;
@@ -42,9 +42,9 @@ static bool measure_until(struct trial *trial, double until_us, uint32_t flows, 
 
 static uint64_t lossless_pauses(struct trial *trial)
 {
-	const struct rig *rig = trial->probe->rig;
+	const struct tester *tester = trial->run->tester;
 
-	return trial_pauses(trial, rig_priority(rig, rig->settings.lossless_dscp));
+	return trial_pauses(trial, tester_priority(tester, tester->settings.lossless_dscp));
 }
 
 struct incast_settings {
@@ -52,10 +52,10 @@ struct incast_settings {
 	double min_percent;
 };
 
-static void measure_incast(struct probe *probe, const struct incast_settings *settings,
+static void measure_incast(struct test_run *run, const struct incast_settings *settings,
                            uint32_t senders)
 {
-	g_autoptr(trial_t) trial = trial_open(probe, writes_to_one_port(probe, senders));
+	g_autoptr(trial_t) trial = trial_open(run, writes_to_one_port(run, senders));
 	g_autofree double *percents = g_new(double, senders);
 	double percent;
 
@@ -66,31 +66,30 @@ static void measure_incast(struct probe *probe, const struct incast_settings *se
 	g_autofree char *name = g_strdup_printf("%u:1", senders);
 	struct qp_source_counters sent = trial_senders(trial);
 
-	probe_record(probe, name, "throughput_percent", percent);
-	probe_record(probe, name, "jain_index", jain_index(percents, senders));
-	probe_record(probe, name, "retransmitted_frames", (double)sent.frames_retx);
-	probe_record(probe, name, "cnps", (double)sent.cnp_rx);
-	probe_record(probe, name, "pause_frames", (double)lossless_pauses(trial));
+	test_record(run, name, "throughput_percent", percent);
+	test_record(run, name, "jain_index", jain_index(percents, senders));
+	test_record(run, name, "retransmitted_frames", (double)sent.frames_retx);
+	test_record(run, name, "cnps", (double)sent.cnp_rx);
+	test_record(run, name, "pause_frames", (double)lossless_pauses(trial));
 	if (sent.frames_retx)
-		probe_fail(probe,
-		           "%" PRIu64
-		           " frames of a %s incast had to be sent again: the lossless priority "
-		           "loses frames (the throughput and lossless tests tell why)",
-		           sent.frames_retx, name);
+		test_fail(run,
+		          "%" PRIu64
+		          " frames of a %s incast had to be sent again: the lossless priority "
+		          "loses frames (the throughput and lossless tests tell why)",
+		          sent.frames_retx, name);
 	else if (percent < settings->min_percent)
-		probe_fail(probe,
-		           "a %s incast used %.1f%% of the line, under %g%%: the switch marks so "
-		           "early or so much that the senders slow too far",
-		           name, percent, settings->min_percent);
-	probe_pass(probe,
-	           "incasts of up to %s lost nothing, and the widest used %.1f%% of the line", name,
-	           percent);
+		test_fail(run,
+		          "a %s incast used %.1f%% of the line, under %g%%: the switch marks so "
+		          "early or so much that the senders slow too far",
+		          name, percent, settings->min_percent);
+	test_pass(run, "incasts of up to %s lost nothing, and the widest used %.1f%% of the line",
+	          name, percent);
 }
 
-static void run_incast(struct probe *probe, const void *settings)
+static void run_incast(struct test_run *run, const void *settings)
 {
-	for (uint32_t senders = 2; senders; senders = rig_next_fan_in(probe->rig, senders))
-		measure_incast(probe, settings, senders);
+	for (uint32_t senders = 2; senders; senders = tester_next_fan_in(run->tester, senders))
+		measure_incast(run, settings, senders);
 }
 
 const struct qualify_test incast_test = {
@@ -132,7 +131,7 @@ static bool measure_window(struct trial *trial, double until_us, uint32_t flows,
 	for (uint32_t flow = 0; flow < flows; flow++) {
 		g_autofree char *series = g_strdup_printf("flow %u", flow + 1);
 
-		probe_plot(trial->probe, series, until_us / 1e3, shares->percents[flow]);
+		test_plot(trial->run, series, until_us / 1e3, shares->percents[flow]);
 	}
 	return true;
 }
@@ -189,53 +188,53 @@ static bool follow_rates(struct trial *trial, const struct fairness_settings *se
 static void judge_dcqcn(struct trial *trial, const struct fairness_settings *settings,
                         const struct convergence *seen)
 {
-	struct probe *probe = trial->probe;
+	struct test_run *run = trial->run;
 	uint32_t flows = 2 * settings->flows;
 	double deviation = deviation_percent(&seen->settled, flows);
 	g_autofree char *name = g_strdup_printf("%u flows", flows);
-	const struct figure *spread = probe_record(probe, name, "deviation_percent", deviation);
+	const struct figure *spread = test_record(run, name, "deviation_percent", deviation);
 
-	probe_record(probe, name, "jain_index", jain_index(seen->settled.percents, flows));
-	probe_record(probe, name, "throughput_percent", seen->settled.sum);
-	probe_record(probe, name, "pause_frames", (double)lossless_pauses(trial));
+	test_record(run, name, "jain_index", jain_index(seen->settled.percents, flows));
+	test_record(run, name, "throughput_percent", seen->settled.sum);
+	test_record(run, name, "pause_frames", (double)lossless_pauses(trial));
 	if (seen->first_fair_us > 0)
-		probe_record(probe, name, "convergence_ms", seen->first_fair_us / 1e3);
+		test_record(run, name, "convergence_ms", seen->first_fair_us / 1e3);
 	if (!trial_senders(trial).cnp_rx)
-		probe_fail(probe,
-		           "the senders got no CNP in a %u:1 incast: ECN is off, or the switch "
-		           "drops CNPs",
-		           flows);
+		test_fail(run,
+		          "the senders got no CNP in a %u:1 incast: ECN is off, or the switch "
+		          "drops CNPs",
+		          flows);
 	else if (seen->late_pauses)
-		probe_fail(probe,
-		           "the switch still pauses the senders after %g ms: it marks too late or "
-		           "too little for congestion control to act before PFC",
-		           settings->together_us / 2e3);
+		test_fail(run,
+		          "the switch still pauses the senders after %g ms: it marks too late or "
+		          "too little for congestion control to act before PFC",
+		          settings->together_us / 2e3);
 	else if (deviation > settings->tolerance_percent)
-		probe_fail(probe,
-		           "a flow settled %.1f%% from its fair share, over %g%%: marking is "
-		           "uneven, or too sparse for the rates to converge",
-		           deviation, settings->tolerance_percent);
+		test_fail(run,
+		          "a flow settled %.1f%% from its fair share, over %g%%: marking is "
+		          "uneven, or too sparse for the rates to converge",
+		          deviation, settings->tolerance_percent);
 	else if (seen->settled.sum < settings->min_percent)
-		probe_fail(probe,
-		           "the flows settled at %.1f%% of the line, under %g%%: the switch marks "
-		           "too early or too much",
-		           seen->settled.sum, settings->min_percent);
-	probe_pass(probe, "%u flows settled within %.1f%% of equal shares, without PFC", flows,
-	           spread->max);
+		test_fail(run,
+		          "the flows settled at %.1f%% of the line, under %g%%: the switch marks "
+		          "too early or too much",
+		          seen->settled.sum, settings->min_percent);
+	test_pass(run, "%u flows settled within %.1f%% of equal shares, without PFC", flows,
+	          spread->max);
 }
 
-static void run_dcqcn(struct probe *probe, const void *data)
+static void run_dcqcn(struct test_run *run, const void *data)
 {
 	const struct fairness_settings *settings = data;
-	json_t *config = writes_to_one_port(probe, 2 * settings->flows);
+	json_t *config = writes_to_one_port(run, 2 * settings->flows);
 	struct convergence seen = {0};
 
 	if (!json_is_false(settings->dcqcn_settings))
 		traffic_set_dcqcn(config, settings->dcqcn_settings);
 
-	g_autoptr(trial_t) trial = trial_open(probe, config);
+	g_autoptr(trial_t) trial = trial_open(run, config);
 
-	probe_chart(probe, "Time (ms)", "Share of the line (%)");
+	test_start_chart(run, "Time (ms)", "Share of the line (%)");
 	if (trial && follow_rates(trial, settings, &seen))
 		judge_dcqcn(trial, settings, &seen);
 }

@@ -20,26 +20,26 @@ struct curve_settings {
 };
 
 /* Fill the queue to `depth_bytes` over so many frames, and count them. */
-static bool sweep(struct probe *probe, uint32_t frame_bytes, uint32_t frames, double depth_bytes,
+static bool sweep(struct test_run *run, uint32_t frame_bytes, uint32_t frames, double depth_bytes,
                   struct marking_counts *counts)
 {
-	double frame_us = rig_frame_us(probe->rig, frame_bytes);
+	double frame_us = tester_frame_us(run->tester, frame_bytes);
 	double queued_frames = depth_bytes / frame_bytes;
 	double drained_frames = fmax(frames, queued_frames / MAX_EXCESS);
-	json_t *config = traffic_new(probe);
+	json_t *config = traffic_new(run);
 
 	for (uint32_t port = 1; port <= 2; port++)
 		traffic_add_stream(
-			probe, config,
+			run, config,
 			&(struct stream){.from = port,
-		                         .dscp = probe->rig->settings.lossless_dscp,
+		                         .dscp = run->tester->settings.lossless_dscp,
 		                         .ecn_capable = true,
 		                         .frame_bytes = frame_bytes,
 		                         .percent = 50 * (1 + queued_frames / drained_frames),
 		                         .duration_us = drained_frames * frame_us});
 	traffic_add_capture(config, 0);
 
-	g_autoptr(trial_t) trial = trial_run_streams(probe, config);
+	g_autoptr(trial_t) trial = trial_run_streams(run, config);
 	g_autoptr(GArray) captured = trial ? trial_arrivals(trial, 0) : NULL;
 
 	if (!captured)
@@ -60,12 +60,12 @@ static bool sweep(struct probe *probe, uint32_t frame_bytes, uint32_t frames, do
 	return true;
 }
 
-static void plot(struct probe *probe, const struct marking_counts *counts,
+static void plot(struct test_run *run, const struct marking_counts *counts,
                  const struct marking_curve *curve)
 {
 	const unsigned group = MARKING_BINS / CHART_POINTS;
 
-	probe_chart(probe, "Queue depth (KB)", "Frames marked (%)");
+	test_start_chart(run, "Queue depth (KB)", "Frames marked (%)");
 	for (unsigned first = 0; first < MARKING_BINS; first += group) {
 		double depth = (first + group / 2.0) * counts->bin_bytes, frames = 0, marked = 0;
 
@@ -75,8 +75,8 @@ static void plot(struct probe *probe, const struct marking_counts *counts,
 		}
 		if (frames == 0)
 			continue;
-		probe_plot(probe, "measured", depth / 1e3, 100 * marked / frames);
-		probe_plot(probe, "fitted", depth / 1e3, 100 * marking_probability(curve, depth));
+		test_plot(run, "measured", depth / 1e3, 100 * marked / frames);
+		test_plot(run, "fitted", depth / 1e3, 100 * marking_probability(curve, depth));
 	}
 }
 
@@ -90,77 +90,77 @@ static double deepest_bytes(const struct marking_counts *counts)
 }
 
 /* Fit the counts, and fail the test if they show no whole curve. */
-static bool fit(struct probe *probe, const struct marking_counts *counts,
+static bool fit(struct test_run *run, const struct marking_counts *counts,
                 struct marking_curve *curve)
 {
-	unsigned priority = rig_priority(probe->rig, probe->rig->settings.lossless_dscp);
+	unsigned priority = tester_priority(run->tester, run->tester->settings.lossless_dscp);
 
 	if (!marking_fit(counts, curve)) {
-		probe_fail(probe,
-		           "no frame was marked, even behind a queue of %.0f KB: ECN is off on "
-		           "priority %u",
-		           deepest_bytes(counts) / 1e3, priority);
+		test_fail(run,
+		          "no frame was marked, even behind a queue of %.0f KB: ECN is off on "
+		          "priority %u",
+		          deepest_bytes(counts) / 1e3, priority);
 		return false;
 	}
-	plot(probe, counts, curve);
+	plot(run, counts, curve);
 	if (!curve->saturated)
-		probe_fail(probe,
-		           "marking begins near %.0f KB, but some frames pass unmarked at %.0f KB, "
-		           "the deepest queue reached: Kmax lies above the PFC threshold or "
-		           "ecn.max_depth_us",
-		           curve->kmin_bytes / 1e3, curve->kmax_bytes / 1e3);
+		test_fail(run,
+		          "marking begins near %.0f KB, but some frames pass unmarked at %.0f KB, "
+		          "the deepest queue reached: Kmax lies above the PFC threshold or "
+		          "ecn.max_depth_us",
+		          curve->kmin_bytes / 1e3, curve->kmax_bytes / 1e3);
 	return curve->saturated;
 }
 
 /* A quick sweep finds Kmax, a second covers the whole curve, and a third its foot. */
-static bool estimate(struct probe *probe, const struct curve_settings *settings,
+static bool estimate(struct test_run *run, const struct curve_settings *settings,
                      struct marking_curve *curve)
 {
-	uint32_t frame_bytes = MIN(settings->frame_bytes, probe->rig->frame_bytes);
-	double depth = settings->max_depth_us / rig_frame_us(probe->rig, frame_bytes) * frame_bytes;
+	uint32_t frame_bytes = MIN(settings->frame_bytes, run->tester->frame_bytes);
+	double depth =
+		settings->max_depth_us / tester_frame_us(run->tester, frame_bytes) * frame_bytes;
 	struct marking_counts counts = {.bin_bytes = depth / MARKING_BINS};
 
-	if (!sweep(probe, frame_bytes, settings->frames / 2, depth, &counts) ||
-	    !fit(probe, &counts, curve))
+	if (!sweep(run, frame_bytes, settings->frames / 2, depth, &counts) ||
+	    !fit(run, &counts, curve))
 		return false;
 	depth = fmin(depth, 1.25 * curve->kmax_bytes + 16 * counts.bin_bytes);
 	counts = (struct marking_counts){.bin_bytes = depth / MARKING_BINS};
-	if (!sweep(probe, frame_bytes, settings->frames, depth, &counts) ||
-	    !fit(probe, &counts, curve))
+	if (!sweep(run, frame_bytes, settings->frames, depth, &counts) || !fit(run, &counts, curve))
 		return false;
 	depth = curve->kmin_bytes + (curve->kmax_bytes - curve->kmin_bytes) / 8;
-	return sweep(probe, frame_bytes, settings->frames, depth, &counts) &&
-	       fit(probe, &counts, curve);
+	return sweep(run, frame_bytes, settings->frames, depth, &counts) &&
+	       fit(run, &counts, curve);
 }
 
-static void compare(struct probe *probe, const struct curve_settings *settings,
+static void compare(struct test_run *run, const struct curve_settings *settings,
                     const struct figure *figure, double expected)
 {
 	if (expected > 0 && 100 * fabs(figure->mean / expected - 1) > settings->tolerance_percent)
-		probe_fail(probe, "%s is about %.7g, more than %g%% from the profile's %.9g",
-		           figure->name, figure->mean, settings->tolerance_percent, expected);
+		test_fail(run, "%s is about %.7g, more than %g%% from the profile's %.9g",
+		          figure->name, figure->mean, settings->tolerance_percent, expected);
 }
 
-static void run_ecn(struct probe *probe, const void *data)
+static void run_ecn(struct test_run *run, const void *data)
 {
 	const struct curve_settings *settings = data;
 	struct marking_curve curve;
 
-	if (!estimate(probe, settings, &curve))
+	if (!estimate(run, settings, &curve))
 		return;
 
-	const struct figure *kmin = probe_record(probe, "curve", "kmin_bytes", curve.kmin_bytes);
-	const struct figure *kmax = probe_record(probe, "curve", "kmax_bytes", curve.kmax_bytes);
-	const struct figure *pmax = probe_record(probe, "curve", "pmax", curve.pmax);
+	const struct figure *kmin = test_record(run, "curve", "kmin_bytes", curve.kmin_bytes);
+	const struct figure *kmax = test_record(run, "curve", "kmax_bytes", curve.kmax_bytes);
+	const struct figure *pmax = test_record(run, "curve", "pmax", curve.pmax);
 
 	/* One estimate is noisy, so only their mean is judged. */
-	if (kmin->count < probe->rig->settings.repetitions)
+	if (kmin->count < run->tester->settings.repetitions)
 		return;
-	compare(probe, settings, kmin, settings->kmin_bytes);
-	compare(probe, settings, kmax, settings->kmax_bytes);
-	compare(probe, settings, pmax, settings->pmax);
-	probe_pass(probe, "Kmin is about %.0f KB, Kmax %.0f KB and Pmax %.3f", kmin->mean / 1e3,
-	           kmax->mean / 1e3, pmax->mean);
+	compare(run, settings, kmin, settings->kmin_bytes);
+	compare(run, settings, kmax, settings->kmax_bytes);
+	compare(run, settings, pmax, settings->pmax);
+	test_pass(run, "Kmin is about %.0f KB, Kmax %.0f KB and Pmax %.3f", kmin->mean / 1e3,
+	          kmax->mean / 1e3, pmax->mean);
 }
 
 const struct qualify_test ecn_test = {

@@ -12,15 +12,15 @@ struct throughput_settings {
 };
 
 /* Each port sends to the next, so a bad link shows on the paths on both sides of its port. */
-static void blame_link(struct probe *probe, struct trial *trial, uint32_t frame_bytes)
+static void diagnose_link(struct test_run *run, struct trial *trial, uint32_t frame_bytes)
 {
-	const struct rig *rig = probe->rig;
-	struct delivery all = trial_delivery(trial, 0, rig->port_count);
+	const struct tester *tester = run->tester;
+	struct delivery all = trial_delivery(trial, 0, tester->port_count);
 	g_autoptr(GString) paths = g_string_new(NULL);
 	uint32_t lossy_paths = 0, suspect = NO_INDEX;
 
-	for (uint32_t from = 0; from < rig->port_count; from++) {
-		uint32_t to = (from + 1) % rig->port_count;
+	for (uint32_t from = 0; from < tester->port_count; from++) {
+		uint32_t to = (from + 1) % tester->port_count;
 
 		if (!trial_delivery(trial, from, 1).lost)
 			continue;
@@ -28,46 +28,46 @@ static void blame_link(struct probe *probe, struct trial *trial, uint32_t frame_
 			suspect = to;
 		if (++lossy_paths <= 4)
 			g_string_append_printf(paths, "%s%s to %s", paths->len ? ", " : "",
-			                       rig->locations[from], rig->locations[to]);
+			                       tester->locations[from], tester->locations[to]);
 	}
 	if (lossy_paths > 4)
 		g_string_append_printf(paths, " and %u more", lossy_paths - 4);
-	if (lossy_paths == 2 && rig->port_count > 2 && suspect != NO_INDEX)
+	if (lossy_paths == 2 && tester->port_count > 2 && suspect != NO_INDEX)
 		g_string_append_printf(paths, "; suspect the link of port %s",
-		                       rig->locations[suspect]);
-	probe_fail(probe,
-	           "%" PRIu64 " of %" PRIu64
-	           " %u-byte frames were lost with no port oversubscribed: "
-	           "a lossy link (from port %s)",
-	           all.lost, all.sent, frame_bytes, paths->str);
+		                       tester->locations[suspect]);
+	test_fail(run,
+	          "%" PRIu64 " of %" PRIu64
+	          " %u-byte frames were lost with no port oversubscribed: "
+	          "a lossy link (from port %s)",
+	          all.lost, all.sent, frame_bytes, paths->str);
 }
 
-static void measure_throughput(struct probe *probe, const struct throughput_settings *settings,
+static void measure_throughput(struct test_run *run, const struct throughput_settings *settings,
                                uint32_t frame_bytes)
 {
-	const struct rig *rig = probe->rig;
-	json_t *config = traffic_new(probe);
+	const struct tester *tester = run->tester;
+	json_t *config = traffic_new(run);
 
-	for (uint32_t port = 0; port < rig->port_count; port++)
-		traffic_add_stream(probe, config,
+	for (uint32_t port = 0; port < tester->port_count; port++)
+		traffic_add_stream(run, config,
 		                   &(struct stream){.from = port,
-		                                    .to = (port + 1) % rig->port_count,
-		                                    .dscp = rig->settings.lossless_dscp,
+		                                    .to = (port + 1) % tester->port_count,
+		                                    .dscp = tester->settings.lossless_dscp,
 		                                    .frame_bytes = frame_bytes,
 		                                    .percent = 100,
 		                                    .duration_us = settings->duration_us});
 
-	g_autoptr(trial_t) trial = trial_run_streams(probe, config);
+	g_autoptr(trial_t) trial = trial_run_streams(run, config);
 
 	if (!trial)
 		return;
 
 	g_autofree char *name = g_strdup_printf("%u B", frame_bytes);
-	uint64_t lost = trial_delivery(trial, 0, rig->port_count).lost;
+	uint64_t lost = trial_delivery(trial, 0, tester->port_count).lost;
 	uint32_t slowest = 0;
 	double percent = INFINITY;
 
-	for (uint32_t port = 0; port < rig->port_count; port++) {
+	for (uint32_t port = 0; port < tester->port_count; port++) {
 		double path_percent = trial_delivery(trial, port, 1).percent;
 
 		if (path_percent < percent) {
@@ -76,30 +76,29 @@ static void measure_throughput(struct probe *probe, const struct throughput_sett
 		}
 	}
 
-	const struct figure *rate = probe_record(probe, name, "slowest_port_percent", percent);
+	const struct figure *rate = test_record(run, name, "slowest_port_percent", percent);
 
-	probe_record(probe, name, "lost_frames", (double)lost);
+	test_record(run, name, "lost_frames", (double)lost);
 	if (lost)
-		blame_link(probe, trial, frame_bytes);
+		diagnose_link(run, trial, frame_bytes);
 	else if (percent < settings->min_percent)
-		probe_fail(
-			probe,
-			"%u-byte frames from port %s arrived at %.2f%% of line rate, under %g%%: "
-			"that path has a slower or shared link",
-			frame_bytes, rig->locations[slowest], percent, settings->min_percent);
-	probe_pass(
-		probe,
+		test_fail(run,
+		          "%u-byte frames from port %s arrived at %.2f%% of line rate, under %g%%: "
+		          "that path has a slower or shared link",
+		          frame_bytes, tester->locations[slowest], percent, settings->min_percent);
+	test_pass(
+		run,
 		"every port forwarded %u-byte frames at %.2f%% of line rate or more, with no loss",
 		frame_bytes, rate->min);
 }
 
-static void run_throughput(struct probe *probe, const void *data)
+static void run_throughput(struct test_run *run, const void *data)
 {
 	const struct throughput_settings *settings = data;
 
-	if (settings->small_frame_bytes < probe->rig->frame_bytes)
-		measure_throughput(probe, settings, settings->small_frame_bytes);
-	measure_throughput(probe, settings, probe->rig->frame_bytes);
+	if (settings->small_frame_bytes < run->tester->frame_bytes)
+		measure_throughput(run, settings, settings->small_frame_bytes);
+	measure_throughput(run, settings, run->tester->frame_bytes);
 }
 
 const struct qualify_test throughput_test = {
@@ -142,49 +141,49 @@ static double percentile(const GArray *sorted, double percent)
 	return g_array_index(sorted, struct arrival, CLAMP(rank, 1, sorted->len) - 1).latency_us;
 }
 
-static void measure_latency(struct probe *probe, const struct latency_settings *settings,
+static void measure_latency(struct test_run *run, const struct latency_settings *settings,
                             const char *name, uint32_t senders, double percent)
 {
-	json_t *config = traffic_new(probe);
+	json_t *config = traffic_new(run);
 
 	for (uint32_t port = 1; port <= senders; port++)
-		traffic_add_stream(probe, config,
+		traffic_add_stream(run, config,
 		                   &(struct stream){.from = port,
-		                                    .dscp = probe->rig->settings.lossless_dscp,
-		                                    .frame_bytes = probe->rig->frame_bytes,
+		                                    .dscp = run->tester->settings.lossless_dscp,
+		                                    .frame_bytes = run->tester->frame_bytes,
 		                                    .percent = percent / senders,
 		                                    .duration_us = settings->duration_us});
 	traffic_add_capture(config, 0);
 
-	g_autoptr(trial_t) trial = trial_run_streams(probe, config);
+	g_autoptr(trial_t) trial = trial_run_streams(run, config);
 	g_autoptr(GArray) arrivals = trial ? trial_arrivals(trial, 0) : NULL;
 
 	if (!arrivals)
 		return;
 	g_array_sort(arrivals, by_latency);
 	for (unsigned i = 0; i <= 100; i++)
-		probe_plot(probe, name, percentile(arrivals, i), i);
-	probe_record(probe, name, "min_us", percentile(arrivals, 0));
+		test_plot(run, name, percentile(arrivals, i), i);
+	test_record(run, name, "min_us", percentile(arrivals, 0));
 
-	const struct figure *median = probe_record(probe, name, "p50_us", percentile(arrivals, 50));
-	const struct figure *p99 = probe_record(probe, name, "p99_us", percentile(arrivals, 99));
+	const struct figure *median = test_record(run, name, "p50_us", percentile(arrivals, 50));
+	const struct figure *p99 = test_record(run, name, "p99_us", percentile(arrivals, 99));
 
-	probe_record(probe, name, "p99.9_us", percentile(arrivals, 99.9));
-	probe_record(probe, name, "max_us", percentile(arrivals, 100));
+	test_record(run, name, "p99.9_us", percentile(arrivals, 99.9));
+	test_record(run, name, "max_us", percentile(arrivals, 100));
 	if (p99->max > settings->max_p99_us)
-		probe_fail(probe, "at %g%% load the 99th percentile is %.2f us, over %g us",
-		           percent, p99->max, settings->max_p99_us);
-	probe_pass(probe, "at %g%% load the median is %.2f us and the 99th percentile %.2f us",
-	           percent, median->mean, p99->mean);
+		test_fail(run, "at %g%% load the 99th percentile is %.2f us, over %g us", percent,
+		          p99->max, settings->max_p99_us);
+	test_pass(run, "at %g%% load the median is %.2f us and the 99th percentile %.2f us",
+	          percent, median->mean, p99->mean);
 }
 
-static void run_latency(struct probe *probe, const void *data)
+static void run_latency(struct test_run *run, const void *data)
 {
 	const struct latency_settings *settings = data;
 
-	probe_chart(probe, "One-way latency (us)", "Frames (%)");
-	measure_latency(probe, settings, "idle", 1, IDLE_PERCENT);
-	measure_latency(probe, settings, "loaded", MIN(LATENCY_SENDERS, probe->rig->port_count - 1),
+	test_start_chart(run, "One-way latency (us)", "Frames (%)");
+	measure_latency(run, settings, "idle", 1, IDLE_PERCENT);
+	measure_latency(run, settings, "loaded", MIN(LATENCY_SENDERS, run->tester->port_count - 1),
 	                settings->load_percent);
 }
 

@@ -3,7 +3,7 @@
 
 /* The tests, and the profile that says how hard to run each and what passes. */
 
-#include "tools/qualify/probe.h"
+#include "tools/qualify/test_run.h"
 
 #define TEST_COUNT 10
 

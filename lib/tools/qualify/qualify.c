@@ -26,9 +26,9 @@ static void choose_tests(const char *list, bool chosen[TEST_COUNT])
 }
 
 /* The first ports of the testbed, or on the built-in fabric "1", "2" and so on. */
-static bool choose_ports(struct rig *rig, int wanted, GError **error)
+static bool choose_ports(struct tester *tester, int wanted, GError **error)
 {
-	json_t *ports = json_object_get(rig->testbed->document, "ports");
+	json_t *ports = json_object_get(tester->testbed->document, "ports");
 	int most = ports ? (int)MIN(json_array_size(ports), QUALIFY_MAX_PORTS) : QUALIFY_MAX_PORTS;
 	int count = wanted ?: ports ? most : DEFAULT_FABRIC_PORTS;
 
@@ -36,103 +36,104 @@ static bool choose_ports(struct rig *rig, int wanted, GError **error)
 		return input_error(error, "the testbed has one port, and a test needs two or more");
 	if (count > most)
 		return input_error(error, "--ports: %d is more than the testbed's %d", count, most);
-	rig->port_count = count;
-	rig->locations = g_new0(char *, count + 1);
+	tester->port_count = count;
+	tester->locations = g_new0(char *, count + 1);
 	for (int i = 0; i < count; i++)
-		rig->locations[i] = ports ? g_strdup(json_string_value(json_object_get(
-						    json_array_get(ports, i), "location")))
-		                          : g_strdup_printf("%d", i + 1);
+		tester->locations[i] = ports ? g_strdup(json_string_value(json_object_get(
+						       json_array_get(ports, i), "location")))
+		                             : g_strdup_printf("%d", i + 1);
 	return true;
 }
 
-static bool check_fit(const struct rig *rig, const bool chosen[TEST_COUNT], GError **error)
+static bool check_fit(const struct tester *tester, const bool chosen[TEST_COUNT], GError **error)
 {
-	unsigned priority = rig_priority(rig, rig->settings.lossless_dscp);
+	unsigned priority = tester_priority(tester, tester->settings.lossless_dscp);
 
-	if (priority == rig_priority(rig, rig->settings.lossy_dscp))
+	if (priority == tester_priority(tester, tester->settings.lossy_dscp))
 		return input_error(error,
 		                   "profile: lossless_dscp and lossy_dscp are both priority %u",
 		                   priority);
 	for (int i = 0; i < TEST_COUNT; i++)
-		if (chosen[i] && qualify_tests[i]->least_ports > rig->port_count)
+		if (chosen[i] && qualify_tests[i]->least_ports > tester->port_count)
 			return input_error(error,
 			                   "the %s test needs %u ports, and there are %u: leave it "
 			                   "out with --tests",
 			                   qualify_tests[i]->name, qualify_tests[i]->least_ports,
-			                   rig->port_count);
+			                   tester->port_count);
 	return true;
 }
 
-static bool rig_open(struct rig *rig, const struct qualify_options *options, GError **error)
+static bool tester_open(struct tester *tester, const struct qualify_options *options,
+                        GError **error)
 {
-	rig->cc = options->cc;
-	rig->is_interrupted = options->is_interrupted;
-	rig->line_rate_bps = options->speed_gbps * 1e9;
-	rig->bench = bench_options_default("all_reduce");
-	rig->bench.ranks = rig->port_count;
-	rig->bench.endpoints.speed_gbps = options->speed_gbps;
-	rig->bench.endpoints.mtu = options->mtu;
-	rig->bench.endpoints.vlan = options->vlan;
-	rig->bench.endpoints.routed = options->routed;
+	tester->cc = options->cc;
+	tester->is_interrupted = options->is_interrupted;
+	tester->line_rate_bps = options->speed_gbps * 1e9;
+	tester->bench = bench_options_default("all_reduce");
+	tester->bench.ranks = tester->port_count;
+	tester->bench.endpoints.speed_gbps = options->speed_gbps;
+	tester->bench.endpoints.mtu = options->mtu;
+	tester->bench.endpoints.vlan = options->vlan;
+	tester->bench.endpoints.routed = options->routed;
 	/* A poll core can stall for longer than the usual time-out. */
-	if (rig->testbed->devices)
-		rig->bench.endpoints.timeout = 2 * PS_PER_S;
-	rig->engine = engine_open(rig->testbed, error);
-	return rig->engine && traffic_frame_bytes(rig, &rig->frame_bytes, error);
+	if (tester->testbed->devices)
+		tester->bench.endpoints.timeout = 2 * PS_PER_S;
+	tester->engine = engine_open(tester->testbed, error);
+	return tester->engine && traffic_frame_bytes(tester, &tester->frame_bytes, error);
 }
 
 /* Adds its result to the report, unless it could not be run. */
-static bool run_test(const struct rig *rig, int index, const struct profile *profile,
+static bool run_test(const struct tester *tester, int index, const struct profile *profile,
                      struct qualify_report *report, GError **error)
 {
 	const struct qualify_test *test = qualify_tests[index];
 	struct random seeds = random_stream((uint64_t)report->seed, index);
-	struct probe probe;
+	struct test_run run;
 
-	probe_init(&probe, rig);
-	for (uint32_t i = 0; i < rig->settings.repetitions && !probe.error; i++) {
-		probe.seed = (uint32_t)random_next(&seeds);
-		test->run(&probe, profile->settings[index]);
+	test_run_init(&run, tester);
+	for (uint32_t i = 0; i < tester->settings.repetitions && !run.error; i++) {
+		run.seed = (uint32_t)random_next(&seeds);
+		test->run(&run, profile->settings[index]);
 	}
 
-	bool ran = !probe.error;
+	bool ran = !run.error;
 
 	if (ran) {
-		struct test_result result = probe_result(&probe, test);
+		struct test_result result = test_run_result(&run, test);
 
 		g_array_append_val(report->tests, result);
 	} else {
-		g_propagate_prefixed_error(error, g_steal_pointer(&probe.error),
-		                           "%s: ", test->name);
+		g_propagate_prefixed_error(error, g_steal_pointer(&run.error), "%s: ", test->name);
 	}
-	probe_clear(&probe);
+	test_run_clear(&run);
 	return ran;
 }
 
-static void describe_setup(const struct rig *rig, const struct profile *profile,
+static void describe_setup(const struct tester *tester, const struct profile *profile,
                            struct qualify_report *report)
 {
-	report->outcome.clock = rig->testbed->devices ? "wall" : "virtual";
-	report->locations = g_strdupv(rig->locations);
-	report->cc = g_strdup(rig->cc ?: rig->testbed->cc);
-	report->speed_gbps = rig->bench.endpoints.speed_gbps;
-	report->vlan = rig->bench.endpoints.vlan;
-	report->frame_bytes = rig->frame_bytes;
-	report->routed = rig->bench.endpoints.routed;
-	report->testbed = json_incref(rig->testbed->document);
+	report->outcome.clock = tester->testbed->devices ? "wall" : "virtual";
+	report->locations = g_strdupv(tester->locations);
+	report->cc = g_strdup(tester->cc ?: tester->testbed->cc);
+	report->speed_gbps = tester->bench.endpoints.speed_gbps;
+	report->vlan = tester->bench.endpoints.vlan;
+	report->frame_bytes = tester->frame_bytes;
+	report->routed = tester->bench.endpoints.routed;
+	report->testbed = json_incref(tester->testbed->document);
 	report->profile = json_incref(profile->document);
 }
 
-static enum outcome_status status_of(const struct qualify_report *report, const struct rig *rig)
+static enum outcome_status status_of(const struct qualify_report *report,
+                                     const struct tester *tester)
 {
 	if (report->outcome.errors->len)
-		return rig->is_interrupted() ? OUTCOME_MANUAL : OUTCOME_FAILURE;
+		return tester->is_interrupted() ? OUTCOME_MANUAL : OUTCOME_FAILURE;
 	if (qualify_count(report, TEST_FAIL))
 		return OUTCOME_FAILURE;
 	return qualify_count(report, TEST_INCONCLUSIVE) ? OUTCOME_INCONCLUSIVE : OUTCOME_SUCCESS;
 }
 
-static bool run_tests(const struct rig *rig, const struct qualify_options *options,
+static bool run_tests(const struct tester *tester, const struct qualify_options *options,
                       const struct profile *profile, const bool chosen[TEST_COUNT],
                       struct qualify_report *report, GError **error)
 {
@@ -140,9 +141,9 @@ static bool run_tests(const struct rig *rig, const struct qualify_options *optio
 	const GArray *tests = report->tests;
 
 	report->seed = options->seed;
-	describe_setup(rig, profile, report);
+	describe_setup(tester, profile, report);
 	for (int i = 0; i < TEST_COUNT && !stop; i++)
-		if (chosen[i] && run_test(rig, i, profile, report, &stop) && options->on_result)
+		if (chosen[i] && run_test(tester, i, profile, report, &stop) && options->on_result)
 			options->on_result(
 				&g_array_index(tests, struct test_result, tests->len - 1));
 	if (stop && stop->code == ERROR_INPUT && !tests->len) {
@@ -151,7 +152,7 @@ static bool run_tests(const struct rig *rig, const struct qualify_options *optio
 	}
 	if (stop)
 		g_ptr_array_add(report->outcome.errors, g_utf8_make_valid(stop->message, -1));
-	report->outcome.status = status_of(report, rig);
+	report->outcome.status = status_of(report, tester);
 	return true;
 }
 
@@ -160,19 +161,19 @@ static bool run_profile(const struct qualify_options *options, const struct prof
                         GError **error)
 {
 	struct testbed *testbed = testbed_load(options->testbed, error);
-	struct rig rig = {.testbed = testbed,
-	                  .settings = profile->common,
-	                  .warnings = report->outcome.warnings};
+	struct tester tester = {.testbed = testbed,
+	                        .settings = profile->common,
+	                        .warnings = report->outcome.warnings};
 
 	if (!testbed)
 		return false;
 
-	bool ran = choose_ports(&rig, options->ports, error) && check_fit(&rig, chosen, error) &&
-	           rig_open(&rig, options, error) &&
-	           run_tests(&rig, options, profile, chosen, report, error);
+	bool ran = choose_ports(&tester, options->ports, error) &&
+	           check_fit(&tester, chosen, error) && tester_open(&tester, options, error) &&
+	           run_tests(&tester, options, profile, chosen, report, error);
 
-	g_clear_pointer(&rig.engine, engine_close);
-	g_strfreev(rig.locations);
+	g_clear_pointer(&tester.engine, engine_close);
+	g_strfreev(tester.locations);
 	testbed_free(testbed);
 	return ran;
 }

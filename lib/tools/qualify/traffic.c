@@ -41,22 +41,22 @@ static json_t *fixed(json_int_t value)
 }
 
 /* Each repetition draws its own, so that the switch hashes it differently. */
-static int udp_source_port(const struct probe *probe, size_t flow)
+static int udp_source_port(const struct test_run *run, size_t flow)
 {
-	struct random random = random_stream(probe->seed, flow);
+	struct random random = random_stream(run->seed, flow);
 
 	return FIRST_DYNAMIC_PORT + (int)(random_next(&random) % (65536 - FIRST_DYNAMIC_PORT));
 }
 
 /* `connection` is stolen, and the lossless DSCP added to it. Returns the QP's name. */
-static json_t *add_qp(const struct probe *probe, json_t *config, uint32_t port, uint32_t towards,
+static json_t *add_qp(const struct test_run *run, json_t *config, uint32_t port, uint32_t towards,
                       json_t *connection)
 {
 	json_t *peers = list_in(roce_interface(config, port), "peers");
 	size_t number = json_array_size(peers);
 	json_t *name = json_sprintf("qp %u.%zu", port, number);
 
-	json_object_set_new(connection, "dscp", json_integer(probe->rig->settings.lossless_dscp));
+	json_object_set_new(connection, "dscp", json_integer(run->tester->settings.lossless_dscp));
 	json_array_append_new(peers,
 	                      json_pack("{so sO s[{so s{ss so}}]}", "name",
 	                                json_sprintf("peer %u.%zu", port, number),
@@ -67,48 +67,49 @@ static json_t *add_qp(const struct probe *probe, json_t *config, uint32_t port, 
 	return name;
 }
 
-static json_t *bench_on_rig(struct probe *probe, const char *algorithm, uint64_t bytes)
+static json_t *bench_on_tester(struct test_run *run, const char *algorithm, uint64_t bytes)
 {
-	const struct rig *rig = probe->rig;
-	struct bench_options options = rig->bench;
+	const struct tester *tester = run->tester;
+	struct bench_options options = tester->bench;
 
 	options.algorithm = algorithm;
 	options.min_bytes = bytes;
 
-	json_t *config = bench_config(&options, engine_max_frame(rig->engine), &probe->error);
+	json_t *config = bench_config(&options, engine_max_frame(tester->engine), &run->error);
 
-	for (uint32_t i = 0; config && i < rig->port_count; i++)
+	for (uint32_t i = 0; config && i < tester->port_count; i++)
 		json_object_set_new(item(config, "ports", i), "location",
-		                    json_string(rig->locations[i]));
+		                    json_string(tester->locations[i]));
 	return config;
 }
 
-bool traffic_frame_bytes(const struct rig *rig, uint32_t *bytes, GError **error)
+bool traffic_frame_bytes(const struct tester *tester, uint32_t *bytes, GError **error)
 {
-	g_autoptr(json_t) config = bench_config(&rig->bench, engine_max_frame(rig->engine), error);
+	g_autoptr(json_t) config =
+		bench_config(&tester->bench, engine_max_frame(tester->engine), error);
 
-	*bytes = transport_overhead(&rc_transport, rig->bench.endpoints.vlan >= 0, true).data +
+	*bytes = transport_overhead(&rc_transport, tester->bench.endpoints.vlan >= 0, true).data +
 	         json_integer_value(json_object_get(roce_interface(config, 0), "ib_mtu")) +
 	         FCS_BYTES;
 	return config;
 }
 
-json_t *traffic_new(struct probe *probe)
+json_t *traffic_new(struct test_run *run)
 {
-	json_t *config = bench_on_rig(probe, "all_reduce", 1 << 20);
+	json_t *config = bench_on_tester(run, "all_reduce", 1 << 20);
 
 	json_object_del(config, "collective_communications");
 	return config;
 }
 
-json_t *traffic_of_collective(struct probe *probe, const char *algorithm, uint64_t bytes)
+json_t *traffic_of_collective(struct test_run *run, const char *algorithm, uint64_t bytes)
 {
-	json_t *config = bench_on_rig(probe, algorithm, bytes);
-	uint32_t count = probe->rig->port_count;
+	json_t *config = bench_on_tester(run, algorithm, bytes);
+	uint32_t count = run->tester->port_count;
 
 	/* A collective takes its DSCP from the first QP that the NIC lists. */
 	for (uint32_t i = 0; config && i < count; i++)
-		add_qp(probe, config, i, (i + 1) % count, json_object());
+		add_qp(run, config, i, (i + 1) % count, json_object());
 	return config;
 }
 
@@ -129,7 +130,7 @@ static void add_flow(json_t *config, json_t *tx_rx, json_t *packet, uint32_t fra
 	                                "metrics", "enable", true, "latency", "enable", true));
 }
 
-void traffic_add_stream(const struct probe *probe, json_t *config, const struct stream *stream)
+void traffic_add_stream(const struct test_run *run, json_t *config, const struct stream *stream)
 {
 	size_t number = json_array_size(json_object_get(config, "flows"));
 	json_t *tx_rx = json_pack("{ss s{s[O] s[O]}}", "choice", "device", "device", "tx_names",
@@ -138,7 +139,7 @@ void traffic_add_stream(const struct probe *probe, json_t *config, const struct 
 	json_t *ipv4 = json_pack("{s{ss s{so so}}}", "priority", "choice", "dscp", "dscp", "phb",
 	                         fixed(stream->dscp), "ecn",
 	                         fixed(stream->ecn_capable ? ECN_ECT0 : ECN_NOT_ECT));
-	json_t *udp = json_pack("{so so}", "src_port", fixed(udp_source_port(probe, number)),
+	json_t *udp = json_pack("{so so}", "src_port", fixed(udp_source_port(run, number)),
 	                        "dst_port", fixed(STREAM_UDP_PORT));
 	json_t *packet = json_pack("[{ss} {ss so} {ss so}]", "choice", "ethernet", "choice", "ipv4",
 	                           "ipv4", ipv4, "choice", "udp", "udp", udp);
@@ -148,11 +149,11 @@ void traffic_add_stream(const struct probe *probe, json_t *config, const struct 
 	         stream->delay_us, stream->duration_us);
 }
 
-void traffic_add_pause_storm(const struct probe *probe, json_t *config, uint32_t port,
+void traffic_add_pause_storm(const struct test_run *run, json_t *config, uint32_t port,
                              unsigned priority, double duration_us)
 {
 	/* Each pause is renewed long before it runs out, even if the generator stalls. */
-	double per_second = 16 * probe->rig->line_rate_bps / QUANTUM_BITS / LONGEST_PAUSE_QUANTA;
+	double per_second = 16 * run->tester->line_rate_bps / QUANTUM_BITS / LONGEST_PAUSE_QUANTA;
 	g_autofree char *timer = g_strdup_printf("pause_class_%u", priority);
 	json_t *tx_rx = json_pack("{ss s{sO}}", "choice", "port", "port", "tx_name",
 	                          port_name(config, port));
@@ -165,7 +166,7 @@ void traffic_add_pause_storm(const struct probe *probe, json_t *config, uint32_t
 	         duration_us);
 }
 
-void traffic_add_writes(const struct probe *probe, json_t *config, uint32_t from, uint32_t to)
+void traffic_add_writes(const struct test_run *run, json_t *config, uint32_t from, uint32_t to)
 {
 	if (!json_object_get(config, "stateful_flows"))
 		json_object_set_new(config, "stateful_flows",
@@ -176,10 +177,10 @@ void traffic_add_writes(const struct probe *probe, json_t *config, uint32_t from
 	json_t *ends[2];
 
 	for (unsigned end = 0; end < 2; end++)
-		ends[end] = add_qp(probe, config, end ? to : from, end ? from : to,
+		ends[end] = add_qp(run, config, end ? to : from, end ? from : to,
 		                   json_pack("{si si}", "source_qp_number",
 		                             FIRST_QP_NUMBER + (int)number, "udp_source_port",
-		                             udp_source_port(probe, number)));
+		                             udp_source_port(run, number)));
 
 	json_t *flow = json_pack("{so sO sO}", "name", json_sprintf("writes %zu", number),
 	                         "tx_endpoint", ends[0], "rx_endpoint", ends[1]);

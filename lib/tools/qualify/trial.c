@@ -24,21 +24,21 @@ static double now_us(const struct trial *trial)
 	return us_after_origin(trial, session_now(trial->session));
 }
 
-struct trial *trial_open(struct probe *probe, json_t *config)
+struct trial *trial_open(struct test_run *run, json_t *config)
 {
 	g_autoptr(json_t) owned = config;
-	const struct rig *rig = probe->rig;
+	const struct tester *tester = run->tester;
 
-	if (probe->error)
+	if (run->error)
 		return NULL;
 
-	struct plan *plan = otg_plan(owned, rig->testbed, rig->cc, &probe->error);
+	struct plan *plan = otg_plan(owned, tester->testbed, tester->cc, &run->error);
 
 	if (!plan)
 		return NULL;
 
-	struct run_options options = {.seed = probe->seed, .threads = 1};
-	struct trial trial = {probe, plan, session_open(rig->engine, plan, &options, &probe->error),
+	struct run_options options = {.seed = run->seed, .threads = 1};
+	struct trial trial = {run, plan, session_open(tester->engine, plan, &options, &run->error),
 	                      0};
 
 	if (!trial.session) {
@@ -59,14 +59,14 @@ bool trial_wait(struct trial *trial, double until_us)
 {
 	time_ps until = trial->origin + (time_ps)(until_us * PS_PER_US);
 
-	while (!trial->probe->error && session_now(trial->session) < until) {
-		if (trial->probe->rig->is_interrupted())
-			return run_error(&trial->probe->error, "interrupted");
+	while (!trial->run->error && session_now(trial->session) < until) {
+		if (trial->run->tester->is_interrupted())
+			return run_error(&trial->run->error, "interrupted");
 		session_poll_until(trial->session, until);
 		if (session_is_broken(trial->session))
-			return run_error(&trial->probe->error, "%s", trial_error(trial));
+			return run_error(&trial->run->error, "%s", trial_error(trial));
 	}
-	return !trial->probe->error;
+	return !trial->run->error;
 }
 
 /* False only after an error: reaching the limit is none. */
@@ -123,7 +123,7 @@ bool trial_start(struct trial *trial, uint32_t first, uint32_t count)
 	trial->origin = session_now(trial->session);
 	if (!has_sent_nothing(trial))
 		return true;
-	return run_error(&trial->probe->error,
+	return run_error(&trial->run->error,
 	                 "no traffic could start: %s (check the cabling, and whether the switch "
 	                 "needs --routed or --vlan)",
 	                 trial_error(trial) ?: "ARP went unanswered");
@@ -141,16 +141,16 @@ static bool drain_streams(struct trial *trial)
 
 	do {
 		before = received;
-		if (!wait_while(trial, awaits_frames, trial->probe->rig->settings.settle_us))
+		if (!wait_while(trial, awaits_frames, trial->run->tester->settings.settle_us))
 			return false;
 		received = trial_delivery(trial, 0, trial->plan->raw_flow_count).received;
 	} while (received > before);
 	return true;
 }
 
-struct trial *trial_run_streams(struct probe *probe, json_t *config)
+struct trial *trial_run_streams(struct test_run *run, json_t *config)
 {
-	g_autoptr(trial_t) trial = trial_open(probe, config);
+	g_autoptr(trial_t) trial = trial_open(run, config);
 
 	if (!trial)
 		return NULL;
@@ -171,7 +171,7 @@ static bool runs_collective(struct trial *trial)
 
 bool trial_run_collective(struct trial *trial, double limit_us)
 {
-	return session_start_workload(trial->session, &trial->probe->error) &&
+	return session_start_workload(trial->session, &trial->run->error) &&
 	       wait_while(trial, runs_collective, limit_us);
 }
 
@@ -181,19 +181,19 @@ static void check_tester(struct trial *trial)
 		results_facts(session_results(trial->session))->outcome.verdict;
 
 	if (verdict.generator_limited)
-		probe_doubt(trial->probe, "the generator could not hold the rate: give it more "
-		                          "cores, or lower --speed");
+		test_doubt_tester(trial->run, "the generator could not hold the rate: give it more "
+		                              "cores, or lower --speed");
 	else if (verdict.tester_drops)
-		probe_doubt(trial->probe,
-		            "the tester itself dropped %" PRIu64
-		            " frames: give it more cores, or lower --speed",
-		            verdict.tester_drops);
+		test_doubt_tester(trial->run,
+		                  "the tester itself dropped %" PRIu64
+		                  " frames: give it more cores, or lower --speed",
+		                  verdict.tester_drops);
 }
 
 static void keep_warnings(const struct trial *trial)
 {
 	const GPtrArray *warnings = session_warnings(trial->session);
-	GPtrArray *kept = trial->probe->rig->warnings;
+	GPtrArray *kept = trial->run->tester->warnings;
 
 	for (unsigned i = 0; i < warnings->len; i++)
 		if (!g_ptr_array_find_with_equal_func(kept, warnings->pdata[i], g_str_equal, NULL))
@@ -202,7 +202,7 @@ static void keep_warnings(const struct trial *trial)
 
 void trial_close(struct trial *trial)
 {
-	double limit_us = DRAIN_SETTLES * trial->probe->rig->settings.settle_us;
+	double limit_us = DRAIN_SETTLES * trial->run->tester->settings.settle_us;
 
 	/* Frames left in a real switch would arrive in the next trial. */
 	set_flows(trial, 0, plan_flow_count(trial->plan), false);
@@ -243,7 +243,7 @@ static struct delivery delivery_in(const struct trial *trial, const struct snaps
 		delivery.first_us = us_after_origin(trial, first_rx);
 	if (last_rx > first_rx)
 		delivery.percent = 100 * (double)(delivery.received - 1) *
-		                   rig_frame_us(trial->probe->rig, frame_bytes) * PS_PER_US /
+		                   tester_frame_us(trial->run->tester, frame_bytes) * PS_PER_US /
 		                   (double)(last_rx - first_rx);
 	return delivery;
 }
@@ -323,11 +323,12 @@ GArray *trial_arrivals(struct trial *trial, uint32_t port)
 		g_array_append_val(arrivals, arrival);
 	}
 	if (arrivals->len < trial_delivery(trial, 0, trial->plan->raw_flow_count).received)
-		probe_doubt(trial->probe,
-		            "the capture kept only %u frames: shorten the test in the profile",
-		            arrivals->len);
+		test_doubt_tester(
+			trial->run,
+			"the capture kept only %u frames: shorten the test in the profile",
+			arrivals->len);
 	if (arrivals->len)
 		return g_steal_pointer(&arrivals);
-	probe_fail(trial->probe, "nothing arrived at port %s", trial->probe->rig->locations[port]);
+	test_fail(trial->run, "nothing arrived at port %s", trial->run->tester->locations[port]);
 	return NULL;
 }

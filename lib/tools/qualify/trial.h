@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-/* One config, loaded on the rig. What returns NULL or false has set the probe's error. */
+/* One config, loaded on the tester. What returns NULL or false has set the run's error. */
 
 #include "tools/qualify/traffic.h"
 
 struct trial {
-	struct probe *probe;
+	struct test_run *run;
 	struct plan *plan;
 	struct session *session;
 	time_ps origin; /* when its traffic began */
 };
 
 /* Steals the config, which may be NULL after an error. */
-struct trial *trial_open(struct probe *probe, json_t *config);
+struct trial *trial_open(struct test_run *run, json_t *config);
 
 /* Stops the traffic, lets it drain, and doubts the test if the tester was the limit. */
 void trial_close(struct trial *trial);
@@ -21,7 +21,7 @@ typedef struct trial trial_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(trial_t, trial_close)
 
 /* Open, send all the streams, and wait until no more of them arrives. */
-struct trial *trial_run_streams(struct probe *probe, json_t *config);
+struct trial *trial_run_streams(struct test_run *run, json_t *config);
 
 /* Start these flows. The first call returns when frames flow, and sets `origin`. */
 bool trial_start(struct trial *trial, uint32_t first, uint32_t count);

@@ -15,7 +15,7 @@ struct common_settings {
 };
 
 /* The tester, which all tests share. The switch is whatever lies between its ports. */
-struct rig {
+struct tester {
 	const struct testbed *testbed;
 	struct engine *engine;
 	struct common_settings settings;
@@ -38,8 +38,8 @@ struct figure {
 	double squares; /* of the differences from the mean */
 };
 
-struct probe {
-	const struct rig *rig;
+struct test_run {
+	const struct tester *tester;
 	uint64_t seed; /* of this repetition */
 	GPtrArray *figures;
 	struct test_chart chart;
@@ -57,7 +57,7 @@ struct qualify_test {
 	/* NULL, or a check of what the fields' ranges cannot say. */
 	bool (*check)(const void *settings, const char *path, GError **error);
 	/* One repetition. */
-	void (*run)(struct probe *probe, const void *settings);
+	void (*run)(struct test_run *run, const void *settings);
 };
 
 /* A setting whose key is its member's name. */
@@ -71,45 +71,45 @@ struct qualify_test {
 extern const struct qualify_test throughput_test, latency_test, burst_test, lossless_test,
 	isolation_test, ecn_test, incast_test, dcqcn_test, balance_test, collectives_test;
 
-void probe_init(struct probe *probe, const struct rig *rig);
-void probe_clear(struct probe *probe);
+void test_run_init(struct test_run *run, const struct tester *tester);
+void test_run_clear(struct test_run *run);
 
-/* `name` ends with its unit, and outlives the probe. */
-const struct figure *probe_record(struct probe *probe, const char *case_name, const char *name,
-                                  double value);
+/* `name` ends with its unit, and outlives the run. */
+const struct figure *test_record(struct test_run *run, const char *case_name, const char *name,
+                                 double value);
 
 /*
  * The verdict is the first doubt of the tester if there is one, else the first failure, else the
  * first case that did not try the switch, else the last success: that one can quote the figures of
  * all the repetitions.
  */
-void probe_pass(struct probe *probe, const char *format, ...) G_GNUC_PRINTF(2, 3);
-void probe_fail(struct probe *probe, const char *format, ...) G_GNUC_PRINTF(2, 3);
-void probe_doubt(struct probe *probe, const char *format, ...) G_GNUC_PRINTF(2, 3);
-void probe_untried(struct probe *probe, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void test_pass(struct test_run *run, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void test_fail(struct test_run *run, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void test_doubt_tester(struct test_run *run, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void test_untried(struct test_run *run, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* A test has one chart, of its last repetition. Starting it again empties it. */
-void probe_chart(struct probe *probe, const char *x_label, const char *y_label);
-void probe_plot(struct probe *probe, const char *series, double x, double y);
+void test_start_chart(struct test_run *run, const char *x_label, const char *y_label);
+void test_plot(struct test_run *run, const char *series, double x, double y);
 
-/* Takes the chart from the probe. */
-struct test_result probe_result(struct probe *probe, const struct qualify_test *test);
+/* Takes the chart from the run. */
+struct test_result test_run_result(struct test_run *run, const struct qualify_test *test);
 
-static inline unsigned rig_priority(const struct rig *rig, uint32_t dscp)
+static inline unsigned tester_priority(const struct tester *tester, uint32_t dscp)
 {
-	return rig->testbed->dscp_to_priority[dscp];
+	return tester->testbed->dscp_to_priority[dscp];
 }
 
 /* How long one frame holds the line. */
-static inline double rig_frame_us(const struct rig *rig, uint32_t frame_bytes)
+static inline double tester_frame_us(const struct tester *tester, uint32_t frame_bytes)
 {
-	return 8e6 * (frame_bytes + PREAMBLE_GAP_BYTES) / rig->line_rate_bps;
+	return 8e6 * (frame_bytes + PREAMBLE_GAP_BYTES) / tester->line_rate_bps;
 }
 
 /* Senders in an incast: 2, 4, 8 and so on, and last all ports but one. Then 0. */
-static inline uint32_t rig_next_fan_in(const struct rig *rig, uint32_t senders)
+static inline uint32_t tester_next_fan_in(const struct tester *tester, uint32_t senders)
 {
-	return senders == rig->port_count - 1 ? 0 : MIN(2 * senders, rig->port_count - 1);
+	return senders == tester->port_count - 1 ? 0 : MIN(2 * senders, tester->port_count - 1);
 }
 
 /* 1 if all the shares are equal, down to 1 / count if one has everything. */
