@@ -84,18 +84,39 @@ static const struct next_hops **entry(const struct routes *routes, uint32_t edge
 	return &routes->switches[node - routes->topology->host_count].to_edge[edge];
 }
 
-static const struct next_hops *find_hops(struct routes *routes, uint32_t edge, uint32_t at)
+/* Sought from the edge switch's end, as a spine has a port for every leaf. */
+static void add_direct_hops(const struct routes *routes, uint32_t edge, uint32_t at,
+                            struct next_hops *hops)
 {
-	const struct topology *topology = routes->topology;
-	const struct topology_node *node = &topology->nodes[at];
-	struct next_hops *hops = routes->scratch;
+	const struct topology_node *node = &routes->topology->nodes[routes->edge_nodes[edge]];
+
+	for (uint32_t i = 0; i < node->port_count; i++)
+		if (node->ports[i].peer == at && !routes->link_down[node->ports[i].link])
+			hops->ports[hops->count++] = (uint16_t)node->ports[i].peer_port;
+}
+
+static void add_nearer_hops(const struct routes *routes, uint32_t edge, uint32_t at,
+                            struct next_hops *hops)
+{
+	const struct topology_node *node = &routes->topology->nodes[at];
 	int nearer = *distance(routes, edge, at) - 1;
 
-	hops->count = 0;
 	for (uint32_t i = 0; i < node->port_count; i++)
 		if (leads_to_switch(routes, &node->ports[i]) &&
 		    *distance(routes, edge, node->ports[i].peer) == nearer)
 			hops->ports[hops->count++] = (uint16_t)i;
+}
+
+static const struct next_hops *find_hops(struct routes *routes, uint32_t edge, uint32_t at)
+{
+	const struct topology *topology = routes->topology;
+	struct next_hops *hops = routes->scratch;
+
+	hops->count = 0;
+	if (*distance(routes, edge, at) == 1)
+		add_direct_hops(routes, edge, at, hops);
+	else
+		add_nearer_hops(routes, edge, at, hops);
 	if (hops->count)
 		hops->count = topology->routing->choose(topology, at, hops->ports, hops->count);
 	return intern(routes, hops);

@@ -11,6 +11,7 @@ tests = [
   'test_dcqcn.c',
   'test_fabric.c',
   'test_icrc.c',
+  'test_large_fabric.c',
   'test_marking.c',
   'test_nic.c',
   'test_perftest_cm.c',
