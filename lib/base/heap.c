@@ -56,3 +56,9 @@ void heap_remove(struct heap *heap, uint32_t *slot)
 	if (index <= heap->count)
 		settle(heap, index, last);
 }
+
+void heap_release(struct heap *heap, uint32_t *slot)
+{
+	heap_remove(heap, slot);
+	heap->members--;
+}

@@ -21,6 +21,9 @@ struct heap {
 
 /* Make room for one more member. Nothing else allocates. */
 void heap_reserve(struct heap *heap);
+
+/* Take a member out for good, and give back its room. */
+void heap_release(struct heap *heap, uint32_t *slot);
 void heap_clear(struct heap *heap);
 
 /* Insert the member, or move it. */

@@ -3,7 +3,7 @@
 
 #include "base/compiler.h"
 #include "nic/sender.h"
-#include "roce/cm.h"
+#include "roce/cm/cm.h"
 
 #define DEFAULT_PORT 18515
 #define MAX_STRAY_ANSWERS 16 /* the senders of any more will ask again */
@@ -167,24 +167,21 @@ static bool write_next(struct cm_agent *agent, time_ps now, struct frame *frame)
 	return next_hop != NULL;
 }
 
-static unsigned emit(struct sender *sender, time_ps start, time_ps until, byte_time line,
-                     uint8_t *const *buffers, struct frame *frames, unsigned room)
+/* One frame at a time, as a timer may come due between two. */
+static unsigned emit(struct sender *sender, time_ps start, time_ps until G_GNUC_UNUSED,
+                     byte_time line, uint8_t *const *buffers, struct frame *frames,
+                     unsigned room G_GNUC_UNUSED)
 {
 	struct cm_agent *agent = (struct cm_agent *)sender;
-	unsigned count = 0;
 
 	fire_timers(agent, start);
-	while (count < room && start < until && (agent->owing.length || agent->stray_count)) {
-		struct frame *frame = &frames[count];
+	*frames = (struct frame){.data = buffers[0]};
 
-		*frame = (struct frame){.data = buffers[count]};
-		if (!write_next(agent, start, frame))
-			continue;
-		count += one_frame(frame, start, line);
-		start = frame->time;
-	}
+	bool written =
+		(agent->owing.length || agent->stray_count) && write_next(agent, start, frames);
+
 	sender->due = next_due(agent, start);
-	return count;
+	return written ? one_frame(frames, start, line) : 0;
 }
 
 static struct end *find_end(const struct cm_agent *agent, const struct cm_message *message)

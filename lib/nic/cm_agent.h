@@ -10,7 +10,7 @@ struct cm_agent;
 
 /* `qp` is the number that the endpoint was added with. */
 struct cm_observer {
-	/* The arguments are those of qp_connect(). */
+	/* The arguments are those of nic_qp_connect(). */
 	void (*connected)(struct cm_observer *observer, uint32_t qp,
 	                  const struct qp_identity *remote, uint32_t first_psn, time_ps now);
 	void (*failed)(struct cm_observer *observer, uint32_t qp, time_ps now);

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Dropping and reordering chosen frames of one QP. An impaired QP sends one frame at a time. */
-
-#include "nic/port_state.h"
+#include "nic/impairment.h"
 
 #define DATA_KINDS (PACKET_FIRST | PACKET_MIDDLE | PACKET_LAST)
 
@@ -21,10 +19,9 @@ struct impairment_state {
 	struct held_frame held[];
 };
 
-void nic_qp_impair(struct qp_handle handle, const struct impairment *impairment, bool at_source,
-                   struct impairment_counters *counters)
+void impairments_add(struct nic_qp *qp, const struct impairment *impairment, bool at_source,
+                     struct impairment_counters *counters)
 {
-	struct nic_qp *qp = handle.slot;
 	size_t holds = impairment->reorder ? impairment->hold_count : 0;
 	struct impairment_state *state = g_malloc0(sizeof(*state) + holds * sizeof(*state->held));
 	uint8_t own_kinds = at_source ? DATA_KINDS : (uint8_t)~DATA_KINDS;
@@ -47,19 +44,6 @@ void impairments_free(struct nic_qp *qp)
 		next = state->next;
 		g_free(state);
 	}
-}
-
-static uint8_t kind_of(const uint8_t *bth)
-{
-	uint16_t flags = opcode_info[bth[0]].flags;
-
-	if (flags & OP_CNP)
-		return PACKET_CNP;
-	if (bth[0] == OPCODE_ACKNOWLEDGE)
-		return bth[BTH_BYTES] & SYNDROME_KIND ? PACKET_NAK : PACKET_ACK;
-	if (!(flags & OP_ONLY))
-		return PACKET_MIDDLE;
-	return (flags & OP_FIRST ? PACKET_FIRST : 0) | (flags & OP_LAST ? PACKET_LAST : 0);
 }
 
 /* Which match this is, counting from the first that is not skipped; negative before that. */
@@ -107,11 +91,11 @@ static void withdraw(struct burst *burst)
 	memset(frame->data, 0, frame->stored);
 }
 
-static void filter_sent(struct nic_qp *qp, struct burst *burst, time_ps start)
+void impairments_filter_sent(struct nic_qp *qp, struct burst *burst, time_ps start)
 {
 	const struct frame *frame = &burst->frames[burst->count - 1];
-	uint8_t kind = kind_of(frame->data + qp->qp.headers.bth);
-	struct port_counters *counters = &qp->port->counters;
+	uint8_t kind = qp->qp.transport->packet_kind(frame->data + qp->qp.headers.bth);
+	struct port_counters *counters = &port_of(qp)->counters;
 
 	for (struct impairment_state *state = qp->impairments; state; state = state->next) {
 		if (!(state->sent_kinds & kind))
@@ -170,24 +154,15 @@ void impairments_emit(struct nic_qp *qp, struct burst *burst)
 	burst->room = first + 1;
 	qp_emit(&qp->qp, burst);
 	if (burst->count > first)
-		filter_sent(qp, burst, start);
+		impairments_filter_sent(qp, burst, start);
 	/* No frame is left to overtake those that are held. */
-	if (qp_due(&qp->qp) == TIME_NEVER)
+	if (qp->qp.transport->deadlines(&qp->qp).send == TIME_NEVER)
 		release_data(qp);
-}
-
-void impairments_emit_reply(struct nic_qp *qp, enum reply reply, struct burst *burst)
-{
-	time_ps start = burst->at;
-
-	qp_emit_reply(&qp->qp, reply, burst);
-	filter_sent(qp, burst, start);
-	nic_qp_update(qp, burst->at);
 }
 
 bool impairments_drop_arrival(struct nic_qp *qp, const struct roce_packet *packet)
 {
-	uint8_t kind = kind_of(packet->bth);
+	uint8_t kind = qp->qp.transport->packet_kind(packet->bth);
 
 	for (struct impairment_state *state = qp->impairments; state; state = state->next) {
 		if (state->arriving_kinds & kind && drops(state, kind, packet->time)) {

@@ -3,8 +3,8 @@ sources += files(
   'cm_agent.c',
   'impairment.c',
   'neighbours.c',
+  'nic.c',
   'pause.c',
-  'port.c',
   'qp.c',
   'qp_proxy.c',
   'qp_table.c',
@@ -13,4 +13,5 @@ sources += files(
   'raw_frame.c',
   'receive.c',
   'receive_buffer.c',
+  'transmit.c',
 )

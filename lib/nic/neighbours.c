@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* ARP and neighbour discovery: asking for next hops in rounds, and answering for the NICs. */
+#include "nic/neighbours.h"
 
-#include "nic/port_state.h"
+#include "nic/arbiter.h"
 
 #define ASK_ROUNDS 20
 #define ASK_INTERVAL (250 * PS_PER_MS)
@@ -13,8 +13,10 @@ struct neighbour {
 	struct ip_addr ip;
 	struct mac_addr mac;
 	bool resolved;
-	bool needed;  /* by traffic */
-	uint32_t qps; /* the place of the first, or 0 */
+	bool needed; /* by traffic */
+	bool given_up;
+	uint8_t questions;
+	struct list_link qps; /* that wait for it */
 };
 
 static guint hash_neighbour(const void *key)
@@ -48,46 +50,83 @@ static struct neighbour *find(const struct nic_port *port, const struct nic *nic
 static void reschedule(struct nic_port *port)
 {
 	struct neighbours *neighbours = &port->neighbours;
-	bool asking = neighbours->unresolved && neighbours->rounds <= ASK_ROUNDS;
 
-	neighbours->sender.due =
-		neighbours->answer_count ? 0 : (asking ? neighbours->round_at : TIME_NEVER);
+	if (neighbours->answer_count || neighbours->cursor)
+		neighbours->sender.due = 0;
+	else
+		neighbours->sender.due = neighbours->pending ? neighbours->round_at : TIME_NEVER;
+}
+
+static bool is_pending(const struct neighbour *neighbour)
+{
+	return !neighbour->resolved && !neighbour->given_up;
+}
+
+/* Call with -1 before a neighbour's state changes, and with 1 after. */
+static void count_pending(struct neighbours *neighbours, const struct neighbour *neighbour,
+                          int step)
+{
+	if (!is_pending(neighbour))
+		return;
+	neighbours->pending += step;
+	neighbours->pending_needed += neighbour->needed ? step : 0;
+}
+
+/* Those whom it asks are likely to ask it, all at once. */
+static void widen_answers(struct neighbours *neighbours)
+{
+	uint32_t room = neighbours->answer_room;
+
+	if (room >= MIN(neighbours->all->len + SPARE_ANSWERS, MAX_ANSWERS))
+		return;
+	neighbours->answer_room *= 2;
+	neighbours->answers = g_renew(struct neighbour_message, neighbours->answers, 2 * room);
+	/* Answers that had wrapped round now lie straight on. */
+	for (uint32_t i = room; i < neighbours->first_answer + neighbours->answer_count; i++)
+		neighbours->answers[i] = neighbours->answers[i - room];
+}
+
+static struct neighbour *new_neighbour(struct nic_port *port, const struct nic *nic,
+                                       const struct ip_addr *ip)
+{
+	struct neighbours *neighbours = &port->neighbours;
+	struct neighbour *neighbour = g_new(struct neighbour, 1);
+
+	*neighbour = (struct neighbour){
+		.nic = nic,
+		.ip = *ip,
+		.mac = nic->settings->gateway_mac,
+		.resolved =
+			nic->settings->gateway_mac_given && ip_equal(ip, &nic->settings->gateway),
+	};
+	list_init(&neighbour->qps);
+	count_pending(neighbours, neighbour, 1);
+	/* One that comes between rounds is asked at once, in a round of its own. */
+	if (!neighbour->resolved && !neighbours->cursor && neighbours->has_asked)
+		neighbours->cursor = neighbours->all->len;
+	g_hash_table_add(neighbours->by_address, neighbour);
+	g_ptr_array_add(neighbours->all, neighbour);
+	widen_answers(neighbours);
+	reschedule(port);
+	nic_port_wake(port, &neighbours->sender);
+	return neighbour;
 }
 
 static struct neighbour *add(struct nic_port *port, const struct nic *nic, const struct ip_addr *ip,
                              bool needed)
 {
-	struct neighbours *neighbours = &port->neighbours;
-	struct neighbour *neighbour = find(port, nic, ip);
+	struct neighbour *neighbour = find(port, nic, ip) ?: new_neighbour(port, nic, ip);
 
-	if (!neighbour) {
-		neighbour = g_new(struct neighbour, 1);
-		*neighbour = (struct neighbour){
-			.nic = nic, .ip = *ip, .mac = nic->settings->gateway_mac};
-		neighbour->resolved =
-			nic->settings->gateway_mac_given && ip_equal(ip, &nic->settings->gateway);
-		neighbours->unresolved += !neighbour->resolved;
-		g_hash_table_add(neighbours->by_address, neighbour);
-		g_ptr_array_add(neighbours->all, neighbour);
-		/* Those whom it asks are likely to ask it, all at once. */
-		if (neighbours->answer_room <
-		    MIN(neighbours->all->len + SPARE_ANSWERS, MAX_ANSWERS)) {
-			neighbours->answer_room *= 2;
-			neighbours->answers = g_renew(struct neighbour_message, neighbours->answers,
-			                              neighbours->answer_room);
-		}
-	}
-	neighbours->unresolved_needed += needed && !neighbour->needed && !neighbour->resolved;
+	count_pending(&port->neighbours, neighbour, -1);
 	neighbour->needed |= needed;
-	reschedule(port);
-	nic_port_wake(port, &neighbours->sender);
+	count_pending(&port->neighbours, neighbour, 1);
 	return neighbour;
 }
 
 static void address_qp(struct nic_qp *qp, const struct neighbour *neighbour)
 {
 	memcpy(qp->qp.headers.bytes, &neighbour->mac, sizeof(neighbour->mac));
-	qp->resolved = neighbour->resolved;
+	qp->resolved = true;
 }
 
 void neighbours_attach(struct nic_port *port, const struct nic *nic, struct nic_qp *qp,
@@ -95,9 +134,28 @@ void neighbours_attach(struct nic_port *port, const struct nic *nic, struct nic_
 {
 	struct neighbour *neighbour = add(port, nic, next_hop(nic, peer), true);
 
-	qp->next_of_neighbour = neighbour->qps;
-	neighbour->qps = qp->place;
-	address_qp(qp, neighbour);
+	if (neighbour->resolved)
+		address_qp(qp, neighbour);
+	else if (neighbour->given_up)
+		qp_halt(&qp->qp, QP_NO_NEIGHBOUR);
+	else
+		list_append(&neighbour->qps, &qp->sender.link);
+}
+
+/* Tell the QPs that wait, the latest first. Their owner may open and end others meanwhile. */
+static void release_qps(struct nic_port *port, struct neighbour *neighbour, time_ps now)
+{
+	while (!list_is_empty(&neighbour->qps)) {
+		struct nic_qp *qp =
+			CONTAINER_OF(neighbour->qps.previous, struct nic_qp, sender.link);
+
+		list_remove(&qp->sender.link);
+		if (neighbour->resolved)
+			address_qp(qp, neighbour);
+		else
+			qp_halt(&qp->qp, QP_NO_NEIGHBOUR);
+		arbiter_update_qp(port, qp, now);
+	}
 }
 
 void nic_port_want_next_hop(struct nic_port *port, uint32_t nic, const struct ip_addr *ip)
@@ -107,11 +165,9 @@ void nic_port_want_next_hop(struct nic_port *port, uint32_t nic, const struct ip
 	add(port, own, next_hop(own, ip), true);
 }
 
-void nic_port_watch_gateway(struct nic_port *port, uint32_t nic)
+void neighbours_watch_gateway(struct nic_port *port, const struct nic *nic)
 {
-	const struct nic *own = port_nic(port, nic);
-
-	add(port, own, &own->settings->gateway, false);
+	add(port, nic, &nic->settings->gateway, false);
 }
 
 const struct mac_addr *nic_port_next_hop(struct nic_port *port, uint32_t nic,
@@ -123,44 +179,40 @@ const struct mac_addr *nic_port_next_hop(struct nic_port *port, uint32_t nic,
 	return neighbour && neighbour->resolved ? &neighbour->mac : NULL;
 }
 
-bool nic_port_is_resolving(const struct nic_port *port)
-{
-	return port->neighbours.unresolved_needed && port->neighbours.rounds <= ASK_ROUNDS &&
-	       !port->link_down;
-}
-
 void neighbours_ask_again(struct nic_port *port, time_ps now)
 {
-	port->neighbours.rounds = port->neighbours.cursor = 0;
-	port->neighbours.round_at = now;
-	reschedule(port);
-	nic_port_wake(port, &port->neighbours.sender);
-}
+	struct neighbours *neighbours = &port->neighbours;
 
-static void give_up(struct nic_port *port, const struct neighbour *neighbour, time_ps now)
-{
-	for (uint32_t place = neighbour->qps; place;) {
-		struct nic_qp *qp = qp_table_at(&port->qps, place);
+	for (guint i = 0; i < neighbours->all->len; i++) {
+		struct neighbour *neighbour = neighbours->all->pdata[i];
 
-		place = qp->next_of_neighbour;
-		qp_halt(&qp->qp, QP_NO_NEIGHBOUR);
-		nic_qp_update(qp, now);
+		count_pending(neighbours, neighbour, -1);
+		neighbour->given_up = false;
+		neighbour->questions = 0;
+		count_pending(neighbours, neighbour, 1);
 	}
+	neighbours->cursor = 0;
+	neighbours->has_asked = false;
+	neighbours->round_at = now;
+	reschedule(port);
+	nic_port_wake(port, &neighbours->sender);
 }
 
-/* The round after the last asks nobody: it gives up on them. */
+/* The round after a neighbour's last gives it up. */
 static bool next_question(struct nic_port *port, time_ps now, struct neighbour_message *out)
 {
 	struct neighbours *neighbours = &port->neighbours;
 
 	while (neighbours->cursor < neighbours->all->len) {
-		const struct neighbour *neighbour = neighbours->all->pdata[neighbours->cursor++];
+		struct neighbour *neighbour = neighbours->all->pdata[neighbours->cursor++];
 		const struct nic_settings *own = neighbour->nic->settings;
 
-		if (neighbour->resolved)
+		if (!is_pending(neighbour))
 			continue;
-		if (neighbours->rounds == ASK_ROUNDS) {
-			give_up(port, neighbour, now);
+		if (neighbour->questions++ == ASK_ROUNDS) {
+			count_pending(neighbours, neighbour, -1);
+			neighbour->given_up = true;
+			release_qps(port, neighbour, now);
 			continue;
 		}
 		*out = (struct neighbour_message){.vlan = own->vlan,
@@ -170,8 +222,9 @@ static bool next_question(struct nic_port *port, time_ps now, struct neighbour_m
 		return true;
 	}
 	neighbours->cursor = 0;
-	neighbours->rounds++;
-	neighbours->round_at = now + ASK_INTERVAL;
+	neighbours->has_asked = true;
+	if (neighbours->round_at <= now)
+		neighbours->round_at = now + ASK_INTERVAL;
 	return false;
 }
 
@@ -204,17 +257,10 @@ static void learn(struct nic_port *port, struct neighbour *neighbour, const stru
 {
 	if (neighbour->resolved)
 		return;
+	count_pending(&port->neighbours, neighbour, -1);
 	neighbour->resolved = true;
 	neighbour->mac = *mac;
-	port->neighbours.unresolved--;
-	port->neighbours.unresolved_needed -= neighbour->needed;
-	for (uint32_t place = neighbour->qps; place;) {
-		struct nic_qp *qp = qp_table_at(&port->qps, place);
-
-		place = qp->next_of_neighbour;
-		address_qp(qp, neighbour);
-		nic_qp_update(qp, now);
-	}
+	release_qps(port, neighbour, now);
 }
 
 void neighbours_receive(struct nic_port *port, const struct neighbour_message *message, time_ps now)

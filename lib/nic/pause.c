@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "nic/port_state.h"
+#include "nic/pause.h"
+
+#include "nic/port.h"
 
 void pauses_init(struct nic_port *port)
 {
@@ -21,7 +23,6 @@ void pauses_advance(struct nic_port *port, time_ps now)
 		                 pauses->from[i] <= now ? pauses->until[i] : pauses->from[i]);
 	}
 	pauses->paused = paused;
-	arbiter_restop(port);
 }
 
 time_ps pauses_open_time(const struct nic_port *port, unsigned priority, time_ps now)

@@ -1,47 +1,44 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-/* The state of a port, and what its parts offer each other. */
+/* The state of a port, which the files of this folder share. */
 
 #include "base/compiler.h"
 #include "base/heap.h"
-#include "nic/nic.h"
+#include "nic/events.h"
+#include "nic/sender.h"
+#include "nic/settings.h"
 #include "roce/qp.h"
 #include "wire/neighbour.h"
-#include "wire/pause.h"
 
-struct impairment_state;
-
-/* A QP on a port. */
-struct nic_qp {
-	struct sender sender;
-	struct nic_port *port;
-	struct impairment_state *impairments;
-	uint32_t next_reply[REPLY_KINDS]; /* links are places in the port's table */
-	uint32_t place;
-	uint32_t timer_slot;
-	uint8_t replies_queued; /* a bit for each enum reply */
-	bool resolved, connected, failure_reported;
-	uint32_t index; /* its owner's name for it */
-	uint32_t next_of_neighbour;
-	struct qp qp;
-	_Alignas(16) uint8_t cc_state[];
+/* Links are places in the port's table, or 0. */
+struct place_links {
+	uint32_t next, previous;
 };
 
-void nic_qp_update(struct nic_qp *qp, time_ps now);
+/* A slot of the QP table. The transport's state follows, and then the congestion control's. */
+struct nic_qp {
+	struct sender sender; /* until its next hop is known, it is linked to that instead */
+	struct impairment_state *impairments;
+	struct place_links reply_links[REPLY_KINDS];
+	uint32_t place;
+	uint32_t timer_slot;
+	uint32_t index;         /* its owner's name for it; in a free slot, the place of the next */
+	uint32_t serial;        /* counts the ends of the QPs that have had the slot */
+	uint8_t replies_queued; /* a bit for each enum reply */
+	uint8_t calls;          /* into its transport that are under way, and keep the slot */
+	bool resolved, connected, failure_reported, ended;
+	struct qp qp;
+};
 
-static inline bool nic_qp_is_ready(const struct nic_qp *qp)
-{
-	return qp->resolved && qp->connected;
-}
-
-struct sender_queue {
-	struct sender *head, *tail;
+/* What the QPs of one port and one MTU share. */
+struct qp_profile {
+	struct pacer_profile pacer;
+	struct nic_port *port;
 };
 
 struct reply_queue {
-	uint32_t head; /* a place, or 0 */
-	struct nic_qp *tail;
+	uint32_t head, tail; /* places; `head` is 0 when it is empty */
 	uint8_t priority;
 };
 
@@ -50,19 +47,17 @@ struct reply_queue {
  * senders take turns, or `parked` while its priority is paused.
  */
 struct arbiter {
-	time_ps clock; /* of the last decision */
 	time_ps line_free;
 	byte_time line;
-	struct sender_queue ready;
-	struct sender_queue urgent;
+	struct list_link ready, urgent;
 	struct reply_queue replies[REPLY_KINDS];
+	uint8_t turn_used; /* frames sent by the head of `ready` */
+	uint8_t stopped;   /* priorities that may not be sent */
+	uint8_t blocked;
 	struct heap waiting;
 	struct heap timers; /* an entry may be earlier than its QP's timer, never later */
 	const struct nic_qp *last_sender;
-	uint32_t turn_used; /* frames sent by the head of `ready` */
-	uint8_t stopped;    /* priorities that may not be sent */
-	uint8_t blocked;
-	struct sender_queue parked[PRIORITIES];
+	struct list_link parked[PRIORITIES];
 };
 
 /* Each priority's pause, as [from, until). */
@@ -85,31 +80,45 @@ struct neighbours {
 	struct sender sender;
 	GHashTable *by_address; /* of struct neighbour */
 	GPtrArray *all;
-	uint32_t cursor; /* the next to ask in this round */
-	uint32_t rounds;
+	uint32_t cursor; /* the next to ask, or 0 between rounds */
+	bool has_asked;  /* a whole round */
 	time_ps round_at;
-	uint32_t unresolved, unresolved_needed;
+	uint32_t pending, pending_needed;  /* neither resolved nor given up */
 	struct neighbour_message *answers; /* a ring */
 	uint32_t answer_room, first_answer, answer_count;
 };
 
-/* QPs lie side by side, at places counted from 1, and are found by open addressing. */
-struct qp_table {
+/* Slots of one size, which never move. */
+struct qp_block {
 	uint8_t *memory;
-	size_t stride;
-	struct qp_slot {
-		uint32_t tag, place;
-	} * slots; /* at most half full */
-	uint32_t slot_mask, count;
+	uint32_t stride;
 };
 
-/* The last Middle frame that was checked in full; the next ones are compared with it. */
-struct stream {
-	uint8_t header[HEADER_TEMPLATE_BYTES];
-	struct nic_qp *qp;
-	uint32_t icrc; /* as it would be with PSN 0 */
-	uint16_t length, ip_end;
-	uint8_t psn_at, opcode, priority;
+/* The slots of one size that no QP has. */
+struct qp_pool {
+	uint32_t stride;
+	uint32_t free;               /* the place of the last one given back, or 0 */
+	uint32_t unused, unused_end; /* places that have never been touched */
+};
+
+/*
+ * Slots are named by places, counted from 1: first those of the reserved block, then those of the
+ * chunks. Open QPs are found by open addressing.
+ */
+struct qp_table {
+	struct qp_block reserved;
+	uint32_t reserved_count;
+	struct qp_entry {
+		uint32_t hash, place;
+	} * entries; /* at most half full */
+	uint32_t entry_mask, count;
+	uint16_t hot_bytes; /* of a slot, without the congestion control's state */
+	/* Of the last QP opened, from which prefetching guesses. */
+	uint8_t l3;
+	bool renews;
+	struct qp_block *chunks;
+	uint32_t chunk_count, pool_count;
+	struct qp_pool *pools;
 };
 
 struct nic {
@@ -122,9 +131,11 @@ struct nic_port {
 	const struct nic_port_settings *settings;
 	time_ps wall_time;
 	struct qp_table qps;
-	bool link_down;
 	struct listener *run_listener; /* took the last raw frame, and takes runs */
+	struct nic_qp *stream_qp;      /* or NULL */
 	struct stream stream;
+	uint8_t stream_priority;
+	bool link_down;
 	struct pauses pauses;
 	struct receive_buffer buffer;
 	struct port_counters counters; /* frames and bytes: only those that have no priority */
@@ -132,7 +143,7 @@ struct nic_port {
 	struct nic_events *events;
 	struct neighbours neighbours;
 	GHashTable *nic_by_index, *nic_by_ip;
-	GPtrArray *cc_ports; /* one for each MTU */
+	GPtrArray *profiles; /* of struct qp_profile */
 	struct mac_addr mac; /* of its first NIC */
 };
 
@@ -141,56 +152,17 @@ static inline uint8_t priority_of_class(const struct nic_port *port, uint8_t tra
 	return port->settings->dscp_to_priority[traffic_class >> 2];
 }
 
-/* port.c */
-const struct nic *port_nic(const struct nic_port *port, uint32_t index);
-
-/* qp_table.c */
-static inline struct nic_qp *qp_table_at(const struct qp_table *table, uint32_t place)
+static inline const struct nic *port_nic(const struct nic_port *port, uint32_t index)
 {
-	return (struct nic_qp *)(table->memory + (place - 1) * table->stride);
+	return g_hash_table_lookup(port->nic_by_index, &index);
 }
 
-/* So many QPs outgrow the cache, and are fetched ahead of their turn. */
-static inline bool qp_table_is_large(const struct qp_table *table)
+static inline struct nic_port *port_of(const struct nic_qp *qp)
 {
-	return table->count > 256;
+	return CONTAINER_OF(pacer_profile(&qp->qp.pacer), struct qp_profile, pacer)->port;
 }
 
-void qp_table_init(struct qp_table *table, uint32_t count, size_t cc_state_bytes);
-void qp_table_clear(struct qp_table *table);
-
-/* Makes the QP at the last place known by its addresses. */
-void qp_table_index_last(struct qp_table *table);
-struct nic_qp *qp_table_find(const struct qp_table *table, const uint8_t *ethernet,
-                             const uint8_t *ip, uint32_t qp_number);
-void qp_table_prefetch(const struct qp_table *table, const struct frame *frames, unsigned count);
-
-/* arbiter.c: call after `paused`, `blocked` or `link_down` changes. */
-void arbiter_restop(struct nic_port *port);
-
-/* pause.c */
-void pauses_init(struct nic_port *port);
-void pauses_receive(struct nic_port *port, const struct pause *pause, time_ps now);
-void pauses_advance(struct nic_port *port, time_ps now);
-time_ps pauses_open_time(const struct nic_port *port, unsigned priority, time_ps now);
-void pauses_count_sent(struct nic_port *port, const struct frame *frame);
-
-/* receive_buffer.c: false if the frame overflows it. */
-void receive_buffer_init(struct nic_port *port);
-bool receive_buffer_admit(struct nic_port *port, const struct frame *frame, uint8_t priority);
-
-/* neighbours.c */
-void neighbours_init(struct nic_port *port);
-void neighbours_clear(struct nic_port *port);
-void neighbours_attach(struct nic_port *port, const struct nic *nic, struct nic_qp *qp,
-                       const struct ip_addr *peer);
-void neighbours_receive(struct nic_port *port, const struct neighbour_message *message,
-                        time_ps now);
-void neighbours_ask_again(struct nic_port *port, time_ps now);
-
-/* impairment.c */
-void impairments_free(struct nic_qp *qp);
-bool impairments_have_frames(const struct nic_qp *qp);
-void impairments_emit(struct nic_qp *qp, struct burst *burst);
-void impairments_emit_reply(struct nic_qp *qp, enum reply reply, struct burst *burst);
-bool impairments_drop_arrival(struct nic_qp *qp, const struct roce_packet *packet);
+static inline bool nic_qp_is_ready(const struct nic_qp *qp)
+{
+	return qp->resolved && qp->connected;
+}

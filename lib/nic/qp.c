@@ -1,73 +1,175 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "nic/port_state.h"
+#include "nic/qp.h"
+
+#include "nic/impairment.h"
+#include "nic/neighbours.h"
+#include "nic/qp_call.h"
+
+static const struct qp_profile *profile_for(struct nic_port *port, uint32_t mtu)
+{
+	const struct cc_choice *cc = &port->settings->roce.cc;
+	struct qp_profile *profile;
+
+	for (guint i = 0; i < port->profiles->len; i++) {
+		profile = port->profiles->pdata[i];
+		if (profile->pacer.port.mtu_bytes == mtu)
+			return profile;
+	}
+	profile = g_new(struct qp_profile, 1);
+	*profile = (struct qp_profile){
+		.pacer = {{port->settings->line_rate_bps, mtu, cc->params}, cc->algorithm},
+		.port = port,
+	};
+	g_ptr_array_add(port->profiles, profile);
+	return profile;
+}
+
+struct qp_handle nic_qp_open(struct nic_port *port, const struct nic_qp_setup *setup, time_ps now)
+{
+	const struct roce_settings *roce = &port->settings->roce;
+	const struct nic *nic = port_nic(port, setup->nic);
+	struct nic_qp *qp =
+		qp_table_take(&port->qps, setup->transport, roce->cc.algorithm->state_size);
+	struct qp_handle handle = {qp, qp->serial};
+
+	*qp = (struct nic_qp){.place = qp->place,
+	                      .serial = qp->serial,
+	                      .index = setup->index,
+	                      .connected = !setup->awaits_connection};
+	qp_init(&qp->qp,
+	        &(struct qp_setup){
+			.transport = setup->transport,
+			.port = roce,
+			.pacer_profile = &profile_for(port, setup->settings.mtu)->pacer,
+			.cc_state = (uint8_t *)qp + qp_table_cc_offset(setup->transport),
+			.counters = setup->counters,
+			.probe = setup->probe,
+			.peer_probe = setup->peer_probe,
+			.link = {.source = nic->settings->mac, .vlan = nic->settings->vlan},
+			.ip = nic->settings->ip,
+			.settings = &setup->settings,
+			.serves_reads = setup->serves_reads,
+		});
+	arbiter_add_qp(port, qp);
+	qp_table_insert(&port->qps, qp);
+	neighbours_attach(port, nic, qp, &setup->settings.remote_ip);
+	arbiter_update_qp(port, qp, now);
+	return handle;
+}
 
 bool nic_qp_is_open(struct qp_handle handle)
 {
+	return handle.slot && handle.slot->serial == handle.serial;
+}
+
+static struct nic_qp *open_qp(struct qp_handle handle)
+{
+	g_assert(nic_qp_is_open(handle));
 	return handle.slot;
+}
+
+void nic_qp_end(struct qp_handle handle)
+{
+	struct nic_qp *qp = open_qp(handle);
+	struct nic_port *port = port_of(qp);
+
+	qp->serial++;
+	qp->ended = true;
+	qp_halt(&qp->qp, QP_HEALTHY);
+	arbiter_remove_qp(port, qp);
+	qp_table_remove(&port->qps, qp);
+	impairments_free(qp);
+	if (port->stream_qp == qp)
+		port->stream_qp = NULL;
+	if (!qp->calls)
+		qp_release(port, qp);
 }
 
 void nic_qp_connect(struct qp_handle handle, const struct qp_identity *remote, uint32_t first_psn,
                     time_ps now)
 {
-	qp_connect(&handle.slot->qp, remote, first_psn);
-	handle.slot->connected = true;
-	nic_qp_update(handle.slot, now);
+	struct nic_qp *qp = open_qp(handle);
+
+	qp->qp.transport->connect(&qp->qp, remote, first_psn);
+	qp->connected = true;
+	arbiter_update_qp(port_of(qp), qp, now);
 }
 
 void nic_qp_post(struct qp_handle handle, struct work *work, time_ps now)
 {
-	qp_post(&handle.slot->qp, work, now);
-	nic_qp_update(handle.slot, now);
+	struct nic_qp *qp = open_qp(handle);
+
+	if (qp->qp.halted)
+		return;
+	qp->qp.transport->post(&qp->qp, work, now);
+	arbiter_update_qp(port_of(qp), qp, now);
 }
 
 bool nic_qp_expect(struct qp_handle handle, struct work *work)
 {
-	return qp_expect(&handle.slot->qp, work);
+	struct qp *qp = &open_qp(handle)->qp;
+
+	return qp->transport->expect(qp, work);
 }
 
 void nic_qp_finish_early(struct qp_handle handle, time_ps now)
 {
-	qp_finish_early(&handle.slot->qp, now);
-	nic_qp_update(handle.slot, now);
+	struct nic_qp *qp = open_qp(handle);
+
+	qp_enter(qp);
+	qp->qp.transport->finish_early(&qp->qp, now);
+	qp_leave(port_of(qp), qp, now);
 }
 
 void nic_qp_halt(struct qp_handle handle, enum qp_failure reason, time_ps now)
 {
-	qp_halt(&handle.slot->qp, reason);
-	nic_qp_update(handle.slot, now);
+	struct nic_qp *qp = open_qp(handle);
+
+	qp_halt(&qp->qp, reason);
+	arbiter_update_qp(port_of(qp), qp, now);
 }
 
 void nic_qp_limit(struct qp_handle handle, double bps, time_ps not_before)
 {
-	handle.slot->qp.requester.not_before = not_before;
-	pacer_limit(&handle.slot->qp.pacer, bps);
+	struct qp *qp = &open_qp(handle)->qp;
+
+	qp->not_before = not_before;
+	pacer_limit(&qp->pacer, bps);
+}
+
+void nic_qp_impair(struct qp_handle handle, const struct impairment *impairment, bool at_source,
+                   struct impairment_counters *counters)
+{
+	struct nic_qp *qp = open_qp(handle);
+
+	impairments_add(qp, impairment, at_source, counters);
+	if (port_of(qp)->stream_qp == qp)
+		port_of(qp)->stream_qp = NULL;
 }
 
 uint32_t nic_qp_mtu(struct qp_handle handle)
 {
-	return handle.slot->qp.headers.mtu;
+	return open_qp(handle)->qp.headers.mtu;
 }
 
 struct qp_status nic_qp_status(struct qp_handle handle)
 {
-	const struct qp *qp = &handle.slot->qp;
-	const struct requester *requester = &qp->requester;
+	const struct qp *qp = &open_qp(handle)->qp;
+	enum qp_backlog backlog = qp->transport->backlog(qp);
 
 	return (struct qp_status){.failure = qp->failure,
 	                          .ready = nic_qp_is_ready(handle.slot),
 	                          .halted = qp->halted,
-	                          .busy = requester->head,
-	                          .waits_untimed = requester->head &&
-	                                           requester->asked > requester->unacked &&
-	                                           requester->timer == TIME_NEVER};
+	                          .busy = backlog != BACKLOG_NONE,
+	                          .waits_untimed = backlog == BACKLOG_UNTIMED,
+	                          .owes_replies = qp->transport->deadlines(qp).replies};
 }
 
 struct qp_rates nic_qp_sample(struct qp_handle handle, time_ps now)
 {
-	struct pacer *pacer = &handle.slot->qp.pacer;
-	double rate = pacer_sample(pacer, now);
+	struct pacer_rates rates = pacer_sample(&open_qp(handle)->qp.pacer, now);
 
-	return (struct qp_rates){rate, pacer->cc.target_bps, pacer->cc.alpha};
+	return (struct qp_rates){rates.rate_bps, rates.target_bps, rates.alpha};
 }
 
 const char *qp_failure_text(enum qp_failure reason)

@@ -17,7 +17,7 @@ struct nic_port;
 /* All zeros is no QP. It may be tested for as long as its port lives. */
 struct qp_handle {
 	struct nic_qp *slot;
-	uint64_t serial;
+	uint32_t serial;
 };
 
 struct nic_qp_setup {
@@ -37,6 +37,7 @@ struct qp_status {
 	bool halted;        /* failed, or stopped by its owner */
 	bool busy;          /* it has work that is not acknowledged */
 	bool waits_untimed; /* for an answer, with no time-out to end the wait */
+	bool owes_replies;  /* an ACK, NAK or CNP waits for the line */
 };
 
 struct qp_rates {

@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 
 #include "base/compiler.h"
-#include "roce/cm_message.h"
+#include "roce/cm/message.h"
 
 #define RING_FRAMES 64
 #define POLL_INTERVAL (100 * PS_PER_US)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include <sys/mman.h>
+#include "nic/qp_table.h"
 
-#include "nic/port_state.h"
+#include <sys/mman.h>
 
 #define HUGE_PAGE_BYTES (2 << 20)
 #define PREFETCHED_QPS 32
@@ -19,120 +19,235 @@ static inline struct addresses addresses_of(const uint8_t *ip)
 	return (struct addresses){ip + 8, ip + 24, 16};
 }
 
-/* Without a renewing QP's generation. The low half picks the slot, and the high half is its tag. */
-static inline uint64_t hash_of(const uint8_t *local, const uint8_t *remote, size_t bytes,
-                               uint32_t qp_number)
+static inline uint32_t hash_of(const uint8_t *local, size_t bytes, uint32_t qp_number)
 {
-	return hash_mix(
-		((uint64_t)load_be32(local + bytes - 4) << 32 | load_be32(remote + bytes - 4)) ^
-		(uint64_t)(qp_number & QP_SLOT_MASK) << 48);
+	return (uint32_t)hash_mix((uint64_t)load_be32(local + bytes - 4) << 32 | qp_number);
 }
 
-void qp_table_init(struct qp_table *table, uint32_t count, size_t cc_state_bytes)
+static uint32_t hash_of_qp(const struct qp *qp)
 {
-	size_t align = _Alignof(struct nic_qp);
-	size_t stride = (sizeof(struct nic_qp) + cc_state_bytes + align - 1) / align * align;
-	size_t huge_bytes = count * stride / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
-	uint32_t slots = 1U << g_bit_storage(2 * MAX(count, 1) - 1);
+	struct addresses own = addresses_of(qp->headers.bytes + qp->headers.l3);
 
-	*table = (struct qp_table){
-		.memory = g_aligned_alloc(count, stride, huge_bytes ? HUGE_PAGE_BYTES : CACHE_LINE),
-		.stride = stride,
-		.slots = g_new0(struct qp_slot, slots),
-		.slot_mask = slots - 1,
-	};
-	if (huge_bytes)
-		madvise(table->memory, huge_bytes, MADV_HUGEPAGE);
+	return hash_of(own.source, own.bytes, qp->local_number);
+}
+
+static void put_entry(struct qp_table *table, struct qp_entry entry)
+{
+	uint32_t i = entry.hash & table->entry_mask;
+
+	while (table->entries[i].place)
+		i = (i + 1) & table->entry_mask;
+	table->entries[i] = entry;
+}
+
+static void size_entries(struct qp_table *table, uint32_t count)
+{
+	g_autofree struct qp_entry *old = table->entries;
+	uint32_t old_mask = table->entry_mask;
+
+	table->entry_mask = (1U << g_bit_storage(2 * count - 1)) - 1;
+	table->entries = g_new0(struct qp_entry, table->entry_mask + 1);
+	for (uint32_t i = 0; old && i <= old_mask; i++)
+		if (old[i].place)
+			put_entry(table, old[i]);
+}
+
+void qp_table_reserve(struct qp_table *table, uint32_t count)
+{
+	if (!table->pool_count)
+		table->reserved_count = count;
 }
 
 void qp_table_clear(struct qp_table *table)
 {
-	g_aligned_free(table->memory);
-	g_free(table->slots);
+	for (uint32_t i = 0; i < table->chunk_count; i++)
+		g_aligned_free(table->chunks[i].memory);
+	g_aligned_free(table->reserved.memory);
+	g_free(table->chunks);
+	g_free(table->pools);
+	g_free(table->entries);
 }
 
-void qp_table_index_last(struct qp_table *table)
+static struct qp_block new_block(uint32_t count, uint32_t stride)
 {
-	const struct qp *qp = &qp_table_at(table, table->count)->qp;
-	struct addresses own = addresses_of(qp->headers.bytes + qp->headers.l3);
-	uint64_t hash = hash_of(own.source, own.destination, own.bytes, qp->local_number);
-	uint32_t i = hash & table->slot_mask;
+	size_t huge_bytes = (size_t)count * stride / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+	uint8_t *memory = g_aligned_alloc(count, stride, huge_bytes ? HUGE_PAGE_BYTES : CACHE_LINE);
 
-	while (table->slots[i].place)
-		i = (i + 1) & table->slot_mask;
-	table->slots[i] = (struct qp_slot){(uint32_t)(hash >> 32), table->count};
+	if (huge_bytes)
+		madvise(memory, huge_bytes, MADV_HUGEPAGE);
+	return (struct qp_block){memory, stride};
 }
 
-/* The first slot from `i` on that is empty or has the hash's tag. */
-static inline uint32_t next_match(const struct qp_table *table, uint64_t hash, uint32_t i)
+/* The reserved block goes to the first pool, as only the first QP tells the size of a slot. */
+static struct qp_pool *pool_for(struct qp_table *table, const struct transport_ops *transport,
+                                size_t cc_bytes)
 {
-	for (i &= table->slot_mask; table->slots[i].place && table->slots[i].tag != hash >> 32;)
-		i = (i + 1) & table->slot_mask;
+	struct qp_pool pool = {
+		.stride = (uint32_t)(qp_table_cc_offset(transport) + (cc_bytes + 15) / 16 * 16)};
+
+	for (uint32_t i = 0; i < table->pool_count; i++)
+		if (table->pools[i].stride == pool.stride)
+			return &table->pools[i];
+	if (!table->pool_count && table->reserved_count) {
+		table->reserved = new_block(table->reserved_count, pool.stride);
+		size_entries(table, table->reserved_count);
+		pool.unused = 1;
+		pool.unused_end = table->reserved_count + 1;
+	}
+	table->hot_bytes = MAX(table->hot_bytes, qp_table_cc_offset(transport));
+	table->pools = g_renew(struct qp_pool, table->pools, table->pool_count + 1);
+	table->pools[table->pool_count] = pool;
+	return &table->pools[table->pool_count++];
+}
+
+static void add_chunk(struct qp_table *table, struct qp_pool *pool)
+{
+	uint32_t count = table->chunk_count++;
+
+	/* The array doubles when its count is a power of two. */
+	if (!(count & (count - 1)))
+		table->chunks = g_renew(struct qp_block, table->chunks, MAX(2 * count, 1));
+	table->chunks[count] = new_block(CHUNK_SLOTS, pool->stride);
+	pool->unused = table->reserved_count + count * CHUNK_SLOTS + 1;
+	pool->unused_end = pool->unused + CHUNK_SLOTS;
+}
+
+struct nic_qp *qp_table_take(struct qp_table *table, const struct transport_ops *transport,
+                             size_t cc_bytes)
+{
+	struct qp_pool *pool = pool_for(table, transport, cc_bytes);
+	struct nic_qp *qp;
+
+	if (pool->free) {
+		qp = qp_table_at(table, pool->free);
+		pool->free = qp->index;
+		return qp;
+	}
+	if (pool->unused == pool->unused_end)
+		add_chunk(table, pool);
+	qp = qp_table_at(table, pool->unused);
+	qp->place = pool->unused++;
+	qp->serial = 0;
+	return qp;
+}
+
+void qp_table_give_back(struct qp_table *table, struct nic_qp *qp, size_t cc_bytes)
+{
+	struct qp_pool *pool = pool_for(table, qp->qp.transport, cc_bytes);
+
+	qp->index = pool->free;
+	pool->free = qp->place;
+}
+
+void qp_table_insert(struct qp_table *table, const struct nic_qp *qp)
+{
+	if (2 * ++table->count > table->entry_mask + 1)
+		size_entries(table, table->count);
+	put_entry(table, (struct qp_entry){hash_of_qp(&qp->qp), qp->place});
+	table->l3 = qp->qp.headers.l3;
+	table->renews = qp->qp.renew;
+}
+
+/* Later entries move back into the hole, so that none is ever marked as deleted. */
+void qp_table_remove(struct qp_table *table, const struct nic_qp *qp)
+{
+	struct qp_entry *entries = table->entries;
+	uint32_t mask = table->entry_mask, hole = hash_of_qp(&qp->qp) & mask;
+
+	while (entries[hole].place != qp->place)
+		hole = (hole + 1) & mask;
+	for (uint32_t i = (hole + 1) & mask; entries[i].place; i = (i + 1) & mask) {
+		if (((i - entries[i].hash) & mask) >= ((i - hole) & mask)) {
+			entries[hole] = entries[i];
+			hole = i;
+		}
+	}
+	entries[hole] = (struct qp_entry){0};
+	table->count--;
+}
+
+/* The first entry from `i` on that is empty or has the hash. */
+static inline uint32_t next_match(const struct qp_table *table, uint32_t hash, uint32_t i)
+{
+	for (i &= table->entry_mask; table->entries[i].place && table->entries[i].hash != hash;)
+		i = (i + 1) & table->entry_mask;
 	return i;
 }
 
-static inline bool is_addressed(const struct qp *qp, const uint8_t *ethernet,
-                                const struct addresses *frame, uint32_t qp_number)
+static inline bool same_address(const uint8_t *a, const uint8_t *b, size_t bytes)
 {
-	struct addresses own = addresses_of(qp->headers.bytes + qp->headers.l3);
-
-	if ((qp->renew ? qp_number & QP_SLOT_MASK : qp_number) != qp->local_number ||
-	    own.bytes != frame->bytes || memcmp(ethernet, qp->headers.bytes + 6, 6) != 0)
-		return false;
-	if (own.bytes == 4)
-		return memcmp(own.source, frame->destination, 4) == 0 &&
-		       memcmp(own.destination, frame->source, 4) == 0;
-	return memcmp(own.source, frame->destination, 16) == 0 &&
-	       memcmp(own.destination, frame->source, 16) == 0;
+	return bytes == 4 ? memcmp(a, b, 4) == 0 : memcmp(a, b, 16) == 0;
 }
 
-struct nic_qp *qp_table_find(const struct qp_table *table, const uint8_t *ethernet,
-                             const uint8_t *ip, uint32_t qp_number)
+static inline struct nic_qp *find(const struct qp_table *table, const struct addresses *frame,
+                                  uint32_t qp_number)
+{
+	uint32_t hash = hash_of(frame->destination, frame->bytes, qp_number);
+
+	for (uint32_t i = hash;; i++) {
+		i = next_match(table, hash, i);
+		if (!table->entries[i].place)
+			return NULL;
+
+		struct nic_qp *qp = qp_table_at(table, table->entries[i].place);
+		struct addresses own = addresses_of(qp->qp.headers.bytes + qp->qp.headers.l3);
+
+		if (qp->qp.local_number == qp_number && own.bytes == frame->bytes &&
+		    same_address(own.source, frame->destination, own.bytes))
+			return qp;
+	}
+}
+
+struct nic_qp *qp_table_find(const struct qp_table *table, const uint8_t *ip, uint32_t qp_number)
 {
 	struct addresses frame = addresses_of(ip);
-	uint64_t hash = hash_of(frame.destination, frame.source, frame.bytes, qp_number);
 
 	if (!table->count)
 		return NULL;
-	for (uint32_t i = (uint32_t)hash;; i++) {
-		i = next_match(table, hash, i);
-		if (!table->slots[i].place)
-			return NULL;
 
-		struct nic_qp *qp = qp_table_at(table, table->slots[i].place);
+	struct nic_qp *qp = find(table, &frame, qp_number);
 
-		if (is_addressed(&qp->qp, ethernet, &frame, qp_number))
-			return qp;
-	}
+	if (G_LIKELY(qp) || qp_number <= QP_SLOT_MASK)
+		return qp;
+	qp = find(table, &frame, qp_number & QP_SLOT_MASK);
+	return qp && qp->qp.renew ? qp : NULL;
+}
+
+bool qp_accepts_addresses(const struct qp *qp, const uint8_t *ethernet, const uint8_t *ip)
+{
+	struct addresses own = addresses_of(qp->headers.bytes + qp->headers.l3);
+
+	return memcmp(ethernet, qp->headers.bytes + 6, 6) == 0 &&
+	       same_address(own.destination, addresses_of(ip).source, own.bytes);
 }
 
 /* Each pass asks for what the next will read, so that the misses of a burst overlap. */
 void qp_table_prefetch(const struct qp_table *table, const struct frame *frames, unsigned count)
 {
-	uint64_t hashes[PREFETCHED_QPS];
+	uint32_t hashes[PREFETCHED_QPS];
 	const struct nic_qp *qps[PREFETCHED_QPS];
 	unsigned hashed = 0, found = 0;
 	uint32_t last_number = UINT32_MAX;
 
 	for (unsigned i = 0; i < count && hashed < PREFETCHED_QPS; i++) {
 		/* A guess, made within the buffer's head, costs nothing if it is wrong. */
-		const uint8_t *ip = frames[i].data + qp_table_at(table, 1)->qp.headers.l3;
+		const uint8_t *ip = frames[i].data + table->l3;
 		struct addresses frame = addresses_of(ip);
 		uint32_t number = load_be32(frame.destination + frame.bytes + UDP_BYTES + 4);
 
 		if (number == last_number)
 			continue;
 		last_number = number;
-		hashes[hashed] = hash_of(frame.destination, frame.source, frame.bytes, number);
-		prefetch(&table->slots[hashes[hashed++] & table->slot_mask]);
+		hashes[hashed] =
+			hash_of(frame.destination, frame.bytes,
+		                table->renews ? number & QP_SLOT_MASK : number & QP_NUMBER_MASK);
+		prefetch(&table->entries[hashes[hashed++] & table->entry_mask]);
 	}
 	for (unsigned i = 0; i < hashed; i++) {
-		uint32_t place =
-			table->slots[next_match(table, hashes[i], (uint32_t)hashes[i])].place;
+		uint32_t place = table->entries[next_match(table, hashes[i], hashes[i])].place;
 
 		if (place)
-			prefetch_bytes(qps[found++] = qp_table_at(table, place),
-			               offsetof(struct nic_qp, cc_state));
+			prefetch_bytes(qps[found++] = qp_table_at(table, place), table->hot_bytes);
 	}
 	for (unsigned i = 0; i < found; i++)
 		prefetch_bytes(qps[i]->qp.counters, sizeof(struct qp_counters));

@@ -124,6 +124,16 @@ static void subflow_slip(struct subflow *subflow, time_ps start, byte_time line)
 		subflow->due = fine_time_at(earliest);
 }
 
+/* Otherwise only the first frame of a burst can slip, since the rest are catching up. */
+static bool slips_at_each_frame(const struct subflow *subflow, time_ps start, time_ps wire_time)
+{
+	uint8_t priority = subflow->sender.priority;
+
+	return whole_time(subflow->source->period) < wire_time ||
+	       (priority != PRIORITY_UNPAUSABLE &&
+	        nic_port_paused_until(subflow->source->port, priority) > start);
+}
+
 static inline void write_frame(const struct raw_template *template, const uint32_t *positions,
                                struct raw_tag tag, uint8_t *buffer, struct frame *frame)
 {
@@ -147,6 +157,8 @@ VECTOR_CLONES static unsigned subflow_emit(struct sender *sender, time_ps start,
 
 	if (start > due)
 		subflow_slip(subflow, start, line);
+	if (slips_at_each_frame(subflow, start, wire_time))
+		room = 1;
 	until = time_min(until, source->end);
 	if (template->varies) {
 		for (; count < room && due <= start && start < until; count++) {

@@ -1,7 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "nic/port_state.h"
+#include "nic/impairment.h"
+#include "nic/neighbours.h"
+#include "nic/pause.h"
+#include "nic/port.h"
+#include "nic/qp_call.h"
+#include "nic/receive_buffer.h"
 
-typedef uint64_t chunk __attribute__((vector_size(32), aligned(1), may_alias));
+#define BTH_QP_WORD 4
 
 static inline unsigned size_bin(uint32_t bytes)
 {
@@ -28,55 +33,25 @@ static void count_dropped(struct nic_port *port, uint8_t priority, enum drop_rea
 	port->counters.priority[priority].discards_rx++;
 }
 
-/*
- * Take the frames that continue the stream. Their headers equal those of a frame that passed every
- * check, but for the PSN, so by the CRC's linearity this checks their ICRC too.
- */
-VECTOR_CLONES static unsigned take_stream(struct nic_port *port, const struct frame *frames,
-                                          unsigned count)
+static inline bool may_continue_stream(const struct nic_port *port, const struct frame *frame)
 {
 	const struct stream *stream = &port->stream;
-	struct qp *qp = &stream->qp->qp;
-	const uint32_t psn = qp->responder.expected & PSN_MASK;
-	const uint32_t icrc = stream->icrc ^ icrc_psn_term(qp->headers.psn_table, psn & ~0xffU);
-	const uint32_t *low_terms = &qp->headers.psn_table->by_byte[0][psn & 0xff];
-	/* Three overlapping chunks cover the 50 to 74 bytes before the PSN. */
-	const unsigned psn_at = stream->psn_at, last = psn_at - sizeof(chunk), middle = last / 2;
-	const chunk head = *(const chunk *)stream->header,
-		    body = *(const chunk *)(stream->header + middle),
-		    tail = *(const chunk *)(stream->header + last);
-	unsigned most = MIN(MIN(count, qp_middles_welcome(qp, stream->opcode)), 256 - (psn & 0xff));
-	unsigned taken = 0;
+	unsigned at = stream->bth + BTH_QP_WORD;
 
-	for (; taken < most; taken++) {
-		const struct frame *frame = &frames[taken];
-		const uint8_t *data = frame->data;
-
-		if (frame->length != stream->length || frame->stored < psn_at + 4 ||
-		    load_be32(data + psn_at) != psn + taken)
-			break;
-
-		chunk differ = (*(const chunk *)data ^ head) |
-		               (*(const chunk *)(data + middle) ^ body) |
-		               (*(const chunk *)(data + last) ^ tail);
-
-		if (differ[0] | differ[1] | differ[2] | differ[3] |
-		    (frame_icrc(frame, stream->ip_end) ^ icrc ^ low_terms[taken]))
-			break;
-	}
-	if (taken) {
-		qp_take_middles(qp, taken, frame_counted_bytes(stream->length));
-		count_received(port, stream->priority, taken, frame_counted_bytes(stream->length));
-	}
-	return taken;
+	/* The QP number alone turns most strangers away. */
+	return frame->length == stream->length && port->stream_qp &&
+	       memcmp(frame->data + at, stream->header + at, 4) == 0 && !port->link_down;
 }
 
-static inline bool may_continue_stream(const struct stream *stream, const struct frame *frame)
+static unsigned take_stream(struct nic_port *port, const struct frame *frames, unsigned count)
 {
-	/* The QP number alone turns most strangers away. */
-	return frame->length == stream->length && stream->qp &&
-	       memcmp(frame->data + stream->psn_at - 4, stream->header + stream->psn_at - 4, 4) ==
-	               0;
+	struct qp *qp = &port->stream_qp->qp;
+	unsigned taken = qp->transport->receive_stream(qp, &port->stream, frames, count);
+
+	if (taken)
+		count_received(port, port->stream_priority, taken,
+		               frame_counted_bytes(port->stream.length));
+	return taken;
 }
 
 static void begin_stream(struct nic_port *port, struct nic_qp *qp, const struct frame *frame,
@@ -84,28 +59,25 @@ static void begin_stream(struct nic_port *port, struct nic_qp *qp, const struct 
 {
 	struct stream *stream = &port->stream;
 
-	if (roce->flags & ~(OP_SEND | OP_WRITE) || roce->congested ||
-	    roce->payload_bytes != qp->qp.headers.mtu || roce->bth[1] >> 4 & 3 || qp->impairments ||
-	    port->buffer.drain || port->settings->roce.full_icrc_check)
+	/* These have to see each frame. */
+	if (qp->impairments || port->buffer.drain || port->settings->roce.full_icrc_check)
 		return;
 	memcpy(stream->header, frame->data, sizeof(stream->header));
-	stream->qp = qp;
-	stream->icrc =
-		roce->icrc ^ icrc_psn_term(qp->qp.headers.psn_table, load_be32(roce->bth + 8));
+	stream->icrc = roce->icrc;
 	stream->length = frame->length;
 	stream->ip_end = packet->end;
-	stream->psn_at = (uint8_t)(roce->bth + 8 - frame->data);
-	stream->opcode = roce->opcode;
-	stream->priority = priority_of_class(port, packet->traffic_class);
+	stream->bth = (uint8_t)(roce->bth - frame->data);
+	port->stream_qp = qp;
+	port->stream_priority = priority_of_class(port, packet->traffic_class);
 }
 
-static bool is_ours(const struct nic_port *port, const struct frame *frame,
-                    const struct packet *packet)
+static const struct nic *addressed_nic(const struct nic_port *port, const struct frame *frame,
+                                       const struct packet *packet)
 {
 	struct ip_addr destination = packet_destination(frame, packet);
 	const struct nic *nic = g_hash_table_lookup(port->nic_by_ip, &destination);
 
-	return nic && memcmp(frame->data, &nic->settings->mac, 6) == 0;
+	return nic && memcmp(frame->data, &nic->settings->mac, 6) == 0 ? nic : NULL;
 }
 
 static struct listener *offer_to_listeners(const struct nic_port *port, const struct frame *frame,
@@ -121,63 +93,123 @@ static struct listener *offer_to_listeners(const struct nic_port *port, const st
 /* What became of a frame, if it was not dropped. */
 #define TAKEN DROP_REASON_COUNT
 #define TOO_SOON (DROP_REASON_COUNT + 1)
+#define QP_MAY_BE_OPEN (DROP_REASON_COUNT + 2)
 
-static unsigned take_without_qp(struct nic_port *port, const struct frame *frame,
-                                const struct packet *packet, enum roce_verdict verdict,
-                                bool too_soon)
+static inline struct nic_qp *named_qp(const struct nic_port *port, const struct frame *frame,
+                                      const struct packet *packet)
 {
-	if (too_soon)
-		return TOO_SOON;
-	if (offer_to_listeners(port, frame, packet))
-		return TAKEN;
-	if (!is_ours(port, frame, packet))
-		return DROP_NOT_OURS;
+	unsigned bth = packet->l4 + UDP_BYTES;
+
+	if (G_UNLIKELY(frame->stored < bth + BTH_BYTES))
+		return NULL;
+	return qp_table_find(&port->qps, frame->data + packet->l3,
+	                     load_be32(frame->data + bth + BTH_QP_WORD) & QP_NUMBER_MASK);
+}
+
+static inline bool hears(const struct nic_qp *qp, const struct frame *frame,
+                         const struct packet *packet)
+{
+	return qp && qp->connected &&
+	       qp_accepts_addresses(&qp->qp, frame->data, frame->data + packet->l3);
+}
+
+static unsigned drop_for(enum roce_verdict verdict)
+{
 	if (verdict == ROCE_SOUND)
 		return DROP_UNKNOWN_QP;
 	return verdict == ROCE_BAD_ICRC ? DROP_BAD_ICRC : DROP_MALFORMED;
 }
 
-/* A First or Middle frame that asks for nothing, and so draws no answer if it is in sequence. */
-static inline bool looks_quiet(const struct frame *frame, const struct packet *packet)
+static inline unsigned take_on_qp(struct nic_port *port, struct nic_qp *qp,
+                                  const struct frame *frame, const struct packet *packet,
+                                  bool too_soon)
 {
-	const uint8_t *bth = frame->data + packet->l4 + UDP_BYTES;
+	const struct transport_ops *transport = qp->qp.transport;
+	struct roce_packet roce;
+	enum roce_verdict verdict =
+		transport->parse(frame, packet, port->settings->roce.full_icrc_check, &roce);
 
-	return frame->stored >= packet->l4 + UDP_BYTES + BTH_BYTES && bth[8] >> 7 == 0 &&
-	       (packet->traffic_class & ECN_CE) != ECN_CE &&
-	       opcode_info[bth[0]].flags & (OP_SEND | OP_WRITE) &&
-	       !(opcode_info[bth[0]].flags & OP_LAST);
+	/* The bytes of a raw flow may name a QP by chance. */
+	if (G_UNLIKELY(verdict != ROCE_SOUND || roce.flags & OP_DETH)) {
+		if (too_soon)
+			return TOO_SOON;
+		return offer_to_listeners(port, frame, packet) ? TAKEN : drop_for(verdict);
+	}
+	if (G_UNLIKELY(qp->impairments)) {
+		if (too_soon)
+			return TOO_SOON;
+		if (impairments_drop_arrival(qp, &roce))
+			return DROP_IMPAIRMENT;
+	}
+	qp_enter(qp);
+
+	enum reception reception = transport->receive(&qp->qp, &roce, too_soon);
+
+	if (reception == RECEIVED) {
+		qp_leave(port, qp, frame->time);
+		return TAKEN;
+	}
+	qp_leave_unchanged(qp);
+	if (reception == RECEIVED_IN_STREAM)
+		begin_stream(port, qp, frame, packet, &roce);
+	return reception == RECEIVE_LATER ? TOO_SOON : TAKEN;
+}
+
+/* For a frame that no QP hears. The owner is asked only if its number is not in use at all. */
+static unsigned take_unclaimed(struct nic_port *port, const struct frame *frame,
+                               const struct packet *packet, bool number_in_use)
+{
+	if (offer_to_listeners(port, frame, packet))
+		return TAKEN;
+
+	const struct nic *nic = addressed_nic(port, frame, packet);
+	struct roce_packet roce;
+
+	if (!nic)
+		return DROP_NOT_OURS;
+
+	enum roce_verdict verdict =
+		transports_parse(frame, packet, port->settings->roce.full_icrc_check, &roce);
+
+	if (verdict != ROCE_SOUND || number_in_use || roce.flags & OP_DETH ||
+	    !port->events->qp_missing)
+		return drop_for(verdict);
+
+	enum qp_absence absence =
+		port->events->qp_missing(port->events, nic->index, roce.qp_number, frame->time);
+
+	if (absence == QP_OPENED)
+		return QP_MAY_BE_OPEN;
+	return absence == QP_ENDED ? DROP_QP_ENDED : DROP_UNKNOWN_QP;
+}
+
+/* Saves looking for the QP of a frame that is marked, asks for an ACK, or is not full. */
+static inline bool cannot_be_quiet(const struct frame *frame, const struct packet *packet)
+{
+	unsigned bth = packet->l4 + UDP_BYTES;
+
+	return packet->end < bth + BTH_BYTES + IB_MTU_MIN || frame->stored < bth + BTH_BYTES ||
+	       frame->data[bth + 8] >> 7 || (packet->traffic_class & ECN_CE) == ECN_CE;
 }
 
 static inline unsigned take_roce(struct nic_port *port, const struct frame *frame,
                                  const struct packet *packet, bool too_soon)
 {
-	bool quiet = looks_quiet(frame, packet);
-	struct roce_packet roce;
-
-	if (too_soon && !quiet)
+	if (too_soon && cannot_be_quiet(frame, packet))
 		return TOO_SOON;
 
-	enum roce_verdict verdict =
-		roce_parse(frame, packet, port->settings->roce.full_icrc_check, &roce);
+	struct nic_qp *qp = named_qp(port, frame, packet);
 
-	struct nic_qp *qp = verdict != ROCE_SOUND || roce.flags & OP_DETH
-	                            ? NULL
-	                            : qp_table_find(&port->qps, frame->data,
-	                                            frame->data + packet->l3, roce.qp_number);
+	if (G_UNLIKELY(!hears(qp, frame, packet))) {
+		unsigned fate = too_soon ? TOO_SOON : take_unclaimed(port, frame, packet, qp);
 
-	if (G_UNLIKELY(!qp || !qp->connected))
-		return take_without_qp(port, frame, packet, verdict, too_soon);
-	quiet = quiet && psn_distance(roce.psn, qp->qp.responder.expected) == 0 &&
-	        !qp->qp.responder.held;
-	if (too_soon && !quiet)
-		return TOO_SOON;
-	if (G_UNLIKELY(qp->impairments) && impairments_drop_arrival(qp, &roce))
-		return DROP_IMPAIRMENT;
-	qp_receive(&qp->qp, &roce);
-	if (!quiet || qp->qp.responder.nak_sent)
-		nic_qp_update(qp, frame->time);
-	begin_stream(port, qp, frame, packet, &roce);
-	return TAKEN;
+		if (fate != QP_MAY_BE_OPEN)
+			return fate;
+		qp = named_qp(port, frame, packet);
+		if (!hears(qp, frame, packet))
+			return DROP_UNKNOWN_QP;
+	}
+	return take_on_qp(port, qp, frame, packet, too_soon);
 }
 
 static unsigned take_other(struct nic_port *port, const struct frame *frame,
@@ -281,7 +313,7 @@ unsigned nic_port_receive(struct nic_port *port, const struct frame *frames, uns
 			taken += take_run(port, frames + taken, count - taken);
 			continue;
 		}
-		if (may_continue_stream(&port->stream, &frames[taken]) && !port->link_down) {
+		if (may_continue_stream(port, &frames[taken])) {
 			taken += take_stream(port, frames + taken, count - taken);
 			if (taken == count)
 				break;

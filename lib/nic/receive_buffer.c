@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A receiver that drains below line rate. Its buffer is the time at which it would be empty. */
 
-#include "nic/port_state.h"
+#include "nic/receive_buffer.h"
+
+#include "wire/pause.h"
 
 static time_ps resume_time(const struct nic_port *port)
 {

@@ -3,6 +3,7 @@
 
 /* How traffic that is not a QP's, such as a raw flow, shares a port. */
 
+#include "base/list.h"
 #include "wire/packet.h"
 
 struct nic_port;
@@ -14,7 +15,8 @@ struct sender {
 	 * Build up to `room` frames, back to back from `start` at the `line` rate,
 	 * none starting at or after `until`. Set each one's data, lengths, trailer and time, and
 	 * set `due` for the next. `start` is never before `due`; it is later if the sender had to
-	 * wait for a pause or for the line.
+	 * wait for a pause or for the line. The frames must be those that one call for each would
+	 * give.
 	 */
 	unsigned (*emit)(struct sender *sender, time_ps start, time_ps until, byte_time line,
 	                 uint8_t *const *buffers, struct frame *frames, unsigned room);
@@ -22,9 +24,8 @@ struct sender {
 	uint8_t priority;
 
 	/* The arbiter's own. */
-	bool is_ready;
 	uint32_t heap_slot;
-	struct sender *next;
+	struct list_link link; /* in a queue, when it is ready */
 };
 
 /* For a sender that has built one frame at `start`. */
@@ -60,5 +61,5 @@ void nic_port_wake(struct nic_port *port, struct sender *sender);
 const struct mac_addr *nic_port_next_hop(struct nic_port *port, uint32_t nic,
                                          const struct ip_addr *ip);
 
-/* Set-up only: have that address resolved before traffic starts. */
+/* Have that address resolved, if it is not yet. */
 void nic_port_want_next_hop(struct nic_port *port, uint32_t nic, const struct ip_addr *ip);

@@ -42,15 +42,6 @@ static inline struct overhead nic_overhead(const struct nic_settings *nic,
 	return transport_overhead(transport, nic->vlan.tpid, ip_is_v4(&nic->ip));
 }
 
-enum packet_kind {
-	PACKET_FIRST = 1, /* a message of one frame is both first and last */
-	PACKET_MIDDLE = 2,
-	PACKET_LAST = 4,
-	PACKET_ACK = 8,
-	PACKET_NAK = 16,
-	PACKET_CNP = 32,
-};
-
 struct impairment {
 	bool reorder; /* else drop */
 	bool at_destination;

@@ -17,6 +17,14 @@ struct overhead {
 	uint16_t response;  /* the first and the last of a READ's response */
 };
 
+/* With `outer_bytes` of headers before the transport's own. */
+static inline struct overhead overhead_within(struct overhead overhead, unsigned outer_bytes)
+{
+	overhead.data += outer_bytes;
+	overhead.ack += outer_bytes;
+	return overhead;
+}
+
 /* The longest data frame of `verb`, without the FCS. */
 uint32_t overhead_longest_frame(const struct overhead *overhead, enum verb verb, uint32_t mtu);
 

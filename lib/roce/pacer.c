@@ -30,54 +30,106 @@ static inline void apply(struct pacer *pacer)
 	                       : NO_WINDOW;
 }
 
-/* The time to give a callback: timers have run, and it is never earlier than the last. */
+static inline const struct rocemu_cc *algorithm_of(const struct pacer *pacer)
+{
+	return pacer_profile(pacer)->algorithm;
+}
+
+static inline void report_sent(struct pacer *pacer, time_ps last_start)
+{
+	uint32_t bytes = pacer->unreported_bytes;
+
+	pacer->unreported_bytes = pacer->unreported_frames = 0;
+	if (!bytes || !algorithm_of(pacer)->on_send)
+		return;
+	pacer->now = time_max(pacer->now, last_start);
+	algorithm_of(pacer)->on_send(&pacer->cc, pacer->now, bytes);
+	apply(pacer);
+}
+
+/* The time to give a callback: all before it has been told, and it never goes back. */
 static inline time_ps advance(struct pacer *pacer, time_ps now)
 {
+	report_sent(pacer, pacer->spent_from);
 	pacer_catch_up(pacer, now);
 	return pacer->now = time_max(pacer->now, now);
 }
 
-void pacer_init(struct pacer *pacer, const struct rocemu_cc *algorithm,
-                const struct rocemu_cc_port *port, void *state)
+void pacer_init(struct pacer *pacer, const struct pacer_profile *profile, void *state)
 {
-	*pacer = (struct pacer){.algorithm = algorithm, .cc = {.port = port, .state = state}};
-	pacer_restart(pacer, 0);
+	/* The deadline of 0 brings the first event to pacer_run_timers(). */
+	*pacer = (struct pacer){
+		.cc = {.port = &profile->port,
+	               .state = state,
+	               .rate_bps = profile->port.line_rate_bps},
+	};
+	apply(pacer);
 }
 
 void pacer_restart(struct pacer *pacer, time_ps now)
 {
+	const struct rocemu_cc *algorithm = algorithm_of(pacer);
 	struct rocemu_cc_qp *cc = &pacer->cc;
 
-	memset(cc->state, 0, pacer->algorithm->state_size);
+	memset(cc->state, 0, algorithm->state_size);
 	cc->rate_bps = cc->port->line_rate_bps;
 	cc->window_bytes = 0;
 	cc->deadline = ROCEMU_CC_NEVER;
 	cc->target_bps = cc->alpha = NAN;
-	if (pacer->algorithm->on_start)
-		pacer->algorithm->on_start(cc, advance(pacer, now));
+	pacer->unreported_bytes = pacer->unreported_frames = 0;
+	pacer->started = true;
+	pacer->now = time_max(pacer->now, now);
+	if (algorithm->on_start)
+		algorithm->on_start(cc, pacer->now);
 	apply(pacer);
 }
 
 void pacer_limit(struct pacer *pacer, double bps)
 {
+	report_sent(pacer, pacer->spent_from);
 	pacer->limit_bps = bps;
 	apply_rate(pacer);
 }
 
 void pacer_run_timers(struct pacer *pacer, time_ps now)
 {
+	if (!pacer->started)
+		pacer_restart(pacer, now);
+	report_sent(pacer, pacer->spent_from);
 	pacer->now = time_max(pacer->now, now);
-	cc_catch_up(pacer->algorithm, &pacer->cc, now);
+	cc_catch_up(algorithm_of(pacer), &pacer->cc, now);
 	apply(pacer);
 }
 
-double pacer_sample(struct pacer *pacer, time_ps now)
+void pacer_resume(struct pacer *pacer, time_ps now)
 {
+	report_sent(pacer, pacer->spent_from);
+	pacer_catch_up(pacer, now);
+	if (pacer_due(pacer) < now) {
+		pacer->spent_from = now;
+		pacer->spent_bytes = 0;
+	}
+}
+
+/* The state is put back in place, as a plug-in's may hold pointers into itself. */
+struct pacer_rates pacer_sample(struct pacer *pacer, time_ps now)
+{
+	const struct rocemu_cc *algorithm = algorithm_of(pacer);
+	const struct pacer saved = *pacer;
+	uint8_t saved_state[ROCEMU_CC_MAX_STATE_SIZE];
+
+	memcpy(saved_state, saved.cc.state, algorithm->state_size);
 	now = advance(pacer, now);
-	if (pacer->algorithm->on_sample)
-		pacer->algorithm->on_sample(&pacer->cc, now);
-	return pacer->limit_bps > 0 ? MIN(pacer->limit_bps, pacer->applied_bps)
-	                            : pacer->applied_bps;
+	if (algorithm->on_sample)
+		algorithm->on_sample(&pacer->cc, now);
+
+	struct pacer_rates rates = {pacer->limit_bps > 0 ? MIN(pacer->limit_bps, pacer->applied_bps)
+	                                                 : pacer->applied_bps,
+	                            pacer->cc.target_bps, pacer->cc.alpha};
+
+	memcpy(saved.cc.state, saved_state, algorithm->state_size);
+	*pacer = saved;
+	return rates;
 }
 
 time_ps pacer_wake(const struct pacer *pacer)
@@ -86,41 +138,49 @@ time_ps pacer_wake(const struct pacer *pacer)
 	                time_max(pacer->cc.deadline, pacer->now + MIN_WAKE_INTERVAL));
 }
 
-void pacer_on_send(struct pacer *pacer, time_ps start, uint32_t wire_bytes)
+void pacer_on_send(struct pacer *pacer, time_ps last_start, unsigned frames, uint32_t wire_bytes,
+                   bool has_more)
 {
-	/* A QP that had to wait for its turn on the line may make up for it, within that turn. */
-	time_ps credit = time_for_bytes(pacer->gap, (uint64_t)TURN_FRAMES * wire_bytes);
+	pacer->unreported_bytes += wire_bytes;
+	pacer->unreported_frames += frames;
+	if (pacer->gap) {
+		/* A QP that had to wait for its turn may make up for it, within that turn. */
+		time_ps credit = time_for_bytes(pacer->gap, (uint64_t)TURN_FRAMES * wire_bytes);
 
-	pacer->spent_from = time_max(pacer_due(pacer), start - time_min(start, credit));
-	pacer->spent_bytes = pacer->gap ? wire_bytes : 0;
-	if (pacer->algorithm->on_send) {
-		pacer->algorithm->on_send(&pacer->cc, advance(pacer, start), wire_bytes);
-		apply(pacer);
+		pacer->spent_from =
+			time_max(pacer_due(pacer), last_start - time_min(last_start, credit));
+		pacer->spent_bytes = wire_bytes;
+	} else {
+		pacer->spent_from = time_max(pacer->spent_from, last_start);
+		pacer->spent_bytes = 0;
+		if (has_more && pacer->unreported_frames < REPORT_FRAMES)
+			return;
 	}
+	report_sent(pacer, last_start);
 }
 
 void pacer_on_ack(struct pacer *pacer, time_ps now, uint64_t frames, time_ps rtt)
 {
-	if (pacer->algorithm->on_ack) {
+	if (algorithm_of(pacer)->on_ack) {
 		struct rocemu_cc_ack ack = {frames * pacer->cc.port->mtu_bytes, rtt};
 
-		pacer->algorithm->on_ack(&pacer->cc, advance(pacer, now), &ack);
+		algorithm_of(pacer)->on_ack(&pacer->cc, advance(pacer, now), &ack);
 		apply(pacer);
 	}
 }
 
 void pacer_on_cnp(struct pacer *pacer, time_ps now)
 {
-	if (pacer->algorithm->on_cnp) {
-		pacer->algorithm->on_cnp(&pacer->cc, advance(pacer, now));
+	if (algorithm_of(pacer)->on_cnp) {
+		algorithm_of(pacer)->on_cnp(&pacer->cc, advance(pacer, now));
 		apply(pacer);
 	}
 }
 
 void pacer_on_loss(struct pacer *pacer, time_ps now, enum rocemu_cc_loss kind)
 {
-	if (pacer->algorithm->on_loss) {
-		pacer->algorithm->on_loss(&pacer->cc, advance(pacer, now), kind);
+	if (algorithm_of(pacer)->on_loss) {
+		algorithm_of(pacer)->on_loss(&pacer->cc, advance(pacer, now), kind);
 		apply(pacer);
 	}
 }

@@ -3,6 +3,7 @@
 
 /* One QP's congestion control, and the spacing of its frames that follows from it. */
 
+#include "base/compiler.h"
 #include "roce/cc/cc.h"
 
 /* Senders that compete for a line take turns of this many frames, much as hardware does. */
@@ -10,21 +11,39 @@
 
 #define NO_WINDOW (UINT32_C(1) << 22) /* frames: PSNs in flight must stay comparable */
 
+/* At line rate, the algorithm's on_send hears of up to this many frames at once. */
+#define REPORT_FRAMES 64
+
+/* Shared by the QPs of one port that have the same MTU. */
+struct pacer_profile {
+	struct rocemu_cc_port port;
+	const struct rocemu_cc *algorithm;
+};
+
 struct pacer {
 	byte_time gap;      /* 0: at line rate */
 	time_ps spent_from; /* the next frame is due `spent_bytes` after this */
 	uint32_t spent_bytes;
 	uint32_t window; /* frames */
-	time_ps now;     /* the latest time that the algorithm has seen */
+	uint32_t unreported_bytes;
+	uint8_t unreported_frames; /* the last of which began at `spent_from` */
+	bool started;
+	time_ps now; /* the latest time that the algorithm has seen */
 	double applied_bps;
 	double limit_bps;
-	const struct rocemu_cc *algorithm;
 	struct rocemu_cc_qp cc;
 };
 
-/* `state` has room for the algorithm's. */
-void pacer_init(struct pacer *pacer, const struct rocemu_cc *algorithm,
-                const struct rocemu_cc_port *port, void *state);
+/*
+ * `state` has room for the algorithm's. The algorithm starts with the first event, so it makes no
+ * difference how long before that the QP was made.
+ */
+void pacer_init(struct pacer *pacer, const struct pacer_profile *profile, void *state);
+
+static inline const struct pacer_profile *pacer_profile(const struct pacer *pacer)
+{
+	return CONTAINER_OF(pacer->cc.port, const struct pacer_profile, port);
+}
 
 /* Forget all congestion, as a fresh QP would. */
 void pacer_restart(struct pacer *pacer, time_ps now);
@@ -48,10 +67,34 @@ static inline time_ps pacer_due(const struct pacer *pacer)
 /* When to ask again: a slow QP's rate may rise long before its next frame is due. */
 time_ps pacer_wake(const struct pacer *pacer);
 
-/* The rate, with `cc.target_bps` and `cc.alpha` brought up to date. */
-double pacer_sample(struct pacer *pacer, time_ps now);
+/* Call when an idle QP is given work: time spent idle earns no burst. */
+void pacer_resume(struct pacer *pacer, time_ps now);
 
-void pacer_on_send(struct pacer *pacer, time_ps start, uint32_t wire_bytes);
+/* How many frames may go back to back from `now`. */
+static inline unsigned pacer_allowance(struct pacer *pacer, time_ps now)
+{
+	pacer_catch_up(pacer, now);
+	if (!pacer->gap)
+		return REPORT_FRAMES - pacer->unreported_frames;
+	if (pacer_due(pacer) <= now)
+		return 1;
+	pacer->now = time_max(pacer->now, now);
+	return 0;
+}
+
+struct pacer_rates {
+	double rate_bps, target_bps, alpha;
+};
+
+/* As they would be at `now`. The pacer and the algorithm's state are left as they were. */
+struct pacer_rates pacer_sample(struct pacer *pacer, time_ps now);
+
+/*
+ * The last of the frames began at `last_start`. The algorithm hears the same however a run of
+ * frames is cut into calls, if `has_more` is true for all but the one that ends the run.
+ */
+void pacer_on_send(struct pacer *pacer, time_ps last_start, unsigned frames, uint32_t wire_bytes,
+                   bool has_more);
 void pacer_on_ack(struct pacer *pacer, time_ps now, uint64_t frames, time_ps rtt);
 void pacer_on_cnp(struct pacer *pacer, time_ps now);
 void pacer_on_loss(struct pacer *pacer, time_ps now, enum rocemu_cc_loss kind);

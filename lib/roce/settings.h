@@ -25,6 +25,16 @@ struct roce_settings {
 	struct cc_choice cc;
 };
 
+/* What impairments match. */
+enum packet_kind {
+	PACKET_FIRST = 1, /* a message of one frame is both first and last */
+	PACKET_MIDDLE = 2,
+	PACKET_LAST = 4,
+	PACKET_ACK = 8,
+	PACKET_NAK = 16,
+	PACKET_CNP = 32,
+};
+
 /* One end of a QP, as its owner knows it. */
 struct qp_identity {
 	uint32_t number;

@@ -1,8 +1,99 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
+/*
+ * A transport: the table of operations through which the NIC drives a QP. Its frames are UDP to
+ * the RoCEv2 port, and begin with a BTH that names the QP. The rest is its own affair.
+ *
+ * Operations do no I/O and read no clock. Only `receive`, `time_out` and `finish_early` may fail
+ * the QP or call a work's `done`, which may in turn post to the QP or halt it.
+ */
+
+#include "roce/header_template.h"
 #include "roce/overhead.h"
+#include "roce/parse.h"
+
+struct qp;
+
+/* Frames that overtake all data, each kind at its own priority. */
+enum reply {
+	REPLY_ACK,
+	REPLY_NAK,
+	REPLY_CNP,
+	REPLY_KINDS,
+};
+
+/* What a QP waits for. */
+struct qp_deadlines {
+	time_ps send;    /* when `emit` is next worth calling, or TIME_NEVER */
+	time_ps timer;   /* likewise `time_out` */
+	uint8_t replies; /* a bit for each enum reply that is ready */
+};
+
+enum qp_backlog {
+	BACKLOG_NONE,
+	BACKLOG_UNACKNOWLEDGED,
+	BACKLOG_UNTIMED, /* it waits for an answer, and no time-out will end the wait */
+};
+
+enum reception {
+	RECEIVED,
+	RECEIVED_QUIETLY,   /* nothing that the QP sends, now or later, depends on when it came */
+	RECEIVED_IN_STREAM, /* quietly, and frames like it may go to `receive_stream` */
+	RECEIVE_LATER,      /* it is not quiet, so it was left alone */
+};
+
+/* The last frame that was RECEIVED_IN_STREAM, with which the next ones are compared. */
+struct stream {
+	uint8_t header[HEADER_TEMPLATE_BYTES];
+	uint32_t icrc;
+	uint16_t length, ip_end;
+	uint8_t bth;
+};
 
 struct transport_ops {
 	struct overhead overhead; /* from the BTH to the ICRC */
+	uint32_t qp_bytes;        /* of its QP structure, which begins with a struct qp */
+	bool timer_may_shorten;   /* else a running timer only ever moves later */
+
+	/* The struct qp is filled in, and the rest is zeroed. `connect` follows. */
+	void (*init)(struct qp *qp, const struct qp_settings *settings, bool serves_reads);
+	void (*clear)(struct qp *qp); /* optional */
+	/* Take the peer's details, and the PSN at which to start sending. */
+	void (*connect)(struct qp *qp, const struct qp_identity *remote, uint32_t first_psn);
+
+	/* As nic_qp_post() and its neighbours. `halt` forgets all work, once. */
+	void (*post)(struct qp *qp, struct work *work, time_ps now);
+	bool (*expect)(struct qp *qp, struct work *work);
+	void (*finish_early)(struct qp *qp, time_ps now);
+	void (*halt)(struct qp *qp);
+	enum qp_backlog (*backlog)(const struct qp *qp);
+
+	/* Asked after every operation that may have changed the answer. */
+	struct qp_deadlines (*deadlines)(const struct qp *qp);
+	void (*time_out)(struct qp *qp, time_ps now); /* it may be called early */
+
+	/*
+	 * Add data frames while the burst has room, just as one call for each frame would, and
+	 * return whether only room was lacking for more. A timer that it starts ends the burst.
+	 */
+	bool (*emit)(struct qp *qp, struct burst *burst);
+	/* Add one reply if one is ready, and return whether another is. */
+	bool (*emit_reply)(struct qp *qp, enum reply reply, struct burst *burst);
+
+	/* As roce_parse(). */
+	enum roce_verdict (*parse)(const struct frame *frame, const struct packet *packet,
+	                           bool read_payload, struct roce_packet *out);
+	/* `ahead_of_time`: the port has frames to send before this one's arrival. */
+	enum reception (*receive)(struct qp *qp, const struct roce_packet *packet,
+	                          bool ahead_of_time);
+	/* Optional: take the first so many frames, as `parse` and a quiet `receive` would. */
+	unsigned (*receive_stream)(struct qp *qp, const struct stream *stream,
+	                           const struct frame *frames, unsigned count);
+
+	/* The enum packet_kind bits of a sound frame, for impairments. */
+	uint8_t (*packet_kind)(const uint8_t *bth);
+
+	/* Optional: fetch what the QP points to, for sending alone or for all events. */
+	void (*prefetch)(const struct qp *qp, bool sending_only);
 };

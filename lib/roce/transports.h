@@ -4,6 +4,7 @@
 /* The transports by name, for layers that choose one but do not look inside. */
 
 #include "roce/overhead.h"
+#include "roce/parse.h"
 
 struct transport_ops;
 
@@ -11,3 +12,7 @@ extern const struct transport_ops rc_transport; /* Reliable Connection */
 
 /* Of whole frames: Ethernet, a VLAN tag if `tagged`, IP, UDP and the transport's own headers. */
 struct overhead transport_overhead(const struct transport_ops *transport, bool tagged, bool v4);
+
+/* For a frame that no QP claims: the verdict of the transport that knows its headers. */
+enum roce_verdict transports_parse(const struct frame *frame, const struct packet *packet,
+                                   bool read_payload, struct roce_packet *out);

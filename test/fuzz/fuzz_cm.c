@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-#include "roce/cm.h"
+#include "roce/cm/cm.h"
 
 enum step {
 	DELIVER,

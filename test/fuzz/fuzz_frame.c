@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Any frames into a port whose QP is sending and serving READs. Each is preceded by its length. */
 
+#include "nic/nic.h"
 #include "nic/port_state.h"
 #include "nic/raw_flow.h"
 
@@ -89,19 +90,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	nic_port_reserve_qps(port, 1);
 	raw_flows_listen(flows, port, 0);
 
-	struct nic_qp *qp =
+	struct qp_handle qp =
 		nic_qp_open(port,
 	                    &(struct nic_qp_setup){.settings = {.local.number = 2,
 	                                                        .remote_ip = nic.gateway,
 	                                                        .mtu = IB_MTU_MIN},
+	                                           .transport = &rc_transport,
 	                                           .serves_reads = true,
 	                                           .counters = &counters},
-	                    0)
-			.slot;
+	                    0);
 	time_ps now = 0;
 
-	qp_post(&qp->qp, &work, now);
-	nic_qp_update(qp, now);
+	nic_qp_post(qp, &work, now);
 	for (size_t at = 1; at < size; now += PS_PER_US) {
 		bool sound = data[at] & 1;
 		size_t bytes = MIN((size_t)data[at] / 2, size - at - 1);
@@ -112,7 +112,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		                      .stored = (uint16_t)bytes};
 
 		if (sound)
-			wrap(&frame, &qp->qp, data + at + 1, bytes);
+			wrap(&frame, &qp.slot->qp, data + at + 1, bytes);
 		else
 			memcpy(buffer, data + at + 1, bytes);
 		at += 1 + bytes;

@@ -10,7 +10,9 @@
 #include <cmocka.h>
 
 #include "base/compiler.h"
-#include "nic/port_state.h"
+#include "base/random.h"
+#include "nic/nic.h"
+#include "roce/transport.h"
 
 #define CABLE_DELAY (500 * PS_PER_NS)
 #define CABLE_MAX_QPS 4
@@ -25,9 +27,10 @@ struct cable {
 	struct nic_port_settings settings;
 	struct nic_settings nics[2];
 	struct qp_settings qp; /* of side 0 */
+	const struct transport_ops *transport;
 	struct nic_events events;
 	struct nic_port *ports[2];
-	struct nic_qp *qps[CABLE_MAX_QPS][2];
+	struct qp_handle qps[CABLE_MAX_QPS][2];
 	struct qp_counters counters[CABLE_MAX_QPS][2];
 	unsigned qp_count, failures;
 	time_ps now;
@@ -65,6 +68,7 @@ static inline void cable_init(struct cable *cable)
 	               .udp_source_port = 50000,
 	               .local = {.number = 0x100, .key = 1},
 	               .remote = {.number = 0x200, .key = 2}},
+		.transport = &rc_transport,
 		.events = {.qp_failed = cable_note_failure},
 		.flights = g_array_new(false, false, sizeof(struct in_flight)),
 	};
@@ -82,6 +86,7 @@ static inline void cable_add_qp(struct cable *cable)
 {
 	for (uint32_t side = 0; side < 2; side++) {
 		struct nic_qp_setup setup = {.nic = side,
+		                             .transport = cable->transport,
 		                             .settings = cable->qp,
 		                             .serves_reads = true,
 		                             .counters = &cable->counters[cable->qp_count][side]};
@@ -91,7 +96,8 @@ static inline void cable_add_qp(struct cable *cable)
 			setup.settings.remote = cable->qp.local;
 		}
 		setup.settings.remote_ip = cable->nics[!side].ip;
-		cable->qps[cable->qp_count][side] = nic_qp_open(cable->ports[side], &setup, 0).slot;
+		cable->qps[cable->qp_count][side] =
+			nic_qp_open(cable->ports[side], &setup, cable->now);
 	}
 	cable->qp_count++;
 	cable->qp.local.number++;
@@ -121,7 +127,7 @@ static inline void cable_carry(struct cable *cable, int from, struct frame *fram
 		cable_put(cable, !from, frame, CABLE_DELAY);
 		return;
 	}
-	assert_int_equal(roce_parse(frame, &packet, false, &roce), ROCE_SOUND);
+	assert_int_equal(cable->transport->parse(frame, &packet, false, &roce), ROCE_SOUND);
 	if (cable->watch && !cable->watch(cable, from, frame, &roce))
 		return;
 	for (int copies = 1 + (random_unit(&cable->random) < cable->duplication); copies;
@@ -211,7 +217,7 @@ static inline void note_done(struct work *work, time_ps now)
 	job->at = now;
 }
 
-static inline void cable_post(struct cable *cable, struct nic_qp *qp, struct job_done *job,
+static inline void cable_post(struct cable *cable, struct qp_handle qp, struct job_done *job,
                               enum verb verb, uint64_t bytes, uint32_t message_bytes)
 {
 	*job = (struct job_done){{.bytes = bytes,
@@ -221,8 +227,7 @@ static inline void cable_post(struct cable *cable, struct nic_qp *qp, struct job
 	                          .done = note_done},
 	                         0,
 	                         0};
-	qp_post(&qp->qp, &job->work, cable->now);
-	nic_qp_update(qp, cable->now);
+	nic_qp_post(qp, &job->work, cable->now);
 }
 
 static inline struct port_counters cable_counters(const struct cable *cable, int side)

@@ -17,12 +17,14 @@ static struct pacer pacer;
 
 static void start(const char *spec)
 {
-	static struct rocemu_cc_port port = {LINE, MTU, choice.params};
+	static struct pacer_profile profile = {.port = {LINE, MTU, choice.params}};
 	static _Alignas(16) uint8_t state[96];
 
 	assert_true(cc_choose(spec, &choice, NULL));
 	assert_true(choice.algorithm->state_size <= sizeof(state));
-	pacer_init(&pacer, choice.algorithm, &port, state);
+	profile.algorithm = choice.algorithm;
+	pacer_init(&pacer, &profile, state);
+	pacer_restart(&pacer, 0);
 }
 
 static void assert_window(double frames)

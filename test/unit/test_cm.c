@@ -5,7 +5,7 @@
 
 #include <cmocka.h>
 
-#include "roce/cm.h"
+#include "roce/cm/cm.h"
 
 static struct cm_connection client, server;
 static time_ps now;

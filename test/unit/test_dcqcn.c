@@ -19,7 +19,7 @@
 
 struct subject {
 	struct cc_choice choice;
-	struct rocemu_cc_port port;
+	struct pacer_profile profile;
 	struct pacer pacer;
 	_Alignas(16) uint8_t state[96];
 };
@@ -27,8 +27,10 @@ struct subject {
 static void start(struct subject *subject)
 {
 	assert_true(subject->choice.algorithm->state_size <= sizeof(subject->state));
-	subject->port = (struct rocemu_cc_port){LINE, 4096, subject->choice.params};
-	pacer_init(&subject->pacer, subject->choice.algorithm, &subject->port, subject->state);
+	subject->profile.port = (struct rocemu_cc_port){LINE, 4096, subject->choice.params};
+	subject->profile.algorithm = subject->choice.algorithm;
+	pacer_init(&subject->pacer, &subject->profile, subject->state);
+	pacer_restart(&subject->pacer, 0);
 }
 
 static void choose(struct subject *subject, const char *spec)
@@ -243,7 +245,7 @@ static void follow(const char *spec, struct rules rules)
 			continue;
 		if (rules.send)
 			rules.send(&model);
-		pacer_on_send(&subject.pacer, us * PS_PER_US, FRAME_BYTES);
+		pacer_on_send(&subject.pacer, us * PS_PER_US, 1, FRAME_BYTES, false);
 		assert_near(rate_at(&subject, us), model.rate);
 		assert_near(subject.pacer.cc.target_bps, model.target);
 		least = fmin(least, model.rate);
@@ -291,7 +293,7 @@ static void no_timer_runs_without_congestion(void **state G_GNUC_UNUSED)
 	struct subject subject;
 
 	choose(&subject, "dcqcn");
-	pacer_on_send(&subject.pacer, PS_PER_MS, 10000000);
+	pacer_on_send(&subject.pacer, PS_PER_MS, 1, 10000000, false);
 	assert_true(subject.pacer.cc.deadline == TIME_NEVER);
 	pacer_on_cnp(&subject.pacer, 2 * PS_PER_MS);
 	assert_true(subject.pacer.cc.deadline == 2300 * PS_PER_US);
@@ -323,7 +325,7 @@ static void a_long_silence_is_skipped_exactly(void **state G_GNUC_UNUSED)
 	struct rocemu_cc counting = *(counted = once.choice.algorithm);
 
 	counting.on_timer = count_timer;
-	once.pacer.algorithm = &counting;
+	once.profile.algorithm = &counting;
 	for (uint64_t us = 0; us < 10000000; us += 50)
 		rate_at(&often, us);
 	assert_true(rate_at(&once, 10000000) == rate_at(&often, 10000000));
@@ -380,11 +382,11 @@ static void every_otg_setting_counts(void **state G_GNUC_UNUSED)
 	pacer_on_cnp(&subject.pacer, 45 * PS_PER_US);
 	assert_near(rate_at(&subject, 144), 40e9);
 	assert_near(rate_at(&subject, 145), (40e9 + 45.5e9) / 2);
-	pacer_on_send(&subject.pacer, 146 * PS_PER_US, 639);
+	pacer_on_send(&subject.pacer, 146 * PS_PER_US, 1, 639, false);
 	assert_near(subject.pacer.cc.target_bps, 45.5e9);
-	pacer_on_send(&subject.pacer, 146 * PS_PER_US, 1);
+	pacer_on_send(&subject.pacer, 146 * PS_PER_US, 1, 1, false);
 	assert_near(subject.pacer.cc.target_bps, 47.5e9);
-	pacer_on_send(&subject.pacer, 147 * PS_PER_US, 640);
+	pacer_on_send(&subject.pacer, 147 * PS_PER_US, 1, 640, false);
 	rate_at(&subject, 345);
 	assert_near(subject.pacer.cc.target_bps, 47.5e9 + 2e9 + 2e9 + 6e9);
 }

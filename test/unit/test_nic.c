@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A port's arbitration, pacing, pauses and checks of what arrives. */
 
+#include <math.h>
+
 #include "cable.h"
 #include "wire/pause.h"
 
@@ -16,7 +18,7 @@ static void assert_near(double value, double expected, double share)
 
 static uint64_t frames_sent(const struct cable *cable, unsigned qp)
 {
-	return cable->qps[qp][0]->qp.counters->source.frames_tx;
+	return cable->counters[qp][0].source.frames_tx;
 }
 
 static void run_for(struct cable *cable, time_ps span)
@@ -59,7 +61,7 @@ static void shares_the_line_fairly_beside_a_paced_qp(void **state G_GNUC_UNUSED)
 
 	cable_init(&cable);
 	cable_plug(&cable, 4);
-	pacer_limit(&cable.qps[3][0]->qp.pacer, 10e9);
+	nic_qp_limit(cable.qps[3][0], 10e9, 0);
 	for (unsigned i = 0; i < 4; i++)
 		cable_post(&cable, cable.qps[i][0], &jobs[i], VERB_SEND, ENDLESS, MESSAGE);
 	run_for(&cable, 2 * PS_PER_MS);
@@ -76,7 +78,7 @@ static void keeps_the_rate_of_a_fast_paced_qp_among_greedy_ones(void **state G_G
 
 	cable_init(&cable);
 	cable_plug(&cable, 4);
-	pacer_limit(&cable.qps[3][0]->qp.pacer, 70e9);
+	nic_qp_limit(cable.qps[3][0], 70e9, 0);
 	for (unsigned i = 0; i < 4; i++)
 		cable_post(&cable, cable.qps[i][0], &jobs[i], VERB_SEND, ENDLESS, MESSAGE);
 	run_for(&cable, 2 * PS_PER_MS);
@@ -93,7 +95,7 @@ static void a_rate_limit_holds_the_data_that_reads_fetch(void **state G_GNUC_UNU
 
 	cable_init(&cable);
 	cable_plug(&cable, 1);
-	pacer_limit(&cable.qps[0][0]->qp.pacer, 100e9);
+	nic_qp_limit(cable.qps[0][0], 100e9, 0);
 	cable_post(&cable, cable.qps[0][0], &job, VERB_READ, ENDLESS, MESSAGE);
 	run_for(&cable, 10 * PS_PER_MS);
 	assert_near((double)cable.counters[0][0].destination.frames_rx * 4178 * 8 / 10e-3, 100e9,
@@ -181,9 +183,9 @@ static void counts_marks_and_spaces_cnps(void **state G_GNUC_UNUSED)
 	cable_plug(&cable, 1);
 	cable_post(&cable, cable.qps[0][0], &job, VERB_SEND, 1000 * 4096, MESSAGE);
 	cable_run(&cable, TIME_NEVER);
-	assert_int_equal(cable.qps[0][1]->qp.counters->destination.ecn_ce_rx, 100);
+	assert_int_equal(cable.counters[0][1].destination.ecn_ce_rx, 100);
 	/* Marks come 0.8356 us apart, so every fifth is the first after 4 us. */
-	assert_int_equal(cable.qps[0][0]->qp.counters->source.cnp_rx, 20);
+	assert_int_equal(cable.counters[0][0].source.cnp_rx, 20);
 	cable_clear(&cable);
 }
 
@@ -219,7 +221,7 @@ static void drops_a_frame_with_any_header_byte_damaged(void **state G_GNUC_UNUSE
 		cable_post(&cable, cable.qps[0][0], &job, VERB_WRITE, MESSAGE, MESSAGE);
 		cable_run(&cable, TIME_NEVER);
 		assert_int_equal(job.times, 1);
-		assert_int_equal(cable.qps[0][0]->qp.counters->source.nack_rx, !unchecked);
+		assert_int_equal(cable.counters[0][0].source.nack_rx, !unchecked);
 		cable_clear(&cable);
 	}
 }
@@ -235,7 +237,7 @@ static void gives_up_on_a_silent_neighbour(void **state G_GNUC_UNUSED)
 	assert_true(nic_port_is_resolving(cable.ports[0]));
 	cable_run(&cable, TIME_NEVER);
 	assert_false(nic_port_is_resolving(cable.ports[0]));
-	assert_int_equal(cable.qps[0][0]->qp.failure, QP_NO_NEIGHBOUR);
+	assert_int_equal(nic_qp_status(cable.qps[0][0]).failure, QP_NO_NEIGHBOUR);
 	cable_clear(&cable);
 }
 

@@ -8,7 +8,7 @@
 #include <cmocka.h>
 
 #include "nic/qp_proxy.h"
-#include "roce/cm_message.h"
+#include "roce/cm/message.h"
 #include "tools/perftest/handshake.h"
 
 /* These stand in for nic/qp_proxy.c. */

@@ -2,6 +2,8 @@
 /* The Reliable Connection, scenario by scenario and then under seeded abuse. */
 
 #include "cable.h"
+#include "nic/port_state.h"
+#include "roce/rc/qp.h"
 
 struct script {
 	uint32_t lose_psn;
@@ -38,7 +40,7 @@ struct fixture {
 	struct cable cable;
 	struct script script;
 	struct job_done job;
-	struct qp *requester, *responder;
+	struct rc_qp *requester, *responder;
 };
 
 static int set_up(void **state)
@@ -68,8 +70,8 @@ static int tear_down(void **state)
 static void plug(struct fixture *f)
 {
 	cable_plug(&f->cable, 1);
-	f->requester = &f->cable.qps[0][0]->qp;
-	f->responder = &f->cable.qps[0][1]->qp;
+	f->requester = rc_qp(&f->cable.qps[0][0].slot->qp);
+	f->responder = rc_qp(&f->cable.qps[0][1].slot->qp);
 }
 
 static void send_all(struct fixture *f, enum verb verb, uint64_t bytes, uint32_t message_bytes)
@@ -125,7 +127,7 @@ static void asks_for_acks_at_the_interval(void **state)
 	send_all(f, VERB_SEND, 12 * 1024, 12 * 1024);
 	for (unsigned i = 0; i < 12; i++)
 		assert_int_equal(seen(f, 0, i)->ack_request, i == 4 || i == 9 || i == 11);
-	assert_int_equal(f->requester->counters->source.ack_rx, 3);
+	assert_int_equal(f->requester->base.counters->source.ack_rx, 3);
 }
 
 static void goes_back_after_one_nak(void **state)
@@ -139,8 +141,8 @@ static void goes_back_after_one_nak(void **state)
 	assert_int_equal(seen(f, 1, 0)->psn, 2);
 	assert_int_equal(seen(f, 0, 6)->psn, 2);
 	assert_int_equal(seen(f, 0, 6)->opcode, OPCODE_WRITE_MIDDLE);
-	assert_int_equal(f->requester->counters->source.frames_retx, 4);
-	assert_int_equal(f->responder->counters->destination.reordered_rx, 3);
+	assert_int_equal(f->requester->base.counters->source.frames_retx, 4);
+	assert_int_equal(f->responder->base.counters->destination.reordered_rx, 3);
 	assert_int_equal(f->job.times, 1);
 }
 
@@ -152,8 +154,8 @@ static void times_out_when_the_ack_is_lost(void **state)
 	send_all(f, VERB_SEND, 1024, 1024);
 	/* The time-out, and then the frame's own 1024 + 82 bytes at 20 ps each. */
 	assert_int_equal(seen(f, 0, 1)->time - seen(f, 0, 0)->time, 100 * PS_PER_US + 1106 * 20);
-	assert_int_equal(f->responder->counters->destination.duplicate_rx, 1);
-	assert_int_equal(f->responder->counters->destination.messages_received, 1);
+	assert_int_equal(f->responder->base.counters->destination.duplicate_rx, 1);
+	assert_int_equal(f->responder->base.counters->destination.messages_received, 1);
 	assert_int_equal(f->job.times, 1);
 }
 
@@ -165,8 +167,8 @@ static void fails_at_the_retry_limit(void **state)
 	lose(f, OPCODE_SEND_ONLY, 0, 100);
 	send_all(f, VERB_SEND, 8, 8);
 	assert_int_equal(f->script.seen[0]->len, 1 + 3);
-	assert_int_equal(f->requester->failure, QP_RETRIES_EXCEEDED);
-	assert_int_equal(f->requester->counters->source.messages_failed, 1);
+	assert_int_equal(f->requester->base.failure, QP_RETRIES_EXCEEDED);
+	assert_int_equal(f->requester->base.counters->source.messages_failed, 1);
 	assert_int_equal(f->cable.failures, 1);
 	assert_int_equal(f->job.times, 0);
 }
@@ -183,9 +185,9 @@ static void waits_out_an_rnr_nak(void **state)
 	assert_int_equal(seen(f, 1, 1)->syndrome, 0x20 | 12);
 	assert_in_range(seen(f, 0, 2)->time - seen(f, 1, 1)->time, 640 * PS_PER_US,
 	                641 * PS_PER_US);
-	assert_int_equal(f->requester->counters->source.nack_rnr_rx, 3);
-	assert_int_equal(f->requester->counters->source.messages_sent, 1);
-	assert_int_equal(f->requester->failure, QP_RNR_RETRIES_EXCEEDED);
+	assert_int_equal(f->requester->base.counters->source.nack_rnr_rx, 3);
+	assert_int_equal(f->requester->base.counters->source.messages_sent, 1);
+	assert_int_equal(f->requester->base.failure, QP_RNR_RETRIES_EXCEEDED);
 }
 
 static void reads_again_from_a_lost_response(void **state)
@@ -209,7 +211,7 @@ static void refuses_a_wrong_key(void **state)
 	f->requester->remote_key++;
 	send_all(f, VERB_WRITE, 64, 64);
 	assert_int_equal(seen(f, 1, 0)->syndrome, 0x62);
-	assert_int_equal(f->requester->failure, QP_REMOTE_ACCESS_ERROR);
+	assert_int_equal(f->requester->base.failure, QP_REMOTE_ACCESS_ERROR);
 }
 
 static void refuses_a_short_first_frame(void **state)
@@ -217,10 +219,10 @@ static void refuses_a_short_first_frame(void **state)
 	struct fixture *f = *state;
 
 	plug(f);
-	f->responder->headers.mtu = 2048;
+	f->responder->base.headers.mtu = 2048;
 	send_all(f, VERB_WRITE, 4096, 4096);
 	assert_int_equal(seen(f, 1, 0)->syndrome, 0x61);
-	assert_int_equal(f->requester->failure, QP_REMOTE_INVALID_REQUEST);
+	assert_int_equal(f->requester->base.failure, QP_REMOTE_INVALID_REQUEST);
 }
 
 #define JOBS 12
@@ -242,15 +244,15 @@ static void post_trial(struct cable *cable, int side, struct side_of_trial *tria
 		           (enum verb)(random_next(&cable->random) % VERB_COUNT), bytes, message);
 		trial->received[i] = (struct job_done){
 			{.bytes = bytes, .message_bytes = message, .done = note_done}, 0, 0};
-		assert_false(qp_expect(&cable->qps[0][!side]->qp, &trial->received[i].work));
+		assert_false(nic_qp_expect(cable->qps[0][!side], &trial->received[i].work));
 		trial->messages += bytes ? (bytes + message - 1) / message : 1;
 	}
 }
 
 static void check_trial(const struct cable *cable, int side, const struct side_of_trial *trial)
 {
-	const struct qp *requester = &cable->qps[0][side]->qp,
-			*responder = &cable->qps[0][!side]->qp;
+	const struct qp *requester = &cable->qps[0][side].slot->qp,
+			*responder = &cable->qps[0][!side].slot->qp;
 
 	for (int i = 0; i < JOBS; i++) {
 		const struct job_done *sent = &trial->sent[i], *received = &trial->received[i];

@@ -4,7 +4,7 @@
  * data QP. Emulated QPs carry no payload, so the first is run here, one message at a time.
  */
 
-#include "roce/cm.h"
+#include "roce/cm/cm.h"
 #include "nic/qp_proxy.h"
 #include "tools/perftest/handshake.h"
 

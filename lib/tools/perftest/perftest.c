@@ -4,7 +4,7 @@
 #include "base/compiler.h"
 #include "base/index.h"
 #include "nic/qp.h"
-#include "roce/cm_message.h"
+#include "roce/cm/message.h"
 #include "tools/perftest/handshake.h"
 #include "tools/perftest/plan.h"
 #include "tools/perftest/table.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "roce/cm.h"
+#include "roce/cm/cm.h"
 
 #include "roce/qp.h"
 

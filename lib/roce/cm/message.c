@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "roce/cm_message.h"
+#include "roce/cm/message.h"
 
 #define GSI_Q_KEY 0x80010000U
 #define MAD_HEADER_BYTES 24

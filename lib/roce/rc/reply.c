@@ -1,46 +1,46 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "roce/roles.h"
+#include "roce/rc/reply.h"
 
 static uint32_t aeth(uint8_t syndrome, uint32_t msn)
 {
 	return (uint32_t)syndrome << 24 | (msn & PSN_MASK);
 }
 
-void qp_emit_reply(struct qp *qp, enum reply reply, struct burst *burst)
+void reply_emit(struct rc_qp *qp, enum reply reply, struct burst *burst)
 {
 	struct responder *responder = &qp->responder;
-	struct qp_destination_counters *counters = &qp->counters->destination;
+	struct qp_destination_counters *counters = &qp->base.counters->destination;
 	struct segment segment = {.opcode = OPCODE_ACKNOWLEDGE};
 
 	responder->owed[reply]--;
 	if (reply == REPLY_ACK) {
 		counters->ack_tx++;
-		segment.traffic_class = qp->port->ack_class;
+		segment.traffic_class = qp->base.port->ack_class;
 		segment.psn_word = responder->ack_psn;
 		segment.aeth = aeth(SYNDROME_ACK_NO_CREDITS, responder->ack_msn);
 	} else if (reply == REPLY_NAK) {
 		counters->nack_tx++;
-		segment.traffic_class = qp->port->nak_class;
+		segment.traffic_class = qp->base.port->nak_class;
 		segment.psn_word = responder->nak_psn;
 		segment.aeth = aeth(responder->nak_syndrome, (uint32_t)responder->messages);
 	} else {
 		counters->cnp_tx++;
 		segment.opcode = OPCODE_CONGESTION_NOTIFICATION;
-		segment.traffic_class = qp->port->cnp_class;
+		segment.traffic_class = qp->base.port->cnp_class;
 	}
-	if (qp->renew) {
+	if (qp->base.renew) {
 		/* The peer's requests renew independently of this end's. */
-		struct header_template headers = qp->headers;
+		struct header_template headers = qp->base.headers;
 
-		qp_address_generation(qp, &headers, responder->generation);
+		address_generation(qp, &headers, responder->generation);
 		header_template_emit(&headers, &segment, burst);
 	} else {
-		header_template_emit(&qp->headers, &segment, burst);
+		header_template_emit(&qp->base.headers, &segment, burst);
 	}
 }
 
 /* Returns the frames that it added. */
-static uint32_t emit_response(struct qp *qp, const struct read *read, struct burst *burst)
+static uint32_t emit_response(struct rc_qp *qp, const struct read *read, struct burst *burst)
 {
 	static const uint8_t opcodes[] = {[OP_FIRST] = OPCODE_RESPONSE_FIRST,
 	                                  [OP_LAST] = OPCODE_RESPONSE_LAST,
@@ -48,22 +48,22 @@ static uint32_t emit_response(struct qp *qp, const struct read *read, struct bur
 	uint32_t following = frames_for(qp, read->bytes) - 1;
 
 	if (read->begun && following)
-		return header_template_emit_middles(&qp->headers, OPCODE_RESPONSE_MIDDLE, read->psn,
-		                                    following, burst);
+		return header_template_emit_middles(&qp->base.headers, OPCODE_RESPONSE_MIDDLE,
+		                                    read->psn, following, burst);
 
 	struct segment segment = {
 		.opcode = opcodes[(read->begun ? 0 : OP_FIRST) | (following ? 0 : OP_LAST)],
-		.traffic_class = qp->data_class,
+		.traffic_class = qp->base.data_class,
 		.psn_word = read->psn & PSN_MASK,
-		.payload_bytes = MIN(read->bytes, qp->headers.mtu),
+		.payload_bytes = MIN(read->bytes, qp->base.headers.mtu),
 		.aeth = aeth(SYNDROME_ACK_NO_CREDITS, read->msn),
 	};
 
-	header_template_emit(&qp->headers, &segment, burst);
+	header_template_emit(&qp->base.headers, &segment, burst);
 	return 1;
 }
 
-void reply_emit_responses(struct qp *qp, struct burst *burst)
+void reply_emit_responses(struct rc_qp *qp, struct burst *burst)
 {
 	struct read_queue *queue = qp->responder.reads;
 
@@ -72,10 +72,10 @@ void reply_emit_responses(struct qp *qp, struct burst *burst)
 		uint32_t frames = emit_response(qp, read, burst);
 
 		if (read->repeated)
-			qp->counters->source.frames_retx += frames;
+			qp->base.counters->source.frames_retx += frames;
 		read->begun = true;
 		read->psn += frames;
-		read->bytes -= MIN(read->bytes, frames * qp->headers.mtu);
+		read->bytes -= MIN(read->bytes, frames * qp->base.headers.mtu);
 		if (!read->bytes) {
 			queue->first = (queue->first + 1) % MAX_READS;
 			queue->count--;

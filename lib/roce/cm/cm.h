@@ -9,7 +9,7 @@
  *   LISTENING -- REQ ------> REP_SENT -- RTU --^      `-- DREQ --> CLOSED <-- DREP --'
  */
 
-#include "roce/cm_message.h"
+#include "roce/cm/message.h"
 
 enum cm_state {
 	CM_IDLE,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "roce/roles.h"
+#include "roce/rc/requester.h"
 
 /* By verb: the opcodes of Middle, First, Last and Only frames. */
 static const uint8_t opcodes[VERB_COUNT][OP_ONLY + 1] = {
@@ -12,7 +12,7 @@ static const uint8_t opcodes[VERB_COUNT][OP_ONLY + 1] = {
                                  OPCODE_SEND_ONLY_IMMEDIATE},
 };
 
-static void set_work_end(const struct qp *qp, struct work *work)
+static void set_work_end(const struct rc_qp *qp, struct work *work)
 {
 	uint64_t full = work_messages(work) - 1;
 
@@ -21,7 +21,7 @@ static void set_work_end(const struct qp *qp, struct work *work)
 }
 
 /* Find the message that `next` is in, at or after `work`. */
-static void locate(struct qp *qp, struct work *work)
+static void locate(struct rc_qp *qp, struct work *work)
 {
 	struct requester *requester = &qp->requester;
 
@@ -40,36 +40,28 @@ static void locate(struct qp *qp, struct work *work)
 		(uint32_t)MIN(work->message_bytes, work->bytes - message * work->message_bytes);
 }
 
-void requester_seek(struct qp *qp, uint64_t psn)
+void requester_seek(struct rc_qp *qp, uint64_t psn)
 {
 	qp->requester.next = psn;
 	locate(qp, qp->requester.head);
 }
 
-void qp_post(struct qp *qp, struct work *work, time_ps now)
+void requester_post(struct rc_qp *qp, struct work *work, time_ps now)
 {
 	struct requester *requester = &qp->requester;
 
-	if (qp->halted)
-		return;
 	work->next = NULL;
-	work->first = requester->posted;
+	work->first = requester->head ? requester->tail->end : requester->unacked;
 	set_work_end(qp, work);
-	requester->posted = work->end;
 	*(requester->head ? &requester->tail->next : &requester->head) = work;
 	requester->tail = work;
 	if (requester->cursor)
 		return;
 	locate(qp, work);
-	/* Time spent idle earns no burst. */
-	pacer_catch_up(&qp->pacer, now);
-	if (pacer_due(&qp->pacer) < now) {
-		qp->pacer.spent_from = now;
-		qp->pacer.spent_bytes = 0;
-	}
+	pacer_resume(&qp->base.pacer, now);
 }
 
-void qp_finish_early(struct qp *qp, time_ps now)
+void requester_cut_short(struct rc_qp *qp)
 {
 	struct requester *requester = &qp->requester;
 	struct work *work = requester->tail;
@@ -84,51 +76,51 @@ void qp_finish_early(struct qp *qp, time_ps now)
 		work->bytes = MIN(work->bytes, begun * work->message_bytes);
 		set_work_end(qp, work);
 	}
-	requester->posted = work->end;
 	requester_seek(qp, requester->next);
-	completer_retire(qp, now);
 }
 
-bool requester_can_send(const struct qp *qp)
+bool requester_can_send(const struct rc_qp *qp)
 {
 	const struct requester *requester = &qp->requester;
 
 	if (!requester->cursor)
 		return false;
 	/* A window that shrank behind frames that asked for no ACK lets one more through to ask. */
-	if (requester->next - requester->unacked >= qp->pacer.window &&
+	if (requester->next - requester->unacked >= qp->base.pacer.window &&
 	    requester->asked > requester->unacked)
 		return false;
 	/* A renewing QP carries one message in its life. */
-	if (qp->renew && requester->unacked < requester->message_first)
+	if (qp->base.renew && requester->unacked < requester->message_first)
 		return false;
 	return requester->cursor->verb != VERB_READ || requester->reads < MAX_READS;
 }
 
 /* Time one frame at a time, and never a repeated one, whose answer would be ambiguous. */
-static void await_answer(struct qp *qp, uint64_t psn, uint64_t end, const struct burst *burst)
+static void await_answer(struct rc_qp *qp, uint64_t psn, uint64_t end, struct burst *burst)
 {
 	struct requester *requester = &qp->requester;
 
 	requester->since_ack_request = 0;
 	requester->asked = end;
-	if (requester->timer == TIME_NEVER)
+	if (requester->timer == TIME_NEVER) {
 		restart_timer(qp, burst->at);
+		burst->until = time_min(burst->until, requester->timer);
+	}
 	if (requester->timed || psn < requester->sent)
 		return;
 	requester->timed = psn + 1;
 	requester->timed_at = burst->handed_over ? burst->handed_over : burst->at;
-	if (qp->probe) {
-		atomic_store_explicit(&qp->probe->arrival, 0, memory_order_relaxed);
-		atomic_store_explicit(&qp->probe->psn, psn & PSN_MASK, memory_order_relaxed);
+	if (qp->base.probe) {
+		atomic_store_explicit(&qp->base.probe->arrival, 0, memory_order_relaxed);
+		atomic_store_explicit(&qp->base.probe->psn, psn & PSN_MASK, memory_order_relaxed);
 	}
 }
 
 /* How many frames may go before one has to ask for an ACK. */
-static uint32_t frames_before_ack_request(const struct qp *qp)
+static uint32_t frames_before_ack_request(const struct rc_qp *qp)
 {
 	const struct requester *requester = &qp->requester;
-	uint32_t window = qp->pacer.window, interval = qp->port->ack_request_interval;
+	uint32_t window = qp->base.pacer.window, interval = qp->base.port->ack_request_interval;
 	/* Several ACKs to a window keep it moving. */
 	uint32_t quarter = (window + 3) / 4;
 	uint32_t window_left =
@@ -140,44 +132,42 @@ static uint32_t frames_before_ack_request(const struct qp *qp)
 }
 
 /* Under a rate limit, READs are spaced by the time that their responses take at that rate. */
-static void space_reads(struct qp *qp, uint32_t bytes, time_ps now)
+static void space_reads(struct rc_qp *qp, uint32_t bytes, time_ps now)
 {
-	struct requester *requester = &qp->requester;
-	uint64_t frames = frames_for(qp, bytes);
-	uint64_t headers =
-		frame_wire_bytes(qp->headers.bth + BTH_BYTES + ICRC_BYTES + qp->headers.mtu) -
-		qp->headers.mtu;
-	time_ps span = time_for_bytes(byte_time_at(MAX(qp->pacer.limit_bps, CC_MIN_RATE_BPS)),
-	                              bytes + frames * headers + MIN(frames, 2) * AETH_BYTES);
+	const struct header_template *headers = &qp->base.headers;
+	struct overhead overhead = overhead_within(qp->base.transport->overhead, headers->bth);
+	time_ps last = qp->base.not_before;
+	time_ps span = time_for_bytes(
+		byte_time_at(MAX(qp->base.pacer.limit_bps, CC_MIN_RATE_BPS)),
+		overhead_message_wire_bytes(&overhead, VERB_READ, bytes, headers->mtu));
 
 	/* A request that had to wait for the line does not put off the next. */
-	requester->not_before = span + (requester->not_before && now - requester->not_before < span
-	                                        ? requester->not_before
-	                                        : now);
+	qp->base.not_before = span + (last && now - last < span ? last : now);
 }
 
 /* Each of these returns the PSNs that it used. */
-static uint32_t emit_read_request(struct qp *qp, struct burst *burst)
+static uint32_t emit_read_request(struct rc_qp *qp, struct burst *burst)
 {
 	struct requester *requester = &qp->requester;
-	uint32_t done = (uint32_t)(requester->next - requester->message_first) * qp->headers.mtu;
+	uint32_t done =
+		(uint32_t)(requester->next - requester->message_first) * qp->base.headers.mtu;
 	struct segment segment = {.opcode = OPCODE_READ_REQUEST,
-	                          .traffic_class = qp->data_class,
+	                          .traffic_class = qp->base.data_class,
 	                          .psn_word = (requester->next & PSN_MASK) | BTH_ACK_REQUEST,
 	                          .address = qp->remote_address + done,
 	                          .key = qp->remote_key,
 	                          .dma_bytes = requester->message_bytes - done};
 
-	if (qp->pacer.limit_bps > 0)
+	if (qp->base.pacer.limit_bps > 0)
 		space_reads(qp, segment.dma_bytes, burst->at);
-	header_template_emit(&qp->headers, &segment, burst);
+	header_template_emit(&qp->base.headers, &segment, burst);
 	await_answer(qp, requester->next, requester->message_end, burst);
 	requester->reads++;
-	qp->counters->source.frames_retx += requester->next < requester->sent;
+	qp->base.counters->source.frames_retx += requester->next < requester->sent;
 	return (uint32_t)(requester->message_end - requester->next);
 }
 
-static uint32_t emit_data(struct qp *qp, struct burst *burst)
+static uint32_t emit_data(struct rc_qp *qp, struct burst *burst)
 {
 	struct requester *requester = &qp->requester;
 	const struct work *work = requester->cursor;
@@ -186,38 +176,40 @@ static uint32_t emit_data(struct qp *qp, struct burst *burst)
 	uint32_t quiet = MIN(frames_before_ack_request(qp), following), count = 1;
 
 	if (index && quiet) {
-		count = header_template_emit_middles(&qp->headers, opcodes[work->verb][0],
+		count = header_template_emit_middles(&qp->base.headers, opcodes[work->verb][0],
 		                                     (uint32_t)requester->next, quiet, burst);
 		requester->since_ack_request += count;
 	} else {
 		struct segment segment = {
 			.opcode = opcodes[work->verb]
 					 [(index ? 0 : OP_FIRST) | (following ? 0 : OP_LAST)],
-			.traffic_class = qp->data_class,
+			.traffic_class = qp->base.data_class,
 			.psn_word = (requester->next & PSN_MASK) | (quiet ? 0 : BTH_ACK_REQUEST),
 			.payload_bytes =
-				following ? qp->headers.mtu
-					  : requester->message_bytes - index * qp->headers.mtu,
+				following ? qp->base.headers.mtu
+					  : requester->message_bytes - index * qp->base.headers.mtu,
 			.immediate = work->immediate,
 			.address = qp->remote_address,
 			.key = qp->remote_key,
 			.dma_bytes = requester->message_bytes,
 		};
 
-		header_template_emit(&qp->headers, &segment, burst);
+		header_template_emit(&qp->base.headers, &segment, burst);
 		requester->since_ack_request++;
 		if (!quiet)
 			await_answer(qp, requester->next, requester->next + 1, burst);
 	}
-	qp->counters->source.frames_retx += MIN(count, requester->sent - requester->next);
+	qp->base.counters->source.frames_retx += MIN(count, requester->sent - requester->next);
 	return count;
 }
 
-void requester_emit(struct qp *qp, struct burst *burst)
+bool requester_emit(struct rc_qp *qp, struct burst *burst)
 {
 	struct requester *requester = &qp->requester;
 
-	while (burst_has_room(burst) && requester_can_send(qp)) {
+	while (requester_can_send(qp) && qp->base.not_before <= burst->at) {
+		if (!burst_has_room(burst))
+			return true;
 		requester->next += requester->cursor->verb == VERB_READ
 		                           ? emit_read_request(qp, burst)
 		                           : emit_data(qp, burst);
@@ -225,4 +217,5 @@ void requester_emit(struct qp *qp, struct burst *burst)
 		if (requester->next == requester->message_end)
 			locate(qp, requester->cursor);
 	}
+	return false;
 }

@@ -1,21 +1,25 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "nic/port_state.h"
+#include "nic/nic.h"
+
+#include "nic/arbiter.h"
+#include "nic/impairment.h"
+#include "nic/neighbours.h"
+#include "nic/pause.h"
+#include "nic/qp_table.h"
+#include "nic/receive_buffer.h"
 
 struct nic_port *nic_port_new(const struct nic_port_settings *settings, bool unshaped,
                               struct nic_events *events)
 {
 	struct nic_port *port = g_aligned_alloc0(1, sizeof(*port), CACHE_LINE);
-	struct reply_queue *replies = port->arbiter.replies;
 
 	port->settings = settings;
 	port->events = events;
 	port->arbiter.line = unshaped ? 0 : byte_time_at(settings->line_rate_bps);
 	port->nic_by_index = g_hash_table_new_full(g_int_hash, g_int_equal, NULL, g_free);
 	port->nic_by_ip = g_hash_table_new(ip_key_hash, ip_key_equal);
-	port->cc_ports = g_ptr_array_new_with_free_func(g_free);
-	replies[REPLY_ACK].priority = priority_of_class(port, settings->roce.ack_class);
-	replies[REPLY_NAK].priority = priority_of_class(port, settings->roce.nak_class);
-	replies[REPLY_CNP].priority = priority_of_class(port, settings->roce.cnp_class);
+	port->profiles = g_ptr_array_new_with_free_func(g_free);
+	arbiter_init(port);
 	pauses_init(port);
 	receive_buffer_init(port);
 	neighbours_init(port);
@@ -24,17 +28,20 @@ struct nic_port *nic_port_new(const struct nic_port_settings *settings, bool uns
 
 void nic_port_free(struct nic_port *port)
 {
-	for (uint32_t place = 1; place <= port->qps.count; place++) {
-		impairments_free(qp_table_at(&port->qps, place));
-		qp_clear(&qp_table_at(&port->qps, place)->qp);
+	for (uint32_t i = 0; port->qps.count && i <= port->qps.entry_mask; i++) {
+		uint32_t place = port->qps.entries[i].place;
+
+		if (place) {
+			impairments_free(qp_table_at(&port->qps, place));
+			qp_clear(&qp_table_at(&port->qps, place)->qp);
+		}
 	}
 	qp_table_clear(&port->qps);
 	neighbours_clear(port);
-	heap_clear(&port->arbiter.waiting);
-	heap_clear(&port->arbiter.timers);
+	arbiter_clear(&port->arbiter);
 	g_hash_table_unref(port->nic_by_ip);
 	g_hash_table_unref(port->nic_by_index);
-	g_ptr_array_unref(port->cc_ports);
+	g_ptr_array_unref(port->profiles);
 	g_aligned_free(port);
 }
 
@@ -49,65 +56,19 @@ void nic_port_add_nic(struct nic_port *port, uint32_t nic, const struct nic_sett
 	g_hash_table_insert(port->nic_by_ip, (void *)&settings->ip, entry);
 }
 
-const struct nic *port_nic(const struct nic_port *port, uint32_t index)
-{
-	return g_hash_table_lookup(port->nic_by_index, &index);
-}
-
-static const struct rocemu_cc_port *cc_port_for(struct nic_port *port, uint32_t mtu)
-{
-	struct rocemu_cc_port *cc_port;
-
-	for (guint i = 0; i < port->cc_ports->len; i++) {
-		cc_port = port->cc_ports->pdata[i];
-		if (cc_port->mtu_bytes == mtu)
-			return cc_port;
-	}
-	cc_port = g_new(struct rocemu_cc_port, 1);
-	*cc_port = (struct rocemu_cc_port){.line_rate_bps = port->settings->line_rate_bps,
-	                                   .mtu_bytes = mtu,
-	                                   .params = port->settings->roce.cc.params};
-	g_ptr_array_add(port->cc_ports, cc_port);
-	return cc_port;
-}
-
 void nic_port_reserve_qps(struct nic_port *port, uint32_t count)
 {
-	qp_table_init(&port->qps, count, port->settings->roce.cc.algorithm->state_size);
+	qp_table_reserve(&port->qps, count);
 }
 
-struct qp_handle nic_qp_open(struct nic_port *port, const struct nic_qp_setup *setup,
-                             time_ps now G_GNUC_UNUSED)
+void nic_port_watch_gateway(struct nic_port *port, uint32_t nic)
 {
-	const struct roce_settings *roce = &port->settings->roce;
-	const struct nic *nic = port_nic(port, setup->nic);
-	struct nic_qp *qp = qp_table_at(&port->qps, ++port->qps.count);
+	neighbours_watch_gateway(port, port_nic(port, nic));
+}
 
-	*qp = (struct nic_qp){.place = port->qps.count};
-
-	qp_init(&qp->qp,
-	        &(struct qp_setup){
-			.port = roce,
-			.cc_port = cc_port_for(port, setup->settings.mtu),
-			.cc_state = qp->cc_state,
-			.counters = setup->counters,
-			.link = {.source = nic->settings->mac, .vlan = nic->settings->vlan},
-			.ip = nic->settings->ip,
-			.settings = setup->settings,
-			.serves_reads = setup->serves_reads,
-		});
-	qp->qp.probe = setup->probe;
-	qp->qp.peer_probe = setup->peer_probe;
-	qp->port = port;
-	qp->index = setup->index;
-	qp->connected = !setup->awaits_connection;
-	qp->sender.due = TIME_NEVER;
-	qp->sender.priority = priority_of_class(port, setup->settings.data_class);
-	nic_port_add_sender(port, &qp->sender);
-	heap_reserve(&port->arbiter.timers);
-	qp_table_index_last(&port->qps);
-	neighbours_attach(port, nic, qp, &setup->settings.remote_ip);
-	return (struct qp_handle){qp, 1};
+bool nic_port_is_resolving(const struct nic_port *port)
+{
+	return port->neighbours.pending_needed && !port->link_down;
 }
 
 void nic_port_add_listener(struct nic_port *port, struct listener *listener)
@@ -149,12 +110,12 @@ void nic_port_read_counters(const struct nic_port *port, time_ps now, struct por
 static void prefetch_qp(const struct nic_port *port, const struct nic_qp *qp, unsigned pass)
 {
 	if (pass == 1) {
-		prefetch_bytes(qp, port->qps.stride);
+		prefetch_bytes(qp, port->qps.hot_bytes + CACHE_LINE);
 		return;
 	}
 	prefetch_bytes(qp->qp.counters, sizeof(*qp->qp.counters));
-	prefetch(qp->qp.requester.head);
-	prefetch(qp->qp.responder.head);
+	if (qp->qp.transport->prefetch)
+		qp->qp.transport->prefetch(&qp->qp, false);
 	prefetch(qp->qp.probe);
 	prefetch(qp->qp.peer_probe);
 	prefetch(qp->qp.pacer.cc.port);
@@ -163,8 +124,6 @@ static void prefetch_qp(const struct nic_port *port, const struct nic_qp *qp, un
 
 void nic_port_prefetch(const struct nic_port *port, unsigned pass)
 {
-	const struct sender *next = pass ? port->arbiter.ready.head : NULL;
-
 	if (pass == 0) {
 		prefetch_bytes(port, offsetof(struct nic_port, arbiter.parked));
 		prefetch_bytes(&port->settings, offsetof(struct nic_port, pauses.from) -
@@ -176,15 +135,18 @@ void nic_port_prefetch(const struct nic_port *port, unsigned pass)
 	}
 	if (pass == 1) {
 		prefetch_bytes(port->settings, offsetof(struct nic_port_settings, roce.cc.params));
-		prefetch(port->qps.slots);
+		prefetch(port->qps.entries);
 		prefetch(port->arbiter.timers.entries);
 		prefetch(&port->counters.priority[port->arbiter.replies[REPLY_ACK].priority]);
 	}
+
+	const struct list_link *ready = &port->arbiter.ready;
+
 	/* The QPs that sent and received last are the likeliest to do so next. */
-	if (next && !next->emit)
-		prefetch_qp(port, CONTAINER_OF(next, struct nic_qp, sender), pass);
+	if (!list_is_empty(ready) && !sender_of(ready->next)->emit)
+		prefetch_qp(port, CONTAINER_OF(ready->next, struct nic_qp, sender.link), pass);
 	else if (port->arbiter.last_sender)
 		prefetch_qp(port, port->arbiter.last_sender, pass);
-	if (port->stream.qp)
-		prefetch_qp(port, port->stream.qp, pass);
+	if (port->stream_qp)
+		prefetch_qp(port, port->stream_qp, pass);
 }

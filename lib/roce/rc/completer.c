@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "roce/roles.h"
+#include "roce/rc/completer.h"
+
+#include "roce/rc/requester.h"
 
 /* The codes mean 0.01, 0.02, 0.03, 0.04, 0.06, 0.08, 0.12 ms and so on; code 0 is the longest. */
 static time_ps rnr_delay(uint8_t syndrome)
@@ -9,7 +11,7 @@ static time_ps rnr_delay(uint8_t syndrome)
 	return 10 * PS_PER_US * (code == 1 ? 1 : (2U + code % 2) << (code / 2 - 1));
 }
 
-static void go_back(struct qp *qp)
+static void go_back(struct rc_qp *qp)
 {
 	struct requester *requester = &qp->requester;
 
@@ -21,24 +23,24 @@ static void go_back(struct qp *qp)
 	requester_seek(qp, requester->unacked);
 }
 
-static void retry(struct qp *qp, time_ps now, enum rocemu_cc_loss kind)
+static void retry(struct rc_qp *qp, time_ps now, enum rocemu_cc_loss kind)
 {
-	if (qp->requester.retries++ >= qp->port->retry_limit) {
-		qp_halt(qp, QP_RETRIES_EXCEEDED);
+	if (qp->requester.retries++ >= qp->base.port->retry_limit) {
+		qp_halt(&qp->base, QP_RETRIES_EXCEEDED);
 		return;
 	}
 	go_back(qp);
-	pacer_on_loss(&qp->pacer, now, kind);
+	pacer_on_loss(&qp->base.pacer, now, kind);
 }
 
-void qp_time_out(struct qp *qp, time_ps now)
+void completer_time_out(struct rc_qp *qp, time_ps now)
 {
-	qp->counters->source.timeouts++;
+	qp->base.counters->source.timeouts++;
 	retry(qp, now, ROCEMU_CC_LOSS_TIMEOUT);
 }
 
 /* The round-trip time of the frame being timed if it is now answered, else 0. */
-static time_ps finish_timing(struct qp *qp, time_ps now)
+static time_ps finish_timing(struct rc_qp *qp, time_ps now)
 {
 	struct requester *requester = &qp->requester;
 
@@ -47,27 +49,28 @@ static time_ps finish_timing(struct qp *qp, time_ps now)
 	requester->timed = 0;
 
 	/* The answer's own journey orders this after the responder's store. */
-	time_ps arrival =
-		qp->probe ? atomic_load_explicit(&qp->probe->arrival, memory_order_relaxed) : 0;
+	time_ps arrival = qp->base.probe ? atomic_load_explicit(&qp->base.probe->arrival,
+	                                                        memory_order_relaxed)
+	                                 : 0;
 
 	if (arrival >= requester->timed_at && arrival)
-		delay_stats_add(&qp->counters->source.latency, arrival - requester->timed_at);
+		delay_stats_add(&qp->base.counters->source.latency, arrival - requester->timed_at);
 	if (now <= requester->timed_at)
 		return 0;
-	delay_stats_add(&qp->counters->source.rtt, now - requester->timed_at);
+	delay_stats_add(&qp->base.counters->source.rtt, now - requester->timed_at);
 	return now - requester->timed_at;
 }
 
-static void renew(struct qp *qp, time_ps now)
+static void renew(struct rc_qp *qp, time_ps now)
 {
 	/* Generation 255 is left out, for QP number 0xffffff means multicast. */
 	qp->requester.generation = (uint8_t)((qp->requester.generation + 1) % UINT8_MAX);
-	qp_address_generation(qp, &qp->headers, qp->requester.generation);
-	pacer_restart(&qp->pacer, now);
+	address_generation(qp, &qp->base.headers, qp->requester.generation);
+	pacer_restart(&qp->base.pacer, now);
 }
 
 /* Everything before `psn` has arrived. */
-static void advance(struct qp *qp, uint64_t psn, time_ps now)
+static void advance(struct rc_qp *qp, uint64_t psn, time_ps now)
 {
 	struct requester *requester = &qp->requester;
 	uint64_t frames = psn - requester->unacked, messages = 0;
@@ -82,7 +85,7 @@ static void advance(struct qp *qp, uint64_t psn, time_ps now)
 			requester->reads -= (uint8_t)MIN(requester->reads, ended);
 		messages += ended;
 	}
-	qp->counters->source.messages_sent += messages;
+	qp->base.counters->source.messages_sent += messages;
 	requester->unacked = psn;
 	requester->retries = requester->rnr_retries = 0;
 	requester->went_back = false;
@@ -92,12 +95,12 @@ static void advance(struct qp *qp, uint64_t psn, time_ps now)
 		restart_timer(qp, now);
 	else
 		requester->timer = TIME_NEVER;
-	pacer_on_ack(&qp->pacer, now, frames, finish_timing(qp, now));
-	if (qp->renew && messages)
+	pacer_on_ack(&qp->base.pacer, now, frames, finish_timing(qp, now));
+	if (qp->base.renew && messages)
 		renew(qp, now);
 }
 
-void completer_retire(struct qp *qp, time_ps now)
+void completer_retire(struct rc_qp *qp, time_ps now)
 {
 	struct requester *requester = &qp->requester;
 	struct work *work;
@@ -109,7 +112,7 @@ void completer_retire(struct qp *qp, time_ps now)
 }
 
 /* How far an answer for `psn` acknowledges: only its responses complete a READ (IBA 9.7.5.1.2). */
-static uint64_t before_first_read(const struct qp *qp, uint64_t psn)
+static uint64_t before_first_read(const struct rc_qp *qp, uint64_t psn)
 {
 	for (struct work *work = qp->requester.head; work && work->first < psn; work = work->next)
 		if (work->verb == VERB_READ && work->end > qp->requester.unacked)
@@ -118,60 +121,60 @@ static uint64_t before_first_read(const struct qp *qp, uint64_t psn)
 }
 
 /* An answer from beyond an unfinished READ says that responses were lost: an implied NAK. */
-static bool acknowledge(struct qp *qp, uint64_t psn, time_ps now)
+static bool acknowledge(struct rc_qp *qp, uint64_t psn, time_ps now)
 {
 	uint64_t reach = before_first_read(qp, psn);
 
 	advance(qp, reach, now);
 	if (reach < psn && !qp->requester.went_back) {
 		qp->requester.went_back = true;
-		qp->counters->destination.frames_seq_error++;
+		qp->base.counters->destination.frames_seq_error++;
 		retry(qp, now, ROCEMU_CC_LOSS_NAK);
 	}
 	return reach == psn;
 }
 
-static void take_response(struct qp *qp, uint64_t psn, time_ps now)
+static void take_response(struct rc_qp *qp, uint64_t psn, time_ps now)
 {
 	if (!acknowledge(qp, psn, now))
-		qp->counters->destination.reordered_rx++;
+		qp->base.counters->destination.reordered_rx++;
 	else if (before_first_read(qp, psn + 1) == psn)
 		advance(qp, psn + 1, now);
 }
 
-static void take_nak(struct qp *qp, uint64_t psn, uint8_t syndrome, time_ps now)
+static void take_nak(struct rc_qp *qp, uint64_t psn, uint8_t syndrome, time_ps now)
 {
 	struct requester *requester = &qp->requester;
 
 	advance(qp, before_first_read(qp, psn), now);
 	completer_retire(qp, now);
 	if ((syndrome & SYNDROME_KIND) == SYNDROME_RNR) {
-		if (requester->rnr_retries++ >= qp->port->rnr_retry_limit) {
-			qp_halt(qp, QP_RNR_RETRIES_EXCEEDED);
+		if (requester->rnr_retries++ >= qp->base.port->rnr_retry_limit) {
+			qp_halt(&qp->base, QP_RNR_RETRIES_EXCEEDED);
 			return;
 		}
 		go_back(qp);
-		requester->not_before = now + rnr_delay(syndrome);
+		qp->base.not_before = now + rnr_delay(syndrome);
 	} else if (syndrome == SYNDROME_SEQUENCE_ERROR) {
 		retry(qp, now, ROCEMU_CC_LOSS_NAK);
 	} else if (syndrome == SYNDROME_INVALID_REQUEST) {
-		qp_halt(qp, QP_REMOTE_INVALID_REQUEST);
+		qp_halt(&qp->base, QP_REMOTE_INVALID_REQUEST);
 	} else {
-		qp_halt(qp, syndrome == SYNDROME_ACCESS_ERROR ? QP_REMOTE_ACCESS_ERROR
-		                                              : QP_REMOTE_OPERATION_ERROR);
+		qp_halt(&qp->base, syndrome == SYNDROME_ACCESS_ERROR ? QP_REMOTE_ACCESS_ERROR
+		                                                     : QP_REMOTE_OPERATION_ERROR);
 	}
 }
 
-void completer_receive(struct qp *qp, const struct roce_packet *packet)
+void completer_receive(struct rc_qp *qp, const struct roce_packet *packet)
 {
 	struct requester *requester = &qp->requester;
-	struct qp_source_counters *counters = &qp->counters->source;
+	struct qp_source_counters *counters = &qp->base.counters->source;
 	int32_t ahead = psn_distance(packet->psn, requester->unacked);
 	uint64_t psn = requester->unacked + (uint64_t)(int64_t)ahead;
-	bool is_current = ahead >= 0 && psn < requester->sent && !qp->halted;
+	bool is_current = ahead >= 0 && psn < requester->sent && !qp->base.halted;
 
 	if (packet->flags & OP_RESPONSE) {
-		qp->counters->destination.duplicate_rx += ahead < 0;
+		qp->base.counters->destination.duplicate_rx += ahead < 0;
 		if (is_current)
 			take_response(qp, psn, packet->time);
 	} else if ((packet->bth[BTH_BYTES] & SYNDROME_KIND) == SYNDROME_ACK) {
@@ -187,4 +190,22 @@ void completer_receive(struct qp *qp, const struct roce_packet *packet)
 			take_nak(qp, psn, syndrome, packet->time);
 	}
 	completer_retire(qp, packet->time);
+}
+
+void completer_halt(struct rc_qp *qp)
+{
+	struct requester *requester = &qp->requester;
+
+	/* Messages that were begun have failed; so has the first, if none could be. */
+	for (struct work *work = requester->head; qp->base.failure && work; work = work->next) {
+		uint64_t begun = MAX(requester->sent, requester->unacked + 1);
+
+		if (work->first >= begun)
+			break;
+		qp->base.counters->source.messages_failed +=
+			messages_before(qp, work, MIN(begun, work->end) - 1) + 1 -
+			messages_before(qp, work, MAX(requester->unacked, work->first));
+	}
+	requester->head = requester->tail = requester->cursor = NULL;
+	requester->timer = TIME_NEVER;
 }

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* The requests that came early, by PSN. The window grows to the distance that is in use. */
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* As much of a SEND or WRITE frame as the responder needs once it is in order. */
+struct request {
+	uint32_t dma_bytes; /* of its RETH, if it has one */
+	uint16_t payload_bytes;
+	uint8_t opcode;
+	uint8_t refusal : 7; /* the NAK's syndrome, if the frame is invalid in itself */
+	uint8_t asks_ack : 1;
+};
+
+struct reorder_window;
+
+/* Keep a request that is `ahead` of `expected`. False if one with its PSN is there already. */
+bool reorder_window_put(struct reorder_window **window, uint64_t expected, uint32_t ahead,
+                        struct request request);
+
+/* `psn` is the least that the window may hold. */
+bool reorder_window_take(struct reorder_window *window, uint64_t psn, struct request *request);
+
+void reorder_window_free(struct reorder_window *window);

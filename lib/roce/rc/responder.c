@@ -1,0 +1,305 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "roce/rc/responder.h"
+
+#include "roce/rc/reorder.h"
+
+#define MAX_OWED 64       /* replies of one kind; beyond this, the latest speaks for the rest */
+#define RNR_TIMER_CODE 12 /* 0.64 ms, as verbs programs commonly ask */
+
+static void owe(struct responder *responder, enum reply reply)
+{
+	responder->owed[reply] += responder->owed[reply] < MAX_OWED;
+}
+
+static void owe_ack(struct responder *responder)
+{
+	responder->ack_psn = (responder->expected - 1) & PSN_MASK;
+	responder->ack_msn = responder->messages & PSN_MASK;
+	owe(responder, REPLY_ACK);
+}
+
+static void owe_nak(struct responder *responder, uint8_t syndrome)
+{
+	responder->nak_sent = true;
+	responder->nak_psn = responder->expected & PSN_MASK;
+	responder->nak_syndrome = syndrome;
+	responder->owed[REPLY_NAK] = 1;
+}
+
+void responder_note_congestion(struct rc_qp *qp, time_ps now)
+{
+	qp->base.counters->destination.ecn_ce_rx++;
+	if (qp->base.port->cc.sends_cnps && now >= qp->responder.next_cnp) {
+		qp->responder.next_cnp = now + qp->base.port->cc.cnp_interval;
+		owe(&qp->responder, REPLY_CNP);
+	}
+}
+
+bool responder_expect(struct rc_qp *qp, struct work *work)
+{
+	struct responder *responder = &qp->responder;
+
+	responder->awaited += work_messages(work);
+	if (responder->awaited <= responder->messages && !responder->head)
+		return true;
+	work->end = responder->awaited;
+	work->next = NULL;
+	*(responder->head ? &responder->tail->next : &responder->head) = work;
+	responder->tail = work;
+	return false;
+}
+
+static void end_message(struct rc_qp *qp)
+{
+	qp->responder.messages++;
+	qp->base.counters->destination.messages_received++;
+}
+
+static void complete_expectations(struct responder *responder, time_ps now)
+{
+	struct work *work;
+
+	while ((work = responder->head) && work->end <= responder->messages) {
+		responder->head = work->next;
+		work->done(work, now);
+	}
+}
+
+static uint32_t dma_bytes(const struct roce_packet *packet)
+{
+	return load_be32(packet->bth + BTH_BYTES + 12);
+}
+
+/* The checks that need no other frame: lengths and the remote key. A NAK's syndrome, or 0. */
+static inline uint8_t check_alone(const struct rc_qp *qp, const struct roce_packet *packet)
+{
+	uint32_t mtu = qp->base.headers.mtu, bytes = packet->payload_bytes;
+
+	if (packet->flags & OP_LAST ? bytes > mtu : bytes != mtu)
+		return SYNDROME_INVALID_REQUEST;
+	if (packet->flags & OP_RETH) {
+		if (dma_bytes(packet) > MESSAGE_MAX_BYTES)
+			return SYNDROME_INVALID_REQUEST;
+		/* An empty message touches no memory. */
+		if (dma_bytes(packet) && load_be32(packet->bth + BTH_BYTES + 8) != qp->local_key)
+			return SYNDROME_ACCESS_ERROR;
+	}
+	if (packet->flags & OP_READ && (!qp->responder.reads || bytes))
+		return SYNDROME_INVALID_REQUEST;
+	return 0;
+}
+
+static inline struct request request_of(const struct rc_qp *qp, const struct roce_packet *packet)
+{
+	return (struct request){.dma_bytes = packet->flags & OP_RETH ? dma_bytes(packet) : 0,
+	                        .payload_bytes = (uint16_t)packet->payload_bytes,
+	                        .opcode = packet->opcode,
+	                        .refusal = check_alone(qp, packet),
+	                        .asks_ack = packet->ack_request};
+}
+
+/* All the checks of the request that is next: with opcode order, and a WRITE's total length. */
+static inline uint8_t check_in_order(const struct responder *responder, struct request request)
+{
+	uint16_t flags = opcode_info[request.opcode].flags;
+	uint32_t left = flags & OP_FIRST ? request.dma_bytes : responder->write_left;
+
+	if (flags & OP_FIRST ? responder->open : !(responder->open & flags))
+		return SYNDROME_INVALID_REQUEST;
+	if (request.refusal)
+		return request.refusal;
+	if (flags & OP_WRITE &&
+	    (flags & OP_LAST ? request.payload_bytes != left : request.payload_bytes >= left))
+		return SYNDROME_INVALID_REQUEST;
+	return 0;
+}
+
+static void refuse(struct rc_qp *qp, uint8_t syndrome)
+{
+	owe_nak(&qp->responder, syndrome);
+	qp_halt(&qp->base, QP_INVALID_REQUEST);
+}
+
+static inline void carry_out(struct rc_qp *qp, struct request request)
+{
+	struct responder *responder = &qp->responder;
+	uint16_t flags = opcode_info[request.opcode].flags;
+
+	responder->nak_sent = false;
+	if (flags & OP_FIRST)
+		responder->write_left = flags & OP_WRITE ? request.dma_bytes : UNKNOWN_LENGTH;
+	if (flags & OP_WRITE)
+		responder->write_left -= request.payload_bytes;
+	responder->open = flags & OP_LAST ? 0 : flags & (OP_SEND | OP_WRITE);
+	responder->expected += flags & OP_READ ? frames_for(qp, request.dma_bytes) : 1;
+	if (flags & OP_LAST)
+		end_message(qp);
+}
+
+static bool needs_receive(const struct roce_packet *packet)
+{
+	return packet->flags & (packet->flags & OP_SEND ? OP_FIRST : OP_IMMEDIATE);
+}
+
+static void queue_read(struct rc_qp *qp, const struct roce_packet *packet, bool repeated)
+{
+	struct read_queue *queue = qp->responder.reads;
+
+	queue->reads[(queue->first + queue->count++) % MAX_READS] =
+		(struct read){.psn = packet->psn,
+	                      .bytes = dma_bytes(packet),
+	                      .msn = qp->responder.messages & PSN_MASK,
+	                      .repeated = repeated};
+}
+
+/* The requester has gone back, so responses from that PSN on are stale. */
+static void repeat_read(struct rc_qp *qp, const struct roce_packet *packet)
+{
+	struct read_queue *queue = qp->responder.reads;
+
+	if (!queue || dma_bytes(packet) > MESSAGE_MAX_BYTES ||
+	    psn_distance(packet->psn + frames_for(qp, dma_bytes(packet)), qp->responder.expected) >
+	            0)
+		return;
+	while (queue->count) {
+		const struct read *last =
+			&queue->reads[(queue->first + queue->count - 1) % MAX_READS];
+
+		if (psn_distance(last->psn + frames_for(qp, last->bytes), packet->psn) <= 0)
+			break;
+		queue->count--;
+	}
+	if (queue->count < MAX_READS)
+		queue_read(qp, packet, true);
+}
+
+/* A READ's responses use these PSNs, so a request that had one of them is void. */
+static void discard_held(struct responder *responder, uint64_t from)
+{
+	struct request request;
+
+	for (uint64_t psn = from; responder->held && psn < responder->expected; psn++)
+		responder->held -= reorder_window_take(responder->window, psn, &request);
+}
+
+/* Take the requests that came early and are now in order. Returns an invalid one's syndrome. */
+static uint8_t release_held(struct rc_qp *qp, bool *asks_ack)
+{
+	struct responder *responder = &qp->responder;
+	struct request request;
+
+	while (reorder_window_take(responder->window, responder->expected, &request)) {
+		uint8_t refusal = check_in_order(responder, request);
+
+		responder->held--;
+		if (refusal)
+			return refusal;
+		carry_out(qp, request);
+		*asks_ack |= request.asks_ack;
+	}
+	return 0;
+}
+
+static void take_early(struct rc_qp *qp, const struct roce_packet *packet, uint32_t ahead)
+{
+	struct responder *responder = &qp->responder;
+	struct qp_destination_counters *counters = &qp->base.counters->destination;
+
+	/* An invalid frame is kept too: a NAK for it now would acknowledge the missing ones. */
+	if (qp->base.port->rx_reordering && ahead < RX_REORDER_WINDOW &&
+	    !(packet->flags & OP_READ) && responder->receives == UNLIMITED_RECEIVES) {
+		bool is_new = reorder_window_put(&responder->window, responder->expected, ahead,
+		                                 request_of(qp, packet));
+
+		counters->duplicate_rx += !is_new;
+		counters->reordered_rx += is_new;
+		responder->held += is_new;
+		return;
+	}
+	counters->reordered_rx++;
+	/* One NAK for each gap, then silence until the missing frame comes. */
+	if (!responder->nak_sent) {
+		counters->frames_seq_error++;
+		owe_nak(responder, SYNDROME_SEQUENCE_ERROR);
+	}
+}
+
+static void take_in_order(struct rc_qp *qp, const struct roce_packet *packet)
+{
+	struct responder *responder = &qp->responder;
+	bool is_read = packet->flags & OP_READ, ack = packet->ack_request && !is_read;
+	struct request request = request_of(qp, packet);
+	uint8_t refusal = check_in_order(responder, request);
+	uint64_t psn = responder->expected;
+
+	if (G_UNLIKELY(refusal)) {
+		refuse(qp, refusal);
+		return;
+	}
+	/* Repeated READs may fill the queue; the requester will ask again. */
+	if (is_read && responder->reads->count == MAX_READS)
+		return;
+	if (responder->receives != UNLIMITED_RECEIVES && needs_receive(packet)) {
+		if (!responder->receives) {
+			owe_nak(responder, SYNDROME_RNR | RNR_TIMER_CODE);
+			return;
+		}
+		responder->receives--;
+	}
+	carry_out(qp, request);
+	if (is_read) {
+		queue_read(qp, packet, false);
+		discard_held(responder, psn + 1);
+	}
+	if (responder->held)
+		refusal = release_held(qp, &ack);
+	if (ack)
+		owe_ack(responder);
+	complete_expectations(responder, packet->time);
+	if (G_UNLIKELY(refusal))
+		refuse(qp, refusal);
+}
+
+bool responder_take_quietly(struct rc_qp *qp, const struct roce_packet *packet)
+{
+	struct responder *responder = &qp->responder;
+
+	if (!(packet->flags & (OP_SEND | OP_WRITE)) || packet->flags & OP_LAST ||
+	    packet->ack_request || packet->congested ||
+	    psn_distance(packet->psn, responder->expected) || responder->held || qp->base.halted ||
+	    (responder->receives != UNLIMITED_RECEIVES && needs_receive(packet)))
+		return false;
+	/* Replies that are still to be sent carry the generation. */
+	if (qp->base.renew && packet->qp_number >> QP_GENERATION_SHIFT != responder->generation)
+		return false;
+
+	struct request request = request_of(qp, packet);
+
+	if (check_in_order(responder, request))
+		return false;
+	carry_out(qp, request);
+	return true;
+}
+
+void responder_receive(struct rc_qp *qp, const struct roce_packet *packet)
+{
+	int32_t ahead = psn_distance(packet->psn, qp->responder.expected);
+	struct latency_probe *probe = qp->base.peer_probe;
+
+	if (qp->base.halted)
+		return;
+	if (packet->ack_request && probe && ahead >= 0 &&
+	    atomic_load_explicit(&probe->psn, memory_order_relaxed) == packet->psn)
+		atomic_store_explicit(&probe->arrival, packet->time, memory_order_relaxed);
+	if (ahead == 0) {
+		take_in_order(qp, packet);
+	} else if (ahead > 0) {
+		take_early(qp, packet, (uint32_t)ahead);
+	} else {
+		qp->base.counters->destination.duplicate_rx++;
+		if (packet->flags & OP_READ)
+			repeat_read(qp, packet);
+		else if (packet->ack_request)
+			owe_ack(&qp->responder);
+	}
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* Taking the peer's requests. */
+
+#include "roce/rc/qp.h"
+
+bool responder_expect(struct rc_qp *qp, struct work *work);
+
+/* Take a First or Middle frame if it is in sequence, valid and asks for nothing. */
+bool responder_take_quietly(struct rc_qp *qp, const struct roce_packet *packet);
+
+void responder_receive(struct rc_qp *qp, const struct roce_packet *packet);
+void responder_note_congestion(struct rc_qp *qp, time_ps now);

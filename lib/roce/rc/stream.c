@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "roce/rc/stream.h"
+
+typedef uint64_t chunk __attribute__((vector_size(32), aligned(1), may_alias));
+
+/* How many frames with this BTH, but for the PSN, the responder can take by only counting them. */
+static inline uint32_t middles_welcome(const struct rc_qp *qp, const uint8_t *bth)
+{
+	const struct responder *responder = &qp->responder;
+
+	if (responder->open != opcode_info[bth[0]].flags || responder->held ||
+	    responder->nak_sent || qp->base.halted ||
+	    (qp->base.renew && bth[5] != responder->generation))
+		return 0;
+	return (responder->write_left - 1) / qp->base.headers.mtu;
+}
+
+static inline void take_middles(struct rc_qp *qp, uint32_t count, uint32_t frame_bytes)
+{
+	qp->responder.expected += count;
+	if (qp->responder.write_left != UNKNOWN_LENGTH)
+		qp->responder.write_left -= count * qp->base.headers.mtu;
+	qp->base.counters->destination.frames_rx += count;
+	qp->base.counters->destination.bytes_rx += (uint64_t)count * frame_bytes;
+}
+
+/*
+ * Their headers equal those of a frame that passed every check, but for the PSN, so by the CRC's
+ * linearity this checks their ICRC too.
+ */
+VECTOR_CLONES unsigned stream_receive(struct qp *base, const struct stream *stream,
+                                      const struct frame *frames, unsigned count)
+{
+	struct rc_qp *qp = rc_qp(base);
+	const struct icrc_psn_table *terms = base->headers.psn_table;
+	const unsigned psn_at = stream->bth + 8;
+	const uint32_t psn = qp->responder.expected & PSN_MASK;
+	const uint32_t icrc =
+		stream->icrc ^
+		icrc_psn_term(terms, load_be32(stream->header + psn_at) ^ (psn & ~0xffU));
+	const uint32_t *low_terms = &terms->by_byte[0][psn & 0xff];
+	/* Three overlapping chunks cover the 50 to 74 bytes before the PSN. */
+	const unsigned last = psn_at - sizeof(chunk), middle = last / 2;
+	const chunk head = *(const chunk *)stream->header,
+		    body = *(const chunk *)(stream->header + middle),
+		    tail = *(const chunk *)(stream->header + last);
+	unsigned most = MIN(MIN(count, middles_welcome(qp, stream->header + stream->bth)),
+	                    256 - (psn & 0xff));
+	unsigned taken = 0;
+
+	for (; taken < most; taken++) {
+		const struct frame *frame = &frames[taken];
+		const uint8_t *data = frame->data;
+
+		if (frame->length != stream->length || frame->stored < psn_at + 4 ||
+		    load_be32(data + psn_at) != psn + taken)
+			break;
+
+		chunk differ = (*(const chunk *)data ^ head) |
+		               (*(const chunk *)(data + middle) ^ body) |
+		               (*(const chunk *)(data + last) ^ tail);
+
+		if (differ[0] | differ[1] | differ[2] | differ[3] |
+		    (frame_icrc(frame, stream->ip_end) ^ icrc ^ low_terms[taken]))
+			break;
+	}
+	take_middles(qp, taken, frame_counted_bytes(stream->length));
+	return taken;
+}

@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* A short cut for the commonest frames: full Middle frames in sequence, without AckReq or CE. */
+
+#include "roce/rc/qp.h"
+
+unsigned stream_receive(struct qp *base, const struct stream *stream, const struct frame *frames,
+                        unsigned count);

@@ -1,0 +1,225 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The Reliable Connection's table of operations, each handed to the role that it concerns. */
+
+#include "roce/rc/completer.h"
+#include "roce/rc/reorder.h"
+#include "roce/rc/reply.h"
+#include "roce/rc/requester.h"
+#include "roce/rc/responder.h"
+#include "roce/rc/stream.h"
+#include "roce/transports.h"
+
+/* Unwrapped PSNs start here, so that one just behind the first is still positive. */
+#define PSN_ORIGIN (UINT64_C(1) << 24)
+
+static void init(struct qp *base, const struct qp_settings *settings, bool serves_reads)
+{
+	struct rc_qp *qp = rc_qp(base);
+
+	qp->local_key = settings->local.key;
+	qp->responder.first_udp_port = settings->udp_source_port;
+	qp->requester.renews_udp_port = settings->renew_udp_port;
+	qp->requester.timer = TIME_NEVER;
+	qp->responder.receives = UNLIMITED_RECEIVES;
+	qp->responder.reads = serves_reads ? g_new0(struct read_queue, 1) : NULL;
+}
+
+static void clear(struct qp *base)
+{
+	reorder_window_free(rc_qp(base)->responder.window);
+	g_free(rc_qp(base)->responder.reads);
+}
+
+static void connect_to(struct qp *base, const struct qp_identity *remote, uint32_t first_psn)
+{
+	struct rc_qp *qp = rc_qp(base);
+	struct requester *requester = &qp->requester;
+	uint64_t psn = PSN_ORIGIN + (first_psn & PSN_MASK), shift = psn - requester->unacked;
+
+	/* Work may have been posted while the connection was being made. */
+	for (struct work *work = requester->head; work; work = work->next) {
+		work->first += shift;
+		work->end += shift;
+	}
+	requester->unacked = requester->sent = psn;
+	requester_seek(qp, psn);
+	qp->remote_address = remote->address;
+	qp->remote_key = remote->key;
+	qp->responder.expected = PSN_ORIGIN + (remote->first_psn & PSN_MASK);
+	header_template_set_peer(&qp->base.headers, remote->number, qp->responder.first_udp_port);
+}
+
+static void post(struct qp *base, struct work *work, time_ps now)
+{
+	requester_post(rc_qp(base), work, now);
+}
+
+static bool expect(struct qp *base, struct work *work)
+{
+	return responder_expect(rc_qp(base), work);
+}
+
+static void finish_early(struct qp *base, time_ps now)
+{
+	requester_cut_short(rc_qp(base));
+	completer_retire(rc_qp(base), now);
+}
+
+static void halt(struct qp *base)
+{
+	struct responder *responder = &rc_qp(base)->responder;
+
+	completer_halt(rc_qp(base));
+	responder->head = responder->tail = NULL;
+	if (responder->reads)
+		responder->reads->count = 0;
+}
+
+static enum qp_backlog backlog(const struct qp *base)
+{
+	const struct requester *requester = &rc_qp(base)->requester;
+
+	if (!requester->head)
+		return BACKLOG_NONE;
+	return requester->asked > requester->unacked && requester->timer == TIME_NEVER
+	               ? BACKLOG_UNTIMED
+	               : BACKLOG_UNACKNOWLEDGED;
+}
+
+static inline time_ps send_deadline(const struct rc_qp *qp)
+{
+	const struct pacer *pacer = &qp->base.pacer;
+	time_ps paced = pacer->gap ? pacer_wake(pacer) : 0;
+
+	if (reply_has_responses(qp))
+		return paced;
+	if (requester_can_send(qp))
+		return time_max(paced, qp->base.not_before);
+	/* A window may open by the algorithm's timer alone. */
+	return qp->requester.cursor && pacer->window < NO_WINDOW ? pacer->cc.deadline : TIME_NEVER;
+}
+
+static struct qp_deadlines deadlines(const struct qp *base)
+{
+	const struct rc_qp *qp = rc_qp(base);
+	uint8_t replies = 0;
+
+	for (enum reply reply = 0; reply < REPLY_KINDS; reply++)
+		if (reply_is_ready(qp, reply))
+			replies |= 1U << reply;
+	return (struct qp_deadlines){send_deadline(qp), qp->requester.timer, replies};
+}
+
+static void time_out(struct qp *base, time_ps now)
+{
+	if (rc_qp(base)->requester.timer <= now)
+		completer_time_out(rc_qp(base), now);
+}
+
+static bool emit(struct qp *base, struct burst *burst)
+{
+	struct rc_qp *qp = rc_qp(base);
+
+	if (!reply_has_responses(qp))
+		return requester_emit(qp, burst);
+	reply_emit_responses(qp, burst);
+	return reply_has_responses(qp);
+}
+
+static bool emit_reply(struct qp *base, enum reply reply, struct burst *burst)
+{
+	struct rc_qp *qp = rc_qp(base);
+
+	if (reply_is_ready(qp, reply))
+		reply_emit(qp, reply, burst);
+	return reply_is_ready(qp, reply);
+}
+
+static inline void count_data(struct qp *base, const struct roce_packet *packet)
+{
+	base->counters->destination.frames_rx++;
+	base->counters->destination.bytes_rx += packet->frame_bytes;
+}
+
+static enum reception receive(struct qp *base, const struct roce_packet *packet, bool ahead_of_time)
+{
+	struct rc_qp *qp = rc_qp(base);
+
+	if (responder_take_quietly(qp, packet)) {
+		bool is_padded = packet->bth[1] >> 4 & 3;
+
+		count_data(base, packet);
+		return packet->flags & OP_FIRST || is_padded ? RECEIVED_QUIETLY
+		                                             : RECEIVED_IN_STREAM;
+	}
+	if (ahead_of_time)
+		return RECEIVE_LATER;
+	if (packet->flags & OP_CNP) {
+		base->counters->source.cnp_rx++;
+		pacer_on_cnp(&base->pacer, packet->time);
+		return RECEIVED;
+	}
+	if (packet->opcode != OPCODE_ACKNOWLEDGE) {
+		count_data(base, packet);
+		if (base->renew)
+			qp->responder.generation =
+				(uint8_t)(packet->qp_number >> QP_GENERATION_SHIFT);
+		if (packet->congested)
+			responder_note_congestion(qp, packet->time);
+	}
+	if (packet->flags & OP_REQUEST)
+		responder_receive(qp, packet);
+	else
+		completer_receive(qp, packet);
+	return RECEIVED;
+}
+
+static uint8_t packet_kind(const uint8_t *bth)
+{
+	uint16_t flags = opcode_info[bth[0]].flags;
+
+	if (flags & OP_CNP)
+		return PACKET_CNP;
+	if (bth[0] == OPCODE_ACKNOWLEDGE)
+		return bth[BTH_BYTES] & SYNDROME_KIND ? PACKET_NAK : PACKET_ACK;
+	if (!(flags & OP_ONLY))
+		return PACKET_MIDDLE;
+	return (flags & OP_FIRST ? PACKET_FIRST : 0) | (flags & OP_LAST ? PACKET_LAST : 0);
+}
+
+static void prefetch_work(const struct qp *base, bool sending_only)
+{
+	const struct rc_qp *qp = rc_qp(base);
+
+	prefetch(qp->requester.cursor);
+	if (sending_only)
+		return;
+	prefetch(qp->requester.head);
+	prefetch(qp->responder.head);
+}
+
+const struct transport_ops rc_transport = {
+	.overhead = {.data = BTH_BYTES + ICRC_BYTES,
+                     .ack = BTH_BYTES + AETH_BYTES + ICRC_BYTES,
+                     .write = RETH_BYTES,
+                     .immediate = IMMEDIATE_BYTES,
+                     .response = AETH_BYTES},
+	.qp_bytes = sizeof(struct rc_qp),
+	.init = init,
+	.clear = clear,
+	.connect = connect_to,
+	.post = post,
+	.expect = expect,
+	.finish_early = finish_early,
+	.halt = halt,
+	.backlog = backlog,
+	.deadlines = deadlines,
+	.time_out = time_out,
+	.emit = emit,
+	.emit_reply = emit_reply,
+	.parse = roce_parse,
+	.receive = receive,
+	.receive_stream = stream_receive,
+	.packet_kind = packet_kind,
+	.prefetch = prefetch_work,
+};
