@@ -41,15 +41,8 @@ bool nic_of_ethernet(struct planner *planner, char *const *name, uint32_t *nic)
 		return false;
 	if (*nic == ETHERNET_WITHOUT_IP)
 		return REFUSE(planner, name, "\"%s\" has no IP address", *name);
-
-	const struct nic_source *sources = &planner->nic_sources[*nic];
-
-	for (uint32_t i = 0; i < address_count(sources->ethernet); i++) {
-		if (sources[i].interface) {
-			*nic += i;
-			break;
-		}
-	}
+	if (planner->roce_nic_of_ethernet[*nic] != NO_INDEX)
+		*nic = planner->roce_nic_of_ethernet[*nic];
 	return true;
 }
 
@@ -111,6 +104,7 @@ static bool add_nic(struct planner *planner, const Otg__DeviceEthernet *ethernet
 		              address->address, planner->plan->nics[twin].name);
 	g_hash_table_insert(planner->nic_by_ip, &nic->settings.ip, nic);
 	planner->nic_sources[index] = (struct nic_source){.ethernet = ethernet};
+	planner->roce_nic_of_ethernet[index] = NO_INDEX;
 	planner->first_nic_of_port[nic->port] = MIN(planner->first_nic_of_port[nic->port], index);
 	nic->name = plan_text(planner->plan, address->name);
 	nic->ib_mtu = ib_mtu_within(ethernet->mtu, v4);
@@ -257,6 +251,11 @@ static bool add_interface(struct planner *planner, char *const *name, bool v4,
 		return REFUSE(planner, name, "\"%s\" already has a RoCEv2 interface", *name);
 	interface.ethernet = source->ethernet;
 	*source = interface;
+
+	uint32_t *roce_nic = &planner->roce_nic_of_ethernet[names_lookup(planner->ethernets,
+	                                                                 nic->ethernet_name)];
+
+	*roce_nic = MIN(*roce_nic, index);
 	if (source->ib_mtu)
 		read_ib_mtu(planner, source->ib_mtu, nic);
 	read_qp_template(source, nic);
@@ -300,6 +299,7 @@ static bool allocate_nics(struct planner *planner)
 		              "has %zu IP addresses, and the limit is %d", count, OTG_MAX_NICS);
 	planner->plan->nics = PLAN_NEW(planner, struct plan_nic, count);
 	planner->nic_sources = g_new0(struct nic_source, count);
+	planner->roce_nic_of_ethernet = g_new(uint32_t, count);
 	planner->first_nic_of_port = g_new(uint32_t, config->n_ports);
 	for (size_t port = 0; port < config->n_ports; port++)
 		planner->first_nic_of_port[port] = NO_INDEX;

@@ -27,6 +27,7 @@ static void planner_clear(struct planner *planner)
 	g_free(planner->layer1_of_port);
 	g_free(planner->first_nic_of_port);
 	g_free(planner->nic_sources);
+	g_free(planner->roce_nic_of_ethernet);
 	g_hash_table_unref(planner->nic_by_ip);
 	g_hash_table_unref(planner->nic_by_ref);
 	g_array_unref(planner->raw_flows);

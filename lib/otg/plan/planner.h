@@ -40,6 +40,8 @@ struct planner {
 	const Otg__Layer1 **layer1_of_port;
 	uint32_t *first_nic_of_port;
 	struct nic_source *nic_sources;
+	/* At an interface's first NIC: the first of its NICs that has RoCEv2, or NO_INDEX. */
+	uint32_t *roce_nic_of_ethernet;
 	GHashTable *nic_by_ip;
 	GHashTable *nic_by_ref;
 	GArray *raw_flows;
