@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 
-#include "otg/codec/codec.h"
 #include "otg/codec/reflect.h"
 #include "otg/server/metric_rows.h"
 #include "otg/server/request.h"
@@ -33,19 +32,38 @@ static const char **columns_of(const ProtobufCMessageDescriptor *row_type, const
 }
 
 /* Round what OTG declares whole, and leave out what its 32 bits cannot hold. */
-static void fit_row(const ProtobufCMessageDescriptor *row_type, json_t *row)
+static void set_column(ProtobufCMessage *row, const ProtobufCFieldDescriptor *field,
+                       const struct cell *cell)
 {
-	for (unsigned f = 0; f < row_type->n_fields; f++) {
-		const ProtobufCFieldDescriptor *field = &row_type->fields[f];
-		json_t *value = json_object_get(row, field->name);
+	void *member = field_member(row, field);
+	bool is_real = cell->type == CELL_REAL;
+	int64_t whole = is_real ? llround(cell->real) : cell->integer;
 
-		if (field->type == PROTOBUF_C_TYPE_INT32 &&
-		    fabs(json_number_value(value)) > INT32_MAX)
-			json_object_del(row, field->name);
-		else if (field->type != PROTOBUF_C_TYPE_FLOAT && json_is_real(value))
-			json_object_set_new(row, field->name,
-			                    json_integer(llround(json_real_value(value))));
+	switch (field->type) {
+	case PROTOBUF_C_TYPE_STRING:
+		*(char **)member = g_strdup(cell->text);
+		return;
+	case PROTOBUF_C_TYPE_FLOAT:
+		*(float *)member = is_real ? (float)cell->real : (float)whole;
+		break;
+	case PROTOBUF_C_TYPE_INT32:
+		if (llabs(whole) > INT32_MAX)
+			return;
+		*(int32_t *)member = (int32_t)whole;
+		break;
+	default:
+		*(int64_t *)member = whole;
 	}
+	*(protobuf_c_boolean *)field_quantifier(row, field) = true;
+}
+
+static void *row_message(const ProtobufCMessageDescriptor *row_type, struct row row)
+{
+	ProtobufCMessage *message = otg_new(row_type);
+
+	for (size_t i = 0; i < row.count; i++)
+		set_column(message, message_field(message, row.cells[i].column), &row.cells[i]);
+	return message;
 }
 
 bool collective_metrics(const struct loaded *loaded, const char *table, const void *request,
@@ -65,25 +83,17 @@ bool collective_metrics(const struct loaded *loaded, const char *table, const vo
 		.start = page->start,
 		.count = page->count && page->count <= MAX_ROWS ? page->count : MAX_ROWS + 1,
 	};
-	g_autoptr(rows_t) found =
+	g_autoptr(rows_t) rows =
 		results_read(session_results(loaded->session), &query, &page->total, error);
-	g_autoptr(json_t) rows = found ? rows_to_json(found) : NULL;
 
 	if (!rows)
 		return false;
-	if (json_array_size(rows) > MAX_ROWS)
+	if (rows_count(rows) > MAX_ROWS)
 		return api_error(error, API_TOO_LARGE,
 		                 "pagination.count: %s has %" PRIu64
 		                 " rows, and a reply holds at most %d",
 		                 table, page->total, MAX_ROWS);
-	for (size_t i = 0; i < json_array_size(rows); i++) {
-		fit_row(row_type, json_array_get(rows, i));
-
-		void *row = otg_from_json(row_type, json_array_get(rows, i), error);
-
-		if (!row)
-			return false;
-		g_ptr_array_add(page->rows, row);
-	}
+	for (size_t i = 0; i < rows_count(rows); i++)
+		g_ptr_array_add(page->rows, row_message(row_type, rows_get(rows, i)));
 	return true;
 }
