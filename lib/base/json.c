@@ -82,19 +82,31 @@ static int read_bounded(const char *path, GString *text)
 	return fault;
 }
 
-json_t *json_read_file(const char *path, GError **error)
+json_t *json_read_file_and_text(const char *path, char **text, GError **error)
 {
-	g_autoptr(GString) text = g_string_new(NULL);
-	int fault = read_bounded(path, text);
+	g_autoptr(GString) read = g_string_new(NULL);
+	int fault = read_bounded(path, read);
 	json_t *document = NULL;
 
 	if (fault)
 		input_error(error, "%s", g_strerror(fault));
 	else
-		document = json_read_text(text->str, text->len, error);
-	if (!document)
+		document = json_read_text(read->str, read->len, error);
+	if (!document) {
 		g_prefix_error(error, "%s: ", path);
+		return NULL;
+	}
+	if (g_str_has_prefix(read->str, BYTE_ORDER_MARK))
+		g_string_erase(read, 0, strlen(BYTE_ORDER_MARK));
+	*text = g_string_free(g_steal_pointer(&read), false);
 	return document;
+}
+
+json_t *json_read_file(const char *path, GError **error)
+{
+	g_autofree char *text = NULL;
+
+	return json_read_file_and_text(path, &text, error);
 }
 
 bool json_to_real(const json_t *value, double *number)

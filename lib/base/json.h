@@ -19,6 +19,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 json_t *json_read_file(const char *path, GError **error);
 json_t *json_read_text(const char *text, size_t length, GError **error);
 
+/* json_read_file(), which on success also gives the text, without a byte order mark. */
+json_t *json_read_file_and_text(const char *path, char **text, GError **error);
+
 /* A new array of the strings, with any bytes that are not UTF-8 replaced. */
 json_t *json_texts(const GPtrArray *strings);
 

@@ -14,7 +14,7 @@ void plan_free(struct plan *plan)
 {
 	if (!plan)
 		return;
-	json_decref(plan->config);
+	g_free(plan->config);
 	json_decref(plan->testbed);
 	g_ptr_array_unref(plan->warnings);
 	g_ptr_array_unref(plan->allocations);

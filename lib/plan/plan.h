@@ -66,7 +66,7 @@ struct plan_capture {
 };
 
 struct plan {
-	json_t *config;      /* as it was given */
+	char *config;        /* as it was given, in JSON */
 	json_t *testbed;     /* the document that it was made for, or NULL */
 	const char *cc;      /* the value of --cc, or NULL */
 	GPtrArray *warnings; /* of strings */

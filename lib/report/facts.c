@@ -16,11 +16,16 @@ void facts_clear(struct facts *facts)
 	outcome_clear(&facts->outcome);
 }
 
+static void store_text(struct facts *facts, const char *key, const char *json)
+{
+	database_execute(facts->database, "REPLACE INTO run VALUES (%Q, %Q)", key, json);
+}
+
 static void store(struct facts *facts, const char *key, const json_t *value)
 {
 	char *text = json_dumps(value ?: json_null(), JSON_ENCODE_ANY | JSON_COMPACT);
 
-	database_execute(facts->database, "REPLACE INTO run VALUES (%Q, %Q)", key, text);
+	store_text(facts, key, text);
 	free(text);
 }
 
@@ -100,9 +105,9 @@ void facts_set_verdict(struct facts *facts, struct tester_verdict verdict)
 	store_new(facts, "verdict", row_to_json(verdict_row(&verdict, cells)));
 }
 
-void facts_set_config(struct facts *facts, const json_t *config)
+void facts_set_config(struct facts *facts, const char *json)
 {
-	store(facts, "config", config);
+	store_text(facts, "config", json ?: "null");
 }
 
 void facts_set_testbed(struct facts *facts, const json_t *testbed)

@@ -37,7 +37,7 @@ void facts_set_verdict(struct facts *facts, struct tester_verdict verdict);
 void facts_set_error(struct facts *facts, enum outcome_status status, const char *message);
 
 /* The user's documents are only in the file. A getter gives a new reference, or NULL. */
-void facts_set_config(struct facts *facts, const json_t *config);
+void facts_set_config(struct facts *facts, const char *json);
 void facts_set_testbed(struct facts *facts, const json_t *testbed);
 json_t *facts_config(const struct facts *facts);
 json_t *facts_testbed(const struct facts *facts);

@@ -32,12 +32,10 @@ static bool check_plan(struct plan *plan, const struct testbed *testbed, bool js
 bool check_command(const struct check_options *options, GError **error)
 {
 	struct testbed *testbed = testbed_load(options->testbed, error);
-	g_autoptr(json_t) config = testbed ? json_read_file(options->config, error) : NULL;
-	struct plan *plan = config ? otg_plan(config, testbed, options->cc, error) : NULL;
+	struct plan *plan =
+		testbed ? otg_plan_file(options->config, testbed, options->cc, error) : NULL;
 	bool ready = plan && check_plan(plan, testbed, options->json, error);
 
-	if (config && !plan)
-		g_prefix_error(error, "%s: ", options->config);
 	plan_free(plan);
 	testbed_free(testbed);
 	return ready;

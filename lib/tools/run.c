@@ -33,16 +33,24 @@ static enum run_state run_plan(const struct plan *plan, const struct run_request
 	return state;
 }
 
+static struct plan *make_plan(const struct config_source *source, const struct testbed *testbed,
+                              const char *cc, const struct engine *engine, GError **error)
+{
+	if (source->file)
+		return otg_plan_file(source->file, testbed, cc, error);
+
+	g_autoptr(json_t) config = source->make(source->options, engine_max_frame(engine), error);
+
+	return config ? otg_plan(config, testbed, cc, error) : NULL;
+}
+
 static enum run_state run_once(const struct config_source *source,
                                const struct run_request *request, const struct testbed *testbed,
                                struct engine *engine, GError **error)
 {
-	g_autoptr(json_t) config = source->make(source->options, engine_max_frame(engine), error);
-	struct plan *plan = config ? otg_plan(config, testbed, request->cc, error) : NULL;
+	struct plan *plan = make_plan(source, testbed, request->cc, engine, error);
 	enum run_state state = RUN_FAILURE;
 
-	if (config && !plan && source->name)
-		g_prefix_error(error, "%s: ", source->name);
 	if (plan && plan_check_duration(plan, request->options.duration, error))
 		state = run_plan(plan, request, engine, error);
 	plan_free(plan);
@@ -77,7 +85,7 @@ static json_t *read_config(const void *path, uint32_t max_frame G_GNUC_UNUSED, G
 enum exit_status run_config_file(const char *path, const struct run_request *request,
                                  GError **error)
 {
-	const struct config_source source = {.name = path, .make = read_config, .options = path};
+	const struct config_source source = {.file = path, .make = read_config, .options = path};
 
 	return run_config(&source, request, error);
 }

@@ -32,7 +32,7 @@ struct run_options run_request_options(const struct run_request *request);
 
 /* What makes the OTG config of a run, once the devices' longest frame is known. */
 struct config_source {
-	const char *name; /* put before errors in the config; may be NULL */
+	const char *file; /* that `make` reads, or NULL */
 	json_t *(*make)(const void *options, uint32_t max_frame, GError **error);
 	const void *options;
 

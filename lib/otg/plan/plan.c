@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "otg/plan/plan.h"
 
+#include <malloc.h>
+
 #include "otg/plan/planner.h"
 
 static bool run_steps(struct planner *planner)
@@ -33,8 +35,8 @@ static void planner_clear(struct planner *planner)
 	g_array_unref(planner->raw_flows);
 }
 
-/* The plan takes `document`. */
-static struct plan *make_plan(Otg__Config *message, json_t *document, const struct testbed *testbed,
+/* The plan takes `text`. */
+static struct plan *make_plan(Otg__Config *message, char *text, const struct testbed *testbed,
                               const char *cc, GError **error)
 {
 	struct planner planner = {
@@ -52,7 +54,7 @@ static struct plan *make_plan(Otg__Config *message, json_t *document, const stru
 		.raw_flows = g_array_new(false, true, sizeof(struct raw_flow_settings)),
 	};
 
-	planner.plan->config = document;
+	planner.plan->config = text;
 	planner.plan->testbed = json_incref(testbed->document);
 	planner.plan->cc = plan_text(planner.plan, cc);
 	if (!rules_apply(&message->base, error) || !run_steps(&planner))
@@ -65,16 +67,38 @@ struct plan *otg_plan(json_t *config, const struct testbed *testbed, const char 
 {
 	Otg__Config *message = otg_from_json(&otg__config__descriptor, config, error);
 	struct plan *plan =
-		message ? make_plan(message, json_incref(config), testbed, cc, error) : NULL;
+		message ? make_plan(message, json_dumps(config, JSON_COMPACT), testbed, cc, error)
+			: NULL;
 
 	otg_free(message);
+	return plan;
+}
+
+struct plan *otg_plan_file(const char *path, const struct testbed *testbed, const char *cc,
+                           GError **error)
+{
+	g_autofree char *text = NULL;
+	json_t *config = json_read_file_and_text(path, &text, error);
+
+	if (!config)
+		return NULL;
+
+	Otg__Config *message = otg_from_json(&otg__config__descriptor, config, error);
+
+	json_decref(config);
+
+	struct plan *plan =
+		message ? make_plan(message, g_steal_pointer(&text), testbed, cc, error) : NULL;
+
+	otg_free(message);
+	malloc_trim(0); /* the tree was most of the heap */
+	if (!plan)
+		g_prefix_error(error, "%s: ", path);
 	return plan;
 }
 
 struct plan *otg_plan_message(Otg__Config *config, const struct testbed *testbed, const char *cc,
                               GError **error)
 {
-	g_autofree char *text = otg_json_text(config);
-
-	return make_plan(config, json_loads(text, 0, NULL), testbed, cc, error);
+	return make_plan(config, otg_json_text(config), testbed, cc, error);
 }
