@@ -147,6 +147,38 @@ def test_columns_and_pages_of_stock_metrics(rocemu):
         }
 
 
+def test_named_flows_come_once_each_in_the_configs_order(rocemu):
+    with serving(rocemu) as server:
+        lab = small_lab(server.api("grpc"))
+        lab.udp("unasked", 0, 1)
+        lab.udp("both", 1, 0).tx_rx.device.bidirectional = True
+        lab.apply()
+        request = {"flow": {"flow_names": ["both", "data", "both"]}}
+        rows = server.post("/monitor/metrics", request)["flow_metrics"]
+        assert [(row["name"], row["port_tx"]) for row in rows] == [
+            ("data", "p0"),
+            ("both", "p1"),
+            ("both", "p0"),
+        ]
+
+
+def test_a_page_of_peers_counts_all_their_qps(rocemu):
+    with serving(rocemu) as server:
+        lab = Lab(server.api("grpc"), [400] * 2)
+        for port in 0, 1:
+            lab.peer(port, lab.address(port ^ 1))
+            for number in 33, 34, 35:
+                lab.qp(port, number)
+        lab.apply()
+        selection = {"per_peer": {"column_names": ["qp_configured"]}}
+        request = {"rocev2_ipv4": selection, "pagination": {"start": 1}}
+        reply = server.post("/monitor/metrics", request)
+        assert reply["rocev2_ipv4_per_peer_metrics"] == [
+            {"name": lab.peers[1].name, "qp_configured": "3"}
+        ]
+        assert reply["pagination"]["total_rows"] == 2
+
+
 def test_malformed_and_oversized_requests(rocemu):
     with serving(rocemu) as server, grpc.insecure_channel(server.grpc) as channel:
         small_lab(server.api("grpc")).apply()

@@ -67,6 +67,13 @@ def test_report_prints_what_the_run_printed(rocemu, tmp_path):
     assert facts.keys() >= {"testbed", "seed", "version"}
 
 
+def test_a_config_file_is_stored_as_written(rocemu, tmp_path):
+    text = json.dumps(rocemu.config(*SMALL[1:]), indent="\t")
+    (tmp_path / "config.json").write_text("\ufeff" + text, encoding="utf-8")
+    rocemu("run", "config.json", "--out", "run.db")
+    assert query(tmp_path / "run.db", "SELECT value FROM run WHERE key = 'config'") == [(text,)]
+
+
 def test_no_file_is_replaced_unasked(rocemu, tmp_path):
     rocemu(*SMALL, "--out", "run.db")
     (tmp_path / "summary.csv").write_text("mine")
