@@ -2,6 +2,7 @@
 #include "tools/qualify/qualify.h"
 
 #include "base/random.h"
+#include "port/settings.h"
 #include "roce/settings.h"
 #include "tools/qualify/profile.h"
 #include "tools/qualify/traffic.h"
@@ -28,9 +29,9 @@ static void choose_tests(const char *list, bool chosen[TEST_COUNT])
 /* The first ports of the testbed, or on the built-in fabric "1", "2" and so on. */
 static bool choose_ports(struct tester *tester, int wanted, GError **error)
 {
-	json_t *ports = json_object_get(tester->testbed->document, "ports");
-	int most = ports ? (int)MIN(json_array_size(ports), QUALIFY_MAX_PORTS) : QUALIFY_MAX_PORTS;
-	int count = wanted ?: ports ? most : DEFAULT_FABRIC_PORTS;
+	const struct device_settings *devices = tester->testbed->devices;
+	int most = devices ? (int)MIN(devices->port_count, QUALIFY_MAX_PORTS) : QUALIFY_MAX_PORTS;
+	int count = wanted ?: devices ? most : DEFAULT_FABRIC_PORTS;
 
 	if (most < 2)
 		return input_error(error, "the testbed has one port, and a test needs two or more");
@@ -39,9 +40,8 @@ static bool choose_ports(struct tester *tester, int wanted, GError **error)
 	tester->port_count = count;
 	tester->locations = g_new0(char *, count + 1);
 	for (int i = 0; i < count; i++)
-		tester->locations[i] = ports ? g_strdup(json_string_value(json_object_get(
-						       json_array_get(ports, i), "location")))
-		                             : g_strdup_printf("%d", i + 1);
+		tester->locations[i] = devices ? g_strdup(devices->ports[i].location)
+		                               : g_strdup_printf("%d", i + 1);
 	return true;
 }
 

@@ -38,6 +38,7 @@ struct figure {
 	double squares; /* of the differences from the mean */
 };
 
+/* One test, over all its repetitions. */
 struct test_run {
 	const struct tester *tester;
 	uint64_t seed; /* of this repetition */
