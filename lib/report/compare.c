@@ -60,6 +60,22 @@ static const char *const summary_columns[] = {
 	"ideal_pct",       "pfc_rx",          "cnp_rx",    "frames_retx", NULL,
 };
 
+/* A new copy of the labels. One that a column of the table would hide is called run.NAME. */
+static struct cell *labels_beside(struct row labels, struct row columns)
+{
+	struct cell *cells = g_memdup2(labels.cells, labels.count * sizeof(*cells));
+
+	for (size_t i = 0; i < labels.count; i++)
+		for (size_t j = 0; j < columns.count; j++)
+			if (strcmp(labels.cells[i].column, columns.cells[j].column) == 0) {
+				g_autofree char *name =
+					g_strconcat("run.", labels.cells[i].column, NULL);
+
+				cells[i].column = g_intern_string(name);
+			}
+	return cells;
+}
+
 static bool add_table(struct comparison *comparison, struct results *results, const char *name,
                       struct row labels, GError **error)
 {
@@ -77,10 +93,12 @@ static bool add_table(struct comparison *comparison, struct results *results, co
 		return false;
 
 	g_autofree struct cell *cells = database_cells(statement);
+	g_autofree struct cell *heading =
+		labels_beside(labels, (struct row){cells, (size_t)sqlite3_column_count(statement)});
 	struct rows *rows = table_named(comparison, name);
 
 	while (sqlite3_step(statement) == SQLITE_ROW) {
-		rows_add(rows, labels);
+		rows_add(rows, (struct row){heading, labels.count});
 		rows_extend(rows, database_row(statement, cells));
 	}
 	return database_finished(results_database(results), error);

@@ -51,8 +51,8 @@ static json_t *build_port_options(json_t *port_name, const struct endpoint_optio
 
 static void add_ports(json_t *config, const struct endpoint_options *options)
 {
-	json_t *layer1 = json_pack("{s:s, s:s}", "name", "layer1", "speed",
-	                           speed_name(options->speed_gbps, NULL));
+	json_t *layer1 =
+		json_pack("{s:s, s:s}", "name", "layer1", "speed", speed_name(options->speed_gbps));
 	json_t *per_port = json_array();
 
 	for (uint32_t p = 1; p <= options->ports; p++) {

@@ -35,14 +35,18 @@ void progress_show_warnings(struct progress *progress, struct session *session)
 	}
 }
 
-void progress_begin(struct progress *progress, const struct output_choice *output)
+void progress_catch_signals(void)
 {
 	struct sigaction show = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
 
-	*progress = (struct progress){.output = output, .is_terminal = isatty(STDERR_FILENO)};
-	progress->began_us = progress->drawn_us = g_get_monotonic_time();
 	catch_stop_signals();
 	sigaction(SIGUSR1, &show, NULL);
+}
+
+void progress_begin(struct progress *progress, const struct output_choice *output)
+{
+	*progress = (struct progress){.output = output, .is_terminal = isatty(STDERR_FILENO)};
+	progress->began_us = progress->drawn_us = g_get_monotonic_time();
 }
 
 static void draw(struct progress *progress, double share, double seconds)

@@ -55,8 +55,7 @@ static bool report_files(const struct report_options *options, GError **error)
 	g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func(close_results);
 
 	if (!options->files)
-		return input_error(error,
-		                   "FILE is missing; usage: rocemu report [OPTION...] FILE...");
+		return input_error(error, "give a results FILE, or --columns");
 	for (char **paths = options->files; *paths; paths++) {
 		if (file_is_same(options->html, *paths))
 			return input_error(error, "--html: %s is the results file", options->html);

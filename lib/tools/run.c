@@ -67,6 +67,7 @@ enum exit_status run_config(const struct config_source *source, const struct run
 	struct engine *engine = testbed ? engine_open(testbed, error) : NULL;
 	enum run_state state = RUN_FAILURE;
 
+	progress_catch_signals();
 	if (engine)
 		state = (request->vary ? sweep_run : run_once)(source, request, testbed, engine,
 		                                               error);

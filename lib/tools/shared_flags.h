@@ -8,6 +8,7 @@
  */
 
 #include "base/units.h"
+#include "otg/plan/speeds.h"
 #include "report/output.h"
 #include "roce/settings.h"
 #include "session/session.h"
@@ -94,6 +95,3 @@
 
 /* --json, --proto-info and --proto-threshold, in a `struct output_choice`. */
 extern const struct flag output_flags[];
-
-/* OTG's speeds, in Gb/s. */
-char **speed_choices(void);

@@ -2,6 +2,7 @@
 #include "tools/switch_command.h"
 
 #include "base/log.h"
+#include "report/file.h"
 #include "tools/soft_switch.h"
 #include "tools/stop_signal.h"
 
@@ -25,6 +26,9 @@ static bool forward(struct soft_switch *soft, const struct testbed *testbed,
 
 bool switch_command(const struct switch_options *options, GError **error)
 {
+	if (!file_may_create(options->out, options->overwrite, error))
+		return false;
+
 	struct testbed *testbed = testbed_load(options->testbed, error);
 	struct soft_switch *soft = testbed ? soft_switch_open(testbed, options->seed, error) : NULL;
 	struct results *results =

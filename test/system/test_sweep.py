@@ -51,7 +51,13 @@ def test_a_flag_of_bench_varies_as_if_it_were_given(rocemu, name, values, flags)
     rows = rocemu.tables("summary", *BENCH, "--vary", f"{name}={values}")["summary"]
     alone = [rocemu.tables("summary", *BENCH, *words)["summary"][0] for words in flags]
     assert alone[0] != alone[1]
-    assert rows == [{name: row[name]} | own for row, own in zip(rows, alone, strict=True)]
+    assert [dict(list(row.items())[1:]) for row in rows] == alone
+
+
+def test_a_column_does_not_hide_the_varied_value_of_the_same_name(rocemu):
+    rows = rocemu.tables("ports", *BENCH, "--vary", "ranks=2,3")["ports"]
+    assert [row["run.ranks"] for row in rows] == [2, 2, 3, 3, 3]
+    assert [row["ranks"] for row in rows] == ["0", "1", "0", "1", "2"]
 
 
 def test_flags_vary_before_the_config_that_they_make(rocemu):

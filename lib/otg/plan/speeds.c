@@ -14,18 +14,23 @@ double speed_bps(int speed)
 	       (g_str_has_suffix(name, "_gbps") ? 1e9 : 1e6);
 }
 
-const char *speed_name(unsigned gbps, GError **error)
+const char *speed_name(unsigned gbps)
 {
-	g_autoptr(GString) known = g_string_new(NULL);
+	for (unsigned i = 0; i < speeds->n_values; i++)
+		if (speed_bps(speeds->values[i].value) == gbps * 1e9)
+			return speeds->values[i].name;
+	return NULL;
+}
+
+char **speed_choices(void)
+{
+	char **choices = g_new0(char *, speeds->n_values + 1), **end = choices;
 
 	for (unsigned i = 0; i < speeds->n_values; i++) {
-		double value = speed_bps(speeds->values[i].value) / 1e9;
+		double gbps = speed_bps(speeds->values[i].value) / 1e9;
 
-		if (value == gbps)
-			return speeds->values[i].name;
-		if (value >= 1)
-			g_string_append_printf(known, "%s%g", known->len ? ", " : "", value);
+		if (gbps >= 1)
+			*end++ = g_strdup_printf("%g", gbps);
 	}
-	input_error(error, "%u is not one of OTG's speeds: %s", gbps, known->str);
-	return NULL;
+	return choices;
 }

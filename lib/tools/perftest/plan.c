@@ -23,8 +23,8 @@ static struct plan *plan_of_port(const struct perftest_settings *settings,
 	g_autoptr(json_t) config =
 		json_pack("{s:[{s:s, s:s}], s:[{s:s, s:[s], s:s, s:i, s:{s:s}}]}", "ports", "name",
 	                  "port", "location", settings->location, "layer1", "name", "link",
-	                  "port_names", "port", "speed", speed_name(settings->speed_gbps, NULL),
-	                  "mtu", 9000, "flow_control", "choice", "ieee_802_1qbb");
+	                  "port_names", "port", "speed", speed_name(settings->speed_gbps), "mtu",
+	                  9000, "flow_control", "choice", "ieee_802_1qbb");
 
 	return otg_plan(config, testbed, settings->run.cc, error);
 }
