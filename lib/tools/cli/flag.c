@@ -30,23 +30,25 @@ char *flag_allowed(const struct flag *flag)
 	return flag->kind->describe ? flag->kind->describe(flag) : g_strdup(flag->kind->allowed);
 }
 
-/* The choice that a word of the text misspells, or NULL. */
-static const char *likely_choice(const char *text, const char *const *choices)
+/* A new string: of a list, its first word that is no choice, and otherwise the whole text. */
+static char *faulty_part(const struct flag *flag, const char *text, const char *const *choices)
 {
 	g_auto(GStrv) words = g_strsplit(text, ",", -1);
 
-	for (char **word = words; *word; word++)
-		if (g_ascii_isalpha(**word) && !g_strv_contains(choices, *word))
-			return nearest_word(*word, choices);
-	return NULL;
+	for (char **word = words; flag->kind == &flag_word_list && *word; word++)
+		if (**word && !g_strv_contains(choices, *word))
+			return g_strdup(*word);
+	return g_strdup(text);
 }
 
 static bool refuse(const struct flag *flag, const char *text, GError **error)
 {
+	g_auto(GStrv) owned = flag_choices(flag);
+	const char *const *choices = (const char *const *)owned;
 	g_autofree char *label = flag_label(flag), *allowed = flag_allowed(flag);
-	g_autofree char *shown = excerpt(text, QUOTED_CHARS);
-	g_auto(GStrv) choices = flag_choices(flag);
-	const char *likely = likely_choice(text, (const char *const *)choices);
+	g_autofree char *fault = faulty_part(flag, text, choices);
+	g_autofree char *shown = excerpt(fault, QUOTED_CHARS);
+	const char *likely = g_ascii_isalpha(*fault) ? nearest_word(fault, choices) : NULL;
 	g_autoptr(GString) rest = g_string_new(allowed);
 
 	if (flag->initial && flag->automatic)

@@ -187,7 +187,7 @@ static bool parse_word_list(const struct flag *flag, const char *text, void *mem
 
 static char *describe_word_list(const struct flag *flag)
 {
-	return list_choices(flag, "a comma-separated list from among ", " and ");
+	return list_choices(flag, "one or more of ", " and ");
 }
 
 const struct flag_kind flag_word_list = {"A,B", sizeof(char *), parse_word_list,
