@@ -244,7 +244,7 @@ def test_an_unknown_table_is_refused_before_the_run(rocemu, tmp_path):
         ("all_reduce --ranks 2 -b 16M", fabric(), "The line rate was the limit"),
         ("all_reduce -b 64K", fabric(), "Waiting limited"),
         ("all_reduce -b 4M --timeout 1ms", fabric(loss=0.01), "Loss limited"),
-        ("alltoall -b 32M", fabric(loss=0.00001, topology=NARROW), "Congestion limited"),
+        ("alltoall -b 32M", fabric(loss=5e-6, topology=NARROW), "Congestion limited"),
         ("broadcast -b 4M", fabric(), "The line rate was the limit"),
     ],
 )
