@@ -13,7 +13,8 @@ enum visit {
 };
 
 struct channel {
-	GPtrArray *onward; /* the struct next_hops that its frames take at the far switch */
+	GPtrArray *onward;  /* the struct next_hops that its frames take at the far switch */
+	const void *latest; /* of those: the next destination is likely to need it too */
 	uint32_t far_node;
 	enum visit visit;
 	uint32_t group, hop; /* where the search has got to */
@@ -49,8 +50,10 @@ static void add_dependencies(const struct routes *routes, uint32_t edge, struct 
 			channel->far_node = peer;
 			if (!channel->onward)
 				channel->onward = g_ptr_array_new();
-			if (!g_ptr_array_find(channel->onward, onward, NULL))
+			if (onward != channel->latest &&
+			    !g_ptr_array_find(channel->onward, onward, NULL))
 				g_ptr_array_add(channel->onward, onward);
+			channel->latest = onward;
 			if (!reached[peer])
 				queue[queued++] = peer;
 			reached[peer] = true;
