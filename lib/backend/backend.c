@@ -1,18 +1,36 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "backend/backend.h"
 
-bool backend_start(struct backend *backend, const struct backend_request *request, bool wall,
-                   GError **error)
+#include "base/compiler.h"
+#include "shard/shard.h"
+
+static void wake(struct shard_waker *waker, uint32_t shard, time_ps at)
+{
+	struct backend *backend = CONTAINER_OF(waker, struct backend, waker);
+
+	backend->ops->wake(backend, shard, at);
+}
+
+bool backend_start(struct backend *backend, const struct backend_request *request, GError **error)
 {
 	uint32_t count = backend->placement.shard_count;
 	g_autofree struct record_sink **records = g_new(struct record_sink *, count);
 
 	for (uint32_t i = 0; i < count; i++)
 		records[i] = backend->ops->records(backend, i);
-	backend->qp_map = request->qp_map;
-	backend->shards = shard_set_new(&(struct shard_set_options){
-		request->qp_map, &backend->placement, records, request->qp_states,
-		request->series_interval, wall, request->unshaped});
+	backend->waker.wake = wake;
+	backend->shards = shard_set_new(
+		&(struct shard_setup){
+			.qp_map = request->qp_map,
+			.placement = &backend->placement,
+			.waker = &backend->waker,
+			.qp_states = request->qp_states,
+			.series_interval = request->series_interval,
+			.wall = backend->wall,
+			.unshaped = request->unshaped,
+			.opens_barriers = backend->wall && !backend->is_clustered,
+		},
+		records);
 	return backend->ops->start(backend, shard_set_shards(backend->shards), error);
 }
 
@@ -42,11 +60,11 @@ static void run_call(struct shard *shard, time_ps now, void *argument)
 void backend_command(struct backend *backend, const struct shard_command *command,
                      struct snapshot *snapshot)
 {
-	if (snapshot)
-		snapshot_reset(snapshot, backend->qp_map);
+	const GArray *shards = shard_set_prepare(backend->shards, command, snapshot);
+
 	if (command->kind == COMMAND_SET_LINK)
-		backend->ops->set_link(backend, command->port, command->up);
-	backend->ops->call(backend, run_call, &(struct command_call){command, snapshot});
+		backend->ops->set_link(backend, command->link.port, command->link.up);
+	backend->ops->call(backend, shards, run_call, &(struct command_call){command, snapshot});
 	if (snapshot) {
 		snapshot->time = backend->ops->now(backend);
 		backend->ops->add_counters(backend, snapshot->ports);

@@ -2,9 +2,8 @@
 #pragma once
 
 /*
- * What runs shards: the built-in fabric in virtual time, or poll cores on DPDK ports. A shard
- * is a set of NICs and ranks that one thread runs at a time. All calls come from the control
- * thread.
+ * What runs shards: the built-in fabric in virtual time, or poll cores on DPDK ports. All calls
+ * come from the control thread, unless they say otherwise.
  */
 
 #include "metrics/table.h"
@@ -49,8 +48,10 @@ struct backend_ops {
 	time_ps (*now)(struct backend *backend);
 	/* Let about a millisecond of real time pass, or until `limit`, and deliver what came. */
 	bool (*poll)(struct backend *backend, time_ps limit, GError **error);
-	/* Run `fn` for every shard, each on its own thread and perhaps at once, and wait. */
-	void (*call)(struct backend *backend, shard_fn *fn, void *argument);
+	/* Run `fn` for the shards of these indexes, each on its own thread, and wait. */
+	void (*call)(struct backend *backend, const GArray *shards, shard_fn *fn, void *argument);
+	/* As struct shard_waker's. On devices, a poll core may call it. */
+	void (*wake)(struct backend *backend, uint32_t shard, time_ps at);
 	/* When a command given now can first take effect on every shard together. */
 	time_ps (*soonest)(struct backend *backend);
 	/* Whether frames that were sent have had time to arrive. */
@@ -66,8 +67,8 @@ struct backend_ops {
 	void (*report)(struct backend *backend, struct row_sink *rows,
 	               struct backend_verdict *verdict);
 	void (*free)(struct backend *backend);
-	/* Optional: whether nothing will ever happen again without a command. */
-	bool (*is_stalled)(struct backend *backend);
+	/* In virtual time: when anything next happens without a command, or TIME_NEVER. */
+	time_ps (*next_event)(struct backend *backend);
 	/* Optional: give the command to other processes' shards, and add their answers. */
 	void (*relay)(struct backend *backend, const struct shard_command *command,
 	              struct snapshot *snapshot);
@@ -78,34 +79,16 @@ struct backend_ops {
 struct backend {
 	const struct backend_ops *ops;
 	struct shard_placement placement;
-	const struct qp_map *qp_map;
+	struct shard_waker waker;
+	bool wall;
+	bool is_clustered;        /* other processes have shards too */
 	struct shard_set *shards; /* once it has started */
 };
 
 /* Builds the shards and starts them. Even if that fails, some may be running. */
-bool backend_start(struct backend *backend, const struct backend_request *request, bool wall,
-                   GError **error);
+bool backend_start(struct backend *backend, const struct backend_request *request, GError **error);
 void backend_free(struct backend *backend);
 
-/* Returns when every shard has carried it out. Only the reports need a `snapshot`. */
+/* Returns when every shard has carried it out. Only those that read counters need a `snapshot`. */
 void backend_command(struct backend *backend, const struct shard_command *command,
                      struct snapshot *snapshot);
-
-struct backend *virtual_backend_new(const struct testbed *testbed,
-                                    const struct backend_request *request, GError **error);
-
-/* The process's EAL, devices and pools. Only one may ever be opened. */
-struct dpdk_host;
-struct dpdk_host *devices_open(const struct testbed *testbed, GError **error);
-void devices_close(struct dpdk_host *host);
-
-/* The longest frame, without FCS, that every device carries. */
-uint32_t devices_max_frame(const struct dpdk_host *host);
-
-/* Refuses a plan that the devices or their cables cannot carry. It leaves a running backend alone.
- */
-bool devices_accepts(const struct dpdk_host *host, const struct qp_map *qp_map, GError **error);
-
-/* One at a time. Refuses what wall_host_accepts() does. Sends nothing before start(). */
-struct backend *devices_backend_new(struct dpdk_host *host, const struct backend_request *request,
-                                    GError **error);

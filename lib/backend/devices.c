@@ -1,44 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The process's ports, and the choice between running alone and leading a cluster. */
+#include "backend/devices.h"
 
 #include "backend/dpdk/cabling.h"
 #include "backend/mpi/cluster.h"
 #include "backend/mpi/leader.h"
-
-struct wakeup *control_wakeup(void)
-{
-	static struct wakeup wakeup;
-
-	return &wakeup;
-}
-
-struct dpdk_host *dpdk_host_open(const struct testbed *testbed, GError **error)
-{
-	g_autoptr(port_host_t) ports = port_host_new(
-		&(struct host_request){testbed->devices, SYSFS_ROOT, cluster_process(),
-	                               .default_workers = MAX_WORKERS},
-		error);
-
-	if (!ports || !port_host_open(ports, error))
-		return NULL;
-
-	struct dpdk_host host = {.max_frames = g_new0(uint32_t, ports->settings->port_count)};
-
-	for (uint32_t i = 0; i < ports->settings->port_count; i++)
-		if (port_host_owns(ports, i))
-			host.max_frames[i] = ports->devices[i].max_frame;
-	host.ports = g_steal_pointer(&ports);
-	return g_memdup2(&host, sizeof(host));
-}
-
-void dpdk_host_close(struct dpdk_host *host)
-{
-	if (!host)
-		return;
-	port_host_free(host->ports);
-	g_free(host->max_frames);
-	g_free(host);
-}
 
 static bool check_testbed(const struct device_settings *settings, GError **error)
 {
@@ -70,7 +35,7 @@ struct dpdk_host *devices_open(const struct testbed *testbed, GError **error)
 	if (!check_testbed(testbed->devices, error))
 		return NULL;
 	return cluster_size() > 1 ? cluster_host_open(testbed, error)
-	                          : dpdk_host_open(testbed, error);
+	                          : dpdk_host_open(testbed, 0, error);
 }
 
 void devices_close(struct dpdk_host *host)
@@ -90,7 +55,7 @@ uint32_t devices_max_frame(const struct dpdk_host *host)
 	return least;
 }
 
-bool devices_accepts(const struct dpdk_host *host, const struct qp_map *qp_map, GError **error)
+bool devices_accept(const struct dpdk_host *host, const struct qp_map *qp_map, GError **error)
 {
 	const struct device_settings *settings = host->ports->settings;
 
@@ -115,7 +80,7 @@ bool devices_accepts(const struct dpdk_host *host, const struct qp_map *qp_map, 
 struct backend *devices_backend_new(struct dpdk_host *host, const struct backend_request *request,
                                     GError **error)
 {
-	if (!devices_accepts(host, request->qp_map, error))
+	if (!devices_accept(host, request->qp_map, error))
 		return NULL;
 	return cluster_size() > 1 ? cluster_backend_new(host, request, error)
 	                          : dpdk_backend_new(host, request, error);

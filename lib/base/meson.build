@@ -1,4 +1,5 @@
 sources += files(
+  'buckets.c',
   'dscp_map.c',
   'error.c',
   'heap.c',

@@ -95,13 +95,3 @@ const struct algorithm *algorithm_get(enum algorithm_id id)
 {
 	return &algorithms[id];
 }
-
-void operation_busy_members(const struct operation *operation, bool *busy)
-{
-	bool pairs = operation->algorithm == POINT_TO_POINT;
-
-	for (uint32_t m = 0; m < operation->member_count; m++)
-		busy[m] = !pairs && (m == 0 || !algorithms[operation->algorithm].rooted);
-	for (uint32_t p = 0; pairs && p < operation->pair_count; p++)
-		busy[operation->pairs[p].sender] = true;
-}

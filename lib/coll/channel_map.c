@@ -1,15 +1,20 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "coll/pairing.h"
+#include "coll/channel_map.h"
+
+#include "base/compiler.h"
+#include "coll/group.h"
 
 /* A QP that is renewed after every message has only one in flight, so several take turns. */
 #define CHANNELS_PER_RENEWED_QP 4
 
 struct planner {
 	struct program program;
-	const struct workload *workload;
+	struct channel_map *map;
+	const struct communicator *communicator;
 	GArray *connections;
-	uint32_t *seen; /* by peer: its latest pairing, or NO_INDEX */
-	uint32_t first_of_program;
+	/* For each peer and program, the latest connection plus one. */
+	uint32_t (*latest)[POINT_TO_POINT_PROGRAM + 1];
+	uint32_t first_of_member;
 	uint64_t qp_count;
 };
 
@@ -22,54 +27,87 @@ static int compare_connections(const void *a, const void *b)
 	return (left->peer > right->peer) - (left->peer < right->peer);
 }
 
-uint32_t membership_find(const struct channel_index *index, const struct membership *membership,
-                         uint32_t program_index, uint32_t peer)
+uint32_t membership_find(const struct channel_map *map, const struct membership *membership,
+                         uint32_t program, uint32_t peer)
 {
-	const struct connection *first = &index->connections[membership->first_connection];
-	const struct connection key = {.peer = peer, .program = (uint8_t)program_index};
+	const struct connection *first = &map->connections[membership->first_connection];
+	const struct connection key = {.peer = peer, .program = (uint8_t)program};
 	const struct connection *found = bsearch(&key, first, membership->connection_count,
 	                                         sizeof(key), compare_connections);
 
 	return (uint32_t)(found - first);
 }
 
-static uint64_t count_channels(const struct workload *workload, const struct group *group,
-                               uint32_t a, uint32_t b)
+/* A communicator's memberships lie side by side, and only one of them is the rank's. */
+static int compare_with_range(const void *range, const void *membership)
 {
-	const struct operation *operation = group->operation;
-	uint64_t nics = MAX(workload->ranks[operation->members[a]].nic_count,
-	                    workload->ranks[operation->members[b]].nic_count);
+	const uint32_t *bounds = range, index = *(const uint32_t *)membership;
 
-	if (group_shares_host(group, a, b))
+	return (index < bounds[0]) - (index >= bounds[1]);
+}
+
+const struct membership *membership_of_rank(const struct channel_map *map, uint32_t communicator,
+                                            uint32_t rank)
+{
+	const uint32_t *found =
+		bsearch(&map->first_membership[communicator], bucket_items(&map->of_rank, rank),
+	                bucket_size(&map->of_rank, rank), sizeof(*found), compare_with_range);
+
+	return &map->memberships[*found];
+}
+
+void membership_visit_qps(const struct channel_map *map, const struct membership *membership,
+                          void (*visit)(void *context, uint32_t qp), void *context)
+{
+	bool has_control = map->workload->communicators[membership->communicator].credits.window;
+
+	for (uint32_t i = 0; i < membership->connection_count; i++) {
+		const struct connection *connection =
+			&map->connections[membership->first_connection + i];
+
+		for (uint32_t place = 0;
+		     connection->channel_count && place < connection->channel_count + has_control;
+		     place++)
+			visit(context, connection_qp(connection, place));
+	}
+}
+
+static uint64_t count_channels(const struct planner *planner, uint32_t a, uint32_t b)
+{
+	const struct communicator *communicator = planner->communicator;
+	const struct rank *ranks = planner->map->workload->ranks;
+	uint64_t nics = MAX(ranks[communicator->members[a]].nic_count,
+	                    ranks[communicator->members[b]].nic_count);
+
+	if (group_shares_host(planner->program.group, a, b))
 		return 0;
-	return nics * operation->transport.qps_per_pair *
-	       (operation->transport.reuse_qps ? 1 : CHANNELS_PER_RENEWED_QP);
+	return nics * communicator->transport.qps_per_pair *
+	       (communicator->transport.reuse_qps ? 1 : CHANNELS_PER_RENEWED_QP);
 }
 
 static void note_peer(struct program *program, const struct piece *piece)
 {
-	struct planner *planner = (struct planner *)program;
-	uint32_t *seen = &planner->seen[piece->peer];
+	struct planner *planner = CONTAINER_OF(program, struct planner, program);
+	uint32_t *latest = &planner->latest[piece->peer][program_connection(program)];
 
-	if (*seen == NO_INDEX || *seen < planner->first_of_program) {
-		uint64_t channels = count_channels(planner->workload, program->group,
-		                                   program->member, piece->peer);
+	if (*latest <= planner->first_of_member) {
+		uint64_t channels = count_channels(planner, program->member, piece->peer);
 		struct connection connection = {
 			.peer = piece->peer,
 			.channel_count = (uint32_t)channels,
-			.program = (uint8_t)program->index,
+			.program = (uint8_t)program_connection(program),
 			.side = program->member > piece->peer,
 		};
 
-		*seen = planner->connections->len;
 		g_array_append_val(planner->connections, connection);
+		*latest = planner->connections->len;
 		/* A path over the interconnect needs about as much memory as a QP. */
 		planner->qp_count +=
-			channels + (!channels || program->group->operation->credits.window);
+			channels + (!channels || planner->communicator->credits.window);
 	}
 
 	struct connection *connection =
-		&g_array_index(planner->connections, struct connection, *seen);
+		&g_array_index(planner->connections, struct connection, *latest - 1);
 
 	connection->sends |= piece->action == PIECE_SEND;
 	connection->receives |= piece->action != PIECE_SEND;
@@ -77,15 +115,19 @@ static void note_peer(struct program *program, const struct piece *piece)
 
 static void find_peers(struct planner *planner, struct membership *membership)
 {
+	const struct buckets *operations = &planner->map->operations;
 	struct program *program = &planner->program;
 
-	membership->first_connection = planner->connections->len;
+	membership->first_connection = planner->first_of_member = planner->connections->len;
 	program->member = membership->member;
-	for (uint32_t program_index = 0; program_index < program->group->algorithm->program_count;
-	     program_index++) {
-		program->index = program_index;
-		planner->first_of_program = planner->connections->len;
-		program_outline(program);
+	for (uint32_t i = 0; i < bucket_size(operations, membership->communicator); i++) {
+		program->group =
+			&planner->map
+				 ->groups[bucket_items(operations, membership->communicator)[i]];
+		program_size(program, 0);
+		for (program->index = 0; program->index < program->group->algorithm->program_count;
+		     program->index++)
+			program_outline(program);
 	}
 	membership->connection_count = planner->connections->len - membership->first_connection;
 	if (membership->connection_count > 1)
@@ -94,62 +136,30 @@ static void find_peers(struct planner *planner, struct membership *membership)
 		      membership->connection_count, sizeof(struct connection), compare_connections);
 }
 
-static bool plan_operation(struct planner *planner, struct channel_index *index, uint32_t j,
-                           uint32_t max_qps, GError **error)
+static bool plan_connections(struct planner *planner, uint32_t max_qps, GError **error)
 {
-	const struct operation *operation = &planner->workload->operations[j];
+	struct channel_map *map = planner->map;
 
-	group_init(&index->groups[j], planner->workload, operation);
-	planner->program.group = &index->groups[j];
-	program_size(&planner->program, 0);
-	index->first_membership_of_operation[j] = index->membership_count;
-	for (uint32_t m = 0; m < operation->member_count; m++) {
-		uint32_t *first_of_rank = &index->first_membership_of_rank[operation->members[m]];
-		struct membership *membership = &index->memberships[index->membership_count];
-
-		*membership = (struct membership){
-			.operation = j, .member = m, .next_of_rank = *first_of_rank};
-		*first_of_rank = index->membership_count++;
-		find_peers(planner, membership);
+	for (uint32_t i = 0; i < map->membership_count; i++) {
+		planner->communicator =
+			&map->workload->communicators[map->memberships[i].communicator];
+		find_peers(planner, &map->memberships[i]);
 		if (planner->qp_count > max_qps)
 			return input_error(
 				error,
 				"workload: with %s over %u ranks it needs more than the "
 				"limit of %u QPs; use fewer ranks, or fewer QPs per pair",
-				index->groups[j].algorithm->name, operation->member_count, max_qps);
+				planner->program.group->algorithm->name,
+				planner->communicator->member_count, max_qps);
 	}
 	return true;
 }
 
-static uint32_t *new_indexes(uint32_t count)
+static bool add_channel(struct channel_map *map, struct channel channel, uint32_t place,
+                        GError **error)
 {
-	uint32_t *indexes = g_new(uint32_t, count);
-
-	for (uint32_t i = 0; i < count; i++)
-		indexes[i] = NO_INDEX;
-	return indexes;
-}
-
-static struct channel_index *index_new(const struct workload *workload)
-{
-	struct channel_index *index = g_new0(struct channel_index, 1);
-	size_t memberships = 0;
-
-	for (uint32_t j = 0; j < workload->operation_count; j++)
-		memberships += workload->operations[j].member_count;
-	index->operation_count = workload->operation_count;
-	index->groups = g_new0(struct group, workload->operation_count);
-	index->first_membership_of_operation = g_new(uint32_t, workload->operation_count);
-	index->first_membership_of_rank = new_indexes(workload->rank_count);
-	index->memberships = g_new(struct membership, memberships);
-	return index;
-}
-
-static bool add_channel(const struct workload *workload, struct channel channel, uint32_t place,
-                        struct channel_map *out, GError **error)
-{
-	const struct rank *a = &workload->ranks[channel.rank[0]];
-	const struct rank *b = &workload->ranks[channel.rank[1]];
+	const struct rank *a = &map->workload->ranks[channel.rank[0]];
+	const struct rank *b = &map->workload->ranks[channel.rank[1]];
 
 	channel.nic[0] = a->nics[place % a->nic_count];
 	channel.nic[1] = b->nics[place % b->nic_count];
@@ -163,106 +173,136 @@ static bool add_channel(const struct workload *workload, struct channel channel,
 		                   "bindings: ranks %u and %u exchange data but have only one NIC "
 		                   "between them; give each its own, or their host an interconnect",
 		                   a->id, b->id);
-	out->channels[out->count++] = channel;
+	map->channels[map->channel_count++] = channel;
 	return true;
 }
 
-/* The lower member makes the connections, and the higher finds them. */
-static bool connect_connection(const struct workload *workload, const struct membership *membership,
-                               struct connection *connection, struct channel_map *out,
-                               GError **error)
+/* The lower member makes the channels, and the higher finds them. */
+static bool add_channels(struct channel_map *map, const struct membership *own,
+                         struct connection *connection, GError **error)
 {
-	const struct channel_index *index = out->index;
-	const struct operation *operation = &workload->operations[membership->operation];
+	const struct membership *peer = membership_of(map, own->communicator, connection->peer);
 
 	if (connection->side == 1) {
-		const struct membership *peer =
-			membership_of(index, membership->operation, connection->peer);
-		uint32_t twin =
-			membership_find(index, peer, connection->program, membership->member);
+		uint32_t twin = membership_find(map, peer, connection->program, own->member);
 
 		connection->first_channel =
-			index->connections[peer->first_connection + twin].first_channel;
+			map->connections[peer->first_connection + twin].first_channel;
 		return true;
 	}
 
 	struct channel data = {
-		.operation = membership->operation,
-		.rank = {operation->members[membership->member],
-	                 operation->members[connection->peer]},
+		.communicator = own->communicator,
+		.rank = {own->rank, peer->rank},
 		.sends = {connection->sends, connection->receives},
+		.program = connection->program,
 	};
-	struct channel control = {
-		.operation = membership->operation,
-		.rank = {data.rank[0], data.rank[1]},
-		.sends = {connection->receives, connection->sends},
-		.is_control = true,
-	};
+	struct channel control = data;
 
-	connection->first_channel = out->count;
+	control.sends[0] = connection->receives;
+	control.sends[1] = connection->sends;
+	control.is_control = true;
+	connection->first_channel = map->channel_count;
 	for (uint32_t place = 0; place < connection->channel_count; place++)
-		if (!add_channel(workload, data, place, out, error))
+		if (!add_channel(map, data, place, error))
 			return false;
-	return !operation->credits.window || add_channel(workload, control, 0, out, error);
+	return !map->workload->communicators[own->communicator].credits.window ||
+	       add_channel(map, control, 0, error);
 }
 
-static bool connect_all(const struct workload *workload, struct channel_map *out, GError **error)
+static bool plan_channels(struct channel_map *map, GError **error)
 {
-	for (uint32_t r = 0; r < out->index->membership_count; r++) {
-		const struct membership *membership = &out->index->memberships[r];
+	for (uint32_t m = 0; m < map->membership_count; m++) {
+		const struct membership *membership = &map->memberships[m];
 
-		for (uint32_t p = 0; p < membership->connection_count; p++) {
+		for (uint32_t i = 0; i < membership->connection_count; i++) {
 			struct connection *connection =
-				&out->index->connections[membership->first_connection + p];
+				&map->connections[membership->first_connection + i];
 
 			if (connection->channel_count &&
-			    !connect_connection(workload, membership, connection, out, error))
+			    !add_channels(map, membership, connection, error))
 				return false;
 		}
+		map->first_channel[membership->communicator + 1] = map->channel_count;
 	}
 	return true;
 }
 
-bool channel_map_plan(const struct workload *workload, uint32_t max_qps, struct channel_map *out,
+static uint32_t communicator_key(const void *operations, uint32_t operation)
+{
+	return ((const struct operation *)operations)[operation].communicator;
+}
+
+static uint32_t rank_key(const void *memberships, uint32_t membership)
+{
+	return ((const struct membership *)memberships)[membership].rank;
+}
+
+static void add_memberships(struct channel_map *map)
+{
+	const struct workload *workload = map->workload;
+
+	for (uint32_t c = 0; c < workload->communicator_count; c++)
+		map->first_membership[c + 1] = map->membership_count +=
+			workload->communicators[c].member_count;
+	map->memberships = g_new(struct membership, map->membership_count);
+	for (uint32_t c = 0; c < workload->communicator_count; c++)
+		for (uint32_t m = 0; m < workload->communicators[c].member_count; m++)
+			map->memberships[map->first_membership[c] + m] =
+				(struct membership){.communicator = c,
+			                            .member = m,
+			                            .rank = workload->communicators[c].members[m]};
+	map->of_rank = buckets_fill(workload->rank_count, map->membership_count, rank_key,
+	                            map->memberships);
+}
+
+bool channel_map_plan(const struct workload *workload, uint32_t max_qps, struct channel_map *map,
                       GError **error)
 {
-	g_autofree uint32_t *seen = new_indexes(workload->rank_count);
+	*map = (struct channel_map){
+		.workload = workload,
+		.groups = g_new(struct group, workload->operation_count),
+		.operations = buckets_fill(workload->communicator_count, workload->operation_count,
+	                                   communicator_key, workload->operations),
+		.first_membership = g_new0(uint32_t, workload->communicator_count + 1),
+		.first_channel = g_new0(uint32_t, workload->communicator_count + 1),
+	};
+	for (uint32_t i = 0; i < workload->operation_count; i++)
+		group_init(&map->groups[i], workload, &workload->operations[i],
+		           communicator_of(workload, &workload->operations[i])->members);
+	add_memberships(map);
+
 	struct planner planner = {
 		.program.emit = note_peer,
-		.workload = workload,
+		.map = map,
 		.connections = g_array_new(false, false, sizeof(struct connection)),
-		.seen = seen,
+		.latest = g_malloc0_n(workload->rank_count, sizeof(*planner.latest)),
 	};
-	bool ok = true;
+	bool ok = plan_connections(&planner, max_qps, error);
 
-	*out = (struct channel_map){.index = index_new(workload)};
-	for (uint32_t j = 0; ok && j < workload->operation_count; j++)
-		ok = plan_operation(&planner, out->index, j, max_qps, error);
-	out->index->connection_count = planner.connections->len;
-	out->index->connections = (void *)g_array_free(planner.connections, false);
+	g_free(planner.latest);
+	map->connection_count = planner.connections->len;
+	map->connections = (void *)g_array_free(planner.connections, false);
 	if (ok) {
-		out->channels = g_new(struct channel, planner.qp_count / 2);
-		ok = connect_all(workload, out, error);
+		map->channels = g_new(struct channel, planner.qp_count / 2);
+		ok = plan_channels(map, error);
 	}
 	if (!ok)
-		channel_map_clear(out);
+		channel_map_clear(map);
 	return ok;
 }
 
-void channel_map_clear(struct channel_map *channel_map)
+void channel_map_clear(struct channel_map *map)
 {
-	struct channel_index *index = channel_map->index;
-
-	if (index) {
-		for (uint32_t j = 0; j < index->operation_count; j++)
-			group_clear(&index->groups[j]);
-		g_free(index->groups);
-		g_free(index->first_membership_of_operation);
-		g_free(index->first_membership_of_rank);
-		g_free(index->memberships);
-		g_free(index->connections);
-		g_free(index);
-	}
-	g_free(channel_map->channels);
-	*channel_map = (struct channel_map){0};
+	for (uint32_t i = 0; map->groups && i < map->workload->operation_count; i++)
+		group_clear(&map->groups[i]);
+	g_free(map->groups);
+	buckets_clear(&map->operations);
+	buckets_clear(&map->of_rank);
+	g_free(map->memberships);
+	g_free(map->connections);
+	g_free(map->channels);
+	g_free(map->first_membership);
+	g_free(map->first_channel);
+	*map = (struct channel_map){0};
 }

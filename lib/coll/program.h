@@ -2,45 +2,47 @@
 #pragma once
 
 /*
- * A member of an operation runs one program on each of the algorithm's channels, all at once. A
+ * An algorithm gives each member of a communicator one or two programs, which run at once. A
  * program is a sequence of steps, generated when they are needed. A step sends and receives pieces
  * of a buffer that is cut into chunks, and ends when all of them have. Pieces that a step sends to
  * one peer travel together, as one transfer.
  */
 
-#include "coll/algorithm.h"
+#include "base/buckets.h"
+#include "coll/communicator.h"
 
-/* Items in numbered buckets: bucket b is items[start[b]] up to items[start[b + 1]]. */
-struct buckets {
-	uint32_t count;
-	uint32_t *start;
-	uint32_t *items;
+#define MAX_PROGRAMS 2
+
+struct program;
+
+struct algorithm {
+	const char *name; /* OTG's */
+	/* bus_bw / algo_bw, as nccl-tests defines it. */
+	double (*bus_factor)(uint32_t members);
+	bool rooted; /* all the data crosses the root's link */
+
+	uint32_t program_count;
+	uint32_t (*chunks)(uint32_t members, uint64_t bytes);
+	/* Emit the pieces of one step, perhaps none. Returns false beyond the last step. */
+	bool (*step)(struct program *program, uint32_t step);
+	/* Emit the pieces of all steps, in bulk and in any order. NULL if the steps are few. */
+	void (*outline)(struct program *program);
 };
 
-static inline uint32_t bucket_size(const struct buckets *buckets, uint32_t bucket)
-{
-	return buckets->start[bucket + 1] - buckets->start[bucket];
-}
+struct rank_pair {
+	uint32_t sender, receiver; /* places among a communicator's members */
+};
 
-static inline const uint32_t *bucket_items(const struct buckets *buckets, uint32_t bucket)
-{
-	return buckets->items + buckets->start[bucket];
-}
-
-/* What algorithms know of an operation's members. */
+/* What an operation's programs know of its communicator's members. */
 struct group {
-	const struct operation *operation;
 	const struct algorithm *algorithm;
 	uint32_t size;
 	/* Members that an interconnect joins, by rising XPU. With none, each is alone on a host. */
 	struct buckets hosts;
 	uint32_t *host_of;
-	struct buckets pairs_from, pairs_to; /* the operation's pairs, by sender and by receiver */
+	const struct rank_pair *pairs;
+	struct buckets pairs_from, pairs_to; /* `pairs`, by sender and by receiver */
 };
-
-void group_init(struct group *group, const struct workload *workload,
-                const struct operation *operation);
-void group_clear(struct group *group);
 
 enum piece_action {
 	PIECE_SEND,
@@ -76,11 +78,6 @@ static inline bool program_step(struct program *program, uint32_t step)
 
 /* Emit all that the program moves, in a time that does not grow with its length. */
 void program_outline(struct program *program);
-
-/* Calls `visit` with every member's sends. It may name a pair more than once. */
-void group_traffic(const struct group *group, uint64_t bytes,
-                   void (*visit)(void *context, uint32_t from, uint32_t to, uint64_t bytes),
-                   void *context);
 
 static inline bool group_shares_host(const struct group *group, uint32_t a, uint32_t b)
 {

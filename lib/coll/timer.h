@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-/* Callbacks in a heap of deadlines. */
+/* Callbacks in a heap of deadlines, which grows with the most that are set at once. */
 
 #include "base/compiler.h"
 #include "base/heap.h"
@@ -11,16 +11,16 @@ struct timer {
 	void (*fire)(struct timer *timer, time_ps now);
 };
 
-static inline void timer_init(struct heap *timers, struct timer *timer,
-                              void (*fire)(struct timer *timer, time_ps now))
-{
-	*timer = (struct timer){.fire = fire};
-	heap_reserve(timers);
-}
-
 static inline void timer_set(struct heap *timers, struct timer *timer, time_ps due)
 {
+	if (timers->members == timers->count)
+		heap_reserve(timers);
 	heap_set(timers, &timer->slot, due);
+}
+
+static inline void timer_cancel(struct heap *timers, struct timer *timer)
+{
+	heap_remove(timers, &timer->slot);
 }
 
 /* The timer gets its own time as `now`, however late this is called. */

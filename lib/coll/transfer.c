@@ -11,9 +11,29 @@ struct batch {
 	uint32_t stripes, slot;
 };
 
+/*
+ * A connection deals its messages to its channels in turn, from one transfer into the next. These
+ * are the bytes of a transfer that go the way of its message number `stripe`, which is below
+ * `channels`.
+ */
+static uint64_t stripe_bytes(uint64_t bytes, uint32_t message_bytes, uint32_t channels,
+                             uint32_t stripe)
+{
+	uint64_t whole = bytes / message_bytes, extra = whole % channels;
+
+	return (whole / channels + (stripe < extra)) * message_bytes +
+	       (stripe == extra ? bytes % message_bytes : 0);
+}
+
+static void end_transfer(struct progress *progress, time_ps now)
+{
+	progress->active = false;
+	progress->waiter->done(progress->waiter, now);
+}
+
 static uint32_t credit_window(const struct connection_state *state)
 {
-	return state->owner->operation->credits.window;
+	return state->owner->communicator->credits.window;
 }
 
 static uint32_t slot_count(const struct connection_state *state)
@@ -21,10 +41,10 @@ static uint32_t slot_count(const struct connection_state *state)
 	return MAX(credit_window(state), 1);
 }
 
-/* The most lanes that a batch uses; with credits, also its messages. */
+/* The most channels that a batch uses; with credits, also its messages. */
 static uint32_t batch_width(const struct connection_state *state)
 {
-	bool single = credit_window(state) && state->owner->operation->credits.per_stream;
+	bool single = credit_window(state) && state->owner->communicator->credits.per_stream;
 
 	return single ? 1 : state->connection->channel_count;
 }
@@ -35,14 +55,16 @@ static void begin_transfer(const struct connection_state *state, struct progress
 	progress->first_place = (uint32_t)((progress->first_place + progress->messages) %
 	                                   state->connection->channel_count);
 	progress->bytes = bytes;
-	progress->messages = message_count(bytes, state->owner->operation->transport.message_bytes);
+	progress->messages = work_messages(&(struct work){
+		.bytes = bytes,
+		.message_bytes = state->owner->communicator->transport.message_bytes});
 	progress->posted = 0;
 	progress->active = true;
 }
 
 static struct batch take_batch(const struct connection_state *state, struct progress *progress)
 {
-	uint64_t message_bytes = state->owner->operation->transport.message_bytes;
+	uint64_t message_bytes = state->owner->communicator->transport.message_bytes;
 	uint64_t left = progress->messages - progress->posted;
 	uint64_t messages = credit_window(state) ? MIN(left, batch_width(state)) : left;
 	struct batch batch = {
@@ -65,7 +87,7 @@ static uint32_t qp_of_stripe(const struct connection_state *state, const struct 
 	                     (progress->first_place + stripe) % state->connection->channel_count);
 }
 
-/* Fill in the request for the batch's message i and those that follow it on its lane. */
+/* Fill in the request for the batch's message i and those that follow it on its channel. */
 static uint32_t prepare(const struct connection_state *state, const struct progress *progress,
                         struct batch batch, uint32_t i, struct request *request)
 {
@@ -87,33 +109,34 @@ static void put_record(const struct connection_state *state, enum record_kind ki
 	sink->put(sink, &(struct record){.kind = kind, .time = now, .transfer = *transfer});
 }
 
-/* The record of `bytes` of the transfer, as sent on the lane of this stripe. */
+/* The record of `bytes` of the transfer, as sent on the channel of this stripe. */
 static struct transfer_record describe(const struct connection_state *state, uint32_t stripe,
                                        uint64_t bytes)
 {
-	const struct state_context *context = state->owner->context;
+	const struct transfer_context *context = state->owner->context;
 	uint32_t qp = qp_of_stripe(state, &state->out.progress, stripe);
 	const struct channel *channel = &context->channel_map->channels[qp / 2];
-	uint64_t longest = MIN(bytes, state->owner->operation->transport.message_bytes);
+	uint64_t longest = MIN(bytes, state->owner->communicator->transport.message_bytes);
 	bool segmented = longest > context->qps->mtu(context->qps, qp);
 	struct transfer_record record = state->out.record;
 
 	record.source_nic = channel->nic[qp % 2];
 	record.destination_nic = channel->nic[1 - qp % 2];
 	record.qp = qp;
+	record.channel = qp / 2 - state->connection->first_channel;
 	record.bytes = bytes;
 	record.protocols |= 1 << (segmented ? PROTOCOL_SEGMENTED : PROTOCOL_SINGLE_PACKET);
 	return record;
 }
 
-static bool take_credit(struct connection_state *state)
+static bool take_credit(struct connection_state *state, time_ps now)
 {
 	struct outbound *out = &state->out;
 	struct qp_access *qps = state->owner->context->qps;
 
 	if (!out->has_credit && !out->awaits_credit)
 		out->awaits_credit = !qps->expect(qps, connection_control_qp(state->connection),
-		                                  &out->credit->work);
+		                                  &out->credit->work, now);
 	out->has_credit = false;
 	return !out->awaits_credit;
 }
@@ -125,7 +148,7 @@ static void post_batches(struct connection_state *state, time_ps now)
 	struct qp_access *qps = state->owner->context->qps;
 
 	while (progress->posted < progress->messages && !out->pending_of_slot[progress->slot] &&
-	       (!credit_window(state) || take_credit(state))) {
+	       (!credit_window(state) || take_credit(state, now))) {
 		struct batch batch = take_batch(state, progress);
 		struct request *requests = &out->requests[(size_t)batch.slot * batch_width(state)];
 
@@ -173,16 +196,15 @@ static void data_acknowledged(struct work *work, time_ps now)
 		struct transfer_record transfer = describe(state, 0, progress->bytes);
 
 		transfer.qp = NO_INDEX;
-		progress->active = false;
 		put_record(state, RECORD_TRANSFER, &transfer, now);
-		state->owner->transfer_done(state->owner, now);
+		end_transfer(progress, now);
 	}
 }
 
 static void grant_credits(struct connection_state *state, time_ps now)
 {
 	struct inbound *in = &state->in;
-	struct state_context *context = state->owner->context;
+	struct transfer_context *context = state->owner->context;
 
 	while (in->granted < in->progress.messages) {
 		struct slot *slot = &in->slots[in->next_grant];
@@ -203,7 +225,7 @@ static void grant_credits(struct connection_state *state, time_ps now)
 	}
 }
 
-static void expect_batch(struct connection_state *state)
+static void expect_batch(struct connection_state *state, time_ps now)
 {
 	struct inbound *in = &state->in;
 	struct qp_access *qps = state->owner->context->qps;
@@ -214,7 +236,7 @@ static void expect_batch(struct connection_state *state)
 	for (uint32_t i = 0; i < batch.stripes; i++) {
 		uint32_t qp = prepare(state, &in->progress, batch, i, &in->requests[i]);
 
-		in->progress.pending_requests += !qps->expect(qps, qp, &in->requests[i].work);
+		in->progress.pending_requests += !qps->expect(qps, qp, &in->requests[i].work, now);
 	}
 }
 
@@ -235,12 +257,12 @@ static bool receive_batches(struct connection_state *state, time_ps now)
 	while (!progress->pending_requests) {
 		if (in->in_batch && credit_window(state))
 			in->slots[in->requests[0].slot].free_at =
-				now +
-				compute_delay(&state->owner->operation->credits, in->batch_bytes);
+				now + compute_delay(&state->owner->communicator->credits,
+			                            in->batch_bytes);
 		in->in_batch = false;
 		if (progress->posted == progress->messages)
 			break;
-		expect_batch(state);
+		expect_batch(state, now);
 	}
 	if (credit_window(state))
 		grant_credits(state, now);
@@ -252,7 +274,7 @@ static void resume_receiving(struct connection_state *state, time_ps now)
 {
 	if (!state->owner->context->stopped && state->in.progress.active &&
 	    receive_batches(state, now))
-		state->owner->transfer_done(state->owner, now);
+		end_transfer(&state->in.progress, now);
 }
 
 static void data_arrived(struct work *work, time_ps now)
@@ -284,7 +306,7 @@ static void slot_freed(struct timer *timer, time_ps now)
 /* A copy takes its turn at both XPUs, and ends when it has had both. */
 static void start_copy(struct connection_state *state, time_ps now)
 {
-	struct state_context *context = state->owner->context;
+	struct transfer_context *context = state->owner->context;
 	struct xpu *from = state->owner->xpu, *to = state->twin->owner->xpu;
 	time_ps duration = time_for_bytes(context->interconnect_rate, state->out.record.bytes);
 
@@ -301,19 +323,18 @@ static void copied(struct timer *timer, time_ps now)
 
 	put_record(state, RECORD_FLOW, &state->out.record, now);
 	put_record(state, RECORD_TRANSFER, &state->out.record, now);
-	if (twin->in.progress.active) {
-		twin->in.progress.active = false;
-		twin->owner->transfer_done(twin->owner, now);
-	} else {
+	if (twin->in.progress.active)
+		end_transfer(&twin->in.progress, now);
+	else
 		twin->in.early_copies++;
-	}
-	state->owner->transfer_done(state->owner, now);
+	end_transfer(&state->out.progress, now);
 }
 
-void state_send(struct connection_state *state, time_ps now)
+void connection_send(struct connection_state *state, struct transfer_waiter *waiter, time_ps now)
 {
 	struct transfer_record *record = &state->out.record;
 
+	state->out.progress.waiter = waiter;
 	record->start = now;
 	record->qp = record->source_nic = record->destination_nic = NO_INDEX;
 	record->interconnect = !state->connection->channel_count;
@@ -330,16 +351,18 @@ void state_send(struct connection_state *state, time_ps now)
 	post_batches(state, now);
 }
 
-bool state_receive(struct connection_state *state, time_ps now)
+bool connection_receive(struct connection_state *state, uint64_t bytes,
+                        struct transfer_waiter *waiter, time_ps now)
 {
 	struct inbound *in = &state->in;
 
+	in->progress.waiter = waiter;
 	if (!state->connection->channel_count) {
 		in->progress.active = !in->early_copies;
 		in->early_copies -= !in->progress.active;
 		return !in->progress.active;
 	}
-	begin_transfer(state, &in->progress, in->progress.bytes);
+	begin_transfer(state, &in->progress, bytes);
 	in->granted = 0;
 	return receive_batches(state, now);
 }
@@ -347,7 +370,7 @@ bool state_receive(struct connection_state *state, time_ps now)
 static struct request *new_data_requests(struct connection_state *state, size_t count,
                                          void (*done)(struct work *work, time_ps now))
 {
-	const struct transport *transport = &state->owner->operation->transport;
+	const struct transport_settings *transport = &state->owner->communicator->transport;
 	struct request *requests = g_new(struct request, count);
 
 	for (size_t i = 0; i < count; i++)
@@ -369,14 +392,13 @@ static struct request control_request(struct connection_state *state,
 	};
 }
 
-void state_init(struct connection_state *state, struct state_owner *owner,
-                const struct connection *connection)
+void connection_init(struct connection_state *state, struct connection_owner *owner,
+                     const struct connection *connection)
 {
-	*state = (struct connection_state){.owner = owner, .connection = connection};
-	if (!connection->channel_count)
-		timer_init(&owner->context->timers, &state->out.copied, copied);
-	else if (credit_window(state))
-		timer_init(&owner->context->timers, &state->in.slot_freed, slot_freed);
+	*state = (struct connection_state){.owner = owner,
+	                                   .connection = connection,
+	                                   .out.copied.fire = copied,
+	                                   .in.slot_freed.fire = slot_freed};
 	if (connection->channel_count && connection->sends) {
 		state->out.requests = new_data_requests(
 			state, (size_t)slot_count(state) * batch_width(state), data_acknowledged);
@@ -395,8 +417,10 @@ void state_init(struct connection_state *state, struct state_owner *owner,
 	}
 }
 
-void state_clear(struct connection_state *state)
+void connection_clear(struct connection_state *state)
 {
+	timer_cancel(&state->owner->context->timers, &state->out.copied);
+	timer_cancel(&state->owner->context->timers, &state->in.slot_freed);
 	g_free(state->out.requests);
 	g_free(state->out.pending_of_slot);
 	g_free(state->out.credit);

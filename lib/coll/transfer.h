@@ -2,21 +2,22 @@
 #pragma once
 
 /*
- * The transfers of one pairing: at most one at a time in each direction.
+ * The transfers of one connection: at most one at a time in each direction. Both ends take them in
+ * the same order, so messages that come early count towards the transfer that they belong to.
  *
  * On the network, a transfer's messages move in batches. Without credits it is all one batch. With
- * them, a batch is one message for each lane, or a single message, and takes one of the receiver's
- * slots:
+ * them, a batch is one message for each channel, or a single message, and takes one of the
+ * receiver's slots:
  *
  *   slot free --clear-to-send--> batch posted --last message arrives--> compute delay --> slot free
  */
 
-#include "coll/pairing.h"
-#include "coll/scheduler.h"
+#include "coll/qp_access.h"
 #include "coll/timer.h"
+#include "metrics/record.h"
 
-/* What the links of one scheduler share. */
-struct state_context {
+/* What the connections of one scheduler share. */
+struct transfer_context {
 	const struct channel_map *channel_map;
 	struct qp_access *qps;
 	struct record_sink *records;
@@ -30,12 +31,15 @@ struct xpu {
 	time_ps egress_free, ingress_free;
 };
 
-/* The program that a link serves. */
-struct state_owner {
-	struct state_context *context;
-	const struct operation *operation;
+/* What the connections of one member share. */
+struct connection_owner {
+	struct transfer_context *context;
+	const struct communicator *communicator;
 	struct xpu *xpu;
-	void (*transfer_done)(struct state_owner *owner, time_ps now);
+};
+
+struct transfer_waiter {
+	void (*done)(struct transfer_waiter *waiter, time_ps now);
 };
 
 struct request {
@@ -52,6 +56,7 @@ struct progress {
 	uint32_t slot; /* of the next batch */
 	uint32_t pending_requests;
 	bool active;
+	struct transfer_waiter *waiter;
 };
 
 struct outbound {
@@ -83,19 +88,20 @@ struct inbound {
 };
 
 struct connection_state {
-	struct state_owner *owner;
+	struct connection_owner *owner;
 	const struct connection *connection;
 	struct connection_state *twin; /* the peer's, over the interconnect */
 	struct outbound out;
 	struct inbound in;
 };
 
-void state_init(struct connection_state *state, struct state_owner *owner,
-                const struct connection *connection);
-void state_clear(struct connection_state *state);
+void connection_init(struct connection_state *state, struct connection_owner *owner,
+                     const struct connection *connection);
+void connection_clear(struct connection_state *state);
 
 /* Send what out.record describes. It never ends before this returns. */
-void state_send(struct connection_state *state, time_ps now);
+void connection_send(struct connection_state *state, struct transfer_waiter *waiter, time_ps now);
 
-/* Receive in.progress.bytes. If they are here already, it returns true and tells nobody. */
-bool state_receive(struct connection_state *state, time_ps now);
+/* If the bytes are here already, it returns true and does not tell the waiter. */
+bool connection_receive(struct connection_state *state, uint64_t bytes,
+                        struct transfer_waiter *waiter, time_ps now);

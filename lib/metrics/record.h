@@ -9,8 +9,9 @@
 
 enum record_kind {
 	/* Never lost. */
-	RECORD_RANK_DONE,
+	RECORD_BARRIER_ARRIVAL,
 	RECORD_QP_FAILED,
+	RECORD_RANK_DONE,
 	/* On the wall clock, lost and counted if the control thread falls behind. */
 	RECORD_TRANSFER,
 	RECORD_FLOW,
@@ -26,6 +27,26 @@ struct round {
 	uint32_t iteration;
 };
 
+struct barrier {
+	uint32_t id;
+	uint32_t parties; /* the arrivals that open it */
+	/* The members of these communicators wait for it. */
+	uint32_t first_communicator, communicator_count;
+};
+
+/*
+ * A rank has ended a round. If the last rank does so at `final_from` or later, the round is the
+ * final one of its size, and the opening of `barrier` counts as one arrival at `next`.
+ */
+struct barrier_arrival {
+	struct barrier barrier;
+	struct barrier next; /* none if it has no parties */
+	time_ps final_from;
+	struct round round;
+	bool last_pass; /* through its stage, in this epoch */
+	bool held;      /* the barrier stays shut until the control thread has read the counters */
+};
+
 /* A transfer between two ranks, or the part of it on one QP (a flow), as its sender saw it. */
 struct transfer_record {
 	struct round round;
@@ -39,6 +60,7 @@ struct transfer_record {
 	time_ps start;
 	bool interconnect;
 	uint8_t protocols; /* a bit for each way of sending that it used */
+	uint32_t channel;  /* of a flow on the network: its place among its connection's */
 };
 
 enum qp_failure {
@@ -58,9 +80,11 @@ struct record {
 	time_ps time; /* when it ended or was sampled */
 	time_ps span; /* of a sample: since the one before */
 	union {
+		struct barrier_arrival arrival;
 		struct {
 			struct round round;
 			uint32_t rank;
+			time_ps start;
 		} rank_done;
 		struct {
 			uint32_t qp;
@@ -81,6 +105,18 @@ struct record {
 	};
 };
 
+/* Whether the control thread has a decision to make, and so should hear at once. */
+static inline bool record_is_urgent(const struct record *record)
+{
+	return record->kind <= RECORD_QP_FAILED;
+}
+
+static inline bool record_may_be_lost(const struct record *record)
+{
+	return record->kind >= RECORD_TRANSFER;
+}
+
 struct record_sink {
 	void (*put)(struct record_sink *sink, const struct record *record);
+	bool is_backed_up; /* records come faster than they are read */
 };

@@ -41,7 +41,7 @@ uint32_t qp_map_peer(const struct qp_map *qp_map, uint32_t qp)
 static bool renews(const struct qp_map *qp_map, const struct channel *channel)
 {
 	return !channel->is_control &&
-	       !qp_map->plan->workload.operations[channel->operation].transport.reuse_qps;
+	       !qp_map->plan->workload.communicators[channel->communicator].transport.reuse_qps;
 }
 
 static struct qp_identity identity_of(const struct qp_map *qp_map, uint32_t qp)
@@ -93,6 +93,38 @@ struct qp_settings qp_map_settings(const struct qp_map *qp_map, uint32_t qp)
 	};
 }
 
+const struct ip_addr *qp_map_remote_ip(const struct qp_map *qp_map, uint32_t qp)
+{
+	const struct channel *channel = channel_of(qp_map, qp);
+
+	return channel ? &qp_map->plan->nics[channel->nic[1 - qp % 2]].settings.ip
+	               : &qp_map_configured_qp(qp_map, qp)->settings.remote_ip;
+}
+
+/* A NIC's QPs of the workload come first among its QPs, and their numbers are consecutive. */
+static uint32_t find_number(const struct qp_map *qp_map, uint32_t nic, uint32_t number)
+{
+	const uint32_t *qps = bucket_items(&qp_map->qps_of_nic, nic);
+	uint32_t count = bucket_size(&qp_map->qps_of_nic, nic);
+	uint32_t place = count ? number - qp_map->qp_numbers[qps[0]] : 0;
+
+	return place < count && channel_of(qp_map, qps[place]) ? qps[place] : NO_INDEX;
+}
+
+uint32_t qp_map_find(const struct qp_map *qp_map, uint32_t nic, uint32_t number)
+{
+	uint32_t qp = find_number(qp_map, nic, number & QP_SLOT_MASK);
+
+	return qp != NO_INDEX && renews(qp_map, channel_of(qp_map, qp))
+	               ? qp
+	               : find_number(qp_map, nic, number);
+}
+
+static uint32_t nic_key(const void *qp_map, uint32_t qp)
+{
+	return qp_map_nic(qp_map, qp);
+}
+
 static bool number_qps(struct qp_map *qp_map, GError **error)
 {
 	const struct plan *plan = qp_map->plan;
@@ -123,11 +155,11 @@ static bool find_impaired_qp(struct qp_map *qp_map, uint32_t index, GError **err
 	const struct plan_impairment *impairment = &plan->impairments[index];
 	uint32_t flows = 0;
 
-	for (uint32_t qp = 0; qp < qp_map_plan_qp(qp_map, 0); qp++) {
+	for (uint32_t i = 0; i < bucket_size(&qp_map->qps_of_nic, impairment->source_nic); i++) {
+		uint32_t qp = bucket_items(&qp_map->qps_of_nic, impairment->source_nic)[i];
 		const struct channel *channel = channel_of(qp_map, qp);
 
-		if (!channel->is_control && channel->sends[qp % 2] &&
-		    channel->nic[qp % 2] == impairment->source_nic &&
+		if (channel && !channel->is_control && channel->sends[qp % 2] &&
 		    channel->nic[1 - qp % 2] == impairment->destination_nic &&
 		    flows++ == impairment->flow_index) {
 			qp_map->impaired_qps[index] = qp;
@@ -207,6 +239,7 @@ bool qp_map_build(const struct plan *plan, uint64_t seed, struct qp_map *qp_map,
 		return false;
 	qp_map->qp_count = qp_map_plan_qp(qp_map, plan->qp_count);
 	qp_map->qp_numbers = g_new(uint32_t, qp_map->qp_count);
+	qp_map->qps_of_nic = buckets_fill(plan->nic_count, qp_map->qp_count, nic_key, qp_map);
 	qp_map->impaired_qps = g_new(uint32_t, plan->impairment_count);
 	qp_map->max_frames = g_new0(uint32_t, plan->port_count);
 	qp_map->nic_groups = group_nics(qp_map);
@@ -225,6 +258,7 @@ void qp_map_clear(struct qp_map *qp_map)
 {
 	channel_map_clear(&qp_map->channel_map);
 	g_free(qp_map->qp_numbers);
+	buckets_clear(&qp_map->qps_of_nic);
 	g_free(qp_map->impaired_qps);
 	g_free(qp_map->max_frames);
 	g_free(qp_map->nic_groups);
@@ -240,7 +274,8 @@ bool qp_map_uses_cm(const struct qp_map *qp_map, uint32_t qp)
 {
 	const struct channel *channel = channel_of(qp_map, qp);
 
-	return channel ? qp_map->plan->workload.operations[channel->operation].transport.use_cm
+	return channel ? qp_map->plan->workload.communicators[channel->communicator]
+	                         .transport.use_cm
 	               : qp_map_configured_qp(qp_map, qp)->use_cm;
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-/* Every QP of a loaded plan: two for each of the collectives' connections, then the plan's own. */
+/* Every QP of a loaded plan: two for each channel of the workload, then the plan's own. */
 
 #include "coll/channel_map.h"
 #include "plan/plan.h"
@@ -12,6 +12,7 @@ struct qp_map {
 	struct channel_map channel_map;
 	uint32_t qp_count;
 	uint32_t *qp_numbers;
+	struct buckets qps_of_nic;
 	uint32_t *max_frames;
 	uint32_t *nic_groups;   /* the lowest NIC that a rank or an interconnect joins each to */
 	uint32_t *impaired_qps; /* the sending end that each of the plan's impairments names */
@@ -22,7 +23,7 @@ void qp_map_clear(struct qp_map *qp_map);
 
 static inline uint32_t qp_map_plan_qp(const struct qp_map *qp_map, uint32_t plan_qp)
 {
-	return 2 * qp_map->channel_map.count + plan_qp;
+	return 2 * qp_map->channel_map.channel_count + plan_qp;
 }
 
 uint32_t qp_map_nic(const struct qp_map *qp_map, uint32_t qp);
@@ -30,6 +31,10 @@ uint32_t qp_map_nic(const struct qp_map *qp_map, uint32_t qp);
 /* The other end, or NO_INDEX if that is not rocemu. */
 uint32_t qp_map_peer(const struct qp_map *qp_map, uint32_t qp);
 struct qp_settings qp_map_settings(const struct qp_map *qp_map, uint32_t qp);
+const struct ip_addr *qp_map_remote_ip(const struct qp_map *qp_map, uint32_t qp);
+
+/* The workload's QP that a frame for this NIC and number is for, or NO_INDEX. */
+uint32_t qp_map_find(const struct qp_map *qp_map, uint32_t nic, uint32_t number);
 
 /* The longest frame that the port sends or expects, without its FCS. */
 uint32_t qp_map_max_frame(const struct qp_map *qp_map, uint32_t port);

@@ -1,4 +1,6 @@
 sources += files(
+  'ideal.c',
+  'operations.c',
   'ports.c',
   'qps.c',
   'recorder.c',

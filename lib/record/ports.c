@@ -50,7 +50,7 @@ static struct port_contents *gather_contents(const struct recorder *recorder,
 	struct port_contents *ports = g_new0(struct port_contents, plan->port_count);
 
 	for (uint32_t port = 0; port < plan->port_count; port++)
-		ports[port].counters = recorder->port_finished[port];
+		ports[port].counters = recorder->port_cleared[port];
 	for (uint32_t qp = 0; qp < recorder->qp_map->qp_count; qp++) {
 		struct port_contents *port = &ports[recorder_qp_port(recorder, qp)];
 

@@ -4,6 +4,8 @@
 /* The columns and the counters have the same names. */
 #define ADD_SOURCE(name, type, help) sum->source.name += counters->source.name;
 #define ADD_DESTINATION(name, type, help) sum->destination.name += counters->destination.name;
+#define SUM_SOURCE(name, type, help) sum += counters->source.name;
+#define SUM_DESTINATION(name, type, help) sum += counters->destination.name;
 #define SET_SOURCE(name, type, help) row.name = (int64_t)source_->name;
 #define SET_DESTINATION(name, type, help) row.name = (int64_t)destination_->name;
 
@@ -57,6 +59,15 @@ void qp_counters_add(struct qp_counters *sum, const struct qp_counters *counters
 	QP_DESTINATION_COLUMNS(ADD_DESTINATION)
 	delay_stats_merge(&sum->source.latency, &counters->source.latency);
 	delay_stats_merge(&sum->source.rtt, &counters->source.rtt);
+}
+
+uint64_t qp_counters_checksum(const struct qp_counters *counters)
+{
+	uint64_t sum = 0;
+
+	QP_SOURCE_COLUMNS(SUM_SOURCE)
+	QP_DESTINATION_COLUMNS(SUM_DESTINATION)
+	return sum;
 }
 
 /* One of the two may be NO_INDEX, for a peer that is not rocemu. */
@@ -116,13 +127,6 @@ static void write_qpair(struct recorder *recorder, struct qpairs_row row, uint32
 	                &row);
 }
 
-/* What a size's row shows: in a mix, all epochs so far. */
-static const struct qp_counters *size_counters(const struct recorder *recorder,
-                                               const struct snapshot *snapshot, uint32_t qp)
-{
-	return recorder->qp_finished ? &recorder->qp_finished[qp] : &snapshot->qps[qp].counters;
-}
-
 static void write_channel(struct recorder *recorder, const struct round *last,
                           const struct snapshot *snapshot, uint32_t first_qp)
 {
@@ -130,39 +134,27 @@ static void write_channel(struct recorder *recorder, const struct round *last,
 
 	for (uint32_t side = 0; side < 2; side++) {
 		uint32_t source = first_qp + side, destination = source ^ 1;
-		const struct qp_source_counters *sent =
-			&size_counters(recorder, snapshot, source)->source;
+		const struct qp_source_counters *sent = &snapshot->qps[source].counters.source;
 		struct qpairs_row row = qpairs_row_absent();
 
 		if (!channel->sends[side] && !sent->frames_tx)
 			continue;
 		SET_OPERATION_COLUMNS(row, recorder, last);
-		SET_TRAFFIC_COLUMNS(sent,
-		                    &size_counters(recorder, snapshot, destination)->destination);
+		SET_TRAFFIC_COLUMNS(sent, &snapshot->qps[destination].counters.destination);
 		row.carries = channel->is_control ? "credits" : "data";
 		write_qpair(recorder, row, last->size_index, source, destination);
 	}
 }
 
-void recorder_write_operation_qps(struct recorder *recorder, const struct round *last,
-                                  const struct snapshot *snapshot, struct qp_counters *sum)
+void recorder_write_operation_qps(struct recorder *recorder, const struct round *round,
+                                  const struct snapshot *snapshot)
 {
-	const struct operation_recorder *operation = &recorder->operations[last->operation];
+	const uint32_t *channels =
+		&recorder->qp_map->channel_map.first_channel
+			 [recorder->plan->workload.operations[round->operation].communicator];
 
-	for (uint32_t first = operation->first_qp; first < operation->end_qp; first += 2) {
-		if (recorder->qp_map->channel_map.channels[first / 2].operation != last->operation)
-			continue;
-		for (uint32_t qp = first; qp < first + 2; qp++) {
-			const struct qp_counters *counters = &snapshot->qps[qp].counters;
-
-			qp_counters_add(sum, counters);
-			qp_counters_add(&recorder->port_finished[recorder_qp_port(recorder, qp)],
-			                counters);
-			if (recorder->qp_finished)
-				qp_counters_add(&recorder->qp_finished[qp], counters);
-		}
-		write_channel(recorder, last, snapshot, first);
-	}
+	for (uint32_t channel = channels[0]; channel < channels[1]; channel++)
+		write_channel(recorder, round, snapshot, 2 * channel);
 }
 
 static const struct qp_source_counters *source_of(const struct snapshot *snapshot, uint32_t qp)

@@ -1,4 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include "record/recorder.h"
+
 #include "record/state.h"
 
 struct recorder *recorder_new(const struct qp_map *qp_map, struct results *results,
@@ -12,9 +14,8 @@ struct recorder *recorder_new(const struct qp_map *qp_map, struct results *resul
 	recorder->results = results;
 	recorder->rows = results_rows(results);
 	recorder->options = *options;
-	recorder->port_finished = g_new0(struct qp_counters, plan->port_count);
-	if (plan->workload.is_mix)
-		recorder->qp_finished = g_new0(struct qp_counters, qp_map->qp_count);
+	recorder->port_cleared = g_new0(struct qp_counters, plan->port_count);
+	open_rounds_init(&recorder->rounds);
 	recorder_operations_init(recorder);
 	recorder_transfers_init(recorder);
 	facts_set_mix(results_facts(results), plan->workload.is_mix);
@@ -26,9 +27,9 @@ void recorder_free(struct recorder *recorder)
 	if (!recorder)
 		return;
 	recorder_operations_clear(recorder);
-	g_free(recorder->place_of_channel);
-	g_free(recorder->port_finished);
-	g_free(recorder->qp_finished);
+	recorder_transfers_clear(recorder);
+	g_free(recorder->port_cleared);
+	open_rounds_clear(&recorder->rounds);
 	g_free(recorder);
 }
 
@@ -38,9 +39,19 @@ void recorder_begin(struct recorder *recorder, time_ps origin)
 	facts_set_origin(results_facts(recorder->results), (double)origin / PS_PER_NS);
 }
 
+static void note_start(struct open_round *round, time_ps start)
+{
+	round->first_start = time_min(round->first_start, start);
+	round->last_start = time_max(round->last_start, start);
+}
+
 void recorder_put(struct recorder *recorder, const struct record *record)
 {
 	switch (record->kind) {
+	case RECORD_RANK_DONE:
+		note_start(open_round_get(&recorder->rounds, &record->rank_done.round),
+		           record->rank_done.start);
+		break;
 	case RECORD_TRANSFER:
 		recorder_transfer(recorder, record);
 		break;
@@ -127,6 +138,7 @@ void recorder_totals(struct recorder *recorder, const struct snapshot *snapshot)
 {
 	const struct plan *plan = recorder->plan;
 
+	recorder_refresh_operations(recorder, snapshot);
 	recorder_write_ports(recorder, snapshot);
 	recorder_write_plan_qps(recorder, snapshot);
 	recorder_write_protocols(recorder);

@@ -6,45 +6,16 @@
 #include "coll/algorithm.h"
 #include "coll/protocols.h"
 #include "metrics/nic_tables.h"
-#include "record/recorder.h"
-
-struct payload_bytes {
-	uint64_t network, interconnect;
-};
-
-/* Finished iterations of one size, and what was counted meanwhile. */
-struct tally {
-	uint64_t iterations, epochs;
-	time_ps first_start, last_end, busy, quickest, slowest;
-	struct payload_bytes payload;
-	struct qp_counters counters;
-	uint64_t pauses;
-};
-
-struct operation_recorder {
-	const struct operation *operation;
-	uint32_t first_qp, end_qp; /* its QPs lie between these, perhaps among others */
-	GArray *ports;             /* of uint32_t, each once */
-	double ideal_gbytes;       /* NaN if unshaped */
-	uint64_t first_summary_key;
-	struct tally *sizes; /* over all epochs */
-
-	/* The size in progress, in this epoch. */
-	uint64_t pauses_before;
-	struct tally present;
-
-	/* The round in progress. */
-	GArray *flow_times; /* of time_ps */
-	struct payload_bytes payload;
-};
-
-#define RECORDER_MAX_CHANNELS 256 /* the most QPs between two ranks */
+#include "record/options.h"
+#include "record/rounds.h"
+#include "report/results.h"
+#include "shard/snapshot.h"
 
 struct protocol_tally {
 	uint64_t uses, min_bytes, max_bytes;
 	uint64_t interconnect_bytes;
-	uint64_t nic_bytes[RECORDER_MAX_CHANNELS]; /* by the NIC's place among its rank's */
-	uint64_t qp_bytes[RECORDER_MAX_CHANNELS];  /* by the QP's place among its pair's */
+	GArray *nic_bytes; /* of uint64_t, by the NIC's place among its rank's */
+	GArray *qp_bytes;  /* likewise, by the QP's place among its connection's */
 };
 
 struct recorder {
@@ -57,11 +28,13 @@ struct recorder {
 	double hop_us; /* the delay that each switch adds; NaN if there is no one such */
 
 	struct operation_recorder *operations;
-	uint8_t *place_of_channel;
+	struct open_rounds rounds;
+	uint64_t epoch_rows;
+	time_ps round_time, late_time; /* summed over the finished rounds */
 	struct protocol_tally protocols[PROTOCOL_COUNT];
 
-	struct qp_counters *port_finished; /* the sum of each port's QPs over finished sizes */
-	struct qp_counters *qp_finished;   /* in a mix, each QP's sum over epochs */
+	struct qp_counters
+		*port_cleared; /* what each port's QPs had counted when they were cleared */
 };
 
 static inline double ms_of(time_ps time)
@@ -90,7 +63,7 @@ static inline uint32_t recorder_qp_port(const struct recorder *recorder, uint32_
 		const struct workload *workload_ = &(recorder)->plan->workload;                  \
 		const struct operation *operation_ = &workload_->operations[(round)->operation]; \
 		(row).workload_set = workload_->tenants[operation_->tenant].name;                \
-		(row).process_group = operation_->process_group;                                 \
+		(row).process_group = communicator_of(workload_, operation_)->name;              \
 		(row).operation = in_mix(recorder, (round)->operation);                          \
 		(row).data_size = (int64_t)operation_->sizes[(round)->size_index];               \
 		(row).collective = algorithm_get(operation_->algorithm)->name;                   \
@@ -118,28 +91,28 @@ static inline int64_t delay_mean_ns(const struct delay_stats *stats)
 	                    : ABSENT_INT;
 }
 
-/* recorder_rounds.c */
-void recorder_operations_init(struct recorder *recorder);
-void recorder_operations_clear(struct recorder *recorder);
-
-/* recorder_transfers.c */
+/* transfers.c */
 void recorder_transfers_init(struct recorder *recorder);
+void recorder_transfers_clear(struct recorder *recorder);
 void recorder_transfer(struct recorder *recorder, const struct record *record);
 void recorder_flow(struct recorder *recorder, const struct record *record);
 void recorder_write_protocols(struct recorder *recorder);
 
-/* recorder_qps.c */
+/* qps.c */
 void qp_counters_add(struct qp_counters *sum, const struct qp_counters *counters);
 
-/* Write the `qpairs` of a size that has ended, and add up the operation's QPs in `sum`. */
-void recorder_write_operation_qps(struct recorder *recorder, const struct round *last,
-                                  const struct snapshot *snapshot, struct qp_counters *sum);
+/* Grows whenever any of the counters does. */
+uint64_t qp_counters_checksum(const struct qp_counters *counters);
+
+/* The `qpairs` of the size that the round belongs to. */
+void recorder_write_operation_qps(struct recorder *recorder, const struct round *round,
+                                  const struct snapshot *snapshot);
 
 /* The `qpairs` and `roce_flows` of the QPs that the config spells out. */
 void recorder_write_plan_qps(struct recorder *recorder, const struct snapshot *snapshot);
 void recorder_qp_sample(struct recorder *recorder, const struct record *record);
 
-/* recorder_ports.c: `ports` and their `drops`. */
+/* ports.c: `ports` and their `drops`. */
 void recorder_write_ports(struct recorder *recorder, const struct snapshot *snapshot);
 void recorder_port_sample(struct recorder *recorder, const struct record *record);
 

@@ -3,21 +3,6 @@
 
 #include "fabric/settings.h"
 
-/* The QPs of a pair of ranks are next to each other. */
-static uint8_t *number_channels(const struct channel_map *channel_map)
-{
-	uint8_t *channels = g_new0(uint8_t, channel_map->count);
-
-	for (uint32_t i = 1; i < channel_map->count; i++) {
-		const struct channel *now = &channel_map->channels[i], *before = now - 1;
-
-		if (now->operation == before->operation && now->is_control == before->is_control &&
-		    now->rank[0] == before->rank[0] && now->rank[1] == before->rank[1])
-			channels[i] = channels[i - 1] + 1;
-	}
-	return channels;
-}
-
 /* Where a graph's links have delays of their own, the sum depends on a frame's path. */
 static double hop_us(const struct testbed *testbed)
 {
@@ -34,8 +19,20 @@ static double hop_us(const struct testbed *testbed)
 
 void recorder_transfers_init(struct recorder *recorder)
 {
-	recorder->place_of_channel = number_channels(&recorder->qp_map->channel_map);
+	for (enum protocol protocol = 0; protocol < PROTOCOL_COUNT; protocol++) {
+		recorder->protocols[protocol].nic_bytes =
+			g_array_new(false, true, sizeof(uint64_t));
+		recorder->protocols[protocol].qp_bytes = g_array_new(false, true, sizeof(uint64_t));
+	}
 	recorder->hop_us = hop_us(recorder->options.testbed);
+}
+
+void recorder_transfers_clear(struct recorder *recorder)
+{
+	for (enum protocol protocol = 0; protocol < PROTOCOL_COUNT; protocol++) {
+		g_array_unref(recorder->protocols[protocol].nic_bytes);
+		g_array_unref(recorder->protocols[protocol].qp_bytes);
+	}
 }
 
 static int64_t hop_count(const struct recorder *recorder, const struct transfer_record *transfer)
@@ -110,7 +107,8 @@ static void write_flow(struct recorder *recorder, const struct record *record)
 void recorder_transfer(struct recorder *recorder, const struct record *record)
 {
 	const struct transfer_record *transfer = &record->transfer;
-	struct payload_bytes *payload = &recorder->operations[transfer->round.operation].payload;
+	struct payload_bytes *payload =
+		&open_round_get(&recorder->rounds, &transfer->round)->payload;
 
 	*(transfer->interconnect ? &payload->interconnect : &payload->network) += transfer->bytes;
 	for (unsigned bits = transfer->protocols; bits; bits &= bits - 1) {
@@ -128,9 +126,16 @@ static uint32_t place_of_nic(const struct rank *rank, uint32_t nic)
 {
 	uint32_t place = 0;
 
-	while (place + 1 < MIN(rank->nic_count, RECORDER_MAX_CHANNELS) && rank->nics[place] != nic)
+	while (rank->nics[place] != nic)
 		place++;
 	return place;
+}
+
+static void add_bytes(GArray *totals, uint32_t place, uint64_t bytes)
+{
+	if (place >= totals->len)
+		g_array_set_size(totals, place + 1);
+	g_array_index(totals, uint64_t, place) += bytes;
 }
 
 void recorder_flow(struct recorder *recorder, const struct record *record)
@@ -139,36 +144,43 @@ void recorder_flow(struct recorder *recorder, const struct record *record)
 	const struct rank *source = &recorder->plan->workload.ranks[flow->source_rank];
 	time_ps took = record->time - flow->start;
 
-	g_array_append_val(recorder->operations[flow->round.operation].flow_times, took);
+	g_array_append_val(open_round_get(&recorder->rounds, &flow->round)->flow_times, took);
 	for (unsigned bits = flow->protocols; bits; bits &= bits - 1) {
 		struct protocol_tally *tally = &recorder->protocols[__builtin_ctz(bits)];
 
 		if (flow->interconnect) {
 			tally->interconnect_bytes += flow->bytes;
 		} else {
-			tally->nic_bytes[place_of_nic(source, flow->source_nic)] += flow->bytes;
-			tally->qp_bytes[recorder->place_of_channel[flow->qp / 2]] += flow->bytes;
+			add_bytes(tally->nic_bytes, place_of_nic(source, flow->source_nic),
+			          flow->bytes);
+			add_bytes(tally->qp_bytes, flow->channel, flow->bytes);
 		}
 	}
 	if (recorder->options.keep_transfers)
 		write_flow(recorder, record);
 }
 
+/* In tenths of a percent; -1 for none at all. */
+static long share_at(const GArray *totals, guint place, uint64_t total)
+{
+	uint64_t bytes = g_array_index(totals, uint64_t, place);
+
+	return bytes ? lround(1000.0 * (double)bytes / (double)total) : -1;
+}
+
 /* Such as "qp0 40%, qp1-3 20% each". */
-static void append_shares(GString *text, const char *kind, const uint64_t *bytes, uint64_t total)
+static void append_shares(GString *text, const char *kind, const GArray *totals, uint64_t total)
 {
 	const char *separator = text->len ? "; " : "";
-	long per_mille[RECORDER_MAX_CHANNELS];
 
-	for (unsigned i = 0; i < RECORDER_MAX_CHANNELS; i++)
-		per_mille[i] = bytes[i] ? lround(1000.0 * (double)bytes[i] / (double)total) : -1;
-	for (unsigned first = 0, last; first < RECORDER_MAX_CHANNELS; first = last + 1) {
-		double percent = (double)per_mille[first] / 10;
+	for (guint first = 0, last; first < totals->len; first = last + 1) {
+		long share = share_at(totals, first, total);
+		double percent = (double)share / 10;
 
 		for (last = first;
-		     last + 1 < RECORDER_MAX_CHANNELS && per_mille[last + 1] == per_mille[first];)
+		     last + 1 < totals->len && share_at(totals, last + 1, total) == share;)
 			last++;
-		if (!bytes[first])
+		if (share < 0)
 			continue;
 		if (last == first)
 			g_string_append_printf(text, "%s%s%u %g%%", separator, kind, first,
@@ -185,8 +197,8 @@ static char *resources_text(const struct protocol_tally *tally)
 	GString *text = g_string_new(NULL);
 	uint64_t total = tally->interconnect_bytes;
 
-	for (unsigned i = 0; i < RECORDER_MAX_CHANNELS; i++)
-		total += tally->nic_bytes[i];
+	for (guint i = 0; i < tally->nic_bytes->len; i++)
+		total += g_array_index(tally->nic_bytes, uint64_t, i);
 	if (tally->interconnect_bytes)
 		g_string_printf(text, "interconnect %.3g%%",
 		                100.0 * (double)tally->interconnect_bytes / (double)total);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Copies of frames: all that is sent, to a file, and what a port receives, to memory. */
 
+#include "session/session.h"
 #include "session/state.h"
 
 void captures_take_frame(struct frame_sink *sink, uint32_t port, bool received,
@@ -39,12 +40,11 @@ void captures_clear(struct session *session)
 void session_set_capture(struct session *session, uint32_t port, bool start)
 {
 	struct port_capture *capture = &session->captures[port];
-	const struct plan_capture *settings = session->plan->captures;
+	const struct plan_capture *settings = capture->settings;
 
 	/* Frames that the backend still holds belong to the capture as it was. */
 	session_poll_until(session, session_now(session));
-	while (settings->port != port)
-		settings++;
+
 	if (start) {
 		if (capture->capture)
 			capture_free(capture->capture);

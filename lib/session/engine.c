@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include "session/engine.h"
+
+#include "backend/devices.h"
+#include "backend/virtual/backend.h"
 #include "roce/icrc.h"
-#include "session/state.h"
 
 struct engine *engine_open(const struct testbed *testbed, GError **error)
 {
@@ -47,7 +50,7 @@ bool engine_accepts(const struct engine *engine, const struct plan *plan, GError
 	if (!qp_map_build(plan, 0, &qp_map, error))
 		return false;
 
-	bool ok = !engine->host || devices_accepts(engine->host, &qp_map, error);
+	bool ok = !engine->host || devices_accept(engine->host, &qp_map, error);
 
 	qp_map_clear(&qp_map);
 	return ok;

@@ -1,27 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Starting and stopping raw and RoCE flows. */
 
+#include "session/session.h"
 #include "session/state.h"
-
-void flows_command(struct session *session, enum command_kind kind, const uint32_t *flows,
-                   uint32_t count, time_ps at)
-{
-	if (!count)
-		return;
-
-	g_autofree struct shard_command *command =
-		g_malloc(sizeof(*command) + count * sizeof(*flows));
-
-	*command = (struct shard_command){.kind = kind, .at = at, .flow_count = count};
-	memcpy(command->flows, flows, count * sizeof(*flows));
-	backend_command(session->backend, command, NULL);
-}
 
 void flows_start(struct session *session, const uint32_t *flows, uint32_t count, time_ps at)
 {
 	const struct plan *plan = session->plan;
 
-	flows_command(session, COMMAND_START_FLOWS, flows, count, at);
+	session_command(session, COMMAND_START_FLOWS, flows, count, at);
 
 	const struct snapshot *snapshot = session_report(session, COMMAND_REPORT);
 
@@ -48,13 +35,13 @@ static void set_pending(struct session *session, const uint32_t *flows, uint32_t
 
 void session_set_flows(struct session *session, const uint32_t *flows, uint32_t count, bool start)
 {
-	flows_command(session, start ? COMMAND_RESET_FLOWS : COMMAND_STOP_FLOWS, flows, count, 0);
+	session_command(session, start ? COMMAND_RESET_FLOWS : COMMAND_STOP_FLOWS, flows, count, 0);
 	set_pending(session, flows, count, start);
 }
 
 void session_pause_flows(struct session *session, const uint32_t *flows, uint32_t count)
 {
-	flows_command(session, COMMAND_PAUSE_FLOWS, flows, count, 0);
+	session_command(session, COMMAND_PAUSE_FLOWS, flows, count, 0);
 	set_pending(session, flows, count, false);
 }
 

@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The loop that carries the shards' news, and makes the session's decisions when they are due. */
+/* The loop that carries the shards' records, and makes the session's decisions when they are due.
+ */
 
 #include "nic/qp.h"
+#include "session/session.h"
 #include "session/state.h"
+#include "shard/barriers.h"
 
 #define FIRST_CHECK_INTERVAL (10 * PS_PER_US)
 #define LAST_CHECK_INTERVAL (10 * PS_PER_MS)
@@ -17,7 +20,7 @@ void session_take_record(struct record_sink *sink, const struct record *record)
 {
 	struct session *session = CONTAINER_OF(sink, struct session, record_sink);
 
-	if (record->kind <= RECORD_QP_FAILED)
+	if (record_is_urgent(record))
 		g_array_append_vals(session->urgent_records, record, 1);
 	else if (session->traffic_begun)
 		recorder_put(session->recorder, record);
@@ -64,7 +67,7 @@ static void take_failure(struct session *session, const struct record *record)
 	session_add_error(session, "%s%s: %s", place, step,
 	                  qp_failure_text(record->qp_failed.reason));
 	if (!qp_map_configured_qp(&session->qp_map, qp))
-		workload_end(session, RUN_FAILURE);
+		workload_qp_failed(session, record->time);
 }
 
 static void take_urgent_records(struct session *session)
@@ -76,7 +79,7 @@ static void take_urgent_records(struct session *session)
 		if (record.kind == RECORD_QP_FAILED)
 			take_failure(session, &record);
 		else
-			workload_take_record(session, &record);
+			shard_set_count_arrival(session->backend->shards, &record);
 	}
 	g_array_set_size(session->urgent_records, 0);
 }
@@ -104,8 +107,9 @@ static bool is_stalled(const struct session *session)
 {
 	struct backend *backend = session->backend;
 
-	return session->check_at == TIME_NEVER && backend->ops->is_stalled &&
-	       backend->ops->is_stalled(backend);
+	return session->check_at == TIME_NEVER && workload_due(session) == TIME_NEVER &&
+	       backend->ops->next_event && backend->ops->next_event(backend) == TIME_NEVER &&
+	       backend->ops->is_quiet(backend);
 }
 
 void session_poll_until(struct session *session, time_ps limit)
@@ -119,7 +123,8 @@ void session_poll_until(struct session *session, time_ps limit)
 
 	time_ps paced = pace(session);
 
-	limit = time_min(time_min(limit, paced), session->check_at);
+	limit = time_min(time_min(limit, paced),
+	                 time_min(session->check_at, workload_due(session)));
 
 	time_ps until = time_min(limit, stall_watch_due(session));
 
@@ -127,6 +132,7 @@ void session_poll_until(struct session *session, time_ps limit)
 	    !clock_is_in_range(session, &error))
 		session_break(session, error);
 	take_urgent_records(session);
+	workload_advance(session);
 	if (session_now(session) >= session->check_at)
 		check(session);
 	if (session->polled_us - session->committed_us >= COMMIT_INTERVAL_US)

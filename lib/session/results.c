@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What a session writes of itself: facts, totals and the verdict. */
 
+#include "session/session.h"
 #include "session/state.h"
 
 /* A backend's tables hold totals, which each report replaces. */

@@ -1,11 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* All of a plan's traffic from start to end, as `run` and `bench` want it. */
 
+#include "coll/traffic.h"
+#include "session/session.h"
 #include "session/state.h"
 
 #define FLOW_CHECK_INTERVAL (200 * PS_PER_US)
 /* Each look takes the poll cores from their frames. */
 #define WALL_FLOW_CHECK_INTERVAL (10 * PS_PER_MS)
+/* So that a flow that can never end meets the limit of the clock, and does not wrap it. */
+#define LONGEST_SKIP (3600 * PS_PER_S)
 /* For messages under way, which a pause may hold for ever. */
 #define MAX_STOP_WAIT (30 * PS_PER_S)
 
@@ -61,14 +65,16 @@ bool plan_check_duration(const struct plan *plan, time_ps duration, GError **err
 double session_progress(struct session *session)
 {
 	const struct plan *plan = session->plan;
-	double payload = workload_network_bytes(&plan->workload), sent = 0;
+	double sent = 0;
 
 	if (!plan->workload.operation_count && session->options.duration && session->traffic_begun)
 		return MIN((double)(time_max(session_now(session), session->origin) -
 		                    session->origin) /
 		                   (double)session->options.duration,
 		           1);
-	if (payload <= 0 || plan_flow_count(plan))
+	if (isnan(session->payload_bytes))
+		session->payload_bytes = workload_network_bytes(&plan->workload);
+	if (session->payload_bytes <= 0 || plan_flow_count(plan))
 		return NAN;
 
 	const struct snapshot *snapshot = session_report(session, COMMAND_REPORT);
@@ -77,31 +83,48 @@ double session_progress(struct session *session)
 	for (uint32_t port = 0; port < plan->port_count; port++)
 		sent += (double)snapshot->ports[port].bytes_tx -
 		        headers * (double)snapshot->ports[port].frames_tx;
-	return CLAMP(sent / payload, 0, 1);
+	return CLAMP(sent / session->payload_bytes, 0, 1);
 }
 
-struct attendant {
+struct ticker {
 	bool (*tick)(struct session *session, void *argument);
 	void *argument;
 };
 
-static void poll_attended(struct session *session, const struct attendant *attendant, time_ps limit)
+static void poll_and_tick(struct session *session, const struct ticker *ticker, time_ps limit)
 {
 	session_poll_until(session, limit);
-	if (attendant->tick && !attendant->tick(session, attendant->argument)) {
+	if (ticker->tick && !ticker->tick(session, ticker->argument)) {
 		session->interrupted = true;
 		session_stop_workload(session);
 	}
 }
 
-/* Looks only at fixed times, so that a virtual run ends at the same moment on any machine. */
-static void wait_for(struct session *session, const struct attendant *attendant, time_ps limit)
+/* In virtual time, the looks that could find nothing new are left out. */
+static time_ps next_look(const struct session *session)
 {
-	time_ps interval = session->engine->host ? WALL_FLOW_CHECK_INTERVAL : FLOW_CHECK_INTERVAL;
-	time_ps until = time_min(session_now(session) + interval, limit);
+	struct backend *backend = session->backend;
+	time_ps now = session_now(session);
+
+	if (!backend->ops->next_event)
+		return now + WALL_FLOW_CHECK_INTERVAL;
+
+	time_ps decision = time_min(time_min(session->check_at, workload_due(session)),
+	                            stall_watch_due(session));
+	time_ps event =
+		time_min(backend->ops->next_event(backend), session->snapshot->next_flow_end);
+	time_ps idle = time_min(time_max(time_min(decision, event), now) - now, LONGEST_SKIP);
+
+	return now + time_max(idle - idle % FLOW_CHECK_INTERVAL, FLOW_CHECK_INTERVAL);
+}
+
+/* Looks only at fixed times, so that a virtual run ends at the same moment on any machine. */
+static void wait_for(struct session *session, const struct ticker *ticker, time_ps limit)
+{
+	time_ps until = time_min(next_look(session), limit);
 
 	while (session_now(session) < until && !session->broken)
-		poll_attended(session, attendant, until);
+		poll_and_tick(session, ticker, until);
 }
 
 /* In one command, for on devices each takes time, in which the other flows would go on. */
@@ -119,8 +142,7 @@ static void stop_flows(struct session *session, const GArray *flows, bool only_e
 	session_set_flows(session, chosen, count, false);
 }
 
-static void run_flows(struct session *session, const struct attendant *attendant,
-                      const GArray *flows)
+static void run_flows(struct session *session, const struct ticker *ticker, const GArray *flows)
 {
 	time_ps duration = session->options.duration, end = TIME_NEVER;
 	bool outlived_workload = false;
@@ -128,12 +150,12 @@ static void run_flows(struct session *session, const struct attendant *attendant
 	while (!session->interrupted && flows_any_running(session) && session_now(session) < end) {
 		/* A whole wait could outlast a short duration that begins during it. */
 		if (duration && !session->traffic_begun) {
-			poll_attended(session, attendant, TIME_NEVER);
+			poll_and_tick(session, ticker, TIME_NEVER);
 			continue;
 		}
 		if (duration)
 			end = session->origin + duration;
-		wait_for(session, attendant, end);
+		wait_for(session, ticker, end);
 		if (!duration && !workload_is_active(session) &&
 		    session->plan->workload.operation_count && !outlived_workload) {
 			outlived_workload = true;
@@ -142,22 +164,22 @@ static void run_flows(struct session *session, const struct attendant *attendant
 	}
 }
 
-static void drain_flows(struct session *session, const struct attendant *attendant)
+static void drain_flows(struct session *session, const struct ticker *ticker)
 {
 	time_ps end = session_now(session) + (session->interrupted ? MAX_DRAIN : MAX_STOP_WAIT);
 
 	while (flows_any_running(session) && session_now(session) < end)
-		wait_for(session, attendant, end);
+		wait_for(session, ticker, end);
 	end = session_now(session) + MAX_DRAIN;
 	while (!workload_is_active(session) && !session->backend->ops->is_quiet(session->backend) &&
 	       session_now(session) < end && !session->broken)
-		wait_for(session, attendant, end);
+		wait_for(session, ticker, end);
 }
 
 enum run_state session_run(struct session *session,
                            bool (*tick)(struct session *session, void *argument), void *argument)
 {
-	struct attendant attendant = {tick, argument};
+	struct ticker ticker = {tick, argument};
 	g_autoptr(GArray) flows = foreground_flows(session->plan);
 	g_autoptr(GError) error = NULL;
 
@@ -166,12 +188,12 @@ enum run_state session_run(struct session *session,
 		session_break(session, error);
 	if (flows->len) {
 		session_set_flows(session, &g_array_index(flows, uint32_t, 0), flows->len, true);
-		run_flows(session, &attendant, flows);
+		run_flows(session, &ticker, flows);
 		stop_flows(session, flows, false);
-		drain_flows(session, &attendant);
+		drain_flows(session, &ticker);
 	}
 	while (workload_is_active(session))
-		poll_attended(session, &attendant, TIME_NEVER);
+		poll_and_tick(session, &ticker, TIME_NEVER);
 	session->unattended = false;
 	session_results(session);
 	if (session->errors->len)

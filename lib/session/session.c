@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "session/session.h"
 #include "session/state.h"
 
 #define MAX_ERRORS 100
@@ -95,7 +96,7 @@ static bool load_shards(struct session *session, GError **error)
 	captures_apply(session);
 	session->check_at = TIME_NEVER;
 	session->polled_us = session->committed_us = g_get_monotonic_time();
-	return backend_start(session->backend, &session->request, session->engine->host, error);
+	return backend_start(session->backend, &session->request, error);
 }
 
 bool session_reload(struct session *session, GError **error)
@@ -144,7 +145,8 @@ struct session *session_open(struct engine *engine, const struct plan *plan,
 		.engine = engine,
 		.plan = plan,
 		.options = *options,
-		.record_sink = {session_take_record},
+		.payload_bytes = NAN,
+		.record_sink = {.put = session_take_record},
 		.frame_sink = {captures_take_frame},
 		.series_sink = {take_series_row},
 		.urgent_records = g_array_new(false, false, sizeof(struct record)),
@@ -153,6 +155,8 @@ struct session *session_open(struct engine *engine, const struct plan *plan,
 		.warnings = g_ptr_array_new_with_free_func(g_free),
 		.flow_is_pending = g_new0(bool, plan_flow_count(plan) + 1),
 	};
+	for (uint32_t i = 0; i < plan->capture_count; i++)
+		session->captures[plan->captures[i].port].settings = &plan->captures[i];
 	for (guint i = 0; i < plan->warnings->len; i++)
 		g_ptr_array_add(session->warnings, g_strdup(plan->warnings->pdata[i]));
 	if (engine->host && engine->testbed->fabric)
@@ -206,6 +210,21 @@ const struct snapshot *session_report(struct session *session, enum command_kind
 	return session->snapshot;
 }
 
+/* One that takes items. With none, there is nothing to do. */
+void session_command(struct session *session, enum command_kind kind, const uint32_t *items,
+                     uint32_t count, time_ps at)
+{
+	if (!count)
+		return;
+
+	g_autofree struct shard_command *command = g_malloc(shard_command_size(count));
+
+	*command = (struct shard_command){.kind = kind, .at = at, .item_count = count};
+	memcpy(command->items, items, count * sizeof(*items));
+	backend_command(session->backend, command,
+	                kind == COMMAND_READ_COUNTERS ? session->snapshot : NULL);
+}
+
 const struct snapshot *session_snapshot(struct session *session)
 {
 	return session_report(session, COMMAND_REPORT_QPS);
@@ -231,7 +250,7 @@ void session_set_link(struct session *session, uint32_t port, bool up)
 {
 	session->snapshot->link_up[port] = up;
 	backend_command(session->backend,
-	                &(struct shard_command){.kind = COMMAND_SET_LINK, .port = port, .up = up},
+	                &(struct shard_command){.kind = COMMAND_SET_LINK, .link = {port, up}},
 	                NULL);
 }
 

@@ -9,37 +9,11 @@
 #include "plan/qp_map.h"
 #include "plan/testbed.h"
 #include "report/results.h"
+#include "session/engine.h"
+#include "session/options.h"
 #include "shard/snapshot.h"
 
-struct engine;
 struct session;
-
-struct engine *engine_open(const struct testbed *testbed, GError **error);
-void engine_close(struct engine *engine);
-
-/* The longest frame, without FCS, that every port carries. */
-uint32_t engine_max_frame(const struct engine *engine);
-
-/* Whether devices and their cables can carry the plan. An open session is not disturbed. */
-bool engine_accepts(const struct engine *engine, const struct plan *plan, GError **error);
-
-/* Whether the plan can run here, links and all. It sends nothing, but no session may be open. */
-bool engine_check(struct engine *engine, const struct plan *plan, GError **error);
-
-#define MAX_THREADS 64
-
-struct run_options {
-	uint64_t seed;
-	const char *out; /* the results file; NULL for a temporary one */
-	bool overwrite;
-	const char *pcap;
-	time_ps duration; /* of flows that do not end by themselves; 0 if not given */
-	time_ps series_interval;
-	unsigned threads;
-	bool unshaped;
-	bool keep_transfers; /* write the `data_chunk` and `flows` tables */
-	bool real_time;      /* while flows run, virtual time does not pass the wall clock */
-};
 
 /* The plan outlives the session. Neighbours are resolved from the first poll on. */
 struct session *session_open(struct engine *engine, const struct plan *plan,
@@ -58,15 +32,6 @@ bool session_is_connecting(struct session *session);
 
 /* Whether the backend or a file has failed, so that time moves no more. */
 bool session_is_broken(const struct session *session);
-
-enum run_state {
-	RUN_UNRUN,
-	RUN_STARTED,
-	RUN_STOPPING,
-	RUN_SUCCESS,
-	RUN_MANUAL,
-	RUN_FAILURE,
-};
 
 /*
  * These return at once. Starting again after a run replaces its results and stops all flows; if

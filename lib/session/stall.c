@@ -4,6 +4,7 @@
  * while flows go on, and devices never do: there, QPs with no time-out are watched for progress.
  */
 
+#include "session/session.h"
 #include "session/state.h"
 
 #define WATCH_INTERVAL PS_PER_S

@@ -5,27 +5,14 @@
 
 #include "backend/backend.h"
 #include "base/compiler.h"
-#include "coll/conductor.h"
+
 #include "record/recorder.h"
 #include "report/capture.h"
-#include "session/session.h"
+#include "session/engine.h"
+#include "session/options.h"
 
 /* The longest wait, at the end of traffic, for frames that are still on their way. */
 #define MAX_DRAIN (2 * PS_PER_S)
-
-struct engine {
-	const struct testbed *testbed;
-	struct dpdk_host *host; /* NULL on the built-in fabric */
-};
-
-struct operation_progress {
-	struct round round; /* the latest that was started */
-	enum {
-		SIZE_CLOSED,
-		SIZE_OPEN,
-		SIZE_ENDED
-	} size;
-};
 
 struct stall_watch {
 	time_ps at;              /* of the next look; 0 if there is no need */
@@ -35,16 +22,18 @@ struct stall_watch {
 
 struct workload_run {
 	enum run_state state;
-	enum run_state outcome;      /* that follows the drain; RUN_UNRUN until it begins */
-	struct conductor *conductor; /* NULL while waiting for neighbours */
-	struct conductor_events events;
-	struct operation_progress *operations;
+	enum run_state outcome; /* that follows the drain; RUN_UNRUN until it begins */
+	bool begun;             /* false while it waits for neighbours */
+	GArray *barriers;       /* of struct completed_barrier, that have yet to be acted on */
+	uint32_t tenants_running;
+	time_ps fail_at; /* when the ranks learn that a QP has failed, or TIME_NEVER */
 	struct stall_watch watch;
-	time_ps round_time; /* the sum of the finished rounds */
+
 	time_ps drain_until;
 };
 
 struct port_capture {
+	const struct plan_capture *settings; /* NULL if the plan has none for the port */
 	struct capture *capture;
 	bool running;
 };
@@ -69,7 +58,8 @@ struct session {
 
 	/* Decisions are made at fixed times of the backend, so that virtual runs repeat exactly. */
 	time_ps check_at, check_interval;
-	time_ps origin; /* the tables' time zero, once traffic has begun */
+	time_ps origin;       /* the tables' time zero, once traffic has begun */
+	double payload_bytes; /* that the workload puts on the network; NaN until it is asked for */
 	bool traffic_begun;
 	bool broken; /* the backend or a file has failed, so nothing more can run */
 	bool connections_asked;
@@ -82,44 +72,43 @@ struct session {
 	gint64 polled_us, committed_us;
 };
 
-/* engine.c */
-struct backend *engine_new_backend(struct engine *engine, const struct backend_request *request,
-                                   GError **error);
-
 /* session.c */
 bool session_reload(struct session *session, GError **error);
 void session_add_error(struct session *session, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void session_warn(struct session *session, const char *format, ...) G_GNUC_PRINTF(2, 3); /* once */
 void session_break(struct session *session, const GError *error);
 const struct snapshot *session_report(struct session *session, enum command_kind kind);
+void session_command(struct session *session, enum command_kind kind, const uint32_t *items,
+                     uint32_t count, time_ps at);
 
-/* session_poll.c */
+/* poll.c */
 void session_take_record(struct record_sink *sink, const struct record *record);
 void session_check_soon(struct session *session);
 void session_begin_traffic(struct session *session, time_ps at);
 
-/* session_capture.c */
+/* capture.c */
 void captures_take_frame(struct frame_sink *sink, uint32_t port, bool received,
                          const struct frame *frame);
 void captures_apply(struct session *session);
 void captures_clear(struct session *session);
 
-/* session_workload.c: true while it has more to decide. */
+/* workload.c: true while it has more to decide. */
 bool workload_check(struct session *session, bool connecting);
-void workload_take_record(struct session *session, const struct record *record);
+time_ps workload_due(const struct session *session);
+void workload_advance(struct session *session);
+void workload_qp_failed(struct session *session, time_ps at);
 void workload_end(struct session *session, enum run_state outcome);
 void workload_clear(struct session *session);
 
-/* session_stall.c */
+/* stall.c */
 void stall_fail(struct session *session);
 void stall_watch_begin(struct session *session);
 time_ps stall_watch_due(const struct session *session);
 void stall_watch_check(struct session *session);
 
-/* session_flows.c */
+/* flows.c */
 void flows_check(struct session *session, bool connecting);
-void flows_command(struct session *session, enum command_kind kind, const uint32_t *flows,
-                   uint32_t count, time_ps at);
+
 void flows_start(struct session *session, const uint32_t *flows, uint32_t count, time_ps at);
 void flows_stop_all(struct session *session);
 bool flows_any_running(struct session *session);
@@ -129,6 +118,6 @@ static inline bool workload_is_active(const struct session *session)
 	return session->workload.state == RUN_STARTED || session->workload.state == RUN_STOPPING;
 }
 
-/* session_results.c */
+/* results.c */
 void session_write_facts(struct session *session);
 void session_commit(struct session *session);

@@ -1,72 +1,25 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A run of the workload: waiting for neighbours, conducting rounds, and draining at the end. */
+/* A run of the workload: waiting for neighbours, following its barriers, and draining at the end.
+ */
 
+#include "coll/workload_barriers.h"
+#include "session/session.h"
 #include "session/state.h"
+#include "shard/barriers.h"
 
-static struct session *session_of(struct conductor_events *events)
+static void command_indexes(struct session *session, enum command_kind kind, const GArray *items)
 {
-	return CONTAINER_OF(events, struct session, workload.events);
+	session_command(session, kind, (const uint32_t *)(void *)items->data, items->len, 0);
 }
 
-static void close_size(struct session *session, struct operation_progress *operation)
+static GArray *background_flows(const struct workload *workload)
 {
-	operation->size = SIZE_CLOSED;
-	backend_command(
-		session->backend,
-		&(struct shard_command){.kind = COMMAND_END_SIZE, .round = operation->round},
-		session->snapshot);
-	recorder_size_done(session->recorder, &operation->round, session->snapshot);
-	backend_command(
-		session->backend,
-		&(struct shard_command){.kind = COMMAND_CLEAR_OPERATION, .round = operation->round},
-		NULL);
-}
+	GArray *flows = g_array_new(false, false, sizeof(uint32_t));
 
-static time_ps start_round(struct conductor_events *events, const struct round *round,
-                           time_ps earliest)
-{
-	struct session *session = session_of(events);
-	struct operation_progress *operation = &session->workload.operations[round->operation];
-
-	if (operation->size == SIZE_ENDED)
-		close_size(session, operation);
-	if (operation->size != SIZE_OPEN)
-		recorder_size_begun(session->recorder, round,
-		                    session_report(session, COMMAND_REPORT));
-	*operation = (struct operation_progress){*round, SIZE_OPEN};
-
-	struct shard_command command = {
-		.kind = COMMAND_START_ROUND,
-		.round = *round,
-		.at = time_max(earliest, session->backend->ops->soonest(session->backend))};
-
-	session_begin_traffic(session, command.at);
-	backend_command(session->backend, &command, NULL);
-	return command.at;
-}
-
-static void round_done(struct conductor_events *events, const struct round *round, time_ps start,
-                       time_ps end, bool last_of_size)
-{
-	struct session *session = session_of(events);
-
-	recorder_round_done(session->recorder, round, start, end);
-	session->workload.round_time += end - start;
-	if (last_of_size)
-		session->workload.operations[round->operation].size = SIZE_ENDED;
-}
-
-static void stop_background(struct session *session, uint32_t tenant)
-{
-	const struct tenant *settings = &session->plan->workload.tenants[tenant];
-
-	flows_command(session, COMMAND_STOP_FLOWS, settings->background_flows,
-	              settings->background_flow_count, 0);
-}
-
-static void tenant_done(struct conductor_events *events, uint32_t tenant, time_ps end G_GNUC_UNUSED)
-{
-	stop_background(session_of(events), tenant);
+	for (uint32_t i = 0; i < workload->tenant_count; i++)
+		g_array_append_vals(flows, workload->tenants[i].background_flows,
+		                    workload->tenants[i].background_flow_count);
+	return flows;
 }
 
 bool session_start_workload(struct session *session, GError **error)
@@ -82,36 +35,215 @@ bool session_start_workload(struct session *session, GError **error)
 		return false;
 	*run = (struct workload_run){
 		.state = RUN_STARTED,
-		.events = {start_round, round_done, tenant_done},
-		.operations =
-			g_new0(struct operation_progress, session->plan->workload.operation_count),
+		.barriers = g_array_new(false, false, sizeof(struct completed_barrier)),
+		.tenants_running = session->plan->workload.tenant_count,
+		.fail_at = TIME_NEVER,
 	};
 	session_check_soon(session);
 	return true;
 }
 
+static const struct completed_barrier *barrier_at(const struct session *session, guint place)
+{
+	return &g_array_index(session->workload.barriers, struct completed_barrier, place);
+}
+
+static bool ends_size(const struct barrier_event *event)
+{
+	return barrier_kind_of(event->barrier) == BARRIER_ROUND && event->opening.final &&
+	       event->last_pass;
+}
+
+/* Of the operations that begin or end at the first `count` barriers. */
+static void read_counters(struct session *session, guint count)
+{
+	g_autoptr(GArray) communicators = g_array_new(false, false, sizeof(uint32_t));
+
+	bool needs_all_ports = false;
+
+	for (guint i = 0; i < count; i++) {
+		const struct barrier_event *event = &barrier_at(session, i)->event;
+		bool begins = barrier_kind_of(event->barrier) == BARRIER_GATE;
+
+		/* One that begins needs only its ports. On devices, all of them are read at once.
+		 */
+		if (begins && session->engine->host)
+			needs_all_ports = true;
+		else if (begins || ends_size(event))
+			for (uint32_t k = 0; k < event->barrier.communicator_count; k++)
+				g_array_append_vals(
+					communicators,
+					&(uint32_t){event->barrier.first_communicator + k}, 1);
+	}
+	if (needs_all_ports && !communicators->len)
+		session_report(session, COMMAND_REPORT);
+	command_indexes(session, COMMAND_READ_COUNTERS, communicators);
+}
+
+static void begin_operations(struct session *session, struct barrier gate)
+{
+	/* Within an epoch, an operation's figures run on through the passes of its stage. */
+	for (uint32_t i = barrier_subject(gate);
+	     i < barrier_subject(gate) + gate.communicator_count; i++)
+		if (!recorder_size_is_open(session->recorder, i))
+			recorder_epoch_begun(session->recorder, i, session->snapshot);
+}
+
+static void end_round(struct session *session, const struct barrier_event *event,
+                      bool ends_workload)
+{
+	const struct operation *operation =
+		&session->plan->workload.operations[event->round.operation];
+
+	recorder_round_done(session->recorder, &event->round, event->opening.last_arrival);
+	if (!ends_size(event) || ends_workload)
+		return;
+	if (event->round.size_index + 1 == operation->size_count) {
+		recorder_size_done(session->recorder, event->round.operation, session->snapshot);
+	} else if (session->workload.outcome == RUN_UNRUN) {
+		recorder_next_size(session->recorder, event->round.operation, session->snapshot);
+		session_command(session, COMMAND_CLEAR_COUNTERS, &operation->communicator, 1, 0);
+	}
+}
+
+static void end_tenant(struct session *session, uint32_t index)
+{
+	const struct tenant *tenant = &session->plan->workload.tenants[index];
+
+	session_command(session, COMMAND_STOP_FLOWS, tenant->background_flows,
+	                tenant->background_flow_count, 0);
+	session->workload.tenants_running--;
+}
+
+/* The last operation of all is closed after the drain, which belongs to it. */
+static bool precedes_the_end(const struct session *session, guint place)
+{
+	return session->workload.tenants_running == 1 &&
+	       place + 1 < session->workload.barriers->len &&
+	       barrier_kind_of(barrier_at(session, place + 1)->event.barrier) == BARRIER_TENANT_END;
+}
+
+static void record_barrier(struct session *session, guint place)
+{
+	const struct barrier_event *event = &barrier_at(session, place)->event;
+
+	if (barrier_kind_of(event->barrier) == BARRIER_ROUND)
+		end_round(session, event, precedes_the_end(session, place));
+	else if (barrier_kind_of(event->barrier) == BARRIER_TENANT_END)
+		end_tenant(session, barrier_subject(event->barrier));
+	else
+		begin_operations(session, event->barrier);
+}
+
+static void open_barrier(struct session *session, struct barrier_event event, time_ps soonest)
+{
+	event.opening.time = time_max(event.opening.time, soonest);
+	if (event.barrier.communicator_count)
+		backend_command(
+			session->backend,
+			&(struct shard_command){.kind = COMMAND_OPEN_BARRIER, .barrier = event},
+			NULL);
+}
+
+/*
+ * Act on the first `count` barriers, and return when those that were shut open. Once the run is
+ * ending, only those that poll cores have opened count.
+ */
+static time_ps pass_barriers(struct session *session, guint count)
+{
+	struct workload_run *run = &session->workload;
+	bool is_ending = run->outcome != RUN_UNRUN;
+
+	read_counters(session, count);
+	for (guint i = 0; i < count; i++)
+		if (!is_ending || barrier_at(session, i)->is_open)
+			record_barrier(session, i);
+
+	time_ps soonest = session->backend->ops->soonest(session->backend);
+
+	for (guint i = 0; i < count && !is_ending; i++)
+		if (!barrier_at(session, i)->is_open)
+			open_barrier(session, barrier_at(session, i)->event, soonest);
+	g_array_remove_range(run->barriers, 0, count);
+	return soonest;
+}
+
 static void begin(struct session *session)
 {
 	const struct workload *workload = &session->plan->workload;
-	time_ps at = session->backend->ops->soonest(session->backend);
+	struct workload_run *run = &session->workload;
+	g_autoptr(GArray) flows = background_flows(workload);
 
+	run->begun = true;
 	stall_watch_begin(session);
-	session->workload.conductor = conductor_new(workload, &session->workload.events, at);
 	for (uint32_t tenant = 0; tenant < workload->tenant_count; tenant++)
-		flows_start(session, workload->tenants[tenant].background_flows,
-		            workload->tenants[tenant].background_flow_count, at);
+		g_array_append_vals(
+			run->barriers,
+			&(struct completed_barrier){.event = tenant_start(workload, tenant, 0)}, 1);
+
+	time_ps at = pass_barriers(session, run->barriers->len);
+
+	session_begin_traffic(session, at);
+	flows_start(session, (const uint32_t *)(void *)flows->data, flows->len, at);
+}
+
+time_ps workload_due(const struct session *session)
+{
+	const struct workload_run *run = &session->workload;
+
+	if (!workload_is_active(session) || run->outcome != RUN_UNRUN)
+		return TIME_NEVER;
+	for (guint i = 0; i < run->barriers->len; i++)
+		if (!barrier_at(session, i)->is_open)
+			return time_min(barrier_at(session, i)->event.opening.time, run->fail_at);
+	return run->fail_at;
+}
+
+/* New barriers wait for the next poll, which delivers all the records that came before them. */
+void workload_advance(struct session *session)
+{
+	struct workload_run *run = &session->workload;
+	time_ps now = session_now(session);
+	guint count = 0;
+
+	if (!workload_is_active(session))
+		return;
+	while (count < run->barriers->len &&
+	       (run->outcome != RUN_UNRUN || barrier_at(session, count)->event.opening.time <= now))
+		count++;
+	if (count)
+		pass_barriers(session, count);
+	shard_set_take_barriers(session->backend->shards, run->barriers);
+	if (now >= run->fail_at)
+		workload_end(session, RUN_FAILURE);
+	else if (!run->tenants_running)
+		workload_end(session, RUN_SUCCESS);
+}
+
+/* The news takes as long as a barrier, so that no window of virtual time has to end for it. */
+void workload_qp_failed(struct session *session, time_ps at)
+{
+	struct workload_run *run = &session->workload;
+
+	run->fail_at =
+		time_min(run->fail_at,
+	                 session->engine->host ? 0 : at + session->plan->workload.barrier_time);
 }
 
 static void finish(struct session *session)
 {
-	struct workload_run *run = &session->workload;
+	const struct workload *workload = &session->plan->workload;
+	g_autoptr(GArray) communicators = g_array_new(false, false, sizeof(uint32_t));
 
-	for (uint32_t operation = 0; operation < session->plan->workload.operation_count;
-	     operation++)
-		if (run->operations[operation].size != SIZE_CLOSED)
-			close_size(session, &run->operations[operation]);
-	run->state = run->outcome;
-	if (run->round_time && session->snapshot->late_starts > run->round_time / 100)
+	for (uint32_t i = 0; i < workload->operation_count; i++)
+		if (recorder_size_is_open(session->recorder, i))
+			g_array_append_val(communicators, workload->operations[i].communicator);
+	command_indexes(session, COMMAND_READ_COUNTERS, communicators);
+	for (uint32_t i = 0; i < workload->operation_count; i++)
+		if (recorder_size_is_open(session->recorder, i))
+			recorder_size_done(session->recorder, i, session->snapshot);
+	session->workload.state = session->workload.outcome;
+	if (recorder_late_share(session->recorder) > 0.01)
 		session_warn(session, "a core began iterations late: over 1%% of the completion "
 		                      "times is the tester's own delay");
 }
@@ -123,6 +255,8 @@ void workload_end(struct session *session, enum run_state outcome)
 	if (!workload_is_active(session))
 		return;
 	if (run->outcome == RUN_UNRUN) {
+		g_autoptr(GArray) flows = background_flows(&session->plan->workload);
+
 		run->outcome = outcome;
 		run->drain_until = session_now(session) + MAX_DRAIN;
 		if (outcome != RUN_SUCCESS) {
@@ -133,8 +267,7 @@ void workload_end(struct session *session, enum run_state outcome)
 		}
 		backend_command(session->backend,
 		                &(struct shard_command){.kind = COMMAND_DISCONNECT}, NULL);
-		for (uint32_t tenant = 0; tenant < session->plan->workload.tenant_count; tenant++)
-			stop_background(session, tenant);
+		command_indexes(session, COMMAND_STOP_FLOWS, flows);
 		session_check_soon(session);
 	}
 	if (session->broken) {
@@ -160,10 +293,12 @@ bool workload_check(struct session *session, bool connecting)
 	if (!workload_is_active(session))
 		return false;
 	if (run->outcome == RUN_UNRUN) {
-		if (!connecting && !run->conductor)
+		if (!connecting && !run->begun)
 			begin(session);
-		return !run->conductor;
+		return !run->begun;
 	}
+	if (run->barriers->len)
+		return true;
 	/* Frames still on their way would unbalance the counters. */
 	if ((connecting || !session->backend->ops->is_quiet(session->backend)) &&
 	    session_now(session) < run->drain_until && !flows_any_running(session))
@@ -172,24 +307,9 @@ bool workload_check(struct session *session, bool connecting)
 	return false;
 }
 
-void workload_take_record(struct session *session, const struct record *record)
-{
-	struct workload_run *run = &session->workload;
-	struct operation_progress *operation = &run->operations[record->rank_done.round.operation];
-
-	if (run->outcome != RUN_UNRUN)
-		return;
-	conductor_rank_done(run->conductor, record);
-	if (conductor_finished(run->conductor))
-		workload_end(session, RUN_SUCCESS);
-	else if (operation->size == SIZE_ENDED)
-		close_size(session, operation);
-}
-
 void workload_clear(struct session *session)
 {
-	if (session->workload.conductor)
-		conductor_free(session->workload.conductor);
-	g_free(session->workload.operations);
+	if (session->workload.barriers)
+		g_array_unref(session->workload.barriers);
 	session->workload = (struct workload_run){0};
 }

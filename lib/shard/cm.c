@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Joins a shard's QPs to the connection managers of its ports. */
-
-#include "base/compiler.h"
-#include "shard/state.h"
+#include "shard/cm.h"
 
 static void cm_connected(struct cm_observer *observer, uint32_t qp,
                          const struct qp_identity *remote, uint32_t first_psn, time_ps now)
@@ -19,9 +16,9 @@ static void cm_failed(struct cm_observer *observer, uint32_t index, time_ps now)
 
 void shard_add_cm_endpoint(struct shard *shard, const struct nic_qp_setup *setup)
 {
-	const struct plan *plan = shard->set->qp_map->plan;
+	const struct plan *plan = shard->set->plan;
 	const struct plan_nic *nic = &plan->nics[setup->nic];
-	const struct plan_qp *configured = qp_map_configured_qp(shard->set->qp_map, setup->index);
+	const struct plan_qp *configured = qp_map_configured_qp(shard->set->setup.qp_map, setup->index);
 	struct shard_port *port = shard_find_port(shard, nic->port);
 
 	shard->cm_observer = (struct cm_observer){.connected = cm_connected, .failed = cm_failed};
@@ -44,12 +41,12 @@ void shard_add_cm_endpoint(struct shard *shard, const struct nic_qp_setup *setup
 	cm_agent_add(port->cm, &endpoint);
 }
 
-void shard_command_connections(struct shard *shard, enum command_kind kind, time_ps now)
+void shard_cm_connect(struct shard *shard, bool connect, time_ps now)
 {
 	for (guint i = 0; i < shard->ports->len; i++) {
-		struct cm_agent *agent = g_array_index(shard->ports, struct shard_port, i).cm;
+		struct cm_agent *agent = shard_port_at(shard, i)->cm;
 
-		if (agent && kind == COMMAND_CONNECT)
+		if (agent && connect)
 			cm_agent_connect(agent, now);
 		else if (agent)
 			cm_agent_disconnect(agent, now);

@@ -3,31 +3,46 @@
 
 /* What the control thread asks of shards. */
 
-#include "metrics/record.h"
+#include <stddef.h>
+
+#include "coll/barrier.h"
 
 enum command_kind {
 	COMMAND_REPORT, /* fill the snapshot, but for its QPs */
 	COMMAND_REPORT_QPS,
-	COMMAND_END_SIZE,        /* report, with the QPs of round.operation alone */
-	COMMAND_CLEAR_OPERATION, /* zero the counters of those QPs */
-	COMMAND_CONNECT,         /* through the connection manager */
+	COMMAND_CONNECT, /* through the connection manager */
 	COMMAND_DISCONNECT,
-	COMMAND_START_ROUND,
+	COMMAND_OPEN_BARRIER,
 	COMMAND_STOP_WORKLOAD,
+	COMMAND_SET_LINK,
+
+	/* The items of these are communicators. */
+	COMMAND_READ_COUNTERS,  /* bring those of their QPs and ports up to date in the snapshot */
+	COMMAND_CLEAR_COUNTERS, /* of their QPs */
+
+	/* The items of these are flows. */
 	COMMAND_RESET_FLOWS,
 	COMMAND_START_FLOWS,
 	COMMAND_STOP_FLOWS,
 	COMMAND_PAUSE_FLOWS, /* a stop, from which raw flows go on unless they are reset */
-	COMMAND_SET_LINK,
 };
 
 /* Plain data, which may cross servers. */
 struct shard_command {
 	enum command_kind kind;
-	time_ps at;
-	struct round round;
-	uint32_t port;
-	bool up;
-	uint32_t flow_count;
-	uint32_t flows[];
+	union {
+		time_ps at; /* when flows start */
+		struct barrier_event barrier;
+		struct {
+			uint32_t port;
+			bool up;
+		} link;
+	};
+	uint32_t item_count;
+	uint32_t items[];
 };
+
+static inline size_t shard_command_size(uint32_t item_count)
+{
+	return sizeof(struct shard_command) + item_count * sizeof(uint32_t);
+}

@@ -1,6 +1,9 @@
 sources += files(
+  'barriers.c',
   'cm.c',
-  'commands.c',
+  'flows.c',
+  'qps.c',
+  'series.c',
   'set.c',
   'shard.c',
   'snapshot.c',

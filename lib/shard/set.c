@@ -1,26 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "shard/state.h"
+#include "shard/set.h"
 
-static struct shard *shard_of_nic(const struct shard_set *set, uint32_t nic)
-{
-	uint32_t index = set->placement->shard_of_nic[nic];
-
-	return index == NO_INDEX ? NULL : set->shards[index];
-}
-
-uint32_t shard_set_raw_flow_shard(const struct shard_set *set, uint32_t flow)
-{
-	const struct raw_flow_settings *settings = &set->qp_map->plan->raw_flows[flow];
-	const struct shard_placement *placement = set->placement;
-
-	return settings->nic == NO_INDEX ? placement->shard_of_port[settings->tx_port]
-	                                 : placement->shard_of_nic[settings->nic];
-}
+#include "coll/workload_barriers.h"
+#include "shard/barriers.h"
+#include "shard/flows.h"
+#include "shard/qps.h"
+#include "shard/shard.h"
 
 static void add_ports_and_nics(struct shard_set *set)
 {
-	const struct plan *plan = set->qp_map->plan;
-	const uint32_t *shard_of_port = set->placement->shard_of_port;
+	const struct plan *plan = set->plan;
+	const uint32_t *shard_of_port = set->setup.placement->shard_of_port;
 
 	for (uint32_t port = 0; port < plan->port_count; port++)
 		if (shard_of_port[port] != NO_INDEX)
@@ -32,7 +22,7 @@ static void add_ports_and_nics(struct shard_set *set)
 		if (!shard)
 			continue;
 
-		struct nic_port *port = shard_add_port(shard, nic->port);
+		struct nic_port *port = set->port_of_nic[index] = shard_add_port(shard, nic->port);
 
 		g_array_append_val(shard->nics, index);
 		nic_port_add_nic(port, index, &nic->settings);
@@ -44,140 +34,50 @@ static void add_ports_and_nics(struct shard_set *set)
 	}
 }
 
-static void reserve_qps(struct shard_set *set)
+static void add_ranks(struct shard_set *set)
 {
-	const struct qp_map *qp_map = set->qp_map;
+	const struct workload *workload = &set->plan->workload;
 
-	for (uint32_t qp = 0; qp < qp_map->qp_count; qp++) {
-		uint32_t nic = qp_map_nic(qp_map, qp);
-
-		if (shard_of_nic(set, nic))
-			shard_find_port(shard_of_nic(set, nic), qp_map->plan->nics[nic].port)
-				->qp_count++;
-	}
-	for (uint32_t i = 0; i < set->shard_count; i++) {
-		for (guint k = 0; k < set->shards[i]->ports->len; k++) {
-			const struct shard_port *port =
-				&g_array_index(set->shards[i]->ports, struct shard_port, k);
-
-			nic_port_reserve_qps(port->port, port->qp_count);
-		}
-	}
+	for (uint32_t rank = 0; rank < workload->rank_count && workload->operation_count; rank++)
+		if (shard_of_rank(set, rank))
+			g_array_append_val(shard_of_rank(set, rank)->ranks, rank);
+	for (uint32_t i = 0; i < set->shard_count; i++)
+		shard_start_ranks(set->shards[i]);
 }
 
-static void add_qp(struct shard_set *set, uint32_t index)
+struct shard_set *shard_set_new(const struct shard_setup *setup, struct record_sink **records)
 {
-	const struct qp_map *qp_map = set->qp_map;
-	uint32_t nic = qp_map_nic(qp_map, index), peer = qp_map_peer(qp_map, index);
-	struct shard *shard = shard_of_nic(set, nic);
-
-	if (!shard)
-		return;
-
-	bool has_local_peer = peer != NO_INDEX && shard_of_nic(set, qp_map_nic(qp_map, peer));
-	struct nic_qp_setup setup = {
-		.index = index,
-		.nic = nic,
-		.transport = &rc_transport,
-		.settings = qp_map_settings(qp_map, index),
-		.serves_reads = qp_map_configured_qp(qp_map, index),
-		.awaits_connection = qp_map_uses_cm(qp_map, index),
-		.counters = &set->qp_states[index].counters,
-		.probe = has_local_peer ? &set->probes[index] : NULL,
-		.peer_probe = has_local_peer ? &set->probes[peer] : NULL,
-	};
-
-	set->qps[index] = nic_qp_open(shard_port(shard, qp_map->plan->nics[nic].port), &setup, 0);
-	g_array_append_val(shard->qps, index);
-	if (setup.awaits_connection)
-		shard_add_cm_endpoint(shard, &setup);
-}
-
-static void add_impairment(struct shard_set *set, uint32_t index, uint32_t qp, bool at_source)
-{
-	struct shard *shard = shard_of_nic(set, qp_map_nic(set->qp_map, qp));
-
-	if (shard)
-		nic_qp_impair(set->qps[qp], &set->qp_map->plan->impairments[index].impairment,
-		              at_source, &shard->impairments[index]);
-}
-
-static void add_flows(struct shard_set *set)
-{
-	const struct plan *plan = set->qp_map->plan;
-
-	for (uint32_t i = 0; i < plan->roce_flow_count; i++)
-		set->roce_flows[i].qp =
-			set->qps[qp_map_plan_qp(set->qp_map, plan->roce_flows[i].qp)];
-	for (uint32_t i = 0; i < plan->raw_flow_count; i++) {
-		uint32_t shard = shard_set_raw_flow_shard(set, i),
-			 port = plan->raw_flows[i].tx_port;
-
-		if (shard != NO_INDEX)
-			raw_flows_send_from(set->shards[shard]->raw_flows, i,
-			                    shard_port(set->shards[shard], port),
-			                    &plan->ports[port].settings);
-	}
-}
-
-static void add_schedulers(struct shard_set *set)
-{
-	const struct workload *workload = &set->qp_map->plan->workload;
-
-	for (uint32_t rank = 0; rank < workload->rank_count && workload->operation_count; rank++) {
-		struct shard *shard = shard_of_nic(set, workload->ranks[rank].nics[0]);
-
-		if (shard)
-			g_array_append_val(shard->ranks, rank);
-	}
-	for (uint32_t i = 0; i < set->shard_count; i++) {
-		struct shard *shard = set->shards[i];
-
-		if (shard->ranks->len)
-			shard->scheduler =
-				scheduler_new(workload, &set->qp_map->channel_map,
-			                      &g_array_index(shard->ranks, uint32_t, 0),
-			                      shard->ranks->len, &shard->access, shard->records);
-	}
-}
-
-struct shard_set *shard_set_new(const struct shard_set_options *options)
-{
-	const struct qp_map *qp_map = options->qp_map;
-	const struct plan *plan = qp_map->plan;
+	const struct plan *plan = setup->qp_map->plan;
+	uint32_t qp_count = setup->qp_map->qp_count;
 	struct shard_set *set = g_new(struct shard_set, 1);
 
 	*set = (struct shard_set){
-		.qp_map = qp_map,
-		.placement = options->placement,
-		.wall = options->wall,
-		.unshaped = options->unshaped,
-		.series_interval = options->series_interval,
-		.shards = g_new(struct shard *, options->placement->shard_count),
-		.shard_count = options->placement->shard_count,
-		.qps = g_new0(struct qp_handle, qp_map->qp_count),
-		.own_qp_states =
-			options->qp_states ? NULL : g_new0(struct qp_state, qp_map->qp_count),
-		.probes = g_new0(struct latency_probe, qp_map->qp_count),
-		.sampled_bytes =
-			options->series_interval ? g_new0(uint64_t, qp_map->qp_count) : NULL,
+		.setup = *setup,
+		.plan = plan,
+		.shards = g_new(struct shard *, setup->placement->shard_count),
+		.shard_count = setup->placement->shard_count,
+		.port_of_nic = g_new0(struct nic_port *, plan->nic_count),
+		.qps = g_new0(struct qp_handle, qp_count),
+		.own_qp_states = setup->qp_states ? NULL : g_new0(struct qp_state, qp_count),
+		.probes = g_new0(struct latency_probe, qp_count),
+		.sampled_bytes = setup->series_interval ? g_new0(uint64_t, qp_count) : NULL,
 		.roce_flows = g_new0(struct roce_flow, plan->roce_flow_count),
 		.raw_flow_refused = g_new0(bool, plan->raw_flow_count),
+		.impairments = g_new0(struct impairment_counters, 2 * (size_t)plan->impairment_count),
+		.addressed = g_array_new(false, false, sizeof(uint32_t)),
+		.items_for_all = g_array_new(false, false, sizeof(uint32_t)),
 		.report_lock = PTHREAD_MUTEX_INITIALIZER,
+		.barrier_lock = PTHREAD_MUTEX_INITIALIZER,
+		.barriers = workload_barriers_new(&plan->workload),
+		.completed_barriers = g_array_new(false, false, sizeof(struct completed_barrier)),
 	};
-	set->qp_states = options->qp_states ? options->qp_states : set->own_qp_states;
+	set->qp_states = setup->qp_states ?: set->own_qp_states;
 	for (uint32_t i = 0; i < set->shard_count; i++)
-		set->shards[i] = shard_new(set, i, options->records[i]);
+		set->shards[i] = shard_new(set, i, records[i]);
 	add_ports_and_nics(set);
-	reserve_qps(set);
-	for (uint32_t qp = 0; qp < qp_map->qp_count; qp++)
-		add_qp(set, qp);
-	for (uint32_t i = 0; i < plan->impairment_count; i++) {
-		add_impairment(set, i, qp_map->impaired_qps[i], true);
-		add_impairment(set, i, qp_map_peer(qp_map, qp_map->impaired_qps[i]), false);
-	}
-	add_flows(set);
-	add_schedulers(set);
+	shard_set_add_qps(set);
+	shard_set_add_flows(set);
+	add_ranks(set);
 	return set;
 }
 
@@ -194,10 +94,84 @@ void shard_set_free(struct shard_set *set)
 	g_free(set->sampled_bytes);
 	g_free(set->roce_flows);
 	g_free(set->raw_flow_refused);
+	g_free(set->impairments);
+	g_free(set->port_of_nic);
+	g_array_unref(set->addressed);
+	g_array_unref(set->items_for_all);
+	g_array_unref(set->completed_barriers);
+	barriers_free(set->barriers);
 	g_free(set);
 }
 
 struct shard **shard_set_shards(const struct shard_set *set)
 {
 	return set->shards;
+}
+
+static void give_item(struct shard *shard, uint32_t item)
+{
+	if (!shard || (shard->items->len && index_at(shard->items, shard->items->len - 1) == item))
+		return;
+	if (!shard->items->len)
+		g_array_append_val(shard->set->addressed, shard->index);
+	g_array_append_val(shard->items, item);
+}
+
+static void give_members(struct shard_set *set, uint32_t communicator)
+{
+	const struct channel_map *map = &set->setup.qp_map->channel_map;
+
+	for (uint32_t m = map->first_membership[communicator]; m < map->first_membership[communicator + 1]; m++)
+		give_item(shard_of_rank(set, map->memberships[m].rank), m);
+}
+
+/* A reset concerns the shards that count the flow's arrivals too. */
+static void give_to_receivers(struct shard_set *set, uint32_t flow)
+{
+	const struct plan *plan = set->plan;
+	const struct qp_map *map = set->setup.qp_map;
+
+	if (flow >= plan->raw_flow_count) {
+		give_item(shard_of_qp(set, qp_map_peer(map, qp_map_plan_qp(map, plan->roce_flows[flow - plan->raw_flow_count].qp))), flow);
+		return;
+	}
+
+	const struct raw_flow_settings *raw = &plan->raw_flows[flow];
+
+	/* On the wall clock, several shards may share a port. */
+	if (set->setup.wall || !raw->rx_port_count)
+		g_array_append_val(set->items_for_all, flow);
+	for (uint32_t i = 0; !set->setup.wall && i < raw->rx_port_count; i++)
+		give_item(set->shards[set->setup.placement->shard_of_port[raw->rx_ports[i]]], flow);
+}
+
+const GArray *shard_set_prepare(struct shard_set *set, const struct shard_command *command, struct snapshot *snapshot)
+{
+	bool names_flows = command->kind >= COMMAND_RESET_FLOWS;
+	bool is_for_all = command->kind < COMMAND_READ_COUNTERS || (command->kind == COMMAND_READ_COUNTERS && set->setup.wall);
+
+	for (guint i = 0; i < set->addressed->len; i++)
+		g_array_set_size(set->shards[index_at(set->addressed, i)]->items, 0);
+	g_array_set_size(set->addressed, 0);
+	g_array_set_size(set->items_for_all, 0);
+	if (command->kind == COMMAND_OPEN_BARRIER) {
+		shard_set_open_barrier(set, &command->barrier);
+		return set->addressed;
+	}
+	for (uint32_t i = 0; i < command->item_count; i++) {
+		if (names_flows)
+			give_item(shard_of_flow(set, command->items[i]), command->items[i]);
+		else
+			give_members(set, command->items[i]);
+		if (command->kind == COMMAND_RESET_FLOWS)
+			give_to_receivers(set, command->items[i]);
+	}
+	if (is_for_all || set->items_for_all->len) {
+		g_array_set_size(set->addressed, 0);
+		for (uint32_t i = 0; i < set->shard_count; i++)
+			g_array_append_val(set->addressed, i);
+	}
+	if (is_for_all && snapshot)
+		snapshot_reset(snapshot, set->setup.qp_map);
+	return set->addressed;
 }

@@ -1,92 +1,59 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "base/compiler.h"
-#include "shard/state.h"
+#include "shard/shard.h"
 
-/* A poll core that is not held up begins a round within this. */
-#define ON_TIME (20 * PS_PER_US)
+#include "shard/barriers.h"
+#include "shard/cm.h"
+#include "shard/flows.h"
+#include "shard/qps.h"
+#include "shard/series.h"
 
-static struct qp_handle accessed_qp(struct qp_access *access, uint32_t qp)
+static GArray *new_indexes(void)
 {
-	return CONTAINER_OF(access, struct shard, access)->set->qps[qp];
-}
-
-static void post(struct qp_access *access, uint32_t index, struct work *work, time_ps now)
-{
-	nic_qp_post(accessed_qp(access, index), work, now);
-}
-
-static bool expect(struct qp_access *access, uint32_t qp, struct work *work)
-{
-	return nic_qp_expect(accessed_qp(access, qp), work);
-}
-
-static uint32_t mtu(struct qp_access *access, uint32_t qp)
-{
-	return nic_qp_mtu(accessed_qp(access, qp));
-}
-
-static void qp_failed(struct nic_events *events, uint32_t qp, enum qp_failure reason, time_ps now)
-{
-	struct shard *shard = CONTAINER_OF(events, struct shard, events);
-	struct record record = {
-		.kind = RECORD_QP_FAILED, .time = now, .qp_failed = {qp, reason, NO_INDEX}};
-
-	if (!qp_map_configured_qp(shard->set->qp_map, qp))
-		record.qp_failed.step = scheduler_step_of(shard->scheduler, qp);
-	shard->records->put(shard->records, &record);
+	return g_array_new(false, false, sizeof(uint32_t));
 }
 
 struct shard *shard_new(struct shard_set *set, uint32_t index, struct record_sink *records)
 {
-	const struct plan *plan = set->qp_map->plan;
 	struct shard *shard = g_new(struct shard, 1);
 
 	*shard = (struct shard){
 		.set = set,
 		.index = index,
-		.next_sample = set->series_interval ? set->series_interval : TIME_NEVER,
-		.next_start = TIME_NEVER,
+		.next_sample = set->setup.series_interval ?: TIME_NEVER,
 		.records = records,
-		.access = {.post = post, .expect = expect, .mtu = mtu},
-		.events = {.qp_failed = qp_failed},
-
+		.raw_flows = raw_flows_new(set->plan->raw_flows, set->plan->raw_flow_count),
 		.ports = g_array_new(false, false, sizeof(struct shard_port)),
-		.nics = g_array_new(false, false, sizeof(uint32_t)),
-		.ranks = g_array_new(false, false, sizeof(uint32_t)),
-		.qps = g_array_new(false, false, sizeof(uint32_t)),
-		.raw_flows = raw_flows_new(plan->raw_flows, plan->raw_flow_count),
-		.impairments = g_new0(struct impairment_counters, plan->impairment_count),
+		.nics = new_indexes(),
+		.ranks = new_indexes(),
+		.qps = new_indexes(),
+		.flows = new_indexes(),
+		.impairments = new_indexes(),
+		.items = new_indexes(),
 	};
+	shard_qps_init(shard);
+	shard_barriers_init(shard);
 	return shard;
 }
 
 void shard_free(struct shard *shard)
 {
+	GArray *arrays[] = {shard->ports, shard->nics, shard->ranks, shard->qps, shard->flows, shard->impairments, shard->items};
+
 	for (guint i = 0; i < shard->ports->len; i++) {
-		struct shard_port *port = &g_array_index(shard->ports, struct shard_port, i);
+		struct shard_port *port = shard_port_at(shard, i);
 
 		nic_port_free(port->port);
-		if (port->cm)
-			cm_agent_free(port->cm);
+		cm_agent_free(port->cm);
 		g_free(port->sampled);
 	}
-	if (shard->scheduler)
-		scheduler_free(shard->scheduler);
+	scheduler_free(shard->scheduler);
+	workload_graphs_free(shard->graphs);
 	raw_flows_free(shard->raw_flows);
-	g_array_unref(shard->ports);
-	g_array_unref(shard->nics);
-	g_array_unref(shard->ranks);
-	g_array_unref(shard->qps);
-	g_free(shard->impairments);
+	shard_barriers_clear(shard);
+	g_queue_clear_full(&shard->lingering, g_free);
+	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
+		g_array_unref(arrays[i]);
 	g_free(shard);
-}
-
-struct shard_port *shard_find_port(struct shard *shard, uint32_t port)
-{
-	for (guint i = 0; i < shard->ports->len; i++)
-		if (g_array_index(shard->ports, struct shard_port, i).index == port)
-			return &g_array_index(shard->ports, struct shard_port, i);
-	return NULL;
 }
 
 struct nic_port *shard_port(struct shard *shard, uint32_t port)
@@ -103,102 +70,178 @@ struct nic_port *shard_add_port(struct shard *shard, uint32_t port)
 
 	if (added.port)
 		return added.port;
-	added.port = nic_port_new(&set->qp_map->plan->ports[port].settings, set->unshaped,
+	added.port = nic_port_new(&set->plan->ports[port].settings, set->setup.unshaped,
 	                          &shard->events);
-	added.sampled = set->series_interval ? g_new0(struct port_counters, 1) : NULL;
+	added.sampled = set->setup.series_interval ? g_new0(struct port_counters, 1) : NULL;
 	raw_flows_listen(shard->raw_flows, added.port, port);
 	g_array_append_val(shard->ports, added);
 	return added.port;
 }
 
-bool shard_has_qp(const struct shard *shard, uint32_t qp)
+void shard_start_ranks(struct shard *shard)
 {
-	const struct shard_set *set = shard->set;
-
-	return qp != NO_INDEX &&
-	       set->placement->shard_of_nic[qp_map_nic(set->qp_map, qp)] == shard->index;
-}
-
-/* A QP with nothing to send leaves no rows. */
-static void sample_qp(struct shard *shard, uint32_t qp, time_ps now, time_ps span)
-{
-	uint64_t *sampled = &shard->set->sampled_bytes[qp];
-	uint64_t total = shard->set->qp_states[qp].counters.source.bytes_tx;
-	struct record record = {.kind = RECORD_QP_SAMPLE, .time = now, .span = span};
-
-	if (total == *sampled && !nic_qp_status(shard->set->qps[qp]).busy)
+	if (!shard->ranks->len)
 		return;
 
-	struct qp_rates rates = nic_qp_sample(shard->set->qps[qp], now);
+	struct scheduler_setup setup = {
+		.channel_map = &shard->set->setup.qp_map->channel_map,
+		.ranks = &g_array_index(shard->ranks, uint32_t, 0),
+		.rank_count = shard->ranks->len,
+		.qps = &shard->access,
+		.records = shard->records,
+		.arrivals = &shard->arrivals,
+	};
 
-	record.qp_sample.qp = qp;
-	record.qp_sample.rate_bps = rates.rate_bps;
-	record.qp_sample.target_bps = rates.target_bps;
-	record.qp_sample.alpha = rates.alpha;
-	record.qp_sample.bytes_tx = total - *sampled;
-	*sampled = total;
-	shard->records->put(shard->records, &record);
-}
-
-static void sample_port(struct shard *shard, struct shard_port *port, time_ps now, time_ps span)
-{
-	struct record record = {.kind = RECORD_PORT_SAMPLE, .time = now, .span = span};
-	struct port_counters total;
-
-	nic_port_read_counters(port->port, now, &total);
-	record.port_sample.port = port->index;
-	record.port_sample.bytes_tx = total.bytes_tx - port->sampled->bytes_tx;
-	record.port_sample.bytes_rx = total.bytes_rx - port->sampled->bytes_rx;
-	for (unsigned i = 0; i < PRIORITIES; i++) {
-		time_ps before = port->sampled->priority[i].paused;
-
-		record.port_sample.paused =
-			time_max(record.port_sample.paused,
-		                 time_max(total.priority[i].paused, before) - before);
-	}
-	*port->sampled = total;
-	shard->records->put(shard->records, &record);
-}
-
-static void sample(struct shard *shard, time_ps now)
-{
-	time_ps interval = shard->set->series_interval, at = now - now % interval;
-	time_ps span = at + interval - shard->next_sample;
-
-	shard->next_sample = at + interval;
-	for (guint i = 0; i < shard->qps->len; i++)
-		sample_qp(shard, g_array_index(shard->qps, uint32_t, i), at, span);
-	for (guint i = 0; i < shard->ports->len; i++)
-		sample_port(shard, &g_array_index(shard->ports, struct shard_port, i), at, span);
-}
-
-static void note_wall_time(struct shard *shard, time_ps now)
-{
-	for (guint i = 0; i < shard->ports->len; i++)
-		nic_port_set_wall_time(g_array_index(shard->ports, struct shard_port, i).port, now);
-	if (shard->next_start > now)
-		return;
-	if (now - shard->next_start > ON_TIME)
-		shard->late_starts += now - shard->next_start;
-	shard->next_start = TIME_NEVER;
+	shard->scheduler = scheduler_new(&setup);
+	shard->graphs = workload_graphs_new(shard->scheduler, &setup);
 }
 
 void shard_advance(struct shard *shard, time_ps now)
 {
-	if (shard->set->wall)
-		note_wall_time(shard, now);
-	if (shard->next_sample <= now)
-		sample(shard, now);
-	if (shard_deadline(shard) <= now)
-		scheduler_advance(shard->scheduler, now);
+	if (shard->set->setup.wall) {
+		for (guint i = 0; i < shard->ports->len; i++)
+			nic_port_set_wall_time(shard_port_at(shard, i)->port, now);
+		shard_sample(shard, now);
+	}
+	if (shard_deadline(shard) > now)
+		return;
+	shard_take_openings(shard, now);
+	scheduler_advance(shard->scheduler, now);
 }
 
 time_ps shard_deadline(const struct shard *shard)
 {
-	return shard->scheduler ? scheduler_deadline(shard->scheduler) : TIME_NEVER;
+	if (!shard->scheduler)
+		return TIME_NEVER;
+	return time_min(scheduler_deadline(shard->scheduler), atomic_load_explicit(&shard->openings.first_time, memory_order_relaxed));
 }
 
 void shard_prefetch(const struct shard *shard)
 {
 	prefetch_bytes(shard->scheduler, CACHE_LINE);
+}
+
+static void report(struct shard *shard, time_ps now, struct snapshot *snapshot)
+{
+	struct shard_set *set = shard->set;
+
+	pthread_mutex_lock(&set->report_lock);
+	for (guint i = 0; i < shard->ports->len; i++) {
+		const struct shard_port *port = shard_port_at(shard, i);
+		struct port_counters counters;
+
+		nic_port_read_counters(port->port, now, &counters);
+		/* Every worker that shares the port saw the same link go down. */
+		snapshot->ports[port->index].link_down_events = 0;
+		port_counters_add(&snapshot->ports[port->index], &counters);
+		snapshot->connecting |= nic_port_is_resolving(port->port) ||
+		                        (port->cm && cm_agent_is_busy(port->cm));
+	}
+	for (guint i = 0; i < shard->impairments->len; i++) {
+		uint32_t end = index_at(shard->impairments, i);
+
+		impairment_counters_add(&snapshot->impairments[end / 2], &set->impairments[end]);
+	}
+	shard_report_flows(shard, now, snapshot);
+	pthread_mutex_unlock(&set->report_lock);
+
+	for (guint i = 0; i < shard->nics->len; i++) {
+		uint32_t nic = index_at(shard->nics, i);
+		const struct mac_addr *mac = nic_port_next_hop(set->port_of_nic[nic], nic, &set->plan->nics[nic].settings.gateway);
+
+		snapshot->gateways[nic] = mac ? (struct gateway_state){true, *mac} : (struct gateway_state){0};
+	}
+}
+
+struct qp_visit {
+	struct shard *shard;
+	struct snapshot *snapshot;
+};
+
+static void report_qp(void *context, uint32_t qp)
+{
+	const struct qp_visit *visit = context;
+
+	shard_report_qp(visit->shard, qp, visit->snapshot);
+}
+
+static void clear_qp(void *context, uint32_t qp)
+{
+	shard_clear_qp_counters(((struct qp_visit *)context)->shard, qp, true, true);
+}
+
+static void visit_members_qps(struct shard *shard, void (*visit)(void *context, uint32_t qp), struct snapshot *snapshot)
+{
+	const struct channel_map *map = &shard->set->setup.qp_map->channel_map;
+
+	for (guint i = 0; i < shard->items->len; i++)
+		membership_visit_qps(map, &map->memberships[index_at(shard->items, i)], visit, &(struct qp_visit){shard, snapshot});
+}
+
+/* In virtual time QPs count into the snapshot, and each port has only one shard. */
+static void read_members_ports(struct shard *shard, time_ps now, struct snapshot *snapshot)
+{
+	const struct shard_set *set = shard->set;
+	const struct channel_map *map = &set->setup.qp_map->channel_map;
+
+	for (guint i = 0; i < shard->items->len; i++) {
+		const struct rank *rank = &map->workload->ranks[map->memberships[index_at(shard->items, i)].rank];
+
+		for (const uint32_t *nic = rank->nics; nic < rank->nics + rank->nic_count; nic++)
+			nic_port_read_counters(set->port_of_nic[*nic], now, &snapshot->ports[set->plan->nics[*nic].port]);
+	}
+}
+
+static void command_flows(struct shard *shard, const GArray *flows, const struct shard_command *command, time_ps now)
+{
+	for (guint i = 0; i < flows->len; i++)
+		shard_command_flow(shard, index_at(flows, i), command, now);
+}
+
+void shard_execute(struct shard *shard, const struct shard_command *command, time_ps now, struct snapshot *snapshot)
+{
+	switch (command->kind) {
+	case COMMAND_REPORT_QPS:
+		for (guint i = 0; i < shard->qps->len; i++)
+			shard_report_qp(shard, index_at(shard->qps, i), snapshot);
+		G_GNUC_FALLTHROUGH;
+	case COMMAND_REPORT:
+		report(shard, now, snapshot);
+		break;
+	case COMMAND_CONNECT:
+		shard_open_unreachable_qps(shard, now);
+		G_GNUC_FALLTHROUGH;
+	case COMMAND_DISCONNECT:
+		shard_cm_connect(shard, command->kind == COMMAND_CONNECT, now);
+		break;
+	case COMMAND_OPEN_BARRIER: /* it has gone straight to the queues of openings */
+		break;
+	case COMMAND_STOP_WORKLOAD:
+		if (shard->scheduler)
+			scheduler_stop(shard->scheduler);
+		shard_halt_qps(shard, now);
+		break;
+	case COMMAND_SET_LINK:
+		if (shard_port(shard, command->link.port))
+			nic_port_set_link(shard_port(shard, command->link.port), command->link.up, now);
+		break;
+	case COMMAND_READ_COUNTERS:
+		if (shard->set->setup.wall) {
+			visit_members_qps(shard, report_qp, snapshot);
+			report(shard, now, snapshot);
+		} else {
+			read_members_ports(shard, now, snapshot);
+		}
+		break;
+	case COMMAND_CLEAR_COUNTERS:
+		visit_members_qps(shard, clear_qp, NULL);
+		break;
+	case COMMAND_RESET_FLOWS:
+	case COMMAND_START_FLOWS:
+	case COMMAND_STOP_FLOWS:
+	case COMMAND_PAUSE_FLOWS:
+		command_flows(shard, shard->items, command, now);
+		command_flows(shard, shard->set->items_for_all, command, now);
+		break;
+	}
 }

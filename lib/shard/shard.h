@@ -1,23 +1,31 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-/* What a backend needs of a shard. */
+/* A shard is a set of NICs, ranks and QPs that one thread runs at a time. */
 
 #include "nic/port.h"
 #include "shard/command.h"
 #include "shard/snapshot.h"
 
 struct shard;
+struct shard_set;
+
+struct shard *shard_new(struct shard_set *set, uint32_t index, struct record_sink *records);
+void shard_free(struct shard *shard);
+
+/* Set-up only. */
+struct nic_port *shard_add_port(struct shard *shard, uint32_t port);
+void shard_start_ranks(struct shard *shard);
 
 /* Its share of a port of the plan, or NULL if it has none. */
 struct nic_port *shard_port(struct shard *shard, uint32_t port);
 
-/* Do what is due by `now` apart from the ports' work. Samples set no deadline. */
+/* Do what is due by `now` apart from the ports' work. */
 void shard_advance(struct shard *shard, time_ps now);
 time_ps shard_deadline(const struct shard *shard);
 
-void shard_execute(struct shard *shard, const struct shard_command *command, time_ps now,
-                   struct snapshot *snapshot);
-
 /* Fetch what shard_deadline() reads. */
 void shard_prefetch(const struct shard *shard);
+
+/* After shard_set_prepare(). */
+void shard_execute(struct shard *shard, const struct shard_command *command, time_ps now, struct snapshot *snapshot);

@@ -39,7 +39,7 @@ void snapshot_reset(struct snapshot *snapshot, const struct qp_map *qp_map)
 	const struct plan *plan = qp_map->plan;
 
 	snapshot->connecting = false;
-	snapshot->late_starts = 0;
+	snapshot->next_flow_end = TIME_NEVER;
 	memset(snapshot->flows, FLOW_IDLE, plan_flow_count(plan));
 	memset(snapshot->ports, 0, plan->port_count * sizeof(*snapshot->ports));
 	memset(snapshot->impairments, 0, plan->impairment_count * sizeof(*snapshot->impairments));

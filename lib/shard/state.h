@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-/* What the files of this folder share. */
+/* The state that the files of this folder share. */
 
 #include <pthread.h>
+#include <stdatomic.h>
 
-#include "coll/scheduler.h"
+#include "coll/workload_graph.h"
 #include "nic/cm_agent.h"
 #include "nic/nic.h"
 #include "nic/raw_flow.h"
-#include "shard/set.h"
-#include "shard/shard.h"
+#include "shard/setup.h"
 
 struct shard_port {
 	uint32_t index;
@@ -27,52 +27,99 @@ struct roce_flow {
 	bool running, stopping, restart;
 };
 
-struct shard {
-	struct shard_set *set;
-	uint32_t index;
-	struct scheduler *scheduler; /* NULL without ranks */
-	time_ps next_sample;
-	time_ps next_start;  /* of a round, on the wall clock */
-	time_ps late_starts; /* the sum of how late they began */
-	struct record_sink *records;
-	struct qp_access access;
-	struct nic_events events;
-	struct cm_observer cm_observer;
-	GArray *ports; /* of struct shard_port */
-	GArray *nics;  /* of indexes */
-	GArray *ranks; /* likewise */
-	GArray *qps;   /* likewise */
-	struct raw_flows *raw_flows;
-	struct impairment_counters *impairments;
+/* Barriers that have opened for a shard's ranks. Any thread may add to it. */
+struct opening_queue {
+	_Atomic time_ps first_time; /* TIME_NEVER if it is empty */
+	pthread_mutex_t lock;
+	GArray *entries;
+	guint first;
 };
 
-/* Each entry of an array belongs to one shard, which alone touches it. */
+struct shard {
+	struct scheduler *scheduler; /* NULL without ranks */
+	struct shard_set *set;
+	struct qp_access access;
+	struct opening_queue openings;
+	uint32_t index;
+	bool stopped; /* its ranks */
+	time_ps next_sample;
+	struct workload_graphs *graphs;
+	struct record_sink *records;
+	struct record_sink arrivals;
+	struct nic_events events;
+	struct cm_observer cm_observer;
+	struct raw_flows *raw_flows;
+	GArray *ports;    /* of struct shard_port */
+	GQueue lingering; /* memberships whose QPs have no more work, oldest first */
+
+	/* Arrays of indexes. */
+	GArray *nics, *ranks, *qps;
+	GArray *flows;       /* that it sends */
+	GArray *impairments; /* into the set's */
+	GArray *items;       /* of the command at hand: flows or memberships */
+};
+
 struct shard_set {
-	const struct qp_map *qp_map;
-	const struct shard_placement *placement;
-	bool wall, unshaped;
-	time_ps series_interval;
+	struct shard_setup setup;
+	const struct plan *plan;
 	struct shard **shards;
 	uint32_t shard_count;
-	struct qp_handle *qps; /* none where another process has it */
+
+	/* Each entry of these belongs to one shard, which alone touches it. */
+	struct nic_port **port_of_nic;
+	struct qp_handle *qps;
 	struct qp_state *qp_states, *own_qp_states;
 	struct latency_probe *probes;
 	uint64_t *sampled_bytes; /* of each QP */
 	struct roce_flow *roce_flows;
 	bool *raw_flow_refused;
+	struct impairment_counters *impairments; /* two for each of the plan's: one at each end */
+
+	/* Of the command at hand. */
+	GArray *addressed;           /* shards */
+	GArray *items_for_all;       /* flows */
 	pthread_mutex_t report_lock; /* for the snapshot's sums, which several shards add to */
+
+	pthread_mutex_t barrier_lock; /* over the rest */
+	struct barriers *barriers;
+	GArray *completed_barriers; /* that the control thread has yet to take */
 };
 
-/* The shard that sends a raw flow, or NO_INDEX. */
-uint32_t shard_set_raw_flow_shard(const struct shard_set *set, uint32_t flow);
+static inline uint32_t index_at(const GArray *indexes, guint place)
+{
+	return g_array_index(indexes, uint32_t, place);
+}
 
-struct shard *shard_new(struct shard_set *set, uint32_t index, struct record_sink *records);
-void shard_free(struct shard *shard);
-struct nic_port *shard_add_port(struct shard *shard, uint32_t port);
+static inline struct shard_port *shard_port_at(const struct shard *shard, guint place)
+{
+	return &g_array_index(shard->ports, struct shard_port, place);
+}
 
-struct shard_port *shard_find_port(struct shard *shard, uint32_t port);
+static inline struct shard_port *shard_find_port(const struct shard *shard, uint32_t port)
+{
+	for (guint i = 0; i < shard->ports->len; i++)
+		if (shard_port_at(shard, i)->index == port)
+			return shard_port_at(shard, i);
+	return NULL;
+}
 
-void shard_command_connections(struct shard *shard, enum command_kind kind, time_ps now);
-void shard_add_cm_endpoint(struct shard *shard, const struct nic_qp_setup *setup);
+/* Each of these gives NULL if another process has it. */
+static inline struct shard *shard_at(const struct shard_set *set, uint32_t index)
+{
+	return index == NO_INDEX ? NULL : set->shards[index];
+}
 
-bool shard_has_qp(const struct shard *shard, uint32_t qp);
+static inline struct shard *shard_of_nic(const struct shard_set *set, uint32_t nic)
+{
+	return shard_at(set, set->setup.placement->shard_of_nic[nic]);
+}
+
+static inline struct shard *shard_of_rank(const struct shard_set *set, uint32_t rank)
+{
+	return shard_of_nic(set, set->plan->workload.ranks[rank].nics[0]);
+}
+
+static inline struct shard *shard_of_qp(const struct shard_set *set, uint32_t qp)
+{
+	return qp == NO_INDEX ? NULL : shard_of_nic(set, qp_map_nic(set->setup.qp_map, qp));
+}

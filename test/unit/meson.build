@@ -7,7 +7,6 @@ tests = [
   'test_cc.c',
   'test_cm.c',
   'test_codec.c',
-  'test_conductor.c',
   'test_dcqcn.c',
   'test_fabric.c',
   'test_icrc.c',
@@ -26,6 +25,7 @@ tests = [
   'test_scheduler.c',
   'test_switch.c',
   'test_switch_pfc.c',
+  'test_workload_graph.c',
 ]
 foreach source : tests
   name = fs.stem(source)

@@ -9,6 +9,7 @@
 
 struct one_operation {
 	struct workload workload;
+	struct communicator communicator;
 	struct operation operation;
 	struct stage stage;
 	struct tenant tenant;
@@ -30,11 +31,13 @@ static inline void one_operation_init(struct one_operation *one, enum algorithm_
 	}
 	one->operation = (struct operation){
 		.algorithm = algorithm,
-		.members = one->members,
-		.member_count = ranks,
 		.sizes = &one->size,
 		.size_count = 1,
 		.iterations = 1,
+	};
+	one->communicator = (struct communicator){
+		.members = one->members,
+		.member_count = ranks,
 		.transport = {.message_bytes = 1000, .qps_per_pair = 1, .reuse_qps = true},
 	};
 	one->stage = (struct stage){.operation_count = 1, .repeats = 1};
@@ -44,6 +47,9 @@ static inline void one_operation_init(struct one_operation *one, enum algorithm_
 		.rank_count = ranks,
 		.host_count = (ranks + per_host - 1) / per_host,
 		.interconnect_bps = per_host > 1 ? 8e12 : 0, /* a byte a picosecond */
+		.barrier_time = 1,
+		.communicators = &one->communicator,
+		.communicator_count = 1,
 		.operations = &one->operation,
 		.operation_count = 1,
 		.tenants = &one->tenant,

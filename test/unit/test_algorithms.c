@@ -12,8 +12,8 @@
 #include <cmocka.h>
 #include <glib.h>
 
-#include "coll/conductor.h"
 #include "coll/program.h"
+#include "coll/traffic.h"
 #include "one_operation.h"
 
 #define MAX_CHUNKS (2 * ONE_OPERATION_MAX_RANKS)
@@ -157,7 +157,7 @@ static uint64_t run(void)
 {
 	uint64_t total = 0;
 
-	group_init(&world.group, &world.one.workload, &world.one.operation);
+	group_init(&world.group, &world.one.workload, &world.one.operation, world.one.members);
 	run_programs();
 	check_outline();
 	group_clear(&world.group);
@@ -302,7 +302,7 @@ static void point_to_point_sends_the_size_on_each_pair(void **state)
 	for (size_t p = 0; p < G_N_ELEMENTS(pairs); p++)
 		assert_int_equal(world.cells[pairs[p].receiver][pairs[p].sender][0],
 		                 only(pairs[p].sender));
-	operation_busy_members(&world.one.operation, busy);
+	operation_busy_members(&world.one.workload, &world.one.operation, busy);
 	assert_memory_equal(busy, ((bool[]){true, false, true, false}), sizeof(busy));
 }
 

@@ -225,8 +225,8 @@ static void a_single_collective_is_one_operation(void **state G_GNUC_UNUSED)
 	assert_int_equal(operation->size_count, 3);
 	assert_memory_equal(operation->sizes, ((uint64_t[]){5, 15, 45}), 3 * sizeof(uint64_t));
 	assert_int_equal(operation->gap, 2 * PS_PER_MS);
-	assert_int_equal(operation->credits.window, 4);
-	assert_int_equal(operation->credits.compute_delay, 3 * PS_PER_US);
+	assert_int_equal(plan->workload.communicators->credits.window, 4);
+	assert_int_equal(plan->workload.communicators->credits.compute_delay, 3 * PS_PER_US);
 	assert_int_equal(plan->workload.ranks[3].id, 9);
 	assert_int_equal(plan->workload.ranks[3].nics[0], 0);
 }
@@ -274,11 +274,13 @@ static void a_mix_keeps_the_order_of_its_groups(void **state G_GNUC_UNUSED)
 	g_autoptr(Plan) plan = plan_of(config);
 	const struct operation *operations = plan->workload.operations;
 
-	assert_memory_equal(operations[0].members, ((uint32_t[]){1, 3, 0}), 3 * sizeof(uint32_t));
+	assert_memory_equal(plan->workload.communicators[0].members, ((uint32_t[]){1, 3, 0}),
+	                    3 * sizeof(uint32_t));
 	assert_int_equal(operations[0].fill_time, PS_PER_S / 2);
-	assert_int_equal(operations[0].transport.verb, VERB_SEND);
-	assert_int_equal(operations[1].transport.verb, VERB_WRITE);
-	assert_memory_equal(operations[1].members, ((uint32_t[]){3, 1, 2}), 3 * sizeof(uint32_t));
+	assert_int_equal(plan->workload.communicators[0].transport.verb, VERB_SEND);
+	assert_int_equal(plan->workload.communicators[1].transport.verb, VERB_WRITE);
+	assert_memory_equal(plan->workload.communicators[1].members, ((uint32_t[]){3, 1, 2}),
+	                    3 * sizeof(uint32_t));
 	assert_memory_equal(operations[1].pairs, ((uint32_t[]){0, 1, 1, 2}), 4 * sizeof(uint32_t));
 	assert_int_equal(plan->workload.tenants[0].background_flow_count, 4);
 	assert_float_equal(plan->raw_flows[3].frames_per_second, 0.05 * 400e9 / 8 / (4096 + 66), 1);

@@ -1,181 +1,56 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The scheduler over QPs that deliver after a set time, whatever the size. */
+/* The scheduler: collectives, sends and receives, with no barriers between them. */
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <string.h>
-
-#include <cmocka.h>
-
-#include "base/random.h"
-#include "coll/conductor.h"
 #include "coll/protocols.h"
-#include "coll/scheduler.h"
-#include "one_operation.h"
+#include "coll/traffic.h"
+#include "mock_qps.h"
 
-#define DELAY 1000 /* one way */
-#define MTU 256
-
-struct mock_qp {
-	uint64_t arrived, expected, bytes_posted, bytes_expected;
-	time_ps last_arrival, last_acknowledgement;
-	GQueue expecting;
+struct timed_node {
+	struct node node;
+	time_ps ended; /* 0 until then */
 };
 
-struct flight {
-	time_ps due;
-	void (*land)(const struct flight *flight, time_ps now);
-	uint32_t qp;
-	struct work *work;
-	uint64_t messages;
-};
+static uint64_t sequence;
 
-static struct rig {
-	struct one_operation one;
-	struct channel_map channel_map;
-	struct scheduler *scheduler;
-	struct mock_qp *qps;
-	GQueue wire; /* of flights, in order */
-	struct random random;
-	time_ps jitter;
-	GArray *records;
-} rig;
-
-static void deliver(const struct flight *flight, time_ps now)
+static void note_end(struct node *node, time_ps now)
 {
-	struct mock_qp *qp = &rig.qps[flight->qp];
-	struct work *work;
-
-	qp->arrived += flight->messages;
-	while ((work = g_queue_peek_head(&qp->expecting)) && work->end <= qp->arrived) {
-		g_queue_pop_head(&qp->expecting);
-		work->done(work, now);
-	}
-}
-
-static void acknowledge(const struct flight *flight, time_ps now)
-{
-	assert_int_equal(flight->work->first, 1);
-	flight->work->first = 0;
-	flight->work->done(flight->work, now);
-}
-
-static time_ps after(time_ps *last, time_ps now)
-{
-	*last = time_max(*last, now + DELAY + random_next(&rig.random) % (rig.jitter + 1));
-	return *last;
-}
-
-static void fly(struct flight flight)
-{
-	GList *before = rig.wire.tail;
-
-	while (before && ((struct flight *)before->data)->due > flight.due)
-		before = before->prev;
-	g_queue_insert_after(&rig.wire, before, g_memdup2(&flight, sizeof(flight)));
-}
-
-static void post(struct qp_access *access, uint32_t q, struct work *work, time_ps now)
-{
-	struct mock_qp *qp = &rig.qps[q];
-	time_ps arrival = after(&qp->last_arrival, now);
-
-	(void)access;
-	assert_true(rig.channel_map.channels[q / 2].sends[q % 2]);
-	assert_int_equal(work->first, 0);
-	work->first = 1;
-	qp->bytes_posted += work->bytes;
-	fly((struct flight){arrival, deliver, q ^ 1, NULL, work_messages(work)});
-	fly((struct flight){after(&qp->last_acknowledgement, arrival), acknowledge, q, work, 0});
-}
-
-static bool expect(struct qp_access *access, uint32_t q, struct work *work)
-{
-	struct mock_qp *qp = &rig.qps[q];
-
-	(void)access;
-	assert_null(g_queue_find(&qp->expecting, work));
-	qp->bytes_expected += work->bytes;
-	work->end = qp->expected += work_messages(work);
-	if (work->end > qp->arrived)
-		g_queue_push_tail(&qp->expecting, work);
-	return work->end <= qp->arrived;
-}
-
-static uint32_t mtu(struct qp_access *access, uint32_t qp)
-{
-	(void)access, (void)qp;
-	return MTU;
-}
-
-static void keep(struct record_sink *sink, const struct record *record)
-{
-	(void)sink;
-	g_array_append_vals(rig.records, record, 1);
+	CONTAINER_OF(node, struct timed_node, node)->ended = now;
 }
 
 static void open_rig(void)
 {
-	static struct qp_access access = {post, expect, mtu};
-	static struct record_sink sink = {keep};
-
-	assert_true(channel_map_plan(&rig.one.workload, 1 << 20, &rig.channel_map, NULL));
-	rig.qps = g_new0(struct mock_qp, 2 * rig.channel_map.count);
-	rig.records = g_array_new(false, false, sizeof(struct record));
-	rig.scheduler = scheduler_new(&rig.one.workload, &rig.channel_map, rig.one.members,
-	                              rig.one.operation.member_count, &access, &sink);
+	open_qps(&rig.one.workload);
+	rig.scheduler = scheduler_new(&(struct scheduler_setup){&rig.map, rig.one.members,
+	                                                        rig.one.workload.rank_count,
+	                                                        &mock_access, &mock_sink, NULL});
+	sequence = 0;
 }
 
-static int close_rig(void **state)
+static void start(struct timed_node *timed, uint32_t member, struct node node, time_ps now)
 {
-	(void)state;
-	scheduler_free(rig.scheduler);
-	for (uint32_t q = 0; q < 2 * rig.channel_map.count; q++)
-		g_queue_clear(&rig.qps[q].expecting);
-	channel_map_clear(&rig.channel_map);
-	g_array_unref(rig.records);
-	g_free(rig.qps);
-	memset(&rig, 0, sizeof(rig));
-	return 0;
+	*timed = (struct timed_node){.node = node};
+	timed->node.done = note_end;
+	timed->node.membership = membership_of(&rig.map, 0, member);
+	scheduler_start(rig.scheduler, &timed->node, now);
 }
 
-static void run_until(time_ps limit)
+static void start_round(struct timed_node *nodes, time_ps now)
 {
-	for (;;) {
-		const struct flight *first = g_queue_peek_head(&rig.wire);
-		time_ps own = scheduler_deadline(rig.scheduler),
-			wire = first ? first->due : TIME_NEVER;
-
-		if (time_min(own, wire) >= limit)
-			return;
-		if (own <= wire) {
-			scheduler_advance(rig.scheduler, own);
-		} else {
-			g_autofree struct flight *flight = g_queue_pop_head(&rig.wire);
-
-			flight->land(flight, wire);
-		}
-	}
-}
-
-static const struct record *record_at(guint i)
-{
-	return &g_array_index(rig.records, struct record, i);
+	for (uint32_t member = 0; member < rig.one.workload.rank_count; member++)
+		start(&nodes[member], member,
+		      (struct node){NODE_COLLECTIVE, .sequence = sequence, .bytes = rig.one.size},
+		      now);
+	sequence++;
 }
 
 static void check_records(void)
 {
 	g_autoptr(GHashTable) ids = g_hash_table_new(g_int64_hash, g_int64_equal);
-	uint64_t done = 0, flow_bytes = 0, transfer_bytes = 0, network_bytes = 0;
+	uint64_t flow_bytes = 0, transfer_bytes = 0, network_bytes = 0;
 
 	for (guint i = 0; i < rig.records->len; i++) {
 		const struct record *record = record_at(i);
-		bool is_done = record->kind == RECORD_RANK_DONE;
-		uint32_t rank = is_done ? record->rank_done.rank : record->transfer.source_rank;
 
-		assert_false(done >> rank & 1);
-		done |= (uint64_t)is_done << rank;
 		if (record->kind == RECORD_FLOW)
 			flow_bytes += record->transfer.bytes;
 		if (record->kind != RECORD_TRANSFER)
@@ -184,23 +59,34 @@ static void check_records(void)
 		transfer_bytes += record->transfer.bytes;
 		network_bytes += record->transfer.interconnect ? 0 : record->transfer.bytes;
 	}
-	assert_int_equal(done, (UINT64_C(1) << rig.one.operation.member_count) - 1);
 	assert_int_equal(flow_bytes, transfer_bytes);
 	assert_int_equal(network_bytes, workload_network_bytes(&rig.one.workload));
 }
 
-/* Returns how long it took. */
-static time_ps run_round(time_ps start)
+static void check_both_ends_agree(void)
 {
-	g_array_set_size(rig.records, 0);
-	scheduler_start(rig.scheduler, &(struct round){0}, start);
-	run_until(TIME_NEVER);
-	check_records();
-	for (uint32_t q = 0; q < 2 * rig.channel_map.count; q++) {
+	for (uint32_t q = 0; q < 2 * rig.map.channel_count; q++) {
 		assert_int_equal(rig.qps[q].arrived, rig.qps[q].expected);
 		assert_int_equal(rig.qps[q].bytes_expected, rig.qps[q ^ 1].bytes_posted);
 	}
-	return record_at(rig.records->len - 1)->time - start;
+}
+
+/* Returns when it ended. */
+static time_ps run_round(time_ps now)
+{
+	struct timed_node nodes[ONE_OPERATION_MAX_RANKS];
+	time_ps end = 0;
+
+	g_array_set_size(rig.records, 0);
+	start_round(nodes, now);
+	run_until(TIME_NEVER);
+	check_records();
+	check_both_ends_agree();
+	for (uint32_t member = 0; member < rig.one.workload.rank_count; member++) {
+		assert_true(nodes[member].ended >= now);
+		end = time_max(end, nodes[member].ended);
+	}
+	return end;
 }
 
 static void any_operation_ends_with_both_ends_of_each_qp_agreed(void **state)
@@ -214,16 +100,16 @@ static void any_operation_ends_with_both_ends_of_each_qp_agreed(void **state)
 		one_operation_init(&rig.one, trial % POINT_TO_POINT, ranks,
 		                   1 + random_next(&random) % 3,
 		                   1 + random_next(&random) % (flags & 1 ? 20 : 90000));
-		rig.one.operation.transport.qps_per_pair = 1 + random_next(&random) % 3;
-		rig.one.operation.transport.reuse_qps = flags & 6;
-		rig.one.operation.credits =
+		rig.one.communicator.transport.qps_per_pair = 1 + random_next(&random) % 3;
+		rig.one.communicator.transport.reuse_qps = flags & 6;
+		rig.one.communicator.credits =
 			(struct credits){flags & 8 ? 1 + trial / 10 % 8 : 0, flags & 16,
 		                         flags & 32 ? 3 * DELAY : 0, 0};
 		rig.one.ranks[0].nic_count = flags & 64 ? 2 : 1;
 		rig.random = random_stream(2, trial);
 		rig.jitter = 5 * DELAY;
 		open_rig();
-		run_round(run_round(0));
+		run_round(run_round(1));
 		close_rig(state);
 	}
 }
@@ -233,21 +119,21 @@ static void a_step_waits_for_its_own_acknowledgement(void **state)
 	(void)state;
 	one_operation_init(&rig.one, ALL_REDUCE_UNIDIRECTIONAL_RING, 5, 1, 5000);
 	open_rig();
-	assert_int_equal(rig.channel_map.count, 5);
-	assert_int_equal(run_round(7), 8 * 2 * DELAY);
+	assert_int_equal(rig.map.channel_count, 5);
+	assert_int_equal(run_round(7) - 7, 8 * 2 * DELAY);
 }
 
 static void messages_are_dealt_to_the_qps_in_turn(void **state)
 {
 	(void)state;
 	one_operation_init(&rig.one, BROADCAST_PARALLEL, 2, 1, 4100);
-	rig.one.operation.transport.qps_per_pair = 4;
+	rig.one.communicator.transport.qps_per_pair = 4;
 	open_rig();
-	run_round(run_round(0));
+	run_round(run_round(1));
 	assert_int_equal(rig.qps[0].bytes_posted, 1100 + 1000);
 	assert_int_equal(rig.qps[2].bytes_posted, 1000 + 1100);
 	assert_int_equal(rig.qps[4].bytes_posted, 1000 + 1000);
-	assert_int_equal(record_at(rig.records->len - 2)->transfer.protocols,
+	assert_int_equal(record_at(rig.records->len - 1)->transfer.protocols,
 	                 1 << PROTOCOL_SEGMENTED | 1 << PROTOCOL_STRIPED);
 }
 
@@ -259,13 +145,13 @@ static void credits_pace_the_sender(void **state)
 		uint32_t credits = per_stream ? 12 : 6, windows = credits / 3;
 
 		one_operation_init(&rig.one, BROADCAST_PARALLEL, 2, 1, 12000);
-		rig.one.operation.transport.qps_per_pair = 2;
-		rig.one.operation.credits = (struct credits){3, per_stream, compute, 0};
+		rig.one.communicator.transport.qps_per_pair = 2;
+		rig.one.communicator.credits = (struct credits){3, per_stream, compute, 0};
 		open_rig();
 		/* Each window is a credit and its data. The last waits only for its ACK. */
 		assert_int_equal(run_round(0),
 		                 windows * 2 * DELAY + (windows - 1) * compute + DELAY);
-		assert_true(rig.channel_map.channels[2].is_control);
+		assert_true(rig.map.channels[2].is_control);
 		assert_int_equal(rig.qps[4].arrived, credits);
 		if (!per_stream)
 			close_rig(state);
@@ -277,18 +163,20 @@ static void the_interconnect_is_shared_at_the_receiver(void **state)
 	(void)state;
 	one_operation_init(&rig.one, GATHER_PARALLEL, 4, 4, 4000);
 	open_rig();
-	assert_int_equal(rig.channel_map.count, 0);
+	assert_int_equal(rig.map.channel_count, 0);
 	assert_int_equal(run_round(0), 3000);
 	assert_int_equal(record_at(0)->transfer.protocols, 1 << PROTOCOL_INTERCONNECT);
 }
 
 static void a_stopped_scheduler_posts_nothing_more(void **state)
 {
+	struct timed_node nodes[4];
+
 	(void)state;
 	one_operation_init(&rig.one, ALL_GATHER_RING, 4, 1, 400);
 	open_rig();
 	assert_int_equal(scheduler_step_of(rig.scheduler, 0), NO_INDEX);
-	scheduler_start(rig.scheduler, &(struct round){0}, 0);
+	start_round(nodes, 0);
 	run_until(3 * DELAY);
 	assert_int_equal(scheduler_step_of(rig.scheduler, 0), 1);
 	assert_int_equal(record_at(0)->transfer.protocols, 1 << PROTOCOL_SINGLE_PACKET);
@@ -316,6 +204,92 @@ static void connections_that_cannot_be_made_are_refused(void **state)
 	assert_non_null(strstr(one_nic->message, "ranks 2 and 5"));
 }
 
+/* A broadcast, a gather and a send from member 0 to member 1, all on one communicator. */
+static void open_shared_communicator(void)
+{
+	static struct operation operations[3];
+	static struct rank_pair pair = {0, 1};
+
+	one_operation_init(&rig.one, BROADCAST_PARALLEL, 2, 1, 0);
+	operations[0] = operations[1] = operations[2] = rig.one.operation;
+	operations[1].algorithm = GATHER_PARALLEL;
+	operations[2].algorithm = POINT_TO_POINT;
+	operations[2].pairs = &pair;
+	operations[2].pair_count = 1;
+	rig.one.workload.operations = operations;
+	rig.one.workload.operation_count = G_N_ELEMENTS(operations);
+	open_rig();
+}
+
+static void collectives_share_their_qps_and_run_by_sequence(void **state)
+{
+	struct node broadcast = {NODE_COLLECTIVE, .sequence = 0, .bytes = 2500,
+	                         .round.operation = 0};
+	struct node gather = {NODE_COLLECTIVE, .sequence = 1, .bytes = 600, .round.operation = 1};
+	struct timed_node root[2], leaf[2];
+
+	(void)state;
+	open_shared_communicator();
+	/* One channel serves both collectives, and the send has the other. */
+	assert_int_equal(rig.map.channel_count, 2);
+	start(&root[0], 0, broadcast, 0);
+	start(&root[1], 0, gather, 0);
+	start(&leaf[1], 1, gather, 0);
+	run_until(TIME_NEVER);
+	assert_int_equal(root[0].ended, 2 * DELAY);
+	assert_int_equal(rig.qps[1].bytes_posted, 0);
+
+	/* The broadcast's data has long been here. */
+	start(&leaf[0], 1, broadcast, 10 * DELAY);
+	run_until(TIME_NEVER);
+	assert_int_equal(leaf[0].ended, 10 * DELAY);
+	assert_int_equal(root[1].ended, 11 * DELAY);
+	assert_int_equal(leaf[1].ended, 12 * DELAY);
+	assert_int_equal(rig.qps[1].bytes_posted, 300);
+	check_both_ends_agree();
+}
+
+static void sends_match_receives_by_sequence_beside_a_collective(void **state)
+{
+	struct timed_node waiting, sends[2], receives[2], compute;
+
+	(void)state;
+	open_shared_communicator();
+	start(&waiting, 1, (struct node){NODE_COLLECTIVE, .bytes = 1}, 0);
+	start(&compute, 0, (struct node){NODE_COMPUTE, .duration = 77}, 0);
+	for (uint32_t i = 2; i-- > 0;) {
+		struct node node = {NODE_SEND, .sequence = i, .bytes = i ? 10 : 3500,
+		                    .round.operation = 2, .peer = 1};
+
+		start(&sends[i], 0, node, 0);
+		node.kind = NODE_RECEIVE;
+		node.peer = 0;
+		start(&receives[i], 1, node, 0);
+	}
+	run_until(TIME_NEVER);
+	for (uint32_t i = 0; i < 2; i++) {
+		assert_int_equal(receives[i].ended, (2 * i + 1) * DELAY);
+		assert_int_equal(sends[i].ended, (2 * i + 2) * DELAY);
+	}
+	assert_int_equal(compute.ended, 77);
+	assert_int_equal(waiting.ended, 0);
+	assert_int_equal(rig.qps[3].arrived, 4 + 1);
+}
+
+static void a_barrier_that_opens_before_its_node_starts_is_kept(void **state)
+{
+	struct timed_node gate;
+
+	(void)state;
+	open_shared_communicator();
+	scheduler_open_barrier(rig.scheduler, membership_of(&rig.map, 0, 0),
+	                       &(struct barrier_opening){.barrier = 7, .time = 30}, 30);
+	start(&gate, 0, (struct node){NODE_BARRIER, .opening.barrier = 7}, 50);
+	run_until(TIME_NEVER);
+	assert_int_equal(gate.ended, 50);
+	assert_int_equal(gate.node.opening.time, 30);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -326,6 +300,12 @@ int main(void)
 		cmocka_unit_test_teardown(the_interconnect_is_shared_at_the_receiver, close_rig),
 		cmocka_unit_test_teardown(a_stopped_scheduler_posts_nothing_more, close_rig),
 		cmocka_unit_test(connections_that_cannot_be_made_are_refused),
+		cmocka_unit_test_teardown(collectives_share_their_qps_and_run_by_sequence,
+	                                  close_rig),
+		cmocka_unit_test_teardown(sends_match_receives_by_sequence_beside_a_collective,
+	                                  close_rig),
+		cmocka_unit_test_teardown(a_barrier_that_opens_before_its_node_starts_is_kept,
+	                                  close_rig),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,7 +9,37 @@
 #define COMMAND_LEAD (300 * PS_PER_US)
 #define LINK_WAIT_S 15
 /* So that a poll ends though a worker writes as fast as it is read. */
-#define MOST_DELIVERED 65536
+#define MOST_FRAMES_DELIVERED 65536
+/* But it takes every record that was there when it began. */
+#define MOST_RECORDS_COLLECTED (RECORD_QUEUE_BYTES / sizeof(struct record))
+
+struct dpdk_host *dpdk_host_open(const struct testbed *testbed, uint32_t process, GError **error)
+{
+	g_autoptr(port_host_t) ports =
+		port_host_new(&(struct host_request){testbed->devices, SYSFS_ROOT, process,
+	                                             .default_workers = MAX_WORKERS},
+	                      error);
+
+	if (!ports || !port_host_open(ports, error))
+		return NULL;
+
+	struct dpdk_host host = {.max_frames = g_new0(uint32_t, ports->settings->port_count)};
+
+	for (uint32_t i = 0; i < ports->settings->port_count; i++)
+		if (port_host_owns(ports, i))
+			host.max_frames[i] = ports->devices[i].max_frame;
+	host.ports = g_steal_pointer(&ports);
+	return g_memdup2(&host, sizeof(host));
+}
+
+void dpdk_host_close(struct dpdk_host *host)
+{
+	if (!host)
+		return;
+	port_host_free(host->ports);
+	g_free(host->max_frames);
+	g_free(host);
+}
 
 static struct dpdk_backend *dpdk_of(struct backend *backend)
 {
@@ -61,8 +91,8 @@ static void collect_records(struct dpdk_backend *dpdk)
 		struct record_queue *queue = &dpdk->workers[i]->records;
 		const struct record *record;
 
-		for (unsigned n = 0; n < MOST_DELIVERED && (record = record_queue_peek(queue));
-		     n++) {
+		for (unsigned n = 0;
+		     n < MOST_RECORDS_COLLECTED && (record = record_queue_peek(queue)); n++) {
 			g_array_append_vals(dpdk->records, record, 1);
 			record_queue_pop(queue);
 		}
@@ -119,7 +149,7 @@ static bool poll_backend(struct backend *backend, time_ps limit, GError **error 
 	if (limit > present && !dpdk->records->len)
 		wakeup_wait(control_wakeup(), time_min(limit - present, POLL_PERIOD));
 	deliver_records(dpdk);
-	for (unsigned n = 0; n < MOST_DELIVERED && deliver_frame(dpdk); n++)
+	for (unsigned n = 0; n < MOST_FRAMES_DELIVERED && deliver_frame(dpdk); n++)
 		continue;
 	return true;
 }
@@ -168,9 +198,17 @@ static void call_shard(struct worker *worker, void *argument)
 	call->fn(worker->shard, worker->now, call->argument);
 }
 
-static void call(struct backend *backend, shard_fn *fn, void *argument)
+/* The shards that a command does not concern have no items, and so do nothing. */
+static void call(struct backend *backend, const GArray *shards, shard_fn *fn, void *argument)
 {
-	dpdk_visit(dpdk_of(backend), call_shard, &(struct shard_call){fn, argument});
+	if (shards->len)
+		dpdk_visit(dpdk_of(backend), call_shard, &(struct shard_call){fn, argument});
+}
+
+static void wake(struct backend *backend, uint32_t shard, time_ps at G_GNUC_UNUSED)
+{
+	wakeup_signal(shard == NO_INDEX ? control_wakeup()
+	                                : &dpdk_of(backend)->workers[shard]->wakeup);
 }
 
 static time_ps soonest(struct backend *backend)
@@ -254,6 +292,7 @@ static const struct backend_ops dpdk_ops = {
 	.now = now,
 	.poll = poll_backend,
 	.call = call,
+	.wake = wake,
 	.soonest = soonest,
 	.is_quiet = dpdk_is_quiet,
 	.set_capture = set_capture,
@@ -293,7 +332,9 @@ struct backend *dpdk_backend_new(struct dpdk_host *host, const struct backend_re
 {
 	struct dpdk_backend *dpdk = g_new0(struct dpdk_backend, 1);
 
-	dpdk->backend.ops = &dpdk_ops;
+	dpdk->backend = (struct backend){.ops = &dpdk_ops,
+	                                 .wall = true,
+	                                 .is_clustered = host->ports->settings->process_count > 1};
 	dpdk->host = host->ports;
 	dpdk->request = *request;
 	dpdk->plan = request->qp_map->plan;

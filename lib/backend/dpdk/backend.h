@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-/* The parts of the DPDK backend. Others see it through backend/backend.h. */
+/* Shards on poll cores and DPDK ports, on the wall clock. */
 
 #include "backend/backend.h"
 #include "backend/dpdk/worker.h"
@@ -24,8 +24,8 @@ struct dpdk_backend {
 	GArray *records; /* taken from the workers, and not yet delivered */
 };
 
-/* The functions of backend/backend.h, for this process's ports alone. */
-struct dpdk_host *dpdk_host_open(const struct testbed *testbed, GError **error);
+/* The functions of backend/devices.h, for this process's ports alone. */
+struct dpdk_host *dpdk_host_open(const struct testbed *testbed, uint32_t process, GError **error);
 void dpdk_host_close(struct dpdk_host *host);
 struct backend *dpdk_backend_new(struct dpdk_host *host, const struct backend_request *request,
                                  GError **error);

@@ -6,7 +6,6 @@
 
 #include <rte_lcore.h>
 
-#define RECORD_QUEUE_BYTES (16 << 20)
 #define CAPTURE_QUEUE_BYTES (32 << 20)
 
 /* A worker with no core of its own sleeps when it has been idle, and wakes early for a deadline. */
@@ -14,13 +13,21 @@
 #define LONGEST_NAP (500 * PS_PER_US)
 #define WAKE_MARGIN (100 * PS_PER_US)
 
+struct wakeup *control_wakeup(void)
+{
+	static struct wakeup wakeup;
+
+	return &wakeup;
+}
+
 static void put_record(struct record_sink *sink, const struct record *record)
 {
 	struct worker *worker = (struct worker *)sink;
-	bool vital = record->kind <= RECORD_QP_FAILED;
+	size_t room = record_queue_room(&worker->records);
 	struct record *copy;
 
-	if (!vital && record_queue_room(&worker->records) < RECORD_QUEUE_BYTES / 4) {
+	sink->is_backed_up = room < RECORD_QUEUE_BYTES / 8 * 7;
+	if (record_may_be_lost(record) && room < RECORD_QUEUE_BYTES / 4) {
 		worker->counters.records_lost++;
 		return;
 	}
@@ -29,7 +36,7 @@ static void put_record(struct record_sink *sink, const struct record *record)
 			return;
 	*copy = *record;
 	record_queue_commit(&worker->records);
-	if (vital)
+	if (record_is_urgent(record))
 		wakeup_signal(control_wakeup());
 }
 

@@ -19,6 +19,8 @@
 #include "port/wakeup.h"
 #include "shard/shard.h"
 
+#define RECORD_QUEUE_BYTES (16 << 20)
+
 /* How long frames wait for a device or a core that takes none, before they are dropped. */
 #define STALL_LIMIT (2 * PS_PER_S)
 

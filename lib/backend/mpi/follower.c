@@ -76,7 +76,7 @@ static bool open_host(struct follower *follower, struct message *message, GByteA
 	g_autoptr(json_t) document = message_take_json(message);
 
 	if (!(follower->testbed = testbed_from_json(document, error)) ||
-	    !(follower->host = dpdk_host_open(follower->testbed, error)))
+	    !(follower->host = dpdk_host_open(follower->testbed, cluster_process(), error)))
 		return false;
 	messenger_follow_affinity();
 	message_put(reply, follower->host->max_frames,
@@ -124,8 +124,9 @@ static void unload(struct follower *follower)
 	testbed_free(follower->plan_testbed);
 	if (follower->news)
 		g_byte_array_unref(follower->news);
-	*follower = (struct follower){follower->make_plan, follower->testbed, follower->host,
-	                              .record_sink = {take_record}, .frame_sink = {take_frame}};
+	*follower =
+		(struct follower){follower->make_plan, follower->testbed, follower->host,
+	                          .record_sink = {.put = take_record}, .frame_sink = {take_frame}};
 }
 
 static bool start(struct follower *follower, struct message *message, GError **error)
@@ -140,7 +141,7 @@ static bool start(struct follower *follower, struct message *message, GError **e
 	time_follower_start(&follower->time, &MESSAGE_TAKE(message, struct time_scale),
 	                    tsc_calibrate(&follower->host->ports->opened).ps_per_tick, &probe);
 	dpdk_set_scale(follower->backend, &follower->time.own);
-	return backend_start(follower->backend, &follower->request, true, error);
+	return backend_start(follower->backend, &follower->request, error);
 }
 
 static void run_command(struct follower *follower, struct message *message, GByteArray *reply)
@@ -151,8 +152,7 @@ static void run_command(struct follower *follower, struct message *message, GByt
 	backend_command(follower->backend, command, wants_snapshot ? follower->snapshot : NULL);
 	if (wants_snapshot)
 		message_put_snapshot(reply, follower->snapshot, &follower->qp_map,
-		                     &follower->backend->placement,
-		                     command->kind != COMMAND_REPORT);
+		                     &follower->backend->placement, command);
 }
 
 static void pack_row(struct row_sink *sink, const struct table *table, const void *row)
@@ -253,7 +253,7 @@ static void pass_time(struct follower *follower)
 
 bool cluster_follow(plan_maker *make_plan, GError **error)
 {
-	struct follower follower = {make_plan, .record_sink = {take_record},
+	struct follower follower = {make_plan, .record_sink = {.put = take_record},
 	                            .frame_sink = {take_frame}};
 	bool dismissed = false;
 

@@ -99,7 +99,7 @@ struct dpdk_host *cluster_host_open(const struct testbed *testbed, GError **erro
 	message_put_json(bytes, testbed->document);
 	ask_all(bytes);
 
-	struct dpdk_host *host = dpdk_host_open(testbed, error);
+	struct dpdk_host *host = dpdk_host_open(testbed, 0, error);
 	g_autoptr(GPtrArray) replies = gather(error);
 
 	if (!host || !all_replied(replies)) {
@@ -199,9 +199,14 @@ static bool poll_backend(struct backend *backend, time_ps limit, GError **error)
 	return is_whole(backend, error);
 }
 
-static void call(struct backend *backend, shard_fn *fn, void *argument)
+static void call(struct backend *backend, const GArray *shards, shard_fn *fn, void *argument)
 {
-	local_of(backend)->ops->call(local_of(backend), fn, argument);
+	local_of(backend)->ops->call(local_of(backend), shards, fn, argument);
+}
+
+static void wake(struct backend *backend, uint32_t shard, time_ps at)
+{
+	local_of(backend)->ops->wake(local_of(backend), shard, at);
 }
 
 static time_ps soonest(struct backend *backend)
@@ -282,7 +287,7 @@ static void relay(struct backend *backend, const struct shard_command *command,
                   struct snapshot *snapshot)
 {
 	GByteArray *bytes = message_begin(MESSAGE_COMMAND);
-	size_t size = sizeof(*command) + command->flow_count * sizeof(*command->flows);
+	size_t size = shard_command_size(command->item_count);
 
 	MESSAGE_PUT(bytes, bool, snapshot != NULL);
 	MESSAGE_PUT(bytes, size_t, size);
@@ -313,6 +318,7 @@ static const struct backend_ops cluster_ops = {
 	.now = now,
 	.poll = poll_backend,
 	.call = call,
+	.wake = wake,
 	.soonest = soonest,
 	.is_quiet = is_quiet,
 	.set_capture = set_capture,
@@ -338,8 +344,10 @@ struct backend *cluster_backend_new(struct dpdk_host *host, const struct backend
 	message_put_json(bytes, qp_map->plan->testbed);
 	message_put_text(bytes, qp_map->plan->cc);
 	ask_all(bytes);
-	*cluster = (struct cluster_backend){
-		{.ops = &cluster_ops}, dpdk_backend_new(host, request, error), *request};
+	*cluster =
+		(struct cluster_backend){{.ops = &cluster_ops, .wall = true, .is_clustered = true},
+	                                 dpdk_backend_new(host, request, error),
+	                                 *request};
 	if (!all_succeed(error) || !cluster->local) {
 		free_backend(&cluster->backend);
 		return NULL;

@@ -155,14 +155,25 @@ void message_give_rows(struct message *message, struct row_sink *rows)
 	}
 }
 
+static void put_qps(GByteArray *bytes, const struct snapshot *snapshot, const struct qp_map *qp_map,
+                    const struct shard_placement *placement, uint32_t first, uint32_t end)
+{
+	for (uint32_t qp = first; qp < end; qp++) {
+		if (placement->shard_of_nic[qp_map_nic(qp_map, qp)] != NO_INDEX) {
+			MESSAGE_PUT(bytes, uint32_t, qp);
+			MESSAGE_PUT(bytes, struct qp_state, snapshot->qps[qp]);
+		}
+	}
+}
+
 void message_put_snapshot(GByteArray *bytes, const struct snapshot *snapshot,
                           const struct qp_map *qp_map, const struct shard_placement *placement,
-                          bool with_qps)
+                          const struct shard_command *command)
 {
 	const struct plan *plan = qp_map->plan;
 
 	MESSAGE_PUT(bytes, bool, snapshot->connecting);
-	MESSAGE_PUT(bytes, time_ps, snapshot->late_starts);
+
 	message_put(bytes, snapshot->flows, plan_flow_count(plan));
 	message_put(bytes, snapshot->ports, plan->port_count * sizeof(*snapshot->ports));
 	message_put(bytes, snapshot->impairments,
@@ -176,11 +187,13 @@ void message_put_snapshot(GByteArray *bytes, const struct snapshot *snapshot,
 		}
 	}
 	MESSAGE_PUT(bytes, uint32_t, NO_INDEX);
-	for (uint32_t qp = 0; with_qps && qp < qp_map->qp_count; qp++) {
-		if (placement->shard_of_nic[qp_map_nic(qp_map, qp)] != NO_INDEX) {
-			MESSAGE_PUT(bytes, uint32_t, qp);
-			MESSAGE_PUT(bytes, struct qp_state, snapshot->qps[qp]);
-		}
+	if (command->kind == COMMAND_REPORT_QPS)
+		put_qps(bytes, snapshot, qp_map, placement, 0, qp_map->qp_count);
+	for (uint32_t i = 0; command->kind == COMMAND_READ_COUNTERS && i < command->item_count;
+	     i++) {
+		const uint32_t *channels = &qp_map->channel_map.first_channel[command->items[i]];
+
+		put_qps(bytes, snapshot, qp_map, placement, 2 * channels[0], 2 * channels[1]);
 	}
 	MESSAGE_PUT(bytes, uint32_t, NO_INDEX);
 }
@@ -192,7 +205,6 @@ void message_add_snapshot(struct message *message, struct snapshot *total,
 	uint32_t flow_count = plan_flow_count(plan), index;
 
 	total->connecting |= MESSAGE_TAKE(message, bool);
-	total->late_starts = time_max(total->late_starts, MESSAGE_TAKE(message, time_ps));
 
 	const uint8_t *flows = message_take(message, flow_count);
 

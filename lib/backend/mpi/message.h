@@ -78,6 +78,6 @@ void message_give_rows(struct message *message, struct row_sink *rows);
 /* The part of a snapshot that this process's shards have filled in. */
 void message_put_snapshot(GByteArray *bytes, const struct snapshot *snapshot,
                           const struct qp_map *qp_map, const struct shard_placement *placement,
-                          bool with_qps);
+                          const struct shard_command *command);
 void message_add_snapshot(struct message *message, struct snapshot *total,
                           const struct qp_map *qp_map);

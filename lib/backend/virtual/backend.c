@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Shards on the built-in fabric. All of this happens between its windows. */
+/* All of this happens between the fabric's windows. */
+
+#include "backend/virtual/backend.h"
 
 #include "backend/virtual/shard_clock.h"
 #include "base/compiler.h"
 #include "base/sets.h"
+#include "shard/series.h"
 
 #define POLL_US 1000
 #define PORTS_IN_CACHE 64
@@ -19,33 +22,33 @@ static time_ps now(struct backend *backend)
 	return fabric_now(self(backend)->fabric);
 }
 
-static void call(struct backend *base, shard_fn *fn, void *argument)
+static void wake(struct backend *backend, uint32_t shard, time_ps at)
 {
-	struct virtual_backend *backend = self(base);
+	fabric_wake(self(backend)->fabric, shard, time_max(at, now(backend)));
+}
 
-	for (uint32_t i = 0; i < base->placement.shard_count; i++) {
-		struct shard_clock *clock = &backend->clocks[i];
-		time_ps before = clock->deadline;
+static void call(struct backend *backend, const GArray *shards, shard_fn *fn, void *argument)
+{
+	for (guint i = 0; i < shards->len; i++) {
+		uint32_t index = g_array_index(shards, uint32_t, i);
+		const struct shard_clock *clock = &self(backend)->clocks[index];
 
-		fn(clock->shard, now(base), argument);
-		if (shard_clock_deadline(clock) < before)
-			fabric_wake(backend->fabric, i, time_max(clock->deadline, now(base)));
+		fn(clock->shard, now(backend), argument);
+		wake(backend, index, shard_clock_deadline(clock));
 	}
 }
 
-static void advance(struct shard *shard, time_ps time, void *argument G_GNUC_UNUSED)
+static time_ps next_event(struct backend *backend)
 {
-	shard_advance(shard, time);
+	return fabric_next_event(self(backend)->fabric);
 }
 
-static bool is_stalled(struct backend *base)
+static void sample(struct virtual_backend *backend)
 {
-	struct virtual_backend *backend = self(base);
-
-	for (uint32_t i = 0; i < base->placement.shard_count; i++)
-		if (backend->clocks[i].deadline != TIME_NEVER)
-			return false;
-	return fabric_is_empty(backend->fabric);
+	for (uint32_t i = 0; i < backend->backend.placement.shard_count; i++)
+		shard_sample(backend->clocks[i].shard, backend->next_sample);
+	fabric_sample(backend->fabric, backend->request.rows);
+	backend->next_sample += backend->request.series_interval;
 }
 
 static bool poll(struct backend *base, time_ps limit, GError **error)
@@ -56,19 +59,16 @@ static bool poll(struct backend *base, time_ps limit, GError **error)
 	backend->must_return = false;
 	shard_clocks_deliver(backend);
 	for (unsigned steps = 1; !backend->must_return && now(base) < limit; steps++) {
-		bool moved = fabric_step(backend->fabric, time_min(limit, backend->next_sample));
-
-		if (now(base) >= backend->next_sample) {
-			backend->next_sample += backend->request.series_interval;
-			call(base, advance, NULL);
-			fabric_sample(backend->fabric, backend->request.rows);
-		}
+		/* Samples are no reason for time to pass. */
+		if (limit == TIME_NEVER && next_event(base) == TIME_NEVER)
+			break;
+		fabric_step(backend->fabric, time_min(limit, backend->next_sample));
+		if (now(base) >= backend->next_sample)
+			sample(backend);
 		shard_clocks_deliver(backend);
 		if (fabric_deadlock(backend->fabric))
 			return run_error(error, "%s", fabric_deadlock(backend->fabric));
-		if (!moved && limit == TIME_NEVER &&
-		    (backend->next_sample == TIME_NEVER || is_stalled(base)))
-			break;
+
 		if (steps % STEPS_PER_CLOCK_READ == 0 && g_get_monotonic_time() >= end)
 			break;
 	}
@@ -88,8 +88,8 @@ static bool start(struct backend *base, struct shard **shards, GError **error G_
 		clock->shard = shards[i];
 		for (uint32_t k = 0; k < clock->edge_count; k++)
 			clock->edges[k].nic = shard_port(shards[i], clock->edges[k].port);
+		wake(base, i, shard_clock_deadline(clock));
 	}
-	call(base, advance, NULL);
 	return true;
 }
 
@@ -140,7 +140,8 @@ static void free_backend(struct backend *base)
 	g_free(backend->clocks);
 	g_free(backend->edges);
 	g_free(backend->edge_of_port);
-	g_free(backend->has_output);
+	g_free(backend->with_output);
+	g_ptr_array_unref(backend->records);
 	g_free(backend->ports);
 	g_free(backend->addresses);
 	g_free(base->placement.shard_of_nic);
@@ -155,6 +156,7 @@ static const struct backend_ops ops = {
 	.now = now,
 	.poll = poll,
 	.call = call,
+	.wake = wake,
 	.soonest = now,
 	.is_quiet = is_quiet,
 	.set_capture = set_capture,
@@ -163,7 +165,7 @@ static const struct backend_ops ops = {
 	.add_counters = add_counters,
 	.report = report,
 	.free = free_backend,
-	.is_stalled = is_stalled,
+	.next_event = next_event,
 };
 
 /* A shard for each set of ports that ranks or interconnects join. */
@@ -193,7 +195,7 @@ static void add_clocks(struct virtual_backend *backend, uint32_t port_count)
 	struct edge_port *edges = backend->edges = g_new0(struct edge_port, port_count);
 
 	backend->clocks = g_new0(struct shard_clock, placement->shard_count);
-	backend->has_output = g_new0(bool, placement->shard_count);
+	backend->with_output = g_new(uint32_t, placement->shard_count);
 	backend->edge_of_port = g_new(struct edge_port *, port_count);
 	for (uint32_t port = 0; port < port_count; port++)
 		backend->clocks[placement->shard_of_port[port]].edge_count++;
@@ -202,8 +204,8 @@ static void add_clocks(struct virtual_backend *backend, uint32_t port_count)
 
 		backend->clocks[i] = (struct shard_clock){
 			.edges = edges,
-			.deadline = TIME_NEVER,
-			.sink = {shard_clock_keep_record},
+
+			.sink = {.put = shard_clock_keep_record},
 			.backend = backend,
 			.records = g_array_new(false, false, sizeof(struct record)),
 			.frames = g_array_new(false, false, sizeof(struct captured_frame)),
@@ -265,6 +267,7 @@ struct backend *virtual_backend_new(const struct testbed *testbed,
 	backend->backend = (struct backend){.ops = &ops, .placement = place(qp_map)};
 	backend->request = *request;
 	backend->next_sample = request->series_interval ? request->series_interval : TIME_NEVER;
+	backend->records = g_ptr_array_new();
 	backend->frames = g_array_new(false, false, sizeof(struct captured_frame));
 	add_clocks(backend, qp_map->plan->port_count);
 
@@ -272,8 +275,12 @@ struct backend *virtual_backend_new(const struct testbed *testbed,
 
 	backend->fabric =
 		fabric_new(testbed->fabric, &edge, qp_map->seed, MAX(request->threads, 1), error);
-	if (backend->fabric)
-		return &backend->backend;
-	free_backend(&backend->backend);
-	return NULL;
+	if (!backend->fabric) {
+		free_backend(&backend->backend);
+		return NULL;
+	}
+	/* So that a barrier never opens within the window in which its last rank arrives. */
+	if (qp_map->plan->workload.operation_count)
+		fabric_limit_window(backend->fabric, qp_map->plan->workload.barrier_time);
+	return &backend->backend;
 }

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* One shard within one window of the fabric, and the records and frames that it keeps until the
- * window ends. */
+/* One shard within one window of the fabric, and the output that it keeps until the window ends. */
 
 #include "backend/virtual/shard_clock.h"
 
@@ -8,8 +7,14 @@
 
 static void announce(struct shard_clock *clock)
 {
-	clock->backend->has_output[clock - clock->backend->clocks] = true;
-	atomic_store_explicit(&clock->backend->any_output, true, memory_order_relaxed);
+	struct virtual_backend *backend = clock->backend;
+
+	if (clock->has_output)
+		return;
+	clock->has_output = true;
+	backend->with_output[atomic_fetch_add_explicit(&backend->with_output_count, 1,
+	                                               memory_order_relaxed)] =
+		(uint32_t)(clock - backend->clocks);
 }
 
 void shard_clock_keep_record(struct record_sink *sink, const struct record *record)
@@ -51,12 +56,13 @@ static void transmit(struct shard_clock *clock, struct edge_port *edge, time_ps 
 	}
 }
 
-time_ps shard_clock_deadline(struct shard_clock *clock)
+time_ps shard_clock_deadline(const struct shard_clock *clock)
 {
-	clock->deadline = shard_deadline(clock->shard);
+	time_ps deadline = shard_deadline(clock->shard);
+
 	for (uint32_t i = 0; i < clock->edge_count; i++)
-		clock->deadline = time_min(clock->deadline, nic_port_deadline(clock->edges[i].nic));
-	return clock->deadline;
+		deadline = time_min(deadline, nic_port_deadline(clock->edges[i].nic));
+	return deadline;
 }
 
 /* Sending catches up with each arrival that could change it, so every effect is on time. */
@@ -135,28 +141,49 @@ static void deliver_frames(struct virtual_backend *backend)
 	g_array_set_size(backend->frames, 0);
 }
 
-/* In the order of the shards, whichever threads ran them. */
+/* The sort is stable, so records of one time stay in the order of their shards. */
+static int by_record_time(const void *a, const void *b)
+{
+	const struct record *left = *(struct record *const *)a, *right = *(struct record *const *)b;
+
+	return (left->time > right->time) - (left->time < right->time);
+}
+
+static void deliver_records(struct virtual_backend *backend)
+{
+	g_ptr_array_sort(backend->records, by_record_time);
+	for (guint i = 0; i < backend->records->len; i++) {
+		const struct record *record = backend->records->pdata[i];
+
+		backend->must_return |= record_is_urgent(record);
+		backend->request.records->put(backend->request.records, record);
+	}
+	g_ptr_array_set_size(backend->records, 0);
+}
+
 void shard_clocks_deliver(struct virtual_backend *backend)
 {
-	bool *end = backend->has_output + backend->backend.placement.shard_count;
+	unsigned count = atomic_load_explicit(&backend->with_output_count, memory_order_relaxed);
 
-	if (!atomic_load_explicit(&backend->any_output, memory_order_relaxed))
+	if (!count)
 		return;
-	atomic_store_explicit(&backend->any_output, false, memory_order_relaxed);
-	for (bool *flag = backend->has_output; (flag = memchr(flag, true, (size_t)(end - flag)));) {
-		struct shard_clock *clock = &backend->clocks[flag - backend->has_output];
+	atomic_store_explicit(&backend->with_output_count, 0, memory_order_relaxed);
+	qsort(backend->with_output, count, sizeof(*backend->with_output), compare_indexes);
+	for (unsigned i = 0; i < count; i++) {
+		const struct shard_clock *clock = &backend->clocks[backend->with_output[i]];
 
-		*flag = false;
-		for (guint i = 0; i < clock->records->len; i++) {
-			const struct record *record =
-				&g_array_index(clock->records, struct record, i);
-
-			backend->must_return |= record->kind <= RECORD_QP_FAILED;
-			backend->request.records->put(backend->request.records, record);
-		}
+		for (guint k = 0; k < clock->records->len; k++)
+			g_ptr_array_add(backend->records,
+			                &g_array_index(clock->records, struct record, k));
 		g_array_append_vals(backend->frames, clock->frames->data, clock->frames->len);
+	}
+	deliver_records(backend);
+	deliver_frames(backend);
+	for (unsigned i = 0; i < count; i++) {
+		struct shard_clock *clock = &backend->clocks[backend->with_output[i]];
+
+		clock->has_output = false;
 		g_array_set_size(clock->records, 0);
 		g_array_set_size(clock->frames, 0);
 	}
-	deliver_frames(backend);
 }

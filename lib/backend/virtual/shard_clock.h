@@ -28,7 +28,7 @@ struct shard_clock {
 	struct shard *shard;
 	struct edge_port *edges;
 	uint32_t edge_count;
-	time_ps deadline;
+	bool has_output;
 	struct record_sink sink;
 	struct virtual_backend *backend;
 	GArray *records, *frames; /* of this window */
@@ -41,10 +41,11 @@ struct virtual_backend {
 	struct shard_clock *clocks;
 	struct edge_port *edges;
 	struct edge_port **edge_of_port;
-	bool *has_output; /* of each shard */
-	atomic_bool any_output;
+	uint32_t *with_output; /* the shards that have kept something in this window */
+	atomic_uint with_output_count;
 	bool must_return; /* the session has a decision to make */
 	time_ps next_sample;
+	GPtrArray *records; /* those and their frames, while they are sorted */
 	GArray *frames;
 	struct fabric_host_port *ports;
 	struct fabric_address *addresses;
@@ -56,8 +57,7 @@ void shard_clock_prefetch(void *context, uint32_t index, unsigned pass);
 
 void shard_clock_keep_record(struct record_sink *sink, const struct record *record);
 
-/* Bring `deadline` up to date, and return it. */
-time_ps shard_clock_deadline(struct shard_clock *clock);
+time_ps shard_clock_deadline(const struct shard_clock *clock);
 
-/* Between windows: pass on the records and frames that the shards have kept. */
+/* Between windows: pass on the records and frames that the shards have kept, in time order. */
 void shard_clocks_deliver(struct virtual_backend *backend);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Each channel reduces half of the buffer up a binary tree and copies the result down, as a
+ * Each program reduces half of the buffer up a binary tree and copies the result down, as a
  * pipeline of chunks. Nodes are numbered in order from 1, so a node's level is its count of
  * trailing zeros and the odd ones are leaves. The second tree is the first shifted by one member,
  * which makes a leaf of every inner node.

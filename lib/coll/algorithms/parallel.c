@@ -53,14 +53,12 @@ bool point_to_point_step(struct program *program, uint32_t step)
 	if (step > 0)
 		return false;
 	for (uint32_t i = 0; i < bucket_size(&group->pairs_from, self); i++) {
-		uint32_t to =
-			group->operation->pairs[bucket_items(&group->pairs_from, self)[i]].receiver;
+		uint32_t to = group->pairs[bucket_items(&group->pairs_from, self)[i]].receiver;
 
 		program->emit(program, &(struct piece){PIECE_SEND, to, 0, 1, self, false});
 	}
 	for (uint32_t i = 0; i < bucket_size(&group->pairs_to, self); i++) {
-		uint32_t from =
-			group->operation->pairs[bucket_items(&group->pairs_to, self)[i]].sender;
+		uint32_t from = group->pairs[bucket_items(&group->pairs_to, self)[i]].sender;
 
 		program->emit(program, &(struct piece){PIECE_COPY, from, 0, 1, from, false});
 	}

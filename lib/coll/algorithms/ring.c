@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Chunks go round the ring, one hop a turn. They are reduced for n - 1 turns, which leaves chunk p
- * complete at position p, and then copied for n - 1 more. Channel 1 runs the other way round, on
+ * complete at position p, and then copied for n - 1 more. Program 1 runs the other way round, on
  * the second half of the buffer.
  */
 

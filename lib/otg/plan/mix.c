@@ -4,7 +4,7 @@
 
 #include "otg/plan/planner.h"
 
-struct group {
+struct process_group {
 	const char *name;
 	uint32_t *members;
 	uint32_t count;
@@ -15,8 +15,8 @@ struct mixer {
 	size_t members_spent;
 	/* Of the tenant at hand. */
 	struct names *group_names;
-	struct group *groups;
-	struct group everyone;
+	struct process_group *groups;
+	struct process_group everyone;
 	/* Of the group at hand: its members so far, and each rank's place among them. */
 	uint32_t *members, *places;
 	uint32_t member_count;
@@ -73,11 +73,11 @@ static bool enrol_once(struct mixer *mixer, const void *where, const char *group
 	               id, group));
 }
 
-static struct group close_group(struct mixer *mixer, const char *name)
+static struct process_group close_group(struct mixer *mixer, const char *name)
 {
-	struct group group = {plan_text(mixer->planner->plan, name),
-	                      PLAN_NEW(mixer->planner, uint32_t, mixer->member_count),
-	                      mixer->member_count};
+	struct process_group group = {plan_text(mixer->planner->plan, name),
+	                              PLAN_NEW(mixer->planner, uint32_t, mixer->member_count),
+	                              mixer->member_count};
 
 	memcpy(group.members, mixer->members, group.count * sizeof(*group.members));
 	mixer->member_count = 0;
@@ -114,7 +114,8 @@ static bool enrol_range(struct mixer *mixer, const Otg__RankRange *range, const 
 	return true;
 }
 
-static bool read_group(struct mixer *mixer, const Otg__ProcessGroup *group, struct group *out)
+static bool read_group(struct mixer *mixer, const Otg__ProcessGroup *group,
+                       struct process_group *out)
 {
 	const Otg__RankSet *ranks = group->ranks;
 
@@ -133,7 +134,7 @@ static bool read_group(struct mixer *mixer, const Otg__ProcessGroup *group, stru
 }
 
 /* An absent name stands for all ranks. */
-static const struct group *optional_group(struct mixer *mixer, char *const *name)
+static const struct process_group *optional_group(struct mixer *mixer, char *const *name)
 {
 	uint32_t index;
 
@@ -142,11 +143,21 @@ static const struct group *optional_group(struct mixer *mixer, char *const *name
 	return names_find(mixer->group_names, name, &index) ? &mixer->groups[index] : NULL;
 }
 
-static void assign_group(struct operation *operation, const struct group *group)
+/* Each operation has a communicator of its own. */
+static struct communicator *communicator_at_hand(const struct mixer *mixer)
 {
-	operation->process_group = group->name;
-	operation->members = group->members;
-	operation->member_count = group->count;
+	const struct workload *workload = &mixer->planner->plan->workload;
+
+	return &workload->communicators[workload->communicator_count - 1];
+}
+
+static void assign_group(const struct mixer *mixer, const struct process_group *group)
+{
+	struct communicator *communicator = communicator_at_hand(mixer);
+
+	communicator->name = group->name;
+	communicator->members = group->members;
+	communicator->member_count = group->count;
 }
 
 static void read_repeats(struct planner *planner, uint64_t bytes, const Otg__RepeatCount *given,
@@ -168,23 +179,24 @@ static bool read_collective(struct mixer *mixer, const Otg__CollectiveOperation 
 
 	if (!names_find(mixer->group_names, &spec->process_group, &group))
 		return false;
-	assign_group(operation, &mixer->groups[group]);
+	assign_group(mixer, &mixer->groups[group]);
 	read_repeats(mixer->planner, spec->data_size, spec->repeat_count, spec->repeat_delay,
 	             operation);
-	return read_algorithm(mixer->planner, spec->collective_algorithm, operation);
+	return read_algorithm(mixer->planner, spec->collective_algorithm, operation,
+	                      communicator_at_hand(mixer));
 }
 
 static bool pair_neighbours(struct mixer *mixer, const Otg__PointToPointAutoFill *fill,
                             struct operation *operation)
 {
-	const struct group *group = optional_group(mixer, &fill->process_group);
+	const struct process_group *group = optional_group(mixer, &fill->process_group);
 
 	if (!group)
 		return false;
 	if (group->count % 2)
 		return REFUSE(mixer->planner, fill, "the %u ranks of group \"%s\" cannot pair off",
 		              group->count, group->name);
-	assign_group(operation, group);
+	assign_group(mixer, group);
 	operation->pairs = PLAN_NEW(mixer->planner, struct rank_pair, group->count);
 	for (uint32_t m = 0; m < group->count; m++)
 		operation->pairs[operation->pair_count++] = (struct rank_pair){m, m ^ 1};
@@ -217,9 +229,9 @@ static bool pair_endpoints(struct mixer *mixer, const Otg__PointToPointFlows *fl
 			              flow->receiver);
 	}
 
-	struct group group = close_group(mixer, name);
+	struct process_group group = close_group(mixer, name);
 
-	assign_group(operation, &group);
+	assign_group(mixer, &group);
 	return true;
 }
 
@@ -252,13 +264,15 @@ static bool read_stage(struct mixer *mixer, const Otg__MixWorkload *given, struc
 		                                          : spec->point_to_point->transport;
 		struct operation *operation = &workload->operations[workload->operation_count++];
 
+		operation->communicator = workload->communicator_count++;
 		operation->tenant = workload->tenant_count;
+		operation->stage = (uint32_t)(stage - workload->tenants[operation->tenant].stages);
 		if (!(spec->collective
 		              ? read_collective(mixer, spec->collective, operation)
 		              : read_point_to_point(mixer, spec->point_to_point, operation)) ||
 		    !read_transport(mixer->planner, transport ? transport : given->transport,
-		                    operation) ||
-		    !spend_members(mixer, spec, operation->member_count))
+		                    communicator_at_hand(mixer)) ||
+		    !spend_members(mixer, spec, communicator_at_hand(mixer)->member_count))
 			return false;
 	}
 	return true;
@@ -270,7 +284,7 @@ static bool add_background_load(struct mixer *mixer, const Otg__BackgroundLoad *
 {
 	struct planner *planner = mixer->planner;
 	const struct rank *ranks = planner->plan->workload.ranks;
-	const struct group *group = optional_group(mixer, &load->process_group);
+	const struct process_group *group = optional_group(mixer, &load->process_group);
 
 	if (!group || !check_room_for_flows(planner, load, group->count))
 		return false;
@@ -321,7 +335,8 @@ static bool read_tenant(struct mixer *mixer, const Otg__WorkloadSet *set,
 	struct tenant *tenant =
 		&planner->plan->workload.tenants[planner->plan->workload.tenant_count];
 	g_autoptr(Names) group_names = names_new(&planner->reading, "process group of this set");
-	g_autofree struct group *groups = g_new0(struct group, set->n_process_groups);
+	g_autofree struct process_group *groups =
+		g_new0(struct process_group, set->n_process_groups);
 
 	mixer->group_names = group_names;
 	mixer->groups = groups;
@@ -373,6 +388,7 @@ bool plan_mix(struct planner *planner, const Otg__MixOfCollectives *mix)
 		members[mixer.member_count++] = r;
 	mixer.everyone = close_group(&mixer, "all");
 	workload->is_mix = true;
+	workload->communicators = PLAN_NEW(planner, struct communicator, operations);
 	workload->operations = PLAN_NEW(planner, struct operation, operations);
 	workload->tenants = PLAN_NEW(planner, struct tenant, mix->n_workload_sets);
 	for (size_t t = 0; t < mix->n_workload_sets; t++, workload->tenant_count++) {

@@ -80,9 +80,9 @@ bool nic_of_ref(struct planner *planner, const Otg__InfrastructureRef *ref, uint
 
 /* workload.c */
 bool read_algorithm(struct planner *planner, const Otg__Algorithm *algorithm,
-                    struct operation *operation);
+                    struct operation *operation, struct communicator *communicator);
 bool read_transport(struct planner *planner, const Otg__Transport *transport,
-                    struct operation *operation);
+                    struct communicator *communicator);
 
 /* mix.c */
 bool plan_mix(struct planner *planner, const Otg__MixOfCollectives *mix);

@@ -59,7 +59,7 @@ static bool find_algorithm(struct planner *planner, const Otg__AlgorithmType *ty
 }
 
 bool read_algorithm(struct planner *planner, const Otg__Algorithm *algorithm,
-                    struct operation *operation)
+                    struct operation *operation, struct communicator *communicator)
 {
 	const Otg__AlgorithmType *type = OR_DEFAULT(algorithm->algorithm_type, ALGORITHM_TYPE);
 
@@ -69,12 +69,12 @@ bool read_algorithm(struct planner *planner, const Otg__Algorithm *algorithm,
 	if (!find_algorithm(planner, type, &operation->algorithm))
 		return false;
 	if (algorithm->flow_control_config && algorithm->flow_control_config->enable_flow_control)
-		operation->credits = read_credits(algorithm->flow_control_config);
+		communicator->credits = read_credits(algorithm->flow_control_config);
 	return true;
 }
 
 bool read_transport(struct planner *planner, const Otg__Transport *transport,
-                    struct operation *operation)
+                    struct communicator *communicator)
 {
 	if (transport && chosen(transport, "tcp"))
 		return REFUSE(planner, &transport->choice,
@@ -84,7 +84,7 @@ bool read_transport(struct planner *planner, const Otg__Transport *transport,
 	const Otg__Rocev2Transport *rocev2 = OR_DEFAULT(given, ROCEV2_TRANSPORT);
 	const Otg__QpNegotiation *negotiation = OR_DEFAULT(rocev2->qp_negotiation, QP_NEGOTIATION);
 
-	operation->transport = (struct transport){
+	communicator->transport = (struct transport_settings){
 		.message_bytes = rocev2->rdma_message_size,
 		.qps_per_pair = rocev2->qps_per_rankpair,
 		.verb = rocev2->verb == OTG__ROCEV2_TRANSPORT__VERB__ENUM__send ? VERB_SEND
@@ -92,7 +92,7 @@ bool read_transport(struct planner *planner, const Otg__Transport *transport,
 		.reuse_qps = rocev2->reuse_qps,
 		.use_cm = chosen(negotiation, "rdma_cm"),
 	};
-	if (!operation->transport.use_cm && !chosen(negotiation, "automatic"))
+	if (!communicator->transport.use_cm && !chosen(negotiation, "automatic"))
 		warn(planner, negotiation,
 		     "\"%s\" runs as automatic: rocemu owns both ends of each QP",
 		     chosen_name(negotiation));
@@ -132,24 +132,27 @@ static bool plan_single(struct planner *planner, const Otg__SingleCollective *si
 {
 	struct workload *workload = &planner->plan->workload;
 	struct operation *operation = PLAN_NEW(planner, struct operation, 1);
+	struct communicator *communicator = PLAN_NEW(planner, struct communicator, 1);
 	struct stage *stage = PLAN_NEW(planner, struct stage, 1);
 
 	*stage = (struct stage){.operation_count = 1, .repeats = 1};
+	workload->communicators = communicator;
+	workload->communicator_count = 1;
 	workload->operations = operation;
 	workload->operation_count = 1;
 	workload->tenants = PLAN_NEW(planner, struct tenant, 1);
 	workload->tenants[0] = (struct tenant){.stages = stage, .stage_count = 1, .repeats = 1};
 	workload->tenant_count = 1;
 
-	operation->members = PLAN_NEW(planner, uint32_t, workload->rank_count);
-	operation->member_count = workload->rank_count;
+	communicator->members = PLAN_NEW(planner, uint32_t, workload->rank_count);
+	communicator->member_count = workload->rank_count;
 	for (uint32_t r = 0; r < workload->rank_count; r++)
-		operation->members[r] = r;
+		communicator->members[r] = r;
 	operation->iterations = (uint32_t)single->iterations;
 	operation->gap = single->iteration_append_delay * PS_PER_MS;
 	return read_algorithm(planner, OR_DEFAULT(single->collective_algorithm, ALGORITHM),
-	                      operation) &&
-	       read_transport(planner, single->transport, operation) &&
+	                      operation, communicator) &&
+	       read_transport(planner, single->transport, communicator) &&
 	       read_sizes(planner, single->datasizes, operation);
 }
 
@@ -162,6 +165,7 @@ bool plan_workload(struct planner *planner)
 	if (!planner->plan->workload.rank_count)
 		return REFUSE(planner, &root->bindings,
 		              "the workload needs at least one rank binding");
+	planner->plan->workload.barrier_time = planner->testbed->barrier_time;
 	if (root->workload->mix_of_collectives)
 		return plan_mix(planner, root->workload->mix_of_collectives);
 	return plan_single(planner, root->workload->single_collective);

@@ -52,13 +52,6 @@ void name_index_free(struct name_index *index)
 	g_free(index);
 }
 
-static int compare_indexes(const void *a, const void *b)
-{
-	uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
-
-	return (left > right) - (left < right);
-}
-
 GArray *name_index_find(const struct name_index *index, char *const *names, size_t count,
                         const char *path, GError **error)
 {

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The real scheduler and conductor, over QPs that send fluid instead of frames. */
+/* The real graphs and scheduler, over QPs that send fluid instead of frames. */
 
 #include "tools/predict/predict.h"
 
 #include "base/compiler.h"
 #include "coll/algorithm.h"
-#include "coll/conductor.h"
+#include "coll/all_ranks.h"
 #include "report/file.h"
 #include "tools/predict/qps.h"
 
@@ -26,71 +26,56 @@ TABLE_DEFINE(prediction, PREDICTION_COLUMNS, "Predicted at flow level: one row f
 struct tally {
 	double total_ps;
 	uint64_t rounds;
+	uint32_t ranks_done; /* in the round that is under way */
 };
 
-struct rehearsal {
-	struct conductor_events events;
-	struct record_sink records;
-	struct scheduler *scheduler;
-	struct conductor *conductor;
+struct tally_sink {
+	struct record_sink sink;
+	const struct workload *workload;
 	struct tally **tallies; /* by operation and size */
 };
 
-static time_ps start_round(struct conductor_events *events, const struct round *round,
-                           time_ps earliest)
+/* The ranks of a round begin together, and the last to end is heard of last. */
+static void take_record(struct record_sink *sink, const struct record *record)
 {
-	scheduler_start(CONTAINER_OF(events, struct rehearsal, events)->scheduler, round, earliest);
-	return earliest;
-}
+	const struct tally_sink *self = CONTAINER_OF(sink, struct tally_sink, sink);
+	const struct round *round = &record->rank_done.round;
 
-static void round_done(struct conductor_events *events, const struct round *round, time_ps start,
-                       time_ps end, bool last_of_size)
-{
-	struct rehearsal *rehearsal = CONTAINER_OF(events, struct rehearsal, events);
-	struct tally *tally = &rehearsal->tallies[round->operation][round->size_index];
+	if (record->kind != RECORD_RANK_DONE)
+		return;
 
-	(void)last_of_size;
-	tally->total_ps += (double)(end - start);
+	struct tally *tally = &self->tallies[round->operation][round->size_index];
+
+	if (++tally->ranks_done <
+	    communicator_of(self->workload, &self->workload->operations[round->operation])
+	            ->member_count)
+		return;
+	tally->ranks_done = 0;
+	tally->total_ps += (double)(record->time - record->rank_done.start);
 	tally->rounds++;
 }
 
-static void tenant_done(struct conductor_events *events, uint32_t tenant, time_ps end)
-{
-	(void)events, (void)tenant, (void)end;
-}
-
-static void take_record(struct record_sink *sink, const struct record *record)
-{
-	if (record->kind == RECORD_RANK_DONE)
-		conductor_rank_done(CONTAINER_OF(sink, struct rehearsal, records)->conductor,
-		                    record);
-}
-
-static bool rehearse(struct network *network, struct fluid_qps *qps, struct tally **tallies)
+static bool run_workload(struct network *network, struct fluid_qps *qps, struct tally **tallies)
 {
 	struct workload workload = network->plan->workload;
+	struct channel_map map = network->qp_map.channel_map;
 	struct operation once = workload.operations[0];
-	g_autofree uint32_t *ranks = g_new(uint32_t, workload.rank_count);
-	struct rehearsal rehearsal = {
-		{start_round, round_done, tenant_done}, {take_record}, .tallies = tallies};
+	struct tally_sink records = {{.put = take_record}, &workload, tallies};
 
 	/* With nothing else running, every iteration takes the same time. */
 	if (!workload.is_mix) {
 		once.iterations = 1;
 		workload.operations = &once;
 	}
-	for (uint32_t r = 0; r < workload.rank_count; r++)
-		ranks[r] = r;
-	rehearsal.scheduler =
-		scheduler_new(&workload, &network->qp_map.channel_map, ranks, workload.rank_count,
-	                      fluid_qps_access(qps), &rehearsal.records);
-	rehearsal.conductor = conductor_new(&workload, &rehearsal.events, 0);
-	fluid_qps_run(qps, rehearsal.scheduler);
+	map.workload = &workload;
 
-	bool finished = conductor_finished(rehearsal.conductor);
+	struct all_ranks *ranks = all_ranks_new(&map, fluid_qps_access(qps), &records.sink);
 
-	conductor_free(rehearsal.conductor);
-	scheduler_free(rehearsal.scheduler);
+	fluid_qps_run(qps, ranks);
+
+	bool finished = all_ranks_finished(ranks);
+
+	all_ranks_free(ranks);
 	return finished;
 }
 
@@ -98,6 +83,7 @@ static void put_rows(const struct workload *workload, const struct operation *op
                      const struct tally *tallies, const char *model, struct row_sink *rows)
 {
 	const struct algorithm *algorithm = algorithm_get(operation->algorithm);
+	const struct communicator *communicator = communicator_of(workload, operation);
 
 	for (uint32_t s = 0; s < operation->size_count; s++) {
 		double ps = tallies[s].total_ps / (double)tallies[s].rounds;
@@ -105,14 +91,14 @@ static void put_rows(const struct workload *workload, const struct operation *op
 			ps > 0 ? (double)operation->sizes[s] * PS_PER_NS / ps : ABSENT_REAL;
 		struct prediction_row row = {
 			.workload_set = workload->tenants[operation->tenant].name,
-			.process_group = operation->process_group,
+			.process_group = communicator->name,
 			.operation =
 				workload->is_mix ? operation - workload->operations : ABSENT_INT,
 			.data_size = (int64_t)operation->sizes[s],
 			.collective = algorithm->name,
 			.completion_time = ps / PS_PER_MS,
 			.algo_bw = algo_bw,
-			.bus_bw = algo_bw * algorithm->bus_factor(operation->member_count),
+			.bus_bw = algo_bw * algorithm->bus_factor(communicator->member_count),
 			.model = model,
 		};
 
@@ -133,7 +119,7 @@ static GPtrArray *predict_workload(struct network *network, const struct predict
 	for (uint32_t j = 0; j < workload->operation_count; j++)
 		g_ptr_array_add(tallies, g_new0(struct tally, workload->operations[j].size_count));
 
-	bool finished = rehearse(network, qps, (struct tally **)tallies->pdata);
+	bool finished = run_workload(network, qps, (struct tally **)tallies->pdata);
 
 	fluid_qps_free(qps);
 	if (finished)

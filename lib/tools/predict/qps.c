@@ -155,7 +155,8 @@ static void post(struct qp_access *access, uint32_t q, struct work *work, time_p
 }
 
 /* The scheduler waits for one work at a time on a QP. */
-static bool expect(struct qp_access *access, uint32_t q, struct work *work)
+static bool expect(struct qp_access *access, uint32_t q, struct work *work,
+                   time_ps now G_GNUC_UNUSED)
 {
 	struct fluid_qp *qp = qp_at(access, q);
 
@@ -196,8 +197,8 @@ static void qp_init(struct fluid_qps *qps, const struct network *network, uint32
 	qp->delay = (time_ps)llround(delay);
 	if (qp_map->channel_map.channels[q / 2].sends[q % 2]) {
 		fluid_flow_init(qps->fluid, &qp->flow, hops, path->len, sent);
-		timer_init(&qps->timers, &qp->arrival, arrived);
-		timer_init(&qps->timers, &qp->acknowledgement, acknowledged);
+		qp->arrival.fire = arrived;
+		qp->acknowledgement.fire = acknowledged;
 	}
 }
 
@@ -205,7 +206,7 @@ struct fluid_qps *fluid_qps_new(struct network *network, const struct penalties 
                                 GError **error)
 {
 	uint32_t channels = 2 * network->topology->link_count;
-	uint32_t count = 2 * network->qp_map.channel_map.count;
+	uint32_t count = 2 * network->qp_map.channel_map.channel_count;
 	g_autofree double *capacities = g_new(double, channels);
 	g_autoptr(GArray) path = g_array_new(false, false, sizeof(struct hop));
 	struct fluid_qps *qps = g_new(struct fluid_qps, 1);
@@ -213,7 +214,7 @@ struct fluid_qps *fluid_qps_new(struct network *network, const struct penalties 
 	for (uint32_t c = 0; c < channels; c++)
 		capacities[c] = channel_link(network, c)->speed_bps / 8;
 	*qps = (struct fluid_qps){
-		.access = {post, expect, mtu},
+		.access = {.post = post, .expect = expect, .mtu = mtu},
 		.fluid = fluid_new(capacities, channels, penalties,
 	                           count > COARSE_FROM_QPS ? COARSE_TOLERANCE : TOLERANCE),
 		.list = g_new0(struct fluid_qp, count),
@@ -244,17 +245,17 @@ struct qp_access *fluid_qps_access(struct fluid_qps *qps)
 	return &qps->access;
 }
 
-void fluid_qps_run(struct fluid_qps *qps, struct scheduler *scheduler)
+void fluid_qps_run(struct fluid_qps *qps, struct all_ranks *ranks)
 {
 	for (;;) {
-		time_ps program = scheduler_deadline(scheduler), wire = heap_earliest(&qps->timers);
+		time_ps program = all_ranks_deadline(ranks), wire = heap_earliest(&qps->timers);
 		time_ps now = time_min(time_min(program, wire), fluid_deadline(qps->fluid));
 
 		if (now > FLUID_HORIZON)
 			return;
 		/* The fluid goes last, so that flows that start together are solved together. */
 		if (program == now)
-			scheduler_advance(scheduler, now);
+			all_ranks_advance(ranks, now);
 		else if (wire == now)
 			timer_fire_first(&qps->timers);
 		else

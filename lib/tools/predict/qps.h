@@ -3,7 +3,7 @@
 
 /* QPs for the scheduler whose work moves as a fluid. */
 
-#include "coll/scheduler.h"
+#include "coll/all_ranks.h"
 #include "tools/predict/fluid.h"
 
 struct fluid_qps;
@@ -14,5 +14,5 @@ void fluid_qps_free(struct fluid_qps *qps);
 
 struct qp_access *fluid_qps_access(struct fluid_qps *qps);
 
-/* Run until neither they nor the scheduler have anything to do before FLUID_HORIZON. */
-void fluid_qps_run(struct fluid_qps *qps, struct scheduler *scheduler);
+/* Run until neither they nor the ranks have anything to do before FLUID_HORIZON. */
+void fluid_qps_run(struct fluid_qps *qps, struct all_ranks *ranks);

@@ -4,7 +4,7 @@
  * ranks side by side. Two such orders are tried against the given one, on the real traffic.
  */
 
-#include "coll/program.h"
+#include "coll/traffic.h"
 #include "tools/topo/nearest.h"
 #include "tools/topo/views.h"
 
@@ -23,17 +23,16 @@ static void add_crossings(void *context, uint32_t from, uint32_t to, uint64_t by
 	crossings->bytes += (double)bytes * (MAX(switches, 1) - 1);
 }
 
-static double cost_of(const struct network *network, const struct operation *given,
-                      uint32_t *members)
+static double cost_of(const struct network *network, const struct operation *operation,
+                      const uint32_t *members)
 {
 	struct crossings crossings = {network, members, 0};
-	struct operation operation = *given;
+
 	struct group group;
 
-	operation.members = members;
-	group_init(&group, &network->plan->workload, &operation);
-	for (uint32_t s = 0; s < operation.size_count; s++)
-		group_traffic(&group, operation.sizes[s], add_crossings, &crossings);
+	group_init(&group, &network->plan->workload, operation, members);
+	for (uint32_t s = 0; s < operation->size_count; s++)
+		group_traffic(&group, operation->sizes[s], add_crossings, &crossings);
 	group_clear(&group);
 	return crossings.bytes;
 }
@@ -70,15 +69,16 @@ static void propose(const struct network *network, const struct operation *opera
 	static void (*const orderings[])(const struct network *, uint32_t *,
 	                                 uint32_t) = {order_by_cabling, order_by_nearness};
 	const struct workload *workload = &network->plan->workload;
+	const struct communicator *communicator = communicator_of(workload, operation);
 	const struct algorithm *algorithm = algorithm_get(operation->algorithm);
-	size_t size = operation->member_count * sizeof(*operation->members);
-	g_autofree uint32_t *best = g_memdup2(operation->members, size);
-	g_autofree uint32_t *trial = g_memdup2(operation->members, size);
+	size_t size = communicator->member_count * sizeof(*communicator->members);
+	g_autofree uint32_t *best = g_memdup2(communicator->members, size);
+	g_autofree uint32_t *trial = g_memdup2(communicator->members, size);
 	double given = cost_of(network, operation, best), least = given;
 
 	/* Another root would be another collective, and the order of the rest changes nothing. */
 	for (size_t o = 0; o < G_N_ELEMENTS(orderings) && !algorithm->rooted; o++) {
-		orderings[o](network, trial, operation->member_count);
+		orderings[o](network, trial, communicator->member_count);
 
 		double cost = cost_of(network, operation, trial);
 
@@ -88,11 +88,11 @@ static void propose(const struct network *network, const struct operation *opera
 		}
 	}
 
-	g_autofree char *ranks = id_list(workload, best, operation->member_count);
+	g_autofree char *ranks = id_list(workload, best, communicator->member_count);
 
 	rows_add(rows,
 	         ROW(text_cell("workload_set", workload->tenants[operation->tenant].name),
-	             text_cell("process_group", operation->process_group),
+	             text_cell("process_group", communicator->name),
 	             text_cell("collective", algorithm->name), whole_cell("upper_bytes", given),
 	             whole_cell("proposed_upper_bytes", least),
 	             text_cell("proposed_ranks", ranks)));

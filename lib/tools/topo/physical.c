@@ -141,7 +141,7 @@ static bool add_qp_paths(struct views *views, const uint32_t ranks[2], struct ro
 {
 	const struct channel_map *channel_map = &views->network->qp_map.channel_map;
 
-	for (uint32_t qp = 0; qp < 2 * channel_map->count; qp++) {
+	for (uint32_t qp = 0; qp < 2 * channel_map->channel_count; qp++) {
 		const struct channel *channel = &channel_map->channels[qp / 2];
 		unsigned side = qp % 2;
 

@@ -1,19 +1,18 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The views of what the workload sends. */
 
+#include "coll/traffic.h"
 #include "base/compiler.h"
-#include "coll/conductor.h"
-#include "coll/pairing.h"
 #include "tools/topo/views.h"
 
 #define MAX_PAIR_ROWS 100000
 
 struct byte_count {
 	struct program program;
-	const struct channel_index *index;
+	const struct channel_map *map;
 	const struct membership *membership;
 	double rounds;
-	double *bytes; /* of each pairing */
+	double *bytes; /* of each connection */
 };
 
 struct load {
@@ -27,33 +26,41 @@ static void count_piece(struct program *program, const struct piece *piece)
 
 	if (piece->action == PIECE_SEND)
 		count->bytes[count->membership->first_connection +
-		             membership_find(count->index, count->membership, program->index,
-		                             piece->peer)] +=
+		             membership_find(count->map, count->membership,
+		                             program_connection(program), piece->peer)] +=
 			count->rounds * (double)program_piece_bytes(program, piece);
+}
+
+static void count_program(struct byte_count *count, const struct operation *operation)
+{
+	struct program *program = &count->program;
+
+	for (uint32_t s = 0; s < operation->size_count; s++) {
+		program_size(program, operation->sizes[s]);
+		for (program->index = 0; program->index < program->group->algorithm->program_count;
+		     program->index++)
+			program_outline(program);
+	}
 }
 
 static double *bytes_of_connections(const struct network *network)
 {
-	const struct channel_index *index = network->qp_map.channel_map.index;
+	const struct channel_map *map = &network->qp_map.channel_map;
 	struct byte_count count = {
 		.program.emit = count_piece,
-		.index = index,
-		.bytes = g_new0(double, index->connection_count),
+		.map = map,
+		.bytes = g_new0(double, map->connection_count),
 	};
-	struct program *program = &count.program;
 
-	for (uint32_t r = 0; r < index->membership_count; r++) {
-		count.membership = &index->memberships[r];
-		count.rounds = operation_rounds_per_size(&network->plan->workload,
-		                                         count.membership->operation);
-		program->group = &index->groups[count.membership->operation];
-		program->member = count.membership->member;
-		for (uint32_t s = 0; s < program->group->operation->size_count; s++) {
-			program_size(program, program->group->operation->sizes[s]);
-			for (program->index = 0;
-			     program->index < program->group->algorithm->program_count;
-			     program->index++)
-				program_outline(program);
+	for (uint32_t i = 0; i < map->workload->operation_count; i++) {
+		const struct operation *operation = &map->workload->operations[i];
+
+		count.rounds = operation_rounds_per_size(map->workload, operation);
+		count.program.group = &map->groups[i];
+		for (uint32_t member = 0; member < map->groups[i].size; member++) {
+			count.membership = membership_of(map, operation->communicator, member);
+			count.program.member = member;
+			count_program(&count, operation);
 		}
 	}
 	return count.bytes;
@@ -68,23 +75,24 @@ static int compare_pairs(const void *a, const void *b)
 	return (left->to > right->to) - (left->to < right->to);
 }
 
-/* In order. Two ranks appear once for each operation and channel that joins them. */
+/* In order. Two ranks appear once for each communicator and program that joins them. */
 static GArray *list_pairs(const struct network *network)
 {
-	const struct channel_index *index = network->qp_map.channel_map.index;
+	const struct channel_map *map = &network->qp_map.channel_map;
 	g_autofree double *bytes = bytes_of_connections(network);
 	GArray *pairs = g_array_new(false, false, sizeof(struct pair_load));
 
-	for (const struct membership *membership = index->memberships;
-	     membership < index->memberships + index->membership_count; membership++) {
-		const uint32_t *members = index->groups[membership->operation].operation->members;
+	for (const struct membership *membership = map->memberships;
+	     membership < map->memberships + map->membership_count; membership++) {
+		const uint32_t *members =
+			map->workload->communicators[membership->communicator].members;
 
 		for (uint32_t p = membership->first_connection;
 		     p < membership->first_connection + membership->connection_count; p++) {
 			struct pair_load pair = {members[membership->member],
-			                         members[index->connections[p].peer], bytes[p]};
+			                         members[map->connections[p].peer], bytes[p]};
 
-			if (index->connections[p].sends)
+			if (map->connections[p].sends)
 				g_array_append_val(pairs, pair);
 		}
 	}
@@ -126,12 +134,12 @@ void view_logical(struct views *views)
 
 static bool add_loads(struct network *network, struct load *loads, GError **error)
 {
-	const struct channel_index *index = network->qp_map.channel_map.index;
+	const struct channel_map *map = &network->qp_map.channel_map;
 	g_autofree double *bytes = bytes_of_connections(network);
 	g_autoptr(GArray) hops = g_array_new(false, false, sizeof(struct hop));
 
-	for (uint32_t p = 0; p < index->connection_count; p++) {
-		const struct connection *connection = &index->connections[p];
+	for (uint32_t p = 0; p < map->connection_count; p++) {
+		const struct connection *connection = &map->connections[p];
 
 		for (uint32_t place = 0; connection->sends && place < connection->channel_count;
 		     place++) {

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "coll/traffic.h"
+
+struct traffic_walk {
+	struct program program;
+	void (*visit)(void *context, uint32_t from, uint32_t to, uint64_t bytes);
+	void *context;
+};
+
+static void visit_send(struct program *program, const struct piece *piece)
+{
+	struct traffic_walk *walk = (struct traffic_walk *)program;
+
+	if (piece->action == PIECE_SEND)
+		walk->visit(walk->context, program->member, piece->peer,
+		            program_piece_bytes(program, piece));
+}
+
+void group_traffic(const struct group *group, uint64_t bytes,
+                   void (*visit)(void *context, uint32_t from, uint32_t to, uint64_t bytes),
+                   void *context)
+{
+	struct traffic_walk walk = {{.group = group, .emit = visit_send}, visit, context};
+	struct program *program = &walk.program;
+
+	program_size(program, bytes);
+	for (program->member = 0; program->member < group->size; program->member++)
+		for (program->index = 0; program->index < group->algorithm->program_count;
+		     program->index++)
+			program_outline(program);
+}
+
+void operation_busy_members(const struct workload *workload, const struct operation *operation,
+                            bool *busy)
+{
+	bool pairs = operation->algorithm == POINT_TO_POINT;
+
+	for (uint32_t m = 0; m < communicator_of(workload, operation)->member_count; m++)
+		busy[m] = !pairs && (m == 0 || !algorithm_get(operation->algorithm)->rooted);
+	for (uint32_t p = 0; p < operation->pair_count; p++)
+		busy[operation->pairs[p].sender] = true;
+}
+
+double operation_rounds_per_size(const struct workload *workload, const struct operation *operation)
+{
+	return (double)workload->tenants[operation->tenant].repeats *
+	       stage_of(workload, operation)->repeats *
+	       (operation->fill_time ? 1 : operation->iterations);
+}
+
+struct byte_count {
+	struct group group;
+	double bytes;
+};
+
+static void count_network_bytes(void *context, uint32_t from, uint32_t to, uint64_t bytes)
+{
+	struct byte_count *count = context;
+
+	if (!group_shares_host(&count->group, from, to))
+		count->bytes += (double)bytes;
+}
+
+double workload_network_bytes(const struct workload *workload)
+{
+	double total = 0;
+
+	for (uint32_t j = 0; j < workload->operation_count; j++) {
+		const struct operation *operation = &workload->operations[j];
+		struct byte_count count = {.bytes = 0};
+
+		if (operation->fill_time)
+			return 0;
+		group_init(&count.group, workload, operation,
+		           communicator_of(workload, operation)->members);
+		for (uint32_t s = 0; s < operation->size_count; s++)
+			group_traffic(&count.group, operation->sizes[s], count_network_bytes,
+			              &count);
+		group_clear(&count.group);
+		total += count.bytes * operation_rounds_per_size(workload, operation);
+	}
+	return total;
+}

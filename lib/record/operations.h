@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* The tables of operations: a row for each round, for each size in each epoch, and for each size.
+ */
+
+#include "shard/snapshot.h"
+
+struct recorder;
+
+void recorder_operations_init(struct recorder *recorder);
+void recorder_operations_clear(struct recorder *recorder);
+
+/* The operation is about to begin its next epoch. Only the counters of its ports are read. */
+
+void recorder_epoch_begun(struct recorder *recorder, uint32_t operation,
+                          const struct snapshot *snapshot);
+bool recorder_size_is_open(const struct recorder *recorder, uint32_t operation);
+
+/* All the round's records have been put. */
+void recorder_round_done(struct recorder *recorder, const struct round *round, time_ps end);
+
+/* The operation has ended its last size in this epoch, or was cut short. */
+
+void recorder_size_done(struct recorder *recorder, uint32_t operation,
+                        const struct snapshot *snapshot);
+
+/* It has ended one size, and is about to begin the next. Clear the counters of its QPs afterwards.
+ */
+void recorder_next_size(struct recorder *recorder, uint32_t operation,
+                        const struct snapshot *snapshot);
+
+/* Write again the rows of ended operations whose QPs have counted more since. */
+void recorder_refresh_operations(struct recorder *recorder, const struct snapshot *snapshot);
+
+/* The share of the rounds' time for which some of their ranks had yet to begin. */
+double recorder_late_share(const struct recorder *recorder);

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+#include "plan/testbed.h"
+
+struct recorder_options {
+	const struct testbed *testbed;
+	bool keep_transfers; /* write `data_chunk` and `flows` */
+	bool unshaped;       /* there is no line rate, and so no `ideal` */
+	time_ps series_interval;
+	unsigned (*hop_count)(void *context, uint32_t from_port, uint32_t to_port); /* 0: unknown */
+	void *context;
+};

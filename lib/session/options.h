@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* How to run a plan, and how far a run has got. */
+
+#include <stdbool.h>
+
+#include "base/time.h"
+
+#define MAX_THREADS 64
+
+struct run_options {
+	uint64_t seed;
+	const char *out; /* the results file; NULL for a temporary one */
+	bool overwrite;
+	const char *pcap;
+	time_ps duration; /* of flows that do not end by themselves; 0 if not given */
+	time_ps series_interval;
+	unsigned threads;
+	bool unshaped;
+	bool keep_transfers; /* write the `data_chunk` and `flows` tables */
+	bool real_time;      /* while flows run, virtual time does not pass the wall clock */
+};
+
+enum run_state {
+	RUN_UNRUN,
+	RUN_STARTED,
+	RUN_STOPPING,
+	RUN_SUCCESS,
+	RUN_MANUAL,
+	RUN_FAILURE,
+};

@@ -1,0 +1,257 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "shard/qps.h"
+
+#include "coll/workload_barriers.h"
+#include "shard/cm.h"
+
+/* Repeated frames may still be on their way when the work is done, and should find their QP. */
+#define LINGER_TIME (10 * PS_PER_MS)
+
+struct lingering {
+	const struct membership *membership;
+	time_ps until;
+};
+
+static struct nic_qp_setup qp_setup(const struct shard_set *set, uint32_t qp)
+{
+	const struct qp_map *map = set->setup.qp_map;
+	uint32_t peer = qp_map_peer(map, qp);
+	bool has_local_peer = shard_of_qp(set, peer);
+
+	return (struct nic_qp_setup){
+		.index = qp,
+		.nic = qp_map_nic(map, qp),
+		.transport = &rc_transport,
+		.settings = qp_map_settings(map, qp),
+		.serves_reads = qp_map_configured_qp(map, qp),
+		.awaits_connection = qp_map_uses_cm(map, qp),
+		.counters = &set->qp_states[qp].counters,
+		.probe = has_local_peer ? &set->probes[qp] : NULL,
+		.peer_probe = has_local_peer ? &set->probes[peer] : NULL,
+	};
+}
+
+static bool next_hop_is_known(const struct shard_set *set, uint32_t qp)
+{
+	const struct qp_map *map = set->setup.qp_map;
+	uint32_t nic = qp_map_nic(map, qp);
+
+	return nic_port_next_hop(set->port_of_nic[nic], nic, qp_map_remote_ip(map, qp));
+}
+
+static void update_state(struct shard_set *set, uint32_t qp)
+{
+	struct qp_state *state = &set->qp_states[qp];
+
+	if (nic_qp_is_open(set->qps[qp])) {
+		struct qp_status status = nic_qp_status(set->qps[qp]);
+
+		state->failure = status.failure;
+		state->ready = status.ready;
+		state->busy = status.busy;
+		state->waits_untimed = status.waits_untimed;
+	} else if (!state->ready) {
+		state->ready = next_hop_is_known(set, qp);
+	}
+}
+
+static void end_qp(void *context, uint32_t qp)
+{
+	struct shard_set *set = context;
+
+	update_state(set, qp);
+	if (nic_qp_is_open(set->qps[qp]))
+		nic_qp_end(set->qps[qp]);
+	set->qp_states[qp].ended = true;
+}
+
+/* Only when a slot is wanted, so that it takes no timer. */
+static void end_lingering_qps(struct shard *shard, time_ps now)
+{
+	const struct lingering *oldest;
+
+	while ((oldest = g_queue_peek_head(&shard->lingering)) && oldest->until <= now) {
+		membership_visit_qps(&shard->set->setup.qp_map->channel_map, oldest->membership, end_qp, shard->set);
+		g_free(g_queue_pop_head(&shard->lingering));
+	}
+}
+
+static void open_qp(struct shard *shard, uint32_t qp, time_ps now)
+{
+	struct shard_set *set = shard->set;
+	struct nic_qp_setup setup = qp_setup(set, qp);
+
+	end_lingering_qps(shard, now);
+	set->qps[qp] = nic_qp_open(set->port_of_nic[setup.nic], &setup, now);
+	if (setup.awaits_connection)
+		shard_add_cm_endpoint(shard, &setup);
+	if (shard->stopped)
+		nic_qp_halt(set->qps[qp], QP_HEALTHY, now);
+}
+
+static inline struct qp_handle opened_qp(struct shard *shard, uint32_t qp, time_ps now)
+{
+	if (G_UNLIKELY(!nic_qp_is_open(shard->set->qps[qp])))
+		open_qp(shard, qp, now);
+	return shard->set->qps[qp];
+}
+
+static struct shard *shard_of_access(struct qp_access *access)
+{
+	return CONTAINER_OF(access, struct shard, access);
+}
+
+static void post(struct qp_access *access, uint32_t qp, struct work *work, time_ps now)
+{
+	nic_qp_post(opened_qp(shard_of_access(access), qp, now), work, now);
+}
+
+static bool expect(struct qp_access *access, uint32_t qp, struct work *work, time_ps now)
+{
+	return nic_qp_expect(opened_qp(shard_of_access(access), qp, now), work);
+}
+
+static uint32_t mtu(struct qp_access *access, uint32_t qp)
+{
+	return nic_qp_mtu(shard_of_access(access)->set->qps[qp]);
+}
+
+static void release(struct qp_access *access, const struct membership *membership, time_ps now)
+{
+	struct shard *shard = shard_of_access(access);
+	struct lingering lingering = {membership, now + LINGER_TIME};
+
+	/* The connection manager keeps its QPs until it disconnects them, at the run's end. */
+	if (!shard->set->plan->workload.communicators[membership->communicator].transport.use_cm)
+		g_queue_push_tail(&shard->lingering, g_memdup2(&lingering, sizeof(lingering)));
+}
+
+static void qp_failed(struct nic_events *events, uint32_t qp, enum qp_failure reason, time_ps now)
+{
+	struct shard *shard = CONTAINER_OF(events, struct shard, events);
+	struct record record = {.kind = RECORD_QP_FAILED, .time = now, .qp_failed = {qp, reason, NO_INDEX}};
+
+	if (!qp_map_configured_qp(shard->set->setup.qp_map, qp))
+		record.qp_failed.step = scheduler_step_of(shard->scheduler, qp);
+	shard->records->put(shard->records, &record);
+}
+
+/* A peer that is ahead may send before this end has any work for the QP. */
+static enum qp_absence qp_missing(struct nic_events *events, uint32_t nic, uint32_t number, time_ps now)
+{
+	struct shard *shard = CONTAINER_OF(events, struct shard, events);
+	uint32_t qp = qp_map_find(shard->set->setup.qp_map, nic, number);
+
+	if (qp == NO_INDEX || nic_qp_is_open(shard->set->qps[qp]))
+		return QP_UNKNOWN;
+	if (shard->set->qp_states[qp].ended)
+		return QP_ENDED;
+	open_qp(shard, qp, now);
+	return QP_OPENED;
+}
+
+void shard_qps_init(struct shard *shard)
+{
+	shard->access = (struct qp_access){post, expect, mtu, release};
+	shard->events = (struct nic_events){qp_failed, qp_missing};
+}
+
+/* On the wall clock, opening a QP takes time that would count as the network's. */
+static bool opens_at_load(const struct shard_set *set, uint32_t qp)
+{
+	const struct qp_map *map = set->setup.qp_map;
+	const struct workload *workload = &set->plan->workload;
+
+	if (set->setup.wall || qp_map_configured_qp(map, qp) || qp_map_uses_cm(map, qp))
+		return true;
+
+	uint32_t operation = *bucket_items(&map->channel_map.operations, map->channel_map.channels[qp / 2].communicator);
+
+	return gate_before(workload, operation).id == tenant_start(workload, workload->operations[operation].tenant, 0).barrier.id;
+}
+
+static void reserve_qps(struct shard_set *set)
+{
+	const struct buckets *qps_of_nic = &set->setup.qp_map->qps_of_nic;
+
+	for (uint32_t nic = 0; nic < set->plan->nic_count; nic++)
+		if (shard_of_nic(set, nic))
+			shard_find_port(shard_of_nic(set, nic), set->plan->nics[nic].port)->qp_count += bucket_size(qps_of_nic, nic);
+	for (uint32_t i = 0; i < set->shard_count; i++)
+		for (guint k = 0; k < set->shards[i]->ports->len; k++)
+			nic_port_reserve_qps(shard_port_at(set->shards[i], k)->port, shard_port_at(set->shards[i], k)->qp_count);
+}
+
+static void impair(struct shard_set *set, uint32_t index, uint32_t qp, bool at_source)
+{
+	struct shard *shard = shard_of_qp(set, qp);
+	uint32_t end = 2 * index + at_source;
+
+	if (!shard)
+		return;
+	nic_qp_impair(opened_qp(shard, qp, 0), &set->plan->impairments[index].impairment, at_source, &set->impairments[end]);
+	g_array_append_val(shard->impairments, end);
+}
+
+void shard_set_add_qps(struct shard_set *set)
+{
+	const struct qp_map *map = set->setup.qp_map;
+
+	reserve_qps(set);
+	for (uint32_t qp = 0; qp < map->qp_count; qp++) {
+		uint32_t nic = qp_map_nic(map, qp);
+		struct shard *shard = shard_of_nic(set, nic);
+
+		if (!shard)
+			continue;
+		g_array_append_val(shard->qps, qp);
+		if (opens_at_load(set, qp))
+			open_qp(shard, qp, 0);
+		else
+			nic_port_want_next_hop(set->port_of_nic[nic], nic, qp_map_remote_ip(map, qp));
+	}
+	for (uint32_t i = 0; i < set->plan->impairment_count; i++) {
+		impair(set, i, map->impaired_qps[i], true);
+		impair(set, i, qp_map_peer(map, map->impaired_qps[i]), false);
+	}
+}
+
+void shard_open_unreachable_qps(struct shard *shard, time_ps now)
+{
+	for (guint i = 0; i < shard->qps->len; i++) {
+		uint32_t qp = index_at(shard->qps, i);
+
+		if (!nic_qp_is_open(shard->set->qps[qp]) && !next_hop_is_known(shard->set, qp))
+			open_qp(shard, qp, now);
+	}
+}
+
+void shard_halt_qps(struct shard *shard, time_ps now)
+{
+	shard->stopped = true;
+	for (guint i = 0; i < shard->qps->len; i++) {
+		uint32_t qp = index_at(shard->qps, i);
+
+		if (nic_qp_is_open(shard->set->qps[qp]) && !qp_map_configured_qp(shard->set->setup.qp_map, qp))
+			nic_qp_halt(shard->set->qps[qp], QP_HEALTHY, now);
+	}
+}
+
+void shard_report_qp(struct shard *shard, uint32_t qp, struct snapshot *snapshot)
+{
+	update_state(shard->set, qp);
+	if (snapshot->qps != shard->set->qp_states)
+		snapshot->qps[qp] = shard->set->qp_states[qp];
+}
+
+void shard_clear_qp_counters(struct shard *shard, uint32_t qp, bool source, bool destination)
+{
+	struct qp_counters *counters = &shard->set->qp_states[qp].counters;
+
+	if (source && shard->set->sampled_bytes)
+		shard->set->sampled_bytes[qp] -= counters->source.bytes_tx;
+	if (source)
+		counters->source = (struct qp_source_counters){0};
+	if (destination)
+		counters->destination = (struct qp_destination_counters){0};
+}
