@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 import pytest
+
 from harness import RING, fabric, total
 from wall import CPUS
 from workloads import as_mix, collective, leaf_spine, point_to_point, tenant

@@ -1,6 +1,7 @@
 """QPs that open and end during a mix, and the frames that outlast their operations."""
 
 import pytest
+
 from harness import fabric, total
 from workloads import MIB, as_mix, collective, point_to_point, single, tenant, with_two_nics
 

@@ -5,7 +5,16 @@ import time
 
 from harness import RING, fabric
 from otg_client import Lab, refusal, serving
-from wall import CPUS, PATIENT, Background, bed, iterations_kept, stalled, wait_until
+from wall import (
+    CPUS,
+    PATIENT,
+    Background,
+    bed,
+    iterations_kept,
+    needs_two_cpus,
+    stalled,
+    wait_until,
+)
 from workloads import as_mix, collective, tenant
 
 
@@ -107,8 +116,9 @@ def test_a_fabric_beside_ports_is_not_ignored_in_silence(rocemu):
     assert "`fabric` has no effect" in done.stderr
 
 
+@needs_two_cpus
 def test_an_iteration_that_a_core_begins_late_draws_a_warning(rocemu, tmp_path):
-    """One of two cores is stopped for longer than the gap, and again in case that hit an iteration."""
+    """One of two cores is stopped for longer than the gap, and again in case it missed it."""
     gaps = {"repeat_count": {"exact_count": 10**6}, "repeat_delay": 20_000}
     job = tenant("t", {"all": [0, 1]}, collective("gather_parallel", 64, **gaps))
     config = as_mix(rocemu.config("gather", "--ranks", 2, *PATIENT), job)
