@@ -68,21 +68,22 @@ static void make_links(struct builder *builder, time_ps delay)
 		add_link(topology, &cables[i], delay, highest);
 }
 
-/* The names that rocemu gives, such as port1 and port2, have the keys 0, 1 and so on. */
-static uint64_t key_of_name(const char *name, const char *prefix, unsigned first)
+/* Labels that are numbered after the prefix, from `first`, have the keys 0, 1 and so on. */
+static uint64_t key_of_label(const char *label, const char *prefix, unsigned first)
 {
 	guint64 key = 0;
 
-	if (g_str_has_prefix(name, prefix) &&
-	    g_ascii_string_to_unsigned(name + strlen(prefix), 10, first, UINT32_MAX, &key, NULL))
+	if (g_str_has_prefix(label, prefix) &&
+	    g_ascii_string_to_unsigned(label + strlen(prefix), 10, first, UINT32_MAX, &key, NULL))
 		return key - first;
-	for (; *name; name++)
-		key = hash_mix(key + (uint8_t)*name);
+	for (; *label; label++)
+		key = hash_mix(key + (uint8_t)*label);
 	return key;
 }
 
 /* No switch can be added to a fat tree or a hypercube, so there a switch's place is its key. */
-static void set_keys(struct topology *topology, enum topology_kind kind)
+static void set_keys(struct topology *topology, const struct fabric_host_port *hosts,
+                     enum topology_kind kind)
 {
 	bool by_place = kind == TOPOLOGY_FAT_TREE || topology->dimensions.count;
 
@@ -90,10 +91,10 @@ static void set_keys(struct topology *topology, enum topology_kind kind)
 		struct topology_node *node = &topology->nodes[i];
 
 		if (!topology_is_switch(topology, i))
-			node->key = key_of_name(node->name, "port", 1);
+			node->key = hosts[i].location ? key_of_label(hosts[i].location, "", 1) : i;
 		else
 			node->key = by_place ? i - topology->host_count
-			                     : key_of_name(node->name, "leaf", 0);
+			                     : key_of_label(node->name, "leaf", 0);
 	}
 }
 
@@ -158,7 +159,7 @@ struct topology *topology_new(const struct fabric_settings *settings,
 
 	topology->node_count = builder.nodes->len;
 	topology->nodes = (void *)g_array_free(builder.nodes, false);
-	set_keys(topology, settings->topology.kind);
+	set_keys(topology, hosts, settings->topology.kind);
 	if (laid_out)
 		make_links(&builder, settings->link_delay);
 	if (!laid_out || !check(topology, error))

@@ -254,7 +254,7 @@ static struct run run_scenario(const struct scenario *scenario, struct view view
 	                        scenario->settings);
 	g_autoptr(json_t) json = json_loads(g_strdelimit(text, "'", '"'), 0, NULL);
 	g_autoptr(GStringChunk) names = g_string_chunk_new(256);
-	struct fabric_host_port ports[MOST_HOSTS + 1] = {{SPARE, 400e9, true, 0}};
+	struct fabric_host_port ports[MOST_HOSTS + 1] = {{SPARE, 400e9, true, 0, SPARE}};
 	struct fabric_address addresses[MOST_HOSTS];
 	struct fabric_edge edge = {
 		.ports = ports,
@@ -268,10 +268,10 @@ static struct run run_scenario(const struct scenario *scenario, struct view view
 	};
 
 	for (uint32_t i = 0, port = run.first_port; i < scenario->host_count; i++, port++) {
-		g_autofree char *name = g_strdup_printf("h%u", i);
+		g_autofree char *label = g_strdup_printf("h%u", i);
+		const char *name = g_string_chunk_insert(names, label);
 
-		ports[port] = (struct fabric_host_port){g_string_chunk_insert(names, name), 400e9,
-		                                        true, port};
+		ports[port] = (struct fabric_host_port){name, 400e9, true, port, name};
 		addresses[i] =
 			(struct fabric_address){.port = port, .mac = mac_of(i), .ip = ip_of(i)};
 	}
@@ -393,7 +393,7 @@ static void a_deadlock_is_found_at_the_first_check_after_it(G_GNUC_UNUSED void *
 		.qps = 1,
 		.topology = "{'kind': 'graph', 'switches': ['a', 'b', 'c', 'd', 'e'], 'links': ["
 			    "{'from': 'a', 'to': 'b'}, {'from': 'b', 'to': 'c'}, {'from': 'c', "
-	                    "'to': 'd'},"
+			    "'to': 'd'},"
 			    "{'from': 'd', 'to': 'e'}, {'from': 'e', 'to': 'a'}]}",
 		.settings = "'buffer_bytes': 400000",
 		.end = 640 * PS_PER_US,

@@ -241,6 +241,7 @@ static struct fabric_edge describe_edge(struct virtual_backend *backend,
 
 		backend->ports[i] = (struct fabric_host_port){
 			.name = port->name,
+			.location = port->location,
 			.speed_bps = port->settings.line_rate_bps,
 			.pfc = port->settings.flow_control == FLOW_CONTROL_PFC,
 			.shard = backend->backend.placement.shard_of_port[i]};

@@ -11,6 +11,7 @@ struct fabric_host_port {
 	double speed_bps;
 	bool pfc; /* the config enables flow control on it */
 	uint32_t shard;
+	const char *location; /* seeds its link's random choices; if NULL, its index does */
 };
 
 struct topology_port {
