@@ -62,8 +62,9 @@ void backend_command(struct backend *backend, const struct shard_command *comman
 {
 	const GArray *shards = shard_set_prepare(backend->shards, command, snapshot);
 
-	if (command->kind == COMMAND_SET_LINK)
-		backend->ops->set_link(backend, command->link.port, command->link.up);
+	for (uint32_t i = 0; command_sets_links(command->kind) && i < command->item_count; i++)
+		backend->ops->set_link(backend, command->items[i],
+		                       command->kind == COMMAND_LINKS_UP);
 	backend->ops->call(backend, shards, run_call, &(struct command_call){command, snapshot});
 	if (snapshot) {
 		snapshot->time = backend->ops->now(backend);

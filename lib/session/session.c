@@ -115,7 +115,7 @@ bool session_reload(struct session *session, GError **error)
 		return false;
 	for (uint32_t port = 0; port < session->plan->port_count; port++)
 		if (!link_up[port])
-			session_set_link(session, port, false);
+			session_set_links(session, &port, 1, false);
 	return true;
 }
 
@@ -246,12 +246,11 @@ bool session_is_broken(const struct session *session)
 	return session->broken;
 }
 
-void session_set_link(struct session *session, uint32_t port, bool up)
+void session_set_links(struct session *session, const uint32_t *ports, uint32_t count, bool up)
 {
-	session->snapshot->link_up[port] = up;
-	backend_command(session->backend,
-	                &(struct shard_command){.kind = COMMAND_SET_LINK, .link = {port, up}},
-	                NULL);
+	for (uint32_t i = 0; i < count; i++)
+		session->snapshot->link_up[ports[i]] = up;
+	session_command(session, up ? COMMAND_LINKS_UP : COMMAND_LINKS_DOWN, ports, count, 0);
 }
 
 const struct qp_map *session_qp_map(const struct session *session)

@@ -57,7 +57,7 @@ bool *session_running_flows(struct session *session);
 void session_pause_flows(struct session *session, const uint32_t *flows, uint32_t count);
 void session_resume_flows(struct session *session, const uint32_t *flows, uint32_t count);
 
-void session_set_link(struct session *session, uint32_t port, bool up);
+void session_set_links(struct session *session, const uint32_t *ports, uint32_t count, bool up);
 
 /* Of what the port receives, for a port with a capture in the plan. Starting forgets the last. */
 void session_set_capture(struct session *session, uint32_t port, bool start);

@@ -14,7 +14,10 @@ enum command_kind {
 	COMMAND_DISCONNECT,
 	COMMAND_OPEN_BARRIER,
 	COMMAND_STOP_WORKLOAD,
-	COMMAND_SET_LINK,
+
+	/* The items of these are ports. */
+	COMMAND_LINKS_UP,
+	COMMAND_LINKS_DOWN,
 
 	/* The items of these are communicators. */
 	COMMAND_READ_COUNTERS,  /* bring those of their QPs and ports up to date in the snapshot */
@@ -33,14 +36,15 @@ struct shard_command {
 	union {
 		time_ps at; /* when flows start */
 		struct barrier_event barrier;
-		struct {
-			uint32_t port;
-			bool up;
-		} link;
 	};
 	uint32_t item_count;
 	uint32_t items[];
 };
+
+static inline bool command_sets_links(enum command_kind kind)
+{
+	return kind == COMMAND_LINKS_UP || kind == COMMAND_LINKS_DOWN;
+}
 
 static inline size_t shard_command_size(uint32_t item_count)
 {

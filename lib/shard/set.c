@@ -63,7 +63,8 @@ struct shard_set *shard_set_new(const struct shard_setup *setup, struct record_s
 		.sampled_bytes = setup->series_interval ? g_new0(uint64_t, qp_count) : NULL,
 		.roce_flows = g_new0(struct roce_flow, plan->roce_flow_count),
 		.raw_flow_refused = g_new0(bool, plan->raw_flow_count),
-		.impairments = g_new0(struct impairment_counters, 2 * (size_t)plan->impairment_count),
+		.impairments =
+			g_new0(struct impairment_counters, 2 * (size_t)plan->impairment_count),
 		.addressed = g_array_new(false, false, sizeof(uint32_t)),
 		.items_for_all = g_array_new(false, false, sizeof(uint32_t)),
 		.report_lock = PTHREAD_MUTEX_INITIALIZER,
@@ -121,34 +122,59 @@ static void give_members(struct shard_set *set, uint32_t communicator)
 {
 	const struct channel_map *map = &set->setup.qp_map->channel_map;
 
-	for (uint32_t m = map->first_membership[communicator]; m < map->first_membership[communicator + 1]; m++)
+	for (uint32_t m = map->first_membership[communicator];
+	     m < map->first_membership[communicator + 1]; m++)
 		give_item(shard_of_rank(set, map->memberships[m].rank), m);
 }
 
-/* A reset concerns the shards that count the flow's arrivals too. */
+/* On the wall clock, several shards may share a port. */
+static void give_to_port(struct shard_set *set, uint32_t port, uint32_t item)
+{
+	if (!set->setup.wall)
+		give_item(set->shards[set->setup.placement->shard_of_port[port]], item);
+	for (uint32_t i = 0; set->setup.wall && i < set->shard_count; i++)
+		if (shard_find_port(set->shards[i], port))
+			give_item(set->shards[i], item);
+}
+
 static void give_to_receivers(struct shard_set *set, uint32_t flow)
 {
 	const struct plan *plan = set->plan;
 	const struct qp_map *map = set->setup.qp_map;
 
 	if (flow >= plan->raw_flow_count) {
-		give_item(shard_of_qp(set, qp_map_peer(map, qp_map_plan_qp(map, plan->roce_flows[flow - plan->raw_flow_count].qp))), flow);
+		uint32_t qp = qp_map_plan_qp(map, plan->roce_flows[flow - plan->raw_flow_count].qp);
+
+		give_item(shard_of_qp(set, qp_map_peer(map, qp)), flow);
 		return;
 	}
 
 	const struct raw_flow_settings *raw = &plan->raw_flows[flow];
 
-	/* On the wall clock, several shards may share a port. */
-	if (set->setup.wall || !raw->rx_port_count)
+	if (!raw->rx_port_count)
 		g_array_append_val(set->items_for_all, flow);
-	for (uint32_t i = 0; !set->setup.wall && i < raw->rx_port_count; i++)
-		give_item(set->shards[set->setup.placement->shard_of_port[raw->rx_ports[i]]], flow);
+	for (uint32_t i = 0; i < raw->rx_port_count; i++)
+		give_to_port(set, raw->rx_ports[i], flow);
 }
 
-const GArray *shard_set_prepare(struct shard_set *set, const struct shard_command *command, struct snapshot *snapshot)
+static void hand_out(struct shard_set *set, enum command_kind kind, uint32_t item)
 {
-	bool names_flows = command->kind >= COMMAND_RESET_FLOWS;
-	bool is_for_all = command->kind < COMMAND_READ_COUNTERS || (command->kind == COMMAND_READ_COUNTERS && set->setup.wall);
+	if (command_sets_links(kind))
+		give_to_port(set, item, item);
+	else if (kind == COMMAND_READ_COUNTERS || kind == COMMAND_CLEAR_COUNTERS)
+		give_members(set, item);
+	else
+		give_item(shard_of_flow(set, item), item);
+	if (kind == COMMAND_RESET_FLOWS)
+		give_to_receivers(set, item);
+}
+
+const GArray *shard_set_prepare(struct shard_set *set, const struct shard_command *command,
+                                struct snapshot *snapshot)
+{
+	/* Devices count pauses too, and their counters are read for all ports at once. */
+	bool is_for_all =
+		!command->item_count || (command->kind == COMMAND_READ_COUNTERS && set->setup.wall);
 
 	for (guint i = 0; i < set->addressed->len; i++)
 		g_array_set_size(set->shards[index_at(set->addressed, i)]->items, 0);
@@ -158,14 +184,8 @@ const GArray *shard_set_prepare(struct shard_set *set, const struct shard_comman
 		shard_set_open_barrier(set, &command->barrier);
 		return set->addressed;
 	}
-	for (uint32_t i = 0; i < command->item_count; i++) {
-		if (names_flows)
-			give_item(shard_of_flow(set, command->items[i]), command->items[i]);
-		else
-			give_members(set, command->items[i]);
-		if (command->kind == COMMAND_RESET_FLOWS)
-			give_to_receivers(set, command->items[i]);
-	}
+	for (uint32_t i = 0; i < command->item_count; i++)
+		hand_out(set, command->kind, command->items[i]);
 	if (is_for_all || set->items_for_all->len) {
 		g_array_set_size(set->addressed, 0);
 		for (uint32_t i = 0; i < set->shard_count; i++)

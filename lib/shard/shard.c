@@ -37,7 +37,8 @@ struct shard *shard_new(struct shard_set *set, uint32_t index, struct record_sin
 
 void shard_free(struct shard *shard)
 {
-	GArray *arrays[] = {shard->ports, shard->nics, shard->ranks, shard->qps, shard->flows, shard->impairments, shard->items};
+	GArray *arrays[] = {shard->ports, shard->nics,        shard->ranks, shard->qps,
+	                    shard->flows, shard->impairments, shard->items};
 
 	for (guint i = 0; i < shard->ports->len; i++) {
 		struct shard_port *port = shard_port_at(shard, i);
@@ -70,8 +71,8 @@ struct nic_port *shard_add_port(struct shard *shard, uint32_t port)
 
 	if (added.port)
 		return added.port;
-	added.port = nic_port_new(&set->plan->ports[port].settings, set->setup.unshaped,
-	                          &shard->events);
+	added.port =
+		nic_port_new(&set->plan->ports[port].settings, set->setup.unshaped, &shard->events);
 	added.sampled = set->setup.series_interval ? g_new0(struct port_counters, 1) : NULL;
 	raw_flows_listen(shard->raw_flows, added.port, port);
 	g_array_append_val(shard->ports, added);
@@ -113,7 +114,8 @@ time_ps shard_deadline(const struct shard *shard)
 {
 	if (!shard->scheduler)
 		return TIME_NEVER;
-	return time_min(scheduler_deadline(shard->scheduler), atomic_load_explicit(&shard->openings.first_time, memory_order_relaxed));
+	return time_min(scheduler_deadline(shard->scheduler),
+	                atomic_load_explicit(&shard->openings.first_time, memory_order_relaxed));
 }
 
 void shard_prefetch(const struct shard *shard)
@@ -147,9 +149,11 @@ static void report(struct shard *shard, time_ps now, struct snapshot *snapshot)
 
 	for (guint i = 0; i < shard->nics->len; i++) {
 		uint32_t nic = index_at(shard->nics, i);
-		const struct mac_addr *mac = nic_port_next_hop(set->port_of_nic[nic], nic, &set->plan->nics[nic].settings.gateway);
+		const struct mac_addr *mac = nic_port_next_hop(
+			set->port_of_nic[nic], nic, &set->plan->nics[nic].settings.gateway);
 
-		snapshot->gateways[nic] = mac ? (struct gateway_state){true, *mac} : (struct gateway_state){0};
+		snapshot->gateways[nic] =
+			mac ? (struct gateway_state){true, *mac} : (struct gateway_state){0};
 	}
 }
 
@@ -170,12 +174,14 @@ static void clear_qp(void *context, uint32_t qp)
 	shard_clear_qp_counters(((struct qp_visit *)context)->shard, qp, true, true);
 }
 
-static void visit_members_qps(struct shard *shard, void (*visit)(void *context, uint32_t qp), struct snapshot *snapshot)
+static void visit_members_qps(struct shard *shard, void (*visit)(void *context, uint32_t qp),
+                              struct snapshot *snapshot)
 {
 	const struct channel_map *map = &shard->set->setup.qp_map->channel_map;
 
 	for (guint i = 0; i < shard->items->len; i++)
-		membership_visit_qps(map, &map->memberships[index_at(shard->items, i)], visit, &(struct qp_visit){shard, snapshot});
+		membership_visit_qps(map, &map->memberships[index_at(shard->items, i)], visit,
+		                     &(struct qp_visit){shard, snapshot});
 }
 
 /* In virtual time QPs count into the snapshot, and each port has only one shard. */
@@ -185,20 +191,30 @@ static void read_members_ports(struct shard *shard, time_ps now, struct snapshot
 	const struct channel_map *map = &set->setup.qp_map->channel_map;
 
 	for (guint i = 0; i < shard->items->len; i++) {
-		const struct rank *rank = &map->workload->ranks[map->memberships[index_at(shard->items, i)].rank];
+		const struct rank *rank =
+			&map->workload->ranks[map->memberships[index_at(shard->items, i)].rank];
 
 		for (const uint32_t *nic = rank->nics; nic < rank->nics + rank->nic_count; nic++)
-			nic_port_read_counters(set->port_of_nic[*nic], now, &snapshot->ports[set->plan->nics[*nic].port]);
+			nic_port_read_counters(set->port_of_nic[*nic], now,
+			                       &snapshot->ports[set->plan->nics[*nic].port]);
 	}
 }
 
-static void command_flows(struct shard *shard, const GArray *flows, const struct shard_command *command, time_ps now)
+static void set_links(struct shard *shard, bool up, time_ps now)
+{
+	for (guint i = 0; i < shard->items->len; i++)
+		nic_port_set_link(shard_port(shard, index_at(shard->items, i)), up, now);
+}
+
+static void command_flows(struct shard *shard, const GArray *flows,
+                          const struct shard_command *command, time_ps now)
 {
 	for (guint i = 0; i < flows->len; i++)
 		shard_command_flow(shard, index_at(flows, i), command, now);
 }
 
-void shard_execute(struct shard *shard, const struct shard_command *command, time_ps now, struct snapshot *snapshot)
+void shard_execute(struct shard *shard, const struct shard_command *command, time_ps now,
+                   struct snapshot *snapshot)
 {
 	switch (command->kind) {
 	case COMMAND_REPORT_QPS:
@@ -221,9 +237,9 @@ void shard_execute(struct shard *shard, const struct shard_command *command, tim
 			scheduler_stop(shard->scheduler);
 		shard_halt_qps(shard, now);
 		break;
-	case COMMAND_SET_LINK:
-		if (shard_port(shard, command->link.port))
-			nic_port_set_link(shard_port(shard, command->link.port), command->link.up, now);
+	case COMMAND_LINKS_UP:
+	case COMMAND_LINKS_DOWN:
+		set_links(shard, command->kind == COMMAND_LINKS_UP, now);
 		break;
 	case COMMAND_READ_COUNTERS:
 		if (shard->set->setup.wall) {

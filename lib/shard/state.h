@@ -56,7 +56,7 @@ struct shard {
 	GArray *nics, *ranks, *qps;
 	GArray *flows;       /* that it sends */
 	GArray *impairments; /* into the set's */
-	GArray *items;       /* of the command at hand: flows or memberships */
+	GArray *items;       /* of the command at hand: ports, memberships or flows */
 };
 
 struct shard_set {

@@ -40,8 +40,7 @@ static bool set_link(struct loaded *loaded, const void *arm, Otg__Warning *reply
 		if (before->link_up[port] != up)
 			loaded->link_changed[port] = (uint64_t)g_get_real_time() * 1000;
 	}
-	for (unsigned i = 0; i < ports->len; i++)
-		session_set_link(loaded->session, g_array_index(ports, uint32_t, i), up);
+	session_set_links(loaded->session, &g_array_index(ports, uint32_t, 0), ports->len, up);
 	return true;
 }
 
