@@ -26,6 +26,14 @@ def mix_gaps_ns(rocemu, config, *words):
     return gaps_ns(rows, "collective_start_time", "collective_end_time")
 
 
+def test_the_transfer_that_the_architecture_follows_takes_its_time_by_arithmetic(rocemu):
+    first, last, ack = (20e-9 * wire_bytes for wire_bytes in (4178 + 16, 4178, 86))
+    took = 2 * first + last + 2 * ack + 4 * 500e-6
+    rows = rocemu.tables("iteration", "bench", "broadcast", "--ranks", 2, "-b", "8K", "-n", 2)
+    ends = [row["collective_end_time_ms"] for row in rows["iteration"]]
+    assert ends == pytest.approx([took, 2 * took + 500e-6], abs=1e-10)
+
+
 @pytest.mark.parametrize("settings", FABRICS)
 @pytest.mark.parametrize("barrier_ns", [None, 1, 7000])
 def test_iterations_and_sizes_are_one_barrier_apart(rocemu, settings, barrier_ns):

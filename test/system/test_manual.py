@@ -65,3 +65,9 @@ def test_links_lead_to_files():
         for link, image in LINK.findall(page.read_text())
     ]
     assert [target for target in targets if not target.exists()] == []
+
+
+def test_the_architecture_names_files_that_exist():
+    paths = re.findall(r"``(\w+/[\w/.-]*)``", (ROOT / "docs/architecture.rst").read_text())
+    assert len(paths) > 50
+    assert [p for p in paths if not (ROOT / p).exists() and not (ROOT / "lib" / p).exists()] == []
