@@ -11,6 +11,7 @@ sources += files(
   'raw_counters.c',
   'raw_flow.c',
   'raw_frame.c',
+  'raw_sink.c',
   'receive.c',
   'receive_buffer.c',
   'transmit.c',

@@ -3,7 +3,10 @@
 
 /*
  * The emulated NICs of one port (or one worker's share of them), as a clock drives them.
- * Nothing here does I/O, reads a clock, allocates or locks.
+ * Nothing here does I/O or reads a clock, and a frame allocates only when it opens a QP or makes a
+ * table double.
+ *
+ * What a port sends, and when, does not depend on how time and room are divided among calls.
  */
 
 #include "metrics/counters.h"

@@ -13,6 +13,7 @@
 #include "base/index.h"
 #include "nic/port.h"
 #include "nic/raw_frame.h"
+#include "nic/raw_sink.h"
 #include "nic/sender.h"
 
 /* A subflow that waited for the line makes up for it, to the longer of these. */
@@ -35,7 +36,7 @@ struct subflow {
 struct source {
 	struct raw_template template;
 	struct nic_port *port;
-	struct raw_flow_counters *counters;
+	uint64_t frames_tx;
 	uint32_t flow;
 	fine_time period;
 	uint64_t frame_limit;
@@ -47,19 +48,12 @@ struct source {
 	struct subflow subflows[PRIORITIES];
 };
 
-struct sink {
-	struct listener listener;
-	struct raw_flow_counters *counters;
-	uint32_t flow_count;
-	bool expects[]; /* for each flow */
-};
-
 struct raw_flows {
 	const struct raw_flow_settings *settings;
 	uint32_t count;
-	struct raw_flow_counters *counters;
-	struct source **sources; /* NULL for those sent elsewhere */
-	GPtrArray *sinks;
+	GPtrArray *sources;
+	GHashTable *source_of_flow;
+	GPtrArray *sinks; /* one for each port */
 };
 
 static fine_time fine_time_at(time_ps time)
@@ -149,7 +143,7 @@ VECTOR_CLONES static unsigned subflow_emit(struct sender *sender, time_ps start,
                                            struct frame *frames, unsigned room)
 {
 	struct subflow *subflow = CONTAINER_OF(sender, struct subflow, sender);
-	const struct source *source = subflow->source;
+	struct source *source = subflow->source;
 	const struct raw_template *template = &source->template;
 	time_ps wire_time = time_for_bytes(line, frame_wire_bytes(template->length));
 	time_ps due = sender->due;
@@ -188,45 +182,18 @@ VECTOR_CLONES static unsigned subflow_emit(struct sender *sender, time_ps start,
 		due = subflow_seek(subflow);
 	}
 	sender->due = start < source->end ? due : TIME_NEVER;
-	source->counters->frames_tx += count;
-	source->counters->bytes_tx += (uint64_t)count * frame_counted_bytes(template->length);
+	source->frames_tx += count;
 	return count;
 }
 
-/* Takes the frames that belong to the first one's flow. */
-static unsigned sink_receive_run(struct listener *listener, const struct frame *frames,
-                                 unsigned count, const struct packet *packet)
+static void source_free(void *data)
 {
-	struct sink *sink = CONTAINER_OF(listener, struct sink, listener);
-	struct raw_tag tag;
+	struct source *source = data;
 
-	if (!raw_tag_read(frames, packet, &tag) || tag.flow >= sink->flow_count ||
-	    !sink->expects[tag.flow])
-		return 0;
-
-	const uint32_t flow = tag.flow;
-	struct raw_flow_counters *counters = &sink->counters[flow];
-	struct delay_stats latency = counters->latency;
-	unsigned taken = 0;
-
-	do
-		delay_stats_add(&latency, raw_tag_delay(&tag, frames[taken].time));
-	while (++taken < count && raw_tag_read(&frames[taken], packet, &tag) && tag.flow == flow);
-	if (!counters->frames_rx)
-		counters->first_rx = frames->time;
-	counters->last_rx = frames[taken - 1].time;
-	counters->frames_rx += taken;
-	counters->bytes_rx += (uint64_t)taken * frame_counted_bytes(frames->length);
-	if ((packet->traffic_class & ECN_CE) == ECN_CE)
-		counters->ecn_ce_rx += taken;
-	counters->latency = latency;
-	return taken;
-}
-
-static bool sink_receive(struct listener *listener, const struct frame *frame,
-                         const struct packet *packet)
-{
-	return sink_receive_run(listener, frame, 1, packet);
+	for (uint32_t i = 0; i < source->subflow_count; i++)
+		g_free(source->subflows[i].positions);
+	g_free(source->priorities);
+	g_free(source);
 }
 
 struct raw_flows *raw_flows_new(const struct raw_flow_settings *settings, uint32_t count)
@@ -236,55 +203,36 @@ struct raw_flows *raw_flows_new(const struct raw_flow_settings *settings, uint32
 	*flows = (struct raw_flows){
 		.settings = settings,
 		.count = count,
-		.counters = g_new0(struct raw_flow_counters, count),
-		.sources = g_new0(struct source *, count),
-		.sinks = g_ptr_array_new_with_free_func(g_free),
+		.sources = g_ptr_array_new_with_free_func(source_free),
+		.source_of_flow = g_hash_table_new(g_int_hash, g_int_equal),
+		.sinks = g_ptr_array_new(),
 	};
 	return flows;
-}
-
-static void source_free(struct source *source)
-{
-	if (!source)
-		return;
-	for (uint32_t i = 0; i < source->subflow_count; i++)
-		g_free(source->subflows[i].positions);
-	g_free(source->priorities);
-	g_free(source);
 }
 
 void raw_flows_free(struct raw_flows *flows)
 {
 	if (!flows)
 		return;
-	for (uint32_t i = 0; i < flows->count; i++)
-		source_free(flows->sources[i]);
+	for (guint i = 0; i < flows->sinks->len; i++)
+		raw_sink_free(flows->sinks->pdata[i]);
 	g_ptr_array_unref(flows->sinks);
-	g_free(flows->sources);
-	g_free(flows->counters);
+	g_hash_table_unref(flows->source_of_flow);
+	g_ptr_array_unref(flows->sources);
 	g_free(flows);
 }
 
-static bool is_expected_at(const struct raw_flow_settings *settings, uint32_t port)
+/* NULL for a flow that is sent elsewhere. */
+static struct source *source_of(const struct raw_flows *flows, uint32_t flow)
 {
-	for (uint32_t i = 0; i < settings->rx_port_count; i++)
-		if (settings->rx_ports[i] == port)
-			return true;
-	return settings->rx_port_count == 0;
+	return g_hash_table_lookup(flows->source_of_flow, &flow);
 }
 
 void raw_flows_listen(struct raw_flows *flows, struct nic_port *port, uint32_t index)
 {
-	struct sink *sink = g_malloc(sizeof(*sink) + flows->count);
-
-	sink->listener =
-		(struct listener){.receive = sink_receive, .receive_run = sink_receive_run};
-	sink->counters = flows->counters;
-	sink->flow_count = flows->count;
-	for (uint32_t i = 0; i < flows->count; i++)
-		sink->expects[i] = is_expected_at(&flows->settings[i], index);
-	g_ptr_array_add(flows->sinks, sink);
-	nic_port_add_listener(port, &sink->listener);
+	if (flows->count)
+		g_ptr_array_add(flows->sinks,
+		                raw_sink_new(flows->settings, flows->count, port, index));
 }
 
 static void add_subflow(struct source *source, uint8_t priority)
@@ -302,12 +250,13 @@ void raw_flows_send_from(struct raw_flows *flows, uint32_t flow, struct nic_port
                          const struct nic_port_settings *settings)
 {
 	const struct raw_flow_settings *own = &flows->settings[flow];
-	struct source *source = flows->sources[flow] = g_new0(struct source, 1);
+	struct source *source = g_new0(struct source, 1);
 
 	raw_template_init(&source->template, own);
 	source->port = port;
-	source->counters = &flows->counters[flow];
 	source->flow = flow;
+	g_ptr_array_add(flows->sources, source);
+	g_hash_table_insert(flows->source_of_flow, &source->flow, source);
 	source->period = period_at(own->frames_per_second);
 	source->frame_limit = own->frame_count ?: UINT64_MAX;
 	source->priorities = raw_template_priorities(&source->template, settings->dscp_to_priority,
@@ -348,7 +297,7 @@ static void source_resume(struct source *source, time_ps at)
 bool raw_flows_start(struct raw_flows *flows, uint32_t flow, time_ps at)
 {
 	const struct raw_flow_settings *settings = &flows->settings[flow];
-	struct source *source = flows->sources[flow];
+	struct source *source = source_of(flows, flow);
 
 	if (!source)
 		return true;
@@ -374,7 +323,7 @@ bool raw_flows_start(struct raw_flows *flows, uint32_t flow, time_ps at)
 
 void raw_flows_stop(struct raw_flows *flows, uint32_t flow)
 {
-	struct source *source = flows->sources[flow];
+	struct source *source = source_of(flows, flow);
 
 	if (!source)
 		return;
@@ -388,9 +337,12 @@ void raw_flows_stop(struct raw_flows *flows, uint32_t flow)
 
 void raw_flows_reset(struct raw_flows *flows, uint32_t flow)
 {
-	flows->counters[flow] = (struct raw_flow_counters){0};
-	if (flows->sources[flow])
-		flows->sources[flow]->paused_end = 0;
+	struct source *source = source_of(flows, flow);
+
+	if (source)
+		source->frames_tx = source->paused_end = 0;
+	for (guint i = 0; i < flows->sinks->len; i++)
+		raw_sink_reset(flows->sinks->pdata[i], flow);
 }
 
 /* A flow with a duration runs to its end, even if a pause holds it or its last frame has left. */
@@ -406,7 +358,7 @@ static bool is_running(const struct source *source, time_ps now)
 
 void raw_flows_pause(struct raw_flows *flows, uint32_t flow, time_ps now)
 {
-	struct source *source = flows->sources[flow];
+	struct source *source = source_of(flows, flow);
 
 	if (!is_running(source, now))
 		return;
@@ -421,18 +373,27 @@ void raw_flows_pause(struct raw_flows *flows, uint32_t flow, time_ps now)
 void raw_flows_add_counters(const struct raw_flows *flows, time_ps now,
                             struct raw_flow_counters *totals)
 {
-	for (uint32_t i = 0; i < flows->count; i++) {
-		raw_flow_counters_add(&totals[i], &flows->counters[i]);
-		totals[i].running |= is_running(flows->sources[i], now);
+	for (guint i = 0; i < flows->sources->len; i++) {
+		const struct source *source = flows->sources->pdata[i];
+		struct raw_flow_counters *total = &totals[source->flow];
+
+		total->frames_tx += source->frames_tx;
+		total->bytes_tx += source->frames_tx * frame_counted_bytes(source->template.length);
+		total->running |= is_running(source, now);
 	}
+	for (guint i = 0; i < flows->sinks->len; i++)
+		raw_sink_add_counters(flows->sinks->pdata[i], totals);
 }
 
 time_ps raw_flows_next_end(const struct raw_flows *flows, time_ps now)
 {
 	time_ps end = TIME_NEVER;
 
-	for (uint32_t i = 0; i < flows->count; i++)
-		if (is_running(flows->sources[i], now))
-			end = time_min(end, flows->sources[i]->end);
+	for (guint i = 0; i < flows->sources->len; i++) {
+		const struct source *source = flows->sources->pdata[i];
+
+		if (is_running(source, now))
+			end = time_min(end, source->end);
+	}
 	return end;
 }

@@ -3,6 +3,7 @@
 
 /* What to send: validated, immutable, in plain units, with indexes in place of names. */
 
+#include "base/json.h"
 #include "coll/workload.h"
 #include "nic/raw_settings.h"
 #include "nic/settings.h"

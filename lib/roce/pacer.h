@@ -4,6 +4,7 @@
 /* One QP's congestion control, and the spacing of its frames that follows from it. */
 
 #include "base/compiler.h"
+#include "roce/cc/algorithms.h"
 #include "roce/cc/cc.h"
 
 /* Senders that compete for a line take turns of this many frames, much as hardware does. */

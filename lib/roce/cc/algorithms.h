@@ -3,10 +3,16 @@
 
 /* The built-in algorithms. They use nothing that a plug-in cannot. */
 
-#include "roce/cc/cc.h"
+#include <stdbool.h>
+
+#include <glib.h>
+#include <rocemu/cc.h>
+
+#include "base/time.h"
 
 #define CNP_INTERVAL_PARAM "cnp_interval_us"
 #define CC_MAX_PERIOD_US 1e9
+#define CC_MIN_RATE_BPS 1e3
 
 extern const struct rocemu_cc dcqcn_algorithm, dctcp_algorithm, swift_algorithm;
 

@@ -2,6 +2,7 @@
 #include "roce/cc/cc.h"
 
 #include <dlfcn.h>
+#include <string.h>
 
 #include "roce/cc/algorithms.h"
 #include "roce/cc/presets.h"
@@ -102,6 +103,19 @@ static bool take_defaults(const struct rocemu_cc *algorithm, struct cc_choice *c
 	return true;
 }
 
+static bool apply_preset(struct cc_choice *choice, const char *name, GError **error)
+{
+	const struct cc_setting *setting = dcqcn_preset(name);
+
+	if (!setting)
+		return input_error(
+			error, "dcqcn has no preset \"%s\"; use nvidia, paper, otg or ns3", name);
+	for (; setting->name; setting++)
+		if (!cc_set_param(choice, setting->name, setting->value, error))
+			return false;
+	return true;
+}
+
 bool cc_choose(const char *spec, struct cc_choice *choice, GError **error)
 {
 	if (strchr(spec, '/'))
@@ -116,7 +130,7 @@ bool cc_choose(const char *spec, struct cc_choice *choice, GError **error)
 		return true;
 	if (choice->algorithm != &dcqcn_algorithm)
 		return input_error(error, "%s has no presets", name);
-	return dcqcn_apply_preset(choice, colon + 1, error);
+	return apply_preset(choice, colon + 1, error);
 }
 
 static bool unknown_param(const struct rocemu_cc *algorithm, const char *name, GError **error)
@@ -149,4 +163,16 @@ bool cc_set_param(struct cc_choice *choice, const char *name, double value, GErr
 	if (is_interval)
 		choice->cnp_interval = cc_microseconds(value);
 	return true;
+}
+
+bool cc_set_otg_param(struct cc_choice *choice, const char *key, double value, GError **error)
+{
+	struct cc_setting setting;
+
+	if (!dcqcn_setting_from_otg(key, value, &setting))
+		return input_error(error, "%s: no such setting", key);
+	if (cc_set_param(choice, setting.name, setting.value, error))
+		return true;
+	g_prefix_error(error, "%s: ", key);
+	return false;
 }

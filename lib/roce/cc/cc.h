@@ -3,7 +3,7 @@
 
 #include <rocemu/cc.h>
 
-#include "base/json.h"
+#include "base/error.h"
 #include "base/time.h"
 
 /* An algorithm with all its parameters settled. Plug-ins stay loaded, so it may be copied. */
@@ -23,8 +23,6 @@ bool cc_set_param(struct cc_choice *choice, const char *name, double value, GErr
 
 /* The same for a key of OTG's `dcqcn_settings`, in its unit. `choice` is the preset dcqcn:otg. */
 bool cc_set_otg_param(struct cc_choice *choice, const char *key, double value, GError **error);
-
-#define CC_MIN_RATE_BPS 1e3
 
 /* Run the timers due by `now`. Call it before any other callback, and before reading the rate. */
 static inline void cc_catch_up(const struct rocemu_cc *algorithm, struct rocemu_cc_qp *qp,

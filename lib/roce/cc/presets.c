@@ -1,21 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* DCQCN as its several sources define it. */
-
 #include "roce/cc/presets.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "roce/cc/algorithms.h"
 
-struct setting {
-	const char *name;
-	double value;
-};
-
 /* What each changes of NVIDIA's defaults. */
-static const struct setting nvidia[] = {{0}};
+static const struct cc_setting nvidia[] = {{0}};
 
-static const struct setting paper[] = {
+static const struct cc_setting paper[] = {
 	{"alpha_gain", 1.0 / 256},  {"initial_alpha", 1},
 	{"alpha_period_us", 55},    {"alpha_per_cnp", 1},
 	{"decrease_period_us", 0},  {"clamp_target", 1},
@@ -25,14 +19,14 @@ static const struct setting paper[] = {
 	{CNP_INTERVAL_PARAM, 50},   {0},
 };
 
-static const struct setting otg[] = {
+static const struct cc_setting otg[] = {
 	{"alpha_period_us", 21},      {"decrease_period_us", 21},  {"max_decrease_percent", 10},
 	{"first_cnp_percent", 0.002}, {"increase_period_us", 250}, {"fast_recovery_steps", 25},
 	{"rates_in_percent", 1},      {"additive_step", 0.001},    {"hyper_step", 0.001},
 	{"min_rate", 0.002},          {CNP_INTERVAL_PARAM, 55},    {0},
 };
 
-static const struct setting ns3[] = {
+static const struct cc_setting ns3[] = {
 	{"alpha_gain", 1.0 / 256},
 	{"initial_alpha", 1},
 	{"decrease_on_tick", 1},
@@ -48,21 +42,15 @@ static const struct setting ns3[] = {
 
 static const struct {
 	const char *name;
-	const struct setting *settings;
+	const struct cc_setting *settings;
 } presets[] = {{"nvidia", nvidia}, {"paper", paper}, {"otg", otg}, {"ns3", ns3}};
 
-bool dcqcn_apply_preset(struct cc_choice *choice, const char *preset, GError **error)
+const struct cc_setting *dcqcn_preset(const char *name)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(presets); i++) {
-		if (strcmp(presets[i].name, preset) != 0)
-			continue;
-		for (const struct setting *setting = presets[i].settings; setting->name; setting++)
-			if (!cc_set_param(choice, setting->name, setting->value, error))
-				return false;
-		return true;
-	}
-	return input_error(error, "dcqcn has no preset \"%s\"; use nvidia, paper, otg or ns3",
-	                   preset);
+	for (size_t i = 0; i < G_N_ELEMENTS(presets); i++)
+		if (strcmp(presets[i].name, name) == 0)
+			return presets[i].settings;
+	return NULL;
 }
 
 static double gain_from_kept_share(double value)
@@ -107,18 +95,16 @@ static const struct otg_field {
 	{"rate_decrement_coefficient", "decrease_gain", gain_from_shift},
 };
 
-bool cc_set_otg_param(struct cc_choice *choice, const char *key, double value, GError **error)
+bool dcqcn_setting_from_otg(const char *key, double value, struct cc_setting *setting)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(otg_fields); i++) {
 		const struct otg_field *field = &otg_fields[i];
 
-		if (strcmp(field->key, key) != 0)
-			continue;
-		if (cc_set_param(choice, field->param,
-		                 field->convert ? field->convert(value) : value, error))
+		if (strcmp(field->key, key) == 0) {
+			*setting = (struct cc_setting){
+				field->param, field->convert ? field->convert(value) : value};
 			return true;
-		g_prefix_error(error, "%s: ", key);
-		return false;
+		}
 	}
-	return input_error(error, "%s: no such setting", key);
+	return false;
 }

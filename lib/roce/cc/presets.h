@@ -1,7 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-#include "roce/cc/cc.h"
+/* DCQCN's parameters as its several sources define them. */
 
-/* `choice` holds DCQCN with its defaults. */
-bool dcqcn_apply_preset(struct cc_choice *choice, const char *preset, GError **error);
+#include <stdbool.h>
+
+struct cc_setting {
+	const char *name;
+	double value;
+};
+
+/* What the preset changes of the defaults, up to a NULL name. NULL if there is no such preset. */
+const struct cc_setting *dcqcn_preset(const char *name);
+
+/* The parameter that a key of OTG's `dcqcn_settings` sets, in our unit. False for no such key. */
+bool dcqcn_setting_from_otg(const char *key, double value, struct cc_setting *setting);
