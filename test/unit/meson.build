@@ -7,6 +7,7 @@ tests = [
   'test_cc.c',
   'test_cm.c',
   'test_codec.c',
+  'test_cuts.c',
   'test_dcqcn.c',
   'test_fabric.c',
   'test_icrc.c',
