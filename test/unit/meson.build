@@ -19,6 +19,7 @@ tests = [
   'test_plan.c',
   'test_port.c',
   'test_preflight.c',
+  'test_qp_life.c',
   'test_raw_flow.c',
   'test_rc.c',
   'test_results.c',
@@ -26,6 +27,7 @@ tests = [
   'test_scheduler.c',
   'test_switch.c',
   'test_switch_pfc.c',
+  'test_transport.c',
   'test_workload_graph.c',
 ]
 foreach source : tests

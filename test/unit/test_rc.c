@@ -225,6 +225,80 @@ static void refuses_a_short_first_frame(void **state)
 	assert_int_equal(f->requester->base.failure, QP_REMOTE_INVALID_REQUEST);
 }
 
+/* A change to one frame of two WRITEs of three frames each, and the NAK that it must draw. */
+static const struct forgery {
+	uint32_t psn;
+	unsigned offset; /* from the BTH */
+	uint8_t value, syndrome;
+	uint32_t refused_psn;
+} forgeries[] = {
+	{3, BTH_BYTES + 11, 0x77, 0x62, 3},   /* the remote key */
+	{3, BTH_BYTES + 12, 0xff, 0x61, 3},   /* a length above 2^31 */
+	{4, 1, 0x70, 0x61, 4},                /* padding, which leaves a Middle frame short */
+	{4, 0, OPCODE_SEND_MIDDLE, 0x61, 4},  /* the opcode sequence */
+	{2, 0, OPCODE_WRITE_MIDDLE, 0x61, 2}, /* a WRITE that goes on past its length */
+	{3, BTH_BYTES + 14, 0x10, 0x61, 5},   /* one that ends 1,024 bytes short of it */
+};
+
+static const struct forgery *forgery;
+static bool delays_first;
+
+static bool forge(struct cable *cable, int from, struct frame *frame,
+                  const struct roce_packet *packet)
+{
+	unsigned headers = frame->stored - ETHERNET_BYTES;
+
+	if (from == 0 && packet->psn == forgery->psn) {
+		frame->data[packet->bth - frame->data + forgery->offset] = forgery->value;
+		frame->trailer = icrc_of_headers(frame->data + ETHERNET_BYTES, headers, 1024);
+	}
+	if (from == 1 || packet->psn || !delays_first)
+		return follow_script(cable, from, frame, packet);
+	cable_put(cable, 1, frame, 4 * CABLE_DELAY);
+	return false;
+}
+
+static void refuses_early_frames_as_it_does_in_order(void **state)
+{
+	for (size_t i = 0; i < 2 * G_N_ELEMENTS(forgeries); i++) {
+		set_up(state);
+
+		struct fixture *f = *state;
+
+		forgery = &forgeries[i / 2];
+		delays_first = i % 2;
+		f->cable.settings.roce.rx_reordering = true;
+		f->cable.watch = forge;
+		send_all(f, VERB_WRITE, 6 * 1024, 3 * 1024);
+
+		const struct sighting *nak = seen(f, 1, f->script.seen[1]->len - 1);
+
+		assert_int_equal(f->cable.counters[0][1].destination.reordered_rx,
+		                 delays_first ? 5 : 0);
+		assert_int_equal(nak->syndrome, forgery->syndrome);
+		assert_int_equal(nak->psn, forgery->refused_psn);
+		assert_int_equal(nak->msn, forgery->refused_psn / 3);
+		assert_int_equal(f->responder->base.failure, QP_INVALID_REQUEST);
+		assert_int_equal(f->requester->base.failure, forgery->syndrome == 0x62
+		                                                     ? QP_REMOTE_ACCESS_ERROR
+		                                                     : QP_REMOTE_INVALID_REQUEST);
+		tear_down(state);
+	}
+}
+
+static void keeps_a_whole_window_of_early_frames(void **state)
+{
+	struct fixture *f = *state;
+
+	f->cable.settings.roce.rx_reordering = true;
+	lose(f, OPCODE_WRITE_FIRST, 0, 1);
+	send_all(f, VERB_WRITE, 1024 * 1024, 1024 * 1024);
+	assert_int_equal(f->cable.counters[0][1].destination.reordered_rx, 1023);
+	assert_int_equal(seen(f, 1, 0)->psn, 1023);
+	assert_int_equal(f->cable.counters[0][1].destination.nack_tx, 0);
+	assert_int_equal(f->job.times, 1);
+}
+
 #define JOBS 12
 
 struct side_of_trial {
@@ -333,6 +407,8 @@ int main(void)
 		SCRIPTED(reads_again_from_a_lost_response),
 		SCRIPTED(refuses_a_wrong_key),
 		SCRIPTED(refuses_a_short_first_frame),
+		cmocka_unit_test(refuses_early_frames_as_it_does_in_order),
+		SCRIPTED(keeps_a_whole_window_of_early_frames),
 		cmocka_unit_test(completes_once_and_in_order_or_fails),
 	};
 
