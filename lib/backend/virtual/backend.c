@@ -123,6 +123,7 @@ static void add_counters(struct backend *backend G_GNUC_UNUSED,
 static void report(struct backend *backend, struct row_sink *rows, struct backend_verdict *verdict)
 {
 	*verdict = (struct backend_verdict){0};
+	shard_clocks_deliver_frames(self(backend), TIME_NEVER);
 	fabric_report(self(backend)->fabric, rows);
 }
 

@@ -120,25 +120,31 @@ void shard_clock_prefetch(void *context, uint32_t index, unsigned pass)
 	nic_port_prefetch(clock->edges->nic, pass - 2);
 }
 
-static int by_time(const void *a, const void *b)
+static int by_time_and_port(const void *a, const void *b)
 {
 	const struct captured_frame *left = a, *right = b;
 
-	return (left->frame.time > right->frame.time) - (left->frame.time < right->frame.time);
+	if (left->frame.time != right->frame.time)
+		return left->frame.time > right->frame.time ? 1 : -1;
+	return (left->port > right->port) - (left->port < right->port);
 }
 
-static void deliver_frames(struct virtual_backend *backend)
+void shard_clocks_deliver_frames(struct virtual_backend *backend, time_ps before)
 {
-	g_array_sort(backend->frames, by_time);
-	for (guint i = 0; i < backend->frames->len; i++) {
-		struct captured_frame *captured =
-			&g_array_index(backend->frames, struct captured_frame, i);
+	guint count = 0;
 
+	g_array_sort(backend->frames, by_time_and_port);
+	for (; count < backend->frames->len; count++) {
+		struct captured_frame *captured =
+			&g_array_index(backend->frames, struct captured_frame, count);
+
+		if (captured->frame.time >= before)
+			break;
 		captured->frame.data = captured->data;
 		backend->request.frames->put(backend->request.frames, captured->port,
 		                             captured->received, &captured->frame);
 	}
-	g_array_set_size(backend->frames, 0);
+	g_array_remove_range(backend->frames, 0, count);
 }
 
 /* The sort is stable, so records of one time stay in the order of their shards. */
@@ -178,7 +184,7 @@ void shard_clocks_deliver(struct virtual_backend *backend)
 		g_array_append_vals(backend->frames, clock->frames->data, clock->frames->len);
 	}
 	deliver_records(backend);
-	deliver_frames(backend);
+	shard_clocks_deliver_frames(backend, fabric_now(backend->fabric));
 	for (unsigned i = 0; i < count; i++) {
 		struct shard_clock *clock = &backend->clocks[backend->with_output[i]];
 

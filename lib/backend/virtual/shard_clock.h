@@ -61,3 +61,9 @@ time_ps shard_clock_deadline(const struct shard_clock *clock);
 
 /* Between windows: pass on the records and frames that the shards have kept, in time order. */
 void shard_clocks_deliver(struct virtual_backend *backend);
+
+/*
+ * Pass on the captured frames that end before a time, in order. One that is still leaving its port
+ * must wait, as a shorter frame of the next window may end first.
+ */
+void shard_clocks_deliver_frames(struct virtual_backend *backend, time_ps before);
