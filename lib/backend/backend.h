@@ -60,7 +60,8 @@ struct backend_ops {
 	void (*set_capture)(struct backend *backend, uint32_t port, bool sent, bool received);
 	void (*set_link)(struct backend *backend, uint32_t port, bool up);
 	/* Switches between two ports, or 0 if unknown. */
-	unsigned (*hop_count)(struct backend *backend, uint32_t from, uint32_t to);
+	unsigned (*hop_count)(struct backend *backend, uint32_t from, uint32_t to,
+	                      time_ps *latency);
 	/* Add what devices count (drops, hardware pauses) to the shards' counters. */
 	void (*add_counters)(struct backend *backend, struct port_counters *ports);
 	/* Totals so far: the backend's own tables, and its verdict. */

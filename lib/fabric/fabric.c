@@ -136,6 +136,7 @@ static void connect_direction(struct fabric *fabric, const struct fabric_edge *e
 		host->delay = link->delay;
 		host->worker = sender.worker;
 	}
+	fabric->delays_differ |= link->delay != fabric->common.settings->link_delay;
 	fabric->shortest_delay = time_min(fabric->shortest_delay, link->delay);
 }
 
@@ -243,9 +244,15 @@ void fabric_set_link(struct fabric *fabric, uint32_t port, bool up)
 	faults_set_test_port(fabric->faults, port, up);
 }
 
-unsigned fabric_hop_count(const struct fabric *fabric, uint32_t from, uint32_t to)
+unsigned fabric_hop_count(const struct fabric *fabric, uint32_t from, uint32_t to, time_ps *latency)
 {
-	return routes_hop_count(fabric->common.routes, from, to);
+	const struct routes *routes = fabric->common.routes;
+	time_ps delay = fabric->common.settings->link_delay;
+	unsigned count = routes_hop_count(routes, from, to);
+	bool uniform = !fabric->delays_differ || routes_have_delay(routes, from, to, delay);
+
+	*latency = uniform ? count * delay : TIME_NEVER;
+	return count;
 }
 
 const char *fabric_deadlock(const struct fabric *fabric)

@@ -43,8 +43,12 @@ unsigned fabric_reserve(struct fabric *fabric, uint32_t port, uint8_t *const **b
                         struct frame **frames);
 void fabric_send(struct fabric *fabric, uint32_t port, unsigned count);
 
-/* The switches on a path between two test ports. */
-unsigned fabric_hop_count(const struct fabric *fabric, uint32_t from, uint32_t to);
+/*
+ * The switches on a path between two test ports, and in `latency` the link delay that they add.
+ * That is TIME_NEVER if a link that the frames can take has a delay of its own.
+ */
+unsigned fabric_hop_count(const struct fabric *fabric, uint32_t from, uint32_t to,
+                          time_ps *latency);
 
 /* NULL, or a description of the PFC deadlock that has stopped traffic for good. */
 const char *fabric_deadlock(const struct fabric *fabric);

@@ -78,6 +78,7 @@ struct fabric {
 	void (*prefetch_shard)(void *context, uint32_t shard, unsigned pass); /* or NULL */
 	void *context;
 	time_ps now, until, window, shortest_delay;
+	bool delays_differ; /* some link's is not the testbed's link_delay */
 	struct faults *faults;
 	time_ps next_deadlock_check;
 	char *deadlock;

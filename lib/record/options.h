@@ -8,6 +8,8 @@ struct recorder_options {
 	bool keep_transfers; /* write `data_chunk` and `flows` */
 	bool unshaped;       /* there is no line rate, and so no `ideal` */
 	time_ps series_interval;
-	unsigned (*hop_count)(void *context, uint32_t from_port, uint32_t to_port); /* 0: unknown */
+	/* 0 switches, and a latency of TIME_NEVER, are unknown. */
+	unsigned (*hop_count)(void *context, uint32_t from_port, uint32_t to_port,
+	                      time_ps *latency);
 	void *context;
 };

@@ -25,7 +25,6 @@ struct recorder {
 	struct row_sink *rows;
 	struct recorder_options options;
 	time_ps origin;
-	double hop_us; /* the delay that each switch adds; NaN if there is no one such */
 
 	struct operation_recorder *operations;
 	struct open_rounds rounds;

@@ -1,22 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "record/state.h"
 
-#include "fabric/settings.h"
-
-/* Where a graph's links have delays of their own, the sum depends on a frame's path. */
-static double hop_us(const struct testbed *testbed)
-{
-	if (testbed->devices)
-		return ABSENT_REAL;
-
-	const struct graph_settings *graph = &testbed->fabric->topology.graph;
-
-	for (uint32_t i = 0; i < graph->link_count; i++)
-		if (graph->links[i].delay)
-			return ABSENT_REAL;
-	return (double)testbed->fabric->link_delay / PS_PER_US;
-}
-
 void recorder_transfers_init(struct recorder *recorder)
 {
 	for (enum protocol protocol = 0; protocol < PROTOCOL_COUNT; protocol++) {
@@ -24,7 +8,6 @@ void recorder_transfers_init(struct recorder *recorder)
 			g_array_new(false, true, sizeof(uint64_t));
 		recorder->protocols[protocol].qp_bytes = g_array_new(false, true, sizeof(uint64_t));
 	}
-	recorder->hop_us = hop_us(recorder->options.testbed);
 }
 
 void recorder_transfers_clear(struct recorder *recorder)
@@ -35,45 +18,45 @@ void recorder_transfers_clear(struct recorder *recorder)
 	}
 }
 
-static int64_t hop_count(const struct recorder *recorder, const struct transfer_record *transfer)
+static void find_hops(const struct recorder *recorder, const struct transfer_record *transfer,
+                      int64_t *count, double *latency_us)
 {
 	const struct recorder_options *options = &recorder->options;
 	const struct plan_nic *nics = recorder->plan->nics;
+	time_ps latency = TIME_NEVER;
 	unsigned hops =
 		options->hop_count
 			? options->hop_count(options->context, nics[transfer->source_nic].port,
-	                                     nics[transfer->destination_nic].port)
+	                                     nics[transfer->destination_nic].port, &latency)
 			: 0;
 
-	return hops ? (int64_t)hops : ABSENT_INT;
+	*count = hops ? (int64_t)hops : ABSENT_INT;
+	*latency_us = hops && latency != TIME_NEVER ? (double)latency / PS_PER_US : ABSENT_REAL;
 }
 
-#define SET_TRANSFER_COLUMNS(row, recorder, record)                                         \
-	do {                                                                                \
-		const struct transfer_record *sent_ = &(record)->transfer;                  \
-		const struct plan *plan_ = (recorder)->plan;                                \
-		SET_ROUND_COLUMNS(row, recorder, &sent_->round);                            \
-		(row).data_chunk_transfer_id = (int64_t)sent_->id;                          \
-		(row).source_rank = plan_->workload.ranks[sent_->source_rank].id;           \
-		(row).destination_rank = plan_->workload.ranks[sent_->destination_rank].id; \
-		(row).channel_id = sent_->program;                                          \
-		(row).buffer_offset = sent_->first_chunk;                                   \
-		(row).chunk_count = sent_->chunk_count;                                     \
-		(row).start_ms = recorder_ms(recorder, sent_->start);                       \
-		(row).end_ms = recorder_ms(recorder, (record)->time);                       \
-		(row).completion_time_ms = ms_of((record)->time - sent_->start);            \
-		(row).transmit_type = (row).emulated_tx_component = "interconnect";         \
-		if (!sent_->interconnect) {                                                 \
-			(row).transmit_type = "network";                                    \
-			(row).emulated_tx_component =                                       \
-				plan_->nics[sent_->source_nic].ethernet_name;               \
-			(row).source_nic = sent_->source_nic;                               \
-			(row).destination_nic = sent_->destination_nic;                     \
-			(row).hop_count = hop_count(recorder, sent_);                       \
-			if ((row).hop_count != ABSENT_INT)                                  \
-				(row).hop_latency_us =                                      \
-					(double)(row).hop_count * (recorder)->hop_us;       \
-		}                                                                           \
+#define SET_TRANSFER_COLUMNS(row, recorder, record)                                          \
+	do {                                                                                 \
+		const struct transfer_record *sent_ = &(record)->transfer;                   \
+		const struct plan *plan_ = (recorder)->plan;                                 \
+		SET_ROUND_COLUMNS(row, recorder, &sent_->round);                             \
+		(row).data_chunk_transfer_id = (int64_t)sent_->id;                           \
+		(row).source_rank = plan_->workload.ranks[sent_->source_rank].id;            \
+		(row).destination_rank = plan_->workload.ranks[sent_->destination_rank].id;  \
+		(row).channel_id = sent_->program;                                           \
+		(row).buffer_offset = sent_->first_chunk;                                    \
+		(row).chunk_count = sent_->chunk_count;                                      \
+		(row).start_ms = recorder_ms(recorder, sent_->start);                        \
+		(row).end_ms = recorder_ms(recorder, (record)->time);                        \
+		(row).completion_time_ms = ms_of((record)->time - sent_->start);             \
+		(row).transmit_type = (row).emulated_tx_component = "interconnect";          \
+		if (!sent_->interconnect) {                                                  \
+			(row).transmit_type = "network";                                     \
+			(row).emulated_tx_component =                                        \
+				plan_->nics[sent_->source_nic].ethernet_name;                \
+			(row).source_nic = sent_->source_nic;                                \
+			(row).destination_nic = sent_->destination_nic;                      \
+			find_hops(recorder, sent_, &(row).hop_count, &(row).hop_latency_us); \
+		}                                                                            \
 	} while (0)
 
 static void write_chunk(struct recorder *recorder, const struct record *record)

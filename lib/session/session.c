@@ -54,11 +54,11 @@ static void take_series_row(struct row_sink *sink, const struct table *table, co
 		rows->put(rows, table, row);
 }
 
-static unsigned hop_count(void *context, uint32_t from, uint32_t to)
+static unsigned hop_count(void *context, uint32_t from, uint32_t to, time_ps *latency)
 {
 	struct backend *backend = ((struct session *)context)->backend;
 
-	return backend->ops->hop_count(backend, from, to);
+	return backend->ops->hop_count(backend, from, to, latency);
 }
 
 static void unload(struct session *session)

@@ -192,7 +192,7 @@ def test_hops_add_their_links_delay(rocemu):
 
     assert hops(leaf_spine(2, 1)) == pytest.approx({1: 0.7, 3: 2.1})
     link = {"from": "a", "to": "b", "delay_ns": 5000}
-    assert hops({"kind": "graph", "switches": ["a", "b"], "links": [link]}) == {1: None, 2: None}
+    assert hops({"kind": "graph", "switches": ["a", "b"], "links": [link]}) == {1: 0.7, 2: None}
 
 
 @pytest.mark.parametrize(("location", "discards"), [("src", (1, 0)), ("dst", (0, 1))])

@@ -263,8 +263,9 @@ static void set_link(struct backend *backend, uint32_t index, bool up)
 }
 
 static unsigned hop_count(struct backend *backend G_GNUC_UNUSED, uint32_t from G_GNUC_UNUSED,
-                          uint32_t to G_GNUC_UNUSED)
+                          uint32_t to G_GNUC_UNUSED, time_ps *latency)
 {
+	*latency = TIME_NEVER;
 	return 0;
 }
 

@@ -244,9 +244,9 @@ static void set_link(struct backend *backend, uint32_t port, bool up)
 	local_of(backend)->ops->set_link(local_of(backend), port, up);
 }
 
-static unsigned hop_count(struct backend *backend, uint32_t from, uint32_t to)
+static unsigned hop_count(struct backend *backend, uint32_t from, uint32_t to, time_ps *latency)
 {
-	return local_of(backend)->ops->hop_count(local_of(backend), from, to);
+	return local_of(backend)->ops->hop_count(local_of(backend), from, to, latency);
 }
 
 static void add_counters(struct backend *backend, struct port_counters *ports)

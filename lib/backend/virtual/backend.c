@@ -109,9 +109,9 @@ static void set_link(struct backend *backend, uint32_t port, bool up)
 	fabric_set_link(self(backend)->fabric, port, up);
 }
 
-static unsigned hop_count(struct backend *backend, uint32_t from, uint32_t to)
+static unsigned hop_count(struct backend *backend, uint32_t from, uint32_t to, time_ps *latency)
 {
-	return fabric_hop_count(self(backend)->fabric, from, to);
+	return fabric_hop_count(self(backend)->fabric, from, to, latency);
 }
 
 static void add_counters(struct backend *backend G_GNUC_UNUSED,
