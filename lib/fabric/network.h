@@ -59,8 +59,7 @@ struct worker {
 	uint32_t nodes_run;      /* in the last window */
 	struct cable **crossing; /* those whose outboxes hold frames */
 	uint32_t crossing_count;
-	struct index_set
-		in_pfc; /* nodes that have had ports in PFC since the last deadlock check */
+	struct index_set in_pfc;        /* the nodes that may have ports in PFC */
 	struct fault_losses unroutable; /* by its switches */
 };
 

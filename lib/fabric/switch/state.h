@@ -126,7 +126,7 @@ struct fabric_switch {
 	struct index_set arriving; /* `in` is not empty */
 	struct index_set active;   /* has a backlog, or is in PFC */
 	struct index_set sent;     /* has added to `out`; the fabric clears it */
-	uint32_t ports_in_pfc;     /* ports whose pause state is active */
+	uint32_t ports_in_pfc;     /* those with pause.in_pfc */
 	uint32_t port_count;
 	uint32_t node, index; /* in the topology, and among its switches */
 	bool among_others;    /* the fabric has more switches, and so perhaps a choice of paths */
