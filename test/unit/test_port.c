@@ -7,7 +7,9 @@
 #include <cmocka.h>
 
 #include "backend/mpi/time_sync.h"
+#include "base/random.h"
 #include "port/nic_pause.h"
+#include "port/pool.h"
 #include "port/record_queue.h"
 
 #define LONGEST 300
