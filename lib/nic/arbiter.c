@@ -101,7 +101,8 @@ static inline void queue_qp(struct nic_port *port, struct nic_qp *qp)
 	struct qp_deadlines deadlines = transport->deadlines(&qp->qp);
 	struct heap *timers = &port->arbiter.timers;
 
-	for (unsigned replies = deadlines.replies; replies; replies &= replies - 1)
+	for (unsigned replies = deadlines.replies & ~qp->replies_queued; replies;
+	     replies &= replies - 1)
 		arbiter_queue_reply(port, qp, (enum reply)__builtin_ctz(replies));
 	/* An entry that has become too early can wait to be found so. */
 	if (qp->timer_slot ? transport->timer_may_shorten &&

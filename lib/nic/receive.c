@@ -36,11 +36,11 @@ static void count_dropped(struct nic_port *port, uint8_t priority, enum drop_rea
 static inline bool may_continue_stream(const struct nic_port *port, const struct frame *frame)
 {
 	const struct stream *stream = &port->stream;
-	unsigned at = stream->bth + BTH_QP_WORD;
 
-	/* The QP number alone turns most strangers away. */
+	/* The opcode and the QP number alone turn most strangers away. */
 	return frame->length == stream->length && port->stream_qp &&
-	       memcmp(frame->data + at, stream->header + at, 4) == 0 && !port->link_down;
+	       memcmp(frame->data + stream->bth, stream->header + stream->bth, 8) == 0 &&
+	       !port->link_down;
 }
 
 static unsigned take_stream(struct nic_port *port, const struct frame *frames, unsigned count)
@@ -63,7 +63,8 @@ static void begin_stream(struct nic_port *port, struct nic_qp *qp, const struct 
 	if (qp->impairments || port->buffer.drain || port->settings->roce.full_icrc_check)
 		return;
 	memcpy(stream->header, frame->data, sizeof(stream->header));
-	stream->icrc = roce->icrc;
+	stream->icrc =
+		roce->icrc ^ icrc_psn_term(qp->qp.headers.psn_table, load_be32(roce->bth + 8));
 	stream->length = frame->length;
 	stream->ip_end = packet->end;
 	stream->bth = (uint8_t)(roce->bth - frame->data);

@@ -46,7 +46,7 @@ enum reception {
 /* The last frame that was RECEIVED_IN_STREAM, with which the next ones are compared. */
 struct stream {
 	uint8_t header[HEADER_TEMPLATE_BYTES];
-	uint32_t icrc;
+	uint32_t icrc; /* as it would be if the BTH's last word were 0 */
 	uint16_t length, ip_end;
 	uint8_t bth;
 };

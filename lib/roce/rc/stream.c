@@ -35,9 +35,7 @@ VECTOR_CLONES unsigned stream_receive(struct qp *base, const struct stream *stre
 	const struct icrc_psn_table *terms = base->headers.psn_table;
 	const unsigned psn_at = stream->bth + 8;
 	const uint32_t psn = qp->responder.expected & PSN_MASK;
-	const uint32_t icrc =
-		stream->icrc ^
-		icrc_psn_term(terms, load_be32(stream->header + psn_at) ^ (psn & ~0xffU));
+	const uint32_t icrc = stream->icrc ^ icrc_psn_term(terms, psn & ~0xffU);
 	const uint32_t *low_terms = &terms->by_byte[0][psn & 0xff];
 	/* Three overlapping chunks cover the 50 to 74 bytes before the PSN. */
 	const unsigned last = psn_at - sizeof(chunk), middle = last / 2;

@@ -102,12 +102,8 @@ static inline time_ps send_deadline(const struct rc_qp *qp)
 static struct qp_deadlines deadlines(const struct qp *base)
 {
 	const struct rc_qp *qp = rc_qp(base);
-	uint8_t replies = 0;
 
-	for (enum reply reply = 0; reply < REPLY_KINDS; reply++)
-		if (reply_is_ready(qp, reply))
-			replies |= 1U << reply;
-	return (struct qp_deadlines){send_deadline(qp), qp->requester.timer, replies};
+	return (struct qp_deadlines){send_deadline(qp), qp->requester.timer, replies_ready(qp)};
 }
 
 static void time_out(struct qp *base, time_ps now)
@@ -130,9 +126,10 @@ static bool emit_reply(struct qp *base, enum reply reply, struct burst *burst)
 {
 	struct rc_qp *qp = rc_qp(base);
 
-	if (reply_is_ready(qp, reply))
-		reply_emit(qp, reply, burst);
-	return reply_is_ready(qp, reply);
+	if (!(replies_ready(qp) >> reply & 1))
+		return false;
+	reply_emit(qp, reply, burst);
+	return qp->responder.owed[reply];
 }
 
 static inline void count_data(struct qp *base, const struct roce_packet *packet)
