@@ -55,19 +55,20 @@ static unsigned take_stream(struct nic_port *port, const struct frame *frames, u
 }
 
 static void begin_stream(struct nic_port *port, struct nic_qp *qp, const struct frame *frame,
-                         const struct packet *packet, const struct roce_packet *roce)
+                         const struct packet *packet)
 {
 	struct stream *stream = &port->stream;
+	unsigned bth = packet->l4 + UDP_BYTES;
 
 	/* These have to see each frame. */
 	if (qp->impairments || port->buffer.drain || port->settings->roce.full_icrc_check)
 		return;
 	memcpy(stream->header, frame->data, sizeof(stream->header));
-	stream->icrc =
-		roce->icrc ^ icrc_psn_term(qp->qp.headers.psn_table, load_be32(roce->bth + 8));
+	stream->icrc = frame_icrc(frame, packet->end) ^
+	               icrc_psn_term(qp->qp.headers.psn_table, load_be32(frame->data + bth + 8));
 	stream->length = frame->length;
 	stream->ip_end = packet->end;
-	stream->bth = (uint8_t)(roce->bth - frame->data);
+	stream->bth = (uint8_t)bth;
 	port->stream_qp = qp;
 	port->stream_priority = priority_of_class(port, packet->traffic_class);
 }
@@ -121,30 +122,44 @@ static unsigned drop_for(enum roce_verdict verdict)
 	return verdict == ROCE_BAD_ICRC ? DROP_BAD_ICRC : DROP_MALFORMED;
 }
 
+static enum roce_verdict parse_for(const struct nic_qp *qp, const struct frame *frame,
+                                   const struct packet *packet, struct roce_packet *roce)
+{
+	return qp->qp.transport->parse(frame, packet, qp->qp.port->full_icrc_check, roce);
+}
+
+/* The bytes of a raw flow may name a QP by chance. */
+static unsigned take_unfit(struct nic_port *port, const struct nic_qp *qp,
+                           const struct frame *frame, const struct packet *packet)
+{
+	struct roce_packet roce;
+
+	if (offer_to_listeners(port, frame, packet))
+		return TAKEN;
+	return drop_for(parse_for(qp, frame, packet, &roce));
+}
+
+static bool is_impaired(struct nic_qp *qp, const struct frame *frame, const struct packet *packet)
+{
+	struct roce_packet roce;
+
+	return parse_for(qp, frame, packet, &roce) == ROCE_SOUND &&
+	       impairments_drop_arrival(qp, &roce);
+}
+
 static inline unsigned take_on_qp(struct nic_port *port, struct nic_qp *qp,
                                   const struct frame *frame, const struct packet *packet,
                                   bool too_soon)
 {
-	const struct transport_ops *transport = qp->qp.transport;
-	struct roce_packet roce;
-	enum roce_verdict verdict =
-		transport->parse(frame, packet, port->settings->roce.full_icrc_check, &roce);
-
-	/* The bytes of a raw flow may name a QP by chance. */
-	if (G_UNLIKELY(verdict != ROCE_SOUND || roce.flags & OP_DETH)) {
-		if (too_soon)
-			return TOO_SOON;
-		return offer_to_listeners(port, frame, packet) ? TAKEN : drop_for(verdict);
-	}
 	if (G_UNLIKELY(qp->impairments)) {
 		if (too_soon)
 			return TOO_SOON;
-		if (impairments_drop_arrival(qp, &roce))
+		if (is_impaired(qp, frame, packet))
 			return DROP_IMPAIRMENT;
 	}
 	qp_enter(qp);
 
-	enum reception reception = transport->receive(&qp->qp, &roce, too_soon);
+	enum reception reception = qp->qp.transport->receive(&qp->qp, frame, packet, too_soon);
 
 	if (reception == RECEIVED) {
 		qp_leave(port, qp, frame->time);
@@ -152,8 +167,10 @@ static inline unsigned take_on_qp(struct nic_port *port, struct nic_qp *qp,
 	}
 	qp_leave_unchanged(qp);
 	if (reception == RECEIVED_IN_STREAM)
-		begin_stream(port, qp, frame, packet, &roce);
-	return reception == RECEIVE_LATER ? TOO_SOON : TAKEN;
+		begin_stream(port, qp, frame, packet);
+	else if (reception != RECEIVED_QUIETLY)
+		return too_soon ? TOO_SOON : take_unfit(port, qp, frame, packet);
+	return TAKEN;
 }
 
 /* For a frame that no QP hears. The owner is asked only if its number is not in use at all. */

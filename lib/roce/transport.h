@@ -41,6 +41,7 @@ enum reception {
 	RECEIVED_QUIETLY,   /* nothing that the QP sends, now or later, depends on when it came */
 	RECEIVED_IN_STREAM, /* quietly, and frames like it may go to `receive_stream` */
 	RECEIVE_LATER,      /* it is not quiet, so it was left alone */
+	RECEIVE_UNFIT,      /* it is unsound, or not for a connected QP, so it was left alone */
 };
 
 /* The last frame that was RECEIVED_IN_STREAM, with which the next ones are compared. */
@@ -81,13 +82,16 @@ struct transport_ops {
 	/* Add one reply if one is ready, and return whether another is. */
 	bool (*emit_reply)(struct qp *qp, enum reply reply, struct burst *burst);
 
-	/* As roce_parse(). */
+	/* As roce_parse(), for frames that are not simply received. */
 	enum roce_verdict (*parse)(const struct frame *frame, const struct packet *packet,
 	                           bool read_payload, struct roce_packet *out);
-	/* `ahead_of_time`: the port has frames to send before this one's arrival. */
-	enum reception (*receive)(struct qp *qp, const struct roce_packet *packet,
-	                          bool ahead_of_time);
-	/* Optional: take the first so many frames, as `parse` and a quiet `receive` would. */
+	/*
+	 * Parse a frame and take it. `ahead_of_time`: the port has frames to send before this
+	 * one's arrival.
+	 */
+	enum reception (*receive)(struct qp *qp, const struct frame *frame,
+	                          const struct packet *packet, bool ahead_of_time);
+	/* Optional: take the first so many frames, as a quiet `receive` would. */
 	unsigned (*receive_stream)(struct qp *qp, const struct stream *stream,
 	                           const struct frame *frames, unsigned count);
 

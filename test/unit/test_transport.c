@@ -109,22 +109,25 @@ static enum roce_verdict toy_parse(const struct frame *frame, const struct packe
 	return bth[0] == TOY_DATA || bth[0] == TOY_DONE ? ROCE_SOUND : ROCE_MALFORMED;
 }
 
-static enum reception toy_receive(struct qp *qp, const struct roce_packet *packet,
-                                  bool ahead_of_time)
+static enum reception toy_receive(struct qp *qp, const struct frame *frame,
+                                  const struct packet *packet, bool ahead_of_time)
 {
 	struct toy_qp *toy = TOY(qp);
 	struct work *work = toy->work;
+	struct roce_packet roce;
 
+	if (toy_parse(frame, packet, false, &roce) != ROCE_SOUND)
+		return RECEIVE_UNFIT;
 	if (ahead_of_time)
 		return RECEIVE_LATER;
-	if (packet->opcode == TOY_DATA) {
+	if (roce.opcode == TOY_DATA) {
 		uint32_t before = toy->arrived;
 
-		toy->arrived |= 1U << packet->psn;
+		toy->arrived |= 1U << roce.psn;
 		toy->owes_done |= toy->arrived == (1U << TOY_FRAMES) - 1 && toy->arrived != before;
 	} else if (work) {
 		toy_halt(qp);
-		work->done(work, packet->time);
+		work->done(work, roce.time);
 	}
 	return RECEIVED;
 }

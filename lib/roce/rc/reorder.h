@@ -10,9 +10,9 @@
 struct request {
 	uint32_t dma_bytes; /* of its RETH, if it has one */
 	uint16_t payload_bytes;
-	uint8_t opcode;
-	uint8_t refusal : 7; /* the NAK's syndrome, if the frame is invalid in itself */
-	uint8_t asks_ack : 1;
+	uint16_t flags;  /* enum opcode_flag */
+	uint8_t refusal; /* the NAK's syndrome, if the frame is invalid in itself */
+	bool asks_ack;
 };
 
 struct reorder_window;

@@ -93,7 +93,7 @@ static inline struct request request_of(const struct rc_qp *qp, const struct roc
 {
 	return (struct request){.dma_bytes = packet->flags & OP_RETH ? dma_bytes(packet) : 0,
 	                        .payload_bytes = (uint16_t)packet->payload_bytes,
-	                        .opcode = packet->opcode,
+	                        .flags = packet->flags,
 	                        .refusal = check_alone(qp, packet),
 	                        .asks_ack = packet->ack_request};
 }
@@ -101,7 +101,7 @@ static inline struct request request_of(const struct rc_qp *qp, const struct roc
 /* All the checks of the request that is next: with opcode order, and a WRITE's total length. */
 static inline uint8_t check_in_order(const struct responder *responder, struct request request)
 {
-	uint16_t flags = opcode_info[request.opcode].flags;
+	uint16_t flags = request.flags;
 	uint32_t left = flags & OP_FIRST ? request.dma_bytes : responder->write_left;
 
 	if (flags & OP_FIRST ? responder->open : !(responder->open & flags))
@@ -123,7 +123,7 @@ static void refuse(struct rc_qp *qp, uint8_t syndrome)
 static inline void carry_out(struct rc_qp *qp, struct request request)
 {
 	struct responder *responder = &qp->responder;
-	uint16_t flags = opcode_info[request.opcode].flags;
+	uint16_t flags = request.flags;
 
 	responder->nak_sent = false;
 	if (flags & OP_FIRST)

@@ -138,7 +138,8 @@ static inline void count_data(struct qp *base, const struct roce_packet *packet)
 	base->counters->destination.bytes_rx += packet->frame_bytes;
 }
 
-static enum reception receive(struct qp *base, const struct roce_packet *packet, bool ahead_of_time)
+static inline enum reception take_packet(struct qp *base, const struct roce_packet *packet,
+                                         bool ahead_of_time)
 {
 	struct rc_qp *qp = rc_qp(base);
 
@@ -169,6 +170,19 @@ static enum reception receive(struct qp *base, const struct roce_packet *packet,
 	else
 		completer_receive(qp, packet);
 	return RECEIVED;
+}
+
+/* Flattened, so that the parsed headers stay in registers. */
+__attribute__((flatten)) static enum reception
+receive(struct qp *base, const struct frame *frame, const struct packet *packet, bool ahead_of_time)
+{
+	struct roce_packet roce;
+
+	if (G_UNLIKELY(roce_parse(frame, packet, base->port->full_icrc_check, &roce) !=
+	                       ROCE_SOUND ||
+	               roce.flags & OP_DETH))
+		return RECEIVE_UNFIT;
+	return take_packet(base, &roce, ahead_of_time);
 }
 
 static uint8_t packet_kind(const uint8_t *bth)
