@@ -2,9 +2,9 @@
 #pragma once
 
 /*
- * Carries arrivals to the barriers, and openings back to the ranks. The poll cores of a process that
- * runs alone do both themselves. Otherwise an arrival goes to the control thread as a record, and
- * the opening comes back as a command.
+ * Carries arrivals to the barriers, and openings back to the ranks. The poll cores of a process
+ * that runs alone do both themselves. Otherwise an arrival goes to the control thread as a record,
+ * and the opening comes back as a command.
  */
 
 #include <glib.h>

@@ -18,7 +18,8 @@ void shard_add_cm_endpoint(struct shard *shard, const struct nic_qp_setup *setup
 {
 	const struct plan *plan = shard->set->plan;
 	const struct plan_nic *nic = &plan->nics[setup->nic];
-	const struct plan_qp *configured = qp_map_configured_qp(shard->set->setup.qp_map, setup->index);
+	const struct plan_qp *configured =
+		qp_map_configured_qp(shard->set->setup.qp_map, setup->index);
 	struct shard_port *port = shard_find_port(shard, nic->port);
 
 	shard->cm_observer = (struct cm_observer){.connected = cm_connected, .failed = cm_failed};

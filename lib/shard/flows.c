@@ -62,7 +62,9 @@ struct shard *shard_of_flow(const struct shard_set *set, uint32_t flow)
 
 	const struct raw_flow_settings *settings = &set->plan->raw_flows[flow];
 
-	return settings->nic == NO_INDEX ? shard_at(set, set->setup.placement->shard_of_port[settings->tx_port]) : shard_of_nic(set, settings->nic);
+	return settings->nic == NO_INDEX
+	               ? shard_at(set, set->setup.placement->shard_of_port[settings->tx_port])
+	               : shard_of_nic(set, settings->nic);
 }
 
 void shard_set_add_flows(struct shard_set *set)
@@ -82,11 +84,13 @@ void shard_set_add_flows(struct shard_set *set)
 
 		uint32_t port = plan->raw_flows[flow].tx_port;
 
-		raw_flows_send_from(shard->raw_flows, flow, shard_find_port(shard, port)->port, &plan->ports[port].settings);
+		raw_flows_send_from(shard->raw_flows, flow, shard_find_port(shard, port)->port,
+		                    &plan->ports[port].settings);
 	}
 }
 
-static void command_roce_flow(struct shard *shard, uint32_t index, const struct shard_command *command, time_ps now)
+static void command_roce_flow(struct shard *shard, uint32_t index,
+                              const struct shard_command *command, time_ps now)
 {
 	const struct shard_set *set = shard->set;
 	const struct plan_roce_flow *settings = &set->plan->roce_flows[index];
@@ -105,7 +109,8 @@ static void command_roce_flow(struct shard *shard, uint32_t index, const struct 
 		stop_roce_flow(&set->roce_flows[index], now);
 }
 
-void shard_command_flow(struct shard *shard, uint32_t flow, const struct shard_command *command, time_ps now)
+void shard_command_flow(struct shard *shard, uint32_t flow, const struct shard_command *command,
+                        time_ps now)
 {
 	uint32_t raw_count = shard->set->plan->raw_flow_count;
 
@@ -118,10 +123,12 @@ void shard_command_flow(struct shard *shard, uint32_t flow, const struct shard_c
 	else if (command->kind == COMMAND_PAUSE_FLOWS)
 		raw_flows_pause(shard->raw_flows, flow, now);
 	else
-		shard->set->raw_flow_refused[flow] = !raw_flows_start(shard->raw_flows, flow, command->at);
+		shard->set->raw_flow_refused[flow] =
+			!raw_flows_start(shard->raw_flows, flow, command->at);
 }
 
-static enum flow_state state_of(const struct shard_set *set, uint32_t flow, const struct snapshot *snapshot)
+static enum flow_state state_of(const struct shard_set *set, uint32_t flow,
+                                const struct snapshot *snapshot)
 {
 	if (flow >= set->plan->raw_flow_count) {
 		const struct roce_flow *roce = &set->roce_flows[flow - set->plan->raw_flow_count];
@@ -136,7 +143,9 @@ static enum flow_state state_of(const struct shard_set *set, uint32_t flow, cons
 void shard_report_flows(struct shard *shard, time_ps now, struct snapshot *snapshot)
 {
 	raw_flows_add_counters(shard->raw_flows, now, snapshot->raw_flows);
-	snapshot->next_flow_end = time_min(snapshot->next_flow_end, raw_flows_next_end(shard->raw_flows, now));
+	snapshot->next_flow_end =
+		time_min(snapshot->next_flow_end, raw_flows_next_end(shard->raw_flows, now));
 	for (guint i = 0; i < shard->flows->len; i++)
-		snapshot->flows[index_at(shard->flows, i)] = state_of(shard->set, index_at(shard->flows, i), snapshot);
+		snapshot->flows[index_at(shard->flows, i)] =
+			state_of(shard->set, index_at(shard->flows, i), snapshot);
 }

@@ -13,6 +13,7 @@ struct shard *shard_of_flow(const struct shard_set *set, uint32_t flow);
 void shard_set_add_flows(struct shard_set *set);
 
 /* Do to the flow as much of the command as is this shard's part. */
-void shard_command_flow(struct shard *shard, uint32_t flow, const struct shard_command *command, time_ps now);
+void shard_command_flow(struct shard *shard, uint32_t flow, const struct shard_command *command,
+                        time_ps now);
 
 void shard_report_flows(struct shard *shard, time_ps now, struct snapshot *snapshot);

@@ -71,7 +71,8 @@ static void end_lingering_qps(struct shard *shard, time_ps now)
 	const struct lingering *oldest;
 
 	while ((oldest = g_queue_peek_head(&shard->lingering)) && oldest->until <= now) {
-		membership_visit_qps(&shard->set->setup.qp_map->channel_map, oldest->membership, end_qp, shard->set);
+		membership_visit_qps(&shard->set->setup.qp_map->channel_map, oldest->membership,
+		                     end_qp, shard->set);
 		g_free(g_queue_pop_head(&shard->lingering));
 	}
 }
@@ -129,7 +130,8 @@ static void release(struct qp_access *access, const struct membership *membershi
 static void qp_failed(struct nic_events *events, uint32_t qp, enum qp_failure reason, time_ps now)
 {
 	struct shard *shard = CONTAINER_OF(events, struct shard, events);
-	struct record record = {.kind = RECORD_QP_FAILED, .time = now, .qp_failed = {qp, reason, NO_INDEX}};
+	struct record record = {
+		.kind = RECORD_QP_FAILED, .time = now, .qp_failed = {qp, reason, NO_INDEX}};
 
 	if (!qp_map_configured_qp(shard->set->setup.qp_map, qp))
 		record.qp_failed.step = scheduler_step_of(shard->scheduler, qp);
@@ -137,7 +139,8 @@ static void qp_failed(struct nic_events *events, uint32_t qp, enum qp_failure re
 }
 
 /* A peer that is ahead may send before this end has any work for the QP. */
-static enum qp_absence qp_missing(struct nic_events *events, uint32_t nic, uint32_t number, time_ps now)
+static enum qp_absence qp_missing(struct nic_events *events, uint32_t nic, uint32_t number,
+                                  time_ps now)
 {
 	struct shard *shard = CONTAINER_OF(events, struct shard, events);
 	uint32_t qp = qp_map_find(shard->set->setup.qp_map, nic, number);
@@ -165,9 +168,11 @@ static bool opens_at_load(const struct shard_set *set, uint32_t qp)
 	if (set->setup.wall || qp_map_configured_qp(map, qp) || qp_map_uses_cm(map, qp))
 		return true;
 
-	uint32_t operation = *bucket_items(&map->channel_map.operations, map->channel_map.channels[qp / 2].communicator);
+	uint32_t operation = *bucket_items(&map->channel_map.operations,
+	                                   map->channel_map.channels[qp / 2].communicator);
 
-	return gate_before(workload, operation).id == tenant_start(workload, workload->operations[operation].tenant, 0).barrier.id;
+	return gate_before(workload, operation).id ==
+	       tenant_start(workload, workload->operations[operation].tenant, 0).barrier.id;
 }
 
 static void reserve_qps(struct shard_set *set)
@@ -176,10 +181,12 @@ static void reserve_qps(struct shard_set *set)
 
 	for (uint32_t nic = 0; nic < set->plan->nic_count; nic++)
 		if (shard_of_nic(set, nic))
-			shard_find_port(shard_of_nic(set, nic), set->plan->nics[nic].port)->qp_count += bucket_size(qps_of_nic, nic);
+			shard_find_port(shard_of_nic(set, nic), set->plan->nics[nic].port)
+				->qp_count += bucket_size(qps_of_nic, nic);
 	for (uint32_t i = 0; i < set->shard_count; i++)
 		for (guint k = 0; k < set->shards[i]->ports->len; k++)
-			nic_port_reserve_qps(shard_port_at(set->shards[i], k)->port, shard_port_at(set->shards[i], k)->qp_count);
+			nic_port_reserve_qps(shard_port_at(set->shards[i], k)->port,
+			                     shard_port_at(set->shards[i], k)->qp_count);
 }
 
 static void impair(struct shard_set *set, uint32_t index, uint32_t qp, bool at_source)
@@ -189,7 +196,8 @@ static void impair(struct shard_set *set, uint32_t index, uint32_t qp, bool at_s
 
 	if (!shard)
 		return;
-	nic_qp_impair(opened_qp(shard, qp, 0), &set->plan->impairments[index].impairment, at_source, &set->impairments[end]);
+	nic_qp_impair(opened_qp(shard, qp, 0), &set->plan->impairments[index].impairment, at_source,
+	              &set->impairments[end]);
 	g_array_append_val(shard->impairments, end);
 }
 
@@ -208,7 +216,8 @@ void shard_set_add_qps(struct shard_set *set)
 		if (opens_at_load(set, qp))
 			open_qp(shard, qp, 0);
 		else
-			nic_port_want_next_hop(set->port_of_nic[nic], nic, qp_map_remote_ip(map, qp));
+			nic_port_want_next_hop(set->port_of_nic[nic], nic,
+			                       qp_map_remote_ip(map, qp));
 	}
 	for (uint32_t i = 0; i < set->plan->impairment_count; i++) {
 		impair(set, i, map->impaired_qps[i], true);
@@ -232,7 +241,8 @@ void shard_halt_qps(struct shard *shard, time_ps now)
 	for (guint i = 0; i < shard->qps->len; i++) {
 		uint32_t qp = index_at(shard->qps, i);
 
-		if (nic_qp_is_open(shard->set->qps[qp]) && !qp_map_configured_qp(shard->set->setup.qp_map, qp))
+		if (nic_qp_is_open(shard->set->qps[qp]) &&
+		    !qp_map_configured_qp(shard->set->setup.qp_map, qp))
 			nic_qp_halt(shard->set->qps[qp], QP_HEALTHY, now);
 	}
 }

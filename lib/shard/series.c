@@ -16,7 +16,8 @@ static void sample_qp(struct shard *shard, uint32_t qp, time_ps now, time_ps spa
 	if (total == *sampled && !(is_open && nic_qp_status(shard->set->qps[qp]).busy))
 		return;
 
-	struct qp_rates rates = is_open ? nic_qp_sample(shard->set->qps[qp], now) : (struct qp_rates){NAN, NAN, NAN};
+	struct qp_rates rates = is_open ? nic_qp_sample(shard->set->qps[qp], now)
+	                                : (struct qp_rates){NAN, NAN, NAN};
 
 	record.qp_sample.qp = qp;
 	record.qp_sample.rate_bps = rates.rate_bps;

@@ -18,4 +18,5 @@ struct shard **shard_set_shards(const struct shard_set *set);
  * Hand out the command's items, and zero what shards will add to in `snapshot`, which may be NULL.
  * Returns the indexes of the shards that have to execute it, which are valid until the next call.
  */
-const GArray *shard_set_prepare(struct shard_set *set, const struct shard_command *command, struct snapshot *snapshot);
+const GArray *shard_set_prepare(struct shard_set *set, const struct shard_command *command,
+                                struct snapshot *snapshot);

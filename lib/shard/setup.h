@@ -24,5 +24,6 @@ struct shard_setup {
 	struct qp_state *qp_states; /* that QPs count straight into, or NULL */
 	time_ps series_interval;
 	bool wall, unshaped;
-	bool opens_barriers; /* the last rank to arrive does so, with no word from the control thread */
+	bool opens_barriers; /* the last rank to arrive does so, with no word from the control
+	                        thread */
 };

@@ -28,4 +28,5 @@ time_ps shard_deadline(const struct shard *shard);
 void shard_prefetch(const struct shard *shard);
 
 /* After shard_set_prepare(). */
-void shard_execute(struct shard *shard, const struct shard_command *command, time_ps now, struct snapshot *snapshot);
+void shard_execute(struct shard *shard, const struct shard_command *command, time_ps now,
+                   struct snapshot *snapshot);

@@ -14,7 +14,7 @@ struct qp_state {
 	enum qp_failure failure;
 	bool ready;         /* its peer's address and QP are known */
 	bool busy;          /* it has work that is not acknowledged */
-	bool ended; /* and has given back its slot */
+	bool ended;         /* and has given back its slot */
 	bool waits_untimed; /* for an answer, with no time-out to end the wait */
 };
 
@@ -32,8 +32,8 @@ enum flow_state {
 struct snapshot {
 	time_ps time;
 	time_ps next_flow_end; /* when the first raw flow that is running ends by its duration */
-	bool connecting;     /* next hops or connections that traffic needs are still being made */
-	uint8_t *flows;      /* enum flow_state: the raw flows, then the RoCE flows */
+	bool connecting; /* next hops or connections that traffic needs are still being made */
+	uint8_t *flows;  /* enum flow_state: the raw flows, then the RoCE flows */
 	struct port_counters *ports;
 	bool *link_up;
 	struct gateway_state *gateways; /* one for each NIC */
