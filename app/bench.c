@@ -11,7 +11,7 @@ struct arguments {
 
 static const struct flag flags[] = {
 	{"print-config", FLAG_AT(struct arguments, print_config), &flag_switch,
-         .help = "Print the OTG config, and run nothing"},
+         .help = "Print the OTG config, and run nothing", .disables = needs_a_run},
 	{FLAG_GROUP(struct arguments, bench, bench_flags)},
 	{FLAG_GROUP(struct arguments, run, run_flags)},
 	{0},

@@ -5,6 +5,7 @@
 static const struct flag flags[] = {
 	{CONFIG_OPERAND(struct check_options, config), .is_required = true},
 	{OPTIONAL_TESTBED_FLAG(struct check_options, testbed)},
+	{SET_FLAG(struct check_options, set)},
 	{CC_FLAG(struct check_options, cc)},
 	{JSON_FLAG(struct check_options, json)},
 	{0},

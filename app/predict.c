@@ -7,6 +7,7 @@ static const struct flag flags[] = {
 	{"flows", FLAG_AT(struct predict_options, flows), &flag_path,
          .help = "Predict the flows that this file lists, in place of a config"},
 	{OPTIONAL_TESTBED_FLAG(struct predict_options, testbed)},
+	{SET_FLAG(struct predict_options, set)},
 	{SEED_FLAG(struct predict_options, seed)},
 	{"model", FLAG_AT(struct predict_options, model), &flag_word,
          "How flows share a link: max-min fairly, or with the penalties of InfiniBand",

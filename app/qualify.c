@@ -2,10 +2,15 @@
 #include "command.h"
 #include "tools/qualify/command.h"
 
+static bool every_option(const struct flag *option G_GNUC_UNUSED, char **texts G_GNUC_UNUSED)
+{
+	return true;
+}
+
 static const struct flag flags[] = {
 	{.heading = "Tests"},
 	{"list", FLAG_AT(struct qualify_request, list), &flag_switch,
-         .help = "List the tests, and run none"},
+         .help = "List the tests, and run none", .disables = every_option},
 	{"tests", FLAG_AT(struct qualify_request, options.tests), &flag_word_list,
          "The tests to run", .automatic = "all of them", .find_choices = qualify_test_names},
 	{"profile", FLAG_AT(struct qualify_request, options.profile), &flag_path,
@@ -14,6 +19,7 @@ static const struct flag flags[] = {
 	{CC_FLAG(struct qualify_request, options.cc)},
 	{.heading = "Ports"},
 	{OPTIONAL_TESTBED_FLAG(struct qualify_request, options.testbed)},
+	{SET_FLAG(struct qualify_request, options.set)},
 	{"ports", FLAG_AT(struct qualify_request, options.ports), &flag_number,
          "How many ports to use", .initial = "0",
          .automatic = "all the testbed's, or 8 on the built-in fabric", .min = 2,

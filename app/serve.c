@@ -19,6 +19,7 @@ static const struct flag flags[] = {
          .help = "Admit only clients whose certificates this authority signed"},
 	{.heading = "Runs"},
 	{OPTIONAL_TESTBED_FLAG(struct serve_options, testbed)},
+	{SET_FLAG(struct serve_options, set)},
 	{SEED_FLAG(struct serve_options, seed)},
 	{CC_FLAG(struct serve_options, cc)},
 	{THREADS_FLAG(struct serve_options, threads)},

@@ -4,6 +4,7 @@
 
 static const struct flag flags[] = {
 	{TESTBED_FLAG(struct switch_options, testbed), .is_required = true},
+	{SET_FLAG(struct switch_options, set)},
 	{DURATION_FLAG(struct switch_options, duration)},
 	{SEED_FLAG(struct switch_options, seed)},
 	{OUT_FLAG(struct switch_options, out)},

@@ -5,6 +5,7 @@
 static const struct flag flags[] = {
 	{CONFIG_OPERAND(struct topo_options, request.config)},
 	{OPTIONAL_TESTBED_FLAG(struct topo_options, request.testbed)},
+	{SET_FLAG(struct topo_options, request.set)},
 	{SEED_FLAG(struct topo_options, request.seed)},
 	{"view", FLAG_AT(struct topo_options, request.views), &flag_word_list, "The views to show",
          .automatic = "all but order; with --dot, physical and load; with --route, none",

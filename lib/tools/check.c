@@ -3,9 +3,9 @@
 
 #include <stdio.h>
 
-#include "otg/plan/plan.h"
 #include "report/answer.h"
 #include "session/session.h"
+#include "tools/overrides.h"
 #include "tools/preflight.h"
 
 static bool check_plan(struct plan *plan, const struct testbed *testbed, bool json, GError **error)
@@ -31,9 +31,11 @@ static bool check_plan(struct plan *plan, const struct testbed *testbed, bool js
 
 bool check_command(const struct check_options *options, GError **error)
 {
-	struct testbed *testbed = testbed_load(options->testbed, error);
-	struct plan *plan =
-		testbed ? otg_plan_file(options->config, testbed, options->cc, error) : NULL;
+	struct testbed *testbed =
+		overridden_testbed(options->testbed, options->set, options->cc, error);
+	struct plan *plan = testbed ? overridden_plan(options->config, options->set, testbed,
+	                                              options->cc, error)
+	                            : NULL;
 	bool ready = plan && check_plan(plan, testbed, options->json, error);
 
 	plan_free(plan);

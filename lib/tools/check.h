@@ -5,6 +5,7 @@
 
 struct check_options {
 	const char *config, *testbed; /* paths; the testbed's may be NULL */
+	char **set;                   /* for tools/overrides.h */
 	const char *cc;
 	bool json;
 };

@@ -37,16 +37,23 @@ const struct flag endpoint_flags[] = {
 	{TIMEOUT_FLAG(struct endpoint_options, timeout, &flag_whole_ms), .min = PS_PER_MS,
          .max = OTG_MAX_TIMEOUT},
 	{RETRIES_FLAG(struct endpoint_options, retries)},
+	{"rx-reordering", FLAG_AT(struct endpoint_options, rx_reordering), &flag_switch,
+         .help = "Have receivers keep frames that come early, as a fabric that sprays needs"},
 	{0},
 };
 
 static json_t *build_port_options(json_t *port_name, const struct endpoint_options *options)
 {
-	return json_pack("{s:O, s:[{s:s, s:{s:{s:s, s:{s:i, s:i}}}}]}", "port_name", port_name,
-	                 "protocols", "choice", "rocev2", "rocev2", "connection_type", "choice",
-	                 "reliable_connection", "reliable_connection",
-	                 "retransmission_timeout_value", (int)(options->timeout / PS_PER_MS),
-	                 "retransmission_retry_count", (int)options->retries);
+	json_t *rocev2 =
+		json_pack("{s:{s:s, s:{s:i, s:i}}}", "connection_type", "choice",
+	                  "reliable_connection", "reliable_connection",
+	                  "retransmission_timeout_value", (int)(options->timeout / PS_PER_MS),
+	                  "retransmission_retry_count", (int)options->retries);
+
+	if (options->rx_reordering)
+		json_object_set_new(rocev2, "enable_rx_reordering", json_true());
+	return json_pack("{s:O, s:[{s:s, s:o}]}", "port_name", port_name, "protocols", "choice",
+	                 "rocev2", "rocev2", rocev2);
 }
 
 static void add_ports(json_t *config, const struct endpoint_options *options)

@@ -17,6 +17,7 @@ struct endpoint_options {
 	uint32_t message_bytes, qps, retries;
 	const char *verb;
 	time_ps timeout;
+	bool rx_reordering;
 };
 
 extern const struct flag endpoint_flags[];

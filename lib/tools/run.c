@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "tools/run.h"
 
+#include "base/log.h"
 #include "otg/plan/plan.h"
+#include "tools/overrides.h"
 #include "tools/progress.h"
 #include "tools/sweep.h"
 
@@ -33,22 +35,26 @@ static enum run_state run_plan(const struct plan *plan, const struct run_request
 	return state;
 }
 
-static struct plan *make_plan(const struct config_source *source, const struct testbed *testbed,
-                              const char *cc, const struct engine *engine, GError **error)
+static struct plan *make_plan(const struct config_source *source, const struct run_request *request,
+                              const struct testbed *testbed, const struct engine *engine,
+                              GError **error)
 {
 	if (source->file)
-		return otg_plan_file(source->file, testbed, cc, error);
+		return overridden_plan(source->file, request->set, testbed, request->cc, error);
 
-	g_autoptr(json_t) config = source->make(source->options, engine_max_frame(engine), error);
+	g_autoptr(json_t) config = config_source_make(source, request->set, engine, error);
+	struct plan *plan = config ? otg_plan(config, testbed, request->cc, error) : NULL;
 
-	return config ? otg_plan(config, testbed, cc, error) : NULL;
+	if (config && !plan && overrides_of_document(request->set, DOCUMENT_CONFIG))
+		g_prefix_error(error, "--set: ");
+	return plan;
 }
 
 static enum run_state run_once(const struct config_source *source,
                                const struct run_request *request, const struct testbed *testbed,
                                struct engine *engine, GError **error)
 {
-	struct plan *plan = make_plan(source, testbed, request->cc, engine, error);
+	struct plan *plan = make_plan(source, request, testbed, engine, error);
 	enum run_state state = RUN_FAILURE;
 
 	if (plan && plan_check_duration(plan, request->options.duration, error))
@@ -57,13 +63,30 @@ static enum run_state run_once(const struct config_source *source,
 	return state;
 }
 
+/* Until a point has its values, the changes of --set need not make a sound fabric. */
+static struct testbed *load_sweep_testbed(const struct run_request *request, GError **error)
+{
+	struct testbed *written = testbed_load(request->testbed, error);
+	g_autoptr(json_t) document =
+		written ? overridden_testbed_document(written->document, request->set, request->cc,
+	                                              error)
+			: NULL;
+
+	if (document && !json_object_get(document, "ports"))
+		return written;
+	testbed_free(written);
+	return document ? testbed_from_json(document, error) : NULL;
+}
+
 enum exit_status run_config(const struct config_source *source, const struct run_request *request,
                             GError **error)
 {
 	if (!run_request_check(request, error))
 		return EXIT_BAD_INPUT;
 
-	struct testbed *testbed = testbed_load(request->testbed, error);
+	struct testbed *testbed = request->vary ? load_sweep_testbed(request, error)
+	                                        : overridden_testbed(request->testbed, request->set,
+	                                                             request->cc, error);
 	struct engine *engine = testbed ? engine_open(testbed, error) : NULL;
 	enum run_state state = RUN_FAILURE;
 
@@ -91,19 +114,50 @@ enum exit_status run_config_file(const char *path, const struct run_request *req
 	return run_config(&source, request, error);
 }
 
+static void warn_of_idle_testbed(const struct run_request *request, const struct testbed *testbed)
+{
+	const char *change = overrides_of_document(request->set, DOCUMENT_TESTBED);
+
+	if (testbed->devices)
+		return;
+	if (request->testbed)
+		log_warning("--testbed has no effect with --print-config, unless it has `ports`");
+	if (change)
+		log_warning("--set %s has no effect with --print-config: it changes the testbed",
+		            change);
+}
+
+/* What --set puts in a config is checked, as the flags' values were. */
+static bool is_sound(json_t *config, const struct run_request *request,
+                     const struct testbed *testbed, GError **error)
+{
+	if (!overrides_of_document(request->set, DOCUMENT_CONFIG))
+		return true;
+
+	struct plan *plan = otg_plan(config, testbed, NULL, error);
+	bool sound = plan;
+
+	if (!sound)
+		g_prefix_error(error, "--set: ");
+	plan_free(plan);
+	return sound;
+}
+
 enum exit_status print_config(const struct config_source *source, const struct run_request *request,
                               GError **error)
 {
-	struct testbed *testbed = testbed_load(request->testbed, error);
+	struct testbed *testbed = overridden_testbed(request->testbed, request->set, NULL, error);
 	struct engine *engine = testbed ? engine_open(testbed, error) : NULL;
 	g_autoptr(json_t) config =
-		engine ? source->make(source->options, engine_max_frame(engine), error) : NULL;
+		engine ? config_source_make(source, request->set, engine, error) : NULL;
+	bool printable = config && is_sound(config, request, testbed, error);
 
-	if (config) {
+	if (printable) {
+		warn_of_idle_testbed(request, testbed);
 		json_dumpf(config, stdout, JSON_INDENT(2));
 		putchar('\n');
 	}
 	engine_close(engine);
 	testbed_free(testbed);
-	return config ? EXIT_OK : EXIT_BAD_INPUT;
+	return printable ? EXIT_OK : EXIT_BAD_INPUT;
 }

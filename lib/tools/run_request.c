@@ -2,6 +2,7 @@
 #include "tools/run_request.h"
 
 #include "report/file.h"
+#include "tools/overrides.h"
 #include "tools/shared_flags.h"
 
 const struct flag variable_run_flags[] = {
@@ -30,15 +31,23 @@ const struct flag single_run_flags[] = {
 	{0},
 };
 
+static bool is_varied(const struct flag *option, char **texts)
+{
+	for (; *texts; texts++)
+		if (flag_is_assigned_by(option, *texts))
+			return true;
+	return false;
+}
+
 const struct flag run_flags[] = {
 	{.group = single_run_flags},
 	{TABLES_FLAG(struct run_request, output.tables), .initial = "summary"},
-	{.heading = "Sweeps"},
+	{.heading = "Changes and sweeps"},
+	{SET_FLAG(struct run_request, set)},
 	{"vary", FLAG_AT(struct run_request, vary), &flag_text,
-         "Run once for each value, and compare the runs. PATH is an option's name, such as seed, "
-         "or "
-         "a place in the testbed or the config, such as fabric.loss. --out then names a directory",
-         .placeholder = "PATH=A,B", .is_repeated = true},
+         "Run once for each value, and compare the runs. PATH is seed, cc, duration, an option "
+         "that builds the config, or a place as for --set. --out then names a directory",
+         .placeholder = "PATH=A,B", .is_repeated = true, .disables = is_varied},
 	{0},
 };
 
@@ -64,4 +73,20 @@ struct run_options run_request_options(const struct run_request *request)
 
 	options.keep_transfers = options.out || output_needs_transfers(request->output.tables);
 	return options;
+}
+
+json_t *config_source_make(const struct config_source *source, char **set,
+                           const struct engine *engine, GError **error)
+{
+	g_autoptr(json_t) config = source->make(source->options, engine_max_frame(engine), error);
+
+	return config && override_config(config, set, error) ? g_steal_pointer(&config) : NULL;
+}
+
+bool needs_a_run(const struct flag *option, char **texts G_GNUC_UNUSED)
+{
+	static const char *const still_useful[] = {"testbed", "set", "json", NULL};
+
+	return flags_find(run_flags, option->name, &(struct flag){0}) &&
+	       !g_strv_contains(still_useful, option->name);
 }

@@ -10,6 +10,7 @@
 struct run_request {
 	const char *testbed; /* a path, or NULL */
 	const char *cc;
+	char **set;  /* for tools/overrides.h */
 	char **vary; /* of "PATH=a,b,c", or NULL */
 	struct run_options options;
 	struct output_choice output;
@@ -18,7 +19,7 @@ struct run_request {
 /* For a command that runs a config: all of the run options. */
 extern const struct flag run_flags[];
 
-/* Without --vary, and without --tables, so that the command can give that its own default. */
+/* Without --set and --vary, and without --tables, to which the command gives its own default. */
 extern const struct flag single_run_flags[];
 
 /* Those of them that --vary may name. */
@@ -40,3 +41,10 @@ struct config_source {
 	const struct flag *flags;
 	size_t options_size;
 };
+
+/* A new config for the engine's devices, with the changes of --set. */
+json_t *config_source_make(const struct config_source *source, char **set,
+                           const struct engine *engine, GError **error);
+
+/* For the row of --print-config: the run options that can do nothing without a run. */
+bool needs_a_run(const struct flag *option, char **texts);

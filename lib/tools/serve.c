@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "otg/server/listen.h"
+#include "tools/overrides.h"
 
 static bool parse_listen_address(const struct flag *flag G_GNUC_UNUSED, const char *text,
                                  void *member)
@@ -101,7 +102,8 @@ bool serve_command(const struct serve_options *options, GError **error)
 		return input_error(error, "--grpc and --http are both off");
 	if (tls_settings_load(&tls, options->certificate_file, options->key_file,
 	                      options->authority_file, error))
-		testbed = testbed_load(options->testbed, error);
+		testbed = overridden_testbed_alone(options->testbed, options->set, options->cc,
+		                                   error);
 
 	bool served = testbed && serve_testbed(options, &tls, testbed, error);
 

@@ -8,6 +8,7 @@ struct serve_options {
 	const char *certificate_file, *key_file, *authority_file;
 	char **host_names;
 	const char *testbed, *cc;
+	char **set; /* for tools/overrides.h */
 	uint64_t seed;
 	unsigned threads;
 };

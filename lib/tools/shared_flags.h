@@ -27,6 +27,12 @@
 #define OPTIONAL_TESTBED_FLAG(type, member) \
 	TESTBED_FLAG(type, member), .automatic = "one built-in switch, in virtual time"
 
+#define SET_FLAG(type, member)                                                                    \
+	"set", FLAG_AT(type, member), &flag_assignment,                                           \
+		"Change one value without editing a file. PATH is a place in the testbed or the " \
+		"config, such as fabric.loss or layer1[0].speed, or the name of an option",       \
+		.is_repeated = true
+
 #define SEED_FLAG(type, member)                                                         \
 	"seed", FLAG_AT(type, member), &flag_number, "The seed of every random choice", \
 		.initial = "1", .max = INT64_MAX

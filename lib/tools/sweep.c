@@ -7,6 +7,7 @@
 #include "otg/plan/plan.h"
 #include "report/compare.h"
 #include "report/file.h"
+#include "tools/overrides.h"
 #include "tools/progress.h"
 #include "tools/vary.h"
 
@@ -39,13 +40,13 @@ struct point {
 
 static bool varies_nic(const struct vary *axis)
 {
-	return axis->target == VARY_TESTBED && strcmp(axis->steps[0], "nic") == 0;
+	return axis->target == VARY_TESTBED && strcmp(axis->path.steps[0], "nic") == 0;
 }
 
 static bool varies_cc(const struct vary *axis)
 {
-	return axis->steps ? varies_nic(axis) && g_strcmp0(axis->steps[1], "cc") == 0
-	                   : strcmp(axis->flag.name, "cc") == 0;
+	return axis->path.steps ? document_path_is_cc(&axis->path)
+	                        : strcmp(axis->flag.name, "cc") == 0;
 }
 
 /* A place has more than one spelling. */
@@ -53,12 +54,19 @@ static bool vary_alike(const struct vary *a, const struct vary *b)
 {
 	if (a->target != b->target)
 		return varies_cc(a) && varies_cc(b);
-	return a->steps ? g_strv_equal((const char **)a->steps, (const char **)b->steps)
-	                : strcmp(a->flag.name, b->flag.name) == 0;
+	return a->path.steps
+	               ? g_strv_equal((const char **)a->path.steps, (const char **)b->path.steps)
+	               : strcmp(a->flag.name, b->flag.name) == 0;
 }
 
 static bool check_axis(const struct sweep *sweep, const struct vary *axis, GError **error)
 {
+	const char *replaced =
+		axis->path.steps ? overrides_covered_by(sweep->request->set, &axis->path) : NULL;
+
+	if (replaced)
+		return input_error(error, "--set %s: --vary %s would override it", replaced,
+		                   axis->name);
 	for (const struct vary *other = sweep->axes; other < axis; other++)
 		if (vary_alike(other, axis))
 			return input_error(error, "--vary %s: given twice, first as %s", axis->name,
@@ -92,7 +100,10 @@ static bool read_axes(struct sweep *sweep, GError **error)
 
 static json_t *make_config(const struct sweep *sweep, const void *options, GError **error)
 {
-	return sweep->source->make(options, engine_max_frame(sweep->engine), error);
+	struct config_source source = *sweep->source;
+
+	source.options = options;
+	return config_source_make(&source, sweep->request->set, sweep->engine, error);
 }
 
 /* A config file is read only once, since it may be a pipe. */
@@ -124,8 +135,6 @@ static void point_init(const struct sweep *sweep, size_t index, struct point *po
 		.name = g_string_new(NULL),
 		.request = *sweep->request,
 		.source_options = g_memdup2(sweep->source->options, sweep->source->options_size),
-		.testbed_document =
-			json_deep_copy(sweep->testbed->document) ?: json_pack("{si}", "format", 1),
 	};
 	if (sweep->request->options.out)
 		point->request.options.out = point->out =
@@ -165,7 +174,11 @@ static bool apply(const struct sweep *sweep, const struct point *point, enum var
 static bool point_plan(const struct sweep *sweep, struct point *point, GError **error)
 {
 	if (!apply(sweep, point, VARY_RUN_FLAG, &point->request, error) ||
-	    !apply(sweep, point, VARY_SOURCE_FLAG, point->source_options, error) ||
+	    !apply(sweep, point, VARY_SOURCE_FLAG, point->source_options, error))
+		return false;
+	point->testbed_document = overridden_testbed_document(
+		sweep->testbed->document, point->request.set, point->request.cc, error);
+	if (!point->testbed_document ||
 	    !apply(sweep, point, VARY_TESTBED, point->testbed_document, error))
 		return false;
 	point->config = sweep->config ? json_deep_copy(sweep->config)

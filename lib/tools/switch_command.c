@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "report/file.h"
+#include "tools/overrides.h"
 #include "tools/soft_switch.h"
 #include "tools/stop_signal.h"
 
@@ -29,7 +30,8 @@ bool switch_command(const struct switch_options *options, GError **error)
 	if (!file_may_create(options->out, options->overwrite, error))
 		return false;
 
-	struct testbed *testbed = testbed_load(options->testbed, error);
+	struct testbed *testbed =
+		overridden_testbed_alone(options->testbed, options->set, NULL, error);
 	struct soft_switch *soft = testbed ? soft_switch_open(testbed, options->seed, error) : NULL;
 	struct results *results =
 		soft ? results_create(options->out, options->overwrite, error) : NULL;

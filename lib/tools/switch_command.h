@@ -6,6 +6,7 @@
 
 struct switch_options {
 	const char *testbed, *out;
+	char **set;       /* for tools/overrides.h */
 	time_ps duration; /* 0: until interrupted */
 	uint64_t seed;
 	bool overwrite;

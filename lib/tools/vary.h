@@ -3,8 +3,8 @@
 
 /* One --vary option: a flag, or a place in the config or the testbed, and the values it takes. */
 
-#include "base/json.h"
 #include "tools/cli/flag.h"
+#include "tools/document_path.h"
 
 enum vary_target {
 	VARY_CONFIG,
@@ -22,8 +22,8 @@ struct vary {
 	char *name; /* the PATH, as it was written */
 	enum vary_target target;
 	struct flag flag;
-	char **steps;   /* NULL for a flag; else keys, indexes, and "*" for every item */
-	GArray *values; /* of struct vary_value */
+	struct document_path path; /* its steps are NULL for a flag */
+	GArray *values;            /* of struct vary_value */
 };
 
 /* "PATH=a,b,c". `source_flags` may be NULL. Clear the result even if this fails. */
@@ -31,9 +31,6 @@ bool vary_parse(const char *text, const struct flag *source_flags, struct vary *
                 GError **error);
 void vary_clear(struct vary *vary);
 
-/*
- * `subject` is the target: the flag's structure, or a JSON document. In a document, objects on the
- * way are made if they are missing; lists and their items are not.
- */
+/* `subject` is the target: the flag's structure, or a JSON document. */
 bool vary_set(const struct vary *vary, const struct vary_value *value, void *subject,
               GError **error);

@@ -4,6 +4,10 @@
 
 #include "tools/cli/command.h"
 
+#include <string.h>
+
+#include "base/log.h"
+
 /* Where GLib leaves one flag. */
 struct slot {
 	gboolean is_set;
@@ -97,6 +101,40 @@ static bool share_operands(const GArray *flags, char **operands, struct slot *sl
 	       input_error(error, "unexpected argument \"%s\"", *operands);
 }
 
+/* If `text` assigns to a flag, its value takes the place of what that flag was given. */
+static bool assign(const GArray *flags, const char *text, struct slot *slots)
+{
+	for (guint i = 0; i < flags->len; i++) {
+		const struct flag *flag = &g_array_index(flags, struct flag, i);
+
+		if (flag->is_repeated || !flag_is_assigned_by(flag, text))
+			continue;
+		g_strfreev(slots[i].texts);
+		slots[i].texts = g_strdupv((char *[]){strchr(text, '=') + 1, NULL});
+		return true;
+	}
+	return false;
+}
+
+static void share_assignments(const GArray *flags, struct slot *slots)
+{
+	for (guint i = 0; i < flags->len; i++) {
+		char **kept = slots[i].texts;
+
+		if (!kept || g_array_index(flags, struct flag, i).kind != &flag_assignment)
+			continue;
+		for (char **text = kept; *text; text++) {
+			if (assign(flags, *text, slots))
+				g_free(*text);
+			else
+				*kept++ = *text;
+		}
+		*kept = NULL;
+		if (kept == slots[i].texts)
+			g_clear_pointer(&slots[i].texts, g_free);
+	}
+}
+
 static bool refuse_absence(const struct command *command, const struct flag *flag, GError **error)
 {
 	g_autofree char *label = flag_label(flag), *usage = command_usage(command);
@@ -116,10 +154,11 @@ static bool store(const struct flag *flag, char **texts, void *options, GError *
 	return true;
 }
 
-static bool store_all(const struct command *command, const GArray *flags, const struct slot *slots,
+static bool store_all(const struct command *command, const GArray *flags, struct slot *slots,
                       void *options, GError **error)
 {
 	flags_set_defaults(command->flags, options);
+	share_assignments(flags, slots);
 	for (guint i = 0; i < flags->len; i++) {
 		const struct flag *flag = &g_array_index(flags, struct flag, i);
 
@@ -132,6 +171,28 @@ static bool store_all(const struct command *command, const GArray *flags, const 
 			return refuse_absence(command, &g_array_index(flags, struct flag, i),
 			                      error);
 	return true;
+}
+
+static bool is_given(const struct flag *flag, const struct slot *slot, const void *options)
+{
+	if (flag->kind == &flag_switch)
+		return G_STRUCT_MEMBER(bool, options, flag->place.offset);
+	return slot->texts && !flag->is_operand;
+}
+
+static void warn_of_disabled(const GArray *flags, const struct slot *slots, const void *options)
+{
+	const struct flag *all = (const struct flag *)flags->data;
+
+	for (guint i = 0; i < flags->len; i++) {
+		if (!all[i].disables || !is_given(&all[i], &slots[i], options))
+			continue;
+		for (guint j = 0; j < flags->len; j++)
+			if (j != i && is_given(&all[j], &slots[j], options) &&
+			    all[i].disables(&all[j], slots[i].texts))
+				log_warning("--%s has no effect with --%s", all[j].name,
+				            all[i].name);
+	}
 }
 
 bool command_line_parse(const struct command *command, char **argv, struct command_line *line,
@@ -151,6 +212,8 @@ bool command_line_parse(const struct command *command, char **argv, struct comma
 		(line->asks_for_help || (share_operands(flags, operands, slots, error) &&
 	                                 store_all(command, flags, slots, line->options, error)));
 
+	if (parsed && !line->asks_for_help)
+		warn_of_disabled(flags, slots, line->options);
 	for (guint i = 0; i < flags->len; i++)
 		g_ptr_array_add(line->texts, slots[i].texts);
 	return parsed;

@@ -66,6 +66,19 @@ bool flag_set(const struct flag *flag, const char *text, void *options, GError *
 	       refuse(flag, text, error);
 }
 
+static bool is_named(const struct flag *flag, const char *name)
+{
+	return g_strcmp0(flag->name, name) == 0 || (strlen(name) == 1 && *name == flag->letter);
+}
+
+bool flag_is_assigned_by(const struct flag *flag, const char *text)
+{
+	size_t length = strcspn(text, "=");
+	g_autofree char *name = g_strndup(text, length);
+
+	return text[length] && text[length + 1] != '[' && is_named(flag, name);
+}
+
 static bool fits_its_member(const struct flag *flag)
 {
 	size_t size = flag->place.size;
@@ -104,8 +117,7 @@ bool flags_find(const struct flag *table, const char *name, struct flag *found)
 
 	for (guint i = 0; i < flags->len; i++) {
 		*found = g_array_index(flags, struct flag, i);
-		if (g_strcmp0(found->name, name) == 0 ||
-		    (strlen(name) == 1 && *name == found->letter))
+		if (is_named(found, name))
 			return true;
 	}
 	return false;

@@ -47,6 +47,9 @@ struct flag {
 	const char *const *choices;   /* ends with NULL */
 	char **(*find_choices)(void); /* in place of `choices`; a new list */
 
+	/* Optionally, whether giving these `texts` leaves another option without effect. */
+	bool (*disables)(const struct flag *option, char **texts);
+
 	const struct flag *group;
 	const char *heading;
 };
@@ -85,6 +88,13 @@ extern const struct flag_kind flag_word;      /* const char *, one of the choice
 extern const struct flag_kind flag_word_list; /* const char *, choices with commas between */
 extern const struct flag_kind flag_ip;        /* struct ip_addr */
 extern const struct flag_kind flag_mac;       /* struct mac_addr */
+
+/* A repeated PATH=VALUE. If PATH names an option, VALUE goes to that option and not to the list. */
+extern const struct flag_kind flag_assignment;
+
+/* Whether `text` is NAME=VALUE with the flag's name or letter. No flag takes a list as its value.
+ */
+bool flag_is_assigned_by(const struct flag *flag, const char *text);
 
 /* Check `text` and store it in the structure at `options`, which may go on pointing to it. */
 bool flag_set(const struct flag *flag, const char *text, void *options, GError **error);

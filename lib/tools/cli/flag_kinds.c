@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/units.h"
 #include "tools/cli/flag.h"
@@ -167,6 +168,15 @@ static bool parse_text(const struct flag *flag G_GNUC_UNUSED, const char *text, 
 
 const struct flag_kind flag_text = {"TEXT", sizeof(char *), parse_text, "UTF-8 text",
                                     .is_obvious = true};
+
+static bool parse_assignment(const struct flag *flag, const char *text, void *member)
+{
+	return parse_text(flag, text, member) && strchr(text, '=');
+}
+
+const struct flag_kind flag_assignment = {"PATH=VALUE", sizeof(char **), parse_assignment,
+                                          "PATH=VALUE, such as fabric.loss=0.001",
+                                          .is_obvious = true};
 
 static bool parse_word(const struct flag *flag, const char *text, void *member)
 {

@@ -5,6 +5,7 @@
 #include "report/answer.h"
 #include "report/grid.h"
 #include "report/output.h"
+#include "tools/overrides.h"
 #include "tools/predict/predict.h"
 
 static bool parse_penalties(const struct flag *flag G_GNUC_UNUSED, const char *text, void *member)
@@ -33,6 +34,8 @@ static bool for_flows(const struct predict_options *options, const struct predic
 {
 	if (options->testbed || options->out)
 		return input_error(error, "--flows takes neither --testbed nor --out");
+	if (options->set)
+		return input_error(error, "--set: --flows reads no testbed and no config");
 
 	g_autoptr(json_t) document = json_read_file(options->flows, error);
 	g_autoptr(rows_t) flows = document ? predict_flows(document, model, error) : NULL;
@@ -55,8 +58,9 @@ static bool print_prediction(struct results *results, bool json, GError **error)
 static bool for_config(const struct predict_options *options, const struct predict_model *model,
                        GError **error)
 {
-	g_autoptr(json_t) config = json_read_file(options->config, error);
-	struct testbed *testbed = config ? testbed_load(options->testbed, error) : NULL;
+	g_autoptr(json_t) config = overridden_config(options->config, options->set, error);
+	struct testbed *testbed =
+		config ? overridden_testbed(options->testbed, options->set, NULL, error) : NULL;
 	struct plan *plan = testbed ? otg_plan(config, testbed, NULL, error) : NULL;
 	struct results *results = plan ? predict_plan(plan, testbed, options->seed, model,
 	                                              options->out, options->overwrite, error)

@@ -7,6 +7,7 @@
 struct predict_options {
 	const char *config, *flows; /* paths, of which one is NULL */
 	const char *testbed, *model, *out;
+	char **set; /* for tools/overrides.h */
 	struct penalties penalties;
 	uint64_t seed;
 	bool has_penalties, json, overwrite;

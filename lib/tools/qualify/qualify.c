@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "port/settings.h"
 #include "roce/settings.h"
+#include "tools/overrides.h"
 #include "tools/qualify/profile.h"
 #include "tools/qualify/traffic.h"
 
@@ -160,7 +161,8 @@ static bool run_profile(const struct qualify_options *options, const struct prof
                         const bool chosen[TEST_COUNT], struct qualify_report *report,
                         GError **error)
 {
-	struct testbed *testbed = testbed_load(options->testbed, error);
+	struct testbed *testbed =
+		overridden_testbed_alone(options->testbed, options->set, options->cc, error);
 	struct tester tester = {.testbed = testbed,
 	                        .settings = profile->common,
 	                        .warnings = report->outcome.warnings};

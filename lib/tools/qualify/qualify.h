@@ -10,6 +10,7 @@
 struct qualify_options {
 	const char *testbed, *profile; /* paths, or NULL for the built-in ones */
 	const char *tests;             /* names with commas between; NULL for all */
+	char **set;                    /* for tools/overrides.h */
 	const char *cc;
 	int ports; /* 0: 8 on the built-in fabric, else all that the testbed has */
 	int speed_gbps, mtu, vlan;

@@ -9,8 +9,9 @@ static bool check_choices(const struct topo_options *options, GError **error)
 		return input_error(error, "choose one of --json, --dot and --print-config");
 	if (options->print_config && (!request->lstopo || request->views || request->route))
 		return input_error(error, "--print-config goes with --lstopo, and with no view");
-	if (!request->config && (!request->lstopo || request->testbed || request->views ||
-	                         request->route || options->dot || options->print_config))
+	if (!request->config &&
+	    (!request->lstopo || request->testbed || request->set || request->views ||
+	     request->route || options->dot || options->print_config))
 		return input_error(error,
 		                   "a CONFIG is needed, except to list a host with --lstopo");
 	return true;

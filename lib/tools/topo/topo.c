@@ -4,6 +4,7 @@
 #include "otg/plan/plan.h"
 #include "report/answer.h"
 #include "report/grid.h"
+#include "tools/overrides.h"
 #include "tools/topo/host.h"
 #include "tools/topo/views.h"
 
@@ -92,12 +93,12 @@ static bool show_config(const struct topo_request *request, const GArray *xpu_ni
 
 	choose_views(request, chosen);
 
-	g_autoptr(json_t) config = json_read_file(request->config, error);
+	g_autoptr(json_t) config = overridden_config(request->config, request->set, error);
 
 	if (!config || (xpu_nics && !host_bind_nics(config, xpu_nics, error)))
 		return false;
 
-	struct testbed *testbed = testbed_load(request->testbed, error);
+	struct testbed *testbed = overridden_testbed(request->testbed, request->set, NULL, error);
 	struct plan *plan = testbed ? otg_plan(config, testbed, NULL, error) : NULL;
 	struct views views = {
 		.network = plan ? network_new(plan, testbed, request->seed, error) : NULL,

@@ -16,6 +16,7 @@ struct topo_request {
 	const char *lstopo;  /* a path, or NULL */
 	const char *views;   /* names with commas between, or NULL */
 	const char *route;
+	char **set; /* for tools/overrides.h */
 	uint64_t seed;
 };
 
