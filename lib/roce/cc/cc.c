@@ -109,7 +109,8 @@ static bool apply_preset(struct cc_choice *choice, const char *name, GError **er
 
 	if (!setting)
 		return input_error(
-			error, "dcqcn has no preset \"%s\"; use nvidia, paper, otg or ns3", name);
+			error, "dcqcn has no preset \"%s\"; use scaled, nvidia, paper, otg or ns3",
+			name);
 	for (; setting->name; setting++)
 		if (!cc_set_param(choice, setting->name, setting->value, error))
 			return false;

@@ -40,10 +40,22 @@ static const struct cc_setting ns3[] = {
 	{0},
 };
 
+/* rocemu's own. Nothing in it is a rate or a size, so it acts alike at every line rate. */
+static const struct cc_setting scaled[] = {
+	{"rates_in_percent", 1},
+	{"additive_step", 0.1},
+	{"hyper_step", 0.5},
+	{"min_rate", 0.1},
+	{"increase_period_us", 55},
+	{"increase_bytes", 0},
+	{0},
+};
+
 static const struct {
 	const char *name;
 	const struct cc_setting *settings;
-} presets[] = {{"nvidia", nvidia}, {"paper", paper}, {"otg", otg}, {"ns3", ns3}};
+} presets[] = {
+	{"nvidia", nvidia}, {"paper", paper}, {"otg", otg}, {"ns3", ns3}, {"scaled", scaled}};
 
 const struct cc_setting *dcqcn_preset(const char *name)
 {
