@@ -8,11 +8,15 @@
 	X(port, INT, "its port, from 1")                                                 \
 	X(peer, TEXT, "the test port or switch at the other end")                        \
 	X(speed_gbps, REAL, "the link's present speed")                                  \
+	X(link_state, TEXT, "UP or DOWN, at the end")                                    \
+	X(tier, INT, "the switch's: 1 at the edge, then upwards")                        \
+	X(peer_tier, INT, "the peer's; 0 for a test port")                               \
 	X(frames_rx, INT, "frames received, pause frames apart")                         \
 	X(bytes_rx, INT, "their bytes")                                                  \
 	X(frames_tx, INT, "frames sent, pause frames apart")                             \
 	X(bytes_tx, INT, "their bytes")                                                  \
 	X(busy_ns, REAL, "time spent sending")                                           \
+	X(in_use_ns, REAL, "busy_ns with the gaps between frames, up to 50 us each")     \
 	X(ecn_marks, INT, "frames marked CE on their way out")                           \
 	X(pause_frames_tx, INT, "PFC frames sent, resumes included")                     \
 	X(pause_frames_rx, INT, "PFC and 802.3x frames received, resumes included")      \

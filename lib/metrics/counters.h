@@ -19,6 +19,19 @@ static inline void delay_stats_add(struct delay_stats *stats, time_ps delay)
 	stats->sum_ns += (delay + PS_PER_NS / 2) / PS_PER_NS;
 }
 
+/* What a QP is doing, as the source of data. */
+enum qp_activity {
+	QP_AWAITS_WORK,
+	QP_READY,        /* it is sending, or waits for its turn on the line */
+	QP_PACED,        /* by congestion control */
+	QP_RATE_LIMITED, /* by its owner, or by a receiver that was not ready */
+	QP_PAUSED,
+	QP_AWAITS_WINDOW,
+	QP_AWAITS_ACK, /* with nothing more that it may send */
+	QP_AWAITS_TIMEOUT,
+	QP_ACTIVITIES,
+};
+
 /* One end of a QP, as the source of messages (READ responses count as its data too). */
 struct qp_source_counters {
 	uint64_t frames_tx, bytes_tx, frames_retx;
@@ -27,6 +40,8 @@ struct qp_source_counters {
 	uint64_t ack_rx, nack_rx, nack_rnr_rx, cnp_rx, timeouts;
 	struct delay_stats latency; /* one way; no samples if the peer is in another process */
 	struct delay_stats rtt;
+	uint64_t ack_waits;           /* times that QP_AWAITS_ACK began */
+	time_ps spent[QP_ACTIVITIES]; /* from its first work to its last */
 };
 
 /* The same end, as the destination of its peer's messages. */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "nic/arbiter.h"
 
+#include "nic/activity.h"
 #include "nic/impairment.h"
 #include "nic/qp_table.h"
 
@@ -95,7 +96,7 @@ void arbiter_unqueue_reply(struct nic_port *port, struct nic_qp *qp, enum reply 
 		links.previous;
 }
 
-static inline void queue_qp(struct nic_port *port, struct nic_qp *qp)
+static inline void queue_qp(struct nic_port *port, struct nic_qp *qp, time_ps now)
 {
 	const struct transport_ops *transport = qp->qp.transport;
 	struct qp_deadlines deadlines = transport->deadlines(&qp->qp);
@@ -109,6 +110,13 @@ static inline void queue_qp(struct nic_port *port, struct nic_qp *qp)
 	                             deadlines.timer < timers->entries[qp->timer_slot].at
 	                   : deadlines.timer != TIME_NEVER)
 		heap_set(timers, &qp->timer_slot, deadlines.timer);
+	/* An arrival does not cut short the frame that is leaving. */
+	if (port->arbiter.last_sender == qp)
+		now = time_max(now, port->arbiter.line_free);
+	activity_set(qp,
+	             deadlines.activity == QP_READY ? activity_with_frames(qp, deadlines.send, now)
+	                                            : deadlines.activity,
+	             now);
 	qp->sender.due = qp->impairments && impairments_have_frames(qp) ? 0 : deadlines.send;
 	arbiter_schedule(&port->arbiter, &qp->sender);
 }
@@ -116,14 +124,42 @@ static inline void queue_qp(struct nic_port *port, struct nic_qp *qp)
 void arbiter_update_qp(struct nic_port *port, struct nic_qp *qp, time_ps now)
 {
 	if (G_LIKELY(nic_qp_is_ready(qp)))
-		queue_qp(port, qp);
+		queue_qp(port, qp, now);
 	if (G_UNLIKELY(qp->qp.failure && !qp->failure_reported)) {
 		qp->failure_reported = true;
 		port->events->qp_failed(port->events, qp->index, qp->qp.failure, now);
 	}
 }
 
-void arbiter_restop(struct nic_port *port)
+static void set_parked(struct sender *sender, bool parked, time_ps now)
+{
+	if (sender->emit)
+		return;
+
+	struct nic_qp *qp = CONTAINER_OF(sender, struct nic_qp, sender);
+
+	qp->parked = parked;
+	if (qp->activity == QP_READY || qp->activity == QP_PAUSED ||
+	    activity_ends_when_due(qp->activity))
+		activity_set(qp, activity_with_frames(qp, sender->due, now), now);
+}
+
+void arbiter_park(struct arbiter *arbiter, struct sender *sender, time_ps now)
+{
+	list_remove(&sender->link);
+	list_append(&arbiter->parked[sender->priority], &sender->link);
+	arbiter->turn_used = 0;
+	set_parked(sender, true, now);
+}
+
+static void unpark_all(struct arbiter *arbiter, struct list_link *parked, time_ps now)
+{
+	for (struct list_link *link = parked->next; link != parked; link = link->next)
+		set_parked(sender_of(link), false, now);
+	list_append_all(&arbiter->ready, parked);
+}
+
+void arbiter_restop(struct nic_port *port, time_ps now)
 {
 	struct arbiter *arbiter = &port->arbiter;
 
@@ -131,5 +167,5 @@ void arbiter_restop(struct nic_port *port)
 	for (unsigned priority = 0; priority < PRIORITIES; priority++)
 		if (!(arbiter->stopped >> priority & 1) &&
 		    !list_is_empty(&arbiter->parked[priority]))
-			list_append_all(&arbiter->ready, &arbiter->parked[priority]);
+			unpark_all(arbiter, &arbiter->parked[priority], now);
 }

@@ -20,8 +20,11 @@ void arbiter_update_qp(struct nic_port *port, struct nic_qp *qp, time_ps now);
 void arbiter_queue_reply(struct nic_port *port, struct nic_qp *qp, enum reply reply);
 void arbiter_unqueue_reply(struct nic_port *port, struct nic_qp *qp, enum reply reply);
 
+/* For the first in line, whose priority is stopped. */
+void arbiter_park(struct arbiter *arbiter, struct sender *sender, time_ps now);
+
 /* Call after `paused`, `blocked` or `link_down` changes. */
-void arbiter_restop(struct nic_port *port);
+void arbiter_restop(struct nic_port *port, time_ps now);
 
 static inline struct sender *sender_of(const struct list_link *link)
 {

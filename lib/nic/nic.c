@@ -83,7 +83,7 @@ void nic_port_set_link(struct nic_port *port, bool up, time_ps now)
 		return;
 	port->link_down = !up;
 	port->counters.link_down_events += !up;
-	arbiter_restop(port);
+	arbiter_restop(port, now);
 	if (up)
 		neighbours_ask_again(port, now);
 }

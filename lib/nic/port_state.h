@@ -27,7 +27,10 @@ struct nic_qp {
 	uint32_t serial;        /* counts the ends of the QPs that have had the slot */
 	uint8_t replies_queued; /* a bit for each enum reply */
 	uint8_t calls;          /* into its transport that are under way, and keep the slot */
-	bool resolved, connected, failure_reported, ended;
+	uint8_t activity;       /* enum qp_activity */
+	bool resolved : 1, connected : 1, failure_reported : 1, ended : 1;
+	bool parked : 1, has_worked : 1;
+	time_ps activity_since; /* the time before this has been counted */
 	struct qp qp;
 };
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "nic/qp.h"
 
+#include "nic/activity.h"
 #include "nic/impairment.h"
 #include "nic/neighbours.h"
 #include "nic/qp_call.h"
@@ -163,6 +164,14 @@ struct qp_status nic_qp_status(struct qp_handle handle)
 	                          .busy = backlog != BACKLOG_NONE,
 	                          .waits_untimed = backlog == BACKLOG_UNTIMED,
 	                          .owes_replies = qp->transport->deadlines(qp).replies};
+}
+
+void nic_qp_count_time(struct qp_handle handle, time_ps now)
+{
+	struct nic_qp *qp = open_qp(handle);
+
+	if (qp->activity != QP_AWAITS_WORK)
+		activity_count(qp, now);
 }
 
 struct qp_rates nic_qp_sample(struct qp_handle handle, time_ps now)

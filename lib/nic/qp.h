@@ -78,6 +78,9 @@ void nic_qp_impair(struct qp_handle handle, const struct impairment *impairment,
 uint32_t nic_qp_mtu(struct qp_handle handle);
 struct qp_status nic_qp_status(struct qp_handle handle);
 
+/* Bring its counters of time up to `now`, as they otherwise wait for its activity to change. */
+void nic_qp_count_time(struct qp_handle handle, time_ps now);
+
 /* The congestion control's rates at `now`. Looking changes nothing. */
 struct qp_rates nic_qp_sample(struct qp_handle handle, time_ps now);
 

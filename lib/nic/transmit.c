@@ -4,6 +4,7 @@
  * could differ, so how the caller divides time and room makes no difference.
  */
 
+#include "nic/activity.h"
 #include "nic/impairment.h"
 #include "nic/pause.h"
 #include "nic/port.h"
@@ -14,7 +15,7 @@ void nic_port_set_blocked(struct nic_port *port, uint8_t priorities)
 	if (port->arbiter.blocked == priorities)
 		return;
 	port->arbiter.blocked = priorities;
-	arbiter_restop(port);
+	arbiter_restop(port, port->wall_time);
 }
 
 static inline time_ps next_event(const struct nic_port *port)
@@ -30,14 +31,17 @@ static void run_events(struct nic_port *port, time_ps now)
 
 	if (port->pauses.next_change <= now) {
 		pauses_advance(port, now);
-		arbiter_restop(port);
+		arbiter_restop(port, now);
 	}
 	while (heap_earliest(&arbiter->timers) <= now) {
 		struct nic_qp *qp =
 			CONTAINER_OF(heap_pop(&arbiter->timers), struct nic_qp, timer_slot);
+		uint64_t timeouts = qp->qp.counters->source.timeouts;
 
 		qp_enter(qp);
 		qp->qp.transport->time_out(&qp->qp, now);
+		if (qp->qp.counters->source.timeouts != timeouts)
+			activity_time_out(qp, now);
 		qp_leave(port, qp, now);
 	}
 	while (heap_earliest(&arbiter->waiting) <= now)
@@ -133,9 +137,7 @@ static void send_turn(struct nic_port *port, struct burst *burst)
 	unsigned first = burst->count;
 
 	if (arbiter->stopped >> sender->priority & 1) {
-		list_remove(&sender->link);
-		list_append(&arbiter->parked[sender->priority], &sender->link);
-		arbiter->turn_used = 0;
+		arbiter_park(arbiter, sender, burst->at);
 		return;
 	}
 	burst->priority = sender->priority;

@@ -65,6 +65,12 @@ static inline time_ps pacer_due(const struct pacer *pacer)
 	return pacer->spent_from + time_for_bytes(pacer->gap, pacer->spent_bytes);
 }
 
+/* Whether congestion control, and not the line or a ceiling, sets the rate. */
+static inline bool pacer_is_congested(const struct pacer *pacer)
+{
+	return pacer->gap && !(pacer->limit_bps > 0 && pacer->limit_bps <= pacer->applied_bps);
+}
+
 /* When to ask again: a slow QP's rate may rise long before its next frame is due. */
 time_ps pacer_wake(const struct pacer *pacer);
 

@@ -9,6 +9,7 @@
  * the QP or call a work's `done`, which may in turn post to the QP or halt it.
  */
 
+#include "metrics/counters.h"
 #include "roce/header_template.h"
 #include "roce/overhead.h"
 #include "roce/parse.h"
@@ -28,6 +29,9 @@ struct qp_deadlines {
 	time_ps send;    /* when `emit` is next worth calling, or TIME_NEVER */
 	time_ps timer;   /* likewise `time_out` */
 	uint8_t replies; /* a bit for each enum reply that is ready */
+	/* QP_READY if it has frames, whenever they are due; else QP_AWAITS_WORK, _WINDOW or _ACK.
+	 */
+	enum qp_activity activity;
 };
 
 enum qp_backlog {

@@ -98,11 +98,11 @@ static void command_roce_flow(struct shard *shard, uint32_t index,
 	bool both_ways = settings->verb == VERB_READ;
 
 	if (command->kind == COMMAND_RESET_FLOWS && shard_of_qp(set, peer) == shard)
-		shard_clear_qp_counters(shard, peer, both_ways, true);
+		shard_clear_qp_counters(shard, peer, both_ways, true, now);
 	if (shard_of_qp(set, qp) != shard)
 		return;
 	if (command->kind == COMMAND_RESET_FLOWS)
-		shard_clear_qp_counters(shard, qp, true, both_ways);
+		shard_clear_qp_counters(shard, qp, true, both_ways, now);
 	else if (command->kind == COMMAND_START_FLOWS)
 		start_roce_flow(&set->roce_flows[index], settings, command->at);
 	else

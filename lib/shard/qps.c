@@ -247,17 +247,26 @@ void shard_halt_qps(struct shard *shard, time_ps now)
 	}
 }
 
-void shard_report_qp(struct shard *shard, uint32_t qp, struct snapshot *snapshot)
+static void count_time(const struct shard *shard, uint32_t qp, time_ps now)
 {
+	if (nic_qp_is_open(shard->set->qps[qp]))
+		nic_qp_count_time(shard->set->qps[qp], now);
+}
+
+void shard_report_qp(struct shard *shard, uint32_t qp, time_ps now, struct snapshot *snapshot)
+{
+	count_time(shard, qp, now);
 	update_state(shard->set, qp);
 	if (snapshot->qps != shard->set->qp_states)
 		snapshot->qps[qp] = shard->set->qp_states[qp];
 }
 
-void shard_clear_qp_counters(struct shard *shard, uint32_t qp, bool source, bool destination)
+void shard_clear_qp_counters(struct shard *shard, uint32_t qp, bool source, bool destination,
+                             time_ps now)
 {
 	struct qp_counters *counters = &shard->set->qp_states[qp].counters;
 
+	count_time(shard, qp, now);
 	if (source && shard->set->sampled_bytes)
 		shard->set->sampled_bytes[qp] -= counters->source.bytes_tx;
 	if (source)

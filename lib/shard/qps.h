@@ -21,5 +21,6 @@ void shard_open_unreachable_qps(struct shard *shard, time_ps now);
 /* Halt the QPs of the workload, and any that open later. */
 void shard_halt_qps(struct shard *shard, time_ps now);
 
-void shard_report_qp(struct shard *shard, uint32_t qp, struct snapshot *snapshot);
-void shard_clear_qp_counters(struct shard *shard, uint32_t qp, bool source, bool destination);
+void shard_report_qp(struct shard *shard, uint32_t qp, time_ps now, struct snapshot *snapshot);
+void shard_clear_qp_counters(struct shard *shard, uint32_t qp, bool source, bool destination,
+                             time_ps now);

@@ -159,6 +159,7 @@ static void report(struct shard *shard, time_ps now, struct snapshot *snapshot)
 
 struct qp_visit {
 	struct shard *shard;
+	time_ps now;
 	struct snapshot *snapshot;
 };
 
@@ -166,22 +167,24 @@ static void report_qp(void *context, uint32_t qp)
 {
 	const struct qp_visit *visit = context;
 
-	shard_report_qp(visit->shard, qp, visit->snapshot);
+	shard_report_qp(visit->shard, qp, visit->now, visit->snapshot);
 }
 
 static void clear_qp(void *context, uint32_t qp)
 {
-	shard_clear_qp_counters(((struct qp_visit *)context)->shard, qp, true, true);
+	const struct qp_visit *visit = context;
+
+	shard_clear_qp_counters(visit->shard, qp, true, true, visit->now);
 }
 
 static void visit_members_qps(struct shard *shard, void (*visit)(void *context, uint32_t qp),
-                              struct snapshot *snapshot)
+                              time_ps now, struct snapshot *snapshot)
 {
 	const struct channel_map *map = &shard->set->setup.qp_map->channel_map;
 
 	for (guint i = 0; i < shard->items->len; i++)
 		membership_visit_qps(map, &map->memberships[index_at(shard->items, i)], visit,
-		                     &(struct qp_visit){shard, snapshot});
+		                     &(struct qp_visit){shard, now, snapshot});
 }
 
 /* In virtual time QPs count into the snapshot, and each port has only one shard. */
@@ -219,7 +222,7 @@ void shard_execute(struct shard *shard, const struct shard_command *command, tim
 	switch (command->kind) {
 	case COMMAND_REPORT_QPS:
 		for (guint i = 0; i < shard->qps->len; i++)
-			shard_report_qp(shard, index_at(shard->qps, i), snapshot);
+			shard_report_qp(shard, index_at(shard->qps, i), now, snapshot);
 		G_GNUC_FALLTHROUGH;
 	case COMMAND_REPORT:
 		report(shard, now, snapshot);
@@ -243,14 +246,14 @@ void shard_execute(struct shard *shard, const struct shard_command *command, tim
 		break;
 	case COMMAND_READ_COUNTERS:
 		if (shard->set->setup.wall) {
-			visit_members_qps(shard, report_qp, snapshot);
+			visit_members_qps(shard, report_qp, now, snapshot);
 			report(shard, now, snapshot);
 		} else {
 			read_members_ports(shard, now, snapshot);
 		}
 		break;
 	case COMMAND_CLEAR_COUNTERS:
-		visit_members_qps(shard, clear_qp, NULL);
+		visit_members_qps(shard, clear_qp, now, NULL);
 		break;
 	case COMMAND_RESET_FLOWS:
 	case COMMAND_START_FLOWS:

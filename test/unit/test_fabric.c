@@ -166,11 +166,12 @@ static time_ps run_shard(void *context, uint32_t port, G_GNUC_UNUSED time_ps now
 	return host->next_start;
 }
 
-/* Ports' numbers shift when links are added, and a spare switch has routes of its own. */
+/* Spare links and test ports shift port numbers and tiers, and a spare switch has routes. */
 static bool is_compared(const struct column *column)
 {
-	return !g_strv_contains((const char *[]){"port", "place", "routes_changed", NULL},
-	                        column->name);
+	return !g_strv_contains(
+		(const char *[]){"port", "place", "routes_changed", "tier", "peer_tier", NULL},
+		column->name);
 }
 
 static void put_row(struct row_sink *sink, const struct table *table, const void *row)

@@ -55,7 +55,8 @@ static bool has_frames(const struct toy_qp *toy)
 static struct qp_deadlines toy_deadlines(const struct qp *qp)
 {
 	return (struct qp_deadlines){has_frames(TOY(qp)) ? pacer_wake(&qp->pacer) : TIME_NEVER,
-	                             TOY(qp)->timer, TOY(qp)->owes_done << REPLY_ACK};
+	                             TOY(qp)->timer, TOY(qp)->owes_done << REPLY_ACK,
+	                             has_frames(TOY(qp)) ? QP_READY : QP_AWAITS_WORK};
 }
 
 static void toy_time_out(struct qp *qp, time_ps now)

@@ -77,9 +77,9 @@ static const struct topology_node *own_node(const struct fabric_switch *sw)
 	return &sw->common->topology->nodes[sw->node];
 }
 
-static const char *peer_name(const struct fabric_switch *sw, uint32_t port)
+static const struct topology_node *peer_node(const struct fabric_switch *sw, uint32_t port)
 {
-	return sw->common->topology->nodes[own_node(sw)->ports[port].peer].name;
+	return &sw->common->topology->nodes[own_node(sw)->ports[port].peer];
 }
 
 /* The count at `node`, if that is for this port and reason. */
@@ -125,13 +125,17 @@ static void report_port(const struct fabric_switch *sw, uint32_t index, time_ps 
 	struct switch_ports_row row = {
 		.switch_name = own_node(sw)->name,
 		.port = own_node(sw)->ports[index].number,
-		.peer = peer_name(sw, index),
+		.peer = peer_node(sw, index)->name,
 		.speed_gbps = port->speed_bps / 1e9,
+		.link_state = port->down ? "DOWN" : "UP",
+		.tier = own_node(sw)->tier,
+		.peer_tier = peer_node(sw, index)->tier,
 		.frames_rx = (int64_t)port->frames_rx,
 		.bytes_rx = (int64_t)port->bytes_rx,
 		.frames_tx = (int64_t)port->frames_tx,
 		.bytes_tx = (int64_t)port->bytes_tx,
 		.busy_ns = (double)port->busy / PS_PER_NS,
+		.in_use_ns = (double)(port->line_free - port->unused) / PS_PER_NS,
 		.ecn_marks = (int64_t)port->ecn_marks,
 		.pause_frames_tx = (int64_t)port->pause_frames_tx,
 		.pause_frames_rx = (int64_t)port->pause_frames_rx,
@@ -175,7 +179,7 @@ void switch_sample(struct fabric_switch *sw, time_ps now, struct row_sink *rows)
 				.time_ns = (int64_t)(now / PS_PER_NS),
 				.switch_name = own_node(sw)->name,
 				.port = own_node(sw)->ports[index].number,
-				.peer = peer_name(sw, index),
+				.peer = peer_node(sw, index)->name,
 				.priority = priority,
 				.depth_bytes = (int64_t)port->queues[priority].bytes,
 			};

@@ -86,24 +86,25 @@ static enum qp_backlog backlog(const struct qp *base)
 	               : BACKLOG_UNACKNOWLEDGED;
 }
 
-static inline time_ps send_deadline(const struct rc_qp *qp)
-{
-	const struct pacer *pacer = &qp->base.pacer;
-	time_ps paced = pacer->gap ? pacer_wake(pacer) : 0;
-
-	if (reply_has_responses(qp))
-		return paced;
-	if (requester_can_send(qp))
-		return time_max(paced, qp->base.not_before);
-	/* A window may open by the algorithm's timer alone. */
-	return qp->requester.cursor && pacer->window < NO_WINDOW ? pacer->cc.deadline : TIME_NEVER;
-}
-
 static struct qp_deadlines deadlines(const struct qp *base)
 {
 	const struct rc_qp *qp = rc_qp(base);
+	const struct pacer *pacer = &base->pacer;
+	time_ps paced = pacer->gap ? pacer_wake(pacer) : 0;
+	struct qp_deadlines next = {TIME_NEVER, qp->requester.timer, replies_ready(qp), QP_READY};
 
-	return (struct qp_deadlines){send_deadline(qp), qp->requester.timer, replies_ready(qp)};
+	if (reply_has_responses(qp)) {
+		next.send = paced;
+	} else if (requester_can_send(qp)) {
+		next.send = time_max(paced, base->not_before);
+	} else if (qp->requester.cursor && pacer->window < NO_WINDOW) {
+		/* A window may open by the algorithm's timer alone. */
+		next.send = pacer->cc.deadline;
+		next.activity = QP_AWAITS_WINDOW;
+	} else {
+		next.activity = qp->requester.head ? QP_AWAITS_ACK : QP_AWAITS_WORK;
+	}
+	return next;
 }
 
 static void time_out(struct qp *base, time_ps now)
