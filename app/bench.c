@@ -14,6 +14,7 @@ static const struct flag flags[] = {
          .help = "Print the OTG config, and run nothing", .disables = needs_a_run},
 	{FLAG_GROUP(struct arguments, bench, bench_flags)},
 	{FLAG_GROUP(struct arguments, run, run_flags)},
+	{.group = nccl_tests_flags},
 	{0},
 };
 

@@ -6,7 +6,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/units.h"
+
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define DECIMAL_CHARS "0123456789+-.eE"
+#define HEX_CHARS "0123456789+-xXabcdefABCDEF"
 
 /* A tree takes up to 100 times the memory of its text, so it is measured before it is built. */
 static bool check_shape(const char *text, size_t length, GError **error)
@@ -119,7 +123,7 @@ bool json_to_real(const json_t *value, double *number)
 		return json_is_number(value);
 	}
 	*number = g_ascii_strtod(text, &end);
-	return *text && !*end && !text[strspn(text, "0123456789+-.eE")] && isfinite(*number);
+	return *text && !*end && !text[strspn(text, number_base(text) == 16 ? HEX_CHARS : DECIMAL_CHARS)] && isfinite(*number);
 }
 
 bool json_to_u64(const json_t *value, uint64_t *number)
@@ -131,7 +135,7 @@ bool json_to_u64(const json_t *value, uint64_t *number)
 		return json_integer_value(value) >= 0;
 	}
 	if (json_is_string(value) &&
-	    g_ascii_string_to_unsigned(json_string_value(value), 10, 0, UINT64_MAX, number, NULL))
+	    unsigned_parse(json_string_value(value), UINT64_MAX, number))
 		return true;
 	/* From 2^53 on, a real number may not be the one that was written. */
 	if (!json_to_real(value, &real) || real < 0 || real >= 0x1p53 || real != floor(real))

@@ -51,7 +51,7 @@ struct json_field {
 bool json_read_fields(json_t *object, const char *path, const struct json_field *fields,
                       void *target, GError **error);
 
-/* A number may be quoted, and a whole one may be written 1e9 or 4.0. False if it is no such. */
+/* A number may be quoted, as "0x68" must be, and a whole one may be written 1e9 or 4.0. */
 bool json_to_u64(const json_t *value, uint64_t *number);
 bool json_to_real(const json_t *value, double *number);
 

@@ -4,62 +4,39 @@
 #include <inttypes.h>
 
 #include "base/units.h"
-#include "coll/algorithm.h"
 #include "otg/proto/bounds.h"
-#include "otg/proto/config.pb-c.h"
+
+#define DEFAULT_STEP_BYTES (1 << 20) /* as in nccl-tests */
 
 const struct flag bench_flags[] = {
 	{.heading = "Collective"},
-	{"algorithm", FLAG_AT(struct bench_options, algorithm), &flag_word,
-         "The collective, by its name in nccl-tests or in OTG", .placeholder = "ALGORITHM",
+	{"algorithm", FLAG_AT(struct bench_options, algorithm), &flag_algorithm,
+         "The collective, by its name in nccl-tests (with or without _perf) or in OTG",
          .is_operand = true, .is_required = true, .find_choices = bench_algorithms},
 	{"minbytes", FLAG_AT(struct bench_options, min_bytes), &flag_size, "The first data size",
          'b', .initial = "128M", .min = 1, .max = OTG_MAX_DATA_BYTES},
 	{"maxbytes", FLAG_AT(struct bench_options, max_bytes), &flag_size, "The last data size",
          'e', .automatic = "the first size", .min = 1, .max = OTG_MAX_DATA_BYTES},
 	{"stepfactor", FLAG_AT(struct bench_options, factor), &flag_number,
-         "The ratio of each size to the one before", 'f', .initial = "2", .min = 2,
-         .max = INT32_MAX},
+         "The ratio of each size to the one before; with 1, the sizes grow by -i", 'f',
+         .initial = "2", .min = 1, .max = INT32_MAX,
+         .given = FLAG_AT(struct bench_options, has_factor)},
+	{"stepbytes", FLAG_AT(struct bench_options, step_bytes), &flag_size,
+         "What each size adds to the one before, in place of -f", 'i',
+         .automatic = "1M with -f 1, and otherwise not to add", .min = 1,
+         .max = OTG_MAX_DATA_BYTES},
 	{"iters", FLAG_AT(struct bench_options, iterations), &flag_number,
          "How many iterations run at each size", 'n', .initial = "1", .min = 1, .max = INT32_MAX},
 	{"ranks", FLAG_AT(struct bench_options, ranks), &flag_number,
          "How many ranks take part, each with an emulated NIC of its own", .initial = "8", .min = 1,
-         .max = OTG_MAX_RANKS},
+         .max = OTG_MAX_RANKS, .given = FLAG_AT(struct bench_options, has_ranks)},
+	{"ngpus", FLAG_AT(struct bench_options, gpus), &flag_number,
+         "nccl-tests' way to give the number of ranks. With --ranks, which stands for the "
+         "processes of mpirun, it is 1",
+         'g', .automatic = "what --ranks says", .min = 1, .max = OTG_MAX_RANKS},
 	{FLAG_GROUP(struct bench_options, endpoints, endpoint_flags)},
 	{0},
 };
-
-static const struct {
-	const char *name;
-	enum algorithm_id id;
-} nccl_names[] = {
-	{"all_reduce", ALL_REDUCE_UNIDIRECTIONAL_RING},
-	{"alltoall", ALL_TO_ALL_PARALLEL},
-	{"all_gather", ALL_GATHER_RING},
-	{"reduce_scatter", REDUCE_SCATTER_RING},
-	{"broadcast", BROADCAST_PARALLEL},
-	{"gather", GATHER_PARALLEL},
-};
-
-char **bench_algorithms(void)
-{
-	const ProtobufCEnumDescriptor *system = &otg__algorithm_type__system__enum__descriptor;
-	g_autoptr(GStrvBuilder) names = g_strv_builder_new();
-
-	for (size_t i = 0; i < G_N_ELEMENTS(nccl_names); i++)
-		g_strv_builder_add(names, nccl_names[i].name);
-	for (unsigned i = 0; i < system->n_values; i++)
-		g_strv_builder_add(names, system->values[i].name);
-	return g_strv_builder_end(names);
-}
-
-static const char *otg_name_of(const char *algorithm)
-{
-	for (size_t i = 0; i < G_N_ELEMENTS(nccl_names); i++)
-		if (strcmp(algorithm, nccl_names[i].name) == 0)
-			return algorithm_get(nccl_names[i].id)->name;
-	return algorithm;
-}
 
 struct bench_options bench_options_default(const char *algorithm)
 {
@@ -69,14 +46,42 @@ struct bench_options bench_options_default(const char *algorithm)
 	return options;
 }
 
-static json_t *build_workload(const struct bench_options *options)
+static uint64_t last_size(const struct bench_options *options)
+{
+	return options->max_bytes ?: options->min_bytes;
+}
+
+static json_t *multiplied_sizes(const struct bench_options *options)
+{
+	return json_pack("{s:s, s:{s:o, s:i, s:o}}", "choice", "multiplier", "multiplier", "start",
+	                 json_sprintf("%" PRIu64, options->min_bytes), "multiplier",
+	                 (int)options->factor, "end", json_sprintf("%" PRIu64, last_size(options)));
+}
+
+static json_t *stepped_sizes(const struct bench_options *options, GError **error)
+{
+	uint64_t step = options->step_bytes ?: DEFAULT_STEP_BYTES;
+	uint64_t count = (last_size(options) - options->min_bytes) / step + 1;
+
+	if (count > OTG_MAX_SIZES) {
+		input_error(error, "-i: steps of %s make %" PRIu64 " sizes, and the limit is %d",
+		            size_text(step).text, count, OTG_MAX_SIZES);
+		return NULL;
+	}
+
+	json_t *sizes = json_array();
+
+	for (uint64_t i = 0; i < count; i++)
+		json_array_append_new(sizes,
+		                      json_sprintf("%" PRIu64, options->min_bytes + i * step));
+	return json_pack("{s:s, s:{s:o}}", "choice", "list", "list", "size_bytes", sizes);
+}
+
+/* It takes `sizes`. */
+static json_t *build_workload(const struct bench_options *options, json_t *sizes)
 {
 	json_t *algorithm = json_pack("{s:{s:s, s:s}}", "algorithm_type", "choice", "system",
-	                              "system", otg_name_of(options->algorithm));
-	json_t *sizes = json_pack(
-		"{s:s, s:{s:o, s:i, s:o}}", "choice", "multiplier", "multiplier", "start",
-		json_sprintf("%" PRIu64, options->min_bytes), "multiplier", (int)options->factor,
-		"end", json_sprintf("%" PRIu64, options->max_bytes ?: options->min_bytes));
+	                              "system", algorithm_otg_name(options->algorithm));
 
 	return json_pack("{s:s, s:{s:o, s:o, s:o, s:o, s:i}}", "choice", "single_collective",
 	                 "single_collective", "collective_algorithm", algorithm, "datasizes", sizes,
@@ -84,15 +89,45 @@ static json_t *build_workload(const struct bench_options *options)
 	                 json_sprintf("%u", options->iterations), "iteration_append_delay", 0);
 }
 
+static bool check_sizes(const struct bench_options *options, GError **error)
+{
+	if (last_size(options) < options->min_bytes)
+		return input_error(error, "-e: %s is less than the first size, %s (-b)",
+		                   size_text(options->max_bytes).text,
+		                   size_text(options->min_bytes).text);
+	if (options->step_bytes && options->has_factor && options->factor > 1)
+		return input_error(error,
+		                   "-i: the sizes grow by -i or by -f; leave one of them out");
+	return true;
+}
+
+/* In nccl-tests, -g counts the GPUs of one process, and mpirun gives the number of processes. */
+static bool check_gpus(const struct bench_options *options, GError **error)
+{
+	if (options->gpus == 1 && !options->has_ranks)
+		return input_error(error,
+		                   "-g 1: add --ranks N, where N is the number of processes that "
+		                   "mpirun would start");
+	if (options->gpus > 1 && options->has_ranks && options->gpus != options->ranks)
+		return input_error(error,
+		                   "-g %u: each rank of bench is a host with one GPU; leave -g "
+		                   "out, and give --ranks the number of GPUs in all",
+		                   options->gpus);
+	return true;
+}
+
 json_t *bench_config(const struct bench_options *options, uint32_t max_frame, GError **error)
 {
-	if (options->max_bytes && options->max_bytes < options->min_bytes) {
-		input_error(error, "-e: %s is less than the first size, %s (-b)",
-		            size_text(options->max_bytes).text, size_text(options->min_bytes).text);
+	if (!check_sizes(options, error) || !check_gpus(options, error))
 		return NULL;
-	}
-	return endpoints_config(&options->endpoints, options->ranks, max_frame,
-	                        build_workload(options), error);
+
+	bool adds = options->step_bytes || options->factor == 1;
+	json_t *sizes = adds ? stepped_sizes(options, error) : multiplied_sizes(options);
+	uint32_t ranks = options->gpus > 1 ? options->gpus : options->ranks;
+
+	return sizes ? endpoints_config(&options->endpoints, ranks, max_frame,
+	                                build_workload(options, sizes), error)
+	             : NULL;
 }
 
 static json_t *make_config(const void *options, uint32_t max_frame, GError **error)

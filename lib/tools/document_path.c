@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "base/units.h"
+
 #define MAX_STEPS 32
 
 bool document_path_parse(const char *text, struct document_path *path, GError **error)
@@ -63,10 +65,10 @@ static bool set_items(json_t *list, const struct document_path *path, unsigned d
                       const json_t *value, GError **error)
 {
 	const char *step = path->steps[depth];
-	guint64 first = 0, size = json_array_size(list);
+	uint64_t first = 0, size = json_array_size(list);
 	bool all = g_str_equal(step, "*");
 
-	if (!size || (!all && !g_ascii_string_to_unsigned(step, 10, 0, size - 1, &first, NULL)))
+	if (!size || (!all && !unsigned_parse(step, size - 1, &first)))
 		return input_error(error, "a list of %zu has no item \"%s\"", json_array_size(list),
 		                   step);
 	for (size_t i = first; i < (all ? size : first + 1); i++) {

@@ -8,6 +8,7 @@ sources += files(
   'cli/help.c',
   'document_path.c',
   'endpoints.c',
+  'nccl_tests.c',
   'network.c',
   'overrides.c',
   'perftest/cm.c',

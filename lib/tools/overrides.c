@@ -84,6 +84,7 @@ static void name_both_sources(const char *path, GError **error)
 
 struct testbed *overridden_testbed(const char *path, char **set, const char *cc, GError **error)
 {
+	/* With no change to make, apply() only refuses what is no path. */
 	if (!overrides_of_document(set, DOCUMENT_TESTBED))
 		return apply(set, DOCUMENT_TESTBED, NULL, cc, error) ? testbed_load(path, error)
 		                                                     : NULL;

@@ -70,8 +70,8 @@
 		.find_choices = output_table_names
 
 #define SPEED_FLAG(type, member)                                                             \
-	"speed", FLAG_AT(type, member), &flag_number, "The line rate of each port, in Gb/s", \
-		.placeholder = "GBPS", .initial = "400", .find_choices = speed_choices
+	"speed", FLAG_AT(type, member), &flag_speed, "The line rate of each port, in Gb/s, with or without the G", \
+		.initial = "400", .find_choices = speed_choices
 
 #define MTU_FLAG(type, member)                                                                 \
 	"mtu", FLAG_AT(type, member), &flag_number, "The IB MTU: the payload of a full frame", \

@@ -32,7 +32,7 @@ SMALL = ["bench", "all_reduce", "--ranks", 2, "-b", "64K"]
         ([*SMALL, "--tables", "sumary"], "sumary"),
         ([*SMALL, "--cc", "reno"], "reno"),
         ([*SMALL[:-1], "1.5"], '"1.5" is not a size'),
-        ([*SMALL[:-1], "0x10"], '"0x10" is not a size'),
+        ([*SMALL[:-1], "1MM"], '"1MM" is not a size'),
         ([*SMALL[:-1], "16777216T"], '"16777216T" is not a size from 1 to 1T'),
     ],
 )

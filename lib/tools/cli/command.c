@@ -54,12 +54,60 @@ static void add_entry(GOptionGroup *group, GOptionEntry entry)
 	g_option_group_add_entries(group, (GOptionEntry[]){entry, G_OPTION_ENTRY_NULL});
 }
 
+/* The option that "-b", "--minbytes" or "--minbytes=1M" begins with, or NULL. */
+static const struct flag *option_named(const GArray *flags, const char *word)
+{
+	bool is_long = g_str_has_prefix(word, "--");
+	g_autofree char *name = is_long ? g_strndup(word + 2, strcspn(word + 2, "=")) : NULL;
+
+	for (guint i = 0; word[0] == '-' && word[1] && i < flags->len; i++) {
+		const struct flag *flag = &g_array_index(flags, struct flag, i);
+
+		if (flag->kind && !flag->is_operand &&
+		    (is_long ? g_str_equal(flag->name, name) : flag->letter == word[1]))
+			return flag;
+	}
+	return NULL;
+}
+
+static bool is_switch_letter(const GArray *flags, char letter)
+{
+	const struct flag *flag = option_named(flags, (char[]){'-', letter, '\0'});
+
+	return flag ? flag->kind == &flag_switch : letter == 'h' || letter == '?';
+}
+
+/* A copy in which -b1M is two words. getopt() takes it as one, but GLib does not. */
+static char **detach_values(const GArray *flags, char **argv)
+{
+	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+
+	while (*argv && !g_str_equal(*argv, "--")) {
+		const char *word = *argv++;
+		const struct flag *flag = option_named(flags, word);
+		bool takes_value = flag && flag->kind != &flag_switch;
+		bool is_short = takes_value && word[1] != '-';
+
+		/* To GLib, "-sR 64K" is two options. */
+		if (is_short && word[2] && (word[3] || !is_switch_letter(flags, word[2]))) {
+			g_strv_builder_add_many(words, (char[]){'-', word[1], '\0'},
+			                        word + 2 + (word[2] == '='), NULL);
+			continue;
+		}
+		g_strv_builder_add(words, word);
+		if (takes_value && !strchr(word, '=') && *argv)
+			g_strv_builder_add(words, *argv++);
+	}
+	g_strv_builder_addv(words, (const char **)argv);
+	return g_strv_builder_end(words);
+}
+
 static bool split(const struct command *command, const GArray *flags, char **argv,
                   struct slot *slots, char ***operands, struct command_line *line, GError **error)
 {
 	g_autoptr(GOptionContext) context = g_option_context_new(NULL);
 	GOptionGroup *group = g_option_group_new(NULL, NULL, NULL, line, NULL);
-	g_auto(GStrv) words = g_strdupv(argv);
+	g_auto(GStrv) words = detach_values(flags, argv);
 	g_autoptr(GError) refusal = NULL;
 
 	g_option_context_set_main_group(context, group);
@@ -154,6 +202,27 @@ static bool store(const struct flag *flag, char **texts, void *options, GError *
 	return true;
 }
 
+/* A pasted command line may have several, and its user should not meet them one at a time. */
+static void mention_other_foreign(const GArray *flags, const struct slot *slots, guint refused, void *options,
+                                  GError **error)
+{
+	g_autoptr(GString) others = g_string_new(NULL);
+
+	for (guint i = refused + 1; i < flags->len; i++) {
+		const struct flag *flag = &g_array_index(flags, struct flag, i);
+
+		if (flag->kind == &flag_foreign && slots[i].texts &&
+		    !store(flag, slots[i].texts, options, NULL))
+			g_string_append_printf(others, "%s-%c", others->len ? ", " : "", flag->letter);
+	}
+	if (!others->len || !error)
+		return;
+
+	g_autoptr(GError) first = g_steal_pointer(error);
+
+	input_error(error, "%s (also not supported as given: %s)", first->message, others->str);
+}
+
 static bool store_all(const struct command *command, const GArray *flags, struct slot *slots,
                       void *options, GError **error)
 {
@@ -163,8 +232,10 @@ static bool store_all(const struct command *command, const GArray *flags, struct
 		const struct flag *flag = &g_array_index(flags, struct flag, i);
 
 		if ((slots[i].is_set && !flag_set(flag, "true", options, error)) ||
-		    (slots[i].texts && !store(flag, slots[i].texts, options, error)))
+		    (slots[i].texts && !store(flag, slots[i].texts, options, error))) {
+			mention_other_foreign(flags, slots, i, options, error);
 			return false;
+		}
 	}
 	for (guint i = 0; i < flags->len; i++)
 		if (g_array_index(flags, struct flag, i).is_required && !slots[i].texts)

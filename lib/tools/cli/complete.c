@@ -42,7 +42,7 @@ static void complete_flags(const struct command *command, const char *previous, 
 
 		if (flag->is_operand)
 			offer_choices(flag, typed, out);
-		else if (flag->kind && *typed == '-')
+		else if (flag->kind && flag->kind != &flag_foreign && *typed == '-')
 			offer("--", flag->name, typed, out);
 	}
 }

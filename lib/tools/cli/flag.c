@@ -9,6 +9,8 @@ char *flag_label(const struct flag *flag)
 {
 	if (flag->is_operand)
 		return g_strdup(flag_placeholder(flag));
+	if (strlen(flag->name) == 1)
+		return g_strconcat("-", flag->name, NULL);
 	return flag->letter ? g_strdup_printf("-%c, --%s", flag->letter, flag->name)
 	                    : g_strconcat("--", flag->name, NULL);
 }
@@ -58,12 +60,24 @@ static bool refuse(const struct flag *flag, const char *text, GError **error)
 	return input_error(error, "%s: \"%s\" is not %s", label, shown, rest->str);
 }
 
+static bool refuse_with_advice(const struct flag *flag, const char *text, const char *advice,
+                               GError **error)
+{
+	g_autofree char *label = flag_label(flag), *shown = excerpt(text, QUOTED_CHARS);
+
+	return input_error(error, "%s: \"%s\" is not supported: %s", label, shown, advice);
+}
+
 bool flag_set(const struct flag *flag, const char *text, void *options, GError **error)
 {
 	if (flag->given.size)
 		G_STRUCT_MEMBER(bool, options, flag->given.offset) = true;
-	return flag->kind->parse(flag, text, G_STRUCT_MEMBER_P(options, flag->place.offset)) ||
-	       refuse(flag, text, error);
+	if (flag->kind->parse(flag, text, G_STRUCT_MEMBER_P(options, flag->place.offset)))
+		return true;
+
+	const char *advice = flag->kind->advise ? flag->kind->advise(flag, text) : NULL;
+
+	return advice ? refuse_with_advice(flag, text, advice, error) : refuse(flag, text, error);
 }
 
 static bool is_named(const struct flag *flag, const char *name)

@@ -75,10 +75,14 @@ struct flag_kind {
 	const char *allowed;
 	char *(*describe)(const struct flag *flag);
 	bool is_obvious; /* the help leaves that phrase out */
+
+	/* Optionally, for a text that it refuses, what to say in place of that phrase; or NULL. */
+	const char *(*advise)(const struct flag *flag, const char *text);
 };
 
 extern const struct flag_kind flag_switch;    /* bool */
 extern const struct flag_kind flag_number;    /* an integer from min to max, or among the choices */
+extern const struct flag_kind flag_speed;     /* the same, in Gb/s, and a unit may follow */
 extern const struct flag_kind flag_size;      /* an integer: bytes, from min to max */
 extern const struct flag_kind flag_duration;  /* time_ps, from min to max */
 extern const struct flag_kind flag_whole_ms;  /* the same, in steps of a millisecond */
@@ -88,6 +92,12 @@ extern const struct flag_kind flag_word;      /* const char *, one of the choice
 extern const struct flag_kind flag_word_list; /* const char *, choices with commas between */
 extern const struct flag_kind flag_ip;        /* struct ip_addr */
 extern const struct flag_kind flag_mac;       /* struct mac_addr */
+
+/*
+ * Another program's flag, which stores nothing and which the help leaves out. It takes only its
+ * choices, and refuses any other value with its `help`, which says what to type instead.
+ */
+extern const struct flag_kind flag_foreign;
 
 /* A repeated PATH=VALUE. If PATH names an option, VALUE goes to that option and not to the list. */
 extern const struct flag_kind flag_assignment;
@@ -103,6 +113,8 @@ bool flag_set(const struct flag *flag, const char *text, void *options, GError *
 char *flag_label(const struct flag *flag);
 /* "a whole number from 1 to 256": */
 char *flag_allowed(const struct flag *flag);
+/* "a, b or c": */
+char *flag_describe_choices(const struct flag *flag);
 /* An empty list if any value may do: */
 char **flag_choices(const struct flag *flag);
 

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/units.h"
@@ -36,7 +37,7 @@ static char *list_choices(const struct flag *flag, const char *before, const cha
 	return g_string_free(text, false);
 }
 
-static char *describe_word(const struct flag *flag)
+char *flag_describe_choices(const struct flag *flag)
 {
 	return list_choices(flag, "", " or ");
 }
@@ -80,14 +81,13 @@ static bool allows_number(const struct flag *flag, int64_t number)
 	return has_choices(flag) ? is_choice(flag, decimal) : is_within_limits(flag, number);
 }
 
-/* In C's notation, so that a traffic class or a seed may be hexadecimal. */
 static bool parse_number(const struct flag *flag, const char *text, void *member)
 {
 	char *end;
 
 	errno = 0;
 
-	int64_t number = g_ascii_strtoll(text, &end, 0);
+	int64_t number = g_ascii_strtoll(text, &end, number_base(text));
 
 	return !errno && end > text && !*end && allows_number(flag, number) &&
 	       store_integer(flag, number, member);
@@ -96,11 +96,21 @@ static bool parse_number(const struct flag *flag, const char *text, void *member
 static char *describe_number(const struct flag *flag)
 {
 	if (has_choices(flag))
-		return describe_word(flag);
+		return flag_describe_choices(flag);
 	return g_strdup_printf("a whole number from %" PRId64 " to %" PRId64, flag->min, flag->max);
 }
 
 const struct flag_kind flag_number = {"N", .parse = parse_number, .describe = describe_number};
+
+static bool parse_speed(const struct flag *flag, const char *text, void *member)
+{
+	double gbps;
+
+	return gbps_parse(text, &gbps) && gbps <= INT32_MAX && gbps == floor(gbps) &&
+	       allows_number(flag, (int64_t)gbps) && store_integer(flag, (int64_t)gbps, member);
+}
+
+const struct flag_kind flag_speed = {"GBPS", .parse = parse_speed, .describe = describe_number};
 
 static bool parse_size(const struct flag *flag, const char *text, void *member)
 {
@@ -183,7 +193,19 @@ static bool parse_word(const struct flag *flag, const char *text, void *member)
 	return parse_text(flag, text, member) && is_choice(flag, text);
 }
 
-const struct flag_kind flag_word = {"NAME", sizeof(char *), parse_word, .describe = describe_word};
+const struct flag_kind flag_word = {"NAME", sizeof(char *), parse_word, .describe = flag_describe_choices};
+
+static bool parse_foreign(const struct flag *flag, const char *text, void *member G_GNUC_UNUSED)
+{
+	return is_choice(flag, text);
+}
+
+static const char *advise_on_foreign(const struct flag *flag, const char *text G_GNUC_UNUSED)
+{
+	return flag->help;
+}
+
+const struct flag_kind flag_foreign = {.parse = parse_foreign, .advise = advise_on_foreign};
 
 static bool parse_word_list(const struct flag *flag, const char *text, void *member)
 {

@@ -79,6 +79,8 @@ static void print_flags(const struct command *command, const char *heading_forma
 			fprintf(out, heading_format, flag->heading);
 			continue;
 		}
+		if (flag->kind == &flag_foreign)
+			continue;
 
 		g_autofree char *synopsis = synopsis_of(flag), *explanation = explanation_of(flag);
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The views of the cabling and its routes. */
 
+#include "base/units.h"
 #include "tools/topo/views.h"
 
 #include "coll/channel_map.h"
@@ -105,9 +106,9 @@ void view_deadlock(struct views *views)
 static bool find_rank(const struct workload *workload, const char *text, uint32_t *rank,
                       GError **error)
 {
-	guint64 id;
+	uint64_t id;
 
-	if (g_ascii_string_to_unsigned(text, 10, 0, UINT32_MAX, &id, NULL))
+	if (unsigned_parse(text, UINT32_MAX, &id))
 		for (*rank = 0; *rank < workload->rank_count; ++*rank)
 			if (workload->ranks[*rank].id == id)
 				return true;
