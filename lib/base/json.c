@@ -1,14 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "base/json.h"
 
-#include <errno.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/units.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define DECIMAL_CHARS "0123456789+-.eE"
 #define HEX_CHARS "0123456789+-xXabcdefABCDEF"
 
@@ -41,15 +38,43 @@ static bool check_shape(const char *text, size_t length, GError **error)
 	return true;
 }
 
+bool json_check_length(size_t length, GError **error)
+{
+	return length <= JSON_MAX_BYTES ||
+	       input_error(error, "longer than the limit of %d MiB", JSON_MAX_BYTES >> 20);
+}
+
+/* For what people write, and JSON forbids. jansson has stopped after the token at fault. */
+static const char *remedy_for(const json_error_t *fault, const char *text, size_t length)
+{
+	size_t end = MIN((size_t)fault->position, length), before = end - (end > 0);
+	char last = end ? text[end - 1] : '\0';
+
+	if (json_error_code(fault) == json_error_invalid_utf8 || memchr(text, '\0', MIN(length, 2)))
+		return "; save it as UTF-8";
+	if (g_str_has_suffix(fault->text, "near '/'") || g_str_has_suffix(fault->text, "near '#'"))
+		return "; JSON has no comments: remove this one, or write a .yaml file, with # "
+		       "comments";
+	while (before && g_ascii_isspace(text[before - 1]))
+		before--;
+	if ((last == '}' || last == ']') && before && text[before - 1] == ',')
+		return "; JSON allows no comma after the last item";
+	if ((g_str_has_suffix(fault->text, "near '0'") && end < length &&
+	     g_ascii_isdigit(text[end])) ||
+	    strstr(fault->text, "expected near 'x"))
+		return "; put a number such as 010 or 0x68 in quotes";
+	if (g_str_has_prefix(fault->text, "'[' or '{' expected") && g_ascii_isalpha(last))
+		return "; if this is YAML, end the file's name with .yaml";
+	return "";
+}
+
 json_t *json_read_text(const char *text, size_t length, GError **error)
 {
 	size_t mark = strlen(BYTE_ORDER_MARK);
 	json_error_t fault;
 
-	if (length > JSON_MAX_BYTES) {
-		input_error(error, "longer than the limit of %d MiB", JSON_MAX_BYTES >> 20);
+	if (!json_check_length(length, error))
 		return NULL;
-	}
 	if (length >= mark && memcmp(text, BYTE_ORDER_MARK, mark) == 0) {
 		text += mark;
 		length -= mark;
@@ -61,56 +86,11 @@ json_t *json_read_text(const char *text, size_t length, GError **error)
 
 	if (!document) {
 		g_autofree char *cause = excerpt(fault.text, sizeof(fault.text));
-		bool encoding = json_error_code(&fault) == json_error_invalid_utf8;
 
 		input_error(error, "line %d, column %d: %s%s", fault.line, fault.column, cause,
-		            encoding ? "; save it as UTF-8" : "");
+		            remedy_for(&fault, length ? text : "", length));
 	}
 	return document;
-}
-
-/* Stops just past the limit, since a pipe or a device need never end. Returns an errno. */
-static int read_bounded(const char *path, GString *text)
-{
-	FILE *file = fopen(path, "rbe");
-	char block[16384];
-
-	if (!file)
-		return errno;
-	while (text->len <= JSON_MAX_BYTES && !feof(file) && !ferror(file))
-		g_string_append_len(text, block, (gssize)fread(block, 1, sizeof(block), file));
-
-	int fault = ferror(file) ? errno : 0;
-
-	fclose(file);
-	return fault;
-}
-
-json_t *json_read_file_and_text(const char *path, char **text, GError **error)
-{
-	g_autoptr(GString) read = g_string_new(NULL);
-	int fault = read_bounded(path, read);
-	json_t *document = NULL;
-
-	if (fault)
-		input_error(error, "%s", g_strerror(fault));
-	else
-		document = json_read_text(read->str, read->len, error);
-	if (!document) {
-		g_prefix_error(error, "%s: ", path);
-		return NULL;
-	}
-	if (g_str_has_prefix(read->str, BYTE_ORDER_MARK))
-		g_string_erase(read, 0, strlen(BYTE_ORDER_MARK));
-	*text = g_string_free(g_steal_pointer(&read), false);
-	return document;
-}
-
-json_t *json_read_file(const char *path, GError **error)
-{
-	g_autofree char *text = NULL;
-
-	return json_read_file_and_text(path, &text, error);
 }
 
 bool json_to_real(const json_t *value, double *number)
@@ -123,7 +103,9 @@ bool json_to_real(const json_t *value, double *number)
 		return json_is_number(value);
 	}
 	*number = g_ascii_strtod(text, &end);
-	return *text && !*end && !text[strspn(text, number_base(text) == 16 ? HEX_CHARS : DECIMAL_CHARS)] && isfinite(*number);
+	return *text && !*end &&
+	       !text[strspn(text, number_base(text) == 16 ? HEX_CHARS : DECIMAL_CHARS)] &&
+	       isfinite(*number);
 }
 
 bool json_to_u64(const json_t *value, uint64_t *number)
@@ -134,8 +116,7 @@ bool json_to_u64(const json_t *value, uint64_t *number)
 		*number = (uint64_t)json_integer_value(value);
 		return json_integer_value(value) >= 0;
 	}
-	if (json_is_string(value) &&
-	    unsigned_parse(json_string_value(value), UINT64_MAX, number))
+	if (json_is_string(value) && unsigned_parse(json_string_value(value), UINT64_MAX, number))
 		return true;
 	/* From 2^53 on, a real number may not be the one that was written. */
 	if (!json_to_real(value, &real) || real < 0 || real >= 0x1p53 || real != floor(real))

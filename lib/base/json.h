@@ -15,11 +15,17 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 #define JSON_MAX_DEPTH 64
 #define JSON_MAX_VALUES 2000000
 
-/* Parse what a user wrote, within the limits of size and nesting. Errors give line and column. */
-json_t *json_read_file(const char *path, GError **error);
-json_t *json_read_text(const char *text, size_t length, GError **error);
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-/* json_read_file(), which on success also gives the text, without a byte order mark. */
+/* Parse what a user wrote, within the limits of size and nesting. Errors give line and column. */
+json_t *json_read_text(const char *text, size_t length, GError **error);
+json_t *json_read_yaml(const char *text, size_t length, GError **error);
+bool json_check_length(size_t length, GError **error);
+
+/* The same of a file, which is JSON or YAML, and which errors name. */
+json_t *json_read_file(const char *path, GError **error);
+
+/* json_read_file(), which on success also gives the document as JSON text. */
 json_t *json_read_file_and_text(const char *path, char **text, GError **error);
 
 /* A new array of the strings, with any bytes that are not UTF-8 replaced. */
@@ -54,6 +60,12 @@ bool json_read_fields(json_t *object, const char *path, const struct json_field 
 /* A number may be quoted, as "0x68" must be, and a whole one may be written 1e9 or 4.0. */
 bool json_to_u64(const json_t *value, uint64_t *number);
 bool json_to_real(const json_t *value, double *number);
+
+/*
+ * A new string, of a string or of a whole number: YAML and --set write a name such as 1 without
+ * quotes. Fails as json_mismatch() does.
+ */
+char *json_to_text(const json_t *value, const char *path, GError **error);
 
 /* Fails with "PATH: must be EXPECTED, not ..." and the start of the value. */
 bool json_mismatch(const json_t *value, const char *path, const char *expected, GError **error);

@@ -23,6 +23,16 @@ bool json_mismatch(const json_t *value, const char *path, const char *expected, 
 	return input_error(error, "%s: must be %s, not %s", place(path), expected, shown);
 }
 
+char *json_to_text(const json_t *value, const char *path, GError **error)
+{
+	if (json_is_string(value))
+		return g_strdup(json_string_value(value));
+	if (json_is_integer(value))
+		return g_strdup_printf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
+	json_mismatch(value, path, json_is_real(value) || json_is_boolean(value) ? "a string, in quotes" : "a string", error);
+	return NULL;
+}
+
 bool json_unknown(const char *path, const char *kind, const char *word, const char *const *known,
                   GError **error)
 {
@@ -91,9 +101,24 @@ static bool read_choice(const json_t *value, const char *path, const char *const
 	return json_unknown(path, "value", json_string_value(value), choices, error);
 }
 
-static bool read_field(json_t *value, const char *path, const struct json_field *field,
+/* The document keeps the text, so a number in it is replaced. */
+static bool read_text(json_t *object, const char *key, const char *path, const char **member,
+                      GError **error)
+{
+	json_t *value = json_object_get(object, key);
+	g_autofree char *text = json_to_text(value, path, error);
+
+	if (text && !json_is_string(value))
+		json_object_set_new(object, key, json_string(text));
+	*member = json_string_value(json_object_get(object, key));
+	return text;
+}
+
+static bool read_field(json_t *object, const char *path, const struct json_field *field,
                        void *member, GError **error)
 {
+	json_t *value = json_object_get(object, field->key);
+
 	switch (field->type) {
 	case FIELD_BOOL:
 		*(bool *)member = json_is_true(value);
@@ -104,8 +129,7 @@ static bool read_field(json_t *value, const char *path, const struct json_field 
 	case FIELD_REAL:
 		return read_real(value, path, field, member, error);
 	case FIELD_TEXT:
-		*(const char **)member = json_string_value(value);
-		return json_is_string(value) || json_mismatch(value, path, "a string", error);
+		return read_text(object, field->key, path, member, error);
 	case FIELD_CHOICE:
 		return read_choice(value, path, field->choices, member, error);
 	case FIELD_JSON:
@@ -146,7 +170,7 @@ bool json_read_fields(json_t *object, const char *path, const struct json_field 
 		if (!value && field->required)
 			return input_error(error, "%s: is required", inner);
 		if (value &&
-		    !read_field(value, inner, field, (char *)target + field->offset, error))
+		    !read_field(object, inner, field, (char *)target + field->offset, error))
 			return false;
 	}
 	return true;

@@ -5,7 +5,10 @@ sources += files(
   'heap.c',
   'json.c',
   'json_fields.c',
+  'json_file.c',
+  'json_yaml.c',
   'log.c',
   'text.c',
   'units.c',
 )
+deps += dependency('yaml-0.1')

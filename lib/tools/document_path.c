@@ -112,6 +112,9 @@ bool document_path_set(const struct document_path *path, json_t *document, const
 
 json_t *document_value_parse(const char *text, size_t length, GError **error)
 {
+	if (length && strchr("[{", *text))
+		return json_read_text(text, length, NULL) ?: json_read_yaml(text, length, error);
+
 	json_t *value = json_loadb(text, length, JSON_DECODE_ANY, NULL);
 
 	if (!value && length)

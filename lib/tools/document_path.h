@@ -30,5 +30,5 @@ bool document_path_is_cc(const struct document_path *path);
 bool document_path_set(const struct document_path *path, json_t *document, const json_t *value,
                        GError **error);
 
-/* What the text is as JSON, and otherwise a string. */
+/* What the text is as JSON, or as YAML if it begins with a bracket, and otherwise a string. */
 json_t *document_value_parse(const char *text, size_t length, GError **error);

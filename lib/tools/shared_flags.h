@@ -16,7 +16,7 @@
 
 #define CONFIG_OPERAND(type, member)                                               \
 	"config", FLAG_AT(type, member), &flag_path,                               \
-		"An OTG config: the JSON that snappi's config.serialize() writes", \
+		"An OTG config: the JSON or YAML that snappi's config.serialize() writes", \
 		.placeholder = "CONFIG", .is_operand = true
 
 #define TESTBED_FLAG(type, member)                    \

@@ -14,6 +14,7 @@ targets = [
   'fuzz_switch.c',
   'fuzz_testbed.c',
   'fuzz_vary.c',
+  'fuzz_yaml.c',
 ]
 mutate = static_library('mutate', 'mutate.c', dependencies: rocemu, build_by_default: false)
 foreach source : targets

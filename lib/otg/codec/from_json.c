@@ -72,17 +72,17 @@ static bool read_enum(const char *name, const char *path, const ProtobufCEnumDes
 static bool read_text(const json_t *value, const char *path, const ProtobufCFieldDescriptor *field,
                       void *item, GError **error)
 {
-	const char *text = json_string_value(value);
+	g_autofree char *text = json_to_text(value, path, error);
 	ProtobufCBinaryData *bytes = item;
 
 	if (!text)
-		return json_mismatch(value, path, "a string", error);
+		return false;
 	if (field->type == PROTOBUF_C_TYPE_ENUM)
 		return read_enum(text, path, field->descriptor, item, error);
 	if (field->type == PROTOBUF_C_TYPE_BYTES)
 		bytes->data = g_base64_decode(text, &bytes->len);
 	else
-		*(char **)item = g_strdup(text);
+		*(char **)item = g_steal_pointer(&text);
 	return true;
 }
 
