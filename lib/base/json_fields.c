@@ -29,7 +29,10 @@ char *json_to_text(const json_t *value, const char *path, GError **error)
 		return g_strdup(json_string_value(value));
 	if (json_is_integer(value))
 		return g_strdup_printf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
-	json_mismatch(value, path, json_is_real(value) || json_is_boolean(value) ? "a string, in quotes" : "a string", error);
+	json_mismatch(value, path,
+	              json_is_real(value) || json_is_boolean(value) ? "a string, in quotes"
+	                                                            : "a string",
+	              error);
 	return NULL;
 }
 

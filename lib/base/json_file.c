@@ -31,7 +31,8 @@ static bool is_yaml(const char *path, const char *text)
 
 	if (!g_ascii_strcasecmp(extension, ".yaml") || !g_ascii_strcasecmp(extension, ".yml"))
 		return true;
-	return g_ascii_strcasecmp(extension, ".json") && !strchr("{[/", text[strspn(text, " \t\r\n")]);
+	return g_ascii_strcasecmp(extension, ".json") &&
+	       !strchr("{[/", text[strspn(text, " \t\r\n")]);
 }
 
 /* Leaves the file's text in `json_text` if it is JSON. */
@@ -50,7 +51,8 @@ static json_t *read_document(const char *path, char **json_text, GError **error)
 	if (!document)
 		g_prefix_error(error, "%s: ", path);
 	else if (!yaml)
-		*json_text = g_string_free(g_string_erase(g_steal_pointer(&read), 0, (gssize)mark), false);
+		*json_text = g_string_free(g_string_erase(g_steal_pointer(&read), 0, (gssize)mark),
+		                           false);
 	return document;
 }
 

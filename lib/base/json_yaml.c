@@ -67,9 +67,11 @@ static bool next_event(struct reader *reader)
 		return refuse_at(reader, mark_at(reader, parser->problem_offset),
 		                 "%s; save it as UTF-8", parser->problem);
 	if (is_indented_by_tab(reader, parser->problem_mark.line))
-		return refuse_at(reader, parser->problem_mark, "YAML is indented by spaces, not tabs");
+		return refuse_at(reader, parser->problem_mark,
+		                 "YAML is indented by spaces, not tabs");
 	if (!parser->context)
-		return refuse_at(reader, parser->problem_mark, "%s", parser->problem ?: "out of memory");
+		return refuse_at(reader, parser->problem_mark, "%s",
+		                 parser->problem ?: "out of memory");
 	return refuse_at(reader, parser->problem_mark, "%s, %s that begins on line %zu",
 	                 parser->problem, parser->context, parser->context_mark.line + 1);
 }
@@ -83,7 +85,8 @@ static bool count(struct reader *reader, unsigned depth, size_t bytes)
 	if (++reader->values > JSON_MAX_VALUES)
 		return REFUSE(reader, "more values than the limit of %d", JSON_MAX_VALUES);
 	if (reader->bytes > JSON_MAX_BYTES)
-		return REFUSE(reader, "with its aliases written out, longer than the limit of %d MiB",
+		return REFUSE(reader,
+		              "with its aliases written out, longer than the limit of %d MiB",
 		              JSON_MAX_BYTES >> 20);
 	return true;
 }
@@ -157,7 +160,8 @@ static json_t *read_scalar(struct reader *reader)
 
 	if (!text || !count(reader, 0, strlen(text)))
 		return NULL;
-	if (reader->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE || reader->event.data.scalar.tag)
+	if (reader->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE ||
+	    reader->event.data.scalar.tag)
 		return json_string_nocheck(text);
 	if (g_strv_contains((const char *[]){"", "~", "null", "Null", "NULL", NULL}, text))
 		return json_null();
@@ -202,7 +206,8 @@ static bool read_member(struct reader *reader, json_t *mapping, unsigned depth)
 	       json_object_set_new_nocheck(mapping, key, read_value(reader, depth)) == 0;
 }
 
-/* The key << gives a mapping the keys that it lacks, from another mapping or from a list of them. */
+/* The key << gives a mapping the keys that it lacks, from another mapping or from a list of them.
+ */
 static bool merge(struct reader *reader, json_t *mapping, yaml_mark_t start)
 {
 	g_autoptr(json_t) sources = json_incref(json_object_get(mapping, "<<"));
@@ -212,8 +217,10 @@ static bool merge(struct reader *reader, json_t *mapping, yaml_mark_t start)
 		return true;
 	json_object_del(mapping, "<<");
 	for (size_t i = 0; i < (is_list ? json_array_size(sources) : 1); i++)
-		if (json_object_update_missing(mapping, is_list ? json_array_get(sources, i) : sources))
-			return refuse_at(reader, start, "<< takes a mapping, or a list of mappings");
+		if (json_object_update_missing(mapping,
+		                               is_list ? json_array_get(sources, i) : sources))
+			return refuse_at(reader, start,
+			                 "<< takes a mapping, or a list of mappings");
 	return true;
 }
 
@@ -282,15 +289,18 @@ static bool refuse_tag_directives(struct reader *reader)
 	       flow_depth <= JSON_MAX_DEPTH && yaml_parser_scan(&scanner, &token)) {
 		type = token.type;
 		reader->event.start_mark = token.start_mark;
-		flow_depth += type == YAML_FLOW_SEQUENCE_START_TOKEN || type == YAML_FLOW_MAPPING_START_TOKEN;
-		flow_depth -= type == YAML_FLOW_SEQUENCE_END_TOKEN || type == YAML_FLOW_MAPPING_END_TOKEN;
+		flow_depth += type == YAML_FLOW_SEQUENCE_START_TOKEN ||
+		              type == YAML_FLOW_MAPPING_START_TOKEN;
+		flow_depth -=
+			type == YAML_FLOW_SEQUENCE_END_TOKEN || type == YAML_FLOW_MAPPING_END_TOKEN;
 		yaml_token_delete(&token);
 	}
 	yaml_parser_delete(&scanner);
 	return type != YAML_TAG_DIRECTIVE_TOKEN || REFUSE(reader, "%%TAG is not supported");
 }
 
-/* Passes the end of the stream's start or of a document. Then a document begins, or the stream ends. */
+/* Passes the end of the stream's start or of a document. Then a document begins, or the stream
+ * ends. */
 static bool to_next_document(struct reader *reader)
 {
 	for (int i = 0; i < 2; i++)

@@ -26,8 +26,8 @@ bool unsigned_parse(const char *text, uint64_t max, uint64_t *number)
 {
 	bool is_hex = *text == '0' && number_base(text) == 16;
 
-	return g_ascii_string_to_unsigned(is_hex ? text + 2 : text, is_hex ? 16 : 10, 0, max, number,
-	                                  NULL);
+	return g_ascii_string_to_unsigned(is_hex ? text + 2 : text, is_hex ? 16 : 10, 0, max,
+	                                  number, NULL);
 }
 
 /* The number with which a quantity begins, or NAN. A long double holds every 64-bit number. */
@@ -60,7 +60,8 @@ bool size_parse(const char *text, uint64_t *bytes)
 bool gbps_parse(const char *text, double *gbps)
 {
 	/* No capital B, which would be bytes. */
-	static const char *const bits[] = {"", "b", "bps", "b/s", "bit", "bit/s", "bE", "be", "E", NULL};
+	static const char *const bits[] = {"",      "b",  "bps", "b/s", "bit",
+	                                   "bit/s", "bE", "be",  "E",   NULL};
 	const char *unit;
 	long double number = split_quantity(text, &unit);
 	char prefix = g_ascii_toupper(*unit);

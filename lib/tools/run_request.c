@@ -44,10 +44,10 @@ const struct flag run_flags[] = {
 	{TABLES_FLAG(struct run_request, output.tables), .initial = "summary"},
 	{.heading = "Changes and sweeps"},
 	{SET_FLAG(struct run_request, set)},
-	{"vary", FLAG_AT(struct run_request, vary), &flag_text,
+	{"vary", FLAG_AT(struct run_request, vary), &flag_variation,
          "Run once for each value, and compare the runs. PATH is seed, cc, duration, an option "
          "that builds the config, or a place as for --set. --out then names a directory",
-         .placeholder = "PATH=A,B", .is_repeated = true, .disables = is_varied},
+         .is_repeated = true, .disables = is_varied},
 	{0},
 };
 

@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "tools/shared_flags.h"
 
+const char *const cc_names[] = {"none",      "dcqcn",     "dcqcn:nvidia", "dcqcn:paper",
+                                "dcqcn:otg", "dcqcn:ns3", "dcqcn:scaled", "dctcp",
+                                "swift",     NULL};
+
 const struct flag output_flags[] = {
 	{JSON_FLAG(struct output_choice, json)},
 	{"proto-info", FLAG_AT(struct output_choice, proto_info), &flag_word,

@@ -14,8 +14,11 @@
 #include "session/session.h"
 #include "tools/cli/flag.h"
 
-#define CONFIG_OPERAND(type, member)                                               \
-	"config", FLAG_AT(type, member), &flag_path,                               \
+/* The built-in values of --cc. Ends with NULL. */
+extern const char *const cc_names[];
+
+#define CONFIG_OPERAND(type, member)                                                       \
+	"config", FLAG_AT(type, member), &flag_path,                                       \
 		"An OTG config: the JSON or YAML that snappi's config.serialize() writes", \
 		.placeholder = "CONFIG", .is_operand = true
 
@@ -40,7 +43,8 @@
 #define CC_FLAG(type, member)                                                 \
 	"cc", FLAG_AT(type, member), &flag_path,                              \
 		"The congestion control algorithm, or the path of a plug-in", \
-		.placeholder = "NAME[:PRESET]", .automatic = "what the testbed and the config say"
+		.placeholder = "NAME[:PRESET]", .choices = cc_names,          \
+		.automatic = "what the testbed and the config say"
 
 #define THREADS_FLAG(type, member)                                                       \
 	"threads", FLAG_AT(type, member), &flag_number,                                  \
@@ -69,8 +73,9 @@
 	"tables", FLAG_AT(type, member), &flag_word_list, "The tables to print", \
 		.find_choices = output_table_names
 
-#define SPEED_FLAG(type, member)                                                             \
-	"speed", FLAG_AT(type, member), &flag_speed, "The line rate of each port, in Gb/s, with or without the G", \
+#define SPEED_FLAG(type, member)                                              \
+	"speed", FLAG_AT(type, member), &flag_speed,                          \
+		"The line rate of each port, in Gb/s, with or without the G", \
 		.initial = "400", .find_choices = speed_choices
 
 #define MTU_FLAG(type, member)                                                                 \

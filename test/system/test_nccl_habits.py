@@ -43,7 +43,10 @@ LACKED = [
         ("./build/reduce_scatter_perf_mpi -g1 --ranks 3", "reduce_scatter --ranks 3"),
         ("gather_perf -b1M -e=4m -f4 -n3", "gather -b 1048576 -e 4194304 -f 4 -n 3"),
         ("gather --minbytes 128KB --maxbytes=1.5MiB", "gather -b 131072 -e 1572864"),
-        ("gather -b 1e3 -e '2 kb' --message-size 512B", "gather -b 1000 -e 2048 --message-size 512"),
+        (
+            "gather -b 1e3 -e '2 kb' --message-size 512B",
+            "gather -b 1000 -e 2048 --message-size 512",
+        ),
         ("gather --speed 100G", "gather --speed 100"),
         ("gather --speed 200Gb/s", "gather --speed 200"),
         ("gather --speed 0.8T", "gather --speed 800"),

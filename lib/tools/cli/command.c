@@ -54,25 +54,9 @@ static void add_entry(GOptionGroup *group, GOptionEntry entry)
 	g_option_group_add_entries(group, (GOptionEntry[]){entry, G_OPTION_ENTRY_NULL});
 }
 
-/* The option that "-b", "--minbytes" or "--minbytes=1M" begins with, or NULL. */
-static const struct flag *option_named(const GArray *flags, const char *word)
-{
-	bool is_long = g_str_has_prefix(word, "--");
-	g_autofree char *name = is_long ? g_strndup(word + 2, strcspn(word + 2, "=")) : NULL;
-
-	for (guint i = 0; word[0] == '-' && word[1] && i < flags->len; i++) {
-		const struct flag *flag = &g_array_index(flags, struct flag, i);
-
-		if (flag->kind && !flag->is_operand &&
-		    (is_long ? g_str_equal(flag->name, name) : flag->letter == word[1]))
-			return flag;
-	}
-	return NULL;
-}
-
 static bool is_switch_letter(const GArray *flags, char letter)
 {
-	const struct flag *flag = option_named(flags, (char[]){'-', letter, '\0'});
+	const struct flag *flag = flags_option(flags, (char[]){'-', letter, '\0'});
 
 	return flag ? flag->kind == &flag_switch : letter == 'h' || letter == '?';
 }
@@ -84,9 +68,8 @@ static char **detach_values(const GArray *flags, char **argv)
 
 	while (*argv && !g_str_equal(*argv, "--")) {
 		const char *word = *argv++;
-		const struct flag *flag = option_named(flags, word);
-		bool takes_value = flag && flag->kind != &flag_switch;
-		bool is_short = takes_value && word[1] != '-';
+		const struct flag *flag = flags_option(flags, word);
+		bool is_short = flag && flag->kind != &flag_switch && word[1] != '-';
 
 		/* To GLib, "-sR 64K" is two options. */
 		if (is_short && word[2] && (word[3] || !is_switch_letter(flags, word[2]))) {
@@ -95,7 +78,7 @@ static char **detach_values(const GArray *flags, char **argv)
 			continue;
 		}
 		g_strv_builder_add(words, word);
-		if (takes_value && !strchr(word, '=') && *argv)
+		if (flags_awaiting_value(flags, word) && *argv)
 			g_strv_builder_add(words, *argv++);
 	}
 	g_strv_builder_addv(words, (const char **)argv);
@@ -203,8 +186,8 @@ static bool store(const struct flag *flag, char **texts, void *options, GError *
 }
 
 /* A pasted command line may have several, and its user should not meet them one at a time. */
-static void mention_other_foreign(const GArray *flags, const struct slot *slots, guint refused, void *options,
-                                  GError **error)
+static void mention_other_foreign(const GArray *flags, const struct slot *slots, guint refused,
+                                  void *options, GError **error)
 {
 	g_autoptr(GString) others = g_string_new(NULL);
 
@@ -213,7 +196,8 @@ static void mention_other_foreign(const GArray *flags, const struct slot *slots,
 
 		if (flag->kind == &flag_foreign && slots[i].texts &&
 		    !store(flag, slots[i].texts, options, NULL))
-			g_string_append_printf(others, "%s-%c", others->len ? ", " : "", flag->letter);
+			g_string_append_printf(others, "%s-%c", others->len ? ", " : "",
+			                       flag->letter);
 	}
 	if (!others->len || !error)
 		return;

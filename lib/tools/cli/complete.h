@@ -7,6 +7,7 @@
 
 /*
  * For shell completion. `words` are those after the program's name, up to the one at the cursor,
- * which may be empty. Prints what that word may become, one on a line, or nothing if it is a path.
+ * which may be empty, as Bash splits them. Prints what that word may become, one on a line. With
+ * none, it prints nothing if the word may be a path, and otherwise an empty line.
  */
 void complete_command_line(const GSList *commands, char **words, FILE *out);

@@ -137,6 +137,30 @@ bool flags_find(const struct flag *table, const char *name, struct flag *found)
 	return false;
 }
 
+const struct flag *flags_option(const GArray *flags, const char *word)
+{
+	bool is_long = g_str_has_prefix(word, "--");
+	g_autofree char *name = is_long ? g_strndup(word + 2, strcspn(word + 2, "=")) : NULL;
+
+	for (guint i = 0; word[0] == '-' && word[1] && i < flags->len; i++) {
+		const struct flag *flag = &g_array_index(flags, struct flag, i);
+
+		if (flag->kind && !flag->is_operand &&
+		    (is_long ? g_str_equal(flag->name, name) : flag->letter == word[1]))
+			return flag;
+	}
+	return NULL;
+}
+
+const struct flag *flags_awaiting_value(const GArray *flags, const char *word)
+{
+	const struct flag *flag = flags_option(flags, word);
+
+	if (!flag || flag->kind == &flag_switch)
+		return NULL;
+	return (word[1] == '-' ? strchr(word, '=') != NULL : word[2]) ? NULL : flag;
+}
+
 void flags_set_defaults(const struct flag *table, void *options)
 {
 	g_autoptr(GArray) flags = flags_flatten(table);

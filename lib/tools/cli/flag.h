@@ -44,7 +44,7 @@ struct flag {
 	const char *initial, *automatic;
 
 	int64_t min, max;
-	const char *const *choices;   /* ends with NULL */
+	const char *const *choices;   /* ends with NULL; of a path, only names to complete */
 	char **(*find_choices)(void); /* in place of `choices`; a new list */
 
 	/* Optionally, whether giving these `texts` leaves another option without effect. */
@@ -102,6 +102,9 @@ extern const struct flag_kind flag_foreign;
 /* A repeated PATH=VALUE. If PATH names an option, VALUE goes to that option and not to the list. */
 extern const struct flag_kind flag_assignment;
 
+/* A repeated PATH=A,B, which the command reads. */
+extern const struct flag_kind flag_variation;
+
 /* Whether `text` is NAME=VALUE with the flag's name or letter. No flag takes a list as its value.
  */
 bool flag_is_assigned_by(const struct flag *flag, const char *text);
@@ -125,6 +128,12 @@ GArray *flags_flatten(const struct flag *table);
 
 /* The flag with this name or letter. */
 bool flags_find(const struct flag *table, const char *name, struct flag *found);
+
+/* In such an array, the option that "-b", "-b1M" or "--minbytes=1M" begins with; or NULL. */
+const struct flag *flags_option(const GArray *flags, const char *word);
+
+/* That option, if its value is the next word. */
+const struct flag *flags_awaiting_value(const GArray *flags, const char *word);
 
 /* Store each default in a structure that is all zeros. */
 void flags_set_defaults(const struct flag *table, void *options);

@@ -188,12 +188,16 @@ const struct flag_kind flag_assignment = {"PATH=VALUE", sizeof(char **), parse_a
                                           "PATH=VALUE, such as fabric.loss=0.001",
                                           .is_obvious = true};
 
+const struct flag_kind flag_variation = {"PATH=A,B", sizeof(char **), parse_text, "UTF-8 text",
+                                         .is_obvious = true};
+
 static bool parse_word(const struct flag *flag, const char *text, void *member)
 {
 	return parse_text(flag, text, member) && is_choice(flag, text);
 }
 
-const struct flag_kind flag_word = {"NAME", sizeof(char *), parse_word, .describe = flag_describe_choices};
+const struct flag_kind flag_word = {"NAME", sizeof(char *), parse_word,
+                                    .describe = flag_describe_choices};
 
 static bool parse_foreign(const struct flag *flag, const char *text, void *member G_GNUC_UNUSED)
 {
