@@ -40,15 +40,17 @@ static const struct cc_setting ns3[] = {
 	{0},
 };
 
-/* rocemu's own. Nothing in it is a rate or a size, so it acts alike at every line rate. */
+/*
+ * rocemu's own. Nothing in it is a rate or a size, so it acts alike at every line rate. Alpha's
+ * period is long enough for each QP of a wide incast to get a CNP in it; with NVIDIA's, alpha sinks
+ * and the cuts are too small to end the pauses.
+ */
 static const struct cc_setting scaled[] = {
-	{"rates_in_percent", 1},
-	{"additive_step", 0.1},
-	{"hyper_step", 0.5},
-	{"min_rate", 0.1},
-	{"increase_period_us", 55},
-	{"increase_bytes", 0},
-	{0},
+	{"alpha_gain", 1.0 / 64},   {"alpha_period_us", 20},
+	{"decrease_period_us", 20}, {"increase_period_us", 20},
+	{"increase_bytes", 0},      {"rates_in_percent", 1},
+	{"additive_step", 0.05},    {"hyper_step", 0.5},
+	{"min_rate", 0.1},          {0},
 };
 
 static const struct {
