@@ -12,6 +12,7 @@ struct rank {
 	uint32_t xpu;   /* its place in the host */
 	uint32_t *nics; /* at least one */
 	uint32_t nic_count;
+	uint32_t rail; /* its first NIC's place in the host */
 };
 
 struct transport_settings {

@@ -1,38 +1,49 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "coll/group.h"
 
+#include <stdlib.h>
+
 #include <glib.h>
 
-static int compare_places(const void *a, const void *b, void *places)
-{
-	uint64_t left = ((uint64_t *)places)[*(const uint32_t *)a];
-	uint64_t right = ((uint64_t *)places)[*(const uint32_t *)b];
+struct place {
+	uint32_t host, rail, xpu, member;
+};
 
-	return (left > right) - (left < right);
+static int compare_places(const void *a, const void *b)
+{
+	const struct place *left = a, *right = b;
+
+	if (left->host != right->host)
+		return left->host > right->host ? 1 : -1;
+	if (left->rail != right->rail)
+		return left->rail > right->rail ? 1 : -1;
+	return (left->xpu > right->xpu) - (left->xpu < right->xpu);
 }
 
 static void find_hosts(struct group *group, const struct workload *workload,
                        const uint32_t *members)
 {
-	g_autofree uint64_t *places = g_new(uint64_t, group->size);
+	g_autofree struct place *places = g_new(struct place, group->size);
 	struct buckets *hosts = &group->hosts;
 
-	*hosts =
-		(struct buckets){0, g_new(uint32_t, group->size + 1), g_new(uint32_t, group->size)};
 	for (uint32_t m = 0; m < group->size; m++) {
 		const struct rank *rank = &workload->ranks[members[m]];
 
-		places[m] =
-			(uint64_t)(workload->interconnect_bps ? rank->host : m) << 32 | rank->xpu;
-		hosts->items[m] = m;
+		places[m] = (struct place){workload->interconnect_bps ? rank->host : m, rank->rail,
+		                           rank->xpu, m};
 	}
-	g_qsort_with_data(hosts->items, (int)group->size, sizeof(uint32_t), compare_places, places);
+	qsort(places, group->size, sizeof(*places), compare_places);
 
+	*hosts =
+		(struct buckets){0, g_new(uint32_t, group->size + 1), g_new(uint32_t, group->size)};
 	group->host_of = g_new(uint32_t, group->size);
+	group->rail_of = g_new(uint32_t, group->size);
 	for (uint32_t i = 0; i < group->size; i++) {
-		if (i == 0 || places[hosts->items[i]] >> 32 != places[hosts->items[i - 1]] >> 32)
+		if (i == 0 || places[i].host != places[i - 1].host)
 			hosts->start[hosts->count++] = i;
-		group->host_of[hosts->items[i]] = hosts->count - 1;
+		hosts->items[i] = places[i].member;
+		group->host_of[places[i].member] = hosts->count - 1;
+		group->rail_of[places[i].member] = places[i].rail;
 	}
 	hosts->start[hosts->count] = group->size;
 }
@@ -70,4 +81,5 @@ void group_clear(struct group *group)
 	buckets_clear(&group->pairs_from);
 	buckets_clear(&group->pairs_to);
 	g_free(group->host_of);
+	g_free(group->rail_of);
 }

@@ -37,9 +37,9 @@ struct rank_pair {
 struct group {
 	const struct algorithm *algorithm;
 	uint32_t size;
-	/* Members that an interconnect joins, by rising XPU. With none, each is alone on a host. */
+	/* Members that an interconnect joins, by rail, then by XPU. With none, each is alone. */
 	struct buckets hosts;
-	uint32_t *host_of;
+	uint32_t *host_of, *rail_of;
 	const struct rank_pair *pairs;
 	struct buckets pairs_from, pairs_to; /* `pairs`, by sender and by receiver */
 };

@@ -27,7 +27,8 @@ static inline void one_operation_init(struct one_operation *one, enum algorithm_
 		one->members[r] = r;
 		one->nics[r][0] = 2 * r;
 		one->nics[r][1] = 2 * r + 1;
-		one->ranks[r] = (struct rank){r, r / per_host, r % per_host, one->nics[r], 1};
+		one->ranks[r] =
+			(struct rank){r, r / per_host, r % per_host, one->nics[r], 1, r % per_host};
 	}
 	one->operation = (struct operation){
 		.algorithm = algorithm,

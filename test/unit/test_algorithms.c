@@ -12,6 +12,7 @@
 #include <cmocka.h>
 #include <glib.h>
 
+#include "base/random.h"
 #include "coll/program.h"
 #include "coll/traffic.h"
 #include "one_operation.h"
@@ -273,6 +274,33 @@ static void pxn_crosses_the_network_once_and_on_one_rail(void **state)
 		}
 }
 
+static bool host_has_rail(uint32_t n, uint32_t host, uint32_t rail)
+{
+	for (uint32_t r = 0; r < n; r++)
+		if (world.one.ranks[r].host == host && world.one.ranks[r].rail == rail)
+			return true;
+	return false;
+}
+
+static void pxn_stays_on_every_rail_that_both_hosts_have(void **state)
+{
+	struct random random = random_stream(1, 0);
+	struct rank *ranks = world.one.ranks;
+
+	(void)state;
+	for (uint32_t n = 1; n <= RANKS; n++) {
+		set_up(ALL_TO_ALL_PXN, n, 2 + n % 5, 1000 * n);
+		for (uint32_t r = 0; r < n; r++)
+			ranks[r].rail = (uint32_t)(random_next(&random) % 5);
+		run_all_to_all(n);
+		for (uint32_t a = 0; a < n; a++)
+			for (uint32_t b = 0; b < n; b++)
+				if (world.bytes[a][b] && ranks[a].host != ranks[b].host &&
+				    host_has_rail(n, ranks[a].host, ranks[b].rail))
+					assert_int_equal(ranks[a].rail, ranks[b].rail);
+	}
+}
+
 static void no_member_of_the_double_tree_sends_more_than_twice_its_buffer(void **state)
 {
 	(void)state;
@@ -311,6 +339,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_algorithm_gives_its_result),
 		cmocka_unit_test(pxn_crosses_the_network_once_and_on_one_rail),
+		cmocka_unit_test(pxn_stays_on_every_rail_that_both_hosts_have),
 		cmocka_unit_test(no_member_of_the_double_tree_sends_more_than_twice_its_buffer),
 		cmocka_unit_test(point_to_point_sends_the_size_on_each_pair),
 	};

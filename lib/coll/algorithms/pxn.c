@@ -22,19 +22,62 @@ static struct host host_ahead(const struct program *program, uint32_t distance)
 	return (struct host){bucket_items(hosts, host), bucket_size(hosts, host)};
 }
 
-static uint32_t rail_of(struct host host, uint32_t member)
+/* How many of the host's members are on lower rails than this. */
+static uint32_t members_below(const struct group *group, struct host host, uint64_t rail)
 {
-	uint32_t rail = 0;
+	uint32_t low = 0, high = host.size;
 
-	while (host.members[rail] != member)
-		rail++;
-	return rail;
+	while (low < high) {
+		uint32_t middle = (low + high) / 2;
+
+		if (group->rail_of[host.members[middle]] < rail)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
 }
 
-/* A host with fewer members than another serves several rails with each. */
-static uint32_t relay_for(struct host host, uint32_t rail)
+/* Those of the host's members that are on the rail of `member`, which may be of another host. */
+static struct host on_rail_of(const struct group *group, struct host host, uint32_t member)
 {
-	return host.members[rail % host.size];
+	uint64_t rail = group->rail_of[member];
+	uint32_t first = members_below(group, host, rail);
+
+	return (struct host){host.members + first, members_below(group, host, rail + 1) - first};
+}
+
+/* Gives each member of `target` in turn the member of `source` that sends to it. */
+struct relays {
+	const struct group *group;
+	struct host source, target;
+	uint32_t destination; /* the latest member of `target` */
+	uint32_t place, spare;
+};
+
+/*
+ * Members that share a rail take turns. A rail that `source` lacks goes to a member whose own rail
+ * `target` lacks, since its NIC is idle; after those, to each member in turn.
+ */
+static uint32_t next_relay(struct relays *relays)
+{
+	const struct group *group = relays->group;
+	struct host source = relays->source, target = relays->target;
+	uint32_t place = relays->place++;
+
+	relays->destination = target.members[place];
+
+	struct host rail = on_rail_of(group, source, relays->destination);
+
+	if (rail.size) {
+		uint32_t first = members_below(group, target, group->rail_of[relays->destination]);
+
+		return rail.members[(place - first) % rail.size];
+	}
+	while (relays->spare < source.size &&
+	       on_rail_of(group, target, source.members[relays->spare]).size)
+		relays->spare++;
+	return source.members[relays->spare++ % source.size];
 }
 
 /* The chunks of all the members of `source` that are for `destination`. */
@@ -46,13 +89,34 @@ static void move_batch(struct program *program, enum piece_action action, uint32
 		                                       source.members[i], source.size > 1});
 }
 
+static void send_batches(struct program *program, struct host home, struct host target)
+{
+	for (struct relays relays = {program->group, home, .target = target};
+	     relays.place < target.size;)
+		if (next_relay(&relays) == program->member)
+			move_batch(program, PIECE_SEND, relays.destination, home,
+			           relays.destination);
+}
+
+static void receive_batch(struct program *program, struct host source, struct host home)
+{
+	struct relays relays = {program->group, source, .target = home};
+	uint32_t relay;
+
+	do
+		relay = next_relay(&relays);
+	while (relays.destination != program->member);
+	move_batch(program, PIECE_COPY, relay, source, program->member);
+}
+
 static void collect(struct program *program, struct host home, struct host target)
 {
 	uint32_t self = program->member;
 	bool relayed = target.members != home.members;
 
-	for (uint32_t rail = 0; rail < target.size; rail++) {
-		uint32_t relay = relay_for(home, rail), chunk = target.members[rail];
+	for (struct relays relays = {program->group, home, .target = target};
+	     relays.place < target.size;) {
+		uint32_t relay = next_relay(&relays), chunk = relays.destination;
 
 		if (relay != self) {
 			program->emit(program,
@@ -77,13 +141,8 @@ bool pxn_step(struct program *program, uint32_t step)
 	if (step >= host_count)
 		return false;
 	if (step > 0) {
-		struct host to = host_ahead(program, step);
-		struct host from = host_ahead(program, host_count - step);
-		uint32_t own_rail = rail_of(home, program->member);
-
-		for (uint32_t rail = own_rail; rail < to.size; rail += home.size)
-			move_batch(program, PIECE_SEND, to.members[rail], home, to.members[rail]);
-		move_batch(program, PIECE_COPY, relay_for(from, own_rail), from, program->member);
+		send_batches(program, home, host_ahead(program, step));
+		receive_batch(program, host_ahead(program, host_count - step), home);
 	}
 	collect(program, home, host_ahead(program, step + 1));
 	return true;

@@ -184,6 +184,7 @@ static bool bind_rank(const struct binder *binder, const Otg__RankBinding *bindi
 		.id = binding->rank_id,
 		.host = host_of(binder, xpu),
 		.xpu = xpu->component_index,
+		.rail = binding->nic_refs[0]->component_index,
 		.nics = PLAN_NEW(binder->planner, uint32_t, binding->n_nic_refs),
 	};
 	while (rank->nic_count < binding->n_nic_refs) {
