@@ -4,6 +4,7 @@
 #include "backend/devices.h"
 #include "backend/virtual/backend.h"
 #include "roce/icrc.h"
+#include "session/paths.h"
 
 struct engine *engine_open(const struct testbed *testbed, GError **error)
 {
@@ -39,8 +40,15 @@ struct backend *engine_new_backend(struct engine *engine, const struct backend_r
 		                   "limit but the line rate");
 		return NULL;
 	}
-	return engine->host ? devices_backend_new(engine->host, request, error)
-	                    : virtual_backend_new(engine->testbed, request, error);
+	if (engine->host)
+		return devices_backend_new(engine->host, request, error);
+
+	struct backend *backend = virtual_backend_new(engine->testbed, request, error);
+
+	if (!backend || paths_check(backend, request->qp_map, error))
+		return backend;
+	backend->ops->free(backend);
+	return NULL;
 }
 
 bool engine_accepts(const struct engine *engine, const struct plan *plan, GError **error)

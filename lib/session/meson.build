@@ -2,6 +2,7 @@ sources += files(
   'capture.c',
   'engine.c',
   'flows.c',
+  'paths.c',
   'poll.c',
   'results.c',
   'run.c',

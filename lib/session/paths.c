@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "session/paths.h"
+
+#include "base/sets.h"
+
+struct paths {
+	struct backend *backend;
+	const struct plan *plan;
+	uint32_t *joined; /* sets of ports, so that the fabric is asked once for each port */
+};
+
+static bool have_path(const struct paths *paths, uint32_t from_nic, uint32_t to_nic)
+{
+	uint32_t from = paths->plan->nics[from_nic].port, to = paths->plan->nics[to_nic].port;
+	time_ps latency;
+
+	if (sets_lowest(paths->joined, from) == sets_lowest(paths->joined, to))
+		return true;
+	if (!paths->backend->ops->hop_count(paths->backend, from, to, &latency))
+		return false;
+	sets_join(paths->joined, from, to);
+	return true;
+}
+
+static bool no_path(const struct plan *plan, uint32_t from_nic, uint32_t to_nic, const char *user,
+                    GError **error)
+{
+	return input_error(error, "fabric.topology: no path leads from port %s to port %s, for %s",
+	                   plan->ports[plan->nics[from_nic].port].name,
+	                   plan->ports[plan->nics[to_nic].port].name, user);
+}
+
+static bool check_qps(const struct paths *paths, const struct qp_map *qp_map, GError **error)
+{
+	for (uint32_t qp = 0; qp < qp_map->qp_count; qp++) {
+		uint32_t from = qp_map_nic(qp_map, qp), peer = qp_map_peer(qp_map, qp);
+
+		if (peer != NO_INDEX && !have_path(paths, from, qp_map_nic(qp_map, peer))) {
+			g_autofree char *user = qp_map_describe(qp_map, qp);
+
+			return no_path(paths->plan, from, qp_map_nic(qp_map, peer), user, error);
+		}
+	}
+	return true;
+}
+
+/* Only a flow that must resolve its receiver's address cannot start. Others count their loss. */
+static bool check_raw_flows(const struct paths *paths, GError **error)
+{
+	const struct plan *plan = paths->plan;
+	g_autoptr(GHashTable) nic_by_ip = g_hash_table_new(ip_key_hash, ip_key_equal);
+
+	for (uint32_t nic = 0; nic < plan->nic_count; nic++)
+		g_hash_table_insert(nic_by_ip, &plan->nics[nic].settings.ip, &plan->nics[nic]);
+	for (uint32_t i = 0; i < plan->raw_flow_count; i++) {
+		const struct raw_flow_settings *flow = &plan->raw_flows[i];
+		const struct plan_nic *to = g_hash_table_lookup(nic_by_ip, &flow->towards);
+
+		if (flow->nic == NO_INDEX || !to)
+			continue;
+
+		const struct nic_settings *from = &plan->nics[flow->nic].settings;
+		uint32_t to_nic = (uint32_t)(to - plan->nics);
+
+		if (ip_same_subnet(&from->ip, &flow->towards, from->prefix) &&
+		    !have_path(paths, flow->nic, to_nic)) {
+			g_autofree char *user = g_strdup_printf("flow \"%s\"", flow->name);
+
+			return no_path(plan, flow->nic, to_nic, user, error);
+		}
+	}
+	return true;
+}
+
+bool paths_check(struct backend *backend, const struct qp_map *qp_map, GError **error)
+{
+	g_autofree uint32_t *joined = sets_new(qp_map->plan->port_count);
+	const struct paths paths = {backend, qp_map->plan, joined};
+
+	return check_qps(&paths, qp_map, error) && check_raw_flows(&paths, error);
+}

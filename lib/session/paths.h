@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+#include "backend/backend.h"
+
+/*
+ * Fails, naming a pair, if the built-in fabric does not join NICs that have to reach each other.
+ * The backend has not started, so every link is up.
+ */
+bool paths_check(struct backend *backend, const struct qp_map *qp_map, GError **error);
