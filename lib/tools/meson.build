@@ -31,6 +31,7 @@ sources += files(
   'qualify/congestion.c',
   'qualify/ecn.c',
   'qualify/forwarding.c',
+  'qualify/loss_bound.c',
   'qualify/marking.c',
   'qualify/profile.c',
   'qualify/qualify.c',

@@ -37,6 +37,7 @@ def test_healthy_switch_passes_with_the_figures_of_arithmetic(rocemu):
     assert {name: test["verdict"] for name, test in tests.items()} == dict.fromkeys(TESTS, "pass")
     assert figures(tests["throughput"], "4158 B") == {
         "slowest_port_percent": pytest.approx(100, abs=0.01),
+        "sent_frames": pytest.approx(8 * 1000 / (4178 * 20e-6), abs=8),
         "lost_frames": 0,
     }
     # Two links of 500 ns, and one more sending of the frame at 20 ps a byte.

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "tools/qualify/loss_bound.h"
 #include "tools/qualify/trial.h"
 
 struct throughput_settings {
@@ -63,7 +64,7 @@ static void measure_throughput(struct test_run *run, const struct throughput_set
 		return;
 
 	g_autofree char *name = g_strdup_printf("%u B", frame_bytes);
-	uint64_t lost = trial_delivery(trial, 0, tester->port_count).lost;
+	struct delivery all = trial_delivery(trial, 0, tester->port_count);
 	uint32_t slowest = 0;
 	double percent = INFINITY;
 
@@ -77,19 +78,18 @@ static void measure_throughput(struct test_run *run, const struct throughput_set
 	}
 
 	const struct figure *rate = test_record(run, name, "slowest_port_percent", percent);
+	g_autofree char *no_loss = loss_bound_text(test_record_sent(run, name, all.sent));
 
-	test_record(run, name, "lost_frames", (double)lost);
-	if (lost)
+	test_record(run, name, "lost_frames", (double)all.lost);
+	if (all.lost)
 		diagnose_link(run, trial, frame_bytes);
 	else if (percent < settings->min_percent)
 		test_fail(run,
 		          "%u-byte frames from port %s arrived at %.2f%% of line rate, under %g%%: "
 		          "that path has a slower or shared link",
 		          frame_bytes, tester->locations[slowest], percent, settings->min_percent);
-	test_pass(
-		run,
-		"every port forwarded %u-byte frames at %.2f%% of line rate or more, with no loss",
-		frame_bytes, rate->min);
+	test_pass(run, "every port forwarded %u-byte frames at %.2f%% of line rate or more; %s",
+	          frame_bytes, rate->min, no_loss);
 }
 
 static void run_throughput(struct test_run *run, const void *data)
