@@ -20,6 +20,7 @@ sources += files(
   'predict/command.c',
   'predict/flows.c',
   'predict/fluid.c',
+  'predict/omissions.c',
   'predict/predict.c',
   'predict/qps.c',
   'preflight.c',

@@ -14,6 +14,7 @@ tests = [
   'test_large_fabric.c',
   'test_marking.c',
   'test_nic.c',
+  'test_omissions.c',
   'test_perftest_cm.c',
   'test_placement.c',
   'test_plan.c',

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "tools/predict/command.h"
 
+#include "base/log.h"
 #include "otg/plan/plan.h"
 #include "report/answer.h"
 #include "report/grid.h"
@@ -36,6 +37,8 @@ static bool for_flows(const struct predict_options *options, const struct predic
 		return input_error(error, "--flows takes neither --testbed nor --out");
 	if (options->set)
 		return input_error(error, "--set: --flows reads no testbed and no config");
+	if (options->has_seed)
+		log_warning("--seed has no effect with --flows: nothing in it is random");
 
 	g_autoptr(json_t) document = json_read_file(options->flows, error);
 	g_autoptr(rows_t) flows = document ? predict_flows(document, model, error) : NULL;
@@ -62,7 +65,7 @@ static bool for_config(const struct predict_options *options, const struct predi
 	struct testbed *testbed =
 		config ? overridden_testbed(options->testbed, options->set, NULL, error) : NULL;
 	struct plan *plan = testbed ? otg_plan(config, testbed, NULL, error) : NULL;
-	struct results *results = plan ? predict_plan(plan, testbed, options->seed, model,
+	struct results *results = plan ? predict_plan(plan, config, testbed, options->seed, model,
 	                                              options->out, options->overwrite, error)
 	                               : NULL;
 	bool ok = results && print_prediction(results, options->json, error);

@@ -10,7 +10,7 @@ struct predict_options {
 	char **set; /* for tools/overrides.h */
 	struct penalties penalties;
 	uint64_t seed;
-	bool has_penalties, json, overwrite;
+	bool has_seed, has_penalties, json, overwrite;
 };
 
 /* For `penalties`. */

@@ -7,6 +7,7 @@
 #include "coll/algorithm.h"
 #include "coll/all_ranks.h"
 #include "report/file.h"
+#include "tools/predict/omissions.h"
 #include "tools/predict/qps.h"
 
 #define PREDICTION_COLUMNS(X)                                                 \
@@ -129,19 +130,6 @@ static GPtrArray *predict_workload(struct network *network, const struct predict
 	return NULL;
 }
 
-static void warn_of_omissions(struct network *network)
-{
-	const struct plan *plan = network->plan;
-	const struct fabric_settings *fabric = network->settings;
-
-	if (plan->raw_flow_count || plan->roce_flow_count)
-		network_warn(network, "the prediction leaves out flows and background traffic");
-	if (plan->impairment_count || fabric->loss > 0 || fabric->faults->len)
-		network_warn(network, "the prediction leaves out impairments, loss and faults");
-	if (fabric->balance == BALANCE_FLOWLET)
-		network_warn(network, "the prediction keeps each QP on its ECMP path: no flowlets");
-}
-
 static void put_facts(const struct network *network, const struct testbed *testbed,
                       struct results *results)
 {
@@ -155,9 +143,9 @@ static void put_facts(const struct network *network, const struct testbed *testb
 	facts_set_warnings(facts, network->warnings);
 }
 
-struct results *predict_plan(const struct plan *plan, const struct testbed *testbed, uint64_t seed,
-                             const struct predict_model *model, const char *out, bool overwrite,
-                             GError **error)
+struct results *predict_plan(const struct plan *plan, json_t *config, const struct testbed *testbed,
+                             uint64_t seed, const struct predict_model *model, const char *out,
+                             bool overwrite, GError **error)
 {
 	const struct workload *workload = &plan->workload;
 
@@ -173,7 +161,7 @@ struct results *predict_plan(const struct plan *plan, const struct testbed *test
 	struct results *results = tallies ? results_create(out, overwrite, error) : NULL;
 
 	if (results) {
-		warn_of_omissions(network);
+		warn_of_omissions(network, testbed->document, config);
 		put_facts(network, testbed, results);
 		for (uint32_t j = 0; j < workload->operation_count; j++)
 			put_rows(workload, &workload->operations[j], tallies->pdata[j], model->name,
