@@ -17,6 +17,7 @@ sources += files(
   'switch/event_heap.c',
   'switch/forward.c',
   'switch/frame_queue.c',
+  'switch/overflow.c',
   'switch/pfc.c',
   'switch/report.c',
   'switch/run.c',

@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "fabric/switch/buffer.h"
 
+#include <math.h>
+
+#include "fabric/switch/overflow.h"
+
 static uint64_t unused_bytes(const struct fabric_switch *sw)
 {
 	return sw->buffer_bytes - sw->used[0] - sw->used[1];
@@ -50,6 +54,24 @@ static bool admit_to_headroom(struct fabric_switch *sw, uint32_t ingress, const 
 	return fits;
 }
 
+/* A queue may be over a limit that has fallen. A frame can then still take another's place. */
+G_GNUC_NO_INLINE static bool admit_to_full_queue(struct fabric_switch *sw, uint32_t ingress,
+                                                 const struct frame *frame, uint32_t bytes)
+{
+	double alpha = sw->settings->queue_alpha, unused = (double)unused_bytes(sw);
+	double held = (double)sw->ports[frame->port].queues[frame->priority].bytes;
+	double excess = fmax((held + bytes - alpha * unused) / (1 + alpha), bytes - unused);
+	uint32_t freed =
+		overflow_make_room(sw, ingress, frame, (uint32_t)CLAMP(ceil(excess), 1, bytes));
+
+	if (!freed) {
+		switch_drop(sw, frame->port, frame, DROP_BUFFER_FULL);
+		return false;
+	}
+	buffer_charge(sw, &sw->ports[ingress], frame, (int64_t)bytes - freed);
+	return true;
+}
+
 bool buffer_admit(struct fabric_switch *sw, uint32_t ingress, const struct frame *frame)
 {
 	struct switch_port *port = &sw->ports[ingress];
@@ -62,8 +84,7 @@ bool buffer_admit(struct fabric_switch *sw, uint32_t ingress, const struct frame
 			return admit_to_headroom(sw, ingress, frame, bytes);
 	} else if (!has_room(sw, sw->ports[frame->port].queues[priority].bytes, bytes,
 	                     sw->settings->queue_alpha)) {
-		switch_drop(sw, frame->port, frame, DROP_BUFFER_FULL);
-		return false;
+		return admit_to_full_queue(sw, ingress, frame, bytes);
 	}
 	buffer_charge(sw, port, frame, bytes);
 	return true;

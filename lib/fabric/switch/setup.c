@@ -119,6 +119,7 @@ static void seed_ports(struct fabric_switch *sw)
 		}
 		port->ingress_random = random_stream(sw->common->seed, RANDOM_STREAMS + 2 * key);
 		port->egress_random = random_stream(sw->common->seed, RANDOM_STREAMS + 2 * key + 1);
+		port->overflow_salt = hash_mix(port->ingress_random.state);
 	}
 }
 

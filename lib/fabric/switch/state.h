@@ -67,6 +67,13 @@ struct pause_state {
 	uint64_t headroom_used[PRIORITIES];
 };
 
+/* For how long a full queue favours one flow (overflow.c). */
+struct overflow_turn {
+	time_ps start, end;
+	uint32_t flow;
+	uint32_t next_rank; /* of the flow whose turn comes next, or 0 */
+};
+
 /* Frames lost to a fault, which the fabric takes and resets. */
 struct fault_losses {
 	uint64_t frames;
@@ -108,6 +115,8 @@ struct switch_port {
 	time_ps paused;
 	time_ps unused; /* before line_free: see port_end_gap() */
 	uint64_t drops[DROP_REASON_COUNT];
+	uint64_t overflow_salt; /* for the frames that come in here */
+	struct overflow_turn overflow_turns[PRIORITIES];
 };
 
 /* What the switches of one fabric have in common. */
