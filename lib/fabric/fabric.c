@@ -239,6 +239,16 @@ bool fabric_is_empty(const struct fabric *fabric)
 	return created == available;
 }
 
+void fabric_begin_traffic(struct fabric *fabric)
+{
+	faults_begin(fabric->faults);
+}
+
+uint32_t fabric_next_fault(const struct fabric *fabric)
+{
+	return faults_first_to_come(fabric->faults);
+}
+
 void fabric_set_link(struct fabric *fabric, uint32_t port, bool up)
 {
 	faults_set_test_port(fabric->faults, port, up);

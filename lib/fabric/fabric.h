@@ -29,6 +29,12 @@ void fabric_limit_window(struct fabric *fabric, time_ps longest);
 /* Whether no frame is on a link or in a queue. */
 bool fabric_is_empty(const struct fabric *fabric);
 
+/* Timed faults count from now. Until this is called, none happens. */
+void fabric_begin_traffic(struct fabric *fabric);
+
+/* The place in the testbed's list of the next fault that has yet to happen, or NO_INDEX. */
+uint32_t fabric_next_fault(const struct fabric *fabric);
+
 /* Between steps. */
 void fabric_wake(struct fabric *fabric, uint32_t shard, time_ps at);
 void fabric_set_link(struct fabric *fabric, uint32_t port, bool up);

@@ -1,162 +1,42 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "fabric/faults.h"
 
+#include "fabric/fault_list.h"
 #include "fabric/tables.h"
 
-/* A link is up unless something holds it down. */
-enum down_cause {
-	DOWN_LINK = 1,
-	DOWN_FIRST_SWITCH = 2,
-	DOWN_SECOND_SWITCH = 4,
-	DOWN_BY_TESTER = 8,
-};
-
 struct fault {
-	const struct fault_settings *settings;
-	char *target;
-	uint32_t node; /* of a switch fault; else NO_INDEX */
-	GArray *links;
+	const struct placed_fault *placed;
 	struct fault_losses losses;
 	uint64_t routes_changed;
 };
 
 struct faults {
 	struct fabric *fabric;
+	GArray *placed;
 	struct fault *list; /* in time order */
 	uint32_t count, applied, repaired;
+	time_ps origin; /* when traffic began; TIME_NEVER until then */
 	uint8_t *down,
 		*known_down;     /* enum down_cause bits of each link: in fact, and to the routes */
 	struct fault **cause;    /* of each link's losses */
 	struct fault *last_down; /* the cause of frames with no route */
 };
 
-static bool find_switch(const struct topology *topology, const char *name, size_t place,
-                        uint32_t *node, GError **error)
+static time_ps fault_time(const struct faults *faults, const struct fault *fault)
 {
-	*node = topology_find_switch(topology, name);
-	return *node != NO_INDEX ||
-	       input_error(error,
-	                   "fabric.faults[%zu]: there is no switch \"%s\"; rocemu topo lists them",
-	                   place, name);
-}
-
-static bool target_link(const struct topology *topology, struct fault *fault, size_t place,
-                        GError **error)
-{
-	const struct fault_settings *settings = fault->settings;
-	uint32_t from, to, seen = 0;
-
-	if (!find_switch(topology, settings->link[0], place, &from, error) ||
-	    !find_switch(topology, settings->link[1], place, &to, error))
-		return false;
-	for (uint32_t i = 0; i < topology->nodes[from].port_count; i++) {
-		const struct topology_port *port = &topology->nodes[from].ports[i];
-
-		if (port->peer == to && (seen++ == settings->index || settings->index == NO_INDEX))
-			g_array_append_val(fault->links, port->link);
-	}
-	if (!fault->links->len)
-		return input_error(
-			error, "fabric.faults[%zu]: no such link: %s and %s have %u between them",
-			place, settings->link[0], settings->link[1], seen);
-	fault->target = settings->index == NO_INDEX
-	                        ? g_strdup_printf("%s - %s", settings->link[0], settings->link[1])
-	                        : g_strdup_printf("%s - %s, link %u", settings->link[0],
-	                                          settings->link[1], settings->index);
-	return true;
-}
-
-static bool target_switch(const struct topology *topology, struct fault *fault, size_t place,
-                          GError **error)
-{
-	if (!find_switch(topology, fault->settings->switch_name, place, &fault->node, error))
-		return false;
-
-	const struct topology_node *node = &topology->nodes[fault->node];
-
-	for (uint32_t i = 0; i < node->port_count; i++)
-		g_array_append_val(fault->links, node->ports[i].link);
-	fault->target = g_strdup(node->name);
-	return true;
-}
-
-static bool target_port(const struct topology *topology, struct fault *fault, size_t place,
-                        GError **error)
-{
-	uint32_t host = topology_find_host(topology, fault->settings->port_name);
-
-	if (host == NO_INDEX)
-		return input_error(error, "fabric.faults[%zu]: the config has no port \"%s\"",
-		                   place, fault->settings->port_name);
-	g_array_append_val(fault->links, topology->nodes[host].ports[0].link);
-	fault->target = g_strdup(topology->nodes[host].name);
-	return true;
-}
-
-static int compare_times(const void *first, const void *second, G_GNUC_UNUSED void *unused)
-{
-	const struct fault *a = first, *b = second;
-
-	return (a->settings->at > b->settings->at) - (a->settings->at < b->settings->at);
-}
-
-struct faults *faults_new(struct fabric *fabric, GError **error)
-{
-	const struct topology *topology = fabric->common.topology;
-	const GArray *listed = fabric->common.settings->faults;
-	struct faults *faults = g_new(struct faults, 1);
-
-	*faults = (struct faults){
-		.fabric = fabric,
-		.list = g_new0(struct fault, listed->len),
-		.down = g_new0(uint8_t, topology->link_count),
-		.known_down = g_new0(uint8_t, topology->link_count),
-		.cause = g_new0(struct fault *, topology->link_count),
-	};
-	for (uint32_t i = 0; i < listed->len; i++) {
-		const struct fault_settings *settings =
-			&g_array_index(listed, struct fault_settings, i);
-		struct fault *fault = &faults->list[faults->count++];
-
-		fault->settings = settings;
-		fault->node = NO_INDEX;
-		fault->links = g_array_new(false, false, sizeof(uint32_t));
-		if (settings->port_name     ? !target_port(topology, fault, i, error)
-		    : settings->switch_name ? !target_switch(topology, fault, i, error)
-		                            : !target_link(topology, fault, i, error)) {
-			faults_free(faults);
-			return NULL;
-		}
-	}
-	g_qsort_with_data(faults->list, (int)faults->count, sizeof(struct fault), compare_times,
-	                  NULL);
-	return faults;
-}
-
-void faults_free(struct faults *faults)
-{
-	if (!faults)
-		return;
-	for (uint32_t i = 0; i < faults->count; i++) {
-		g_free(faults->list[i].target);
-		g_array_unref(faults->list[i].links);
-	}
-	g_free(faults->list);
-	g_free(faults->down);
-	g_free(faults->known_down);
-	g_free(faults->cause);
-	g_free(faults);
+	return faults->origin + fault->placed->settings->at;
 }
 
 static time_ps next_fault_time(const struct faults *faults)
 {
-	return faults->applied < faults->count ? faults->list[faults->applied].settings->at
-	                                       : TIME_NEVER;
+	return faults->applied < faults->count && faults->origin != TIME_NEVER
+	               ? fault_time(faults, &faults->list[faults->applied])
+	               : TIME_NEVER;
 }
 
 static time_ps repair_time(const struct faults *faults, const struct fault *fault)
 {
-	return fault->settings->at + faults->fabric->common.settings->convergence;
+	return fault_time(faults, fault) + faults->fabric->common.settings->convergence;
 }
 
 time_ps faults_next_time(const struct faults *faults)
@@ -204,13 +84,11 @@ static void note_state(const struct faults *faults, const struct fault *fault, u
                        uint8_t *causes)
 {
 	const struct topology_link *link = &faults->fabric->common.topology->links[index];
-	enum fault_action action = fault->settings->action;
-	enum down_cause cause = fault->node == link->node[0]   ? DOWN_FIRST_SWITCH
-	                        : fault->node == link->node[1] ? DOWN_SECOND_SWITCH
-	                                                       : DOWN_LINK;
+	enum fault_action action = fault->placed->settings->action;
 
 	if (action == FAULT_DOWN || action == FAULT_UP)
-		set_cause(&causes[index], cause, action == FAULT_DOWN);
+		set_cause(&causes[index], fault_down_cause(fault->placed, link),
+		          action == FAULT_DOWN);
 }
 
 /* `settings` is NULL if only the link's state has changed. */
@@ -241,33 +119,86 @@ static void update_link(struct faults *faults, uint32_t index,
 
 static void apply(struct faults *faults, struct fault *fault)
 {
-	enum fault_action action = fault->settings->action;
+	enum fault_action action = fault->placed->settings->action;
 
 	if (action == FAULT_DOWN) {
 		collect_unroutable(faults);
 		faults->last_down = fault;
 	}
-	for (uint32_t i = 0; i < fault->links->len; i++) {
-		uint32_t link = g_array_index(fault->links, uint32_t, i);
+	for (uint32_t i = 0; i < fault->placed->links->len; i++) {
+		uint32_t link = g_array_index(fault->placed->links, uint32_t, i);
 
 		if (action == FAULT_DOWN || action == FAULT_LOSS) {
 			collect_link_losses(faults, link);
 			faults->cause[link] = fault;
 		}
 		note_state(faults, fault, link, faults->down);
-		update_link(faults, link, fault->settings);
+		update_link(faults, link, fault->placed->settings);
 	}
 }
 
 static void repair(struct faults *faults, struct fault *fault)
 {
-	for (uint32_t i = 0; i < fault->links->len; i++) {
-		uint32_t link = g_array_index(fault->links, uint32_t, i);
+	for (uint32_t i = 0; i < fault->placed->links->len; i++) {
+		uint32_t link = g_array_index(fault->placed->links, uint32_t, i);
 
 		note_state(faults, fault, link, faults->known_down);
 		fault->routes_changed += routes_set_link(faults->fabric->common.routes, link,
 		                                         !faults->known_down[link]);
 	}
+}
+
+struct faults *faults_new(struct fabric *fabric, GError **error)
+{
+	const struct topology *topology = fabric->common.topology;
+	GArray *placed = fault_list_new(topology, fabric->common.settings->faults, error);
+
+	if (!placed)
+		return NULL;
+
+	struct faults *faults = g_new(struct faults, 1);
+
+	*faults = (struct faults){
+		.fabric = fabric,
+		.placed = placed,
+		.list = g_new0(struct fault, placed->len),
+		.count = placed->len,
+		.origin = TIME_NEVER,
+		.down = g_new0(uint8_t, topology->link_count),
+		.known_down = g_new0(uint8_t, topology->link_count),
+		.cause = g_new0(struct fault *, topology->link_count),
+	};
+	for (uint32_t i = 0; i < faults->count; i++) {
+		faults->list[i].placed = &g_array_index(placed, struct placed_fault, i);
+		if (faults->list[i].placed->settings->standing) {
+			apply(faults, &faults->list[faults->applied++]);
+			repair(faults, &faults->list[faults->repaired++]);
+		}
+	}
+	return faults;
+}
+
+void faults_free(struct faults *faults)
+{
+	if (!faults)
+		return;
+	g_array_unref(faults->placed);
+	g_free(faults->list);
+	g_free(faults->down);
+	g_free(faults->known_down);
+	g_free(faults->cause);
+	g_free(faults);
+}
+
+void faults_begin(struct faults *faults)
+{
+	faults->origin = faults->fabric->now;
+}
+
+uint32_t faults_first_to_come(const struct faults *faults)
+{
+	return faults->applied < faults->count ? faults->list[faults->applied].placed->place
+	                                       : NO_INDEX;
 }
 
 void faults_apply_next(struct faults *faults)
@@ -286,6 +217,18 @@ void faults_set_test_port(struct faults *faults, uint32_t host, bool up)
 	update_link(faults, link, NULL);
 }
 
+static void put_times(const struct faults *faults, const struct fault *fault, bool changes_routes,
+                      struct faults_row *row)
+{
+	time_ps at = fault_time(faults, fault);
+
+	row->time_ns = (int64_t)((at - faults->origin) / PS_PER_NS);
+	row->recovery_ns = (double)(time_max(fault->losses.last, at) - at) / PS_PER_NS;
+	if (changes_routes)
+		row->repaired_ns =
+			(int64_t)((repair_time(faults, fault) - faults->origin) / PS_PER_NS);
+}
+
 void faults_report(struct faults *faults, struct row_sink *rows)
 {
 	for (uint32_t link = 0; link < faults->fabric->common.topology->link_count; link++)
@@ -293,21 +236,18 @@ void faults_report(struct faults *faults, struct row_sink *rows)
 	collect_unroutable(faults);
 	for (uint32_t i = 0; i < faults->applied; i++) {
 		const struct fault *fault = &faults->list[i];
-		const struct fault_settings *settings = fault->settings;
+		const struct fault_settings *settings = fault->placed->settings;
 		struct faults_row row = faults_row_absent();
+		bool changes_routes = i < faults->repaired && (settings->action == FAULT_DOWN ||
+		                                               settings->action == FAULT_UP);
 
-		row.time_ns = (int64_t)(settings->at / PS_PER_NS);
-		row.target = fault->target;
+		row.target = fault->placed->target;
 		row.action = fault_action_names[settings->action];
 		row.frames_lost = (int64_t)fault->losses.frames;
-		row.recovery_ns =
-			(double)(time_max(fault->losses.last, settings->at) - settings->at) /
-			PS_PER_NS;
-		if (i < faults->repaired &&
-		    (settings->action == FAULT_DOWN || settings->action == FAULT_UP)) {
-			row.repaired_ns = (int64_t)(repair_time(faults, fault) / PS_PER_NS);
+		if (changes_routes)
 			row.routes_changed = (int64_t)fault->routes_changed;
-		}
+		if (!settings->standing)
+			put_times(faults, fault, changes_routes, &row);
 		rows->put(rows, faults_table(), &row);
 	}
 }

@@ -2,6 +2,7 @@ sources += files(
   'clock.c',
   'deadlock.c',
   'fabric.c',
+  'fault_list.c',
   'faults.c',
   'host.c',
   'pool.c',

@@ -188,7 +188,7 @@ struct fault_object {
 #define FAULT(member) .offset = offsetof(struct fault_object, member)
 
 static const struct json_field fault_fields[] = {
-	{"at_ns", FIELD_REAL, FAULT(at_ns), 0, MAX_TIME_NS, .required = true},
+	{"at_ns", FIELD_REAL, FAULT(at_ns), 0, MAX_TIME_NS},
 	{"action", FIELD_CHOICE, FAULT(fault.action), .required = true,
          .choices = fault_action_names},
 	{"link", FIELD_JSON, FAULT(link)},
@@ -231,6 +231,7 @@ static bool read_faults(json_t *list, GArray *faults, GError **error)
 		if (!json_read_fields(item, path, fault_fields, &object, error))
 			return false;
 		object.fault.at = time_from_ns(object.at_ns);
+		object.fault.standing = !json_object_get(item, "at_ns");
 		for (unsigned end = 0; end < 2; end++)
 			object.fault.link[end] =
 				json_string_value(json_array_get(object.link, end));

@@ -49,7 +49,8 @@ enum fault_action {
 extern const char *const fault_action_names[];
 
 struct fault_settings {
-	time_ps at;
+	time_ps at;    /* after the start of traffic */
+	bool standing; /* it is there from the first, and the routes know of it */
 	enum fault_action action;
 	/* One of these three names the target. */
 	const char *link[2], *switch_name, *port_name;

@@ -2,6 +2,7 @@
 #include "fabric/topology.h"
 
 #include "base/random.h"
+#include "fabric/fault_list.h"
 #include "fabric/routing/routing.h"
 #include "fabric/topology/kinds.h"
 
@@ -119,6 +120,14 @@ static bool check(const struct topology *topology, GError **error)
 	return !topology->routing->check || topology->routing->check(topology, error);
 }
 
+/* Here, so that a command that runs nothing refuses them too. */
+static bool check_faults(const struct topology *topology, const GArray *faults, GError **error)
+{
+	g_autoptr(GArray) list = fault_list_new(topology, faults, error);
+
+	return list;
+}
+
 struct topology *topology_new(const struct fabric_settings *settings,
                               const struct fabric_host_port *hosts, uint32_t host_count,
                               GError **error)
@@ -162,7 +171,8 @@ struct topology *topology_new(const struct fabric_settings *settings,
 	set_keys(topology, hosts, settings->topology.kind);
 	if (laid_out)
 		make_links(&builder, settings->link_delay);
-	if (!laid_out || !check(topology, error))
+	if (!laid_out || !check(topology, error) ||
+	    !check_faults(topology, settings->faults, error))
 		g_clear_pointer(&topology, topology_free);
 	return topology;
 }

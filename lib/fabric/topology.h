@@ -6,7 +6,7 @@
 #include "fabric/settings.h"
 #include "fabric/topology/cabling.h"
 
-/* Refuses cabling that the routing algorithm cannot use, naming switches and ports. */
+/* Refuses cabling that the routing algorithm cannot use, and faults that do not fit it. */
 struct topology *topology_new(const struct fabric_settings *settings,
                               const struct fabric_host_port *hosts, uint32_t host_count,
                               GError **error);

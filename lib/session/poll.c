@@ -40,6 +40,19 @@ void session_begin_traffic(struct session *session, time_ps at)
 	session->origin = at;
 	recorder_begin(session->recorder, at);
 	session->traffic_begun = true;
+	if (session->backend->ops->begin_traffic)
+		session->backend->ops->begin_traffic(session->backend);
+}
+
+void session_end_traffic(struct session *session)
+{
+	struct backend *backend = session->backend;
+	uint32_t fault = backend->ops->next_fault ? backend->ops->next_fault(backend) : NO_INDEX;
+
+	if (fault != NO_INDEX && !session->errors->len && !session->interrupted)
+		session_warn(session,
+		             "fabric.faults[%u] never happened: the traffic ended before its at_ns",
+		             fault);
 }
 
 static void check(struct session *session)

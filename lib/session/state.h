@@ -85,6 +85,7 @@ void session_command(struct session *session, enum command_kind kind, const uint
 void session_take_record(struct record_sink *sink, const struct record *record);
 void session_check_soon(struct session *session);
 void session_begin_traffic(struct session *session, time_ps at);
+void session_end_traffic(struct session *session);
 
 /* capture.c */
 void captures_take_frame(struct frame_sink *sink, uint32_t port, bool received,

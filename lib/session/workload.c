@@ -243,6 +243,8 @@ static void finish(struct session *session)
 		if (recorder_size_is_open(session->recorder, i))
 			recorder_size_done(session->recorder, i, session->snapshot);
 	session->workload.state = session->workload.outcome;
+	if (!flows_any_running(session))
+		session_end_traffic(session);
 	if (recorder_late_share(session->recorder) > 0.01)
 		session_warn(session, "a core began iterations late: over 1%% of the completion "
 		                      "times is the tester's own delay");

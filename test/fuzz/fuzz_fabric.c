@@ -28,6 +28,7 @@ static void run(const struct fabric_settings *settings)
 	                                : NULL;
 
 	if (fabric) {
+		fabric_begin_traffic(fabric);
 		while (fabric_step(fabric, PS_PER_S))
 			;
 		fabric_report(fabric, &(struct row_sink){ignore_row});

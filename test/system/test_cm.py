@@ -65,7 +65,7 @@ def test_lost_messages_are_repeated(rocemu):
 
 def test_a_peer_that_never_answers_is_named(rocemu):
     config = negotiated(rocemu, "gather", "--ranks", 2, "--routed")
-    testbed = fabric(faults=[{"at_ns": 0, "action": "loss", "port": "port1", "loss": 1}])
+    testbed = fabric(faults=[{"action": "loss", "port": "port1", "loss": 1}])
     errors = rocemu.json("run", config, "--testbed", testbed, status=1)["errors"]
     assert any("QP" in error and "connection manager" in error for error in errors)
 

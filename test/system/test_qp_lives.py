@@ -54,7 +54,7 @@ def test_a_frame_for_a_qp_that_has_ended_is_a_named_drop(rocemu):
 def test_a_rank_that_cannot_be_reached_fails_the_mix_before_its_turn(rocemu):
     config = rocemu.config("all_reduce", "--ranks", 3)
     operations = [point_to_point([(0, 1)], 64 * MIB), point_to_point([(0, 2)], 1)]
-    testbed = fabric(faults=[{"at_ns": 0, "action": "down", "port": "port3"}])
+    testbed = fabric(faults=[{"action": "down", "port": "port3"}])
     mix = as_mix(config, tenant("t", PAIR, *operations))
     result = rocemu.json("run", mix, "--testbed", testbed, "--tables", "iterations", status=1)
     assert "to rank 2" in result["errors"][0]

@@ -157,7 +157,7 @@ def test_a_run_survives_a_failure_and_counts_what_it_cost(rocemu, target):
 
 def test_a_link_that_comes_back_carries_traffic_again(rocemu):
     link = {"link": ["leaf0", "spine1"]}
-    down = {"at_ns": 0, "action": "down", **link}
+    down = {"action": "down", **link}
 
     def carried(*faults):
         rows = run_with_faults(rocemu, *faults)["switch_ports"]
@@ -171,7 +171,7 @@ def test_lossy_and_slow_links(rocemu):
     tables = run_with_faults(
         rocemu,
         {"at_ns": 0, "action": "loss", "loss": 0.01, "link": ["leaf0", "spine0"]},
-        {"at_ns": 0, "action": "slow", "speed_gbps": 100, "link": ["leaf1", "spine1"]},
+        {"action": "slow", "speed_gbps": 100, "link": ["leaf1", "spine1"]},
         size="8M",
     )
     rows = {(row["switch_name"], row["peer"]): row for row in tables["switch_ports"]}

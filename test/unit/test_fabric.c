@@ -223,6 +223,7 @@ static void observe(struct run *run, const struct view *view)
 	const struct scenario *scenario = run->scenario;
 
 	fabric_limit_window(run->fabric, view->window);
+	fabric_begin_traffic(run->fabric);
 	for (uint32_t i = 0; i < scenario->host_count; i++) {
 		run->hosts[i] = (struct host){.random = random_stream(scenario->seed, i),
 		                              .frames_left = scenario->frames};
@@ -350,7 +351,7 @@ static char *draw_settings(struct random *random, const char *link)
 	const char *watchdog = PICK(random, "false", "{'detect_ns': 3000, 'restore_ns': 2000}");
 	const char *target = PICK(random, link, link, "'port': 'h1'");
 	const char *action = PICK(random, "'down'", "'loss', 'loss': 0.1",
-	                          target == link ? "'slow', 'speed_gbps': 40" : "'up'");
+	                          target == link ? "'slow', 'speed_gbps': 40" : "'down'");
 
 	return g_strdup_printf(
 		"'balance': %s, 'link_delay_ns': %s, 'buffer_bytes': %s, 'loss': %s, "

@@ -24,7 +24,8 @@ static struct network network_new(uint32_t host_count, enum hash_mode hash, cons
 	va_end(arguments);
 
 	g_autoptr(json_t) json = json_loads(text, 0, NULL);
-	struct fabric_settings settings = {.link_delay = 1};
+	g_autoptr(GArray) faults = g_array_new(false, false, sizeof(struct fault_settings));
+	struct fabric_settings settings = {.link_delay = 1, .faults = faults};
 
 	assert_true(topology_settings_read(json, &settings.topology, NULL));
 	for (uint32_t i = 0; i < host_count; i++)

@@ -43,6 +43,16 @@ static time_ps next_event(struct backend *backend)
 	return fabric_next_event(self(backend)->fabric);
 }
 
+static void begin_traffic(struct backend *backend)
+{
+	fabric_begin_traffic(self(backend)->fabric);
+}
+
+static uint32_t next_fault(struct backend *backend)
+{
+	return fabric_next_fault(self(backend)->fabric);
+}
+
 static void sample(struct virtual_backend *backend)
 {
 	for (uint32_t i = 0; i < backend->backend.placement.shard_count; i++)
@@ -167,6 +177,8 @@ static const struct backend_ops ops = {
 	.report = report,
 	.free = free_backend,
 	.next_event = next_event,
+	.begin_traffic = begin_traffic,
+	.next_fault = next_fault,
 };
 
 /* A shard for each set of ports that ranks or interconnects join. */
