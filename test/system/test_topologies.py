@@ -170,7 +170,7 @@ def test_a_link_that_comes_back_carries_traffic_again(rocemu):
 def test_lossy_and_slow_links(rocemu):
     tables = run_with_faults(
         rocemu,
-        {"at_ns": 0, "action": "loss", "loss": 0.01, "link": ["leaf0", "spine0"]},
+        {"action": "loss", "loss": 0.01, "link": ["leaf0", "spine0"]},
         {"action": "slow", "speed_gbps": 100, "link": ["leaf1", "spine1"]},
         size="8M",
     )
