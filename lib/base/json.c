@@ -52,6 +52,8 @@ static const char *remedy_for(const json_error_t *fault, const char *text, size_
 
 	if (json_error_code(fault) == json_error_invalid_utf8 || memchr(text, '\0', MIN(length, 2)))
 		return "; save it as UTF-8";
+	if (!length)
+		return "; it is empty";
 	if (g_str_has_suffix(fault->text, "near '/'") || g_str_has_suffix(fault->text, "near '#'"))
 		return "; JSON has no comments: remove this one, or write a .yaml file, with # "
 		       "comments";

@@ -35,6 +35,33 @@ static bool is_yaml(const char *path, const char *text)
 	       !strchr("{[/", text[strspn(text, " \t\r\n")]);
 }
 
+/* What copying from a web page or a chat leaves in a file, where the parser's words do not name it.
+ */
+static void mention_pasted_text(const char *text, GError **error)
+{
+	static const struct {
+		const char *text, *name;
+	} relics[] = {
+		{"```", "a Markdown fence"},
+		{"\u00a0", "a no-break space"},
+		{"\u201c", "a curly quote"},
+	};
+
+	for (size_t i = 0; error && i < G_N_ELEMENTS(relics); i++) {
+		const char *found = strstr(text, relics[i].text);
+		size_t line = 1;
+
+		if (!found)
+			continue;
+		for (const char *c = text; c < found; c++)
+			line += *c == '\n';
+
+		g_autoptr(GError) cause = g_steal_pointer(error);
+
+		input_error(error, "%s (line %zu has %s)", cause->message, line, relics[i].name);
+	}
+}
+
 /* Leaves the file's text in `json_text` if it is JSON. */
 static json_t *read_document(const char *path, char **json_text, GError **error)
 {
@@ -48,6 +75,8 @@ static json_t *read_document(const char *path, char **json_text, GError **error)
 		input_error(error, "%s", g_strerror(fault));
 	else
 		document = (yaml ? json_read_yaml : json_read_text)(read->str, read->len, error);
+	if (!document && !fault)
+		mention_pasted_text(read->str, error);
 	if (!document)
 		g_prefix_error(error, "%s: ", path);
 	else if (!yaml)

@@ -269,38 +269,50 @@ static json_t *read_value(struct reader *reader, unsigned depth)
 	return value;
 }
 
+static int depth_change(yaml_token_type_t type)
+{
+	switch (type) {
+	case YAML_BLOCK_SEQUENCE_START_TOKEN:
+	case YAML_BLOCK_MAPPING_START_TOKEN:
+	case YAML_FLOW_SEQUENCE_START_TOKEN:
+	case YAML_FLOW_MAPPING_START_TOKEN:
+		return 1;
+	case YAML_BLOCK_END_TOKEN:
+	case YAML_FLOW_SEQUENCE_END_TOKEN:
+	case YAML_FLOW_MAPPING_END_TOKEN:
+		return -1;
+	default:
+		return 0;
+	}
+}
+
 /*
- * libyaml compares each %TAG with all before it, and so takes hours over a file of them. They can
- * come at the start of any document, so its tokens are looked at apart from its events.
+ * libyaml compares each %TAG with all before it, in quadratic time, before it gives any event. So
+ * they are looked for among the tokens, as far as the reader could get.
  */
 static bool refuse_tag_directives(struct reader *reader)
 {
 	yaml_parser_t scanner;
 	yaml_token_t token;
 	yaml_token_type_t type = YAML_NO_TOKEN;
-	unsigned flow_depth = 0;
+	int depth = 0;
 
 	if (!memchr(reader->text, '%', reader->length))
 		return true;
 	yaml_parser_initialize(&scanner);
 	yaml_parser_set_input_string(&scanner, (const yaml_char_t *)reader->text, reader->length);
-	/* Deeper brackets slow the scanner too, and will be refused before what follows them. */
-	while (type != YAML_TAG_DIRECTIVE_TOKEN && type != YAML_STREAM_END_TOKEN &&
-	       flow_depth <= JSON_MAX_DEPTH && yaml_parser_scan(&scanner, &token)) {
+	while (type != YAML_TAG_DIRECTIVE_TOKEN && type != YAML_STREAM_END_TOKEN && depth >= 0 &&
+	       depth <= JSON_MAX_DEPTH && yaml_parser_scan(&scanner, &token)) {
 		type = token.type;
 		reader->event.start_mark = token.start_mark;
-		flow_depth += type == YAML_FLOW_SEQUENCE_START_TOKEN ||
-		              type == YAML_FLOW_MAPPING_START_TOKEN;
-		flow_depth -=
-			type == YAML_FLOW_SEQUENCE_END_TOKEN || type == YAML_FLOW_MAPPING_END_TOKEN;
+		depth += depth_change(type);
 		yaml_token_delete(&token);
 	}
 	yaml_parser_delete(&scanner);
 	return type != YAML_TAG_DIRECTIVE_TOKEN || REFUSE(reader, "%%TAG is not supported");
 }
 
-/* Passes the end of the stream's start or of a document. Then a document begins, or the stream
- * ends. */
+/* Skips the event that starts the stream or ends a document. */
 static bool to_next_document(struct reader *reader)
 {
 	for (int i = 0; i < 2; i++)

@@ -126,6 +126,12 @@ YAML_FAULTS = [
     ("nic:\n  <<: 1", "line 2, column 3: << takes a mapping"),
     ('format: "1\\0"', "line 1, column 9: a string cannot hold"),
     (b"format: 1\nnic: \xff", "line 2, column 6: invalid leading UTF-8 octet; save it as UTF-8"),
+    (
+        "format: 1\nnic:\u00a0\n  cc: none",
+        "line 3, column 5: could not find expected ':', while scanning a simple key that begins "
+        "on line 2 (line 2 has a no-break space)",
+    ),
+    ("- " * 65 + "'%'", "line 1, column 129: nested deeper than the limit of 64"),
     ("[" * 65 + "]" * 65, "line 1, column 65: nested deeper than the limit of 64"),
     ("[" * 64 + "]" * 64, "top level: must be an object"),
     (doublings("[" * 60 + "]" * 60, 5), "line 5, column 10: nested deeper than the limit of 64"),
@@ -143,6 +149,9 @@ JSON_FAULTS = [
     ('{"format": 1,\n}', "line 2, column 1: ", "no comma after the last item"),
     ('{"format": 01}', "line 1, column 12: ", "such as 010 or 0x68 in quotes"),
     ('{"format": 0x1}', "line 1, column 13: ", "such as 010 or 0x68 in quotes"),
+    ("", "line 1, column 0: ", "it is empty"),
+    ('```json\n{"format": 1}\n```', "line 1, column 1: ", "(line 1 has a Markdown fence)"),
+    ("{\n\u201cformat\u201d: 1}", "line 2, column 1: ", "(line 2 has a curly quote)"),
     ("format: 1", "line 1, column 6: ", "end the file's name with .yaml"),
 ]
 
