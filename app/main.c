@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <locale.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -10,6 +11,7 @@
 #include "report/answer.h"
 #include "tools/cli/complete.h"
 #include "tools/cli/help.h"
+#include "tools/standard_streams.h"
 
 static GSList *commands;
 
@@ -48,8 +50,8 @@ static int run_command(const struct command *command, char **argv)
 	else if (!error)
 		cluster_follow(otg_plan, &error);
 	/* Results are out before MPI, which may be about to end this process, is left. */
-	if (!error && (fflush(stdout) != 0 || ferror(stdout)))
-		run_error(&error, "standard output: %s", g_strerror(errno));
+	if (!error)
+		standard_output_flush(&error);
 	cluster_leave();
 	if (!error)
 		return status;
@@ -62,6 +64,11 @@ static int run_command(const struct command *command, char **argv)
 
 int main(int argc, char **argv)
 {
+	g_autoptr(GError) error = NULL;
+
+	standard_streams_guard();
+	/* It asks for progress, and must not end a command that has none to show. */
+	signal(SIGUSR1, SIG_IGN);
 	setlocale(LC_CTYPE, "C.UTF-8");
 	if (argc < 2) {
 		help_print_commands(commands, stderr);
@@ -84,5 +91,8 @@ int main(int argc, char **argv)
 		log_note("unknown command \"%s\" (see rocemu --help)", argv[1]);
 		return EXIT_BAD_INPUT;
 	}
-	return EXIT_OK;
+	if (standard_output_flush(&error))
+		return EXIT_OK;
+	log_note("%s", error->message);
+	return error->code;
 }

@@ -46,6 +46,7 @@ sources += files(
   'serve.c',
   'shared_flags.c',
   'soft_switch.c',
+  'standard_streams.c',
   'stop_signal.c',
   'sweep.c',
   'switch_command.c',

@@ -13,7 +13,7 @@ struct progress {
 	bool is_terminal, is_drawn;
 };
 
-/* SIGINT, SIGTERM and SIGUSR1 then wait for the next tick. */
+/* The signals that stop a run, and SIGUSR1, then wait for the next tick. */
 void progress_catch_signals(void);
 
 void progress_begin(struct progress *progress, const struct output_choice *output);

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "tools/serve.h"
 
-#include <signal.h>
 #include <stdio.h>
 
 #include "base/log.h"
 #include "otg/server/listen.h"
 #include "tools/overrides.h"
+#include "tools/stop_signal.h"
 
 static bool parse_listen_address(const struct flag *flag G_GNUC_UNUSED, const char *text,
                                  void *member)
@@ -39,7 +39,7 @@ static void announce(const char *protocol, GInetSocketAddress *wanted, uint16_t 
 
 static bool listen_until_signalled(const struct serve_options *options,
                                    const struct tls_settings *tls, struct appliance *appliance,
-                                   const sigset_t *signals, GError **error)
+                                   GError **error)
 {
 	g_autoptr(GInetSocketAddress) grpc_address =
 		options->grpc ? listen_address_parse(options->grpc) : NULL;
@@ -63,7 +63,7 @@ static bool listen_until_signalled(const struct serve_options *options,
 		announce("gRPC", grpc_address, grpc_port, tls);
 		announce("HTTP", http_address, http_port, tls);
 		fflush(stdout);
-		sigwait(signals, &(int){0});
+		wait_until_stop_is_asked();
 	}
 	stop_grpc(grpc);
 	stop_http(http);
@@ -75,19 +75,14 @@ static bool serve_testbed(const struct serve_options *options, const struct tls_
 {
 	const struct appliance_settings settings = {testbed, options->cc, options->seed,
 	                                            options->threads};
-	sigset_t signals;
 
 	if (testbed->devices && options->threads > 1)
 		return input_error(
 			error, "--threads is for the built-in fabric, but the testbed has `ports`");
-	/* Before any thread starts, so that all inherit it. */
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGTERM);
-	pthread_sigmask(SIG_BLOCK, &signals, NULL);
+	catch_stop_signals();
 
 	struct appliance *appliance = appliance_open(&settings, error);
-	bool served = appliance && listen_until_signalled(options, tls, appliance, &signals, error);
+	bool served = appliance && listen_until_signalled(options, tls, appliance, error);
 
 	appliance_close(appliance);
 	return served;
