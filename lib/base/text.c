@@ -1,10 +1,28 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "base/text.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 #include <glib.h>
+
+#define ZERO_WIDTH_NON_JOINER 0x200c
+#define ZERO_WIDTH_JOINER 0x200d
+
+bool is_control_character(uint32_t character)
+{
+	switch (g_unichar_type(character)) {
+	case G_UNICODE_CONTROL:
+	case G_UNICODE_LINE_SEPARATOR:
+	case G_UNICODE_PARAGRAPH_SEPARATOR:
+		return true;
+	case G_UNICODE_FORMAT:
+		/* All that change the direction are of this type. These two are part of spelling.
+		 */
+		return character != ZERO_WIDTH_NON_JOINER && character != ZERO_WIDTH_JOINER;
+	default:
+		return false;
+	}
+}
 
 char *excerpt(const char *text, size_t max_chars)
 {
@@ -14,8 +32,8 @@ char *excerpt(const char *text, size_t max_chars)
 	for (text = valid; *text && max_chars; text = g_utf8_next_char(text), max_chars--) {
 		gunichar c = g_utf8_get_char(text);
 
-		if (g_unichar_iscntrl(c))
-			g_string_append_printf(out, "\\u%04x", c);
+		if (is_control_character(c))
+			g_string_append_printf(out, c > UINT16_MAX ? "\\U%08x" : "\\u%04x", c);
 		else
 			g_string_append_unichar(out, c);
 	}

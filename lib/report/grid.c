@@ -66,6 +66,12 @@ static int width_of(const char *text)
 	return text ? (int)g_utf8_strlen(text, -1) : 0;
 }
 
+/* A sweep's columns are named by the user. */
+static char *heading_of(const struct grid_column *column)
+{
+	return excerpt(column->heading ?: column->key, SIZE_MAX);
+}
+
 /* Cells mostly come in the order of the columns, so the search begins after the last one found. */
 static struct grid_column *find_column(const struct grid *grid, const char *key, size_t *next)
 {
@@ -102,9 +108,11 @@ void grid_measure(struct grid *grid, struct row row)
 	place_cells(grid, row);
 	for (struct grid_column *column = grid->columns; column < grid->columns + grid->count;
 	     column++) {
-		if (!column->width)
-			column->width = MAX(width_of(column->heading ?: column->key),
-			                    width_of(column->unit));
+		if (!column->width) {
+			g_autofree char *heading = heading_of(column);
+
+			column->width = MAX(width_of(heading), width_of(column->unit));
+		}
 		if (!column->cell)
 			continue;
 		format_cell(column, &cell);
@@ -151,7 +159,10 @@ void grid_print_heading(const struct grid *grid, FILE *out)
 
 		if (!column->shown)
 			continue;
-		append_cell(headings, column, column->heading ?: column->key);
+
+		g_autofree char *heading = heading_of(column);
+
+		append_cell(headings, column, heading);
 		append_cell(units, column, column->unit ?: "");
 		has_units |= column->unit != NULL;
 	}

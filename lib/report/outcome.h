@@ -8,8 +8,11 @@
 /* Of results files, and of those objects. */
 #define RESULTS_FORMAT 1
 
-/* Fifteen digits hold any time to the picosecond, and print no rounding noise. */
-#define OUTPUT_JSON_FLAGS JSON_REAL_PRECISION(15)
+/*
+ * Fifteen digits hold any time to the picosecond, and print no rounding noise. In ASCII, no name
+ * can drive a terminal.
+ */
+#define OUTPUT_JSON_FLAGS (JSON_REAL_PRECISION(15) | JSON_ENSURE_ASCII)
 
 enum outcome_status {
 	OUTCOME_FAILURE,

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "report/page.h"
 
+#include "base/text.h"
 #include "report/file.h"
 
 /* Embedded by meson.build. */
@@ -88,15 +89,27 @@ void section_chart(struct section *section, const struct chart *chart, const str
 	                            "xBytes", chart->x_bytes, "points", rows_to_json(points)));
 }
 
-/* "<" occurs only inside JSON's strings. With none left, no text can end the script element. */
-static int write_escaped(const char *text, size_t length, void *out)
+/*
+ * These occur only inside JSON's strings. With no "<" left, no text can end the script element. A
+ * control character is spelt out, so that it cannot reverse the text that follows it.
+ */
+static void write_document(const json_t *document, FILE *out)
 {
-	for (size_t i = 0; i < length; i++)
-		if (text[i] == '<')
+	g_autofree char *json =
+		json_dumps(document, JSON_COMPACT | JSON_REAL_PRECISION(PAGE_DIGITS));
+
+	for (const char *at = json; *at; at = g_utf8_next_char(at)) {
+		if (*at == '<') {
 			fputs("\\u003c", out);
-		else
-			putc(text[i], out);
-	return 0;
+		} else if (is_control_character(g_utf8_get_char(at))) {
+			g_autofree char *character = g_utf8_substring(at, 0, 1);
+			g_autofree char *spelt = excerpt(character, 1);
+
+			fprintf(out, "\\%s", spelt);
+		} else {
+			fwrite(at, (size_t)(g_utf8_next_char(at) - at), 1, out);
+		}
+	}
 }
 
 bool page_write(const struct page *page, const char *path, bool overwrite, GError **error)
@@ -114,8 +127,7 @@ bool page_write(const struct page *page, const char *path, bool overwrite, GErro
 	        "<noscript>This report needs JavaScript.</noscript>\n"
 	        "<script id=\"page\" type=\"application/json\">",
 	        page_css);
-	json_dump_callback(page->document, write_escaped, out,
-	                   JSON_COMPACT | JSON_REAL_PRECISION(PAGE_DIGITS));
+	write_document(page->document, out);
 	fprintf(out, "</script>\n<script>\n%s</script>\n<script>\n%s</script>\n</body>\n</html>\n",
 	        chart_min_js, page_js);
 	return file_close(out, path, error);

@@ -1,15 +1,19 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "tools/topo/views.h"
 
-static void put_escaped(const char *text, FILE *out)
+#include "base/text.h"
+
+static void put_escaped(const char *name, FILE *out)
 {
-	for (; *text; text++) {
+	g_autofree char *shown = excerpt(name, SIZE_MAX);
+
+	for (const char *text = shown; *text; text++) {
 		if (*text == '"' || *text == '\\')
 			fputc('\\', out);
 		if (*text == '&')
 			fputs("&amp;", out);
 		else
-			fputc(g_ascii_iscntrl(*text) ? ' ' : *text, out);
+			fputc(*text, out);
 	}
 }
 
@@ -24,10 +28,7 @@ static void put(FILE *out, const char *format, ...)
 			fputc(*format, out);
 			continue;
 		}
-
-		const char *text = va_arg(texts, const char *);
-
-		put_escaped(text ? text : "", out);
+		put_escaped(va_arg(texts, const char *), out);
 	}
 	va_end(texts);
 }

@@ -78,7 +78,7 @@ static bool print_views(const struct views *views, const json_t *config, enum to
 	if (format == TOPO_GRAPHVIZ)
 		return views_print_graph(views, stdout, error);
 	if (format == TOPO_CONFIG) {
-		json_dumpf(config, stdout, JSON_INDENT(2));
+		json_dumpf(config, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
 		putchar('\n');
 	} else {
 		print_tables(views->tables, views->network->warnings, format);
