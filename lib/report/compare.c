@@ -4,6 +4,7 @@
 #include "report/database.h"
 #include "report/diagnosis.h"
 #include "report/grid.h"
+#include "report/page.h"
 #include "report/query.h"
 
 struct compared_run {
@@ -147,9 +148,9 @@ static const struct compared_run *run_at(const struct comparison *comparison, gu
 	return &g_array_index(comparison->runs, struct compared_run, index);
 }
 
-static void print_text(const struct comparison *comparison, FILE *out)
+static struct rows *list_runs(const struct comparison *comparison)
 {
-	g_autoptr(rows_t) runs = rows_new("runs");
+	struct rows *runs = rows_new("runs");
 
 	for (guint i = 0; i < comparison->runs->len; i++) {
 		const struct compared_run *run = run_at(comparison, i);
@@ -159,6 +160,13 @@ static void print_text(const struct comparison *comparison, FILE *out)
 		                      text_cell("clock", run->outcome.clock),
 		                      text_cell("limit", run->limit)));
 	}
+	return runs;
+}
+
+static void print_text(const struct comparison *comparison, FILE *out)
+{
+	g_autoptr(rows_t) runs = list_runs(comparison);
+
 	fputs("# rocemu; times in ms, bandwidths in GB/s\n", out);
 	grid_print_tables(comparison->tables, out);
 	grid_print_rows(runs, out);
@@ -218,4 +226,24 @@ static void print_json(const struct comparison *comparison, FILE *out)
 void comparison_print(const struct comparison *comparison, FILE *out)
 {
 	(comparison->choice->json ? print_json : print_text)(comparison, out);
+}
+
+static void add_to_page(struct page *page, const struct rows *rows)
+{
+	if (rows_count(rows))
+		section_table(page_section(page, SECTION_WIDE, rows_name(rows)), rows);
+}
+
+bool comparison_write_page(const struct comparison *comparison, const char *remark,
+                           const char *path, bool overwrite, GError **error)
+{
+	g_autofree char *subtitle =
+		g_strconcat(remark, " Times are in ms, and bandwidths in GB/s.", NULL);
+	g_autoptr(page_t) page = page_new("rocemu: runs compared", subtitle);
+	g_autoptr(rows_t) runs = list_runs(comparison);
+
+	for (guint i = 0; i < comparison->tables->len; i++)
+		add_to_page(page, comparison->tables->pdata[i]);
+	add_to_page(page, runs);
+	return page_write(page, path, overwrite, error);
 }

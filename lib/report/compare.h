@@ -15,3 +15,7 @@ void comparison_free(struct comparison *comparison);
 bool comparison_add(struct comparison *comparison, struct results *results, json_t *labels,
                     GError **error);
 void comparison_print(const struct comparison *comparison, FILE *out);
+
+/* The same tables as one HTML page, which begins with `remark`. */
+bool comparison_write_page(const struct comparison *comparison, const char *remark,
+                           const char *path, bool overwrite, GError **error);
