@@ -143,14 +143,26 @@ bool pcap_file_flush(struct pcap_file *file, GError **error)
 	return !file->failure || run_error(error, "%s: %s", file->path, g_strerror(file->failure));
 }
 
+static void pcap_file_free(struct pcap_file *file, enum new_file outcome)
+{
+	file_settle(file->path, outcome);
+	g_free(file->path);
+	g_free(file);
+}
+
 bool pcap_file_close(struct pcap_file *file, GError **error)
 {
 	bool written = pcap_file_flush(file, error);
 
-	written &= file_close(file->file, file->path, written ? error : NULL);
-	g_free(file->path);
-	g_free(file);
+	written &= file_finish(file->file, file->path, written ? error : NULL);
+	pcap_file_free(file, written ? NEW_FILE_WHOLE : NEW_FILE_CUT_SHORT);
 	return written;
+}
+
+void pcap_file_discard(struct pcap_file *file)
+{
+	fclose(file->file);
+	pcap_file_free(file, NEW_FILE_UNWANTED);
 }
 
 struct capture {
@@ -158,7 +170,7 @@ struct capture {
 	size_t room;         /* for records, in all */
 	GByteArray *records; /* those before `oldest` are forgotten */
 	size_t oldest;
-	bool full;
+	bool has_overflowed;
 	uint8_t record[RECORD_MAX_BYTES];
 };
 
@@ -209,32 +221,62 @@ static void forget_oldest(struct capture *capture)
 
 void capture_put(struct capture *capture, const struct frame *frame)
 {
-	if (capture->full)
+	if (capture->has_overflowed && !capture->settings.overwrite)
 		return;
 
 	size_t length = (capture->settings.pcapng ? pcapng_record : pcap_record)(
 		frame, capture->settings.snap_length, capture->record);
 
 	while (capture->records->len - capture->oldest + length > capture->room) {
-		capture->full = !capture->settings.overwrite;
-		if (capture->full || length > capture->room)
+		capture->has_overflowed = true;
+		if (!capture->settings.overwrite || length > capture->room)
 			return;
 		forget_oldest(capture);
 	}
 	g_byte_array_append(capture->records, capture->record, (guint)length);
 }
 
+bool capture_has_overflowed(const struct capture *capture)
+{
+	return capture->has_overflowed;
+}
+
+union file_header {
+	struct pcap_header pcap;
+	struct pcapng_header pcapng;
+};
+
+static union file_header file_header(const struct capture_settings *settings)
+{
+	return settings->pcapng
+	               ? (union file_header){.pcapng = pcapng_header(settings->snap_length)}
+	               : (union file_header){.pcap = pcap_header(settings->snap_length)};
+}
+
 GBytes *capture_bytes(const struct capture *capture)
 {
-	struct pcap_header pcap = pcap_header(capture->settings.snap_length);
-	struct pcapng_header pcapng = pcapng_header(capture->settings.snap_length);
+	union file_header start = file_header(&capture->settings);
 	size_t header = header_bytes(capture), held = capture->records->len - capture->oldest;
 	uint8_t *file = g_malloc(header + held);
 
-	memcpy(file, capture->settings.pcapng ? (void *)&pcapng : (void *)&pcap, header);
+	memcpy(file, &start, header);
 	if (held)
 		memcpy(file + header, capture->records->data + capture->oldest, held);
 	return g_bytes_new_take(file, header + held);
+}
+
+bool capture_write(const struct capture *capture, const char *path, bool overwrite, GError **error)
+{
+	union file_header start = file_header(&capture->settings);
+	size_t held = capture->records->len - capture->oldest;
+	FILE *file = file_create(path, overwrite, error);
+
+	if (!file)
+		return false;
+	fwrite(&start, header_bytes(capture), 1, file);
+	if (held)
+		fwrite(capture->records->data + capture->oldest, held, 1, file);
+	return file_close(file, path, error);
 }
 
 bool capture_next_frame(GBytes *pcap, size_t *offset, struct frame *frame)

@@ -16,6 +16,9 @@ void pcap_file_put(struct pcap_file *file, const struct frame *frame);
 bool pcap_file_flush(struct pcap_file *file, GError **error);
 bool pcap_file_close(struct pcap_file *file, GError **error);
 
+/* Closes the capture of a run that was refused, and leaves things as they were before it. */
+void pcap_file_discard(struct pcap_file *file);
+
 struct capture_settings {
 	bool pcapng;
 	bool overwrite;       /* when full, forget the oldest frames rather than the newest */
@@ -32,8 +35,12 @@ struct capture *capture_new(const struct capture_settings *settings);
 void capture_free(struct capture *capture);
 void capture_put(struct capture *capture, const struct frame *frame);
 
+/* Whether it has turned away or forgotten a frame, for lack of room. */
+bool capture_has_overflowed(const struct capture *capture);
+
 /* A copy of what it holds now, as a whole file. */
 GBytes *capture_bytes(const struct capture *capture);
+bool capture_write(const struct capture *capture, const char *path, bool overwrite, GError **error);
 
 /*
  * The frame at `*offset`, which starts at 0, of what capture_bytes() gave in the pcap format. Only

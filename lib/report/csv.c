@@ -41,8 +41,9 @@ static void print_csv(sqlite3_stmt *rows, FILE *out)
 	}
 }
 
-static bool write_csv(struct results *results, const char *table, const char *path, bool overwrite,
-                      GError **error)
+/* Adds the path to `created`, if it gets that far. */
+static bool write_csv(struct results *results, const char *table, char *path, bool overwrite,
+                      GPtrArray *created, GError **error)
 {
 	g_autoptr(sqlite3_stmt) rows =
 		results_select(results, &(struct row_query){.table = table}, error);
@@ -50,8 +51,23 @@ static bool write_csv(struct results *results, const char *table, const char *pa
 
 	if (!out)
 		return false;
+	g_ptr_array_add(created, path);
 	print_csv(rows, out);
-	return file_close(out, path, error) && database_finished(results_database(results), error);
+	return file_finish(out, path, error) && database_finished(results_database(results), error);
+}
+
+/* All or none, so that the directory never holds the tables of two runs. */
+static bool write_all(struct results *results, char **tables, const GPtrArray *paths,
+                      bool overwrite, GError **error)
+{
+	g_autoptr(GPtrArray) created = g_ptr_array_new();
+	bool written = true;
+
+	for (guint i = 0; written && tables[i]; i++)
+		written = write_csv(results, tables[i], paths->pdata[i], overwrite, created, error);
+	for (guint i = 0; i < created->len; i++)
+		file_settle(created->pdata[i], written ? NEW_FILE_WHOLE : NEW_FILE_UNWANTED);
+	return written;
 }
 
 bool output_csv(struct results *results, const char *tables, const char *directory, bool overwrite,
@@ -69,8 +85,5 @@ bool output_csv(struct results *results, const char *tables, const char *directo
 		if (!file_may_create(paths->pdata[i], overwrite, error))
 			return false;
 	}
-	for (guint i = 0; names[i]; i++)
-		if (!write_csv(results, names[i], paths->pdata[i], overwrite, error))
-			return false;
-	return true;
+	return write_all(results, names, paths, overwrite, error);
 }

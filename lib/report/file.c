@@ -2,6 +2,7 @@
 #include "report/file.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -43,31 +44,69 @@ bool file_may_create(const char *path, bool overwrite, GError **error)
 	return true;
 }
 
+/* Where the path leads, or NULL for a pipe or a device, which holds nothing to lose. */
+static char *regular_file_at(const char *path)
+{
+	return g_file_test(path, G_FILE_TEST_IS_REGULAR) ? realpath(path, NULL) : NULL;
+}
+
+static FILE *open_in_place_of(const char *path, const struct stat *old)
+{
+	/* A file that is mounted by itself, or in another user's directory, cannot be moved. */
+	if (!replace_begin(path))
+		return errno == EBUSY || errno == EACCES || errno == EPERM ? fopen(path, "we")
+		                                                           : NULL;
+
+	FILE *file = fopen(path, "wex");
+	int cause = errno;
+
+	if (file)
+		fchmod(fileno(file), old->st_mode & ACCESSPERMS);
+	else
+		replace_end(path, NEW_FILE_UNWANTED);
+	errno = cause;
+	return file;
+}
+
 FILE *file_create(const char *path, bool overwrite, GError **error)
 {
 	if (!file_may_create(path, overwrite, error))
 		return NULL;
 
-	/* A pipe or a device holds nothing to lose. */
-	FILE *file = fopen(path, overwrite || g_file_test(path, G_FILE_TEST_EXISTS) ? "we" : "wex");
+	g_autofree char *target = regular_file_at(path);
+	bool exists = g_file_test(path, G_FILE_TEST_EXISTS);
+	struct stat old;
+	/* An empty one may be what the shell has just opened as /dev/stdout. */
+	FILE *file = target && stat(target, &old) == 0 && old.st_size
+	                     ? open_in_place_of(target, &old)
+	                     : fopen(path, overwrite || exists ? "we" : "wex");
 
 	if (!file)
 		input_error(error, "%s: %s", path, g_strerror(errno));
 	return file;
 }
 
-bool file_flush(FILE *file, const char *path, GError **error)
+bool file_finish(FILE *file, const char *path, GError **error)
 {
-	if (fflush(file) != 0 || ferror(file))
+	bool has_failed = ferror(file);
+
+	if (fclose(file) != 0 || has_failed)
 		return run_error(error, "%s: %s", path, g_strerror(errno));
 	return true;
 }
 
+void file_settle(const char *path, enum new_file outcome)
+{
+	g_autofree char *target = regular_file_at(path);
+
+	if (target)
+		replace_end(target, outcome);
+}
+
 bool file_close(FILE *file, const char *path, GError **error)
 {
-	bool flushed = file_flush(file, path, error);
+	bool written = file_finish(file, path, error);
 
-	if (fclose(file) != 0 && flushed)
-		return run_error(error, "%s: %s", path, g_strerror(errno));
-	return flushed;
+	file_settle(path, written ? NEW_FILE_WHOLE : NEW_FILE_UNWANTED);
+	return written;
 }

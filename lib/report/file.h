@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-/* Files that the user asked for: none is replaced unasked, and no failure to write is missed. */
+/* Files that the user asked for: none is replaced unasked or by a part of one, and no failure to
+ * write is missed. */
 
 #include <stdio.h>
 
 #include "base/error.h"
+#include "report/replace.h"
 
 /* Whether two paths, which may be NULL, lead to one file, or would once it is created. */
 bool file_is_same(const char *path, const char *other);
@@ -15,6 +17,9 @@ bool file_is_same(const char *path, const char *other);
 bool file_may_create(const char *path, bool overwrite, GError **error);
 FILE *file_create(const char *path, bool overwrite, GError **error);
 
-/* Both report any earlier failure to write. */
-bool file_flush(FILE *file, const char *path, GError **error);
+/* Reports any earlier failure to write, and then leaves things as they were before the file. */
 bool file_close(FILE *file, const char *path, GError **error);
+
+/* Its two halves, for a file whose fate depends on more than its own writing. */
+bool file_finish(FILE *file, const char *path, GError **error);
+void file_settle(const char *path, enum new_file outcome);

@@ -16,6 +16,7 @@ sources += files(
   'page.c',
   'plots.c',
   'query.c',
+  'replace.c',
   'results.c',
   'rows.c',
   'table_list.c',

@@ -21,6 +21,7 @@ struct results {
 	struct facts facts;
 	GHashTable *inserts; /* from struct table to its statement */
 	uint64_t least_protocol_uses;
+	char *created; /* the path, if it is being written */
 };
 
 static void create_table(struct results *results, const struct table *table)
@@ -130,32 +131,28 @@ static struct results *results_or_failure(struct results *results, GError **erro
 {
 	if (database_check(&results->database, error))
 		return results;
-	results_close(results);
+	results_discard(results);
 	return NULL;
 }
 
-/* A log that a killed run left behind must not be applied to the new file. */
 static bool create_empty(const char *path, bool overwrite, GError **error)
 {
-	static const char *const companions[] = {"-wal", "-shm", "-journal"};
 	struct stat old;
 
 	if (stat(path, &old) == 0 && !S_ISREG(old.st_mode))
 		return input_error(error, "%s: results need a regular file", path);
-	/* Unlinked, not truncated: another process may still have it open. */
-	if (overwrite && unlink(path) != 0 && errno != ENOENT)
+	if (overwrite && !replace_begin(path))
 		return input_error(error, "%s: %s", path, g_strerror(errno));
 
 	FILE *file = file_create(path, false, error);
+	bool created = file && file_finish(file, path, error);
 
-	if (!file || !file_close(file, path, error))
-		return false;
-	for (size_t i = 0; i < G_N_ELEMENTS(companions); i++) {
-		g_autofree char *companion = g_strconcat(path, companions[i], NULL);
-
-		unlink(companion);
-	}
-	return true;
+	if (!created && (file || overwrite))
+		replace_end(path, NEW_FILE_UNWANTED);
+	/* A log that a killed run left behind must not be applied to the new file. */
+	if (created)
+		remove_companions(path);
+	return created;
 }
 
 struct results *results_create(const char *path, bool overwrite, GError **error)
@@ -165,6 +162,7 @@ struct results *results_create(const char *path, bool overwrite, GError **error)
 
 	struct results *results = results_new(path, true);
 
+	results->created = g_strdup(path);
 	/* The log lets others read during the run. Nothing waits for the disk. */
 	database_execute(
 		&results->database,
@@ -238,16 +236,32 @@ static void end_logging(struct database *database)
 		            database->name, sqlite3_errstr(status), database->name);
 }
 
-void results_close(struct results *results)
+static void results_free(struct results *results, enum new_file outcome)
 {
-	if (!results)
-		return;
+	/* First, since the checkpoint may need the old file's room. */
+	if (results->created && outcome == NEW_FILE_WHOLE)
+		replace_end(results->created, outcome);
 	g_hash_table_destroy(results->inserts);
-	if (results->database.writable && !results->database.failure)
+	if (results->database.writable && outcome == NEW_FILE_WHOLE)
 		end_logging(&results->database);
 	facts_clear(&results->facts);
 	database_close(&results->database);
+	if (results->created && outcome != NEW_FILE_WHOLE)
+		replace_end(results->created, outcome);
+	g_free(results->created);
 	g_free(results);
+}
+
+void results_close(struct results *results)
+{
+	if (results)
+		results_free(results,
+		             results->database.failure ? NEW_FILE_CUT_SHORT : NEW_FILE_WHOLE);
+}
+
+void results_discard(struct results *results)
+{
+	results_free(results, NEW_FILE_UNWANTED);
 }
 
 struct row_sink *results_rows(struct results *results)

@@ -13,7 +13,12 @@ struct results;
 /* A NULL path gives a private temporary file. An existing file is refused unless `overwrite`. */
 struct results *results_create(const char *path, bool overwrite, GError **error);
 struct results *results_open(const char *path, GError **error);
+
+/* A file that these results replace is removed only now, and returns if writing has failed. */
 void results_close(struct results *results);
+
+/* Closes the results of a run that was refused, and leaves things as they were before them. */
+void results_discard(struct results *results);
 
 /* Rows put here are kept at the next commit. A failure to write is reported by that commit. */
 struct row_sink *results_rows(struct results *results);
