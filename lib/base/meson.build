@@ -8,6 +8,7 @@ sources += files(
   'json_file.c',
   'json_yaml.c',
   'log.c',
+  'memory.c',
   'text.c',
   'units.c',
 )

@@ -1,11 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "plan/qp_map.h"
 
+#include <inttypes.h>
+
+#include "base/memory.h"
 #include "base/sets.h"
 #include "roce/opcode.h"
 
 #define FIRST_QP_NUMBER 0x100
 #define BUFFER_ADDRESS UINT64_C(0x7f0000000000)
+/* At most a connection, in an array that doubles, half a channel and two indexes. */
+#define MAP_BYTES_PER_QP \
+	(2 * sizeof(struct connection) + sizeof(struct channel) / 2 + 2 * sizeof(uint32_t))
 
 /* Streams of the seed, apart from those that the fabric's nodes use. */
 #define STREAM_UDP_PORTS (UINT64_C(1) << 62)
@@ -231,11 +237,25 @@ static uint32_t *group_nics(const struct qp_map *qp_map)
 	return groups;
 }
 
+/* Only the map tells how much memory a run needs, so it must not itself use up what there is. */
+static bool map_channels(const struct plan *plan, struct channel_map *map, GError **error)
+{
+	struct memory_room room = memory_room();
+	uint32_t most = PLAN_MAX_QPS - plan->qp_count;
+	uint64_t affordable = room.bytes / MAP_BYTES_PER_QP;
+
+	if (channel_map_plan(&plan->workload, (uint32_t)MIN(most, affordable), map, error))
+		return true;
+	if (affordable < most)
+		g_prefix_error(error, "with %" PRIu64 " MiB of memory left %s: ", room.bytes >> 20,
+		               room.limit);
+	return false;
+}
+
 bool qp_map_build(const struct plan *plan, uint64_t seed, struct qp_map *qp_map, GError **error)
 {
 	*qp_map = (struct qp_map){.plan = plan, .seed = seed};
-	if (!channel_map_plan(&plan->workload, PLAN_MAX_QPS - plan->qp_count, &qp_map->channel_map,
-	                      error))
+	if (!map_channels(plan, &qp_map->channel_map, error))
 		return false;
 	qp_map->qp_count = qp_map_plan_qp(qp_map, plan->qp_count);
 	qp_map->qp_numbers = g_new(uint32_t, qp_map->qp_count);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Copies of frames: all that is sent, to a file, and what a port receives, to memory. */
 
+#include "base/memory.h"
 #include "session/session.h"
 #include "session/state.h"
 
@@ -37,6 +38,21 @@ void captures_clear(struct session *session)
 	g_free(session->captures);
 }
 
+/* A capture's array doubles, holds forgotten frames for a while, and is copied for a client. */
+#define MEMORY_PER_CAPTURED_BYTE 3
+
+static uint64_t affordable_bytes(struct session *session, const struct plan_capture *settings)
+{
+	uint64_t share =
+		memory_room().bytes / MEMORY_PER_CAPTURED_BYTE / session->plan->capture_count;
+
+	if (share >= settings->max_bytes)
+		return settings->max_bytes;
+	session_warn(session, "captures: memory is too short for each to reach its max_file_size, "
+	                      "so they fill sooner");
+	return MAX(share, 1);
+}
+
 void session_set_capture(struct session *session, uint32_t port, bool start)
 {
 	struct port_capture *capture = &session->captures[port];
@@ -48,9 +64,9 @@ void session_set_capture(struct session *session, uint32_t port, bool start)
 	if (start) {
 		if (capture->capture)
 			capture_free(capture->capture);
-		capture->capture = capture_new(
-			&(struct capture_settings){settings->pcapng, settings->overwrite,
-		                                   settings->snap_length, settings->max_bytes});
+		capture->capture = capture_new(&(struct capture_settings){
+			settings->pcapng, settings->overwrite, settings->snap_length,
+			affordable_bytes(session, settings)});
 	}
 	capture->running = start;
 	set_capture(session, port);

@@ -184,6 +184,7 @@ enum run_state session_run(struct session *session,
 	g_autoptr(GError) error = NULL;
 
 	session->unattended = true;
+	saved_captures_start(session);
 	if (session->plan->workload.operation_count && !session_start_workload(session, &error))
 		session_break(session, error);
 	if (flows->len) {
@@ -194,6 +195,7 @@ enum run_state session_run(struct session *session,
 	}
 	while (workload_is_active(session))
 		poll_and_tick(session, &ticker, TIME_NEVER);
+	saved_captures_write(session);
 	session->unattended = false;
 	session_results(session);
 	if (session->errors->len)

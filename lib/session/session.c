@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A loaded plan: making and unmaking its backend, shards and files, and asking after them. */
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "session/session.h"
+#include "session/memory.h"
 #include "session/state.h"
 
 #define MAX_ERRORS 100
@@ -123,16 +121,13 @@ bool session_reload(struct session *session, GError **error)
 static bool create_files(struct session *session, GError **error)
 {
 	const struct run_options *options = &session->options;
-	struct stat made;
 
+	if (!saved_captures_check(session, error))
+		return false;
 	if (options->pcap &&
 	    !(session->pcap = pcap_file_create(options->pcap, options->overwrite, error)))
 		return false;
 	session->results = results_create(options->out, options->overwrite, error);
-	/* A pipe, a device or a link to one is not this run's to remove. */
-	if (!session->results && options->pcap && lstat(options->pcap, &made) == 0 &&
-	    S_ISREG(made.st_mode))
-		unlink(options->pcap);
 	return session->results;
 }
 
@@ -173,12 +168,15 @@ struct session *session_open(struct engine *engine, const struct plan *plan,
 	                                            .records = &session->record_sink,
 	                                            .frames = &session->frame_sink,
 	                                            .rows = &session->series_sink};
-	if (load_backend(session, error) && create_files(session, error) &&
-	    load_shards(session, error)) {
+	if (load_backend(session, error) && shards_fit_memory(&session->qp_map, error) &&
+	    create_files(session, error) && load_shards(session, error)) {
 		session_write_facts(session);
 		if (results_commit(session->results, error))
 			return session;
 	}
+	g_clear_pointer(&session->pcap, pcap_file_discard);
+	unload(session);
+	g_clear_pointer(&session->results, results_discard);
 	session_close(session);
 	return NULL;
 }

@@ -93,6 +93,11 @@ void captures_take_frame(struct frame_sink *sink, uint32_t port, bool received,
 void captures_apply(struct session *session);
 void captures_clear(struct session *session);
 
+/* saved_captures.c: the first refuses files that could not be written. */
+bool saved_captures_check(const struct session *session, GError **error);
+void saved_captures_start(struct session *session);
+void saved_captures_write(struct session *session);
+
 /* workload.c: true while it has more to decide. */
 bool workload_check(struct session *session, bool connecting);
 time_ps workload_due(const struct session *session);

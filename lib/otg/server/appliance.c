@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "otg/server/appliance.h"
 
+#include <malloc.h>
 #include <pthread.h>
 
 #include "base/log.h"
@@ -178,6 +179,8 @@ bool appliance_load(struct appliance *appliance, Otg__Config *config, GError **e
 	}
 	unload(appliance->loaded);
 	appliance->loaded = loaded;
+	/* So that the next config is not refused for memory that nothing uses. */
+	malloc_trim(0);
 	return true;
 }
 

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "session/memory.h"
+
+#include "base/memory.h"
+#include "coll/member.h"
+#include "nic/qp.h"
+#include "nic/qp_table.h"
+#include "roce/transports.h"
+#include "shard/snapshot.h"
+
+/* What is spread over many small tables is measured. test_memory.py holds the sum to the truth. */
+#define QP_INDEX_BYTES 96   /* a QP's entries in hash tables, heaps and lists */
+#define NEIGHBOUR_BYTES 768 /* most of it for the frames that resolve it, which all leave at once \
+	                     */
+#define PORT_BYTES 12288    /* with its shard, and its first frames */
+#define FLOW_BYTES 1024
+#define RUN_BYTES (8 << 20) /* the results file's cache, and buffers */
+
+static uint64_t bytes_of_qps(const struct qp_map *qp_map)
+{
+	const struct plan *plan = qp_map->plan;
+	uint64_t bytes = 0;
+
+	for (uint32_t nic = 0; nic < plan->nic_count; nic++) {
+		const struct roce_settings *roce = &plan->ports[plan->nics[nic].port].settings.roce;
+
+		bytes += bucket_size(&qp_map->qps_of_nic, nic) *
+		         (qp_table_cc_offset(&rc_transport) + roce->cc.algorithm->state_size +
+		          sizeof(struct qp_state) + sizeof(struct qp_handle) + QP_INDEX_BYTES);
+	}
+	return bytes;
+}
+
+static uint64_t bytes_of_member(const struct channel_map *map, const struct membership *membership)
+{
+	const struct credits *credits =
+		&map->workload->communicators[membership->communicator].credits;
+	uint64_t bytes = sizeof(struct member);
+
+	for (uint32_t i = 0; i < membership->connection_count; i++) {
+		const struct connection *connection =
+			&map->connections[membership->first_connection + i];
+		uint64_t width =
+			credits->window && credits->per_stream ? 1 : connection->channel_count;
+		uint64_t batches =
+			connection->sends * MAX(credits->window, 1) + connection->receives;
+
+		bytes += sizeof(struct peer);
+		if (connection->channel_count)
+			bytes += batches * width * sizeof(struct request) +
+			         connection->receives * credits->window * sizeof(struct slot);
+	}
+	return bytes;
+}
+
+bool shards_fit_memory(const struct qp_map *qp_map, GError **error)
+{
+	const struct plan *plan = qp_map->plan;
+	const struct channel_map *map = &qp_map->channel_map;
+	uint64_t neighbours = MIN((uint64_t)map->connection_count + plan->qp_count,
+	                          (uint64_t)plan->nic_count * plan->nic_count);
+	uint64_t bytes = RUN_BYTES + bytes_of_qps(qp_map) + neighbours * NEIGHBOUR_BYTES +
+	                 (uint64_t)plan->port_count * PORT_BYTES +
+	                 (uint64_t)plan_flow_count(plan) * FLOW_BYTES;
+	g_autofree char *subject = g_strdup_printf("the config, with %u ports and %u QPs,",
+	                                           plan->port_count, qp_map->qp_count);
+
+	for (uint32_t i = 0; i < map->membership_count; i++)
+		bytes += bytes_of_member(map, &map->memberships[i]);
+	return memory_check(subject, bytes, error);
+}

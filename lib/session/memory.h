@@ -1,0 +1,7 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+#include "plan/qp_map.h"
+
+/* Refuses a plan whose shards, with all their QPs open at once, would not fit in memory. */
+bool shards_fit_memory(const struct qp_map *qp_map, GError **error);
