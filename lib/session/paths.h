@@ -5,6 +5,6 @@
 
 /*
  * Fails, naming a pair, if the built-in fabric does not join NICs that have to reach each other.
- * The backend has not started, so every link is up.
+ * The backend has not started, so only the faults that have no time count.
  */
 bool paths_check(struct backend *backend, const struct qp_map *qp_map, GError **error);

@@ -48,10 +48,14 @@ def test_a_raw_flow_is_refused_only_if_it_could_not_start(rocemu):
     assert (drop["reason"], drop["frames"]) == ("no_route", 10)
 
 
-def test_a_link_that_a_fault_takes_down_is_no_bad_input(rocemu):
-    faults = [{"at_ns": 0, "action": "down", "switch": "spine0"}]
-    testbed = fabric(topology={"kind": "rail", "rails": 4, "spines": 1}, faults=faults)
-    assert rocemu("check", rocemu.config(*RING), "--testbed", testbed).stdout.startswith("ready")
+def test_a_link_that_goes_down_is_bad_input_only_if_it_never_was_up(rocemu):
+    def check(status, **when):
+        faults = [{"action": "down", "switch": "spine0", **when}]
+        testbed = fabric(topology={"kind": "rail", "rails": 4, "spines": 1}, faults=faults)
+        return rocemu("check", rocemu.config(*RING), "--testbed", testbed, status=status)
+
+    assert check(0, at_ns=0).stdout.startswith("ready")
+    assert NO_PATH in check(2).stderr
 
 
 def pxn(rocemu, *absent):
