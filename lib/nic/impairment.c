@@ -3,12 +3,17 @@
 
 #define DATA_KINDS (PACKET_FIRST | PACKET_MIDDLE | PACKET_LAST)
 
+/* Half the shortest retransmission time-out, so that the wait alone causes none. */
+#define HOLD_TIME (500 * PS_PER_US)
+
 struct held_frame {
 	struct frame frame;
 	uint8_t data[FRAME_HEAD_BYTES];
 };
 
 struct impairment_state {
+	struct sender timer; /* due when held frames have waited too long for another match */
+	struct nic_qp *qp;
 	struct impairment_state *next;
 	const struct impairment *rule;
 	struct impairment_counters *counters;
@@ -19,6 +24,31 @@ struct impairment_state {
 	struct held_frame held[];
 };
 
+static unsigned end_hold(struct sender *timer, time_ps start, time_ps until G_GNUC_UNUSED,
+                         byte_time line G_GNUC_UNUSED, uint8_t *const *buffers G_GNUC_UNUSED,
+                         struct frame *frames G_GNUC_UNUSED, unsigned room G_GNUC_UNUSED)
+{
+	struct impairment_state *state = CONTAINER_OF(timer, struct impairment_state, timer);
+
+	timer->due = TIME_NEVER;
+	state->releasing = true;
+	state->qp->sender.due = start;
+	nic_port_wake(port_of(state->qp), &state->qp->sender);
+	return 0;
+}
+
+static void set_timer(struct impairment_state *state, time_ps due)
+{
+	state->timer.due = due;
+	nic_port_wake(port_of(state->qp), &state->timer);
+}
+
+static void release(struct impairment_state *state)
+{
+	state->releasing = true;
+	set_timer(state, TIME_NEVER);
+}
+
 void impairments_add(struct nic_qp *qp, const struct impairment *impairment, bool at_source,
                      struct impairment_counters *counters)
 {
@@ -27,6 +57,10 @@ void impairments_add(struct nic_qp *qp, const struct impairment *impairment, boo
 	uint8_t own_kinds = at_source ? DATA_KINDS : (uint8_t)~DATA_KINDS;
 	bool is_location = at_source != impairment->at_destination;
 
+	state->timer =
+		(struct sender){.emit = end_hold, .due = TIME_NEVER, .priority = PRIORITY_UNPAUSABLE};
+	nic_port_add_sender(port_of(qp), &state->timer);
+	state->qp = qp;
 	state->next = qp->impairments;
 	state->rule = impairment;
 	state->counters = counters;
@@ -42,6 +76,9 @@ void impairments_free(struct nic_qp *qp)
 {
 	for (struct impairment_state *state = qp->impairments, *next; state; state = next) {
 		next = state->next;
+		if (state->timer.link.next)
+			list_remove(&state->timer.link);
+		heap_release(&port_of(qp)->arbiter.waiting, &state->timer.heap_slot);
 		g_free(state);
 	}
 }
@@ -71,8 +108,10 @@ static bool holds(struct impairment_state *state, const struct frame *frame)
 
 	if (match < 0 || state->releasing)
 		return false;
+	set_timer(state, frame->time + HOLD_TIME);
 	if (match >= rule->hold_count) {
-		state->releasing = match + 1 >= rule->hold_count + rule->count;
+		if (match + 1 >= rule->hold_count + rule->count)
+			release(state);
 		return false;
 	}
 
@@ -133,7 +172,8 @@ bool impairments_have_frames(const struct nic_qp *qp)
 static void release_data(struct nic_qp *qp)
 {
 	for (struct impairment_state *state = qp->impairments; state; state = state->next)
-		state->releasing |= state->held_count && state->sent_kinds & DATA_KINDS;
+		if (state->held_count && state->sent_kinds & DATA_KINDS)
+			release(state);
 }
 
 void impairments_emit(struct nic_qp *qp, struct burst *burst)
