@@ -14,7 +14,7 @@
 
 #include <stdint.h>
 
-#define ROCEMU_CC_VERSION 1
+#define ROCEMU_CC_VERSION 2
 #define ROCEMU_CC_MAX_STATE_SIZE 4096
 #define ROCEMU_CC_MAX_PARAMS 32
 #define ROCEMU_CC_NEVER UINT64_MAX
@@ -43,7 +43,7 @@ struct rocemu_cc_qp {
 	void *state; /* state_size bytes, zeroed, aligned to 16 */
 
 	double rate_bps;       /* held between 1 kb/s and line rate */
-	uint64_t window_bytes; /* most payload unacknowledged; 0 is no limit */
+	uint64_t window_bytes; /* most payload unacknowledged, in full frames; 0 is no limit */
 	/*
 	 * When on_timer is due. It is called lazily, with now equal to the deadline, before the
 	 * QP's next event or frame, so an idle QP costs nothing.
@@ -58,8 +58,10 @@ struct rocemu_cc_qp {
 };
 
 struct rocemu_cc_ack {
-	uint64_t acked_bytes; /* payload newly acknowledged, counted in full frames */
-	uint64_t rtt;         /* 0 if this ACK was not timed; one per round trip is */
+	/* Payload newly acknowledged. A plug-in of version 1 has it counted in full frames. */
+	uint64_t acked_bytes;
+	uint64_t rtt;          /* 0 if this ACK was not timed; one per round trip is */
+	uint64_t acked_frames; /* since version 2 */
 };
 
 enum rocemu_cc_loss {

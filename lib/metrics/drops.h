@@ -18,6 +18,7 @@
 	X(DROP_BAD_ICRC, "bad_icrc", "the invariant CRC is wrong")                   \
 	X(DROP_UNKNOWN_QP, "unknown_qp", "no such QP, or not from its peer")         \
 	X(DROP_QP_ENDED, "qp_ended", "it came after its QP had ended")               \
+	X(DROP_REORDER_WINDOW, "reorder_window", "received, but too early to be kept") \
 	X(DROP_NOT_OURS, "not_ours", "RoCE for an address that the port lacks")
 
 /* On the tester's side, but at the user's wish. */

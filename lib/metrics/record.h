@@ -73,6 +73,11 @@ enum qp_failure {
 	QP_REMOTE_OPERATION_ERROR,
 	QP_NO_NEIGHBOUR,
 	QP_NOT_CONNECTED, /* the connection manager was refused or not answered */
+	QP_DISCONNECTED,
+	QP_UNSUPPORTED_REQUEST,
+	QP_READS_NOT_GRANTED,
+	QP_TOO_MANY_READS,
+	QP_READS_NOT_SLOWED,
 };
 
 struct record {

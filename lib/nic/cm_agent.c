@@ -69,6 +69,7 @@ static void open_end(struct end *end, uint32_t id)
 		.receive_psn = settings->remote.first_psn,
 		.mtu_code = cm_mtu_code(settings->mtu),
 		.traffic_class = settings->data_class,
+		.reads = MAX_READS,
 		.state = end->endpoint.listens ? CM_LISTENING : CM_IDLE,
 		.timer = TIME_NEVER,
 		.remote_qp_number = settings->remote.number,
@@ -87,10 +88,16 @@ static void notify(struct cm_agent *agent, const struct end *end, enum cm_state 
 		struct qp_identity remote = end->endpoint.settings.remote;
 
 		remote.number = connection->remote_qp_number;
+		remote.terms = connection->peers_terms;
 		observer->connected(observer, end->endpoint.qp, &remote, connection->send_psn, now);
 	}
+	/* The end that asked for a connection is the one to close it. */
 	if (state == CM_FAILED)
-		observer->failed(observer, end->endpoint.qp, now);
+		observer->ended(observer, end->endpoint.qp, QP_NOT_CONNECTED, now);
+	else if (state == CM_CLOSED && before == CM_ESTABLISHED && !end->endpoint.listens)
+		observer->ended(observer, end->endpoint.qp, QP_DISCONNECTED, now);
+	else if (state == CM_CLOSED || state == CM_DREQ_SENT)
+		observer->ended(observer, end->endpoint.qp, QP_HEALTHY, now);
 }
 
 /* Put the end in the queue that its connection now calls for. */
@@ -195,8 +202,6 @@ static struct end *find_end(const struct cm_agent *agent, const struct cm_messag
 	                  .endpoint.settings.remote.number = message->qp_number};
 	struct end *end = g_hash_table_lookup(agent->listeners, &key);
 
-	if (end && end->connection.state == CM_CLOSED)
-		open_end(end, end->connection.id);
 	/* These are taken in order, so a repeated request finds its own before one that listens. */
 	for (guint i = 0; !end && i < agent->open_listeners->len; i++) {
 		struct end *listener = agent->open_listeners->pdata[i];
@@ -300,8 +305,6 @@ void cm_agent_connect(struct cm_agent *agent, time_ps now)
 	for (guint i = 0; i < agent->ends->len; i++) {
 		struct end *end = agent->ends->pdata[i];
 
-		if (end->connection.state >= CM_CLOSED)
-			open_end(end, end->connection.id);
 		cm_connect(&end->connection);
 		file(agent, end);
 	}
@@ -312,10 +315,12 @@ void cm_agent_disconnect(struct cm_agent *agent, time_ps now)
 {
 	for (guint i = 0; i < agent->ends->len; i++) {
 		struct end *end = agent->ends->pdata[i];
+		enum cm_state before = end->connection.state;
 
 		if (!end->endpoint.listens)
 			cm_disconnect(&end->connection);
 		file(agent, end);
+		notify(agent, end, before, now);
 	}
 	wake(agent, now);
 }

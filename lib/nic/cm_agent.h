@@ -3,6 +3,7 @@
 
 /* The connection manager of one port's emulated NICs: QP 1, and a connection for each QP. */
 
+#include "metrics/record.h"
 #include "nic/settings.h"
 
 struct nic_port;
@@ -13,7 +14,9 @@ struct cm_observer {
 	/* The arguments are those of nic_qp_connect(). */
 	void (*connected)(struct cm_observer *observer, uint32_t qp,
 	                  const struct qp_identity *remote, uint32_t first_psn, time_ps now);
-	void (*failed)(struct cm_observer *observer, uint32_t qp, time_ps now);
+	/* The arguments are those of nic_qp_halt(). */
+	void (*ended)(struct cm_observer *observer, uint32_t qp, enum qp_failure reason,
+	              time_ps now);
 };
 
 struct cm_endpoint {
@@ -36,10 +39,10 @@ struct cm_agent *cm_agent_new(struct nic_port *port, const struct nic_port_setti
 void cm_agent_add(struct cm_agent *agent, const struct cm_endpoint *endpoint);
 void cm_agent_free(struct cm_agent *agent);
 
-/* The ends that do not listen send their requests. Connections that were closed are made anew. */
+/* The ends that do not listen send their requests. */
 void cm_agent_connect(struct cm_agent *agent, time_ps now);
 
-/* The same ends close their connections. */
+/* The same ends close their connections, which stops the QPs of both sides for good. */
 void cm_agent_disconnect(struct cm_agent *agent, time_ps now);
 
 /* Whether a message waits to be sent or answered. */

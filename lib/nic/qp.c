@@ -195,6 +195,14 @@ const char *qp_failure_text(enum qp_failure reason)
 		[QP_REMOTE_OPERATION_ERROR] = "the peer could not carry out a request",
 		[QP_NO_NEIGHBOUR] = "its next hop did not answer ARP or neighbour discovery",
 		[QP_NOT_CONNECTED] = "the connection manager was refused or not answered",
+		[QP_DISCONNECTED] = "the peer closed the connection (DREQ)",
+		[QP_UNSUPPORTED_REQUEST] =
+			"the peer sent an atomic, or another request that rocemu lacks",
+		[QP_READS_NOT_GRANTED] = "the peer allows no READs (its responder resources are 0)",
+		[QP_TOO_MANY_READS] = "the peer had more READs outstanding than was agreed",
+		[QP_READS_NOT_SLOWED] = "a CNP came for its READ responses, which dctcp, swift and "
+	                                "plug-ins that need ACKs cannot slow; use dcqcn here, or "
+	                                "the same algorithm at the reader",
 	};
 
 	return texts[reason];

@@ -161,7 +161,11 @@ static inline unsigned take_on_qp(struct nic_port *port, struct nic_qp *qp,
 
 	enum reception reception = qp->qp.transport->receive(&qp->qp, frame, packet, too_soon);
 
-	if (reception == RECEIVED) {
+	if (reception == RECEIVED || reception == RECEIVED_TOO_EARLY) {
+		/* Its QP has counted it as received, so the port does too. */
+		if (G_UNLIKELY(reception == RECEIVED_TOO_EARLY))
+			count_dropped(port, priority_of_class(port, packet->traffic_class),
+			              DROP_REORDER_WINDOW);
 		qp_leave(port, qp, frame->time);
 		return TAKEN;
 	}

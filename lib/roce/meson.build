@@ -14,6 +14,7 @@ sources += files(
   'qp.c',
   'rc/completer.c',
   'rc/qp.c',
+  'rc/reader.c',
   'rc/reorder.c',
   'rc/reply.c',
   'rc/requester.c',

@@ -9,4 +9,6 @@
 	                            BYTES_IF(flags, OP_DETH, DETH_BYTES) +           \
 	                            BYTES_IF(flags, OP_CNP, CNP_RESERVED_BYTES)},
 
-const struct opcode_info opcode_info[256] = {OPCODES(OPCODE_INFO)};
+const struct opcode_info opcode_info[256] = {
+	[FIRST_UNSUPPORTED_OPCODE... LAST_UNSUPPORTED_OPCODE] = {OP_UNSUPPORTED, BTH_BYTES},
+	OPCODES(OPCODE_INFO)};

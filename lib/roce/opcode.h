@@ -27,13 +27,14 @@ enum opcode_flag {
 	OP_SEND = 1 << 2,
 	OP_WRITE = 1 << 3,
 	OP_READ = 1 << 4,
-	OP_REQUEST = OP_SEND | OP_WRITE | OP_READ,
 	OP_RESPONSE = 1 << 5,
 	OP_RETH = 1 << 6,
 	OP_AETH = 1 << 7,
 	OP_IMMEDIATE = 1 << 8,
 	OP_DETH = 1 << 9,
 	OP_CNP = 1 << 10,
+	OP_UNSUPPORTED = 1 << 11, /* a request that can only be refused */
+	OP_REQUEST = OP_SEND | OP_WRITE | OP_READ | OP_UNSUPPORTED,
 };
 
 #define OPCODES(X)                                                                 \
@@ -57,6 +58,10 @@ enum opcode_flag {
 	X(ACKNOWLEDGE, 0x11, OP_AETH)                                              \
 	X(UD_SEND_ONLY, 0x64, OP_DETH)                                             \
 	X(CONGESTION_NOTIFICATION, 0x81, OP_CNP)
+
+/* The rest of RC's requests: atomics, SEND with Invalidate, FLUSH, ATOMIC WRITE and the reserved. */
+#define FIRST_UNSUPPORTED_OPCODE 0x13
+#define LAST_UNSUPPORTED_OPCODE 0x1f
 
 #define OPCODE_ENUM(name, value, flags) OPCODE_##name = (value),
 enum opcode {

@@ -59,6 +59,7 @@ void pacer_init(struct pacer *pacer, const struct pacer_profile *profile, void *
 {
 	/* The deadline of 0 brings the first event to pacer_run_timers(). */
 	*pacer = (struct pacer){
+		.hears_acks = profile->algorithm->on_ack != NULL,
 		.cc = {.port = &profile->port,
 	               .state = state,
 	               .rate_bps = profile->port.line_rate_bps},
@@ -123,9 +124,7 @@ struct pacer_rates pacer_sample(struct pacer *pacer, time_ps now)
 	if (algorithm->on_sample)
 		algorithm->on_sample(&pacer->cc, now);
 
-	struct pacer_rates rates = {pacer->limit_bps > 0 ? MIN(pacer->limit_bps, pacer->applied_bps)
-	                                                 : pacer->applied_bps,
-	                            pacer->cc.target_bps, pacer->cc.alpha};
+	struct pacer_rates rates = {pacer_rate(pacer), pacer->cc.target_bps, pacer->cc.alpha};
 
 	memcpy(saved.cc.state, saved_state, algorithm->state_size);
 	*pacer = saved;
@@ -159,14 +158,12 @@ void pacer_on_send(struct pacer *pacer, time_ps last_start, unsigned frames, uin
 	report_sent(pacer, last_start);
 }
 
-void pacer_on_ack(struct pacer *pacer, time_ps now, uint64_t frames, time_ps rtt)
+void pacer_on_ack(struct pacer *pacer, time_ps now, struct rocemu_cc_ack ack)
 {
-	if (algorithm_of(pacer)->on_ack) {
-		struct rocemu_cc_ack ack = {frames * pacer->cc.port->mtu_bytes, rtt};
-
-		algorithm_of(pacer)->on_ack(&pacer->cc, advance(pacer, now), &ack);
-		apply(pacer);
-	}
+	if (algorithm_of(pacer)->version == 1)
+		ack.acked_bytes = ack.acked_frames * pacer->cc.port->mtu_bytes;
+	algorithm_of(pacer)->on_ack(&pacer->cc, advance(pacer, now), &ack);
+	apply(pacer);
 }
 
 void pacer_on_cnp(struct pacer *pacer, time_ps now)

@@ -29,6 +29,7 @@ struct pacer {
 	uint32_t unreported_bytes;
 	uint8_t unreported_frames; /* the last of which began at `spent_from` */
 	bool started;
+	bool hears_acks; /* the algorithm has an on_ack */
 	time_ps now; /* the latest time that the algorithm has seen */
 	double applied_bps;
 	double limit_bps;
@@ -44,6 +45,17 @@ void pacer_init(struct pacer *pacer, const struct pacer_profile *profile, void *
 static inline const struct pacer_profile *pacer_profile(const struct pacer *pacer)
 {
 	return CONTAINER_OF(pacer->cc.port, const struct pacer_profile, port);
+}
+
+static inline bool pacer_needs_acks(const struct pacer *pacer)
+{
+	return cc_needs_acks(pacer_profile(pacer)->algorithm) || pacer->window < NO_WINDOW;
+}
+
+/* The algorithm's rate, under any ceiling. */
+static inline double pacer_rate(const struct pacer *pacer)
+{
+	return pacer->limit_bps > 0 ? MIN(pacer->limit_bps, pacer->applied_bps) : pacer->applied_bps;
 }
 
 /* Forget all congestion, as a fresh QP would. */
@@ -102,6 +114,8 @@ struct pacer_rates pacer_sample(struct pacer *pacer, time_ps now);
  */
 void pacer_on_send(struct pacer *pacer, time_ps last_start, unsigned frames, uint32_t wire_bytes,
                    bool has_more);
-void pacer_on_ack(struct pacer *pacer, time_ps now, uint64_t frames, time_ps rtt);
+
+/* Only if it `hears_acks`. */
+void pacer_on_ack(struct pacer *pacer, time_ps now, struct rocemu_cc_ack ack);
 void pacer_on_cnp(struct pacer *pacer, time_ps now);
 void pacer_on_loss(struct pacer *pacer, time_ps now, enum rocemu_cc_loss kind);

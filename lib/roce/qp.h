@@ -34,7 +34,7 @@ struct qp_setup {
 	struct link_header link;
 	struct ip_addr ip;
 	const struct qp_settings *settings;
-	bool serves_reads;
+	bool serves_reads; /* only such a QP may issue them */
 };
 
 /* `qp` has room for the transport's `qp_bytes`. */

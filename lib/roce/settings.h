@@ -8,6 +8,7 @@
 #define IB_MTU_MAX 14000
 #define RX_REORDER_WINDOW 1024 /* frames that a reordering receiver can hold ahead */
 #define MAX_READS 16           /* outstanding, each way */
+#define RNR_RETRY_FOREVER 7 /* as an RNR retry count (IBA 9.7.5.2.8) */
 
 /* A renewing QP's generation is the top byte of its number. */
 #define QP_GENERATION_SHIFT 16
@@ -35,12 +36,21 @@ enum packet_kind {
 	PACKET_CNP = 32,
 };
 
+/* What one end of a QP has told the other, by the connection manager or otherwise. */
+struct qp_terms {
+	bool stated;          /* else the rest is not known */
+	uint8_t reads_served; /* the most READs that may be outstanding towards it */
+	uint8_t reads_issued; /* and from it */
+	uint8_t rnr_retries;  /* how often to try again when it is not ready */
+};
+
 /* One end of a QP, as its owner knows it. */
 struct qp_identity {
 	uint32_t number;
 	uint32_t first_psn; /* that it sends */
 	uint64_t address;   /* of the memory that the peer may read and write */
 	uint32_t key;
+	struct qp_terms terms;
 };
 
 struct qp_settings {

@@ -5,8 +5,9 @@
  * A transport: the table of operations through which the NIC drives a QP. Its frames are UDP to
  * the RoCEv2 port, and begin with a BTH that names the QP. The rest is its own affair.
  *
- * Operations do no I/O and read no clock. Only `receive`, `time_out` and `finish_early` may fail
- * the QP or call a work's `done`, which may in turn post to the QP or halt it.
+ * Operations do no I/O and read no clock. Only `receive`, `time_out` and `finish_early` may call
+ * a work's `done`, which may in turn post to the QP or halt it. Only these, `connect` and `post`
+ * may fail the QP.
  */
 
 #include "metrics/counters.h"
@@ -29,8 +30,7 @@ struct qp_deadlines {
 	time_ps send;    /* when `emit` is next worth calling, or TIME_NEVER */
 	time_ps timer;   /* likewise `time_out` */
 	uint8_t replies; /* a bit for each enum reply that is ready */
-	/* QP_READY if it has frames, whenever they are due; else QP_AWAITS_WORK, _WINDOW or _ACK.
-	 */
+	/* QP_READY or QP_PACED if it has frames, whenever they are due; else what it awaits. */
 	enum qp_activity activity;
 };
 
@@ -42,6 +42,7 @@ enum qp_backlog {
 
 enum reception {
 	RECEIVED,
+	RECEIVED_TOO_EARLY, /* and discarded, as it is beyond the reorder window */
 	RECEIVED_QUIETLY,   /* nothing that the QP sends, now or later, depends on when it came */
 	RECEIVED_IN_STREAM, /* quietly, and frames like it may go to `receive_stream` */
 	RECEIVE_LATER,      /* it is not quiet, so it was left alone */

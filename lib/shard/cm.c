@@ -8,10 +8,9 @@ static void cm_connected(struct cm_observer *observer, uint32_t qp,
 	               first_psn, now);
 }
 
-static void cm_failed(struct cm_observer *observer, uint32_t index, time_ps now)
+static void cm_ended(struct cm_observer *observer, uint32_t qp, enum qp_failure reason, time_ps now)
 {
-	nic_qp_halt(CONTAINER_OF(observer, struct shard, cm_observer)->set->qps[index],
-	            QP_NOT_CONNECTED, now);
+	nic_qp_halt(CONTAINER_OF(observer, struct shard, cm_observer)->set->qps[qp], reason, now);
 }
 
 void shard_add_cm_endpoint(struct shard *shard, const struct nic_qp_setup *setup)
@@ -22,7 +21,7 @@ void shard_add_cm_endpoint(struct shard *shard, const struct nic_qp_setup *setup
 		qp_map_configured_qp(shard->set->setup.qp_map, setup->index);
 	struct shard_port *port = shard_find_port(shard, nic->port);
 
-	shard->cm_observer = (struct cm_observer){.connected = cm_connected, .failed = cm_failed};
+	shard->cm_observer = (struct cm_observer){.connected = cm_connected, .ended = cm_ended};
 	if (!port->cm)
 		port->cm = cm_agent_new(port->port, &plan->ports[nic->port].settings,
 		                        &shard->cm_observer);

@@ -13,6 +13,7 @@ sources += files(
   'overrides.c',
   'perftest/cm.c',
   'perftest/command.c',
+  'perftest/modes.c',
   'perftest/perftest.c',
   'perftest/plan.c',
   'perftest/settings.c',

@@ -57,7 +57,9 @@ def assert_frames_balance(tables):
         for row in tables["drops"]
         if row.get("destination_qp_id", 1) != 1 or row["side"] == "tester"
     ]
-    assert sent == received + total(drops, "frames")
+    # A frame beyond the reorder window is dropped after it was received.
+    lost = [row for row in drops if row["reason"] != "reorder_window"]
+    assert sent == received + total(lost, "frames")
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -93,12 +93,12 @@ def lab():
         subprocess.run(["ip", "netns", "delete", lab.name], check=True)
 
 
-def perftest(lab, rocemu, verb, role, mtu, *flags):
+def perftest(lab, rocemu, verb, role, mtu, *flags, stock_flags=""):
     """Returns rocemu's row, and by how much the guest's counters rose."""
     traffic = ["-s", FRAMES * mtu - 3, "-n", MESSAGES]
     words = ["perftest", verb, "--testbed", PORT, "--ip", f"{EMULATED}/24", "--speed", 1, "-m", mtu]
     words += ["--timeout", "1s", "--json", *flags]
-    stock = " ".join(map(str, [f"ib_{verb}_bw -F -u 18", *traffic, *flags]))
+    stock = " ".join(map(str, [f"ib_{verb}_bw -F -u 18", *traffic, *flags, stock_flags]))
     stock += "" if "-R" in flags else " -x $GID"
     before = lab.counters()
     if role == "client":
@@ -180,6 +180,43 @@ def test_a_request_for_a_closed_port_is_rejected(lab, rocemu):
     assert f"nothing listens at {GUEST} port 7" in done.stderr
 
 
+def as_server_of(lab, rocemu, verb, stock):
+    """Returns what rocemu, which must fail, and the stock client wrote."""
+    words = ["perftest", verb, "--testbed", PORT, "--ip", f"{EMULATED}/24", "--speed", 1]
+    own = lab.start(*rocemu.command(*words, "--listen", HOST, "--json"))
+    lab.wait_for_listener()
+    peer = lab.start_in_guest(f"{stock} -F -u 18 -n 5 -x $GID {HOST}")
+    output, _ = own.communicate(timeout=120)
+    assert own.returncode == 1
+    return json.loads(output)["errors"][0], peer.communicate(timeout=60)[0]
+
+
+@needs_root
+@needs_shared
+def test_an_atomic_draws_a_nak(lab, rocemu):
+    error, stock = as_server_of(lab, rocemu, "write", "ib_atomic_bw")
+    assert "atomic" in error
+    # IBV_WC_REM_INV_REQ_ERR
+    assert "Failed status 9:" in stock
+
+
+@needs_root
+@needs_shared
+@pytest.mark.parametrize(("verb", "mode"), [("write", "-b"), ("send", "-c UC")])
+def test_a_clients_mode_is_named(lab, rocemu, verb, mode):
+    error, _ = as_server_of(lab, rocemu, verb, f"ib_{verb}_bw -s 64 {mode}")
+    assert mode in error
+
+
+@needs_root
+@needs_shared
+def test_a_server_that_allows_one_read_gets_one_at_a_time(lab, rocemu):
+    """Soft-RoCE can repeat only as many READs as it allows, so a loss would be fatal otherwise."""
+    lab.run("nft", "-f", "-", script="flush ruleset\n" + LOSS)
+    row, guest = perftest(lab, rocemu, "read", "client", 4096, stock_flags="-o 1")
+    assert (row["messages"], row["frames_retx"], guest["duplicate_request"]) == (MESSAGES, 1, 1)
+
+
 def config_with_one_qp():
     address = {"name": "ip", "address": EMULATED, "gateway": HOST}
     ethernet = {"name": "eth", "mac": "02:00:00:00:00:01", "mtu": 4200, "ipv4_addresses": [address]}
@@ -196,15 +233,41 @@ def config_with_one_qp():
     }
 
 
-@needs_root
-@needs_shared
-def test_a_configured_qp_connects_and_sends(lab, rocemu):
+def config_that_sends():
     config = config_with_one_qp()
     flow = {"name": "flow", "tx_endpoint": "qp", "rocev2_verb": {"choice": "send"}}
     flow |= {"message_size": 5000, "message_size_unit": "bytes"}
     rate = {"target_line_rate": {"value": 1, "flows": [flow]}}
     config["stateful_flows"] = {"rocev2": [{"tx_ports": [{"port_name": "port"}]}]}
     config["stateful_flows"]["rocev2"][0]["tx_ports"][0]["transmit_type"] = rate
+    return config
+
+
+@needs_root
+@needs_shared
+def test_rnr_naks_are_waited_out_until_the_peer_disconnects(lab, rocemu):
+    """The server posts two receives, and is killed once it has refused many more SENDs."""
+    lab.run("nft", "flush", "ruleset")
+    naks = lab.counters()["send_rnr_err"]
+    ready = "until rdma resource show cm_id | grep -q 7002; do usleep 20000; done; echo ready"
+    refused = f"until [ $(cat {COUNTERS}/send_rnr_err) -gt {naks + 12} ]; do usleep 20000; done"
+    peer = lab.start_in_guest(f"ucmatose -p 7002 -C 2 -S 5000 &>log & {ready}; {refused}; kill $!")
+    assert peer.stdout.readline() == "ready\n"
+    words = ["run", config_that_sends(), "--testbed", {**PORT, "nic": {"cm_port": 7002}}]
+    own = lab.start(
+        *rocemu.command(*words, "--duration", "60s", "--json", "--tables", "roce_flows")
+    )
+    result = json.loads(own.communicate(timeout=120)[0])
+    (row,) = result["tables"]["roce_flows"]
+    assert row["messages_sent"] == 2
+    assert row["nack_rnr_rx"] > 8
+    assert "the peer closed the connection (DREQ)" in result["errors"][0]
+
+
+@needs_root
+@needs_shared
+def test_a_configured_qp_connects_and_sends(lab, rocemu):
+    config = config_that_sends()
     before = lab.counters()
     ready = "until rdma resource show cm_id | grep -q 7000; do usleep 20000; done; echo ready"
     peer = lab.start_in_guest(f"ucmatose -p 7000 -C 99 -S 5000 &>log & echo $! >pid; {ready}")

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import signal
+import socket
 import subprocess
 
 import pytest
@@ -61,6 +62,50 @@ def test_sides_that_run_different_tests_both_fail(rocemu):
     assert server.returncode == 1
 
 
+@pytest.mark.parametrize(
+    ("served", "asked", "complaint"),
+    [("write", "read", "sent READs"), ("read", "write", "sent no READs")],
+)
+def test_a_server_notices_another_verb(rocemu, served, asked, complaint):
+    with serving(rocemu, served) as server:
+        rocemu(*client(rocemu, asked, "-n", 1), status=1)
+        assert complaint in server.communicate(timeout=60)[1]
+    assert server.returncode == 1
+
+
+def test_a_client_keeps_to_the_servers_read_depth(rocemu):
+    """The server would answer one READ too many with a NAK."""
+    with serving(rocemu, "read", "-o", 1) as server:
+        row = row_of(rocemu(*client(rocemu, "read", "-n", 20)).stdout)
+        assert server.wait(timeout=60) == 0
+    assert (row["messages"], row["nack_rx"]) == (20, 0)
+
+
+def receive(connection, count):
+    return connection.recv(count, socket.MSG_WAITALL)
+
+
+@pytest.mark.parametrize(
+    ("markers", "srq", "mode"), [("", 5, "-c XRC"), (f"{4096:016x}:", 0, "--data_validation")]
+)
+def test_a_mode_in_the_peers_keys_is_named(rocemu, markers, srq, mode):
+    gid = "00:" * 10 + "ff:ff:c0:00:02:02:"
+    keys = f"0000:0001:000011:000001:00000001:{4096:016x}:{markers}{gid}{srq:08x}:\0"
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        words = ["perftest", "write", "--testbed", RING, "--ip", f"{EMULATED}/24"]
+        words += ["--connect", "127.0.0.1", "-p", listener.getsockname()[1]]
+        listener.settimeout(60)
+        with subprocess.Popen(rocemu.command(*words), stderr=subprocess.PIPE, text=True) as own:
+            with listener.accept()[0] as connection:
+                # The version, the page size, the cache line and the MTU.
+                for count in (16, 4, 4, 2):
+                    connection.sendall(receive(connection, count))
+                receive(connection, 108)
+                connection.sendall(keys.encode())
+            assert f"the peer runs with {mode}" in own.communicate(timeout=60)[1]
+    assert own.returncode == 1
+
+
 def test_a_capture_that_cannot_be_written_fails_the_test(rocemu, tmp_path):
     (tmp_path / "full.pcap").symlink_to("/dev/full")
     words = client(rocemu, "write", "-n", 10, "--pcap", "full.pcap", "--overwrite")
@@ -98,7 +143,14 @@ def test_a_waiting_server_can_be_interrupted(rocemu):
 @pytest.mark.parametrize(
     ("words", "complaint"),
     [
-        (["atomic", "-R"], "write, send or read"),
+        (["atomic", "-R"], "no atomics; type write, send or read"),
+        (["write_lat", "-R"], "no latency tests"),
+        (["write", "-R", "-c", "UC"], "only Reliable Connections"),
+        (["write", "-b", "-R"], "-b, --bidirectional is not supported"),
+        (["write", "-R", "-a"], "-a, --all is not supported"),
+        (["write", "-R", "--run_infinitely"], "give --duration"),
+        (["write", "-R", "-o", 4], "only the read test"),
+        (["read", "-R", "--cc", "dctcp"], "dctcp cannot slow a READ server"),
         (["write"], "--connect ADDRESS"),
         (["write", "-R", "-n", 5], "the client decides"),
         (["write", "-R", "--vary", "a=1,2"], "--vary"),

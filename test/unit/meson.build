@@ -2,10 +2,12 @@ cmocka = dependency('cmocka')
 fs = import('fs')
 environment = {'ROCEMU_CAPTURES': meson.project_source_root() / '../shared/captures'}
 tests = [
+  'test_ack_reports.c',
   'test_algorithms.c',
   'test_capture.c',
   'test_cc.c',
   'test_cm.c',
+  'test_cm_agent.c',
   'test_codec.c',
   'test_cuts.c',
   'test_dcqcn.c',
@@ -23,6 +25,8 @@ tests = [
   'test_qp_life.c',
   'test_raw_flow.c',
   'test_rc.c',
+  'test_rc_refusals.c',
+  'test_reads.c',
   'test_results.c',
   'test_routes.c',
   'test_scheduler.c',

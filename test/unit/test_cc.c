@@ -27,6 +27,13 @@ static void start(const char *spec)
 	pacer_restart(&pacer, 0);
 }
 
+static void acknowledge(time_ps now, uint64_t frames, time_ps rtt)
+{
+	pacer_on_ack(&pacer, now,
+	             (struct rocemu_cc_ack){
+			     .acked_bytes = frames * MTU, .rtt = rtt, .acked_frames = frames});
+}
+
 static void assert_window(double frames)
 {
 	assert_float_equal((float)pacer.cc.window_bytes, (float)(frames * MTU), 1.5);
@@ -43,9 +50,9 @@ static void dctcp_cuts_once_a_window_by_the_marked_share(void **state G_GNUC_UNU
 
 	double alpha = 15.0 / 16 + 50.0 / 250 / 16;
 
-	pacer_on_ack(&pacer, 2 * PS_PER_US, 250, PS_PER_US);
+	acknowledge(2 * PS_PER_US, 250, PS_PER_US);
 	assert_float_equal((float)pacer.cc.alpha, (float)alpha, 1e-6);
-	pacer_on_ack(&pacer, 3 * PS_PER_US, 125, PS_PER_US);
+	acknowledge(3 * PS_PER_US, 125, PS_PER_US);
 	assert_window(126);
 	pacer_on_cnp(&pacer, 4 * PS_PER_US);
 	assert_window(126 * (1 - alpha * 15 / 16 / 2));
@@ -56,9 +63,9 @@ static void dctcp_cuts_once_a_window_by_the_marked_share(void **state G_GNUC_UNU
 static void dctcp_opens_its_window_to_a_long_path(void **state G_GNUC_UNUSED)
 {
 	start("dctcp");
-	pacer_on_ack(&pacer, 100 * PS_PER_US, 250, 100 * PS_PER_US);
+	acknowledge(100 * PS_PER_US, 250, 100 * PS_PER_US);
 	assert_window(500);
-	pacer_on_ack(&pacer, 200 * PS_PER_US, 10000, 100 * PS_PER_US);
+	acknowledge(200 * PS_PER_US, 10000, 100 * PS_PER_US);
 	assert_window(2 * 1250);
 }
 
@@ -66,13 +73,13 @@ static void swift_follows_the_delay(void **state G_GNUC_UNUSED)
 {
 	start("swift");
 	assert_false(choice.sends_cnps);
-	pacer_on_ack(&pacer, 100 * PS_PER_US, 10, 50 * PS_PER_US);
+	acknowledge(100 * PS_PER_US, 10, 50 * PS_PER_US);
 	assert_window(250 * (1 - 0.8 * 25 / 50));
-	pacer_on_ack(&pacer, 149 * PS_PER_US, 10, 50 * PS_PER_US);
+	acknowledge(149 * PS_PER_US, 10, 50 * PS_PER_US);
 	assert_window(150);
-	pacer_on_ack(&pacer, 160 * PS_PER_US, 150, 20 * PS_PER_US);
+	acknowledge(160 * PS_PER_US, 150, 20 * PS_PER_US);
 	assert_window(151);
-	pacer_on_ack(&pacer, 2000 * PS_PER_US, 10, 1000 * PS_PER_US);
+	acknowledge(2000 * PS_PER_US, 10, 1000 * PS_PER_US);
 	assert_window(75.5);
 }
 
@@ -80,7 +87,7 @@ static void swift_paces_below_one_frame(void **state G_GNUC_UNUSED)
 {
 	start("swift");
 	for (unsigned i = 1; i <= 10; i++)
-		pacer_on_ack(&pacer, i * PS_PER_MS, 1, PS_PER_MS);
+		acknowledge(i * PS_PER_MS, 1, PS_PER_MS);
 	assert_window(1);
 	assert_float_equal((float)pacer.cc.rate_bps, 250.0 / 1024 * MTU * 8 * 1000, 1);
 }

@@ -295,6 +295,9 @@ static struct scenario *run(uint64_t seed, bool is_cut)
 	}
 	run_span(s, now, DURATION + 3 * DELAY);
 	for (int i = 0; i < 2; i++) {
+		for (int k = 0; k < QPS; k++)
+			if (nic_qp_is_open(s->sides[i].qps[k]))
+				nic_qp_count_time(s->sides[i].qps[k], DURATION + 4 * DELAY);
 		nic_port_free(s->sides[i].port);
 		g_array_unref(s->sides[i].arrivals);
 	}

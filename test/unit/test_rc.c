@@ -304,10 +304,13 @@ static void keeps_a_whole_window_of_early_frames(void **state)
 struct side_of_trial {
 	struct job_done sent[JOBS], received[JOBS];
 	uint64_t messages;
+	bool has_pieces; /* of READs, each of which the responder takes for a message */
 };
 
 static void post_trial(struct cable *cable, int side, struct side_of_trial *trial)
 {
+	bool reads_in_pieces = cc_needs_acks(cable->settings.roce.cc.algorithm);
+
 	for (int i = 0; i < JOBS; i++) {
 		uint32_t message =
 			1 + (uint32_t)(random_next(&cable->random) % (40 * cable->qp.mtu) >>
@@ -319,6 +322,7 @@ static void post_trial(struct cable *cable, int side, struct side_of_trial *tria
 		trial->received[i] = (struct job_done){
 			{.bytes = bytes, .message_bytes = message, .done = note_done}, 0, 0};
 		assert_false(nic_qp_expect(cable->qps[0][!side], &trial->received[i].work));
+		trial->has_pieces |= reads_in_pieces && trial->sent[i].work.verb == VERB_READ;
 		trial->messages += bytes ? (bytes + message - 1) / message : 1;
 	}
 }
@@ -327,6 +331,7 @@ static void check_trial(const struct cable *cable, int side, const struct side_o
 {
 	const struct qp *requester = &cable->qps[0][side].slot->qp,
 			*responder = &cable->qps[0][!side].slot->qp;
+	uint64_t taken = responder->counters->destination.messages_received;
 
 	for (int i = 0; i < JOBS; i++) {
 		const struct job_done *sent = &trial->sent[i], *received = &trial->received[i];
@@ -340,11 +345,11 @@ static void check_trial(const struct cable *cable, int side, const struct side_o
 		                   received[-1].at <= received->at));
 	}
 	assert_true(requester->failure == QP_HEALTHY || requester->failure == QP_RETRIES_EXCEEDED);
-	assert_true(responder->counters->destination.messages_received <= trial->messages);
+	assert_true(trial->has_pieces || taken <= trial->messages);
 	if (cable->failures)
 		return;
 	assert_int_equal(requester->counters->source.messages_sent, trial->messages);
-	assert_int_equal(responder->counters->destination.messages_received, trial->messages);
+	assert_true(taken >= trial->messages);
 }
 
 /* Whether both QPs survived. */

@@ -24,6 +24,12 @@ bool cc_set_param(struct cc_choice *choice, const char *name, double value, GErr
 /* The same for a key of OTG's `dcqcn_settings`, in its unit. `choice` is the preset dcqcn:otg. */
 bool cc_set_otg_param(struct cc_choice *choice, const char *key, double value, GError **error);
 
+/* Whether the algorithm needs news that the sender of READ responses never gets. */
+static inline bool cc_needs_acks(const struct rocemu_cc *algorithm)
+{
+	return algorithm->on_ack || algorithm->on_loss;
+}
+
 /* Run the timers due by `now`. Call it before any other callback, and before reading the rate. */
 static inline void cc_catch_up(const struct rocemu_cc *algorithm, struct rocemu_cc_qp *qp,
                                time_ps now)

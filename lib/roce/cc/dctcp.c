@@ -82,15 +82,17 @@ static void on_ack(struct rocemu_cc_qp *qp, uint64_t now, const struct rocemu_cc
 	struct dctcp *state = qp->state;
 	double step = qp->port->params[INCREASE_FRAMES] * qp->port->mtu_bytes;
 	double growth = state->slow_start ? 1 : step / state->window;
+	/* The window and the marks count frames as full, so this does too. */
+	uint64_t acked = ack->acked_frames * qp->port->mtu_bytes;
 
 	(void)now;
 	if (ack->rtt)
 		state->rtt = ack->rtt;
 	if (state->recovery_bytes)
-		state->recovery_bytes -= MIN(state->recovery_bytes, ack->acked_bytes);
+		state->recovery_bytes -= MIN(state->recovery_bytes, acked);
 	else
-		set_window(qp, state->window + growth * (double)ack->acked_bytes);
-	state->acked_bytes += ack->acked_bytes;
+		set_window(qp, state->window + growth * (double)acked);
+	state->acked_bytes += acked;
 	if (state->acked_bytes >= state->round_bytes)
 		end_round(qp, state);
 }

@@ -100,7 +100,7 @@ static void on_ack(struct rocemu_cc_qp *qp, uint64_t now, const struct rocemu_cc
 		state->rtt = ack->rtt;
 
 	double delay = (double)state->rtt, target = target_delay(qp, state->window);
-	double frames = (double)ack->acked_bytes / qp->port->mtu_bytes;
+	double frames = (double)ack->acked_frames;
 
 	if (delay < target)
 		set_window(qp, state->window +

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "roce/cm/cm.h"
 
-#include "roce/qp.h"
-
 static void enter(struct cm_connection *connection, enum cm_state state, enum cm_kind owed)
 {
 	connection->state = state;
@@ -40,10 +38,8 @@ static void ask(struct cm_connection *connection, enum cm_state state)
 
 void cm_connect(struct cm_connection *connection)
 {
-	if (connection->state != CM_IDLE)
-		return;
-	connection->reads_served = connection->reads_issued = MAX_READS;
-	ask(connection, CM_REQ_SENT);
+	if (connection->state == CM_IDLE)
+		ask(connection, CM_REQ_SENT);
 }
 
 void cm_disconnect(struct cm_connection *connection)
@@ -85,8 +81,11 @@ static void learn_peer(struct cm_connection *connection, const struct cm_message
 	connection->remote_id = message->sender_id;
 	connection->remote_qp_number = message->qp_number;
 	connection->send_psn = message->psn;
-	connection->reads_served = MIN(message->reads_issued, MAX_READS);
-	connection->reads_issued = MIN(message->reads_served, MAX_READS);
+	connection->peers_terms =
+		(struct qp_terms){.stated = true,
+	                          .reads_served = MIN(message->reads_served, connection->reads),
+	                          .reads_issued = MIN(message->reads_issued, connection->reads),
+	                          .rnr_retries = message->rnr_retries};
 }
 
 static void take_request(struct cm_connection *connection, const struct cm_message *req)
@@ -176,6 +175,7 @@ void cm_time_out(struct cm_connection *connection)
 bool cm_next_message(struct cm_connection *connection, time_ps now, struct cm_message *message)
 {
 	enum cm_kind kind = connection->owed;
+	const struct qp_terms *peers = &connection->peers_terms;
 
 	if (kind == CM_NOTHING)
 		return false;
@@ -188,8 +188,9 @@ bool cm_next_message(struct cm_connection *connection, time_ps now, struct cm_me
 		.destination = connection->remote_ip,
 		.qp_number = kind == CM_DREQ ? connection->remote_qp_number : connection->qp_number,
 		.psn = connection->receive_psn & PSN_MASK,
-		.reads_served = connection->reads_served,
-		.reads_issued = connection->reads_issued,
+		.reads_served = kind == CM_REQ ? connection->reads : peers->reads_issued,
+		.reads_issued = kind == CM_REQ ? connection->reads : peers->reads_served,
+		.rnr_retries = RNR_RETRY_FOREVER,
 		.port = connection->port,
 		.reliable = true,
 		.mtu_code = connection->mtu_code,

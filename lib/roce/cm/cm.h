@@ -10,6 +10,7 @@
  */
 
 #include "roce/cm/message.h"
+#include "roce/settings.h"
 
 enum cm_state {
 	CM_IDLE,
@@ -32,6 +33,7 @@ struct cm_connection {
 	uint32_t receive_psn;
 	uint8_t mtu_code;
 	uint8_t traffic_class;
+	uint8_t reads; /* the most outstanding that it offers, each way */
 	bool takes_smaller_mtu;
 	bool waits_for_listener; /* repeat a REQ that finds none */
 
@@ -40,7 +42,7 @@ struct cm_connection {
 	uint32_t remote_id;
 	uint32_t remote_qp_number; /* a listener takes only this one, unless it is 0 */
 	uint32_t send_psn;
-	uint8_t reads_served, reads_issued;
+	struct qp_terms peers_terms; /* within what this end offers */
 	uint16_t reason; /* of a failure: enum cm_reason, or whatever the peer gave */
 
 	enum cm_kind owed;

@@ -75,6 +75,7 @@ static void parse_request(const uint8_t *data, struct cm_message *message)
 	message->reliable = (data[REQ_TRANSPORT] >> 1 & 3) == 0;
 	message->psn = load_be32(data + REQ_PSN) >> 8;
 	message->mtu_code = data[REQ_MTU] >> 4;
+	message->rnr_retries = data[REQ_MTU] & 7;
 	message->traffic_class = data[REQ_TRAFFIC_CLASS];
 }
 
@@ -91,6 +92,7 @@ static void parse_data(const uint8_t *data, struct cm_message *message)
 		message->psn = load_be32(data + REP_PSN) >> 8;
 		message->reads_served = data[REP_RESPONDER_RESOURCES];
 		message->reads_issued = data[REP_INITIATOR_DEPTH];
+		message->rnr_retries = data[REP_RNR_RETRIES] >> 5;
 	} else if (message->kind == CM_REJ) {
 		message->rejected = rejected[data[REJ_MESSAGE] >> 6];
 		message->reason = load_be16(data + REJ_REASON);
@@ -152,7 +154,7 @@ static void write_request(uint8_t *data, const struct cm_message *message)
 	data[REQ_TRANSPORT] = CM_TIMEOUT_EXPONENT << 3 | !message->reliable << 1;
 	store_be32(data + REQ_PSN, message->psn << 8 | CM_TIMEOUT_EXPONENT << 3 | MOST_QP_RETRIES);
 	store_be16(data + REQ_PKEY, DEFAULT_PKEY);
-	data[REQ_MTU] = (uint8_t)(message->mtu_code << 4 | MOST_QP_RETRIES);
+	data[REQ_MTU] = (uint8_t)(message->mtu_code << 4 | message->rnr_retries);
 	data[REQ_CM_RETRIES] = CM_RETRIES << 4;
 	store_be32(data + REQ_LIDS, PERMISSIVE_LIDS);
 	memcpy(data + REQ_SOURCE_GID, &message->source, sizeof(message->source));
@@ -174,7 +176,7 @@ static void write_reply(uint8_t *data, const struct cm_message *message)
 	data[REP_RESPONDER_RESOURCES] = message->reads_served;
 	data[REP_INITIATOR_DEPTH] = message->reads_issued;
 	data[REP_ACK_DELAY] = ACK_DELAY_EXPONENT << 3;
-	data[REP_RNR_RETRIES] = MOST_QP_RETRIES << 5;
+	data[REP_RNR_RETRIES] = (uint8_t)(message->rnr_retries << 5);
 }
 
 static void write_rejection(uint8_t *data, const struct cm_message *message)

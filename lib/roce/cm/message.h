@@ -46,6 +46,7 @@ struct cm_message {
 	uint32_t qp_number; /* the sender's in a REQ or REP, the receiver's in a DREQ */
 	uint32_t psn;       /* the first that the sender expects to receive */
 	uint8_t reads_served, reads_issued;
+	uint8_t rnr_retries; /* that the receiver is to make */
 
 	/* REQ */
 	int32_t port; /* -1 if the service is not in the TCP port space */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "roce/rc/completer.h"
 
+#include "roce/rc/reader.h"
 #include "roce/rc/requester.h"
 
 /* The codes mean 0.01, 0.02, 0.03, 0.04, 0.06, 0.08, 0.12 ms and so on; code 0 is the longest. */
@@ -18,8 +19,9 @@ static void go_back(struct rc_qp *qp)
 	requester->asked = requester->unacked;
 	requester->timer = TIME_NEVER;
 	requester->timed = 0;
-	requester->reads = 0;
 	requester->since_ack_request = 0;
+	if (qp->reads)
+		qp->reads->requests.in_flight = 0;
 	requester_seek(qp, requester->unacked);
 }
 
@@ -69,6 +71,31 @@ static void renew(struct rc_qp *qp, time_ps now)
 	pacer_restart(&qp->base.pacer, now);
 }
 
+/* The payload of the work's frames before `psn`. */
+static uint64_t bytes_before(const struct rc_qp *qp, const struct work *work, uint64_t psn)
+{
+	if (psn >= work->end)
+		return work->bytes;
+
+	uint64_t frames = psn - work->first, each = frames_for(qp, work->message_bytes);
+
+	return frames / each * work->message_bytes + frames % each * qp->base.headers.mtu;
+}
+
+/* Tell congestion control of the frames from `from` that are now acknowledged. */
+static void report_ack(struct rc_qp *qp, uint64_t from, time_ps rtt, time_ps now)
+{
+	uint64_t end = qp->requester.unacked;
+	struct rocemu_cc_ack ack = {.acked_frames = end - from, .rtt = rtt};
+
+	for (struct work *work = qp->requester.head; work && work->first < end; work = work->next)
+		ack.acked_bytes +=
+			bytes_before(qp, work, end) - bytes_before(qp, work, MAX(from, work->first));
+	if (rtt && qp->reads)
+		qp->reads->requests.rtt = rtt;
+	pacer_on_ack(&qp->base.pacer, now, ack);
+}
+
 /* Everything before `psn` has arrived. */
 static void advance(struct rc_qp *qp, uint64_t psn, time_ps now)
 {
@@ -77,14 +104,9 @@ static void advance(struct rc_qp *qp, uint64_t psn, time_ps now)
 
 	if (!frames)
 		return;
-	for (struct work *work = requester->head; work && work->first < psn; work = work->next) {
-		uint64_t ended = messages_before(qp, work, psn) -
-		                 messages_before(qp, work, MAX(requester->unacked, work->first));
-
-		if (work->verb == VERB_READ)
-			requester->reads -= (uint8_t)MIN(requester->reads, ended);
-		messages += ended;
-	}
+	for (struct work *work = requester->head; work && work->first < psn; work = work->next)
+		messages += messages_before(qp, work, psn) -
+		            messages_before(qp, work, MAX(requester->unacked, work->first));
 	qp->base.counters->source.messages_sent += messages;
 	requester->unacked = psn;
 	requester->retries = requester->rnr_retries = 0;
@@ -95,7 +117,11 @@ static void advance(struct rc_qp *qp, uint64_t psn, time_ps now)
 		restart_timer(qp, now);
 	else
 		requester->timer = TIME_NEVER;
-	pacer_on_ack(&qp->base.pacer, now, frames, finish_timing(qp, now));
+
+	time_ps rtt = finish_timing(qp, now);
+
+	if (qp->base.pacer.hears_acks)
+		report_ack(qp, psn - frames, rtt, now);
 	if (qp->base.renew && messages)
 		renew(qp, now);
 }
@@ -136,10 +162,33 @@ static bool acknowledge(struct rc_qp *qp, uint64_t psn, time_ps now)
 
 static void take_response(struct rc_qp *qp, uint64_t psn, time_ps now)
 {
-	if (!acknowledge(qp, psn, now))
+	if (!acknowledge(qp, psn, now)) {
 		qp->base.counters->destination.reordered_rx++;
-	else if (before_first_read(qp, psn + 1) == psn)
+	} else if (before_first_read(qp, psn + 1) == psn) {
+		reader_complete(qp, psn + 1);
 		advance(qp, psn + 1, now);
+	}
+}
+
+static bool rnr_limit_is_reached(uint32_t retries, uint32_t limit)
+{
+	return limit != RNR_RETRY_FOREVER && retries >= limit;
+}
+
+static void wait_for_receiver(struct rc_qp *qp, uint8_t syndrome, time_ps now)
+{
+	struct requester *requester = &qp->requester;
+
+	if (rnr_limit_is_reached(requester->rnr_retries, qp->base.port->rnr_retry_limit) ||
+	    rnr_limit_is_reached(requester->rnr_retries, requester->peers_rnr_limit)) {
+		qp_halt(&qp->base, QP_RNR_RETRIES_EXCEEDED);
+		return;
+	}
+	requester->rnr_retries += requester->rnr_retries < UINT16_MAX;
+	/* The peer is there, so what was lost meanwhile must not add up to a failure. */
+	requester->retries = 0;
+	go_back(qp);
+	qp->base.not_before = now + rnr_delay(syndrome);
 }
 
 static void take_nak(struct rc_qp *qp, uint64_t psn, uint8_t syndrome, time_ps now)
@@ -149,14 +198,11 @@ static void take_nak(struct rc_qp *qp, uint64_t psn, uint8_t syndrome, time_ps n
 	advance(qp, before_first_read(qp, psn), now);
 	completer_retire(qp, now);
 	if ((syndrome & SYNDROME_KIND) == SYNDROME_RNR) {
-		if (requester->rnr_retries++ >= qp->base.port->rnr_retry_limit) {
-			qp_halt(&qp->base, QP_RNR_RETRIES_EXCEEDED);
-			return;
-		}
-		go_back(qp);
-		qp->base.not_before = now + rnr_delay(syndrome);
+		wait_for_receiver(qp, syndrome, now);
 	} else if (syndrome == SYNDROME_SEQUENCE_ERROR) {
-		retry(qp, now, ROCEMU_CC_LOSS_NAK);
+		/* Soft-RoCE sends one for the frames behind the one that drew an RNR NAK. */
+		if (!requester->rnr_retries || requester->next > requester->unacked)
+			retry(qp, now, ROCEMU_CC_LOSS_NAK);
 	} else if (syndrome == SYNDROME_INVALID_REQUEST) {
 		qp_halt(&qp->base, QP_REMOTE_INVALID_REQUEST);
 	} else {

@@ -7,6 +7,7 @@
  */
 
 #include "roce/qp.h"
+#include "roce/rc/reads.h"
 
 #define UNLIMITED_RECEIVES UINT32_MAX
 #define UNKNOWN_LENGTH UINT32_MAX
@@ -29,20 +30,10 @@ struct requester {
 	uint64_t timed; /* one past the PSN being timed, or 0 */
 	time_ps timed_at;
 	uint16_t retries, rnr_retries;
-	uint8_t reads;  /* in flight */
+	uint8_t peers_rnr_limit;
 	bool went_back; /* for a missing READ response, and nothing has come since */
 	uint8_t generation;
 	bool renews_udp_port;
-};
-
-struct read_queue {
-	struct read {
-		uint32_t psn;
-		uint32_t bytes; /* still to send */
-		uint32_t msn;
-		bool begun, repeated;
-	} reads[MAX_READS];
-	uint32_t first, count;
 };
 
 struct responder {
@@ -50,7 +41,7 @@ struct responder {
 	uint64_t messages;   /* the MSN */
 	uint32_t write_left; /* of the WRITE under way, or UNKNOWN_LENGTH for a SEND */
 	uint16_t open;       /* OP_SEND or OP_WRITE within a message */
-	uint16_t held;       /* frames in the reorder window */
+	uint16_t held;       /* frames in the reorder window, and 1 if it has discards in mind */
 	uint32_t receives;   /* posted, or UNLIMITED_RECEIVES */
 	bool nak_sent;       /* and the PSN it named has not come */
 	uint8_t nak_syndrome;
@@ -62,13 +53,13 @@ struct responder {
 	uint64_t awaited; /* the message count at which the last expectation ends */
 	struct work *head, *tail;
 	struct reorder_window *window; /* NULL until a frame comes early */
-	struct read_queue *reads;      /* NULL if the peer may not read */
 };
 
 struct rc_qp {
 	struct qp base;
 	struct requester requester;
 	struct responder responder;
+	struct reads *reads; /* NULL if neither end may read */
 	uint64_t remote_address;
 	uint32_t remote_key, local_key;
 };

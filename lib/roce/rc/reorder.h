@@ -24,4 +24,16 @@ bool reorder_window_put(struct reorder_window **window, uint64_t expected, uint3
 /* `psn` is the least that the window may hold. */
 bool reorder_window_take(struct reorder_window *window, uint64_t psn, struct request *request);
 
+/* Keep in mind a request that was too far ahead. True if no other is in mind. */
+bool reorder_window_discard(struct reorder_window **window, uint64_t psn);
+
+enum discard_state {
+	DISCARDS_NOT_REACHED,
+	DISCARDS_SETTLED, /* they have come again, or are on their way */
+	DISCARDS_MISSING,
+};
+
+/* `expected` has advanced. Discards are forgotten once it has reached the first. */
+enum discard_state reorder_window_moved(struct reorder_window *window, uint64_t expected);
+
 void reorder_window_free(struct reorder_window *window);

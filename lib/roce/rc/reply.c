@@ -49,7 +49,7 @@ static uint32_t emit_response(struct rc_qp *qp, const struct read *read, struct 
 
 	if (read->begun && following)
 		return header_template_emit_middles(&qp->base.headers, OPCODE_RESPONSE_MIDDLE,
-		                                    read->psn, following, burst);
+		                                    (uint32_t)read->psn, following, burst);
 
 	struct segment segment = {
 		.opcode = opcodes[(read->begun ? 0 : OP_FIRST) | (following ? 0 : OP_LAST)],
@@ -63,22 +63,32 @@ static uint32_t emit_response(struct rc_qp *qp, const struct read *read, struct 
 	return 1;
 }
 
+/* A repeated request may ask for responses that the first never got as far as. */
+static uint64_t count_repeats(struct read_resource *resource, uint64_t psn, uint32_t frames)
+{
+	uint64_t fresh_end = CLAMP(psn + frames, resource->unsent, resource->end);
+	uint64_t fresh = fresh_end - MIN(MAX(psn, resource->unsent), fresh_end);
+
+	resource->unsent = fresh_end;
+	return frames - fresh;
+}
+
 void reply_emit_responses(struct rc_qp *qp, struct burst *burst)
 {
-	struct read_queue *queue = qp->responder.reads;
+	struct read_responses *responses = &qp->reads->responses;
 
-	while (queue->count && burst_has_room(burst)) {
-		struct read *read = &queue->reads[queue->first];
+	while (responses->count && burst_has_room(burst)) {
+		struct read *read = &responses->queue[responses->first];
 		uint32_t frames = emit_response(qp, read, burst);
 
-		if (read->repeated)
-			qp->base.counters->source.frames_retx += frames;
+		qp->base.counters->source.frames_retx +=
+			count_repeats(&responses->resources[read->resource], read->psn, frames);
 		read->begun = true;
 		read->psn += frames;
 		read->bytes -= MIN(read->bytes, frames * qp->base.headers.mtu);
 		if (!read->bytes) {
-			queue->first = (queue->first + 1) % MAX_READS;
-			queue->count--;
+			responses->first = (responses->first + 1) % MAX_READS;
+			responses->count--;
 		}
 	}
 }

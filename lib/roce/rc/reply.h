@@ -7,7 +7,7 @@
 
 static inline bool reply_has_responses(const struct rc_qp *qp)
 {
-	return qp->responder.reads && qp->responder.reads->count;
+	return qp->reads && qp->reads->responses.count;
 }
 
 /*

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "roce/rc/requester.h"
 
+#include "roce/rc/reader.h"
+
 /* By verb: the opcodes of Middle, First, Last and Only frames. */
 static const uint8_t opcodes[VERB_COUNT][OP_ONLY + 1] = {
 	[VERB_WRITE] = {OPCODE_WRITE_MIDDLE, OPCODE_WRITE_FIRST, OPCODE_WRITE_LAST,
@@ -79,20 +81,10 @@ void requester_cut_short(struct rc_qp *qp)
 	requester_seek(qp, requester->next);
 }
 
-bool requester_can_send(const struct rc_qp *qp)
+static bool can_send(const struct rc_qp *qp)
 {
-	const struct requester *requester = &qp->requester;
-
-	if (!requester->cursor)
-		return false;
-	/* A window that shrank behind frames that asked for no ACK lets one more through to ask. */
-	if (requester->next - requester->unacked >= qp->base.pacer.window &&
-	    requester->asked > requester->unacked)
-		return false;
-	/* A renewing QP carries one message in its life. */
-	if (qp->base.renew && requester->unacked < requester->message_first)
-		return false;
-	return requester->cursor->verb != VERB_READ || requester->reads < MAX_READS;
+	return requester_has_frames(qp) &&
+	       (qp->requester.cursor->verb != VERB_READ || reader_can_request(qp));
 }
 
 /* Time one frame at a time, and never a repeated one, whose answer would be ambiguous. */
@@ -123,48 +115,35 @@ static uint32_t frames_before_ack_request(const struct rc_qp *qp)
 	uint32_t window = qp->base.pacer.window, interval = qp->base.port->ack_request_interval;
 	/* Several ACKs to a window keep it moving. */
 	uint32_t quarter = (window + 3) / 4;
-	uint32_t window_left =
-		window - (uint32_t)MIN(requester->next - requester->unacked, window - 1);
+	uint32_t most = window - (uint32_t)MIN(requester->next - requester->unacked, window - 1);
 
 	if (!interval || interval > quarter)
 		interval = quarter;
-	return MIN(interval - MIN(interval, requester->since_ack_request + 1), window_left - 1);
-}
-
-/* Under a rate limit, READs are spaced by the time that their responses take at that rate. */
-static void space_reads(struct rc_qp *qp, uint32_t bytes, time_ps now)
-{
-	const struct header_template *headers = &qp->base.headers;
-	struct overhead overhead = overhead_within(qp->base.transport->overhead, headers->bth);
-	time_ps last = qp->base.not_before;
-	time_ps span = time_for_bytes(
-		byte_time_at(MAX(qp->base.pacer.limit_bps, CC_MIN_RATE_BPS)),
-		overhead_message_wire_bytes(&overhead, VERB_READ, bytes, headers->mtu));
-
-	/* A request that had to wait for the line does not put off the next. */
-	qp->base.not_before = span + (last && now - last < span ? last : now);
+	/* However slow the QP, an algorithm that hears ACKs has one timed in each round trip. */
+	if (qp->base.pacer.hears_acks && !requester->timed)
+		most = (uint32_t)MIN(most, requester->sent - requester->next + 1);
+	return MIN(interval - MIN(interval, requester->since_ack_request + 1), most - 1);
 }
 
 /* Each of these returns the PSNs that it used. */
 static uint32_t emit_read_request(struct rc_qp *qp, struct burst *burst)
 {
 	struct requester *requester = &qp->requester;
-	uint32_t done =
-		(uint32_t)(requester->next - requester->message_first) * qp->base.headers.mtu;
+	uint64_t end = reader_request_end(qp), mtu = qp->base.headers.mtu;
+	uint64_t done = (requester->next - requester->message_first) * mtu;
+	uint64_t bytes = MIN((end - requester->next) * mtu, requester->message_bytes - done);
 	struct segment segment = {.opcode = OPCODE_READ_REQUEST,
 	                          .traffic_class = qp->base.data_class,
 	                          .psn_word = (requester->next & PSN_MASK) | BTH_ACK_REQUEST,
 	                          .address = qp->remote_address + done,
 	                          .key = qp->remote_key,
-	                          .dma_bytes = requester->message_bytes - done};
+	                          .dma_bytes = (uint32_t)bytes};
 
-	if (qp->base.pacer.limit_bps > 0)
-		space_reads(qp, segment.dma_bytes, burst->at);
+	reader_note_request(qp, end, segment.dma_bytes, burst->at);
 	header_template_emit(&qp->base.headers, &segment, burst);
-	await_answer(qp, requester->next, requester->message_end, burst);
-	requester->reads++;
+	await_answer(qp, requester->next, end, burst);
 	qp->base.counters->source.frames_retx += requester->next < requester->sent;
-	return (uint32_t)(requester->message_end - requester->next);
+	return (uint32_t)(end - requester->next);
 }
 
 static uint32_t emit_data(struct rc_qp *qp, struct burst *burst)
@@ -207,7 +186,7 @@ bool requester_emit(struct rc_qp *qp, struct burst *burst)
 {
 	struct requester *requester = &qp->requester;
 
-	while (requester_can_send(qp) && qp->base.not_before <= burst->at) {
+	while (can_send(qp) && qp->base.not_before <= burst->at) {
 		if (!burst_has_room(burst))
 			return true;
 		requester->next += requester->cursor->verb == VERB_READ

@@ -26,13 +26,16 @@ static void owe_nak(struct responder *responder, uint8_t syndrome)
 	responder->owed[REPLY_NAK] = 1;
 }
 
-void responder_note_congestion(struct rc_qp *qp, time_ps now)
+void responder_note_congestion(struct rc_qp *qp, bool is_response, time_ps now)
 {
 	qp->base.counters->destination.ecn_ce_rx++;
-	if (qp->base.port->cc.sends_cnps && now >= qp->responder.next_cnp) {
-		qp->responder.next_cnp = now + qp->base.port->cc.cnp_interval;
+	if (!qp->base.port->cc.sends_cnps || now < qp->responder.next_cnp)
+		return;
+	qp->responder.next_cnp = now + qp->base.port->cc.cnp_interval;
+	if (is_response && pacer_needs_acks(&qp->base.pacer))
+		pacer_on_cnp(&qp->base.pacer, now);
+	else
 		owe(&qp->responder, REPLY_CNP);
-	}
 }
 
 bool responder_expect(struct rc_qp *qp, struct work *work)
@@ -84,7 +87,7 @@ static inline uint8_t check_alone(const struct rc_qp *qp, const struct roce_pack
 		if (dma_bytes(packet) && load_be32(packet->bth + BTH_BYTES + 8) != qp->local_key)
 			return SYNDROME_ACCESS_ERROR;
 	}
-	if (packet->flags & OP_READ && (!qp->responder.reads || bytes))
+	if (packet->flags & OP_READ && (!qp->reads || bytes))
 		return SYNDROME_INVALID_REQUEST;
 	return 0;
 }
@@ -114,10 +117,12 @@ static inline uint8_t check_in_order(const struct responder *responder, struct r
 	return 0;
 }
 
-static void refuse(struct rc_qp *qp, uint8_t syndrome)
+/* An unsupported request neither begins a message nor continues one, so it always comes here. */
+static void refuse(struct rc_qp *qp, struct request request)
 {
-	owe_nak(&qp->responder, syndrome);
-	qp_halt(&qp->base, QP_INVALID_REQUEST);
+	owe_nak(&qp->responder, check_in_order(&qp->responder, request));
+	qp_halt(&qp->base,
+	        request.flags & OP_UNSUPPORTED ? QP_UNSUPPORTED_REQUEST : QP_INVALID_REQUEST);
 }
 
 static inline void carry_out(struct rc_qp *qp, struct request request)
@@ -141,36 +146,58 @@ static bool needs_receive(const struct roce_packet *packet)
 	return packet->flags & (packet->flags & OP_SEND ? OP_FIRST : OP_IMMEDIATE);
 }
 
-static void queue_read(struct rc_qp *qp, const struct roce_packet *packet, bool repeated)
+static void queue_responses(struct rc_qp *qp, uint64_t psn, uint32_t bytes, uint64_t resource)
 {
-	struct read_queue *queue = qp->responder.reads;
+	struct read_responses *responses = &qp->reads->responses;
 
-	queue->reads[(queue->first + queue->count++) % MAX_READS] =
-		(struct read){.psn = packet->psn,
-	                      .bytes = dma_bytes(packet),
+	responses->queue[(responses->first + responses->count++) % MAX_READS] =
+		(struct read){.psn = psn,
+	                      .bytes = bytes,
 	                      .msn = qp->responder.messages & PSN_MASK,
-	                      .repeated = repeated};
+	                      .resource = resource % MAX_READS};
+}
+
+/* The peer cannot have completed a READ whose last response was never sent. */
+static bool exceeds_read_depth(const struct read_responses *responses)
+{
+	const struct read_resource *oldest =
+		&responses->resources[(responses->accepted - responses->depth) % MAX_READS];
+
+	return responses->is_agreed && (!responses->depth || oldest->unsent < oldest->end);
+}
+
+static void accept_read(struct rc_qp *qp, uint64_t psn, uint32_t bytes)
+{
+	struct read_responses *responses = &qp->reads->responses;
+
+	responses->resources[responses->accepted % MAX_READS] =
+		(struct read_resource){psn, psn + frames_for(qp, bytes)};
+	queue_responses(qp, psn, bytes, responses->accepted++);
 }
 
 /* The requester has gone back, so responses from that PSN on are stale. */
-static void repeat_read(struct rc_qp *qp, const struct roce_packet *packet)
+static void repeat_read(struct rc_qp *qp, uint64_t psn, uint32_t bytes)
 {
-	struct read_queue *queue = qp->responder.reads;
-
-	if (!queue || dma_bytes(packet) > MESSAGE_MAX_BYTES ||
-	    psn_distance(packet->psn + frames_for(qp, dma_bytes(packet)), qp->responder.expected) >
-	            0)
+	if (!qp->reads || bytes > MESSAGE_MAX_BYTES ||
+	    psn + frames_for(qp, bytes) > qp->responder.expected)
 		return;
-	while (queue->count) {
-		const struct read *last =
-			&queue->reads[(queue->first + queue->count - 1) % MAX_READS];
 
-		if (psn_distance(last->psn + frames_for(qp, last->bytes), packet->psn) <= 0)
+	struct read_responses *responses = &qp->reads->responses;
+	uint64_t resource = responses->accepted - MAX_READS;
+
+	while (responses->count) {
+		const struct read *last =
+			&responses->queue[(responses->first + responses->count - 1) % MAX_READS];
+
+		if (last->psn + frames_for(qp, last->bytes) <= psn)
 			break;
-		queue->count--;
+		responses->count--;
 	}
-	if (queue->count < MAX_READS)
-		queue_read(qp, packet, true);
+	while (resource != responses->accepted &&
+	       responses->resources[resource % MAX_READS].end <= psn)
+		resource++;
+	if (responses->count < MAX_READS)
+		queue_responses(qp, psn, bytes, resource);
 }
 
 /* A READ's responses use these PSNs, so a request that had one of them is void. */
@@ -182,62 +209,86 @@ static void discard_held(struct responder *responder, uint64_t from)
 		responder->held -= reorder_window_take(responder->window, psn, &request);
 }
 
-/* Take the requests that came early and are now in order. Returns an invalid one's syndrome. */
-static uint8_t release_held(struct rc_qp *qp, bool *asks_ack)
+/* Take the requests that came early and are now in order. False at an invalid one, left in
+ * `request`. */
+static bool release_held(struct rc_qp *qp, struct request *request, bool *asks_ack)
 {
 	struct responder *responder = &qp->responder;
-	struct request request;
 
-	while (reorder_window_take(responder->window, responder->expected, &request)) {
-		uint8_t refusal = check_in_order(responder, request);
-
+	while (reorder_window_take(responder->window, responder->expected, request)) {
 		responder->held--;
-		if (refusal)
-			return refusal;
-		carry_out(qp, request);
-		*asks_ack |= request.asks_ack;
+		if (check_in_order(responder, *request))
+			return false;
+		carry_out(qp, *request);
+		*asks_ack |= request->asks_ack;
 	}
-	return 0;
+	return true;
 }
 
-static void take_early(struct rc_qp *qp, const struct roce_packet *packet, uint32_t ahead)
+/* One NAK for each gap, then silence until the missing frame comes. */
+static void report_gap(struct rc_qp *qp)
+{
+	if (qp->responder.nak_sent)
+		return;
+	qp->base.counters->destination.frames_seq_error++;
+	owe_nak(&qp->responder, SYNDROME_SEQUENCE_ERROR);
+}
+
+/* No later frame may come to show the gap that a discarded one has left. */
+static void ask_for_discards(struct rc_qp *qp)
+{
+	struct responder *responder = &qp->responder;
+	enum discard_state state = reorder_window_moved(responder->window, responder->expected);
+
+	responder->held -= state != DISCARDS_NOT_REACHED;
+	if (state == DISCARDS_MISSING)
+		report_gap(qp);
+}
+
+/* False if the frame is beyond the reorder window. */
+static bool take_early(struct rc_qp *qp, const struct roce_packet *packet, uint32_t ahead)
 {
 	struct responder *responder = &qp->responder;
 	struct qp_destination_counters *counters = &qp->base.counters->destination;
+	bool reorders = qp->base.port->rx_reordering && !(packet->flags & OP_READ) &&
+	                responder->receives == UNLIMITED_RECEIVES;
 
 	/* An invalid frame is kept too: a NAK for it now would acknowledge the missing ones. */
-	if (qp->base.port->rx_reordering && ahead < RX_REORDER_WINDOW &&
-	    !(packet->flags & OP_READ) && responder->receives == UNLIMITED_RECEIVES) {
+	if (reorders && ahead < RX_REORDER_WINDOW) {
 		bool is_new = reorder_window_put(&responder->window, responder->expected, ahead,
 		                                 request_of(qp, packet));
 
 		counters->duplicate_rx += !is_new;
 		counters->reordered_rx += is_new;
 		responder->held += is_new;
-		return;
+		return true;
 	}
 	counters->reordered_rx++;
-	/* One NAK for each gap, then silence until the missing frame comes. */
-	if (!responder->nak_sent) {
-		counters->frames_seq_error++;
-		owe_nak(responder, SYNDROME_SEQUENCE_ERROR);
-	}
+	report_gap(qp);
+	if (reorders)
+		responder->held +=
+			reorder_window_discard(&responder->window, responder->expected + ahead);
+	return !reorders;
 }
 
 static void take_in_order(struct rc_qp *qp, const struct roce_packet *packet)
 {
 	struct responder *responder = &qp->responder;
-	bool is_read = packet->flags & OP_READ, ack = packet->ack_request && !is_read;
-	struct request request = request_of(qp, packet);
-	uint8_t refusal = check_in_order(responder, request);
+	bool is_read = packet->flags & OP_READ, ack = packet->ack_request && !is_read, valid = true;
+	struct request request = request_of(qp, packet), early;
 	uint64_t psn = responder->expected;
 
-	if (G_UNLIKELY(refusal)) {
-		refuse(qp, refusal);
+	if (G_UNLIKELY(check_in_order(responder, request))) {
+		refuse(qp, request);
+		return;
+	}
+	if (is_read && exceeds_read_depth(&qp->reads->responses)) {
+		owe_nak(responder, SYNDROME_INVALID_REQUEST);
+		qp_halt(&qp->base, QP_TOO_MANY_READS);
 		return;
 	}
 	/* Repeated READs may fill the queue; the requester will ask again. */
-	if (is_read && responder->reads->count == MAX_READS)
+	if (is_read && qp->reads->responses.count == MAX_READS)
 		return;
 	if (responder->receives != UNLIMITED_RECEIVES && needs_receive(packet)) {
 		if (!responder->receives) {
@@ -248,16 +299,18 @@ static void take_in_order(struct rc_qp *qp, const struct roce_packet *packet)
 	}
 	carry_out(qp, request);
 	if (is_read) {
-		queue_read(qp, packet, false);
+		accept_read(qp, psn, request.dma_bytes);
 		discard_held(responder, psn + 1);
 	}
-	if (responder->held)
-		refusal = release_held(qp, &ack);
+	if (responder->held) {
+		valid = release_held(qp, &early, &ack);
+		ask_for_discards(qp);
+	}
 	if (ack)
 		owe_ack(responder);
 	complete_expectations(responder, packet->time);
-	if (G_UNLIKELY(refusal))
-		refuse(qp, refusal);
+	if (G_UNLIKELY(!valid))
+		refuse(qp, early);
 }
 
 bool responder_take_quietly(struct rc_qp *qp, const struct roce_packet *packet)
@@ -281,25 +334,26 @@ bool responder_take_quietly(struct rc_qp *qp, const struct roce_packet *packet)
 	return true;
 }
 
-void responder_receive(struct rc_qp *qp, const struct roce_packet *packet)
+bool responder_receive(struct rc_qp *qp, const struct roce_packet *packet)
 {
 	int32_t ahead = psn_distance(packet->psn, qp->responder.expected);
 	struct latency_probe *probe = qp->base.peer_probe;
 
 	if (qp->base.halted)
-		return;
+		return true;
 	if (packet->ack_request && probe && ahead >= 0 &&
 	    atomic_load_explicit(&probe->psn, memory_order_relaxed) == packet->psn)
 		atomic_store_explicit(&probe->arrival, packet->time, memory_order_relaxed);
+	if (ahead > 0)
+		return take_early(qp, packet, (uint32_t)ahead);
 	if (ahead == 0) {
 		take_in_order(qp, packet);
-	} else if (ahead > 0) {
-		take_early(qp, packet, (uint32_t)ahead);
-	} else {
-		qp->base.counters->destination.duplicate_rx++;
-		if (packet->flags & OP_READ)
-			repeat_read(qp, packet);
-		else if (packet->ack_request)
-			owe_ack(&qp->responder);
+		return true;
 	}
+	qp->base.counters->destination.duplicate_rx++;
+	if (packet->flags & OP_READ)
+		repeat_read(qp, qp->responder.expected - (uint32_t)-ahead, dma_bytes(packet));
+	else if (packet->ack_request)
+		owe_ack(&qp->responder);
+	return true;
 }

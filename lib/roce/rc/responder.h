@@ -10,5 +10,8 @@ bool responder_expect(struct rc_qp *qp, struct work *work);
 /* Take a First or Middle frame if it is in sequence, valid and asks for nothing. */
 bool responder_take_quietly(struct rc_qp *qp, const struct roce_packet *packet);
 
-void responder_receive(struct rc_qp *qp, const struct roce_packet *packet);
-void responder_note_congestion(struct rc_qp *qp, time_ps now);
+/* False if the frame was discarded, as it is beyond the reorder window. */
+bool responder_receive(struct rc_qp *qp, const struct roce_packet *packet);
+
+/* A data frame came marked. `is_response`: to a READ of this end. */
+void responder_note_congestion(struct rc_qp *qp, bool is_response, time_ps now);

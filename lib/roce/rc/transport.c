@@ -2,6 +2,7 @@
 /* The Reliable Connection's table of operations, each handed to the role that it concerns. */
 
 #include "roce/rc/completer.h"
+#include "roce/rc/reader.h"
 #include "roce/rc/reorder.h"
 #include "roce/rc/reply.h"
 #include "roce/rc/requester.h"
@@ -21,13 +22,28 @@ static void init(struct qp *base, const struct qp_settings *settings, bool serve
 	qp->requester.renews_udp_port = settings->renew_udp_port;
 	qp->requester.timer = TIME_NEVER;
 	qp->responder.receives = UNLIMITED_RECEIVES;
-	qp->responder.reads = serves_reads ? g_new0(struct read_queue, 1) : NULL;
+	qp->reads = serves_reads ? g_new0(struct reads, 1) : NULL;
 }
 
 static void clear(struct qp *base)
 {
 	reorder_window_free(rc_qp(base)->responder.window);
-	g_free(rc_qp(base)->responder.reads);
+	g_free(rc_qp(base)->reads);
+}
+
+static void take_terms(struct rc_qp *qp, struct qp_terms peers)
+{
+	qp->requester.peers_rnr_limit = peers.stated ? peers.rnr_retries : RNR_RETRY_FOREVER;
+	if (!qp->reads)
+		return;
+	qp->reads->requests.depth = peers.stated ? MIN(peers.reads_served, MAX_READS) : MAX_READS;
+	qp->reads->responses.depth = MIN(peers.reads_issued, MAX_READS);
+	qp->reads->responses.is_agreed = peers.stated;
+}
+
+static bool is_forbidden(const struct rc_qp *qp, const struct work *work)
+{
+	return work->verb == VERB_READ && !qp->reads->requests.depth;
 }
 
 static void connect_to(struct qp *base, const struct qp_identity *remote, uint32_t first_psn)
@@ -35,11 +51,14 @@ static void connect_to(struct qp *base, const struct qp_identity *remote, uint32
 	struct rc_qp *qp = rc_qp(base);
 	struct requester *requester = &qp->requester;
 	uint64_t psn = PSN_ORIGIN + (first_psn & PSN_MASK), shift = psn - requester->unacked;
+	bool forbidden = false;
 
+	take_terms(qp, remote->terms);
 	/* Work may have been posted while the connection was being made. */
 	for (struct work *work = requester->head; work; work = work->next) {
 		work->first += shift;
 		work->end += shift;
+		forbidden |= is_forbidden(qp, work);
 	}
 	requester->unacked = requester->sent = psn;
 	requester_seek(qp, psn);
@@ -47,11 +66,15 @@ static void connect_to(struct qp *base, const struct qp_identity *remote, uint32
 	qp->remote_key = remote->key;
 	qp->responder.expected = PSN_ORIGIN + (remote->first_psn & PSN_MASK);
 	header_template_set_peer(&qp->base.headers, remote->number, qp->responder.first_udp_port);
+	if (forbidden)
+		qp_halt(base, QP_READS_NOT_GRANTED);
 }
 
 static void post(struct qp *base, struct work *work, time_ps now)
 {
 	requester_post(rc_qp(base), work, now);
+	if (G_UNLIKELY(is_forbidden(rc_qp(base), work)))
+		qp_halt(base, QP_READS_NOT_GRANTED);
 }
 
 static bool expect(struct qp *base, struct work *work)
@@ -71,8 +94,8 @@ static void halt(struct qp *base)
 
 	completer_halt(rc_qp(base));
 	responder->head = responder->tail = NULL;
-	if (responder->reads)
-		responder->reads->count = 0;
+	if (rc_qp(base)->reads)
+		rc_qp(base)->reads->responses.count = 0;
 }
 
 static enum qp_backlog backlog(const struct qp *base)
@@ -86,17 +109,16 @@ static enum qp_backlog backlog(const struct qp *base)
 	               : BACKLOG_UNACKNOWLEDGED;
 }
 
-static struct qp_deadlines deadlines(const struct qp *base)
+static inline struct qp_deadlines deadlines_of(const struct rc_qp *qp, bool can_send)
 {
-	const struct rc_qp *qp = rc_qp(base);
-	const struct pacer *pacer = &base->pacer;
+	const struct pacer *pacer = &qp->base.pacer;
 	time_ps paced = pacer->gap ? pacer_wake(pacer) : 0;
 	struct qp_deadlines next = {TIME_NEVER, qp->requester.timer, replies_ready(qp), QP_READY};
 
 	if (reply_has_responses(qp)) {
 		next.send = paced;
-	} else if (requester_can_send(qp)) {
-		next.send = time_max(paced, base->not_before);
+	} else if (can_send) {
+		next.send = time_max(paced, qp->base.not_before);
 	} else if (qp->requester.cursor && pacer->window < NO_WINDOW) {
 		/* A window may open by the algorithm's timer alone. */
 		next.send = pacer->cc.deadline;
@@ -105,6 +127,27 @@ static struct qp_deadlines deadlines(const struct qp *base)
 		next.activity = qp->requester.head ? QP_AWAITS_ACK : QP_AWAITS_WORK;
 	}
 	return next;
+}
+
+/* Apart, so that other QPs do not pay for its calls. */
+__attribute__((noinline)) static struct qp_deadlines reader_deadlines(const struct rc_qp *qp)
+{
+	struct qp_deadlines next =
+		deadlines_of(qp, requester_has_frames(qp) && reader_can_request(qp));
+	const struct pacer *pacer = &qp->base.pacer;
+
+	if (next.activity == QP_READY && pacer_is_congested(pacer) && pacer_needs_acks(pacer))
+		next.activity = QP_PACED;
+	return next;
+}
+
+static struct qp_deadlines deadlines(const struct qp *base)
+{
+	const struct rc_qp *qp = rc_qp(base);
+
+	if (G_UNLIKELY(qp->requester.cursor && qp->requester.cursor->verb == VERB_READ))
+		return reader_deadlines(qp);
+	return deadlines_of(qp, requester_has_frames(qp));
 }
 
 static void time_out(struct qp *base, time_ps now)
@@ -139,6 +182,17 @@ static inline void count_data(struct qp *base, const struct roce_packet *packet)
 	base->counters->destination.bytes_rx += packet->frame_bytes;
 }
 
+static void take_cnp(struct rc_qp *qp, time_ps now)
+{
+	qp->base.counters->source.cnp_rx++;
+	pacer_on_cnp(&qp->base.pacer, now);
+	/* The reader leaves it to this end to slow the responses, which are all that it has sent.
+	 */
+	if (qp->reads && qp->reads->responses.accepted && !qp->requester.tail &&
+	    pacer_needs_acks(&qp->base.pacer))
+		qp_halt(&qp->base, QP_READS_NOT_SLOWED);
+}
+
 static inline enum reception take_packet(struct qp *base, const struct roce_packet *packet,
                                          bool ahead_of_time)
 {
@@ -154,8 +208,7 @@ static inline enum reception take_packet(struct qp *base, const struct roce_pack
 	if (ahead_of_time)
 		return RECEIVE_LATER;
 	if (packet->flags & OP_CNP) {
-		base->counters->source.cnp_rx++;
-		pacer_on_cnp(&base->pacer, packet->time);
+		take_cnp(qp, packet->time);
 		return RECEIVED;
 	}
 	if (packet->opcode != OPCODE_ACKNOWLEDGE) {
@@ -164,12 +217,11 @@ static inline enum reception take_packet(struct qp *base, const struct roce_pack
 			qp->responder.generation =
 				(uint8_t)(packet->qp_number >> QP_GENERATION_SHIFT);
 		if (packet->congested)
-			responder_note_congestion(qp, packet->time);
+			responder_note_congestion(qp, packet->flags & OP_RESPONSE, packet->time);
 	}
 	if (packet->flags & OP_REQUEST)
-		responder_receive(qp, packet);
-	else
-		completer_receive(qp, packet);
+		return responder_receive(qp, packet) ? RECEIVED : RECEIVED_TOO_EARLY;
+	completer_receive(qp, packet);
 	return RECEIVED;
 }
 

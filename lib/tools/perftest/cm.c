@@ -22,6 +22,7 @@ enum {
 	KEYS_BYTES = 56,
 	/* Version 6.29 has another member before the GID. It takes the shorter form too. */
 	LONGER_KEYS_BYTES = 64,
+	KEYS_MARKERS = KEYS_GID, /* that member, which is 0 unless data is validated */
 };
 
 struct cm_handshake {
@@ -191,6 +192,8 @@ static bool check_connection(const struct cm_connection *connection, GError **er
 	if (connection->reason == CM_REASON_NO_LISTENER)
 		return run_error(error, "nothing listens at %s port %u; start its server with -R",
 		                 peer.text, connection->port);
+	if (connection->reason == CM_REASON_INVALID_TRANSPORT)
+		return run_error(error, "%s runs with -c UC or XRC, and rocemu has only Reliable Connections", peer.text);
 	return run_error(error, "the connection with %s was rejected for reason %u%s", peer.text,
 	                 connection->reason,
 	                 connection->reason == CM_REASON_INVALID_MTU ? ", its path MTU" : "");
@@ -201,7 +204,10 @@ static bool cm_poll(struct handshake *handshake, GError **error)
 	struct cm_handshake *cm = (struct cm_handshake *)handshake;
 
 	serve(cm);
-	return check_connection(&cm->connections[0], error);
+	for (uint32_t i = 0; i < cm->count; i++)
+		if (!check_connection(&cm->connections[i], error))
+			return false;
+	return true;
 }
 
 /* The caller looks at what came before it hears that the peer has gone. */
@@ -244,6 +250,7 @@ static bool cm_connect_qps(struct handshake *handshake, struct plan_qp *qps, GEr
 			return false;
 		qp->remote_ip = connection->remote_ip;
 		qp->remote.number = connection->remote_qp_number;
+		qp->remote.terms = connection->peers_terms;
 		qp->remote.first_psn = connection->receive_psn;
 		qp->local.first_psn = connection->send_psn;
 		qp->mtu = cm_mtu_bytes(connection->mtu_code);
@@ -285,6 +292,8 @@ static bool cm_handshake_receive(struct handshake *handshake, void *message, siz
 		                 "the peer sent %u bytes where %zu were due: do both sides "
 		                 "run the same test, with the same -q?",
 		                 cm->message_bytes, bytes);
+	if (cm->message_bytes == LONGER_KEYS_BYTES && load_be64(cm->message + KEYS_MARKERS))
+		return run_error(error, "the peer runs with --data_validation, which rocemu lacks");
 	memcpy(message, cm->message, bytes);
 	return true;
 }
@@ -311,7 +320,7 @@ static bool read_keys(const uint8_t *message, struct perftest_keys *keys)
 	return true;
 }
 
-static void cm_handshake_disconnect(struct handshake *handshake)
+static bool cm_handshake_disconnect(struct handshake *handshake)
 {
 	struct cm_handshake *cm = (struct cm_handshake *)handshake;
 	time_ps end = now(cm) + LEAVING_TIME;
@@ -319,11 +328,12 @@ static void cm_handshake_disconnect(struct handshake *handshake)
 	/* perftest expects its data QPs to go first. */
 	for (uint32_t i = cm->count; i--;) {
 		cm_disconnect(&cm->connections[i]);
-		do {
-			serve(cm);
+		for (serve(cm); cm->connections[i].state == CM_DREQ_SENT && now(cm) < end; serve(cm))
 			cm->waiter->wait(cm->waiter, NULL);
-		} while (cm->connections[i].state == CM_DREQ_SENT && now(cm) < end);
 	}
+	/* The last answer has yet to leave. */
+	cm->waiter->wait(cm->waiter, NULL);
+	return true;
 }
 
 static void cm_free(struct handshake *handshake)
@@ -373,6 +383,7 @@ struct handshake *cm_handshake_new(const struct perftest_settings *settings, str
 			/* The peer's MTU is not known yet, and the least carries any message. */
 			.mtu_code = i || !settings->is_client ? cm_mtu_code(nic->ib_mtu) : 1,
 			.traffic_class = nic->data_class,
+			.reads = settings->reads,
 			.takes_smaller_mtu = true,
 			/* A stock server stops listening for a moment after the first. */
 			.waits_for_listener = i > 0,

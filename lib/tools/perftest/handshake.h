@@ -15,6 +15,7 @@ struct perftest_keys {
 	struct qp_identity qp;
 	struct ip_addr gid;
 	uint32_t reads; /* that may be outstanding towards it */
+	const char *lacking_mode; /* the flag for one that they show, or NULL */
 };
 
 /* Moves everything else on while a handshake waits. */
@@ -36,15 +37,15 @@ struct handshake {
 
 	/*
 	 * NULL over TCP. Connect the data QPs, whose local numbers and MTU are set. This settles
-	 * their remote numbers, PSNs and MTU.
+	 * their remote numbers, PSNs, terms and MTU.
 	 */
 	bool (*connect_qps)(struct handshake *handshake, struct plan_qp *qps, GError **error);
 
 	/* Do what is due, without waiting. False if the peer has gone. */
 	bool (*poll)(struct handshake *handshake, GError **error);
 
-	/* Take leave of the peer, if there is one. */
-	void (*disconnect)(struct handshake *handshake);
+	/* Take leave of the peer, if there is one. False if it means to go on. */
+	bool (*disconnect)(struct handshake *handshake);
 	void (*free)(struct handshake *handshake);
 };
 

@@ -28,6 +28,7 @@ struct perftest {
 	struct handshake *handshake;
 	struct plan_qp *qps; /* the plan's, once they are connected */
 	uint64_t frames_heard;
+	uint64_t rnr_naks_heard; /* by the time of the last of those */
 	double seconds;
 };
 
@@ -44,6 +45,7 @@ static struct qp_counters total_counters(struct perftest *test)
 		total.source.messages_sent += qp->source.messages_sent;
 		total.source.ack_rx += qp->source.ack_rx;
 		total.source.nack_rx += qp->source.nack_rx;
+		total.source.nack_rnr_rx += qp->source.nack_rnr_rx;
 		total.source.timeouts += qp->source.timeouts;
 		total.destination.frames_rx += qp->destination.frames_rx;
 		total.destination.messages_received += qp->destination.messages_received;
@@ -71,16 +73,32 @@ static bool poll_session(struct perftest *test, GError **error)
 	uint64_t frames = total.source.ack_rx + total.destination.frames_rx;
 	const struct snapshot *snapshot = session_snapshot(test->session);
 
-	if (frames != test->frames_heard)
+	if (frames != test->frames_heard) {
 		test->waiter.heard_at = g_get_monotonic_time();
+		test->rnr_naks_heard = total.source.nack_rnr_rx;
+	}
 	test->frames_heard = frames;
 	for (uint32_t i = 0; i < test->plan->qp_count; i++)
 		if (snapshot->qps[i].failure)
-			return run_error(error, "QP %u to %s: %s",
+			return run_error(error, "QP %u to %s: %s%s",
 			                 test->qps[i].settings.local.number,
 			                 ip_text(&test->qps[i].settings.remote_ip).text,
-			                 qp_failure_text(snapshot->qps[i].failure));
-	return true;
+			                 qp_failure_text(snapshot->qps[i].failure),
+			                 snapshot->qps[i].failure == QP_RETRIES_EXCEEDED && !frames
+			                         ? " (does the peer run with -c UC or UD, which rocemu lacks?)" : "");
+	return !test->settings.is_client || modes_check_server(&total, error);
+}
+
+static bool give_up_waiting(struct perftest *test, GError **error)
+{
+	double seconds = (double)test->settings.wait / PS_PER_S;
+
+	if (test->session && total_counters(test).source.nack_rnr_rx > test->rnr_naks_heard)
+		return run_error(error, "the peer posted no receive for %g s (--wait)", seconds);
+	return run_error(error,
+	                 "nothing came from the peer for %g s (--wait): do both sides run the same "
+	                 "test, with the same -q and -R? rocemu lacks -b and the latency tests",
+	                 seconds);
 }
 
 static bool wait_briefly(struct waiter *waiter, GError **error)
@@ -94,10 +112,7 @@ static bool wait_briefly(struct waiter *waiter, GError **error)
 	if (stop_was_asked())
 		return run_error(error, "interrupted");
 	if ((time_ps)(g_get_monotonic_time() - waiter->heard_at) * PS_PER_US > test->settings.wait)
-		return run_error(error,
-		                 "nothing came from the peer for %g s (--wait): do both sides run "
-		                 "the same test, with the same -q and -R?",
-		                 (double)test->settings.wait / PS_PER_S);
+		return give_up_waiting(test, error);
 	return true;
 }
 
@@ -114,19 +129,28 @@ static bool exchange(struct perftest *test, const void *own, void *peers, size_t
 	return speaks_first || handshake->send(handshake, own, bytes, error);
 }
 
+static void write_own_keys(const struct perftest *test, uint32_t qp, uint8_t *message)
+{
+	test->handshake->write_keys(&(struct perftest_keys){.qp = test->qps[qp].settings.local,
+	                                                    .gid = test->plan->nics[0].settings.ip,
+	                                                    .reads = test->settings.reads},
+	                            message);
+}
+
 static bool exchange_keys(struct perftest *test, uint32_t qp, struct perftest_keys *peers,
                           GError **error)
 {
-	struct perftest_keys own = {test->qps[qp].settings.local, test->plan->nics[0].settings.ip,
-	                            MAX_READS};
 	uint8_t sent[CHANNEL_MAX_MESSAGE], received[CHANNEL_MAX_MESSAGE];
 
-	test->handshake->write_keys(&own, sent);
+	*peers = (struct perftest_keys){0};
+	write_own_keys(test, qp, sent);
 	if (!exchange(test, sent, received, test->handshake->keys_bytes, error))
 		return false;
-	return test->handshake->read_keys(received, peers) ||
-	       run_error(error, "the peer's keys cannot be read: give it a GID with -x, and the "
-	                        "same test and -q");
+	if (!test->handshake->read_keys(received, peers))
+		return run_error(error, "the peer's keys cannot be read: give it a GID with -x, and "
+		                        "the same test and -q");
+	return !peers->lacking_mode ||
+	       run_error(error, "the peer runs with %s, which rocemu lacks", peers->lacking_mode);
 }
 
 /* perftest repeats its keys wherever it needs a barrier. */
@@ -149,7 +173,7 @@ static bool greet(struct perftest *test, GError **error)
 	if (!exchange(test, (char[VERSION_BYTES]){VERSION}, version, VERSION_BYTES, error))
 		return false;
 	if (!(g_ascii_strtod(version, NULL) >= OLDEST_VERSION))
-		return run_error(error, "the peer is not a perftest of version %g or later",
+		return run_error(error, "the peer is not a perftest of version %g or later, or it runs with --dont_xchg_versions",
 		                 OLDEST_VERSION);
 	if (!exchange(test, &page, &ignored, sizeof(page), error) ||
 	    !exchange(test, &line, &ignored, sizeof(line), error) ||
@@ -182,15 +206,16 @@ static bool learn_keys(struct perftest *test, uint32_t index, GError **error)
 
 	if (!exchange_keys(test, index, &keys, error))
 		return false;
-	if (test->settings.is_client && test->settings.verb == VERB_READ && keys.reads < MAX_READS)
-		return run_error(error,
-		                 "the peer allows %u outstanding READs, and %d are sent: "
-		                 "raise its -o",
-		                 keys.reads, MAX_READS);
 	if (!test->handshake->connect_qps) {
 		qp->remote = keys.qp;
 		qp->remote_ip = keys.gid;
+		/* Each side issues as many READs as the other's keys allow. */
+		qp->remote.terms = (struct qp_terms){.stated = true,
+		                                     .reads_served = test->settings.reads,
+		                                     .reads_issued = test->settings.reads,
+		                                     .rnr_retries = RNR_RETRY_FOREVER};
 	}
+	qp->remote.terms.reads_served = (uint8_t)MIN(qp->remote.terms.reads_served, keys.reads);
 	qp->remote.address = keys.qp.address;
 	qp->remote.key = keys.qp.key;
 	return check_reachable(test, &qp->remote_ip, error);
@@ -288,6 +313,25 @@ static bool send_traffic(struct perftest *test, GError **error)
 	return poll_session(test, error);
 }
 
+/* Until the client's next barrier. It is answered last, as some modes begin only after it. */
+static bool serve_traffic(struct perftest *test, GError **error)
+{
+	struct handshake *handshake = test->handshake;
+	uint8_t keys[CHANNEL_MAX_MESSAGE];
+
+	if (!handshake->receive(handshake, keys, handshake->keys_bytes, error) ||
+	    !poll_session(test, error))
+		return false;
+
+	struct qp_counters total = total_counters(test);
+
+	test->waiter.heard_at = g_get_monotonic_time();
+	write_own_keys(test, 0, keys);
+	return modes_check_client(test->settings.verb, &total,
+	                          &session_snapshot(test->session)->ports[0], error) &&
+	       handshake->send(handshake, keys, handshake->keys_bytes, error);
+}
+
 static uint64_t bits_of(double value)
 {
 	uint64_t bits;
@@ -316,12 +360,14 @@ static bool measure(struct perftest *test, GError **error)
 {
 	bool sends = test->settings.verb == VERB_SEND;
 
-	if (!meet(test, test->settings.qps + 1 + sends, error) ||
-	    (test->settings.is_client && !send_traffic(test, error)))
+	if (!meet(test, test->settings.qps + 1 + sends, error))
 		return false;
-	if (!sends && !(meet(test, 1, error) && exchange_reports(test, error)))
+	if (test->settings.is_client ? !send_traffic(test, error) || !meet(test, 1, error)
+	                             : !serve_traffic(test, error))
 		return false;
-	return meet(test, 1, error);
+	if (!sends && !(exchange_reports(test, error) && meet(test, 1, error)))
+		return false;
+	return poll_session(test, error);
 }
 
 static struct perftest_row summarise(struct perftest *test, const char *peer)
@@ -357,8 +403,9 @@ struct results *perftest_run(struct perftest *test, bool *passed, GError **error
 	*passed = connect_qps(test, &failure) && measure(test, &failure);
 
 	/* A peer on TCP notices a failure by the connection's end. */
-	if (*passed || (test->session && test->handshake->connect_qps))
-		test->handshake->disconnect(test->handshake);
+	if ((*passed || (test->session && test->handshake->connect_qps)) &&
+	    !test->handshake->disconnect(test->handshake))
+		*passed = run_error(&failure, "the peer goes on to another message size: it runs with -a, which rocemu lacks");
 	if (!test->session || !test->plan->qp_count) {
 		g_propagate_error(error, g_steal_pointer(&failure));
 		return NULL;
@@ -392,8 +439,8 @@ static void make_qps(struct perftest *test, uint32_t first_number)
 			.name = plan_text(plan, name),
 			.peer_name = "perftest",
 			.remote = NO_INDEX,
-			.settings = {.local = {first_number + i, g_random_int() & PSN_MASK,
-		                               BUFFER_ADDRESS, g_random_int()},
+			.settings = {.local = {.number = first_number + i, .first_psn = g_random_int() & PSN_MASK,
+		                               .address = BUFFER_ADDRESS, .key = g_random_int()},
 		                     .udp_source_port = (uint16_t)(0xc000 | random_next(&random)),
 		                     .data_class = plan->nics[0].data_class},
 		};

@@ -17,8 +17,16 @@ static bool parse_verb(const struct flag *flag, const char *text, void *member)
 	return false;
 }
 
+static const char *advise_on_verb(const struct flag *flag G_GNUC_UNUSED, const char *text)
+{
+	if (strstr(text, "atomic"))
+		return "rocemu has no atomics; type write, send or read";
+	return strstr(text, "lat") ? "rocemu has no latency tests; type write, send or read" : NULL;
+}
+
 static const struct flag_kind flag_verb = {"TEST", sizeof(enum verb), parse_verb,
-                                           .allowed = "write, send or read"};
+                                           .allowed = "write, send or read",
+                                           .advise = advise_on_verb};
 
 static bool parse_subnet_address(const struct flag *flag G_GNUC_UNUSED, const char *text,
                                  void *member)
@@ -74,6 +82,9 @@ const struct flag perftest_flags[] = {
          .min = 1, .max = UINT32_MAX},
 	{"qp", AT(qps), &flag_number, "How many QPs to use, which must be as many as the peer's",
          'q', .initial = "1", .min = 1, .max = PERFTEST_MAX_QPS},
+	{"outs", AT(reads), &flag_number,
+         "How many READs may be outstanding, unless the peer allows fewer", 'o',
+         .initial = G_STRINGIFY(MAX_READS), .min = 1, .max = MAX_READS, .given = AT(has_reads)},
 	{MTU_FLAG(struct perftest_settings, mtu), .letter = 'm',
          FLAG_CHOICES("256", "512", "1024", "2048", "4096")},
 	{"tclass", AT(traffic_class), &flag_number,
@@ -84,6 +95,7 @@ const struct flag perftest_flags[] = {
 	{RETRIES_FLAG(struct perftest_settings, retries)},
 	{FLAG_GROUP(struct perftest_settings, run, single_run_flags)},
 	{TABLES_FLAG(struct perftest_settings, run.output.tables), .initial = "perftest"},
+	{FLAG_GROUP(struct perftest_settings, lacking, lacking_mode_flags)},
 	{0},
 };
 
@@ -106,6 +118,10 @@ static bool check_role(const struct perftest_settings *settings, GError **error)
 
 bool perftest_settings_check(const struct perftest_settings *settings, GError **error)
 {
+	if (!modes_check_flags(&settings->lacking, error))
+		return false;
+	if (settings->has_reads && settings->verb != VERB_READ)
+		return input_error(error, "-o, --outs: only the read test has READs");
 	if (settings->has_gateway && ip_is_v4(&settings->gateway) != ip_is_v4(&settings->own.ip))
 		return input_error(error, "--gateway: its IP version is not that of --ip");
 	return check_role(settings, error) && run_request_check(&settings->run, error);

@@ -3,6 +3,7 @@
 
 /* The flags of a test. Those that a stock perftest has too keep its names and letters. */
 
+#include "tools/perftest/modes.h"
 #include "tools/run_request.h"
 
 #define PERFTEST_MAX_QPS 256
@@ -25,6 +26,7 @@ struct perftest_settings {
 	uint32_t retries;
 	time_ps timeout;
 	uint8_t traffic_class;
+	uint8_t reads; /* the most that are outstanding */
 
 	const char *location;
 	uint32_t speed_gbps;
@@ -32,14 +34,15 @@ struct perftest_settings {
 	struct ip_addr gateway;
 	struct mac_addr mac;
 	int vlan; /* or NO_VLAN */
-	bool has_size, has_gateway, has_mac;
+	bool has_size, has_reads, has_gateway, has_mac;
 
 	struct run_request run;
+	struct lacking_modes lacking;
 };
 
 extern const struct flag perftest_flags[];
 
-/* Refuses flags that contradict one another. */
+/* Refuses flags that contradict one another, and modes that rocemu lacks. */
 bool perftest_settings_check(const struct perftest_settings *settings, GError **error);
 
 /* The messages to send on each QP; 0 if they go on for a duration. */

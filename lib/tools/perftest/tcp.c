@@ -17,7 +17,8 @@ enum {
 	KEY_KEY,
 	KEY_ADDRESS,
 	KEY_GID,
-	KEY_FIELDS = KEY_GID + 16 + 1,
+	KEY_SRQ = KEY_GID + 16,
+	KEY_FIELDS,
 };
 
 struct tcp_handshake {
@@ -164,10 +165,16 @@ static bool read_keys(const uint8_t *message, struct perftest_keys *keys)
 	g_auto(GStrv) fields = g_strsplit(text, ":", 0);
 	guint64 values[KEY_FIELDS];
 
+	/* A second address stands before the GID. */
+	if (g_strv_length(fields) > KEY_GID && strlen(fields[KEY_GID]) == 16) {
+		keys->lacking_mode = "--data_validation";
+		return true;
+	}
 	for (size_t i = 0; i < KEY_FIELDS; i++)
 		if (!fields[i] ||
 		    !g_ascii_string_to_unsigned(fields[i], 16, 0, UINT64_MAX, &values[i], NULL))
 			return false;
+	keys->lacking_mode = values[KEY_SRQ] ? "-c XRC or DC" : NULL;
 	keys->reads = (uint32_t)values[KEY_READS];
 	keys->qp = (struct qp_identity){.number = (uint32_t)values[KEY_QP],
 	                                .first_psn = (uint32_t)values[KEY_PSN],
@@ -178,13 +185,14 @@ static bool read_keys(const uint8_t *message, struct perftest_keys *keys)
 	return true;
 }
 
-/* Neither side reads this, but the peer fails if the connection is reset before it has sent its. */
-static void tcp_disconnect(struct handshake *handshake)
+/* The peer fails if the connection is reset before it has sent this too. Later versions send none. */
+static bool tcp_disconnect(struct handshake *handshake)
 {
-	char done[] = "done";
+	char done[] = "done", answer[sizeof(done)];
 
-	if (tcp_send(handshake, done, sizeof(done), NULL))
-		tcp_receive(handshake, done, sizeof(done), NULL);
+	return !tcp_send(handshake, done, sizeof(done), NULL) ||
+	       !tcp_receive(handshake, answer, sizeof(answer), NULL) ||
+	       memcmp(answer, done, sizeof(done)) == 0;
 }
 
 static void tcp_free(struct handshake *handshake)
