@@ -7,6 +7,7 @@ void raw_flow_counters_add(struct raw_flow_counters *total, const struct raw_flo
 
 	total->frames_tx += part->frames_tx;
 	total->bytes_tx += part->bytes_tx;
+	total->last_tx = time_max(total->last_tx, part->last_tx);
 	total->running |= part->running;
 	if (!part->frames_rx)
 		return;

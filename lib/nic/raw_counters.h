@@ -10,6 +10,7 @@ struct raw_flow_counters {
 	uint64_t ecn_ce_rx;
 	struct delay_stats latency; /* from the last bit leaving to the last bit arriving */
 	time_ps first_rx, last_rx;
+	time_ps last_tx; /* which a reset keeps */
 	bool running;
 };
 

@@ -37,8 +37,10 @@ struct source {
 	struct raw_template template;
 	struct nic_port *port;
 	uint64_t frames_tx;
+	time_ps last_tx; /* of any start */
 	uint32_t flow;
 	fine_time period;
+	time_ps phase;
 	uint64_t frame_limit;
 	time_ps end;                   /* 0 when stopped or paused */
 	time_ps paused_at, paused_end; /* the latter is 0 unless paused */
@@ -183,6 +185,8 @@ VECTOR_CLONES static unsigned subflow_emit(struct sender *sender, time_ps start,
 	}
 	sender->due = start < source->end ? due : TIME_NEVER;
 	source->frames_tx += count;
+	if (count)
+		source->last_tx = start;
 	return count;
 }
 
@@ -268,11 +272,17 @@ void raw_flows_send_from(struct raw_flows *flows, uint32_t flow, struct nic_port
 		nic_port_want_next_hop(port, own->nic, &own->towards);
 }
 
+void raw_flows_set_phase(struct raw_flows *flows, uint32_t flow, time_ps phase)
+{
+	source_of(flows, flow)->phase = phase;
+}
+
 static void source_rewind(struct source *source, time_ps at)
 {
 	const struct raw_flow_settings *settings = source->template.settings;
 
 	at += time_min(settings->delay, TIME_NEVER - at);
+	at += time_min(source->phase, TIME_NEVER - at);
 	source->end = at + time_min(settings->duration, TIME_NEVER - at);
 	for (struct subflow *subflow = source->subflows;
 	     subflow < source->subflows + source->subflow_count; subflow++) {
@@ -335,14 +345,14 @@ void raw_flows_stop(struct raw_flows *flows, uint32_t flow)
 	}
 }
 
-void raw_flows_reset(struct raw_flows *flows, uint32_t flow)
+void raw_flows_reset(struct raw_flows *flows, uint32_t flow, time_ps last_sent)
 {
 	struct source *source = source_of(flows, flow);
 
 	if (source)
 		source->frames_tx = source->paused_end = 0;
 	for (guint i = 0; i < flows->sinks->len; i++)
-		raw_sink_reset(flows->sinks->pdata[i], flow);
+		raw_sink_reset(flows->sinks->pdata[i], flow, last_sent);
 }
 
 /* A flow with a duration runs to its end, even if a pause holds it or its last frame has left. */
@@ -379,6 +389,7 @@ void raw_flows_add_counters(const struct raw_flows *flows, time_ps now,
 
 		total->frames_tx += source->frames_tx;
 		total->bytes_tx += source->frames_tx * frame_counted_bytes(source->template.length);
+		total->last_tx = source->last_tx;
 		total->running |= is_running(source, now);
 	}
 	for (guint i = 0; i < flows->sinks->len; i++)

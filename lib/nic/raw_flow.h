@@ -22,6 +22,9 @@ void raw_flows_listen(struct raw_flows *flows, struct nic_port *port, uint32_t i
 void raw_flows_send_from(struct raw_flows *flows, uint32_t flow, struct nic_port *port,
                          const struct nic_port_settings *settings);
 
+/* Set-up only. A flow that is sent here starts so much later than its delay says. */
+void raw_flows_set_phase(struct raw_flows *flows, uint32_t flow, time_ps phase);
+
 /*
  * These do nothing at a shard that does not send the flow. Its delay counts from `at`. Starting
  * returns false, and sends nothing, if the flow's next hop is not resolved.
@@ -35,8 +38,8 @@ void raw_flows_pause(struct raw_flows *flows, uint32_t flow, time_ps now);
 /* The earliest end, by its duration, of a flow that is running here; or TIME_NEVER. */
 time_ps raw_flows_next_end(const struct raw_flows *flows, time_ps now);
 
-/* Zero what this shard has counted of the flow, sent and received. */
-void raw_flows_reset(struct raw_flows *flows, uint32_t flow);
+/* Zero what this shard has counted of the flow, and count no frame sent up to `last_sent`. */
+void raw_flows_reset(struct raw_flows *flows, uint32_t flow, time_ps last_sent);
 
 /* Add this shard's counts to `totals`, which has an entry for each flow. */
 void raw_flows_add_counters(const struct raw_flows *flows, time_ps now,

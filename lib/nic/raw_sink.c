@@ -10,8 +10,9 @@
 #define FIRST_ENTRY_BITS 1
 
 struct entry {
-	uint32_t key;  /* the flow + 1, or 0 when empty */
-	bool expected; /* else its frames have strayed here */
+	uint32_t key;        /* the flow + 1, or 0 when empty */
+	bool expected;       /* else its frames have strayed here */
+	time_ps counts_from; /* frames sent before this are an earlier start's */
 	struct raw_flow_counters counters;
 };
 
@@ -65,6 +66,11 @@ G_GNUC_NO_INLINE static struct entry *add_entry(struct raw_sink *sink, uint32_t 
 	return entry;
 }
 
+static inline bool is_stale(const struct raw_tag *tag, time_ps arrived, time_ps counts_from)
+{
+	return G_UNLIKELY(counts_from) && raw_tag_sent(tag, arrived) < counts_from;
+}
+
 /* Takes the frames that belong to the first one's flow. */
 static unsigned receive_run(struct listener *listener, const struct frame *frames, unsigned count,
                             const struct packet *packet)
@@ -82,14 +88,18 @@ static unsigned receive_run(struct listener *listener, const struct frame *frame
 		entry = add_entry(sink, flow);
 	if (!entry->expected)
 		return 0;
+	if (is_stale(&tag, frames->time, entry->counts_from))
+		return 1;
 
+	const time_ps counts_from = entry->counts_from;
 	struct raw_flow_counters *counters = &entry->counters;
 	struct delay_stats latency = counters->latency;
 	unsigned taken = 0;
 
 	do
 		delay_stats_add(&latency, raw_tag_delay(&tag, frames[taken].time));
-	while (++taken < count && raw_tag_read(&frames[taken], packet, &tag) && tag.flow == flow);
+	while (++taken < count && raw_tag_read(&frames[taken], packet, &tag) && tag.flow == flow &&
+	       !is_stale(&tag, frames[taken].time, counts_from));
 	if (!counters->frames_rx)
 		counters->first_rx = frames->time;
 	counters->last_rx = frames[taken - 1].time;
@@ -130,9 +140,16 @@ void raw_sink_free(struct raw_sink *sink)
 	g_free(sink);
 }
 
-void raw_sink_reset(struct raw_sink *sink, uint32_t flow)
+void raw_sink_reset(struct raw_sink *sink, uint32_t flow, time_ps last_sent)
 {
-	entry_of(sink, flow)->counters = (struct raw_flow_counters){0};
+	struct entry *entry = entry_of(sink, flow);
+
+	entry->counters = (struct raw_flow_counters){0};
+	if (!last_sent || !is_expected_at(&sink->flows[flow], sink->port))
+		return;
+	if (!entry->key)
+		entry = add_entry(sink, flow);
+	entry->counts_from = last_sent + 1;
 }
 
 void raw_sink_add_counters(const struct raw_sink *sink, struct raw_flow_counters *totals)

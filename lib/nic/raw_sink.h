@@ -14,7 +14,7 @@ struct raw_sink *raw_sink_new(const struct raw_flow_settings *flows, uint32_t fl
                               struct nic_port *port, uint32_t index);
 void raw_sink_free(struct raw_sink *sink);
 
-void raw_sink_reset(struct raw_sink *sink, uint32_t flow);
+void raw_sink_reset(struct raw_sink *sink, uint32_t flow, time_ps last_sent);
 
 /* `totals` has an entry for each flow. */
 void raw_sink_add_counters(const struct raw_sink *sink, struct raw_flow_counters *totals);

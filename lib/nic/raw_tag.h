@@ -53,6 +53,14 @@ static inline bool raw_tag_read(const struct frame *frame, const struct packet *
 	return true;
 }
 
+/* The whole time at which it was sent, if that is within 140 s of its arrival. */
+static inline time_ps raw_tag_sent(const struct raw_tag *tag, time_ps arrived)
+{
+	time_ps half = RAW_TAG_TIME_MASK / 2;
+
+	return arrived + half - ((arrived + half - tag->sent) & RAW_TAG_TIME_MASK);
+}
+
 /* Right up to 140 s. A wall clock hands frames over a little early, which counts as no delay. */
 static inline time_ps raw_tag_delay(const struct raw_tag *tag, time_ps arrived)
 {

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Starting and stopping raw and RoCE flows. */
 
+#include "session/restart.h"
 #include "session/session.h"
 #include "session/state.h"
 
@@ -35,7 +36,12 @@ static void set_pending(struct session *session, const uint32_t *flows, uint32_t
 
 void session_set_flows(struct session *session, const uint32_t *flows, uint32_t count, bool start)
 {
-	session_command(session, start ? COMMAND_RESET_FLOWS : COMMAND_STOP_FLOWS, flows, count, 0);
+	if (start) {
+		restart_reset_qps(session, flows, count);
+		restart_clear_counters(session, flows, count);
+	} else {
+		session_command(session, COMMAND_STOP_FLOWS, flows, count, 0);
+	}
 	set_pending(session, flows, count, start);
 }
 
@@ -47,6 +53,7 @@ void session_pause_flows(struct session *session, const uint32_t *flows, uint32_
 
 void session_resume_flows(struct session *session, const uint32_t *flows, uint32_t count)
 {
+	restart_reset_qps(session, flows, count);
 	set_pending(session, flows, count, true);
 }
 
@@ -60,24 +67,37 @@ void flows_stop_all(struct session *session)
 	session_set_flows(session, flows, count, false);
 }
 
-void flows_check(struct session *session, bool connecting)
+static void start_pending(struct session *session)
 {
-	const struct plan *plan = session->plan;
-
-	if (connecting || !session->pending_flow_count || session->broken)
-		return;
-
 	g_autofree uint32_t *flows = g_new(uint32_t, session->pending_flow_count);
-	time_ps at = session->backend->ops->soonest(session->backend);
 	uint32_t count = 0;
 
-	for (uint32_t flow = 0; flow < plan_flow_count(plan); flow++)
-		if (session->flow_is_pending[flow])
+	for (uint32_t flow = 0; flow < plan_flow_count(session->plan); flow++)
+		if (session->flow_is_pending[flow] && !restart_is_draining(session, flow))
 			flows[count++] = flow;
-	memset(session->flow_is_pending, 0, plan_flow_count(plan));
-	session->pending_flow_count = 0;
+	if (!count)
+		return;
+
+	time_ps at = time_max(session->backend->ops->soonest(session->backend),
+	                      restart_last_sent(session, flows, count));
+
+	for (uint32_t i = 0; i < count; i++)
+		session->flow_is_pending[flows[i]] = false;
+	session->pending_flow_count -= count;
 	session_begin_traffic(session, at);
 	flows_start(session, flows, count, at);
+}
+
+bool flows_check(struct session *session, bool connecting)
+{
+	if (session->broken)
+		return false;
+
+	bool draining = restart_check(session);
+
+	if (!connecting && session->pending_flow_count)
+		start_pending(session);
+	return draining || session->pending_flow_count;
 }
 
 bool *session_running_flows(struct session *session)

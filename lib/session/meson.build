@@ -5,6 +5,7 @@ sources += files(
   'memory.c',
   'paths.c',
   'poll.c',
+  'restart.c',
   'results.c',
   'run.c',
   'saved_captures.c',

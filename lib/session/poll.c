@@ -60,8 +60,10 @@ static void check(struct session *session)
 	bool connecting = session_is_connecting(session);
 
 	session->check_at = TIME_NEVER;
-	flows_check(session, connecting);
-	if (workload_check(session, connecting) || session->pending_flow_count) {
+
+	bool flows_wait = flows_check(session, connecting);
+
+	if (workload_check(session, connecting) || flows_wait) {
 		session->check_interval = time_min(
 			session->check_interval + session->check_interval / 4, LAST_CHECK_INTERVAL);
 		session->check_at =

@@ -68,6 +68,7 @@ struct session {
 	struct workload_run workload;
 	bool *flow_is_pending; /* started, but waiting for neighbours */
 	uint32_t pending_flow_count;
+	GHashTable *draining_flows; /* started again before they had drained; NULL if none */
 
 	gint64 polled_us, committed_us;
 };
@@ -112,8 +113,8 @@ void stall_watch_begin(struct session *session);
 time_ps stall_watch_due(const struct session *session);
 void stall_watch_check(struct session *session);
 
-/* flows.c */
-void flows_check(struct session *session, bool connecting);
+/* flows.c: true while it has more to decide. */
+bool flows_check(struct session *session, bool connecting);
 
 void flows_start(struct session *session, const uint32_t *flows, uint32_t count, time_ps at);
 void flows_stop_all(struct session *session);

@@ -3,6 +3,7 @@
  */
 
 #include "coll/workload_barriers.h"
+#include "session/restart.h"
 #include "session/session.h"
 #include "session/state.h"
 #include "shard/barriers.h"
@@ -314,4 +315,5 @@ void workload_clear(struct session *session)
 	if (session->workload.barriers)
 		g_array_unref(session->workload.barriers);
 	session->workload = (struct workload_run){0};
+	restart_forget(session);
 }

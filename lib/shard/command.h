@@ -24,6 +24,7 @@ enum command_kind {
 	COMMAND_CLEAR_COUNTERS, /* of their QPs */
 
 	/* The items of these are flows. */
+	COMMAND_RESET_QPS, /* both ends of each, as they were when the plan was loaded */
 	COMMAND_RESET_FLOWS,
 	COMMAND_START_FLOWS,
 	COMMAND_STOP_FLOWS,
@@ -34,7 +35,7 @@ enum command_kind {
 struct shard_command {
 	enum command_kind kind;
 	union {
-		time_ps at; /* when flows start */
+		time_ps at; /* when flows start; for a reset, when their last raw frame left */
 		struct barrier_event barrier;
 	};
 	uint32_t item_count;

@@ -2,6 +2,7 @@
 #include "shard/flows.h"
 
 #include "shard/qps.h"
+#include "shard/spread.h"
 
 #define ENDLESS_BYTES (UINT64_C(1) << 61)
 
@@ -13,7 +14,7 @@ static void post_flow(struct roce_flow *flow, time_ps now)
 	flow->work.done = flow_done;
 	flow->running = true;
 	flow->stopping = flow->restart = false;
-	nic_qp_post(flow->qp, &flow->work, now);
+	nic_qp_post(*flow->qp, &flow->work, now);
 }
 
 static void flow_done(struct work *work, time_ps now)
@@ -37,8 +38,8 @@ static void start_roce_flow(struct roce_flow *flow, const struct plan_roce_flow 
 	                           .verb = settings->verb};
 	flow->bytes = settings->message_count ? settings->message_count * settings->message_bytes
 	                                      : ENDLESS_BYTES;
-	nic_qp_limit(flow->qp, settings->rate_limit_bps, at);
-	post_flow(flow, at);
+	nic_qp_limit(*flow->qp, settings->rate_limit_bps, at + flow->phase);
+	post_flow(flow, at + flow->phase);
 }
 
 static void stop_roce_flow(struct roce_flow *flow, time_ps now)
@@ -47,7 +48,7 @@ static void stop_roce_flow(struct roce_flow *flow, time_ps now)
 	if (!flow->running)
 		return;
 	flow->stopping = true;
-	nic_qp_finish_early(flow->qp, now);
+	nic_qp_finish_early(*flow->qp, now);
 }
 
 static uint32_t qp_of_flow(const struct shard_set *set, uint32_t roce_flow)
@@ -70,9 +71,11 @@ struct shard *shard_of_flow(const struct shard_set *set, uint32_t flow)
 void shard_set_add_flows(struct shard_set *set)
 {
 	const struct plan *plan = set->plan;
+	g_autofree time_ps *phases = spread_flows(plan);
 
 	for (uint32_t i = 0; i < plan->roce_flow_count; i++)
-		set->roce_flows[i].qp = set->qps[qp_of_flow(set, i)];
+		set->roce_flows[i] = (struct roce_flow){.qp = &set->qps[qp_of_flow(set, i)],
+		                                        .phase = phases[plan->raw_flow_count + i]};
 	for (uint32_t flow = 0; flow < plan_flow_count(plan); flow++) {
 		struct shard *shard = shard_of_flow(set, flow);
 
@@ -86,6 +89,20 @@ void shard_set_add_flows(struct shard_set *set)
 
 		raw_flows_send_from(shard->raw_flows, flow, shard_find_port(shard, port)->port,
 		                    &plan->ports[port].settings);
+		raw_flows_set_phase(shard->raw_flows, flow, phases[flow]);
+	}
+}
+
+static void reset_qps(struct shard *shard, uint32_t index, time_ps now)
+{
+	const struct shard_set *set = shard->set;
+	uint32_t qp = qp_of_flow(set, index), peer = qp_map_peer(set->setup.qp_map, qp);
+
+	if (shard_of_qp(set, peer) == shard)
+		shard_reopen_qp(shard, peer, now);
+	if (shard_of_qp(set, qp) == shard) {
+		shard_reopen_qp(shard, qp, now);
+		set->roce_flows[index].running = false;
 	}
 }
 
@@ -114,10 +131,12 @@ void shard_command_flow(struct shard *shard, uint32_t flow, const struct shard_c
 {
 	uint32_t raw_count = shard->set->plan->raw_flow_count;
 
-	if (flow >= raw_count)
+	if (command->kind == COMMAND_RESET_QPS)
+		reset_qps(shard, flow - raw_count, now);
+	else if (flow >= raw_count)
 		command_roce_flow(shard, flow - raw_count, command, now);
 	else if (command->kind == COMMAND_RESET_FLOWS)
-		raw_flows_reset(shard->raw_flows, flow);
+		raw_flows_reset(shard->raw_flows, flow, command->at);
 	else if (command->kind == COMMAND_STOP_FLOWS)
 		raw_flows_stop(shard->raw_flows, flow);
 	else if (command->kind == COMMAND_PAUSE_FLOWS)
@@ -133,7 +152,7 @@ static enum flow_state state_of(const struct shard_set *set, uint32_t flow,
 	if (flow >= set->plan->raw_flow_count) {
 		const struct roce_flow *roce = &set->roce_flows[flow - set->plan->raw_flow_count];
 
-		return roce->running && !nic_qp_status(roce->qp).halted ? FLOW_RUNNING : FLOW_IDLE;
+		return roce->running && !nic_qp_status(*roce->qp).halted ? FLOW_RUNNING : FLOW_IDLE;
 	}
 	if (set->raw_flow_refused[flow])
 		return FLOW_NO_NEIGHBOUR;

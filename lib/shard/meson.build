@@ -7,4 +7,5 @@ sources += files(
   'set.c',
   'shard.c',
   'snapshot.c',
+  'spread.c',
 )

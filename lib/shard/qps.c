@@ -86,7 +86,7 @@ static void open_qp(struct shard *shard, uint32_t qp, time_ps now)
 	set->qps[qp] = nic_qp_open(set->port_of_nic[setup.nic], &setup, now);
 	if (setup.awaits_connection)
 		shard_add_cm_endpoint(shard, &setup);
-	if (shard->stopped)
+	if (shard->stopped && !qp_map_configured_qp(set->setup.qp_map, qp))
 		nic_qp_halt(set->qps[qp], QP_HEALTHY, now);
 }
 
@@ -222,6 +222,22 @@ void shard_set_add_qps(struct shard_set *set)
 	for (uint32_t i = 0; i < set->plan->impairment_count; i++) {
 		impair(set, i, map->impaired_qps[i], true);
 		impair(set, i, qp_map_peer(map, map->impaired_qps[i]), false);
+	}
+}
+
+void shard_reopen_qp(struct shard *shard, uint32_t qp, time_ps now)
+{
+	struct shard_set *set = shard->set;
+	const struct qp_map *map = set->setup.qp_map;
+
+	nic_qp_end(set->qps[qp]);
+	open_qp(shard, qp, now);
+	for (guint i = 0; i < shard->impairments->len; i++) {
+		uint32_t end = index_at(shard->impairments, i), source = map->impaired_qps[end / 2];
+
+		if (qp == (end % 2 ? source : qp_map_peer(map, source)))
+			nic_qp_impair(set->qps[qp], &set->plan->impairments[end / 2].impairment,
+			              end % 2, &set->impairments[end]);
 	}
 }
 

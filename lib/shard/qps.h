@@ -18,6 +18,9 @@ void shard_set_add_qps(struct shard_set *set);
 /* Open the QPs whose next hops did not answer, so that they fail now and not in mid-run. */
 void shard_open_unreachable_qps(struct shard *shard, time_ps now);
 
+/* End an open QP, and open it again as it was at first. It keeps its counters. */
+void shard_reopen_qp(struct shard *shard, uint32_t qp, time_ps now);
+
 /* Halt the QPs of the workload, and any that open later. */
 void shard_halt_qps(struct shard *shard, time_ps now);
 

@@ -165,7 +165,7 @@ static void hand_out(struct shard_set *set, enum command_kind kind, uint32_t ite
 		give_members(set, item);
 	else
 		give_item(shard_of_flow(set, item), item);
-	if (kind == COMMAND_RESET_FLOWS)
+	if (kind == COMMAND_RESET_FLOWS || kind == COMMAND_RESET_QPS)
 		give_to_receivers(set, item);
 }
 

@@ -255,6 +255,7 @@ void shard_execute(struct shard *shard, const struct shard_command *command, tim
 	case COMMAND_CLEAR_COUNTERS:
 		visit_members_qps(shard, clear_qp, now, NULL);
 		break;
+	case COMMAND_RESET_QPS:
 	case COMMAND_RESET_FLOWS:
 	case COMMAND_START_FLOWS:
 	case COMMAND_STOP_FLOWS:

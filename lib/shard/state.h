@@ -22,8 +22,9 @@ struct shard_port {
 
 struct roce_flow {
 	struct work work;
-	uint64_t bytes; /* of the whole flow; stopping shortens the work */
-	struct qp_handle qp;
+	uint64_t bytes;             /* of the whole flow; stopping shortens the work */
+	const struct qp_handle *qp; /* in the set's, as a reset replaces it */
+	time_ps phase;
 	bool running, stopping, restart;
 };
 

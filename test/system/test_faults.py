@@ -83,7 +83,6 @@ def at(time_ns, action, **target):
     return {"at_ns": time_ns, "action": action, **target}
 
 
-@pytest.mark.parametrize("command", ["run", "topo", "predict"])
 @pytest.mark.parametrize(
     ("topology", "faults", "message"),
     [
@@ -95,8 +94,13 @@ def at(time_ns, action, **target):
     ],
     ids=["faster link", "faster switch", "test ports", "up first", "up of another target"],
 )
-def test_a_fault_that_cannot_do_what_it_says_is_refused(rocemu, command, topology, faults, message):
+def test_a_fault_that_cannot_do_what_it_says_is_refused(rocemu, topology, faults, message):
     testbed = fabric(topology=topology, faults=faults)
-    assert (
-        message in rocemu(command, rocemu.config("gather"), "--testbed", testbed, status=2).stderr
-    )
+    assert message in rocemu("bench", "gather", "--testbed", testbed, status=2).stderr
+
+
+@pytest.mark.parametrize("command", ["topo", "predict"])
+def test_commands_that_run_nothing_refuse_it_too(rocemu, command):
+    testbed = fabric(topology=TWO_LEAVES, faults=[slow(400, **UPLINK)])
+    done = rocemu(command, rocemu.config("gather"), "--testbed", testbed, status=2)
+    assert "cannot speed a link up" in done.stderr

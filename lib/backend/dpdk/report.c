@@ -175,7 +175,8 @@ static bool report_device(const struct dpdk_backend *dpdk, const struct dpdk_por
 		row.cores += port->shares[i] != NULL;
 	row.pfc = pfc_text(dpdk, port);
 	if (reaction->count) {
-		row.pause_reaction_mean_ns = (double)reaction->sum_ns / (double)reaction->count;
+		row.pause_reaction_mean_ns = MIN((double)reaction->sum_ns / (double)reaction->count,
+		                                 in_ns(reaction->max));
 		row.pause_reaction_max_ns = in_ns(reaction->max);
 	}
 	row.timestamps = total->stamped ? "nic" : "software";

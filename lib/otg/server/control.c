@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* set_control_state and get_capture. A refused request changes nothing. */
 
+#include "nic/qp.h"
 #include "otg/codec/reflect.h"
 #include "otg/proto/control.pb-c.h"
+#include "otg/server/flows.h"
 #include "otg/server/handlers.h"
 #include "otg/server/rates.h"
 #include "otg/server/request.h"
@@ -115,6 +117,41 @@ static void add_new_errors_and_warnings(struct loaded *loaded, Otg__Warning *rep
 	loaded->errors_returned = session_errors(session)->len;
 }
 
+/* NULL if nothing keeps the flow from sending. */
+static char *why_silent(const struct loaded *loaded, const struct snapshot *now, uint32_t flow)
+{
+	const char *name = flow_name(loaded->plan, flow);
+
+	if (now->flows[flow] == FLOW_NO_NEIGHBOUR)
+		return g_strdup_printf("flow %s sends nothing: %s", name,
+		                       qp_failure_text(QP_NO_NEIGHBOUR));
+	if (flow < loaded->plan->raw_flow_count)
+		return NULL;
+
+	enum qp_failure failure = now->qps[flow_qp(session_qp_map(loaded->session), flow)].failure;
+
+	if (failure == QP_HEALTHY)
+		return NULL;
+	return g_strdup_printf(
+		"flow %s sends nothing: its QP has failed (%s). A start resets a QP only if "
+		"its peer is in the config, within reach, and needs no connection manager: call "
+		"set_config again",
+		name, qp_failure_text(failure));
+}
+
+static void warn_of_silent_flows(const struct loaded *loaded, const uint32_t *flows, uint32_t count,
+                                 Otg__Warning *reply)
+{
+	const struct snapshot *now = session_snapshot(loaded->session);
+
+	for (uint32_t i = 0; i < count; i++) {
+		char *why = why_silent(loaded, now, flows[i]);
+
+		if (why)
+			OTG_APPEND(reply, warnings, why);
+	}
+}
+
 static void start_flows(struct loaded *loaded, const uint32_t *flows, uint32_t count)
 {
 	session_set_flows(loaded->session, flows, count, true);
@@ -130,8 +167,10 @@ static void start_flows(struct loaded *loaded, const uint32_t *flows, uint32_t c
 static void stop_flows(struct loaded *loaded, const uint32_t *flows, uint32_t count)
 {
 	session_set_flows(loaded->session, flows, count, false);
-	for (uint32_t i = 0; i < count; i++)
+	for (uint32_t i = 0; i < count; i++) {
 		loaded->paused[flows[i]] = false;
+		rates_set_draining(loaded->rates, flows[i], true);
+	}
 }
 
 static void pause_flows(struct loaded *loaded, const uint32_t *flows, uint32_t count)
@@ -139,8 +178,10 @@ static void pause_flows(struct loaded *loaded, const uint32_t *flows, uint32_t c
 	g_autofree bool *running = session_running_flows(loaded->session);
 
 	session_pause_flows(loaded->session, flows, count);
-	for (uint32_t i = 0; i < count; i++)
+	for (uint32_t i = 0; i < count; i++) {
 		loaded->paused[flows[i]] |= running[flows[i]];
+		rates_set_draining(loaded->rates, flows[i], true);
+	}
 }
 
 /* A raw flow that is running would begin again. A RoCE flow would not, and may be draining. */
@@ -154,6 +195,7 @@ static void resume_flows(struct loaded *loaded, const uint32_t *flows, uint32_t 
 		if (flows[i] >= loaded->plan->raw_flow_count || !running[flows[i]])
 			resumed[resumed_count++] = flows[i];
 		loaded->paused[flows[i]] = false;
+		rates_set_draining(loaded->rates, flows[i], false);
 	}
 	session_resume_flows(loaded->session, resumed, resumed_count);
 }
@@ -173,12 +215,14 @@ static bool set_flows(struct loaded *loaded, const void *arm, Otg__Warning *repl
 	switch (transmit->state) {
 	case OTG__STATE_TRAFFIC_FLOW_TRANSMIT__STATE__ENUM__start:
 		start_flows(loaded, flows, named->len);
+		warn_of_silent_flows(loaded, flows, named->len, reply);
 		break;
 	case OTG__STATE_TRAFFIC_FLOW_TRANSMIT__STATE__ENUM__pause:
 		pause_flows(loaded, flows, named->len);
 		break;
 	case OTG__STATE_TRAFFIC_FLOW_TRANSMIT__STATE__ENUM__resume:
 		resume_flows(loaded, flows, named->len);
+		warn_of_silent_flows(loaded, flows, named->len, reply);
 		break;
 	default:
 		add_new_errors_and_warnings(loaded, reply);

@@ -43,7 +43,10 @@ static inline double in_ns(time_ps time)
 	return (double)time / PS_PER_NS;
 }
 
+/* The sum is of whole nanoseconds, so its mean can lie just outside the exact extremes. */
 static inline double mean_ns(const struct delay_stats *delays)
 {
-	return (double)delays->sum_ns / (double)delays->count;
+	double mean = (double)delays->sum_ns / (double)delays->count;
+
+	return CLAMP(mean, in_ns(delays->min), in_ns(delays->max));
 }

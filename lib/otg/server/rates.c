@@ -12,6 +12,8 @@ struct sample {
 
 struct meter {
 	struct sample older, newer;
+	struct sample before_tx, before_rx; /* the last samples after which the counts moved */
+	bool draining;
 };
 
 struct rates {
@@ -61,13 +63,22 @@ static struct sample sample_of(const struct qp_map *qp_map, const struct snapsho
 	                       raw->bytes_rx};
 }
 
+static void add_sample(struct meter *meter, struct sample sample)
+{
+	if (sample.frames_tx != meter->newer.frames_tx)
+		meter->before_tx = meter->newer;
+	if (sample.frames_rx != meter->newer.frames_rx)
+		meter->before_rx = meter->newer;
+	meter->older = meter->newer;
+	meter->newer = sample;
+}
+
 static void take_samples(struct rates *rates, struct session *session)
 {
 	const struct snapshot *now = session_snapshot(session);
 
 	for (uint32_t i = 0; i < rates->meter_count; i++)
-		rates->meters[i] =
-			(struct meter){rates->meters[i].newer, sample_of(rates->qp_map, now, i)};
+		add_sample(&rates->meters[i], sample_of(rates->qp_map, now, i));
 	rates->sampled_us = g_get_monotonic_time();
 }
 
@@ -101,7 +112,15 @@ void rates_restart_flow(struct rates *rates, const struct snapshot *now, uint32_
 {
 	struct sample zero = {.time = now->time};
 
-	rates->meters[rates->qp_map->plan->port_count + flow] = (struct meter){zero, zero};
+	rates->meters[rates->qp_map->plan->port_count + flow] =
+		(struct meter){zero, zero, zero, zero, false};
+}
+
+void rates_set_draining(struct rates *rates, uint32_t flow, bool draining)
+{
+	const struct plan *plan = rates->qp_map->plan;
+
+	rates->meters[plan->port_count + flow].draining = draining && flow >= plan->raw_flow_count;
 }
 
 static double per_second(uint64_t then, uint64_t now, time_ps span)
@@ -113,14 +132,17 @@ static double per_second(uint64_t then, uint64_t now, time_ps span)
 static struct rate rate_of(const struct rates *rates, const struct snapshot *snapshot,
                            uint32_t meter)
 {
-	struct sample then = rates->meters[meter].older;
+	const struct meter *own = &rates->meters[meter];
 	struct sample now = sample_of(rates->qp_map, snapshot, meter);
-	time_ps span = now.time - then.time;
+	struct sample tx = own->draining && now.frames_tx == own->older.frames_tx ? own->before_tx
+	                                                                          : own->older;
+	struct sample rx = own->draining && now.frames_rx == own->older.frames_rx ? own->before_rx
+	                                                                          : own->older;
 
-	return (struct rate){per_second(then.frames_tx, now.frames_tx, span),
-	                     per_second(then.bytes_tx, now.bytes_tx, span),
-	                     per_second(then.frames_rx, now.frames_rx, span),
-	                     per_second(then.bytes_rx, now.bytes_rx, span)};
+	return (struct rate){per_second(tx.frames_tx, now.frames_tx, now.time - tx.time),
+	                     per_second(tx.bytes_tx, now.bytes_tx, now.time - tx.time),
+	                     per_second(rx.frames_rx, now.frames_rx, now.time - rx.time),
+	                     per_second(rx.bytes_rx, now.bytes_rx, now.time - rx.time)};
 }
 
 struct rate rate_of_port(const struct rates *rates, const struct snapshot *now, uint32_t port)

@@ -23,5 +23,11 @@ void rates_tick(struct rates *rates, struct session *session);
 /* The flow has been started, and counts from zero. Flows are numbered as the session's are. */
 void rates_restart_flow(struct rates *rates, const struct snapshot *now, uint32_t flow);
 
+/*
+ * Scripts take a rate of 0 to mean that a stopped RoCE flow has drained. While it may be waiting
+ * for a time-out, its rates therefore reach back as far as its last frames.
+ */
+void rates_set_draining(struct rates *rates, uint32_t flow, bool draining);
+
 struct rate rate_of_port(const struct rates *rates, const struct snapshot *now, uint32_t port);
 struct rate rate_of_flow(const struct rates *rates, const struct snapshot *now, uint32_t flow);

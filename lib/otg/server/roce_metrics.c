@@ -5,6 +5,7 @@
 #include "otg/server/metric_rows.h"
 #include "otg/server/rates.h"
 #include "otg/server/request.h"
+#include "session/restart.h"
 
 static void put_source(Otg__Rocev2FlowMetricPerQP *row, const struct qp_source_counters *source)
 {
@@ -65,6 +66,13 @@ static Otg__Rocev2FlowMetricPerQP *roce_flow_row(const struct loaded *loaded,
 	double gbps_per_byte = running ? 8e-9 : 0;
 	Otg__Rocev2FlowMetricPerQP *row = OTG_NEW(rocev2_flow_metric_per_qp);
 
+	if (restart_is_draining(loaded->session, flow)) {
+		static const struct qp_counters nothing_yet;
+
+		posted = &nothing_yet.source;
+		data = (struct flow_data){data.source ? posted : NULL,
+		                          data.destination ? &nothing_yet.destination : NULL};
+	}
 	row->flow_name = g_strdup(flow_name(loaded->plan, flow));
 	put_ends(row, qp_map, qp);
 	OTG_SET(row, message_tx, posted->messages_sent + posted->messages_failed);
