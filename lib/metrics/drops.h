@@ -6,18 +6,18 @@
 #include "metrics/table.h"
 
 /* Each reason's name, and what happened. */
-#define NETWORK_DROPS(X)                                                             \
-	X(DROP_LOSS, "loss", "random loss, or a lossy link")                         \
-	X(DROP_BUFFER_FULL, "buffer_full", "over the queue's share of the buffer")   \
-	X(DROP_HEADROOM, "headroom", "arrived after a pause, with no headroom left") \
-	X(DROP_WATCHDOG, "pfc_watchdog", "its queue was paused for too long")        \
-	X(DROP_LINK_DOWN, "link_down", "its link or switch was down")                \
-	X(DROP_NO_ROUTE, "no_route", "no path to the destination")                   \
-	X(DROP_HOP_LIMIT, "hop_limit", "its TTL ran out")                            \
-	X(DROP_MALFORMED, "malformed", "its lengths, headers or FCS are unsound")    \
-	X(DROP_BAD_ICRC, "bad_icrc", "the invariant CRC is wrong")                   \
-	X(DROP_UNKNOWN_QP, "unknown_qp", "no such QP, or not from its peer")         \
-	X(DROP_QP_ENDED, "qp_ended", "it came after its QP had ended")               \
+#define NETWORK_DROPS(X)                                                               \
+	X(DROP_LOSS, "loss", "random loss, or a lossy link")                           \
+	X(DROP_BUFFER_FULL, "buffer_full", "over the queue's share of the buffer")     \
+	X(DROP_HEADROOM, "headroom", "arrived after a pause, with no headroom left")   \
+	X(DROP_WATCHDOG, "pfc_watchdog", "its queue was paused for too long")          \
+	X(DROP_LINK_DOWN, "link_down", "its link or switch was down")                  \
+	X(DROP_NO_ROUTE, "no_route", "no path to the destination")                     \
+	X(DROP_HOP_LIMIT, "hop_limit", "its TTL ran out")                              \
+	X(DROP_MALFORMED, "malformed", "its lengths, headers or FCS are unsound")      \
+	X(DROP_BAD_ICRC, "bad_icrc", "the invariant CRC is wrong")                     \
+	X(DROP_UNKNOWN_QP, "unknown_qp", "no such QP, or not from its peer")           \
+	X(DROP_QP_ENDED, "qp_ended", "it came after its QP had ended")                 \
 	X(DROP_REORDER_WINDOW, "reorder_window", "received, but too early to be kept") \
 	X(DROP_NOT_OURS, "not_ours", "RoCE for an address that the port lacks")
 

@@ -57,8 +57,8 @@ void impairments_add(struct nic_qp *qp, const struct impairment *impairment, boo
 	uint8_t own_kinds = at_source ? DATA_KINDS : (uint8_t)~DATA_KINDS;
 	bool is_location = at_source != impairment->at_destination;
 
-	state->timer =
-		(struct sender){.emit = end_hold, .due = TIME_NEVER, .priority = PRIORITY_UNPAUSABLE};
+	state->timer = (struct sender){
+		.emit = end_hold, .due = TIME_NEVER, .priority = PRIORITY_UNPAUSABLE};
 	nic_port_add_sender(port_of(qp), &state->timer);
 	state->qp = qp;
 	state->next = qp->impairments;

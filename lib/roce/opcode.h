@@ -59,7 +59,8 @@ enum opcode_flag {
 	X(UD_SEND_ONLY, 0x64, OP_DETH)                                             \
 	X(CONGESTION_NOTIFICATION, 0x81, OP_CNP)
 
-/* The rest of RC's requests: atomics, SEND with Invalidate, FLUSH, ATOMIC WRITE and the reserved. */
+/* The rest of RC's requests: atomics, SEND with Invalidate, FLUSH, ATOMIC WRITE and the reserved.
+ */
 #define FIRST_UNSUPPORTED_OPCODE 0x13
 #define LAST_UNSUPPORTED_OPCODE 0x1f
 

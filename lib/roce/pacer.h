@@ -30,7 +30,7 @@ struct pacer {
 	uint8_t unreported_frames; /* the last of which began at `spent_from` */
 	bool started;
 	bool hears_acks; /* the algorithm has an on_ack */
-	time_ps now; /* the latest time that the algorithm has seen */
+	time_ps now;     /* the latest time that the algorithm has seen */
 	double applied_bps;
 	double limit_bps;
 	struct rocemu_cc_qp cc;
@@ -55,7 +55,8 @@ static inline bool pacer_needs_acks(const struct pacer *pacer)
 /* The algorithm's rate, under any ceiling. */
 static inline double pacer_rate(const struct pacer *pacer)
 {
-	return pacer->limit_bps > 0 ? MIN(pacer->limit_bps, pacer->applied_bps) : pacer->applied_bps;
+	return pacer->limit_bps > 0 ? MIN(pacer->limit_bps, pacer->applied_bps)
+	                            : pacer->applied_bps;
 }
 
 /* Forget all congestion, as a fresh QP would. */

@@ -88,7 +88,8 @@ static inline enum roce_verdict roce_parse(const struct frame *frame, const stru
 		.congested = (packet->traffic_class & ECN_CE) == ECN_CE,
 	};
 
-	bool whole = (read_payload || info.flags & (OP_DETH | OP_UNSUPPORTED)) && frame->stored >= headers_end + body;
+	bool whole = (read_payload || info.flags & (OP_DETH | OP_UNSUPPORTED)) &&
+	             frame->stored >= headers_end + body;
 	uint32_t icrc = whole ? icrc_of_packet(ip, headers_end + body - packet->l3)
 	                      : icrc_of_headers(ip, headers_end - packet->l3, body);
 

@@ -8,7 +8,7 @@
 #define IB_MTU_MAX 14000
 #define RX_REORDER_WINDOW 1024 /* frames that a reordering receiver can hold ahead */
 #define MAX_READS 16           /* outstanding, each way */
-#define RNR_RETRY_FOREVER 7 /* as an RNR retry count (IBA 9.7.5.2.8) */
+#define RNR_RETRY_FOREVER 7    /* as an RNR retry count */
 
 /* A renewing QP's generation is the top byte of its number. */
 #define QP_GENERATION_SHIFT 16

@@ -8,7 +8,7 @@
 #define PORT 7000
 #define PEERS_ID 77
 
-/* Offsets in the MAD (IBA 12.6.5 and 12.6.8). */
+/* Offsets in the MAD, whose header has 24 bytes. */
 enum {
 	REQ_RESPONDER_RESOURCES = 24 + 35,
 	REQ_INITIATOR_DEPTH = 24 + 39,

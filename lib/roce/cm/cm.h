@@ -43,7 +43,7 @@ struct cm_connection {
 	uint32_t remote_qp_number; /* a listener takes only this one, unless it is 0 */
 	uint32_t send_psn;
 	struct qp_terms peers_terms; /* within what this end offers */
-	uint16_t reason; /* of a failure: enum cm_reason, or whatever the peer gave */
+	uint16_t reason;             /* of a failure: enum cm_reason, or whatever the peer gave */
 
 	enum cm_kind owed;
 	uint64_t transaction;

@@ -89,8 +89,8 @@ static void report_ack(struct rc_qp *qp, uint64_t from, time_ps rtt, time_ps now
 	struct rocemu_cc_ack ack = {.acked_frames = end - from, .rtt = rtt};
 
 	for (struct work *work = qp->requester.head; work && work->first < end; work = work->next)
-		ack.acked_bytes +=
-			bytes_before(qp, work, end) - bytes_before(qp, work, MAX(from, work->first));
+		ack.acked_bytes += bytes_before(qp, work, end) -
+		                   bytes_before(qp, work, MAX(from, work->first));
 	if (rtt && qp->reads)
 		qp->reads->requests.rtt = rtt;
 	pacer_on_ack(&qp->base.pacer, now, ack);

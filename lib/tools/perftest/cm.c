@@ -193,7 +193,10 @@ static bool check_connection(const struct cm_connection *connection, GError **er
 		return run_error(error, "nothing listens at %s port %u; start its server with -R",
 		                 peer.text, connection->port);
 	if (connection->reason == CM_REASON_INVALID_TRANSPORT)
-		return run_error(error, "%s runs with -c UC or XRC, and rocemu has only Reliable Connections", peer.text);
+		return run_error(
+			error,
+			"%s runs with -c UC or XRC, and rocemu has only Reliable Connections",
+			peer.text);
 	return run_error(error, "the connection with %s was rejected for reason %u%s", peer.text,
 	                 connection->reason,
 	                 connection->reason == CM_REASON_INVALID_MTU ? ", its path MTU" : "");
@@ -328,7 +331,8 @@ static bool cm_handshake_disconnect(struct handshake *handshake)
 	/* perftest expects its data QPs to go first. */
 	for (uint32_t i = cm->count; i--;) {
 		cm_disconnect(&cm->connections[i]);
-		for (serve(cm); cm->connections[i].state == CM_DREQ_SENT && now(cm) < end; serve(cm))
+		for (serve(cm); cm->connections[i].state == CM_DREQ_SENT && now(cm) < end;
+		     serve(cm))
 			cm->waiter->wait(cm->waiter, NULL);
 	}
 	/* The last answer has yet to leave. */

@@ -14,7 +14,7 @@
 struct perftest_keys {
 	struct qp_identity qp;
 	struct ip_addr gid;
-	uint32_t reads; /* that may be outstanding towards it */
+	uint32_t reads;           /* that may be outstanding towards it */
 	const char *lacking_mode; /* the flag for one that they show, or NULL */
 };
 

@@ -85,7 +85,9 @@ static bool poll_session(struct perftest *test, GError **error)
 			                 ip_text(&test->qps[i].settings.remote_ip).text,
 			                 qp_failure_text(snapshot->qps[i].failure),
 			                 snapshot->qps[i].failure == QP_RETRIES_EXCEEDED && !frames
-			                         ? " (does the peer run with -c UC or UD, which rocemu lacks?)" : "");
+			                         ? " (does the peer run with -c UC or UD, which "
+			                           "rocemu lacks?)"
+			                         : "");
 	return !test->settings.is_client || modes_check_server(&total, error);
 }
 
@@ -147,8 +149,9 @@ static bool exchange_keys(struct perftest *test, uint32_t qp, struct perftest_ke
 	if (!exchange(test, sent, received, test->handshake->keys_bytes, error))
 		return false;
 	if (!test->handshake->read_keys(received, peers))
-		return run_error(error, "the peer's keys cannot be read: give it a GID with -x, and "
-		                        "the same test and -q");
+		return run_error(error,
+		                 "the peer's keys cannot be read: give it a GID with -x, and "
+		                 "the same test and -q");
 	return !peers->lacking_mode ||
 	       run_error(error, "the peer runs with %s, which rocemu lacks", peers->lacking_mode);
 }
@@ -173,7 +176,9 @@ static bool greet(struct perftest *test, GError **error)
 	if (!exchange(test, (char[VERSION_BYTES]){VERSION}, version, VERSION_BYTES, error))
 		return false;
 	if (!(g_ascii_strtod(version, NULL) >= OLDEST_VERSION))
-		return run_error(error, "the peer is not a perftest of version %g or later, or it runs with --dont_xchg_versions",
+		return run_error(error,
+		                 "the peer is not a perftest of version %g or later, or it runs "
+		                 "with --dont_xchg_versions",
 		                 OLDEST_VERSION);
 	if (!exchange(test, &page, &ignored, sizeof(page), error) ||
 	    !exchange(test, &line, &ignored, sizeof(line), error) ||
@@ -405,7 +410,8 @@ struct results *perftest_run(struct perftest *test, bool *passed, GError **error
 	/* A peer on TCP notices a failure by the connection's end. */
 	if ((*passed || (test->session && test->handshake->connect_qps)) &&
 	    !test->handshake->disconnect(test->handshake))
-		*passed = run_error(&failure, "the peer goes on to another message size: it runs with -a, which rocemu lacks");
+		*passed = run_error(&failure, "the peer goes on to another message size: it runs "
+		                              "with -a, which rocemu lacks");
 	if (!test->session || !test->plan->qp_count) {
 		g_propagate_error(error, g_steal_pointer(&failure));
 		return NULL;
@@ -439,8 +445,10 @@ static void make_qps(struct perftest *test, uint32_t first_number)
 			.name = plan_text(plan, name),
 			.peer_name = "perftest",
 			.remote = NO_INDEX,
-			.settings = {.local = {.number = first_number + i, .first_psn = g_random_int() & PSN_MASK,
-		                               .address = BUFFER_ADDRESS, .key = g_random_int()},
+			.settings = {.local = {.number = first_number + i,
+		                               .first_psn = g_random_int() & PSN_MASK,
+		                               .address = BUFFER_ADDRESS,
+		                               .key = g_random_int()},
 		                     .udp_source_port = (uint16_t)(0xc000 | random_next(&random)),
 		                     .data_class = plan->nics[0].data_class},
 		};

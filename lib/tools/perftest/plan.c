@@ -63,11 +63,13 @@ struct plan *perftest_plan(const struct perftest_settings *settings, const struc
 
 	struct roce_settings *roce = &plan->ports[0].settings.roce;
 
-	if (!settings->is_client && settings->verb == VERB_READ && cc_needs_acks(roce->cc.algorithm)) {
-		input_error(error,
-		            "--cc: %s cannot slow a READ server, whose responses draw no ACKs; give "
-		            "--cc dcqcn or --cc none",
-		            roce->cc.algorithm->name);
+	if (!settings->is_client && settings->verb == VERB_READ &&
+	    cc_needs_acks(roce->cc.algorithm)) {
+		input_error(
+			error,
+			"--cc: %s cannot slow a READ server, whose responses draw no ACKs; give "
+			"--cc dcqcn or --cc none",
+			roce->cc.algorithm->name);
 		plan_free(plan);
 		return NULL;
 	}
