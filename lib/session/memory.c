@@ -8,25 +8,31 @@
 #include "roce/transports.h"
 #include "shard/snapshot.h"
 
-/* What is spread over many small tables is measured. test_memory.py holds the sum to the truth. */
+/* What is spread over many small tables is measured. test_memory.py compares the sum with a run. */
 #define QP_INDEX_BYTES 96   /* a QP's entries in hash tables, heaps and lists */
-#define NEIGHBOUR_BYTES 768 /* most of it for the frames that resolve it, which all leave at once \
-	                     */
+#define NEIGHBOUR_BYTES 768 /* mostly the frames that resolve it */
 #define PORT_BYTES 12288    /* with its shard, and its first frames */
 #define FLOW_BYTES 1024
 #define RUN_BYTES (8 << 20) /* the results file's cache, and buffers */
+#define HUGE_PAGE (2 << 20)
+#define CONFIG_COPIES 4 /* that SQLite makes of the text as it stores it */
 
-static uint64_t bytes_of_qps(const struct qp_map *qp_map)
+/* A port's slots are one block. A large one begins at a huge page, which wastes addresses. */
+static uint64_t bytes_of_slots(const struct qp_map *qp_map)
 {
 	const struct plan *plan = qp_map->plan;
+	g_autofree uint64_t *counts = g_new0(uint64_t, plan->port_count);
 	uint64_t bytes = 0;
 
-	for (uint32_t nic = 0; nic < plan->nic_count; nic++) {
-		const struct roce_settings *roce = &plan->ports[plan->nics[nic].port].settings.roce;
+	for (uint32_t nic = 0; nic < plan->nic_count; nic++)
+		counts[plan->nics[nic].port] += bucket_size(&qp_map->qps_of_nic, nic);
+	for (uint32_t port = 0; port < plan->port_count; port++) {
+		const struct cc_choice *cc = &plan->ports[port].settings.roce.cc;
+		uint64_t block = counts[port] ? counts[port] * (qp_table_cc_offset(&rc_transport) +
+		                                                cc->algorithm->state_size)
+		                              : 0;
 
-		bytes += bucket_size(&qp_map->qps_of_nic, nic) *
-		         (qp_table_cc_offset(&rc_transport) + roce->cc.algorithm->state_size +
-		          sizeof(struct qp_state) + sizeof(struct qp_handle) + QP_INDEX_BYTES);
+		bytes += block + (block >= HUGE_PAGE ? HUGE_PAGE : 0);
 	}
 	return bytes;
 }
@@ -59,9 +65,12 @@ bool shards_fit_memory(const struct qp_map *qp_map, GError **error)
 	const struct channel_map *map = &qp_map->channel_map;
 	uint64_t neighbours = MIN((uint64_t)map->connection_count + plan->qp_count,
 	                          (uint64_t)plan->nic_count * plan->nic_count);
-	uint64_t bytes = RUN_BYTES + bytes_of_qps(qp_map) + neighbours * NEIGHBOUR_BYTES +
-	                 (uint64_t)plan->port_count * PORT_BYTES +
-	                 (uint64_t)plan_flow_count(plan) * FLOW_BYTES;
+	uint64_t bytes =
+		RUN_BYTES + CONFIG_COPIES * strlen(plan->config ?: "") + bytes_of_slots(qp_map) +
+		qp_map->qp_count *
+			(sizeof(struct qp_state) + sizeof(struct qp_handle) + QP_INDEX_BYTES) +
+		neighbours * NEIGHBOUR_BYTES + (uint64_t)plan->port_count * PORT_BYTES +
+		(uint64_t)plan_flow_count(plan) * FLOW_BYTES;
 	g_autofree char *subject = g_strdup_printf("the config, with %u ports and %u QPs,",
 	                                           plan->port_count, qp_map->qp_count);
 

@@ -71,7 +71,7 @@ def test_the_limit_of_a_cgroup_above_the_process(rocemu, tmp_path, group, file):
 
 
 @pytest.mark.parametrize(
-    "flags", ["alltoall --ranks 256 -b 64K", "alltoall --ranks 24 --qps 256 -b 64K"]
+    "flags", ["alltoall --ranks 256 -b 64K", "all_reduce --ranks 256 --qps 128 -b 1K"]
 )
 def test_the_estimate_is_near_what_a_run_takes(rocemu, flags):
     def peak_mib(flags):
@@ -82,14 +82,15 @@ def test_the_estimate_is_near_what_a_run_takes(rocemu, flags):
     assert needed == pytest.approx(peak_mib(flags) - peak_mib(SMALL), rel=0.25)
 
 
-def test_a_server_keeps_its_earlier_config(rocemu):
+@pytest.mark.parametrize(("flags", "room"), [(LARGE, 200), ("all_reduce --ranks 4096", 20)])
+def test_a_server_keeps_its_earlier_config(rocemu, flags, room):
     with serving(rocemu) as server:
         server.post("/config", rocemu.config(*SMALL.split()))
         before = server.config()
         pages = int(Path(f"/proc/{server.process.pid}/statm").read_text().split()[0])
-        most = pages * resource.getpagesize() + 200 * MIB
+        most = pages * resource.getpagesize() + room * MIB
         resource.prlimit(server.process.pid, resource.RLIMIT_AS, (most, most))
-        reply = server.post("/config", rocemu.config(*LARGE.split()), status=400)
+        reply = server.post("/config", rocemu.config(*flags.split()), status=400)
         assert re.search(REFUSAL, reply["errors"][0])
         assert server.config() == before
         server.run()

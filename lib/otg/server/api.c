@@ -4,6 +4,7 @@
 #include <grpc/status.h>
 #include <microhttpd.h>
 
+#include "base/memory.h"
 #include "otg/codec/codec.h"
 #include "otg/codec/rules.h"
 #include "otg/proto/control.pb-c.h"
@@ -49,11 +50,19 @@ const struct api_call api_calls[] = {
 	{0},
 };
 
+/* Measured on configs in compact JSON: the tree, the message and the plan. */
+#define MEMORY_PER_REQUEST_BYTE 16
+/* Polls are shorter, and need not pay for the look. */
+#define LONG_REQUEST_BYTES 65536
+
 static void *decode(const ProtobufCMessageDescriptor *type, enum api_encoding encoding,
                     const void *bytes, size_t size, GError **error)
 {
 	void *message;
 
+	if (size >= LONG_REQUEST_BYTES &&
+	    !memory_check("request: reading it", size * MEMORY_PER_REQUEST_BYTE, error))
+		return NULL;
 	if (encoding == API_JSON) {
 		g_autoptr(json_t) written = json_read_text(size ? bytes : "", size, error);
 
