@@ -200,9 +200,8 @@ const char *qp_failure_text(enum qp_failure reason)
 			"the peer sent an atomic, or another request that rocemu lacks",
 		[QP_READS_NOT_GRANTED] = "the peer allows no READs (its responder resources are 0)",
 		[QP_TOO_MANY_READS] = "the peer had more READs outstanding than was agreed",
-		[QP_READS_NOT_SLOWED] = "a CNP came for its READ responses, which dctcp, swift and "
-					"plug-ins that need ACKs cannot slow; use dcqcn here, or "
-					"the same algorithm at the reader",
+		[QP_READS_NOT_SLOWED] =
+			"its congestion control cannot slow READ responses; use dcqcn",
 	};
 
 	return texts[reason];
