@@ -34,12 +34,27 @@
 	X(nack_tx, INT, "NAKs that it sent")                                 \
 	X(cnp_tx, INT, "CNPs that it sent")
 
-#define QP_TRAFFIC_COLUMNS(X)                            \
-	QP_SOURCE_COLUMNS(X)                             \
-	QP_DESTINATION_COLUMNS(X)                        \
-	X(frames_delta, INT, "frames_tx less frames_rx") \
-	DELAY_COLUMNS(X)                                 \
-	X(rtt_ns, INT, "the mean time from a frame that asks for an ACK to that ACK")
+/* Together, the time from the source's first work to its last. */
+#define QP_TIME_COLUMNS(X)                                                                       \
+	X(sending_us, REAL, "for which its frames were on the line, for the first time")         \
+	X(resending_us, REAL, "for which it sent frames again")                                  \
+	X(port_wait_us, REAL, "for which it was ready, and its port sent other frames")          \
+	X(paced_us, REAL, "for which congestion control held its next frame back")               \
+	X(rate_limited_us, REAL, "for which its own rate limit or an RNR NAK did")               \
+	X(paused_us, REAL, "for which a pause, a full device queue or a link that was down did") \
+	X(window_wait_us, REAL, "for which the window of congestion control was full")           \
+	X(ack_wait_us, REAL, "for which it had sent all that it could, and awaited ACKs")        \
+	X(timeout_wait_us, REAL,                                                                 \
+	  "of those two waits, the parts that ended in a time-out; not counted twice")           \
+	X(work_wait_us, REAL, "for which it had no work")
+
+#define QP_TRAFFIC_COLUMNS(X)                                                         \
+	QP_SOURCE_COLUMNS(X)                                                          \
+	QP_DESTINATION_COLUMNS(X)                                                     \
+	X(frames_delta, INT, "frames_tx less frames_rx")                              \
+	DELAY_COLUMNS(X)                                                              \
+	X(rtt_ns, INT, "the mean time from a frame that asks for an ACK to that ACK") \
+	QP_TIME_COLUMNS(X)
 
 #define QP_NAME_COLUMNS(X)                                             \
 	X(qp_name, TEXT, "of a QP that the config spells out")         \

@@ -28,6 +28,11 @@ static inline uint32_t qp_map_plan_qp(const struct qp_map *qp_map, uint32_t plan
 
 uint32_t qp_map_nic(const struct qp_map *qp_map, uint32_t qp);
 
+static inline uint32_t qp_map_port(const struct qp_map *qp_map, uint32_t qp)
+{
+	return qp_map->plan->nics[qp_map_nic(qp_map, qp)].port;
+}
+
 /* The other end, or NO_INDEX if that is not rocemu. */
 uint32_t qp_map_peer(const struct qp_map *qp_map, uint32_t qp);
 struct qp_settings qp_map_settings(const struct qp_map *qp_map, uint32_t qp);

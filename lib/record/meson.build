@@ -1,7 +1,13 @@
 sources += files(
+  'diagnosis/apportion.c',
+  'diagnosis/diagnosis.c',
+  'diagnosis/explain.c',
+  'diagnosis/network.c',
+  'diagnosis/usage.c',
   'ideal.c',
   'operations.c',
   'ports.c',
+  'qp_totals.c',
   'qps.c',
   'recorder.c',
   'rounds.c',

@@ -2,6 +2,7 @@
 #include "record/operations.h"
 
 #include "record/ideal.h"
+#include "record/qp_totals.h"
 #include "record/state.h"
 
 /* Poll cores that are not held up begin a round within this of one another. */
@@ -10,7 +11,7 @@
 /* Finished rounds of one size, and the signs of congestion meanwhile. */
 struct tally {
 	uint64_t iterations, epochs;
-	time_ps first_start, last_end, busy, quickest, slowest;
+	time_ps first_start, last_end, busy, late, quickest, slowest;
 	struct payload_bytes payload;
 	uint64_t pauses, ecn_ce_rx, frames_retx;
 };
@@ -106,6 +107,7 @@ static void tally_add(struct tally *sum, const struct tally *tally)
 	sum->iterations += tally->iterations;
 	sum->epochs += tally->epochs;
 	sum->busy += tally->busy;
+	sum->late += tally->late;
 	sum->payload.network += tally->payload.network;
 	sum->payload.interconnect += tally->payload.interconnect;
 	sum->pauses += tally->pauses;
@@ -180,7 +182,8 @@ static void write_iteration(struct recorder *recorder, const struct open_round *
 void recorder_round_done(struct recorder *recorder, const struct round *round, time_ps end)
 {
 	struct open_round *open = open_round_get(&recorder->rounds, round);
-	time_ps took = end - open->first_start, late = open->last_start - open->first_start;
+	time_ps took = end - open->first_start, spread = open->last_start - open->first_start;
+	time_ps late = spread > ON_TIME ? spread : 0;
 
 	write_iteration(recorder, open, end);
 	tally_add(&recorder->operations[round->operation].epoch,
@@ -188,11 +191,13 @@ void recorder_round_done(struct recorder *recorder, const struct round *round, t
 	                          .first_start = open->first_start,
 	                          .last_end = end,
 	                          .busy = took,
+	                          .late = late,
 	                          .quickest = took,
 	                          .slowest = took,
 	                          .payload = open->payload});
 	recorder->round_time += took;
-	recorder->late_time += late > ON_TIME ? late : 0;
+	recorder->late_time += late;
+	recorder->last_round_end = time_max(recorder->last_round_end, end);
 	open_round_forget(&recorder->rounds, open);
 }
 
@@ -305,6 +310,25 @@ static void write_size(struct recorder *recorder, struct operation_recorder *ope
 		write_summary(recorder, operation, &size, counters);
 }
 
+struct size_times recorder_size_times(const struct recorder *recorder, uint32_t index)
+{
+	const struct operation_recorder *operation = &recorder->operations[index];
+	struct tally size = operation->earlier;
+
+	tally_add(&size, &operation->epoch);
+
+	double ideal =
+		size.busy ? mean_bandwidth(operation, &operation->current, &size).ideal : NAN;
+
+	return (struct size_times){
+		.data_size = operation->operation->sizes[operation->current.size_index],
+		.elapsed = (double)size.busy,
+		.ideal = (double)size.busy * (ideal > 0 ? ideal / 100 : 1),
+		.late = (double)size.late,
+		.payload = size.payload,
+		.ports = operation->ports};
+}
+
 /* The ports' totals must not lose what is about to be cleared. */
 static void keep_for_ports(struct recorder *recorder, const struct operation_recorder *operation,
                            const struct snapshot *snapshot)
@@ -313,7 +337,7 @@ static void keep_for_ports(struct recorder *recorder, const struct operation_rec
 		&recorder->qp_map->channel_map.first_channel[operation->operation->communicator];
 
 	for (uint32_t qp = 2 * channels[0]; qp < 2 * channels[1]; qp++)
-		qp_counters_add(&recorder->port_cleared[recorder_qp_port(recorder, qp)],
+		qp_counters_add(&recorder->port_cleared[qp_map_port(recorder->qp_map, qp)],
 		                &snapshot->qps[qp].counters);
 }
 
@@ -329,11 +353,11 @@ void recorder_size_done(struct recorder *recorder, uint32_t index, const struct 
 	write_size(recorder, operation, &counters, snapshot);
 }
 
-void recorder_next_size(struct recorder *recorder, uint32_t index, const struct snapshot *snapshot)
+void recorder_open_next_size(struct recorder *recorder, uint32_t index,
+                             const struct snapshot *snapshot)
 {
 	struct operation_recorder *operation = &recorder->operations[index];
 
-	recorder_size_done(recorder, index, snapshot);
 	keep_for_ports(recorder, operation, snapshot);
 	operation->current.size_index++;
 	open_size(operation, snapshot);

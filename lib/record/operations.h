@@ -4,6 +4,7 @@
 /* The tables of operations: a row for each round, for each size in each epoch, and for each size.
  */
 
+#include "record/rounds.h"
 #include "shard/snapshot.h"
 
 struct recorder;
@@ -25,13 +26,23 @@ void recorder_round_done(struct recorder *recorder, const struct round *round, t
 void recorder_size_done(struct recorder *recorder, uint32_t operation,
                         const struct snapshot *snapshot);
 
-/* It has ended one size, and is about to begin the next. Clear the counters of its QPs afterwards.
- */
-void recorder_next_size(struct recorder *recorder, uint32_t operation,
-                        const struct snapshot *snapshot);
+/* For recorder_next_size(). */
+void recorder_open_next_size(struct recorder *recorder, uint32_t operation,
+                             const struct snapshot *snapshot);
 
 /* Write again the rows of ended operations whose QPs have counted more since. */
 void recorder_refresh_operations(struct recorder *recorder, const struct snapshot *snapshot);
+
+/* The finished rounds of an operation's present size. Times are picoseconds. */
+struct size_times {
+	uint64_t data_size;
+	double elapsed, ideal; /* the same, if the operation has no ideal */
+	double late;           /* for which some of its ranks had yet to begin */
+	struct payload_bytes payload;
+	const GArray *ports;
+};
+
+struct size_times recorder_size_times(const struct recorder *recorder, uint32_t operation);
 
 /* The share of the rounds' time for which some of their ranks had yet to begin. */
 double recorder_late_share(const struct recorder *recorder);

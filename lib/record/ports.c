@@ -2,6 +2,7 @@
 #include "record/state.h"
 
 #include "port/settings.h"
+#include "record/qp_totals.h"
 
 /* What is on a port. */
 struct port_contents {
@@ -52,7 +53,7 @@ static struct port_contents *gather_contents(const struct recorder *recorder,
 	for (uint32_t port = 0; port < plan->port_count; port++)
 		ports[port].counters = recorder->port_cleared[port];
 	for (uint32_t qp = 0; qp < recorder->qp_map->qp_count; qp++) {
-		struct port_contents *port = &ports[recorder_qp_port(recorder, qp)];
+		struct port_contents *port = &ports[qp_map_port(recorder->qp_map, qp)];
 
 		qp_counters_add(&port->counters, &snapshot->qps[qp].counters);
 		port->qps++;

@@ -1,22 +1,37 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include "record/qp_totals.h"
 #include "record/state.h"
 
 /* The columns and the counters have the same names. */
-#define ADD_SOURCE(name, type, help) sum->source.name += counters->source.name;
-#define ADD_DESTINATION(name, type, help) sum->destination.name += counters->destination.name;
 #define SUM_SOURCE(name, type, help) sum += counters->source.name;
 #define SUM_DESTINATION(name, type, help) sum += counters->destination.name;
 #define SET_SOURCE(name, type, help) row.name = (int64_t)source_->name;
 #define SET_DESTINATION(name, type, help) row.name = (int64_t)destination_->name;
 
+#define SET_TIME_COLUMNS(sent, line_rate_bps)                                               \
+	do {                                                                                \
+		struct qp_line_times line_ = qp_line_times(sent, line_rate_bps);            \
+		row.sending_us = line_.sending / PS_PER_US;                                 \
+		row.resending_us = line_.resending / PS_PER_US;                             \
+		row.port_wait_us = line_.port_wait / PS_PER_US;                             \
+		row.paced_us = (double)(sent)->spent[QP_PACED] / PS_PER_US;                 \
+		row.rate_limited_us = (double)(sent)->spent[QP_RATE_LIMITED] / PS_PER_US;   \
+		row.paused_us = (double)(sent)->spent[QP_PAUSED] / PS_PER_US;               \
+		row.window_wait_us = (double)(sent)->spent[QP_AWAITS_WINDOW] / PS_PER_US;   \
+		row.ack_wait_us = (double)(sent)->spent[QP_AWAITS_ACK] / PS_PER_US;         \
+		row.timeout_wait_us = (double)(sent)->spent[QP_AWAITS_TIMEOUT] / PS_PER_US; \
+		row.work_wait_us = (double)(sent)->spent[QP_AWAITS_WORK] / PS_PER_US;       \
+	} while (0)
+
 /* Fill in the QP_TRAFFIC_COLUMNS of `row`. An end that is not rocemu is NULL. */
-#define SET_TRAFFIC_COLUMNS(source, destination)                                    \
+#define SET_TRAFFIC_COLUMNS(source, destination, line_rate_bps)                     \
 	do {                                                                        \
 		const struct qp_source_counters *source_ = (source);                \
 		const struct qp_destination_counters *destination_ = (destination); \
 		if (source_) {                                                      \
 			QP_SOURCE_COLUMNS(SET_SOURCE)                               \
 			SET_DELAY_COLUMNS(row, &source_->latency);                  \
+			SET_TIME_COLUMNS(source_, line_rate_bps);                   \
 			row.rtt_ns = delay_mean_ns(&source_->rtt);                  \
 		}                                                                   \
 		if (destination_) {                                                 \
@@ -43,24 +58,6 @@ struct direction {
 		(row).destination_nic = (direction).nic[1];      \
 	} while (0)
 
-static void delay_stats_merge(struct delay_stats *sum, const struct delay_stats *stats)
-{
-	if (!stats->count)
-		return;
-	sum->min = sum->count ? time_min(sum->min, stats->min) : stats->min;
-	sum->max = time_max(sum->max, stats->max);
-	sum->count += stats->count;
-	sum->sum_ns += stats->sum_ns;
-}
-
-void qp_counters_add(struct qp_counters *sum, const struct qp_counters *counters)
-{
-	QP_SOURCE_COLUMNS(ADD_SOURCE)
-	QP_DESTINATION_COLUMNS(ADD_DESTINATION)
-	delay_stats_merge(&sum->source.latency, &counters->source.latency);
-	delay_stats_merge(&sum->source.rtt, &counters->source.rtt);
-}
-
 uint64_t qp_counters_checksum(const struct qp_counters *counters)
 {
 	uint64_t sum = 0;
@@ -68,6 +65,14 @@ uint64_t qp_counters_checksum(const struct qp_counters *counters)
 	QP_SOURCE_COLUMNS(SUM_SOURCE)
 	QP_DESTINATION_COLUMNS(SUM_DESTINATION)
 	return sum;
+}
+
+/* Of the end that sends, which may be NO_INDEX. Unshaped frames take no time of their own. */
+static double line_rate_of(const struct recorder *recorder, uint32_t qp)
+{
+	if (qp == NO_INDEX || recorder->options.unshaped)
+		return INFINITY;
+	return recorder->plan->ports[qp_map_port(recorder->qp_map, qp)].settings.line_rate_bps;
 }
 
 /* One of the two may be NO_INDEX, for a peer that is not rocemu. */
@@ -117,11 +122,11 @@ static void write_qpair(struct recorder *recorder, struct qpairs_row row, uint32
 	row.source_ip = inbound ? remote.text : local.text;
 	row.destination_ip = inbound ? local.text : remote.text;
 	if (!inbound) {
-		row.source_port = plan->ports[recorder_qp_port(recorder, source)].name;
+		row.source_port = plan->ports[qp_map_port(recorder->qp_map, source)].name;
 		row.udp_source_port = settings.udp_source_port;
 	}
 	if (destination != NO_INDEX)
-		row.destination_port = plan->ports[recorder_qp_port(recorder, destination)].name;
+		row.destination_port = plan->ports[qp_map_port(recorder->qp_map, destination)].name;
 	results_replace(recorder->results, qpairs_table(),
 	                ((uint64_t)size_index * recorder->qp_map->qp_count + ours) * 2 + inbound,
 	                &row);
@@ -140,7 +145,8 @@ static void write_channel(struct recorder *recorder, const struct round *last,
 		if (!channel->sends[side] && !sent->frames_tx)
 			continue;
 		SET_OPERATION_COLUMNS(row, recorder, last);
-		SET_TRAFFIC_COLUMNS(sent, &snapshot->qps[destination].counters.destination);
+		SET_TRAFFIC_COLUMNS(sent, &snapshot->qps[destination].counters.destination,
+		                    line_rate_of(recorder, source));
 		row.carries = channel->is_control ? "credits" : "data";
 		write_qpair(recorder, row, last->size_index, source, destination);
 	}
@@ -173,7 +179,8 @@ static void write_plan_qpair(struct recorder *recorder, const struct snapshot *s
 {
 	struct qpairs_row row = qpairs_row_absent();
 
-	SET_TRAFFIC_COLUMNS(source_of(snapshot, source), destination_of(snapshot, destination));
+	SET_TRAFFIC_COLUMNS(source_of(snapshot, source), destination_of(snapshot, destination),
+	                    line_rate_of(recorder, source));
 	row.carries = "data";
 	write_qpair(recorder, row, 0, source, destination);
 }
@@ -194,12 +201,13 @@ static void write_roce_flow(struct recorder *recorder, const struct snapshot *sn
 
 	row.name = flow->name;
 	row.qp_name = recorder->plan->qps[flow->qp].name;
-	row.port_tx = recorder->plan->ports[recorder_qp_port(recorder, qp)].name;
+	row.port_tx = recorder->plan->ports[qp_map_port(recorder->qp_map, qp)].name;
 	row.verb = verbs[flow->verb];
 	row.message_size = flow->message_bytes;
 	/* A READ's data comes from the peer, but its messages complete here. */
 	SET_TRAFFIC_COLUMNS(source_of(snapshot, reads ? peer : qp),
-	                    destination_of(snapshot, reads ? qp : peer));
+	                    destination_of(snapshot, reads ? qp : peer),
+	                    line_rate_of(recorder, reads ? peer : qp));
 	row.messages_sent = (int64_t)source_of(snapshot, qp)->messages_sent;
 	row.messages_failed = (int64_t)source_of(snapshot, qp)->messages_failed;
 	if (reads) {

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "record/recorder.h"
 
+#include "record/diagnosis/diagnosis.h"
+#include "record/diagnosis/usage.h"
 #include "record/state.h"
 
 struct recorder *recorder_new(const struct qp_map *qp_map, struct results *results,
@@ -15,6 +17,8 @@ struct recorder *recorder_new(const struct qp_map *qp_map, struct results *resul
 	recorder->rows = results_rows(results);
 	recorder->options = *options;
 	recorder->port_cleared = g_new0(struct qp_counters, plan->port_count);
+	recorder->meter = usage_meter_new(qp_map);
+	recorder->earlier_usage = g_array_new(false, false, sizeof(struct usage));
 	open_rounds_init(&recorder->rounds);
 	recorder_operations_init(recorder);
 	recorder_transfers_init(recorder);
@@ -29,6 +33,8 @@ void recorder_free(struct recorder *recorder)
 	recorder_operations_clear(recorder);
 	recorder_transfers_clear(recorder);
 	g_free(recorder->port_cleared);
+	usage_meter_free(recorder->meter);
+	g_array_unref(recorder->earlier_usage);
 	open_rounds_clear(&recorder->rounds);
 	g_free(recorder);
 }
@@ -132,6 +138,14 @@ static void write_raw_flow(struct recorder *recorder, uint32_t index,
 		              (double)(counters->last_rx - counters->first_rx);
 	SET_DELAY_COLUMNS(row, &counters->latency);
 	results_replace(recorder->results, raw_flows_table(), index, &row);
+}
+
+void recorder_next_size(struct recorder *recorder, uint32_t operation,
+                        const struct snapshot *snapshot)
+{
+	recorder_size_done(recorder, operation, snapshot);
+	recorder_keep_usage(recorder, operation, snapshot);
+	recorder_open_next_size(recorder, operation, snapshot);
 }
 
 void recorder_totals(struct recorder *recorder, const struct snapshot *snapshot)

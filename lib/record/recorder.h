@@ -21,6 +21,10 @@ void recorder_begin(struct recorder *recorder, time_ps origin);
 /* Any record that is not urgent. */
 void recorder_put(struct recorder *recorder, const struct record *record);
 
+/* An operation has ended one size, and is about to begin the next. Clear its QPs' counters next. */
+void recorder_next_size(struct recorder *recorder, uint32_t operation,
+                        const struct snapshot *snapshot);
+
 /* Replace the tables of totals, such as `ports`, their `drops`, and `protocols`, and mend the rows
  * of operations that frames have reached since they ended. */
 void recorder_totals(struct recorder *recorder, const struct snapshot *snapshot);

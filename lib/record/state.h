@@ -30,6 +30,9 @@ struct recorder {
 	struct open_rounds rounds;
 	uint64_t epoch_rows;
 	time_ps round_time, late_time; /* summed over the finished rounds */
+	time_ps last_round_end;        /* or 0 */
+	struct usage_meter *meter;
+	GArray *earlier_usage; /* of struct usage: the sizes whose counters have been cleared */
 	struct protocol_tally protocols[PROTOCOL_COUNT];
 
 	struct qp_counters
@@ -49,11 +52,6 @@ static inline double recorder_ms(const struct recorder *recorder, time_ps time)
 static inline int64_t in_mix(const struct recorder *recorder, uint64_t value)
 {
 	return recorder->plan->workload.is_mix ? (int64_t)value : ABSENT_INT;
-}
-
-static inline uint32_t recorder_qp_port(const struct recorder *recorder, uint32_t qp)
-{
-	return recorder->plan->nics[qp_map_nic(recorder->qp_map, qp)].port;
 }
 
 /* Fill in the OPERATION_COLUMNS of any table's row. */
@@ -98,7 +96,6 @@ void recorder_flow(struct recorder *recorder, const struct record *record);
 void recorder_write_protocols(struct recorder *recorder);
 
 /* qps.c */
-void qp_counters_add(struct qp_counters *sum, const struct qp_counters *counters);
 
 /* Grows whenever any of the counters does. */
 uint64_t qp_counters_checksum(const struct qp_counters *counters);

@@ -17,9 +17,12 @@ static void add_lead(const struct report *report, struct results *run)
 	struct section *section = page_section(
 		report->page, report->count > 1 ? SECTION_HALF : SECTION_LEAD, facts->label);
 	g_autofree char *diagnosis = diagnosis_of(run);
+	g_autoptr(rows_t) causes = diagnosis_rows(run);
 
 	section_badge(section, outcome_status_name(facts->outcome.status));
 	section_text(section, "%s", diagnosis);
+	if (rows_count(causes))
+		section_table(section, causes);
 	section_text(section, "Times are by the %s.", diagnosis_clock(run));
 	for (guint i = 0; i < warnings->len; i++)
 		section_text(section, "Warning: %s", (const char *)warnings->pdata[i]);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What a session writes of itself: facts, totals and the verdict. */
 
+#include "record/diagnosis/diagnosis.h"
 #include "session/session.h"
 #include "session/state.h"
 
@@ -9,6 +10,7 @@ struct replacing_sink {
 	struct row_sink sink;
 	struct results *results;
 	GHashTable *replaced;
+	struct network network;
 };
 
 static void replace_rows(struct row_sink *sink, const struct table *table, const void *row)
@@ -20,6 +22,7 @@ static void replace_rows(struct row_sink *sink, const struct table *table, const
 	if (table != drops_table() && g_hash_table_add(self->replaced, (void *)table))
 		results_clear_table(self->results, table->name);
 	rows->put(rows, table, row);
+	self->network.sink.put(&self->network.sink, table, row);
 }
 
 void session_write_facts(struct session *session)
@@ -58,11 +61,18 @@ static uint64_t tester_drops(const struct session *session)
 static void write_totals(struct session *session)
 {
 	g_autoptr(GHashTable) replaced = g_hash_table_new(NULL, NULL);
-	struct replacing_sink rows = {.sink = {replace_rows}, session->results, replaced};
+	struct replacing_sink rows = {
+		.sink = {replace_rows}, .results = session->results, .replaced = replaced};
 	struct backend_verdict verdict;
 
+	network_init(&rows.network, session->plan);
 	recorder_totals(session->recorder, session_snapshot(session));
 	session->backend->ops->report(session->backend, &rows.sink, &verdict);
+	recorder_diagnose(session->recorder, session->snapshot, &rows.network,
+	                  (struct run_ending){session_now(session), session->workload.begun,
+	                                      session->workload.state != RUN_SUCCESS,
+	                                      verdict.generator_limited});
+	network_clear(&rows.network);
 	if (verdict.generator_limited)
 		session_warn(
 			session,

@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+#include "record/diagnosis/findings.h"
+
+/* Share out all the time that a job took beyond its ideal. */
+void apportion_lost_time(const struct run_evidence *run, const struct usage *usage,
+                         struct findings *findings);

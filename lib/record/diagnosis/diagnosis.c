@@ -1,0 +1,203 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "record/diagnosis/diagnosis.h"
+
+#include "metrics/diagnosis.h"
+#include "record/diagnosis/apportion.h"
+#include "record/diagnosis/explain.h"
+#include "record/operations.h"
+#include "record/state.h"
+
+/* A cause gets a row if it matters beside both the ideal time and the lost time... */
+#define LEAST_SHARE 0.02
+/* ...or if it is this much of the ideal time, however much more something else cost. */
+#define ALWAYS_SHOWN 0.5
+
+static struct usage timed_usage(const struct recorder *recorder, uint32_t index)
+{
+	const struct workload *workload = &recorder->plan->workload;
+	struct size_times times = recorder_size_times(recorder, index);
+	const struct operation *operation = &workload->operations[index];
+
+	return (struct usage){
+		.operation = operation,
+		.data_size = times.data_size,
+		.elapsed = times.elapsed,
+		.ideal = times.ideal,
+		.late = times.late,
+		.interconnect = times.payload.interconnect
+	                                ? (double)times.payload.interconnect * 8 * PS_PER_S /
+	                                          workload->interconnect_bps /
+	                                          communicator_of(workload, operation)->member_count
+	                                : 0,
+		.ports = times.ports,
+	};
+}
+
+void recorder_keep_usage(struct recorder *recorder, uint32_t operation,
+                         const struct snapshot *snapshot)
+{
+	struct usage usage = timed_usage(recorder, operation);
+
+	usage_of_operation(recorder->meter, snapshot, &usage);
+	g_array_append_val(recorder->earlier_usage, usage);
+}
+
+struct budget {
+	double elapsed, lost;
+};
+
+static void budget_add(struct budget *budget, const struct usage *usage)
+{
+	budget->elapsed += usage->elapsed;
+	budget->lost += fmax(usage->elapsed - usage->ideal, 0);
+}
+
+static bool is_healthy(const struct run_evidence *run, struct budget budget)
+{
+	return !run->options->unshaped && budget.lost <= HEALTHY_LOSS * budget.elapsed;
+}
+
+static const struct usage *earlier_usage(const struct recorder *recorder, guint place)
+{
+	return &g_array_index(recorder->earlier_usage, struct usage, place);
+}
+
+/* Each tenant is judged by itself, so that a long and healthy one hides no other. */
+static void examine_workload(struct recorder *recorder, const struct snapshot *snapshot,
+                             struct run_evidence *run, struct findings *findings)
+{
+	const struct workload *workload = &recorder->plan->workload;
+	g_autofree struct budget *tenants = g_new0(struct budget, workload->tenant_count);
+
+	if (!recorder->last_round_end)
+		return;
+	for (guint i = 0; i < recorder->earlier_usage->len; i++)
+		budget_add(&tenants[earlier_usage(recorder, i)->operation->tenant],
+		           earlier_usage(recorder, i));
+	for (uint32_t i = 0; i < workload->operation_count; i++) {
+		struct usage usage = timed_usage(recorder, i);
+
+		budget_add(&tenants[usage.operation->tenant], &usage);
+	}
+	for (uint32_t i = 0; i < workload->tenant_count; i++)
+		run->span = fmax(run->span, tenants[i].elapsed);
+	/* Operations in parallel take less time than their sum. */
+	run->span = fmin(run->span, (double)(recorder->last_round_end - recorder->origin));
+	/* The links have carried an unfinished round too. */
+	if (run->ending.cut_short)
+		run->span += (double)(time_max(run->ending.time, recorder->last_round_end) -
+		                      recorder->last_round_end);
+
+	for (guint i = 0; i < recorder->earlier_usage->len; i++)
+		if (!is_healthy(run, tenants[earlier_usage(recorder, i)->operation->tenant]))
+			apportion_lost_time(run, earlier_usage(recorder, i), findings);
+	for (uint32_t i = 0; i < workload->operation_count; i++) {
+		struct usage usage = timed_usage(recorder, i);
+
+		if (!usage.elapsed || is_healthy(run, tenants[usage.operation->tenant]))
+			continue;
+		usage_of_operation(recorder->meter, snapshot, &usage);
+		if (run->ending.cut_short)
+			usage_keep_finished(&usage,
+			                    recorder_size_times(recorder, i).payload.network);
+		apportion_lost_time(run, &usage, findings);
+	}
+}
+
+static void examine_flows(struct recorder *recorder, const struct snapshot *snapshot,
+                          struct run_evidence *run, struct findings *findings)
+{
+	for (uint32_t port = 0; port < recorder->plan->port_count; port++)
+		run->span =
+			fmax(run->span, usage_of_flows(recorder->meter, snapshot, port).elapsed);
+	for (uint32_t port = 0; port < recorder->plan->port_count; port++) {
+		struct usage usage = usage_of_flows(recorder->meter, snapshot, port);
+		struct budget budget = {0};
+
+		budget_add(&budget, &usage);
+		if (!is_healthy(run, budget))
+			apportion_lost_time(run, &usage, findings);
+	}
+}
+
+struct cause {
+	double time;
+	enum mechanism largest;
+};
+
+static int by_falling_time(const void *a, const void *b)
+{
+	const struct cause *left = a, *right = b;
+
+	if (left->time != right->time)
+		return left->time < right->time ? 1 : -1;
+	return (int)left->largest - (int)right->largest;
+}
+
+/* Returns how many there are. */
+static size_t rank_causes(const struct findings *findings, struct cause causes[MECHANISMS])
+{
+	size_t count = 0;
+
+	for (enum mechanism mechanism = 0; mechanism < MECHANISMS; mechanism++) {
+		struct cause *cause = causes;
+
+		while (cause < causes + count &&
+		       !g_str_equal(mechanism_cause(cause->largest), mechanism_cause(mechanism)))
+			cause++;
+		if (cause == causes + count)
+			causes[count++] = (struct cause){0, mechanism};
+		cause->time += findings->of[mechanism].time;
+		if (findings->of[mechanism].time > findings->of[cause->largest].time)
+			cause->largest = mechanism;
+	}
+	qsort(causes, count, sizeof(*causes), by_falling_time);
+	return count;
+}
+
+static void write_causes(struct recorder *recorder, const struct run_evidence *run,
+                         const struct findings *findings)
+{
+	struct cause causes[MECHANISMS];
+	size_t count = rank_causes(findings, causes);
+	double lost = 0;
+
+	for (size_t i = 0; i < count; i++)
+		lost += causes[i].time;
+
+	double least =
+		fmin(LEAST_SHARE * fmax(findings->ideal, lost), ALWAYS_SHOWN * findings->ideal);
+
+	for (size_t i = 0; i < count && causes[i].time > (i ? least : 0); i++) {
+		enum mechanism mechanism = causes[i].largest;
+		struct explanation words = explain(run, mechanism, &findings->of[mechanism]);
+		struct diagnosis_row row = {mechanism_cause(mechanism),
+		                            100 * causes[i].time / lost,
+		                            causes[i].time / PS_PER_MS,
+		                            words.place,
+		                            words.evidence,
+		                            words.advice};
+
+		recorder->rows->put(recorder->rows, diagnosis_table(), &row);
+		g_free(words.place);
+		g_free(words.evidence);
+		g_free(words.advice);
+	}
+}
+
+void recorder_diagnose(struct recorder *recorder, const struct snapshot *snapshot,
+                       struct network *network, struct run_ending ending)
+{
+	struct run_evidence run = {recorder->qp_map, recorder->plan, &recorder->options, network,
+	                           .ending = ending};
+	g_autofree struct findings *findings = g_new0(struct findings, 1);
+
+	network_survey(network, recorder->plan, snapshot->ports);
+	/* Flows beside a workload are there to disturb it. */
+	if (ending.ran_workload)
+		examine_workload(recorder, snapshot, &run, findings);
+	else
+		examine_flows(recorder, snapshot, &run, findings);
+	results_clear_table(recorder->results, diagnosis_table()->name);
+	write_causes(recorder, &run, findings);
+}

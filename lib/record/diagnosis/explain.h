@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+#include "record/diagnosis/findings.h"
+
+/* The words of one row. The caller frees them. */
+struct explanation {
+	char *place, *evidence, *advice;
+};
+
+/* As the table names it. */
+const char *mechanism_cause(enum mechanism mechanism);
+
+struct explanation explain(const struct run_evidence *run, enum mechanism mechanism,
+                           const struct finding *finding);

@@ -1,0 +1,208 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "record/diagnosis/network.h"
+
+#include "base/compiler.h"
+#include "fabric/tables.h"
+
+/* A queue tells of congestion if it outgrew a few senders' turns, and is among the deepest. */
+#define LEAST_CONGESTED_BYTES 100e3
+#define SHARE_OF_DEEPEST_QUEUE 0.125
+
+static void add_link(struct network *network, const struct switch_ports_row *row)
+{
+	struct link_load link = {
+		.switch_name = g_string_chunk_insert_const(network->names, row->switch_name),
+		.peer = g_string_chunk_insert_const(network->names, row->peer),
+		.number = row->port,
+		.test_port = row->peer_tier ? NO_INDEX
+	                                    : GPOINTER_TO_UINT(g_hash_table_lookup(
+						      network->port_by_name, row->peer)) -
+	                                              1,
+		.tier = (uint32_t)row->tier,
+		.peer_tier = (uint32_t)row->peer_tier,
+		.is_up = g_str_equal(row->link_state, "UP"),
+		.gbps = row->speed_gbps,
+		.bytes = (double)row->bytes_tx,
+		.peak_queue_bytes = (double)row->peak_queue_bytes,
+		.busy = row->busy_ns * PS_PER_NS,
+		.paused = row->paused_ns * PS_PER_NS,
+		.marks = (uint64_t)row->ecn_marks,
+		.pause_frames_rx = (uint64_t)row->pause_frames_rx,
+	};
+
+	if (link.test_port != NO_INDEX)
+		network->link_to_port[link.test_port] = network->links->len;
+	g_array_append_val(network->links, link);
+}
+
+/* The rows of one place and reason come together, one for each QP. */
+static void add_drops(struct network *network, const char *place, enum drop_reason reason,
+                      uint64_t frames)
+{
+	enum drop_side side = drop_is_testers(reason)    ? DROPS_IN_TESTER
+	                      : reason == DROP_RX_BUFFER ? DROPS_AT_SLOW_RECEIVER
+	                                                 : DROPS_IN_NETWORK;
+	struct drop_site *site = &network->site;
+
+	/* These were never the run's, or come of reordering and of repeats. */
+	if (!frames || reason == DROP_NOT_OURS || reason == DROP_QP_ENDED)
+		return;
+	if (site->reason != reason || g_strcmp0(site->place, place) != 0)
+		*site = (struct drop_site){g_string_chunk_insert_const(network->names, place),
+		                           reason, 0};
+	site->frames += frames;
+	network->drops[side] += frames;
+	if (site->frames > network->worst_drops[side].frames)
+		network->worst_drops[side] = *site;
+}
+
+static void add_drops_row(struct network *network, const struct drops_row *row)
+{
+	for (enum drop_reason reason = 0; reason < DROP_REASON_COUNT; reason++)
+		if (g_str_equal(drops_row_of(NULL, reason, 0).reason, row->reason))
+			add_drops(network, row->place, reason, (uint64_t)row->frames);
+}
+
+static void take_row(struct row_sink *sink, const struct table *table, const void *row)
+{
+	struct network *network = CONTAINER_OF(sink, struct network, sink);
+
+	if (table == switch_ports_table())
+		add_link(network, row);
+	else if (table == drops_table())
+		add_drops_row(network, row);
+}
+
+void network_init(struct network *network, const struct plan *plan)
+{
+	*network = (struct network){.sink = {take_row},
+	                            .names = g_string_chunk_new(4096),
+	                            .port_by_name = g_hash_table_new(g_str_hash, g_str_equal),
+	                            .links = g_array_new(false, false, sizeof(struct link_load)),
+	                            .link_to_port = g_new(uint32_t, plan->port_count)};
+	for (uint32_t port = 0; port < plan->port_count; port++) {
+		g_hash_table_insert(network->port_by_name, (void *)plan->ports[port].name,
+		                    GUINT_TO_POINTER(port + 1));
+		network->link_to_port[port] = NO_INDEX;
+	}
+}
+
+void network_clear(struct network *network)
+{
+	g_string_chunk_free(network->names);
+	g_hash_table_unref(network->port_by_name);
+	g_array_unref(network->links);
+	g_free(network->link_to_port);
+}
+
+#define FOR_EACH_LINK(link, network)                                              \
+	for (const struct link_load *link = (const void *)(network)->links->data, \
+	                            *end_ = (link) + (network)->links->len;       \
+	     (link) < end_; (link)++)
+
+static const struct link_load *busier(const struct network *network, const struct link_load *best,
+                                      const struct link_load *link)
+{
+	bool is_congested =
+		link && (link->marks || link->peak_queue_bytes >= network->congested_bytes);
+
+	return is_congested && (!best || link->busy > best->busy) ? link : best;
+}
+
+/* Names are interned, so their addresses compare. */
+static bool are_alternatives(const struct link_load *a, const struct link_load *b)
+{
+	if (a->peer_tier > a->tier)
+		return b->switch_name == a->switch_name && b->peer_tier > b->tier;
+	if (a->peer_tier < a->tier)
+		return b->peer == a->peer && b->peer_tier == a->peer_tier && b->tier > b->peer_tier;
+	return b->switch_name == a->switch_name && b->peer == a->peer && b->peer_tier;
+}
+
+static struct link_group group_of(const struct network *network, const struct link_load *own)
+{
+	struct link_group group = {0};
+
+	if (own->peer_tier != own->tier)
+		group.switch_name = own->peer_tier > own->tier ? own->switch_name : own->peer;
+	FOR_EACH_LINK(link, network)
+	{
+		if (link->switch_name == group.switch_name && link->peer_tier < link->tier &&
+		    link->is_up)
+			group.gbps_below += link->gbps;
+		if (!are_alternatives(own, link))
+			continue;
+		if (!link->is_up && link != own) {
+			group.down_count++;
+			continue;
+		}
+		group.count++;
+		group.gbps += link->gbps;
+		group.fastest_gbps = MAX(group.fastest_gbps, link->gbps);
+		group.bytes += link->bytes;
+	}
+	return group;
+}
+
+void network_survey(struct network *network, const struct plan *plan,
+                    const struct port_counters *ports)
+{
+	for (uint32_t port = 0; port < plan->port_count; port++) {
+		for (enum drop_reason reason = 0; reason < DROP_REASON_COUNT; reason++) {
+			g_autofree char *place =
+				ports[port].drops[reason] ? test_port_place(plan, port) : NULL;
+
+			add_drops(network, place, reason, ports[port].drops[reason]);
+		}
+	}
+	network->congested_bytes = LEAST_CONGESTED_BYTES;
+	if (!network->links->len)
+		return;
+	FOR_EACH_LINK(link, network)
+	network->congested_bytes =
+		MAX(network->congested_bytes, SHARE_OF_DEEPEST_QUEUE * link->peak_queue_bytes);
+	FOR_EACH_LINK(link, network)
+	{
+		if (!link->peer_tier) {
+			network->busiest_edge = busier(network, network->busiest_edge, link);
+		} else if (busier(network, NULL, link)) {
+			network->busiest_inner = busier(network, network->busiest_inner, link);
+			network->deepest_inner_queue =
+				MAX(network->deepest_inner_queue, link->peak_queue_bytes);
+		}
+	}
+	if (network->busiest_inner)
+		network->busiest_group = group_of(network, network->busiest_inner);
+}
+
+static const struct link_load *link_to(const struct network *network, const GArray *ports,
+                                       guint place)
+{
+	uint32_t link = network->link_to_port[g_array_index(ports, uint32_t, place)];
+
+	return link == NO_INDEX ? NULL : &g_array_index(network->links, struct link_load, link);
+}
+
+const struct link_load *network_busiest_edge(const struct network *network, const GArray *ports)
+{
+	const struct link_load *best = NULL;
+
+	for (guint i = 0; i < ports->len; i++)
+		best = busier(network, best, link_to(network, ports, i));
+	return best;
+}
+
+const struct link_load *network_paused_link(const struct network *network, const struct plan *plan,
+                                            const GArray *ports)
+{
+	const struct link_load *best = NULL;
+
+	for (guint i = 0; i < ports->len; i++) {
+		const struct link_load *link = link_to(network, ports, i);
+
+		if (link && link->paused > (best ? best->paused : 0) &&
+		    !plan->ports[link->test_port].settings.slow_receiver.drain_bps)
+			best = link;
+	}
+	return best;
+}

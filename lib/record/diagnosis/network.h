@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/*
+ * What a whole run did to the network: the loads of the built-in fabric's links, and the drops. On
+ * real ports there are no links, and only the tester's own drops. Times are picoseconds.
+ */
+
+#include "metrics/counters.h"
+#include "plan/plan.h"
+
+/* One direction of a link, as it leaves a switch. */
+struct link_load {
+	const char *switch_name, *peer;
+	int64_t number;     /* of the switch's port */
+	uint32_t test_port; /* that it leads to, or NO_INDEX */
+	uint32_t tier, peer_tier;
+	bool is_up;
+	double gbps, bytes, peak_queue_bytes;
+	double busy, paused;
+	uint64_t marks, pause_frames_rx;
+};
+
+/* The links among which a link's traffic could have been spread, itself included. */
+struct link_group {
+	const char
+		*switch_name; /* whose uplinks they are; NULL if they join switches of one tier */
+	uint32_t count, down_count; /* those that are up, and the others */
+	double gbps, fastest_gbps, bytes;
+	double gbps_below; /* of that switch's links towards the test ports */
+};
+
+struct drop_site {
+	const char *place;
+	enum drop_reason reason;
+	uint64_t frames;
+};
+
+enum drop_side {
+	DROPS_IN_NETWORK, /* or by an impairment */
+	DROPS_AT_SLOW_RECEIVER,
+	DROPS_IN_TESTER,
+	DROP_SIDES,
+};
+
+struct network {
+	struct row_sink sink; /* takes the rows of `switch_ports` and `drops`, and ignores others */
+	GStringChunk *names;
+	GHashTable *port_by_name;
+	GArray *links;
+	uint32_t *link_to_port;
+
+	struct drop_site site; /* whose rows are coming in */
+	struct drop_site worst_drops[DROP_SIDES];
+	uint64_t drops[DROP_SIDES];
+
+	/* Found by network_survey(). */
+	double congested_bytes;     /* a link whose queue grew this deep held senders back */
+	double deepest_inner_queue; /* of those between switches */
+	const struct link_load *busiest_inner, *busiest_edge;
+	struct link_group busiest_group;
+};
+
+void network_init(struct network *network, const struct plan *plan);
+void network_clear(struct network *network);
+
+/* Once all the rows are in. It takes the drops of the test ports from their counters. */
+void network_survey(struct network *network, const struct plan *plan,
+                    const struct port_counters *ports);
+
+static inline char *test_port_place(const struct plan *plan, uint32_t port)
+{
+	return g_strdup_printf("test port %s", plan->ports[port].name);
+}
+
+/* The busiest congested link to one of `ports`, or NULL. */
+const struct link_load *network_busiest_edge(const struct network *network, const GArray *ports);
+
+/* The link that one of `ports` paused for longest, unless that port is a slow receiver; or NULL. */
+const struct link_load *network_paused_link(const struct network *network, const struct plan *plan,
+                                            const GArray *ports);

@@ -1,0 +1,352 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "record/diagnosis/usage.h"
+
+#include "record/qp_totals.h"
+
+/* Paths differ in length, but a round trip that is this many times the shortest met a queue. */
+#define LONGEST_EMPTY_PATH 4
+
+/* All zeros between jobs. */
+struct port_use {
+	bool listed;
+	struct line_use lines[2]; /* outbound, then inbound */
+	double ready;             /* the longest that one of its QPs was */
+};
+
+struct usage_meter {
+	const struct qp_map *qp_map;
+	const struct plan *plan;
+	struct port_use *uses;
+	GArray *used, *receivers; /* of ports */
+	struct buckets flows_of_port;
+};
+
+/* The QP whose frames carry the flow's payload, or NO_INDEX if that is not rocemu's. */
+static uint32_t data_source(const struct qp_map *qp_map, const struct plan_roce_flow *flow)
+{
+	uint32_t qp = qp_map_plan_qp(qp_map, flow->qp);
+
+	return flow->verb == VERB_READ ? qp_map_peer(qp_map, qp) : qp;
+}
+
+static uint32_t port_of_flow(const void *context, uint32_t flow)
+{
+	const struct qp_map *qp_map = context;
+	const struct plan *plan = qp_map->plan;
+
+	if (flow < plan->raw_flow_count)
+		return plan->raw_flows[flow].tx_port;
+
+	const struct plan_roce_flow *roce = &plan->roce_flows[flow - plan->raw_flow_count];
+	uint32_t source = data_source(qp_map, roce);
+
+	return qp_map_port(qp_map, source != NO_INDEX ? source : qp_map_plan_qp(qp_map, roce->qp));
+}
+
+struct usage_meter *usage_meter_new(const struct qp_map *qp_map)
+{
+	const struct plan *plan = qp_map->plan;
+	struct usage_meter *meter = g_new(struct usage_meter, 1);
+
+	*meter = (struct usage_meter){
+		qp_map,
+		plan,
+		g_new0(struct port_use, plan->port_count),
+		g_array_new(false, false, sizeof(uint32_t)),
+		g_array_new(false, false, sizeof(uint32_t)),
+		buckets_fill(plan->port_count, plan_flow_count(plan), port_of_flow, qp_map)};
+	return meter;
+}
+
+void usage_meter_free(struct usage_meter *meter)
+{
+	g_free(meter->uses);
+	g_array_unref(meter->used);
+	g_array_unref(meter->receivers);
+	buckets_clear(&meter->flows_of_port);
+	g_free(meter);
+}
+
+static void spread_add(struct spread *spread, double amount, uint32_t at)
+{
+	spread->sum += amount;
+	if (amount > spread->most) {
+		spread->most = amount;
+		spread->at = at;
+	}
+}
+
+static struct port_use *use_of(struct usage_meter *meter, uint32_t port)
+{
+	if (!meter->uses[port].listed)
+		g_array_append_val(meter->used, port);
+	meter->uses[port].listed = true;
+	return &meter->uses[port];
+}
+
+/* `needed` is the share of the data frames that was no repetition. Returns their payload. */
+static double add_to_line(struct usage_meter *meter, uint32_t qp, bool inbound, uint64_t frames,
+                          uint64_t bytes, double needed, uint64_t replies)
+{
+	const struct plan_nic *nic = &meter->plan->nics[qp_map_nic(meter->qp_map, qp)];
+	const struct nic_port_settings *port = &meter->plan->ports[nic->port].settings;
+	struct overhead overhead = nic_overhead(&nic->settings, &rc_transport);
+	struct line_use *line = &use_of(meter, nic->port)->lines[inbound];
+	double data = line_time(port->line_rate_bps, frames, bytes);
+	double payload = (double)bytes - (double)frames * (overhead.data + FCS_BYTES);
+
+	line->first += needed * data + line_time(port->line_rate_bps, replies,
+	                                         replies * (overhead.ack + FCS_BYTES));
+	line->repeated += (1 - needed) * data;
+	line->payload += needed * payload / overhead_payload_share(&overhead, nic->ib_mtu) * 8 *
+	                 PS_PER_S / port->line_rate_bps;
+	return needed * payload;
+}
+
+/* Frames that were lost on the way were repeated too, but took none of the receiver's line. */
+static void add_receiver(struct usage_meter *meter, uint32_t qp,
+                         const struct qp_source_counters *sent,
+                         const struct qp_destination_counters *received, struct usage *usage)
+{
+	double needed = (double)(sent->frames_tx - sent->frames_retx) / (double)received->frames_rx;
+	uint64_t answers = received->ack_tx + received->nack_tx;
+
+	if (received->frames_rx)
+		add_to_line(meter, qp, true, received->frames_rx, received->bytes_rx,
+		            MIN(needed, 1), 0);
+	add_to_line(meter, qp, false, 0, 0, 1, answers + received->cnp_tx);
+	spread_add(&usage->out_of_order, (double)received->reordered_rx, qp);
+	usage->frames_missing += sent->frames_tx - MIN(received->frames_rx, sent->frames_tx);
+	usage->frames_missing += answers - MIN(sent->ack_rx + sent->nack_rx, answers);
+}
+
+/* A flow that keeps to its own rate limit loses no time by it. */
+static double active_time(const struct qp_source_counters *sent)
+{
+	time_ps time = 0;
+
+	for (enum qp_activity activity = QP_READY; activity < QP_ACTIVITIES; activity++)
+		time += activity != QP_RATE_LIMITED || sent->nack_rnr_rx ? sent->spent[activity]
+		                                                         : 0;
+	return (double)time;
+}
+
+static void add_waits(struct usage_meter *meter, uint32_t qp, const struct qp_source_counters *sent,
+                      struct usage *usage)
+{
+	uint32_t port = qp_map_port(meter->qp_map, qp);
+	struct port_use *use = use_of(meter, port);
+	const time_ps *spent = sent->spent;
+	double throttled = (double)(spent[QP_PACED] + spent[QP_AWAITS_WINDOW]);
+	double round_trips = MIN(
+		(double)spent[QP_AWAITS_ACK],
+		(double)sent->ack_waits *
+			(double)(usage->least_rtt ? time_min(sent->rtt.min,
+	                                                     LONGEST_EMPTY_PATH * usage->least_rtt)
+	                                          : sent->rtt.min));
+	double queued = (double)spent[QP_AWAITS_ACK] - round_trips;
+	double resending =
+		qp_line_times(sent, meter->plan->ports[port].settings.line_rate_bps).resending;
+
+	use->ready = MAX(use->ready, (double)spent[QP_READY]);
+	spread_add(&usage->active, active_time(sent), qp);
+	spread_add(&usage->paused, (double)spent[QP_PAUSED], port);
+	spread_add(&usage->throttled, throttled, qp);
+	spread_add(&usage->round_trips, round_trips, qp);
+	spread_add(&usage->queued, queued, qp);
+	spread_add(&usage->held, (double)spent[QP_PAUSED] + throttled + queued, qp);
+	spread_add(&usage->not_ready, sent->nack_rnr_rx ? (double)spent[QP_RATE_LIMITED] : 0, qp);
+	spread_add(&usage->timeouts, (double)spent[QP_AWAITS_TIMEOUT], qp);
+	spread_add(&usage->recovering, (double)spent[QP_AWAITS_TIMEOUT] + resending, qp);
+}
+
+/* The direction of a connection in which `qp` sends the data. */
+static void add_sender(struct usage_meter *meter, const struct snapshot *snapshot, uint32_t qp,
+                       struct usage *usage)
+{
+	const struct qp_source_counters *sent = &snapshot->qps[qp].counters.source;
+	uint32_t peer = qp_map_peer(meter->qp_map, qp);
+	struct qp_counters both = {.source = *sent};
+
+	if (!sent->frames_tx && !sent->spent[QP_PAUSED])
+		return;
+	usage->payload_bytes += add_to_line(meter, qp, false, sent->frames_tx, sent->bytes_tx,
+	                                    1 - repeated_share(sent), 0);
+	add_to_line(meter, qp, true, 0, 0, 1, sent->ack_rx + sent->nack_rx + sent->cnp_rx);
+	add_waits(meter, qp, sent, usage);
+	if (peer != NO_INDEX) {
+		both.destination = snapshot->qps[peer].counters.destination;
+		add_receiver(meter, peer, sent, &both.destination, usage);
+	}
+	qp_counters_add(&usage->totals, &both);
+}
+
+static double whole_time(const struct line_use *line)
+{
+	return line->first + line->repeated;
+}
+
+static void add_draining(const struct plan *plan, uint32_t port, double on_the_line,
+                         struct usage *usage)
+{
+	const struct nic_port_settings *settings = &plan->ports[port].settings;
+
+	if (settings->slow_receiver.drain_bps > 0)
+		spread_add(&usage->draining,
+		           on_the_line * settings->line_rate_bps /
+		                   settings->slow_receiver.drain_bps,
+		           port);
+}
+
+static void close_ports(struct usage_meter *meter, const struct snapshot *snapshot,
+                        struct usage *usage)
+{
+	for (guint i = 0; i < meter->used->len; i++) {
+		uint32_t port = g_array_index(meter->used, uint32_t, i);
+		struct port_use *use = &meter->uses[port];
+
+		for (unsigned inbound = 0; inbound < 2; inbound++) {
+			struct line_use *line = &use->lines[inbound];
+
+			line->port = port;
+			line->inbound = inbound;
+			if (whole_time(line) > whole_time(&usage->line))
+				usage->line = *line;
+		}
+		spread_add(&usage->crowded_out, MAX(use->ready - whole_time(&use->lines[0]), 0),
+		           port);
+		add_draining(meter->plan, port, use->lines[1].first, usage);
+		usage->pause_frames += snapshot->ports[port].pause_frames_rx;
+		*use = (struct port_use){0};
+	}
+	g_array_set_size(meter->used, 0);
+}
+
+void usage_of_operation(struct usage_meter *meter, const struct snapshot *snapshot,
+                        struct usage *usage)
+{
+	const uint32_t *channels =
+		&meter->qp_map->channel_map.first_channel[usage->operation->communicator];
+
+	for (uint32_t qp = 2 * channels[0]; qp < 2 * channels[1]; qp++) {
+		const struct delay_stats *rtt = &snapshot->qps[qp].counters.source.rtt;
+
+		if (rtt->count)
+			usage->least_rtt = time_min(usage->least_rtt ?: TIME_NEVER, rtt->min);
+	}
+	for (uint32_t qp = 2 * channels[0]; qp < 2 * channels[1]; qp++)
+		add_sender(meter, snapshot, qp, usage);
+	close_ports(meter, snapshot, usage);
+}
+
+void usage_keep_finished(struct usage *usage, uint64_t finished_bytes)
+{
+	double finished = fmin((double)finished_bytes / usage->payload_bytes, 1);
+
+	usage->line.first *= finished;
+	usage->line.repeated *= finished;
+	usage->line.payload *= finished;
+	usage->draining.most *= finished;
+}
+
+static void add_receiving_port(struct usage_meter *meter, const struct snapshot *snapshot,
+                               uint32_t port, struct usage *usage)
+{
+	const struct port_counters *counters = &snapshot->ports[port];
+	double taken = line_time(meter->plan->ports[port].settings.line_rate_bps,
+	                         counters->frames_rx, counters->bytes_rx);
+
+	g_array_append_val(meter->receivers, port);
+	spread_add(&usage->receiving, taken, port);
+	add_draining(meter->plan, port, taken, usage);
+}
+
+static void add_roce_flow(struct usage_meter *meter, const struct snapshot *snapshot,
+                          const struct plan_roce_flow *flow, struct usage *usage)
+{
+	uint32_t qp = data_source(meter->qp_map, flow);
+
+	if (qp == NO_INDEX)
+		return;
+
+	const struct qp_source_counters *sent = &snapshot->qps[qp].counters.source;
+	uint32_t peer = qp_map_peer(meter->qp_map, qp);
+
+	add_sender(meter, snapshot, qp, usage);
+	usage->elapsed = MAX(usage->elapsed, active_time(sent));
+	if (peer == NO_INDEX)
+		return;
+	add_receiving_port(meter, snapshot, qp_map_port(meter->qp_map, peer), usage);
+	/* The end that asks for a READ is the one that times out. */
+	if (flow->verb == VERB_READ) {
+		const struct qp_source_counters *asked = &snapshot->qps[peer].counters.source;
+
+		spread_add(&usage->timeouts, (double)asked->spent[QP_AWAITS_TIMEOUT], peer);
+		usage->totals.source.timeouts += asked->timeouts;
+		usage->elapsed = MAX(usage->elapsed,
+		                     active_time(sent) + (double)asked->spent[QP_AWAITS_TIMEOUT]);
+	}
+}
+
+static void add_raw_flow(struct usage_meter *meter, const struct snapshot *snapshot, uint32_t index,
+                         struct usage *usage)
+{
+	const struct raw_flow_settings *flow = &meter->plan->raw_flows[index];
+	const struct raw_flow_counters *counters = &snapshot->raw_flows[index];
+	double sent = line_time(meter->plan->ports[flow->tx_port].settings.line_rate_bps,
+	                        counters->frames_tx, counters->bytes_tx);
+	/* Those of a running flow may still be on their way. */
+	uint64_t missing = counters->running ? 0
+	                                     : counters->frames_tx - MIN(counters->frames_rx,
+	                                                                 counters->frames_tx);
+	double lost = missing ? sent * (double)missing / (double)counters->frames_tx : 0;
+
+	if (raw_flow_sends_pauses(flow))
+		return;
+	use_of(meter, flow->tx_port)->lines[0].first += sent - lost;
+	usage->lost_frames += lost;
+	usage->frames_missing += missing;
+	for (uint32_t i = 0; i < flow->rx_port_count; i++)
+		add_receiving_port(meter, snapshot, flow->rx_ports[i], usage);
+}
+
+/* Raw flows keep no account, so their port's pauses stand for theirs. */
+static double longest_pause(const struct port_counters *port)
+{
+	time_ps longest = 0;
+
+	for (unsigned priority = 0; priority < PRIORITIES; priority++)
+		if (port->priority[priority].frames_tx)
+			longest = time_max(longest, port->priority[priority].paused);
+	return (double)longest;
+}
+
+struct usage usage_of_flows(struct usage_meter *meter, const struct snapshot *snapshot,
+                            uint32_t port)
+{
+	const struct plan *plan = meter->plan;
+	const uint32_t *flows = bucket_items(&meter->flows_of_port, port);
+	struct usage usage = {.ports = g_array_set_size(meter->receivers, 0)};
+
+	for (uint32_t i = 0; i < bucket_size(&meter->flows_of_port, port); i++) {
+		if (flows[i] < plan->raw_flow_count)
+			add_raw_flow(meter, snapshot, flows[i], &usage);
+		else
+			add_roce_flow(meter, snapshot,
+			              &plan->roce_flows[flows[i] - plan->raw_flow_count], &usage);
+	}
+
+	struct line_use own = meter->uses[port].lines[0];
+
+	if (!usage.elapsed && meter->uses[port].listed) {
+		spread_add(&usage.paused, longest_pause(&snapshot->ports[port]), port);
+		usage.held = (struct spread){usage.paused.most, usage.paused.sum, NO_INDEX};
+	}
+	usage.elapsed =
+		MAX(usage.elapsed, whole_time(&own) + usage.paused.most) + usage.lost_frames;
+	close_ports(meter, snapshot, &usage);
+	usage.line = own;
+	usage.line.port = port;
+	usage.ideal = usage.line.payload = own.first;
+	return usage;
+}
