@@ -16,7 +16,6 @@
 	X(frames_tx, INT, "frames sent, pause frames apart")                             \
 	X(bytes_tx, INT, "their bytes")                                                  \
 	X(busy_ns, REAL, "time spent sending")                                           \
-	X(in_use_ns, REAL, "busy_ns with the gaps between frames, up to 50 us each")     \
 	X(ecn_marks, INT, "frames marked CE on their way out")                           \
 	X(pause_frames_tx, INT, "PFC frames sent, resumes included")                     \
 	X(pause_frames_rx, INT, "PFC and 802.3x frames received, resumes included")      \

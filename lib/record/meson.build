@@ -2,6 +2,8 @@ sources += files(
   'diagnosis/apportion.c',
   'diagnosis/diagnosis.c',
   'diagnosis/explain.c',
+  'diagnosis/explain_hosts.c',
+  'diagnosis/explain_network.c',
   'diagnosis/network.c',
   'diagnosis/usage.c',
   'ideal.c',

@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "report/diagnosis.h"
 
+#include "base/text.h"
 #include "report/database.h"
+
+#define PARAGRAPH_COLUMNS 96
 
 /* What the sentences below draw on. */
 static const char facts[] =
@@ -46,6 +49,15 @@ static char *verdict_of(const struct outcome *outcome)
 	return NULL;
 }
 
+/* The cells of a row, none of which is absent. */
+enum {
+	CAUSE,
+	SHARE,
+	PLACE,
+	EVIDENCE,
+	ADVICE,
+};
+
 struct rows *diagnosis_rows(struct results *results)
 {
 	struct database *database = results_database(results);
@@ -53,11 +65,47 @@ struct rows *diagnosis_rows(struct results *results)
 
 	if (database_has(database, "diagnosis", NULL))
 		database_add_rows(database, rows,
-		                  "SELECT format('%%s, %%.0f%%%% of the lost time, at %%s', cause, "
-		                  "share, place) AS cause,"
+		                  "SELECT ifnull(cause, '') || '' AS cause, round(ifnull(share, "
+		                  "0), 1) AS share, ifnull(place, '') || '' AS place,"
 		                  " ifnull(evidence, '') || '' AS evidence, ifnull(advice, '') || "
 		                  "'' AS advice FROM diagnosis");
 	return rows;
+}
+
+char *diagnosis_headline(const struct rows *rows, size_t index)
+{
+	const struct cell *cells = rows_get(rows, index).cells;
+
+	return g_strdup_printf("%s, %.0f%% of the lost time, at %s", cells[CAUSE].text,
+	                       cells[SHARE].real, cells[PLACE].text);
+}
+
+/* As comment lines, broken between words. */
+static void print_paragraph(const char *indent, const char *text, FILE *out)
+{
+	g_autofree char *safe = excerpt(text, SIZE_MAX);
+	g_auto(GStrv) words = g_strsplit(safe, " ", -1);
+	int column = fprintf(out, "#%s", indent);
+	bool in_flags = false;
+
+	for (char **word = words; *word; word++) {
+		if (word > words && !in_flags && column + strlen(*word) >= PARAGRAPH_COLUMNS)
+			column = fprintf(out, "\n#%s", indent) - 1;
+		column += fprintf(out, " %s", *word);
+		in_flags ^= strchr(*word, '`') && strchr(*word, '`') == strrchr(*word, '`');
+	}
+	fputc('\n', out);
+}
+
+void diagnosis_print(const struct rows *rows, FILE *out)
+{
+	for (size_t i = 0; i < rows_count(rows); i++) {
+		g_autofree char *headline = diagnosis_headline(rows, i);
+
+		print_paragraph("  ", headline, out);
+		print_paragraph("    ", rows_get(rows, i).cells[EVIDENCE].text, out);
+		print_paragraph("    ", rows_get(rows, i).cells[ADVICE].text, out);
+	}
 }
 
 static char *first_text(struct database *database, const char *query)

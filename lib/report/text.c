@@ -13,8 +13,6 @@
 /* In a table with more columns than this, those that are all zeros are left out. */
 #define WIDE_TABLE_COLUMNS 64
 
-#define PARAGRAPH_COLUMNS 96
-
 static void print_comment(const char *text, FILE *out)
 {
 	g_autofree char *safe = excerpt(text, SIZE_MAX);
@@ -149,38 +147,15 @@ static void print_summary(struct results *results, FILE *out)
 	print_mean_bandwidth(database, out);
 }
 
-/* As comment lines, broken between words. */
-static void print_paragraph(const char *indent, const char *text, FILE *out)
-{
-	g_autofree char *safe = excerpt(text, SIZE_MAX);
-	g_auto(GStrv) words = g_strsplit(safe, " ", -1);
-	int column = fprintf(out, "#%s", indent);
-	bool in_flags = false;
-
-	for (char **word = words; *word; word++) {
-		if (word > words && !in_flags && column + strlen(*word) >= PARAGRAPH_COLUMNS)
-			column = fprintf(out, "\n#%s", indent) - 1;
-		column += fprintf(out, " %s", *word);
-		in_flags ^= strchr(*word, '`') && strchr(*word, '`') == strrchr(*word, '`');
-	}
-	fputc('\n', out);
-}
-
 static void print_diagnosis(struct results *results, FILE *out)
 {
 	g_autoptr(rows_t) rows = diagnosis_rows(results);
 
-	if (rows_count(rows))
-		fputs("#\n# Where the time went\n", out);
-	for (size_t i = 0; i < rows_count(rows); i++) {
-		const struct cell *cells = rows_get(rows, i).cells;
-
-		print_paragraph("  ", cells[DIAGNOSIS_HEADLINE].text, out);
-		print_paragraph("    ", cells[DIAGNOSIS_EVIDENCE].text, out);
-		print_paragraph("    ", cells[DIAGNOSIS_ADVICE].text, out);
-	}
-	if (rows_count(rows))
-		fputs("#\n", out);
+	if (!rows_count(rows))
+		return;
+	fputs("#\n# Where the time went\n", out);
+	diagnosis_print(rows, out);
+	fputs("#\n", out);
 }
 
 bool output_text(struct results *results, const char *tables, FILE *out, GError **error)

@@ -39,7 +39,9 @@ def test_every_chart_is_drawn_and_names_stay_text(rocemu, tmp_path):
         "Time paused",
         "Drops by reason",
     ]
-    assert page["text"].index(" limited the run") < page["text"].index("Bus bandwidth by size")
+    assert page["text"].index("The run lost most time") < page["text"].index(
+        "Bus bandwidth by size"
+    )
     assert AWKWARD in page["charts"][7]["series"]
     assert json.dumps(AWKWARD) in page["text"]
     assert not {"img", "script"} & set(page["tags"])

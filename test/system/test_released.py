@@ -82,9 +82,11 @@ def test_json_has_what_the_release_printed(rocemu, name):
     assert json.dumps(new) == json.dumps(old)
 
 
-def test_text_is_what_the_release_printed(rocemu, name):
+def test_text_has_the_tables_that_the_release_printed(rocemu, name):
     text = rocemu("report", "old.db", "--tables", "summary,iteration,drops,protocols").stdout
-    assert text == (RELEASED / f"{name}.txt").read_text()
+    *tables, last = text.splitlines()
+    assert tables == (RELEASED / f"{name}.txt").read_text().splitlines()[:-1]
+    assert "has no diagnosis" in last
 
 
 def test_csv_has_every_row(rocemu, tmp_path, name):

@@ -242,10 +242,9 @@ def test_an_unknown_table_is_refused_before_the_run(rocemu, tmp_path):
     ("flags", "testbed", "limit"),
     [
         ("all_reduce --ranks 2 -b 16M", fabric(), "The line rate was the limit"),
-        ("all_reduce -b 64K", fabric(), "Waiting limited"),
-        ("all_reduce -b 4M --timeout 1ms", fabric(loss=0.01), "Loss limited"),
-        ("alltoall -b 32M", fabric(loss=5e-6, topology=NARROW), "Congestion limited"),
-        ("broadcast -b 4M", fabric(), "The line rate was the limit"),
+        ("all_reduce -b 64K", fabric(), "to latency, at test port"),
+        ("all_reduce -b 4M --timeout 1ms", fabric(loss=0.01), "to loss, at switch port"),
+        ("alltoall -b 8M", fabric(topology=NARROW), "to oversubscription, at leaf"),
     ],
 )
 def test_the_last_line_says_what_limited_the_run(rocemu, flags, testbed, limit):

@@ -129,8 +129,6 @@ static time_ps send_from_one_queue(struct fabric_switch *sw, struct switch_port 
 	uint64_t depth = queue->bytes, peak = port->peak_queue_bytes;
 	time_ps start = time_max(port->line_free, frame->time), delay = port->delay;
 
-	if (start < until)
-		port_end_gap(port, start);
 	while (frame < tail && start < until) {
 		const struct frame *first = frame;
 		uint32_t bytes = frame_counted_bytes(first->length);

@@ -10,10 +10,7 @@ static time_ps quanta_time(const struct switch_port *port, unsigned quanta)
 /* Whatever becomes ready at `now` must not start in the time that the line stood idle. */
 static void idle_until(struct switch_port *port, time_ps now)
 {
-	if (now <= port->line_free)
-		return;
-	port_end_gap(port, now);
-	port->line_free = now;
+	port->line_free = time_max(port->line_free, now);
 }
 
 static void request_frame(struct switch_port *port, unsigned priorities, time_ps now)

@@ -135,7 +135,6 @@ static void report_port(const struct fabric_switch *sw, uint32_t index, time_ps 
 		.frames_tx = (int64_t)port->frames_tx,
 		.bytes_tx = (int64_t)port->bytes_tx,
 		.busy_ns = (double)port->busy / PS_PER_NS,
-		.in_use_ns = (double)(port->line_free - port->unused) / PS_PER_NS,
 		.ecn_marks = (int64_t)port->ecn_marks,
 		.pause_frames_tx = (int64_t)port->pause_frames_tx,
 		.pause_frames_rx = (int64_t)port->pause_frames_rx,

@@ -113,7 +113,6 @@ struct switch_port {
 	struct fault_losses losses;
 	uint64_t ecn_marks, pause_frames_tx, pause_frames_rx, watchdog_storms, peak_headroom_bytes;
 	time_ps paused;
-	time_ps unused; /* before line_free: see port_end_gap() */
 	uint64_t drops[DROP_REASON_COUNT];
 	uint64_t overflow_salt; /* for the frames that come in here */
 	struct overflow_turn overflow_turns[PRIORITIES];
@@ -230,18 +229,6 @@ static inline void fault_losses_add(struct fault_losses *losses, uint64_t frames
 	losses->last = time_max(losses->last, last);
 }
 
-/* A link that is silent for longer than this has no senders, rather than slow ones. */
-#define UNUSED_AFTER (50 * PS_PER_US)
-
-/* A gap within a window is never longer than the link's delay, so it need not be looked at. */
-static inline void port_end_gap(struct switch_port *port, time_ps at)
-{
-	time_ps gap = at - port->line_free;
-
-	if (G_UNLIKELY(gap > UNUSED_AFTER) && gap > port->delay)
-		port->unused += gap;
-}
-
 /* Put a frame on the line at `start`, and return its place in port->out. */
 static inline struct frame *port_transmit(struct switch_port *port, const struct frame *frame,
                                           time_ps start)
@@ -249,7 +236,6 @@ static inline struct frame *port_transmit(struct switch_port *port, const struct
 	struct frame *sent = frame_queue_push(port->out);
 	time_ps duration = time_for_bytes(port->rate, frame_wire_bytes(frame->length));
 
-	port_end_gap(port, start);
 	port->line_free = start + duration;
 	port->busy += duration;
 	*sent = *frame;

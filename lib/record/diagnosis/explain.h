@@ -1,12 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-#include "record/diagnosis/findings.h"
-
-/* The words of one row. The caller frees them. */
-struct explanation {
-	char *place, *evidence, *advice;
-};
+#include "record/diagnosis/explanation.h"
 
 /* As the table names it. */
 const char *mechanism_cause(enum mechanism mechanism);

@@ -2,6 +2,7 @@
 /* The bus bandwidth of collectives, with a rank on each port, against the ideal. */
 
 #include "metrics/collective_tables.h"
+#include "report/diagnosis.h"
 #include "report/query.h"
 #include "tools/qualify/trial.h"
 
@@ -40,11 +41,15 @@ static void measure_collective(struct test_run *run, const struct collectives_se
 	test_record(run, algorithm, "bus_bw_gbytes_per_s", bus_bw);
 	test_record(run, algorithm, "ideal_percent", ideal);
 	test_record(run, algorithm, "retransmitted_frames", (double)resent);
-	if (ideal < settings->min_percent)
-		test_fail(run, "%s reached %.1f%% of the ideal, under %g%%: %s", algorithm, ideal,
-		          settings->min_percent,
-		          resent ? "lost frames had to be sent again"
-		                 : "with no loss, its flows must share a link or meet a slow one");
+	if (ideal >= settings->min_percent || run->failure)
+		return;
+	run->diagnosis = diagnosis_rows(results);
+
+	g_autofree char *cause =
+		rows_count(run->diagnosis) ? diagnosis_headline(run->diagnosis, 0) : NULL;
+
+	test_fail(run, "%s reached %.1f%% of the ideal, under %g%%: %s", algorithm, ideal,
+	          settings->min_percent, cause ?: "too little time was lost to name a cause");
 }
 
 static void run_collectives(struct test_run *run, const void *data)

@@ -2,6 +2,7 @@
 #include "tools/qualify/report.h"
 
 #include "base/text.h"
+#include "report/diagnosis.h"
 #include "report/file.h"
 #include "report/grid.h"
 #include "report/page.h"
@@ -17,6 +18,7 @@ static void test_result_clear(void *data)
 	struct test_result *test = data;
 
 	g_free(test->message);
+	rows_free(test->diagnosis);
 	rows_free(test->figures);
 	g_clear_pointer(&test->chart.points, rows_free);
 }
@@ -90,6 +92,7 @@ static void print_figures(const struct test_result *test, FILE *out)
 		{.key = "max", .format = "%.8g"},
 	};
 
+	diagnosis_print(test->diagnosis, out);
 	if (rows_count(test->figures))
 		grid_print(&(struct grid){columns, G_N_ELEMENTS(columns)}, test->figures, out);
 }
@@ -185,13 +188,13 @@ static json_t *test_to_json(const struct test_result *test)
 {
 	const struct test_chart *chart = &test->chart;
 
-	return json_pack("{ss ss ss ss so so*}", "name", test->name, "about", test->about,
-	                 "verdict", verdict_names[test->verdict], "message", test->message,
-	                 "figures", rows_to_json(test->figures), "chart",
-	                 chart->points
-	                         ? json_pack("{ss ss so}", "x", chart->x_label, "y", chart->y_label,
-	                                     "points", rows_to_json(chart->points))
-	                         : NULL);
+	return json_pack(
+		"{ss ss ss ss so so so*}", "name", test->name, "about", test->about, "verdict",
+		verdict_names[test->verdict], "message", test->message, "diagnosis",
+		rows_to_json(test->diagnosis), "figures", rows_to_json(test->figures), "chart",
+		chart->points ? json_pack("{ss ss so}", "x", chart->x_label, "y", chart->y_label,
+	                                  "points", rows_to_json(chart->points))
+			      : NULL);
 }
 
 void qualify_print_json(const struct qualify_report *report, FILE *out)
@@ -224,6 +227,8 @@ static void add_lead(struct page *page, const struct qualify_report *report)
 
 		if (test->verdict != TEST_PASS)
 			section_text(section, "%s: %s.", test->name, test->message);
+		if (rows_count(test->diagnosis))
+			section_table(section, test->diagnosis);
 	}
 	if (error_of(report))
 		section_text(section, "%s.", error_of(report));

@@ -22,6 +22,7 @@ struct test_result {
 	const char *name, *about;
 	enum test_verdict verdict;
 	char *message;
+	struct rows *diagnosis; /* of a collective that fell short; else empty */
 	struct rows *figures;
 	struct test_chart chart;
 };

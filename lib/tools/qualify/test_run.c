@@ -19,6 +19,7 @@ void test_run_clear(struct test_run *run)
 {
 	g_ptr_array_unref(run->figures);
 	g_clear_pointer(&run->chart.points, rows_free);
+	g_clear_pointer(&run->diagnosis, rows_free);
 	g_free(run->success);
 	g_free(run->failure);
 	g_free(run->doubt);
@@ -129,6 +130,7 @@ struct test_result test_run_result(struct test_run *run, const struct qualify_te
 		.about = test->about,
 		.verdict = doubt ? TEST_INCONCLUSIVE : undoubted,
 		.message = g_strdup(doubt ?: run->failure ?: run->success),
+		.diagnosis = run->diagnosis ? g_steal_pointer(&run->diagnosis) : rows_new(NULL),
 		.figures = rows_new(NULL),
 		.chart = run->chart,
 	};

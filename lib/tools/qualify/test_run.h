@@ -45,7 +45,8 @@ struct test_run {
 	GPtrArray *figures;
 	struct test_chart chart;
 	char *success, *failure, *doubt, *untried;
-	GError *error; /* the test could not be run, so neither can the rest */
+	struct rows *diagnosis; /* of the failure, or NULL */
+	GError *error;          /* the test could not be run, so neither can the rest */
 };
 
 struct qualify_test {
@@ -93,7 +94,7 @@ void test_untried(struct test_run *run, const char *format, ...) G_GNUC_PRINTF(2
 void test_start_chart(struct test_run *run, const char *x_label, const char *y_label);
 void test_plot(struct test_run *run, const char *series, double x, double y);
 
-/* Takes the chart from the run. */
+/* Takes the chart and the diagnosis from the run. */
 struct test_result test_run_result(struct test_run *run, const struct qualify_test *test);
 
 static inline unsigned tester_priority(const struct tester *tester, uint32_t dscp)
