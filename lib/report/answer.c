@@ -40,9 +40,9 @@ void answer_tables(const GPtrArray *warnings, const GPtrArray *tables)
 	print_object(NULL, warnings, NULL, "tables", tables_to_json(tables));
 }
 
-void answer_rows(const struct rows *rows)
+void answer_rows(const GPtrArray *warnings, const struct rows *rows)
 {
-	print_object(NULL, NULL, NULL, rows_name(rows), rows_to_json(rows));
+	print_object(NULL, warnings, NULL, rows_name(rows), rows_to_json(rows));
 }
 
 void answer_ready(const GPtrArray *warnings, const char *clock)

@@ -135,3 +135,4 @@ def test_a_list_of_flows_has_no_use_for_a_seed(rocemu):
     flows = {"link_gbps": 1, "flows": [{"src": "A", "dst": "B", "bytes": 1}]}
     assert rocemu("predict", "--flows", flows).stderr == ""
     assert "--seed has no effect" in rocemu("predict", "--flows", flows, "--seed", 1).stderr
+    assert "--seed" in rocemu.json("predict", "--flows", flows, "--seed", 1)["warnings"][0]

@@ -46,7 +46,7 @@ def test_healthy_switch_passes_with_the_figures_of_arithmetic(rocemu):
     pause_us = 65535 * 512 / 400e3
     held_us = figures(tests["isolation"], "paused")["held_us"]
     assert held_us == pytest.approx(3000 - 500 + pause_us, abs=pause_us / 16)
-    assert [row["case"] for row in tests["lossless"]["figures"][::3]] == ["2:1", "4:1", "7:1"]
+    assert [row["case"] for row in tests["lossless"]["figures"][::4]] == ["2:1", "4:1", "7:1"]
 
 
 def test_burst_finds_the_share_of_the_buffer(rocemu):

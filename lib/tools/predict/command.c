@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "tools/predict/command.h"
 
-#include "base/log.h"
 #include "otg/plan/plan.h"
 #include "report/answer.h"
 #include "report/grid.h"
@@ -37,8 +36,14 @@ static bool for_flows(const struct predict_options *options, const struct predic
 		return input_error(error, "--flows takes neither --testbed nor --out");
 	if (options->set)
 		return input_error(error, "--set: --flows reads no testbed and no config");
+
+	g_autoptr(GPtrArray) warnings = g_ptr_array_new();
+
 	if (options->has_seed)
-		log_warning("--seed has no effect with --flows: nothing in it is random");
+		g_ptr_array_add(
+			warnings,
+			(char *)"--seed has no effect with --flows: nothing in it is random");
+	answer_warnings(warnings);
 
 	g_autoptr(json_t) document = json_read_file(options->flows, error);
 	g_autoptr(rows_t) flows = document ? predict_flows(document, model, error) : NULL;
@@ -46,7 +51,7 @@ static bool for_flows(const struct predict_options *options, const struct predic
 	if (document && !flows)
 		g_prefix_error(error, "%s: ", options->flows);
 	else if (flows && options->json)
-		answer_rows(flows);
+		answer_rows(warnings, flows);
 	else if (flows)
 		grid_print_rows(flows, stdout);
 	return flows;

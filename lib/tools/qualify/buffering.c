@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "tools/qualify/loss_bound.h"
 #include "tools/qualify/trial.h"
 
 /* Ports 1 to `senders` each send to port 0 at this share of their line. */
@@ -178,12 +179,16 @@ static void measure_lossless(struct test_run *run, const struct lossless_setting
 	g_autofree char *finding =
 		g_strdup_printf("%" PRIu64 " of %" PRIu64 " frames were lost in a %s incast", lost,
 	                        outcome.delivery.sent, name);
+	g_autofree char *no_loss =
+		loss_bound_text(test_record_sent(run, name, outcome.delivery.sent));
 
 	test_record(run, name, "lost_frames", (double)lost);
 	test_record(run, name, "pause_frames", (double)pauses);
 	test_record(run, name, "throughput_percent", outcome.delivery.percent);
-	test_pass(run, "PFC on priority %u kept incasts of up to %s from losing a frame", priority,
-	          name);
+	test_pass(run,
+	          "PFC on priority %u kept incasts of up to %s from losing a frame; in the widest, "
+	          "%s",
+	          priority, name, no_loss);
 	if (run->failure)
 		return;
 	for (unsigned other = 0; other < PRIORITIES; other++)
@@ -271,6 +276,7 @@ static void run_isolation(struct test_run *run, const void *data)
 	double due = ISOLATION_LOAD_PERCENT / 100.0 * settings->duration_us /
 	             tester_frame_us(tester, tester->frame_bytes);
 	double percent = 100 * (double)bystander.received / ceil(due);
+	g_autofree char *no_loss = loss_bound_text(test_record_sent(run, "paused", paused.sent));
 
 	test_record(run, "paused", "held_us", paused.max_latency_us);
 	test_record(run, "paused", "lost_frames", (double)paused.lost);
@@ -292,8 +298,8 @@ static void run_isolation(struct test_run *run, const void *data)
 		          "%" PRIu64 " frames of priority %u were lost while it was paused: too "
 		          "little PFC headroom, a watchdog, or a lossy link",
 		          paused.lost, stormed);
-	test_pass(run, "a pause storm held priority %u without loss, and priority %u went on",
-	          stormed, other);
+	test_pass(run, "a pause storm held priority %u, and priority %u went on; while held, %s",
+	          stormed, other, no_loss);
 }
 
 const struct qualify_test isolation_test = {

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "otg/plan/plan.h"
+#include "tools/qualify/loss_bound.h"
 #include "tools/qualify/trial.h"
 
 #define MAX_FLOWS 32U /* at the start of the DCQCN test */
@@ -65,6 +66,7 @@ static void measure_incast(struct test_run *run, const struct incast_settings *s
 
 	g_autofree char *name = g_strdup_printf("%u:1", senders);
 	struct qp_source_counters sent = trial_senders(trial);
+	g_autofree char *no_loss = loss_bound_text(test_record_sent(run, name, sent.frames_tx));
 
 	test_record(run, name, "throughput_percent", percent);
 	test_record(run, name, "jain_index", jain_index(percents, senders));
@@ -82,8 +84,10 @@ static void measure_incast(struct test_run *run, const struct incast_settings *s
 		          "a %s incast used %.1f%% of the line, under %g%%: the switch marks so "
 		          "early or so much that the senders slow too far",
 		          name, percent, settings->min_percent);
-	test_pass(run, "incasts of up to %s lost nothing, and the widest used %.1f%% of the line",
-	          name, percent);
+	test_pass(run,
+	          "incasts of up to %s lost nothing, and the widest used %.1f%% of the line; in "
+	          "it, %s",
+	          name, percent, no_loss);
 }
 
 static void run_incast(struct test_run *run, const void *settings)

@@ -296,6 +296,7 @@ struct qp_source_counters trial_senders(struct trial *trial)
 	struct qp_source_counters sum = {0};
 
 	for (uint32_t qp = 0; qp < count; qp++) {
+		sum.frames_tx += snapshot->qps[qp].counters.source.frames_tx;
 		sum.frames_retx += snapshot->qps[qp].counters.source.frames_retx;
 		sum.cnp_rx += snapshot->qps[qp].counters.source.cnp_rx;
 	}

@@ -54,7 +54,7 @@ uint64_t trial_pauses(struct trial *trial, unsigned priority);
 /* The bytes of line that have arrived of the first flows of writes. Returns the time, in us. */
 double trial_written(struct trial *trial, uint32_t flows, double *wire_bytes);
 
-/* Only `frames_retx` and `cnp_rx`, summed over all QPs. */
+/* Only `frames_tx`, `frames_retx` and `cnp_rx`, summed over all QPs. */
 struct qp_source_counters trial_senders(struct trial *trial);
 
 /* A frame of a stream, as captured. */
