@@ -84,13 +84,15 @@ def with_spare_parts(config, testbed):
 
 
 def without_spare_parts(result):
-    """Their rows go, with the switches' port numbers, and the count of all switches' routes."""
+    """Their rows go, with the switches' port numbers and tiers, and the count of all routes."""
     tables = {
         name: [row for row in rows if SPARE not in row.values()]
         for name, rows in copy.deepcopy(result["tables"]).items()
     }
     for row in tables["switch_ports"]:
-        del row["port"]
+        del row["port"], row["tier"], row["peer_tier"]
+    for row in tables["diagnosis"]:
+        row.update((key, re.sub(r" port \d+", "", row[key])) for key in ("place", "evidence"))
     for row in tables["drops"]:
         row["place"] = re.sub(r" port \d+$", "", row["place"])
     for row in tables["faults"]:

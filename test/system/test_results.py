@@ -223,7 +223,9 @@ def test_other_files_are_refused(rocemu, tmp_path):
 def test_a_damaged_table_is_not_taken_for_an_empty_one(rocemu, tmp_path):
     rocemu(*SMALL, "--out", "run.db")
     ((size,),) = query(tmp_path / "run.db", "PRAGMA page_size")
-    ((page,),) = query(tmp_path / "run.db", "SELECT rootpage FROM sqlite_schema WHERE name='drops'")
+    ((page,),) = query(
+        tmp_path / "run.db", "SELECT rootpage FROM sqlite_schema WHERE name='diagnosis'"
+    )
     with (tmp_path / "run.db").open("r+b") as file:
         file.seek(size * (page - 1))
         file.write(bytes(size))

@@ -45,7 +45,8 @@ static void add_drops(struct network *network, const char *place, enum drop_reas
 	struct drop_site *site = &network->site;
 
 	/* These were never the run's, or come of reordering and of repeats. */
-	if (!frames || reason == DROP_NOT_OURS || reason == DROP_QP_ENDED)
+	if (!frames || reason == DROP_NOT_OURS || reason == DROP_QP_ENDED ||
+	    reason == DROP_REORDER_WINDOW)
 		return;
 	if (site->reason != reason || g_strcmp0(site->place, place) != 0)
 		*site = (struct drop_site){g_string_chunk_insert_const(network->names, place),
@@ -128,7 +129,7 @@ static struct link_group group_of(const struct network *network, const struct li
 	FOR_EACH_LINK(link, network)
 	{
 		if (link->switch_name == group.switch_name && link->peer_tier < link->tier &&
-		    link->is_up)
+		    link->is_up && link->bytes > 0)
 			group.gbps_below += link->gbps;
 		if (!are_alternatives(own, link))
 			continue;
@@ -142,6 +143,23 @@ static struct link_group group_of(const struct network *network, const struct li
 		group.bytes += link->bytes;
 	}
 	return group;
+}
+
+/* In a graph, a test port makes an edge of its switch. One that carries nothing must not. */
+static void lift_unused_edges(struct network *network)
+{
+	g_autoptr(GHashTable) edges = g_hash_table_new(NULL, NULL);
+
+	FOR_EACH_LINK(link, network)
+	if (!link->peer_tier && link->bytes > 0)
+		g_hash_table_add(edges, (void *)link->switch_name);
+	for (guint i = 0; i < network->links->len; i++) {
+		struct link_load *link = &g_array_index(network->links, struct link_load, i);
+
+		link->tier += link->tier == 1 && !g_hash_table_contains(edges, link->switch_name);
+		link->peer_tier +=
+			link->peer_tier == 1 && !g_hash_table_contains(edges, link->peer);
+	}
 }
 
 void network_survey(struct network *network, const struct plan *plan,
@@ -158,6 +176,7 @@ void network_survey(struct network *network, const struct plan *plan,
 	network->congested_bytes = LEAST_CONGESTED_BYTES;
 	if (!network->links->len)
 		return;
+	lift_unused_edges(network);
 	FOR_EACH_LINK(link, network)
 	network->congested_bytes =
 		MAX(network->congested_bytes, SHARE_OF_DEEPEST_QUEUE * link->peak_queue_bytes);

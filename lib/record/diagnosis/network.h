@@ -27,7 +27,7 @@ struct link_group {
 		*switch_name; /* whose uplinks they are; NULL if they join switches of one tier */
 	uint32_t count, down_count; /* those that are up, and the others */
 	double gbps, fastest_gbps, bytes;
-	double gbps_below; /* of that switch's links towards the test ports */
+	double gbps_below; /* of that switch's links towards the test ports, if they were used */
 };
 
 struct drop_site {
