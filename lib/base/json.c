@@ -4,10 +4,14 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/units.h"
 
 #define DECIMAL_CHARS "0123456789+-.eE"
 #define HEX_CHARS "0123456789+-xXabcdefABCDEF"
+
+#define BYTES_PER_VALUE 256 /* an object's, which is the most */
+#define MANY_VALUES 10000
 
 /* A tree takes up to 100 times the memory of its text, so it is measured before it is built. */
 static bool check_shape(const char *text, size_t length, GError **error)
@@ -35,7 +39,8 @@ static bool check_shape(const char *text, size_t length, GError **error)
 			return input_error(error, "line %u: more values than the limit of %d", line,
 			                   JSON_MAX_VALUES);
 	}
-	return true;
+	return values < MANY_VALUES ||
+	       memory_check("reading it", (uint64_t)values * BYTES_PER_VALUE, error);
 }
 
 bool json_check_length(size_t length, GError **error)

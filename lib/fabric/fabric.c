@@ -3,6 +3,7 @@
 
 #include "fabric/fabric.h"
 
+#include "base/memory.h"
 #include "fabric/faults.h"
 #include "fabric/window.h"
 
@@ -156,6 +157,19 @@ static void add_addresses(struct fabric *fabric, const struct fabric_edge *edge)
 	switch_common_set_addresses(&fabric->common, table);
 }
 
+static bool switches_fit_memory(const struct switch_common *common, GError **error)
+{
+	const struct topology *topology = common->topology;
+	uint64_t ports = 2 * (uint64_t)topology->link_count - topology->host_count;
+	bool keeps_flows =
+		topology_switch_count(topology) > 1 && common->settings->balance != BALANCE_ECMP;
+
+	return memory_check("the built-in fabric",
+	                    ports * (sizeof(struct switch_port) + sizeof(struct cable) +
+	                             (keeps_flows ? FLOW_SLOTS * sizeof(struct flow_slot) : 0)),
+	                    error);
+}
+
 struct fabric *fabric_new(const struct fabric_settings *settings, const struct fabric_edge *edge,
                           uint64_t seed, unsigned thread_count, GError **error)
 {
@@ -163,6 +177,11 @@ struct fabric *fabric_new(const struct fabric_settings *settings, const struct f
 
 	if (!switch_common_init(&fabric->common, settings, edge->ports, edge->port_count,
 	                        edge->max_frame_bytes, seed, error)) {
+		g_free(fabric);
+		return NULL;
+	}
+	if (!switches_fit_memory(&fabric->common, error)) {
+		switch_common_clear(&fabric->common);
 		g_free(fabric);
 		return NULL;
 	}

@@ -4,6 +4,7 @@
 #include "backend/devices.h"
 #include "backend/virtual/backend.h"
 #include "roce/icrc.h"
+#include "session/memory.h"
 #include "session/paths.h"
 
 struct engine *engine_open(const struct testbed *testbed, GError **error)
@@ -73,7 +74,7 @@ bool engine_check(struct engine *engine, const struct plan *plan, GError **error
 
 	struct backend_request request = {.qp_map = &qp_map};
 	struct backend *backend = engine_new_backend(engine, &request, error);
-	bool ok = backend;
+	bool ok = backend && shards_fit_memory(&qp_map, error);
 
 	if (backend)
 		backend->ops->free(backend);

@@ -154,7 +154,7 @@ enum exit_status print_config(const struct config_source *source, const struct r
 
 	if (printable) {
 		warn_of_idle_testbed(request, testbed);
-		json_dumpf(config, stdout, JSON_INDENT(2));
+		json_dumpf(config, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
 		putchar('\n');
 	}
 	engine_close(engine);

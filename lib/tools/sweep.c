@@ -127,6 +127,14 @@ static const struct vary_value *value_at(const struct sweep *sweep, const struct
 	return &g_array_index(values, struct vary_value, index % values->len);
 }
 
+/* NULL without --out. */
+static char *point_path(const struct sweep *sweep, size_t index)
+{
+	const char *directory = sweep->request->options.out;
+
+	return directory ? g_strdup_printf("%s/point-%04zu.db", directory, index) : NULL;
+}
+
 static void point_init(const struct sweep *sweep, size_t index, struct point *point)
 {
 	*point = (struct point){
@@ -136,9 +144,7 @@ static void point_init(const struct sweep *sweep, size_t index, struct point *po
 		.request = *sweep->request,
 		.source_options = g_memdup2(sweep->source->options, sweep->source->options_size),
 	};
-	if (sweep->request->options.out)
-		point->request.options.out = point->out =
-			g_strdup_printf("%s/point-%04zu.db", sweep->request->options.out, index);
+	point->request.options.out = point->out = point_path(sweep, index);
 	for (size_t i = 0; i < sweep->axis_count; i++) {
 		const struct vary_value *value = value_at(sweep, point, i);
 
@@ -269,6 +275,14 @@ static bool make_directory(const char *path, GError **error)
 	return true;
 }
 
+static void warn_of_older_points(const struct sweep *sweep)
+{
+	g_autofree char *next = point_path(sweep, sweep->point_count);
+
+	if (next && g_file_test(next, G_FILE_TEST_EXISTS))
+		log_warning("%s and any later points are from an earlier, longer sweep", next);
+}
+
 enum run_state sweep_run(const struct config_source *source, const struct run_request *request,
                          const struct testbed *testbed, struct engine *engine, GError **error)
 {
@@ -282,6 +296,8 @@ enum run_state sweep_run(const struct config_source *source, const struct run_re
 	             visit_points(&sweep, check_point, error) &&
 	             make_directory(request->options.out, error);
 
+	if (ready)
+		warn_of_older_points(&sweep);
 	progress_begin(&sweep.progress, &request->output);
 	if (ready && visit_points(&sweep, run_point, error))
 		comparison_print(sweep.comparison, stdout);

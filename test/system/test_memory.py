@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from harness import fabric
 from otg_client import serving
 
 pytestmark = pytest.mark.unsanitized
@@ -95,3 +96,21 @@ def test_a_server_keeps_its_earlier_config(rocemu, flags, room):
         assert server.config() == before
         server.run()
         assert len(server.table("summary")) == 1
+
+
+@pytest.mark.parametrize(
+    ("command", "flags", "testbed", "subject"),
+    [
+        ("check", "alltoall --ranks 32 --qps 256", fabric(), "the config"),
+        ("predict", "alltoall --ranks 32 --qps 256", fabric(), "the prediction"),
+        ("run", "all_reduce --ranks 8192", fabric(), "reading it"),
+        ("run", SMALL, fabric(topology={"kind": "fat_tree", "k": 48}), "the built-in fabric"),
+    ],
+)
+def test_other_needs(rocemu, command, flags, testbed, subject):
+    line = rocemu.command(command, rocemu.config(*flags.split()), "--testbed", testbed)
+    shell = ["sh", "-c", 'ulimit -d 81920 && exec "$@"', "sh"]
+    done = subprocess.run([*shell, *line], capture_output=True, text=True, check=False)
+    needed, left, _ = figures(done)
+    assert left < min(needed, 80)
+    assert subject in done.stderr

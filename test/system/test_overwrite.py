@@ -1,5 +1,6 @@
 """An old file goes only when the new one is whole."""
 
+import json
 import os
 import resource
 import stat
@@ -105,3 +106,15 @@ def test_a_replaced_file_keeps_its_link_and_mode_and_leaves_no_copy(rocemu, tmp_
     assert sorted(os.listdir(tmp_path)) == ["link", "page", "run.db", "run.pcap"]
     assert (tmp_path / "page").read_text().startswith("<!DOCTYPE html>")
     assert stat.S_IMODE((tmp_path / "page").stat().st_mode) == 0o600
+
+
+def test_verdicts_are_printed_though_their_file_cannot_be_written(rocemu):
+    words = split("qualify --ports 2 --tests latency --junit tests.xml --json")
+    printed = json.loads(with_room(rocemu, 200, *words).stdout)
+    assert (printed["status"], printed["tests"][0]["name"]) == ("failure", "latency")
+
+
+def test_a_shorter_sweep_names_the_points_that_it_leaves(rocemu):
+    rocemu(*SMALL, "--vary", "seed=1,2,3", "--out", "sweep")
+    done = rocemu(*SMALL, "--vary", "seed=1,2", "--out", "sweep", "--overwrite")
+    assert "point-0002.db" in done.stderr

@@ -4,6 +4,7 @@
 #include "tools/predict/predict.h"
 
 #include "base/compiler.h"
+#include "base/memory.h"
 #include "coll/algorithm.h"
 #include "coll/all_ranks.h"
 #include "report/file.h"
@@ -108,6 +109,19 @@ static void put_rows(const struct workload *workload, const struct operation *op
 }
 
 /* For each operation, a tally of each size. */
+/* Measured, with paths of two hops. */
+#define BYTES_PER_QP 450
+#define BYTES_PER_CONNECTION 600
+
+static bool fits_memory(const struct qp_map *map, GError **error)
+{
+	return memory_check("the prediction",
+	                    (uint64_t)map->qp_count * BYTES_PER_QP +
+	                            (uint64_t)map->channel_map.connection_count *
+	                                    BYTES_PER_CONNECTION,
+	                    error);
+}
+
 static GPtrArray *predict_workload(struct network *network, const struct predict_model *model,
                                    GError **error)
 {
@@ -157,7 +171,9 @@ struct results *predict_plan(const struct plan *plan, json_t *config, const stru
 		return NULL;
 
 	struct network *network = network_new(plan, testbed, seed, error);
-	g_autoptr(GPtrArray) tallies = network ? predict_workload(network, model, error) : NULL;
+	g_autoptr(GPtrArray) tallies = network && fits_memory(&network->qp_map, error)
+	                                       ? predict_workload(network, model, error)
+	                                       : NULL;
 	struct results *results = tallies ? results_create(out, overwrite, error) : NULL;
 
 	if (results) {

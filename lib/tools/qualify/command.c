@@ -28,6 +28,18 @@ static bool check_files(const struct qualify_request *request, GError **error)
 	       file_may_create(request->html, request->overwrite, error);
 }
 
+/* A file that cannot be written fails the command, but the verdicts are still printed. */
+static void write_file(struct qualify_report *report, const char *path, bool overwrite,
+                       bool (*write)(const struct qualify_report *, const char *, bool, GError **))
+{
+	g_autoptr(GError) error = NULL;
+
+	if (!path || write(report, path, overwrite, &error))
+		return;
+	g_ptr_array_add(report->outcome.errors, g_utf8_make_valid(error->message, -1));
+	report->outcome.status = OUTCOME_FAILURE;
+}
+
 enum exit_status qualify_command(const struct qualify_request *request, GError **error)
 {
 	struct qualify_options options = request->options;
@@ -44,13 +56,10 @@ enum exit_status qualify_command(const struct qualify_request *request, GError *
 
 	g_autoptr(qualify_report_t) report = qualify_run(&options, error);
 
-	if (!report ||
-	    (request->junit &&
-	     !qualify_write_junit(report, request->junit, request->overwrite, error)) ||
-	    (request->html &&
-	     !qualify_write_html(report, request->html, request->overwrite, error)))
+	if (!report)
 		return EXIT_FAILED;
-
+	write_file(report, request->junit, request->overwrite, qualify_write_junit);
+	write_file(report, request->html, request->overwrite, qualify_write_html);
 	answer_warnings(report->outcome.warnings);
 	answer_errors(report->outcome.errors);
 	(request->json ? qualify_print_json : qualify_print_summary)(report, stdout);

@@ -212,7 +212,7 @@ void qualify_print_json(const struct qualify_report *report, FILE *out)
 	                  json_texts(outcome->errors), "tester", tester_to_json(report), "testbed",
 	                  report->testbed, "profile", report->profile, "tests", tests);
 
-	json_dumpf(object, out, JSON_REAL_PRECISION(JSON_DIGITS));
+	json_dumpf(object, out, JSON_REAL_PRECISION(JSON_DIGITS) | JSON_ENSURE_ASCII);
 	fputc('\n', out);
 }
 
