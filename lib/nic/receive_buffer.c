@@ -3,7 +3,10 @@
 
 #include "nic/receive_buffer.h"
 
+#include "base/random.h"
 #include "wire/pause.h"
+
+#define MOST_MARGIN_BYTES 32768
 
 static time_ps resume_time(const struct nic_port *port)
 {
@@ -47,6 +50,23 @@ void receive_buffer_init(struct nic_port *port)
 	nic_port_add_sender(port, &buffer->sender);
 }
 
+/*
+ * With a fixed limit, flows whose frames interleave evenly would lock to the drain, and some would
+ * lose every frame. So once it has overflowed, a buffer keeps a margin that is drawn for each
+ * frame.
+ */
+static bool is_within_margin(const struct nic_port *port, time_ps now)
+{
+	if (!port->counters.drops[DROP_RX_BUFFER])
+		return false;
+
+	uint64_t size = port->settings->slow_receiver.buffer_bytes;
+	uint64_t least = MIN(size / 2, MOST_MARGIN_BYTES) / 2;
+	uint64_t margin = least + hash_mix(now) % (least + 1);
+
+	return port->buffer.empty_at > now + time_for_bytes(port->buffer.drain, size - margin);
+}
+
 bool receive_buffer_admit(struct nic_port *port, const struct frame *frame, uint8_t priority)
 {
 	const struct slow_receiver *limits = &port->settings->slow_receiver;
@@ -55,7 +75,8 @@ bool receive_buffer_admit(struct nic_port *port, const struct frame *frame, uint
 	time_ps backlog = time_max(buffer->empty_at, now) - now +
 	                  time_for_bytes(buffer->drain, frame_wire_bytes(frame->length));
 
-	if (backlog > time_for_bytes(buffer->drain, limits->buffer_bytes))
+	if (backlog > time_for_bytes(buffer->drain, limits->buffer_bytes) ||
+	    is_within_margin(port, now))
 		return false;
 	buffer->empty_at = now + backlog;
 	if (backlog > time_for_bytes(buffer->drain, limits->xoff_bytes) &&

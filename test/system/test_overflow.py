@@ -139,7 +139,23 @@ def test_roce_senders_all_advance(rocemu, senders, qps, percent):
         assert row["frames_retx"] > 0
 
 
-def slow_receiver(config):
+@pytest.mark.parametrize("sizes", [(4096, 4096), (4096, 512)])
+def test_flows_share_what_a_slow_receiver_loses(rocemu, sizes):
+    config = incast([raw(i, size, percent=50) for i, size in enumerate(sizes, 1)])
+    receiver = {"location": "p0", "drain_gbps": 50, "buffer_bytes": 100_000}
+    words = (
+        "run",
+        config,
+        "--testbed",
+        fabric({"slow_receivers": [receiver]}),
+        "--duration",
+        "5ms",
+    )
+    rows = rocemu.tables("raw_flows", *words)["raw_flows"]
+    assert delivered(rows) == pytest.approx([0.5, 0.5], abs=0.1)
+
+
+def slow_link(config):
     """Port 0 runs at 1G."""
     config["layer1"][0]["port_names"].remove("p0")
     config["layer1"].append(
@@ -150,7 +166,7 @@ def slow_receiver(config):
 
 def test_equal_flows_of_a_port_start_spread_over_their_interval(rocemu):
     flows = [raw(1, size=1000, name=f"f{k}", pps=1000) for k in range(100)]
-    config = slow_receiver(hosts(2)) | {"flows": flows}
+    config = slow_link(hosts(2)) | {"flows": flows}
     rows = run(rocemu, "raw_flows", config, "20ms", buffer_bytes=32_000)
     assert [(row["frames_tx"], row["frames_rx"]) for row in rows] == [(20, 20)] * 100
     starts = [row["first_rx_ms"] - rows[0]["first_rx_ms"] for row in rows]
@@ -160,7 +176,7 @@ def test_equal_flows_of_a_port_start_spread_over_their_interval(rocemu):
 def test_equal_flows_of_a_port_share_any_loss(rocemu):
     """Together they offer twice what the receiver takes, 500 frames each."""
     flows = [raw(1, size=980, name=f"f{k}", pps=2500) for k in range(100)]
-    config = slow_receiver(hosts(2)) | {"flows": flows}
+    config = slow_link(hosts(2)) | {"flows": flows}
     rows = run(rocemu, "raw_flows", config, "200ms", buffer_bytes=32_000)
     assert delivered(rows) == pytest.approx([0.5] * 100, abs=0.1)
 
@@ -174,7 +190,7 @@ def test_flows_with_delays_of_their_own_keep_them(rocemu):
 
 def test_rate_limited_roce_flows_of_a_port_are_spread_too(rocemu):
     """Together they take 1% of 100G, which just fits. In one burst they would not."""
-    config = with_roce(slow_receiver(hosts(2)), [1], percent=1, qps=50)
+    config = with_roce(slow_link(hosts(2)), [1], percent=1, qps=50)
     rows = run(rocemu, "roce_flows", config, "20ms", "--cc", "none", buffer_bytes=64_000)
     assert total(rows, "frames_retx") == 0
     assert [row["messages_received"] for row in rows] == [1] * 50
