@@ -62,7 +62,7 @@ static void begin_turn(struct fabric_switch *sw, struct overflow_turn *turn, uin
 	const struct switch_port *port = &sw->ports[frame->port];
 	const struct egress_queue *queue = &port->queues[frame->priority];
 
-	if (!turn->end && queue->arrived) {
+	if (!turn->end) {
 		const struct frame *drawn =
 			queue->frames.head + frame_number(sw, ingress, frame) % queue->arrived;
 
@@ -132,6 +132,10 @@ uint32_t overflow_make_room(struct fabric_switch *sw, uint32_t ingress, const st
 {
 	struct switch_port *port = &sw->ports[frame->port];
 	struct egress_queue *queue = &port->queues[frame->priority];
+
+	if (!queue->arrived)
+		return 0;
+
 	struct overflow_turn *turn = turn_at(sw, ingress, frame);
 	unsigned count = count_rivals(port, turn, frame);
 	struct frame *rivals = queue->frames.tail - count;
