@@ -15,6 +15,7 @@ const struct flag variable_run_flags[] = {
 const struct flag single_run_flags[] = {
 	{.heading = "Run"},
 	{OPTIONAL_TESTBED_FLAG(struct run_request, testbed)},
+	{SET_FLAG(struct run_request, set)},
 	{.group = variable_run_flags},
 	{THREADS_FLAG(struct run_request, options.threads)},
 	{"unshaped", FLAG_AT(struct run_request, options.unshaped), &flag_switch,
@@ -42,8 +43,7 @@ static bool is_varied(const struct flag *option, char **texts)
 const struct flag run_flags[] = {
 	{.group = single_run_flags},
 	{TABLES_FLAG(struct run_request, output.tables), .initial = "summary"},
-	{.heading = "Changes and sweeps"},
-	{SET_FLAG(struct run_request, set)},
+	{.heading = "Sweeps"},
 	{"vary", FLAG_AT(struct run_request, vary), &flag_variation,
          "Run once for each value, and compare the runs. PATH is seed, cc, duration, an option "
          "that builds the config, or a place as for --set. --out then names a directory",

@@ -19,7 +19,7 @@ struct run_request {
 /* For a command that runs a config: all of the run options. */
 extern const struct flag run_flags[];
 
-/* Without --set and --vary, and without --tables, to which the command gives its own default. */
+/* Without --vary, and without --tables, to which the command gives its own default. */
 extern const struct flag single_run_flags[];
 
 /* Those of them that --vary may name. */

@@ -37,6 +37,20 @@ static inline struct quantity_text time_text(double ps)
 	return time;
 }
 
+struct count_text {
+	char text[40];
+};
+
+/* "1 frame", "2 frames". */
+static inline struct count_text count_text(uint64_t count, const char *noun)
+{
+	struct count_text out;
+
+	g_snprintf(out.text, sizeof(out.text), "%" PRIu64 " %s%s", count, noun,
+	           count == 1 ? "" : "s");
+	return out;
+}
+
 static inline char *port_place(const struct run_evidence *run, uint32_t port)
 {
 	return test_port_place(run->plan, port);

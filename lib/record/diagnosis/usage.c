@@ -131,13 +131,18 @@ static double active_time(const struct qp_source_counters *sent)
 	return (double)time;
 }
 
+static double throttled_time(const struct qp_source_counters *sent)
+{
+	return (double)(sent->spent[QP_PACED] + sent->spent[QP_AWAITS_WINDOW]);
+}
+
 static void add_waits(struct usage_meter *meter, uint32_t qp, const struct qp_source_counters *sent,
                       struct usage *usage)
 {
 	uint32_t port = qp_map_port(meter->qp_map, qp);
 	struct port_use *use = use_of(meter, port);
 	const time_ps *spent = sent->spent;
-	double throttled = (double)(spent[QP_PACED] + spent[QP_AWAITS_WINDOW]);
+	double throttled = throttled_time(sent);
 	double round_trips = MIN(
 		(double)spent[QP_AWAITS_ACK],
 		(double)sent->ack_waits *
@@ -261,6 +266,16 @@ static void add_receiving_port(struct usage_meter *meter, const struct snapshot 
 	add_draining(meter->plan, port, taken, usage);
 }
 
+/* The end that asks for a READ is the one that times out, and may be the one that is throttled. */
+static void add_reader(const struct qp_source_counters *asked, uint32_t qp, struct usage *usage)
+{
+	spread_add(&usage->throttled, throttled_time(asked), qp);
+	spread_add(&usage->held, throttled_time(asked), qp);
+	spread_add(&usage->timeouts, (double)asked->spent[QP_AWAITS_TIMEOUT], qp);
+	usage->totals.source.timeouts += asked->timeouts;
+	usage->elapsed = MAX(usage->elapsed, active_time(asked));
+}
+
 static void add_roce_flow(struct usage_meter *meter, const struct snapshot *snapshot,
                           const struct plan_roce_flow *flow, struct usage *usage)
 {
@@ -277,15 +292,8 @@ static void add_roce_flow(struct usage_meter *meter, const struct snapshot *snap
 	if (peer == NO_INDEX)
 		return;
 	add_receiving_port(meter, snapshot, qp_map_port(meter->qp_map, peer), usage);
-	/* The end that asks for a READ is the one that times out. */
-	if (flow->verb == VERB_READ) {
-		const struct qp_source_counters *asked = &snapshot->qps[peer].counters.source;
-
-		spread_add(&usage->timeouts, (double)asked->spent[QP_AWAITS_TIMEOUT], peer);
-		usage->totals.source.timeouts += asked->timeouts;
-		usage->elapsed = MAX(usage->elapsed,
-		                     active_time(sent) + (double)asked->spent[QP_AWAITS_TIMEOUT]);
-	}
+	if (flow->verb == VERB_READ)
+		add_reader(&snapshot->qps[peer].counters.source, peer, usage);
 }
 
 static void add_raw_flow(struct usage_meter *meter, const struct snapshot *snapshot, uint32_t index,

@@ -2,6 +2,7 @@
 #include "tools/perftest/command.h"
 
 #include "report/answer.h"
+#include "tools/overrides.h"
 #include "tools/perftest/perftest.h"
 #include "tools/stop_signal.h"
 
@@ -36,7 +37,8 @@ enum exit_status perftest_command(const struct perftest_settings *settings, GErr
 	if (!perftest_settings_check(settings, error))
 		return EXIT_BAD_INPUT;
 
-	struct testbed *testbed = testbed_load(settings->run.testbed, error);
+	struct testbed *testbed = overridden_testbed_alone(settings->run.testbed, settings->run.set,
+	                                                   settings->run.cc, error);
 	enum exit_status status = testbed ? run_test(settings, testbed, error) : EXIT_BAD_INPUT;
 
 	testbed_free(testbed);
