@@ -70,9 +70,9 @@ struct backend_ops {
 	void (*free)(struct backend *backend);
 	/* In virtual time: when anything next happens without a command, or TIME_NEVER. */
 	time_ps (*next_event)(struct backend *backend);
-	/* In virtual time: as fabric_begin_traffic() and fabric_next_fault(). */
+	/* In virtual time: as fabric_begin_traffic() and fabric_futile_fault(). */
 	void (*begin_traffic)(struct backend *backend);
-	uint32_t (*next_fault)(struct backend *backend);
+	char *(*futile_fault)(struct backend *backend);
 	/* Optional: give the command to other processes' shards, and add their answers. */
 	void (*relay)(struct backend *backend, const struct shard_command *command,
 	              struct snapshot *snapshot);

@@ -263,9 +263,9 @@ void fabric_begin_traffic(struct fabric *fabric)
 	faults_begin(fabric->faults);
 }
 
-uint32_t fabric_next_fault(const struct fabric *fabric)
+char *fabric_futile_fault(const struct fabric *fabric)
 {
-	return faults_first_to_come(fabric->faults);
+	return faults_first_futile(fabric->faults);
 }
 
 void fabric_set_link(struct fabric *fabric, uint32_t port, bool up)

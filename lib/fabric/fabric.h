@@ -32,8 +32,8 @@ bool fabric_is_empty(const struct fabric *fabric);
 /* Timed faults count from now. Until this is called, none happens. */
 void fabric_begin_traffic(struct fabric *fabric);
 
-/* The place in the testbed's list of the next fault that has yet to happen, or NO_INDEX. */
-uint32_t fabric_next_fault(const struct fabric *fabric);
+/* Why the first fault that has changed nothing so far has not, or NULL. Free it with g_free(). */
+char *fabric_futile_fault(const struct fabric *fabric);
 
 /* Between steps. */
 void fabric_wake(struct fabric *fabric, uint32_t shard, time_ps at);

@@ -78,11 +78,9 @@ static const struct topology_link *link_at(const struct topology *topology,
 	return &topology->links[g_array_index(fault->links, uint32_t, i)];
 }
 
-static bool check_slow(const struct topology *topology, const struct placed_fault *fault,
-                       GError **error)
+static bool check_slow(const struct topology *topology, struct placed_fault *fault, GError **error)
 {
-	bool slows_any = false;
-
+	fault->futility = "it has only links to test ports, whose speed the config sets";
 	for (guint i = 0; i < fault->links->len; i++) {
 		const struct topology_link *link = link_at(topology, fault, i);
 
@@ -96,12 +94,9 @@ static bool check_slow(const struct topology *topology, const struct placed_faul
 				fault->place, fault->settings->speed_gbps, link->speed_bps / 1e9,
 				topology->nodes[link->node[0]].name,
 				topology->nodes[link->node[1]].name);
-		slows_any = true;
+		fault->futility = NULL;
 	}
-	return slows_any || input_error(error,
-	                                "fabric.faults[%u]: %s has no link to another switch, and "
-	                                "a test port cannot be slowed: the config sets its speed",
-	                                fault->place, fault->target);
+	return true;
 }
 
 enum down_cause fault_down_cause(const struct placed_fault *fault, const struct topology_link *link)
@@ -117,8 +112,8 @@ struct damage {
 	bool impaired;
 };
 
-static bool follow_damage(const struct topology *topology, const struct placed_fault *fault,
-                          struct damage *damages, GError **error)
+static void follow_damage(const struct topology *topology, struct placed_fault *fault,
+                          struct damage *damages)
 {
 	enum fault_action action = fault->settings->action;
 	bool undoes_any = false;
@@ -136,24 +131,20 @@ static bool follow_damage(const struct topology *topology, const struct placed_f
 			damage->impaired = true;
 		}
 	}
-	return action != FAULT_UP || undoes_any ||
-	       input_error(error,
-	                   "fabric.faults[%u]: \"up\" has nothing to undo: no earlier fault has "
-	                   "taken %s itself down, made it lossy or slowed it",
-	                   fault->place, fault->target);
+	if (action == FAULT_UP && !undoes_any)
+		fault->futility = "no earlier fault of that target left anything to undo";
 }
 
-static bool check_effects(const struct topology *topology, const GArray *list, GError **error)
+static bool check_effects(const struct topology *topology, GArray *list, GError **error)
 {
 	g_autofree struct damage *damages = g_new0(struct damage, topology->link_count);
 
 	for (guint i = 0; i < list->len; i++) {
-		const struct placed_fault *fault = &g_array_index(list, struct placed_fault, i);
+		struct placed_fault *fault = &g_array_index(list, struct placed_fault, i);
 
-		if ((fault->settings->action == FAULT_SLOW &&
-		     !check_slow(topology, fault, error)) ||
-		    !follow_damage(topology, fault, damages, error))
+		if (fault->settings->action == FAULT_SLOW && !check_slow(topology, fault, error))
 			return false;
+		follow_damage(topology, fault, damages);
 	}
 	return true;
 }

@@ -20,11 +20,12 @@ struct placed_fault {
 	uint32_t node;  /* of a switch fault; else NO_INDEX */
 	char *target;
 	GArray *links;
+	const char *futility; /* why it changes nothing, or NULL */
 };
 
 /*
  * An array of struct placed_fault, in the order in which they happen. Refuses a fault whose target
- * does not exist, and one that could not do what it says.
+ * does not exist, and a "slow" that would speed a link up.
  */
 GArray *fault_list_new(const struct topology *topology, const GArray *settings, GError **error);
 

@@ -195,10 +195,20 @@ void faults_begin(struct faults *faults)
 	faults->origin = faults->fabric->now;
 }
 
-uint32_t faults_first_to_come(const struct faults *faults)
+char *faults_first_futile(const struct faults *faults)
 {
-	return faults->applied < faults->count ? faults->list[faults->applied].placed->place
-	                                       : NO_INDEX;
+	for (uint32_t i = 0; i < faults->count; i++) {
+		const struct placed_fault *fault = faults->list[i].placed;
+
+		if (fault->futility)
+			return g_strdup_printf("fabric.faults[%u] has no effect on %s: %s",
+			                       fault->place, fault->target, fault->futility);
+		if (i >= faults->applied)
+			return g_strdup_printf("fabric.faults[%u] never happened: the traffic "
+			                       "ended before its at_ns",
+			                       fault->place);
+	}
+	return NULL;
 }
 
 void faults_apply_next(struct faults *faults)

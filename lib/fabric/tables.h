@@ -8,6 +8,7 @@
 	X(port, INT, "its port, from 1")                                                 \
 	X(peer, TEXT, "the test port or switch at the other end")                        \
 	X(speed_gbps, REAL, "the link's present speed")                                  \
+	X(configured_gbps, REAL, "its speed without faults")                             \
 	X(link_state, TEXT, "UP or DOWN, at the end")                                    \
 	X(tier, INT, "the switch's: 1 at the edge, then upwards")                        \
 	X(peer_tier, INT, "the peer's; 0 for a test port")                               \
@@ -41,12 +42,12 @@ TABLE_DECLARE(switch_ports, SWITCH_PORTS_COLUMNS);
 	X(depth_bytes, INT, "what it held")
 TABLE_DECLARE(queue_series, QUEUE_SERIES_COLUMNS);
 
-#define FAULTS_COLUMNS(X)                                         \
-	X(time_ns, INT, "when it happened")                       \
-	X(target, TEXT, "the link, switch or test port")          \
-	X(action, TEXT, "down, up, loss or slow")                 \
-	X(repaired_ns, INT, "when the routes took it in")         \
-	X(routes_changed, INT, "table entries that changed then") \
-	X(frames_lost, INT, "frames lost to it")                  \
+#define FAULTS_COLUMNS(X)                                              \
+	X(time_ns, INT, "when it happened, from the start of traffic") \
+	X(target, TEXT, "the link, switch or test port")               \
+	X(action, TEXT, "down, up, loss or slow")                      \
+	X(repaired_ns, INT, "when the routes took it in")              \
+	X(routes_changed, INT, "table entries that changed then")      \
+	X(frames_lost, INT, "frames lost to it")                       \
 	X(recovery_ns, REAL, "from the fault until the last of them")
 TABLE_DECLARE(faults, FAULTS_COLUMNS);

@@ -4,6 +4,7 @@ sources += files(
   'diagnosis/explain.c',
   'diagnosis/explain_hosts.c',
   'diagnosis/explain_network.c',
+  'diagnosis/explanation.c',
   'diagnosis/network.c',
   'diagnosis/usage.c',
   'ideal.c',

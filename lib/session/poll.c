@@ -47,12 +47,11 @@ void session_begin_traffic(struct session *session, time_ps at)
 void session_end_traffic(struct session *session)
 {
 	struct backend *backend = session->backend;
-	uint32_t fault = backend->ops->next_fault ? backend->ops->next_fault(backend) : NO_INDEX;
+	g_autofree char *warning =
+		backend->ops->futile_fault ? backend->ops->futile_fault(backend) : NULL;
 
-	if (fault != NO_INDEX && !session->errors->len && !session->interrupted)
-		session_warn(session,
-		             "fabric.faults[%u] never happened: the traffic ended before its at_ns",
-		             fault);
+	if (warning && !session->errors->len && !session->interrupted)
+		session_warn(session, "%s", warning);
 }
 
 static void check(struct session *session)

@@ -195,6 +195,7 @@ enum run_state session_run(struct session *session,
 	}
 	while (workload_is_active(session))
 		poll_and_tick(session, &ticker, TIME_NEVER);
+	session_end_traffic(session);
 	saved_captures_write(session);
 	session->unattended = false;
 	session_results(session);

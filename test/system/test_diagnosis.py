@@ -68,6 +68,26 @@ PLANTED = {
             topology=leaf_spine(2, 4), faults=fault("slow", link=["leaf0", "spine1"], speed_gbps=50)
         ),
     ),
+    "a slow link that recovers": (
+        *("oversubscription", UPLINK, "alltoall --ranks 8 -b 16M --qps 8 --cc none"),
+        fabric(
+            topology=leaf_spine(2, 4),
+            faults=fault("slow", switch="spine1", speed_gbps=50)
+            + [{"at_ns": 600000, "action": "up", "switch": "spine1"}],
+        ),
+    ),
+    "one flow on a slow link": (
+        *("oversubscription", UPLINK, "all_reduce -b 8M --cc none"),
+        fabric(topology=leaf_spine(2, 2), faults=fault("slow", switch="leaf0", speed_gbps=10)),
+    ),
+    "a thin dimension": (
+        *("oversubscription", r"s\d port 3 to s\d", f"{HALVING} -b 16M"),
+        fabric(topology={"kind": "hypercube", "dimensions": 3, "link_gbps": [400, 400, 100]}),
+    ),
+    "few flows under DCQCN": (
+        *("collision", UPLINK, f"{HALVING} --ranks 16 -b 64M"),
+        fabric(topology=leaf_spine(4, 4)),
+    ),
     "few flows": (
         *("collision", UPLINK, f"{HALVING} --ranks 16 -b 32M --cc none"),
         fabric(topology=leaf_spine(4, 4)),
@@ -94,7 +114,7 @@ PLANTED = {
     ),
     "one bad link": (
         *("loss", "switch port 3", "all_reduce --ranks 4 -b 16M --timeout 1ms"),
-        fabric(faults=fault("loss", port="port3", loss=0.01)),
+        fabric(loss=1e-7, faults=fault("loss", port="port3", loss=0.01)),
     ),
     "a shallow buffer with no PFC": (
         *("loss", "switch port 1", "gather --ranks 5 -b 20M --no-pfc --cc none --timeout 1ms"),
@@ -129,6 +149,7 @@ PLANTED = {
         fabric(),
     ),
     "a small size": ("latency", r"test port port\d, .*", "all_reduce -b 64K", fabric()),
+    "small sizes": ("latency", r"test port port\d, .*", "all_reduce -b 4K -e 64K", fabric()),
     "long links": (
         *("latency", r"test port port\d, .*", "all_reduce --ranks 4 -b 16M"),
         fabric(link_delay_ns=20000),
@@ -206,6 +227,22 @@ def with_slow_interconnect(rocemu):
     return config(100), config(3600)
 
 
+def with_a_slow_port(rocemu):
+    config = rocemu.config("broadcast", "--ranks", 2, "-b", "8M", "--cc", "none")
+    (layer1,) = config["layer1"]
+    slow = layer1 | {"name": "slow", "port_names": ["port2"], "speed": "speed_100_gbps"}
+    return config | {"layer1": [layer1 | {"port_names": ["port1"]}, slow]}, config
+
+
+def after_a_healthy_operation(rocemu):
+    """Only the second, short operation crosses the thin link."""
+    config = rocemu.config("all_reduce", "--ranks", 8, "-b", "1M")
+    ring = "all_reduce_unidirectional_ring"
+    groups = {"near": [0, 1], "far": [2, 6]}
+    first, second = collective(ring, 128 * MIB, "near"), collective(ring, 16 * MIB, "far")
+    return (as_mix(config, tenant("t", groups, *jobs)) for jobs in ([first, second], [first]))
+
+
 def as_broadcast(rocemu):
     return (rocemu.config(name, "-b", "8M") for name in ("broadcast", "all_gather"))
 
@@ -222,6 +259,11 @@ def as_broadcast(rocemu):
         (with_slow_credits, "slow_receiver", r"test port port\d", fabric()),
         (with_background_traffic, "oversubscription", r"test port port\d", fabric()),
         (with_slow_interconnect, "oversubscription", "the hosts' interconnect", fabric()),
+        (with_a_slow_port, "oversubscription", "test port port2", fabric({"cc": "none"})),
+        (
+            *(after_a_healthy_operation, "oversubscription", UPLINK),
+            fabric(topology=leaf_spine(2, 1, link_gbps=100)),
+        ),
         (as_broadcast, "overhead", "test port port1", fabric()),
     ],
 )
@@ -296,6 +338,15 @@ THIN = {"topology": leaf_spine(2, 1, link_gbps=100)}
 def test_two_planted_causes_both_appear(rocemu, flags, testbed, causes):
     _, rows = measure(rocemu, "bench", *flags.split(), "--testbed", testbed)
     assert {row["cause"] for row in rows} >= set(causes.split())
+
+
+def test_the_drops_of_one_tenant_do_not_explain_the_loss_of_another(rocemu):
+    config = rocemu.config("all_reduce", "--ranks", 4, "-b", "1M", "--no-pfc", "--timeout", "1ms")
+    job = collective("all_reduce_unidirectional_ring", 16 * MIB)
+    mix = as_mix(config, tenant("a", {"all": [0, 1]}, job), tenant("b", {"all": [2, 3]}, job))
+    testbed = fabric(slow_receiver(200), faults=fault("loss", port="port3", loss=0.01))
+    _, rows = measure(rocemu, "run", mix, "--testbed", testbed)
+    assert {row["cause"] for row in rows} >= {"slow_receiver", "loss"}
 
 
 def test_the_times_are_those_of_arithmetic(rocemu):

@@ -84,19 +84,19 @@ def at(time_ns, action, **target):
 
 
 @pytest.mark.parametrize(
-    ("topology", "faults", "message"),
+    ("topology", "faults", "status", "message"),
     [
-        (TWO_LEAVES, [slow(400, **UPLINK)], "[0].speed_gbps: 400 is more than the 100 Gb/s"),
-        (TWO_LEAVES, [slow(50, **UPLINK), slow(101, switch="leaf1")], "[1].speed_gbps: 101"),
-        ({"kind": "single"}, [slow(10, switch="switch")], "no link to another switch"),
-        (TWO_LEAVES, [at(9, "down", **UPLINK), at(5, "up", **UPLINK)], '[1]: "up" has nothing'),
-        (TWO_LEAVES, [at(0, "down", switch="leaf0"), at(5, "up", **UPLINK)], "nothing to undo"),
+        (TWO_LEAVES, [slow(400, **UPLINK)], 2, "[0].speed_gbps: 400 is more than the 100 Gb/s"),
+        (TWO_LEAVES, [slow(50, **UPLINK), slow(101, switch="leaf1")], 2, "[1].speed_gbps: 101"),
+        ({"kind": "single"}, [slow(10, switch="switch")], 0, "only links to test ports"),
+        (TWO_LEAVES, [at(1e9, "down", **UPLINK), at(5, "up", **UPLINK)], 0, "[1] has no effect"),
     ],
-    ids=["faster link", "faster switch", "test ports", "up first", "up of another target"],
+    ids=["faster link", "faster switch", "test ports", "up first"],
 )
-def test_a_fault_that_cannot_do_what_it_says_is_refused(rocemu, topology, faults, message):
+def test_a_fault_that_cannot_do_what_it_says_is_named(rocemu, topology, faults, status, message):
     testbed = fabric(topology=topology, faults=faults)
-    assert message in rocemu("bench", "gather", "--testbed", testbed, status=2).stderr
+    words = ["bench", "gather", "-b", "1M", "--testbed", testbed]
+    assert message in rocemu(*words, status=status).stderr
 
 
 @pytest.mark.parametrize("command", ["topo", "predict"])

@@ -156,6 +156,7 @@ def test_a_waiting_server_can_be_interrupted(rocemu):
         (["write", "-R", "--vary", "a=1,2"], "--vary"),
         (["write", "-R", "-m", 1500], "--mtu"),
         (["write", "-R", "--speed", 3], "--speed"),
+        (["write", "-R", "--set", "nic.barrier_ns=0"], "nic.barrier_ns"),
         (["write", "-R", "--connect", "198.18.0.1"], "--gateway"),
         (["send", "--connect", GUEST, "--duration", "1s"], "--duration"),
     ],

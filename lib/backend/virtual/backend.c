@@ -48,9 +48,9 @@ static void begin_traffic(struct backend *backend)
 	fabric_begin_traffic(self(backend)->fabric);
 }
 
-static uint32_t next_fault(struct backend *backend)
+static char *futile_fault(struct backend *backend)
 {
-	return fabric_next_fault(self(backend)->fabric);
+	return fabric_futile_fault(self(backend)->fabric);
 }
 
 static void sample(struct virtual_backend *backend)
@@ -178,7 +178,7 @@ static const struct backend_ops ops = {
 	.free = free_backend,
 	.next_event = next_event,
 	.begin_traffic = begin_traffic,
-	.next_fault = next_fault,
+	.futile_fault = futile_fault,
 };
 
 /* A shard for each set of ports that ranks or interconnects join. */

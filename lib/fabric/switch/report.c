@@ -127,6 +127,9 @@ static void report_port(const struct fabric_switch *sw, uint32_t index, time_ps 
 		.port = own_node(sw)->ports[index].number,
 		.peer = peer_node(sw, index)->name,
 		.speed_gbps = port->speed_bps / 1e9,
+		.configured_gbps =
+			sw->common->topology->links[own_node(sw)->ports[index].link].speed_bps /
+			1e9,
 		.link_state = port->down ? "DOWN" : "UP",
 		.tier = own_node(sw)->tier,
 		.peer_tier = peer_node(sw, index)->tier,

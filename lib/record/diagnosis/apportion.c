@@ -15,15 +15,11 @@
 /* A QP that has work for this much of a job's time takes part in all its steps. */
 #define STEADY_SHARE 0.75
 
-/* Links whose loads differ by less than this are evenly used. */
-#define EVEN_LOAD 0.02
-
 struct job {
 	const struct run_evidence *run;
 	const struct usage *usage;
 	const struct link_load *bottleneck, *paused_link;
-	double line;      /* what the job needed of its busiest test port */
-	double run_share; /* of the links' totals, the part that fell in this job's time */
+	double line; /* what the job needed of its busiest test port */
 
 	/* These two are split up last. */
 	double sharing;  /* the bottleneck was busy with other senders' frames */
@@ -41,6 +37,13 @@ static double fraction(double part, double whole)
 	return whole > 0 ? fmin(part / whole, 1) : 0;
 }
 
+/* Of one of a link's totals, the part that fell in this job's time. */
+static double during_job(const struct job *job, const struct link_load *link, double time)
+{
+	return fmin(time * fraction(job->usage->elapsed, link_span(job->run, link)),
+	            job->usage->elapsed);
+}
+
 /* Senders that were never held cannot have lost time to a link, whoever else loaded it. */
 static double while_held(const struct job *job, double time)
 {
@@ -49,7 +52,7 @@ static double while_held(const struct job *job, double time)
 
 static bool carries_other_traffic(const struct job *job, const struct link_load *edge)
 {
-	return edge->busy * job->run_share > (1 + EVEN_LOAD) * job->line;
+	return during_job(job, edge, edge->busy) > (1 + EVEN_LOAD) * job->line;
 }
 
 /*
@@ -63,7 +66,7 @@ static const struct link_load *find_bottleneck(const struct job *job)
 
 	if (!inner || !edge)
 		return inner ?: edge;
-	if (edge->busy < inner->busy)
+	if (during_job(job, edge, edge->busy) < during_job(job, inner, inner->busy))
 		return inner;
 	return carries_other_traffic(job, edge) ||
 	                       edge->peak_queue_bytes > job->run->network->deepest_inner_queue
@@ -74,15 +77,19 @@ static const struct link_load *find_bottleneck(const struct job *job)
 static void claim_at_ports(struct job *job)
 {
 	const struct usage *usage = job->usage;
-	double copies = positive(usage->line.payload - usage->ideal);
+	double excess = positive(usage->line.payload - usage->ideal);
+	double copies = fmin(usage_extra_copies(usage, job->run->plan), excess);
+	bool is_incast = usage->line.inbound && usage->operation->algorithm == POINT_TO_POINT;
 
-	job->times[EXTRA_COPIES] = copies;
-	job->times[SMALL_MESSAGES] = positive(usage->line.first - usage->ideal - copies);
+	job->times[is_incast ? SHARED_RECEIVER : EXTRA_COPIES] = copies;
+	job->times[SLOW_PORT] = excess - copies;
+	job->times[SMALL_MESSAGES] = positive(usage->line.first - usage->ideal - excess);
 	job->times[SLOW_GENERATOR] = usage->late;
 	job->times[job->run->ending.generator_limited ? SLOW_GENERATOR : SHARED_SENDER] +=
 		usage->crowded_out.most;
 	job->times[SLOW_INTERCONNECT] = positive(usage->interconnect - usage->ideal);
-	job->times[SLOW_DRAIN] = positive(usage->draining.most - job->line);
+	job->times[SLOW_DRAIN] =
+		positive(usage->draining.most - fmax(job->line, usage->receiving.most));
 	job->times[RECEIVER_NOT_READY] = usage->not_ready.most;
 	job->times[ROUND_TRIPS] = usage->round_trips.most;
 	job->recovery = usage->line.repeated + usage->timeouts.most + usage->lost_frames;
@@ -103,21 +110,22 @@ static double line_time_beside_bottleneck(const struct job *job)
 
 	double gbps = fmax(group->gbps, group->gbps_below);
 
-	return fmin(job->line,
-	            link->busy * job->run_share * group->bytes / link->bytes * link->gbps / gbps);
+	return fmin(job->line, during_job(job, link, link->busy) * group->bytes / link->bytes *
+	                               link->gbps / gbps);
 }
 
 static void claim_at_links(struct job *job)
 {
 	if (job->bottleneck)
-		job->sharing = while_held(job, job->bottleneck->busy * job->run_share -
-		                                       line_time_beside_bottleneck(job));
+		job->sharing =
+			while_held(job, during_job(job, job->bottleneck, job->bottleneck->busy) -
+		                                line_time_beside_bottleneck(job));
 	else
-		job->times[SHARED_RECEIVER] =
+		job->times[SHARED_RECEIVER] +=
 			while_held(job, job->usage->receiving.most - job->line);
 	if (job->paused_link)
-		job->times[PAUSING_PORT] =
-			while_held(job, job->paused_link->paused * job->run_share);
+		job->times[PAUSING_PORT] = while_held(
+			job, during_job(job, job->paused_link, job->paused_link->paused));
 }
 
 /* Returns the time that no claim covers. */
@@ -143,13 +151,27 @@ static enum mechanism reason_for_pauses(const struct job *job)
 	return job->paused_link ? PAUSING_PORT : SPREADING_PAUSES;
 }
 
+/*
+ * Senders that slow down too far would not have slowed at all but for a link that is too full. So
+ * the two share this time, as long as that no more than doubles what the link costs by itself.
+ */
+static void blame_throttling(struct job *job, double time)
+{
+	bool is_inner = job->bottleneck && job->bottleneck->test_port == NO_INDEX;
+	double provoked = is_inner ? fmin(time / 2, job->sharing) : 0;
+
+	job->sharing += provoked;
+	job->times[THROTTLING] += time - provoked;
+}
+
 /* Senders were held although no link was full. */
 static void blame_holding(struct job *job, double held)
 {
 	const struct usage *usage = job->usage;
 	const struct qp_source_counters *sent = &usage->totals.source;
-	double paused = usage->paused.most +
-	                (job->bottleneck ? job->bottleneck->paused * job->run_share : 0);
+	double paused =
+		usage->paused.most +
+		(job->bottleneck ? during_job(job, job->bottleneck, job->bottleneck->paused) : 0);
 	double throttled = usage->throttled.most;
 	bool sees_links = job->run->network->links->len;
 	double waits = throttled + paused + usage->queued.most;
@@ -162,7 +184,7 @@ static void blame_holding(struct job *job, double held)
 	if (sent->frames_retx && !usage->totals.destination.ecn_ce_rx)
 		job->recovery += held * fraction(throttled, waits);
 	else
-		job->times[THROTTLING] += held * fraction(throttled, waits);
+		blame_throttling(job, held * fraction(throttled, waits));
 	job->times[reason_for_pauses(job)] += held * fraction(paused, waits);
 	/* The job's own senders may meet at a port in one step, and leave it idle in the next. */
 	if (job->bottleneck &&
@@ -208,20 +230,29 @@ static void blame_waits(struct job *job, double unclaimed)
 	job->times[reason_for_idling(job)] += unclaimed - held - recovering;
 }
 
-/* Of the time lost at a link between switches, what an even spread over its group would save. */
+/* Of the time lost at a link between switches, what the speed of its like would save. */
+static double slowness_time(const struct job *job)
+{
+	const struct link_load *link = job->bottleneck;
+	double slowness = 1 - link->gbps / link_due_gbps(link, &job->run->network->busiest_group);
+
+	if (slowness < EVEN_LOAD)
+		return 0;
+	return fmin(job->sharing, (line_time_beside_bottleneck(job) + job->sharing) * slowness);
+}
+
+/* Of the rest, what an even spread over its group would save. */
 static double collision_time(const struct job *job)
 {
 	const struct link_load *link = job->bottleneck;
 	const struct link_group *group = &job->run->network->busiest_group;
 	double unevenness = 1 - fraction(group->bytes / group->count, link->bytes);
+	bool sprays = job->run->options->testbed->fabric->balance == BALANCE_SPRAY;
 
-	if (unevenness < EVEN_LOAD &&
-	    (group->count == 1 || job->run->options->testbed->fabric->balance == BALANCE_SPRAY))
+	if (unevenness < EVEN_LOAD && (group->count == 1 || sprays))
 		return 0;
-	if (group->gbps >= group->gbps_below && group->switch_name &&
-	    link->gbps == group->fastest_gbps)
+	if (group->are_uplinks && group->gbps >= group->gbps_below)
 		return job->sharing;
-	/* A slow link loses time with no more than its share of the bytes. */
 	return fmin(job->sharing, (line_time_beside_bottleneck(job) + job->sharing) * unevenness);
 }
 
@@ -238,27 +269,24 @@ static void split_sharing(struct job *job)
 		job->times[SHARED_RECEIVER] += job->sharing;
 		return;
 	}
+	job->times[SLOW_LINK] = slowness_time(job);
+	job->sharing -= job->times[SLOW_LINK];
 	job->times[HASH_COLLISION] = collision_time(job);
 	job->times[THIN_LINKS] = job->sharing - job->times[HASH_COLLISION];
 }
 
+/* Missing frames that no test port dropped were lost in the network. */
 static void blame_drops(struct job *job, double time)
 {
-	static const enum mechanism mechanisms[DROP_SIDES] = {
-		[DROPS_IN_NETWORK] = LOST_FRAMES,
-		[DROPS_AT_SLOW_RECEIVER] = SLOW_DRAIN,
-		[DROPS_IN_TESTER] = TESTER_DROPS,
-	};
-	const uint64_t *drops = job->run->network->drops;
-	/* A real switch's drops are seen only as frames that went missing. */
-	double all =
-		fmax((double)job->usage->frames_missing, (double)(drops[0] + drops[1] + drops[2]));
+	const struct usage *usage = job->usage;
+	const uint64_t *drops = usage->reaches_any_port ? job->run->network->drops : usage->drops;
+	double slow = (double)drops[DROPS_AT_SLOW_RECEIVER],
+	       tester = (double)drops[DROPS_IN_TESTER];
+	double all = fmax((double)usage->frames_missing, slow + tester);
 
-	job->times[LOST_FRAMES] += time;
-	for (enum drop_side side = DROPS_IN_NETWORK + 1; side < DROP_SIDES; side++) {
-		job->times[mechanisms[side]] += time * fraction((double)drops[side], all);
-		job->times[LOST_FRAMES] -= time * fraction((double)drops[side], all);
-	}
+	job->times[SLOW_DRAIN] += time * fraction(slow, all);
+	job->times[TESTER_DROPS] += time * fraction(tester, all);
+	job->times[LOST_FRAMES] += time * (1 - fraction(slow + tester, all));
 }
 
 /* A missing frame explains one gap or time-out. The others came although all frames arrived. */
@@ -298,7 +326,6 @@ void apportion_lost_time(const struct run_evidence *run, const struct usage *usa
 		.usage = usage,
 		.paused_link = network_paused_link(run->network, run->plan, usage->ports),
 		.line = usage->line.first + usage->line.repeated,
-		.run_share = fraction(usage->elapsed, run->span),
 	};
 
 	job.bottleneck = find_bottleneck(&job);

@@ -9,8 +9,9 @@
 
 /* A cause gets a row if it matters beside both the ideal time and the lost time... */
 #define LEAST_SHARE 0.02
-/* ...or if it is this much of the ideal time, however much more something else cost. */
+/* ...or if it is this much of the ideal time, and not below this much of the lost time. */
 #define ALWAYS_SHOWN 0.5
+#define NEVER_SHOWN 0.005
 
 static struct usage timed_usage(const struct recorder *recorder, uint32_t index)
 {
@@ -57,51 +58,90 @@ static bool is_healthy(const struct run_evidence *run, struct budget budget)
 	return !run->options->unshaped && budget.lost <= HEALTHY_LOSS * budget.elapsed;
 }
 
-static const struct usage *earlier_usage(const struct recorder *recorder, guint place)
+/* The workload's jobs are the sizes that are over, and then each operation's present size. */
+static uint32_t job_count(const struct recorder *recorder)
 {
-	return &g_array_index(recorder->earlier_usage, struct usage, place);
+	return recorder->earlier_usage->len + recorder->plan->workload.operation_count;
 }
 
-/* Each tenant is judged by itself, so that a long and healthy one hides no other. */
+static struct usage job_times(const struct recorder *recorder, uint32_t job)
+{
+	const GArray *earlier = recorder->earlier_usage;
+
+	return job < earlier->len ? g_array_index(earlier, struct usage, job)
+	                          : timed_usage(recorder, job - earlier->len);
+}
+
+struct tenant_times {
+	struct budget budget;
+	double congested;
+};
+
+/* False if its tenant is healthy. Each is judged by itself, so that none hides another. */
+static bool measure_job(struct recorder *recorder, const struct snapshot *snapshot,
+                        const struct run_evidence *run, const struct tenant_times *tenants,
+                        uint32_t job, struct usage *usage)
+{
+	uint32_t operation = job - recorder->earlier_usage->len;
+
+	*usage = job_times(recorder, job);
+	if (!usage->elapsed || is_healthy(run, tenants[usage->operation->tenant].budget))
+		return false;
+	if (job < recorder->earlier_usage->len)
+		return true;
+	usage_of_operation(recorder->meter, snapshot, usage);
+	if (run->ending.cut_short)
+		usage_keep_finished(usage,
+		                    recorder_size_times(recorder, operation).payload.network);
+	return true;
+}
+
+static bool met_congestion(const struct usage *usage)
+{
+	return fmin(usage->held.most, usage->elapsed - usage->ideal) >
+	       HEALTHY_LOSS * usage->elapsed;
+}
+
+static void find_spans(const struct recorder *recorder, const struct tenant_times *tenants,
+                       struct run_evidence *run)
+{
+	time_ps end = recorder->last_round_end;
+
+	for (uint32_t i = 0; i < recorder->plan->workload.tenant_count; i++) {
+		run->span = fmax(run->span, tenants[i].budget.elapsed);
+		run->congested_span = fmax(run->congested_span, tenants[i].congested);
+	}
+	/* Operations in parallel take less time than their sum. */
+	run->span = fmin(run->span, (double)(end - recorder->origin));
+	run->congested_span = fmin(run->congested_span, run->span);
+	/* The links have carried an unfinished round too. */
+	if (run->ending.cut_short && run->ending.time > end) {
+		run->span += (double)(run->ending.time - end);
+		run->congested_span += (double)(run->ending.time - end);
+	}
+}
+
 static void examine_workload(struct recorder *recorder, const struct snapshot *snapshot,
                              struct run_evidence *run, struct findings *findings)
 {
-	const struct workload *workload = &recorder->plan->workload;
-	g_autofree struct budget *tenants = g_new0(struct budget, workload->tenant_count);
+	g_autofree struct tenant_times *tenants =
+		g_new0(struct tenant_times, recorder->plan->workload.tenant_count);
+	struct usage usage;
 
 	if (!recorder->last_round_end)
 		return;
-	for (guint i = 0; i < recorder->earlier_usage->len; i++)
-		budget_add(&tenants[earlier_usage(recorder, i)->operation->tenant],
-		           earlier_usage(recorder, i));
-	for (uint32_t i = 0; i < workload->operation_count; i++) {
-		struct usage usage = timed_usage(recorder, i);
-
-		budget_add(&tenants[usage.operation->tenant], &usage);
+	for (uint32_t job = 0; job < job_count(recorder); job++) {
+		usage = job_times(recorder, job);
+		budget_add(&tenants[usage.operation->tenant].budget, &usage);
 	}
-	for (uint32_t i = 0; i < workload->tenant_count; i++)
-		run->span = fmax(run->span, tenants[i].elapsed);
-	/* Operations in parallel take less time than their sum. */
-	run->span = fmin(run->span, (double)(recorder->last_round_end - recorder->origin));
-	/* The links have carried an unfinished round too. */
-	if (run->ending.cut_short)
-		run->span += (double)(time_max(run->ending.time, recorder->last_round_end) -
-		                      recorder->last_round_end);
-
-	for (guint i = 0; i < recorder->earlier_usage->len; i++)
-		if (!is_healthy(run, tenants[earlier_usage(recorder, i)->operation->tenant]))
-			apportion_lost_time(run, earlier_usage(recorder, i), findings);
-	for (uint32_t i = 0; i < workload->operation_count; i++) {
-		struct usage usage = timed_usage(recorder, i);
-
-		if (!usage.elapsed || is_healthy(run, tenants[usage.operation->tenant]))
-			continue;
-		usage_of_operation(recorder->meter, snapshot, &usage);
-		if (run->ending.cut_short)
-			usage_keep_finished(&usage,
-			                    recorder_size_times(recorder, i).payload.network);
-		apportion_lost_time(run, &usage, findings);
-	}
+	for (uint32_t job = 0; run->network->busiest_inner && job < job_count(recorder); job++)
+		if (measure_job(recorder, snapshot, run, tenants, job, &usage) &&
+		    met_congestion(&usage))
+			tenants[usage.operation->tenant].congested += usage.elapsed;
+	find_spans(recorder, tenants, run);
+	for (uint32_t job = 0; job < job_count(recorder); job++)
+		if (measure_job(recorder, snapshot, run, tenants, job, &usage))
+			apportion_lost_time(run, &usage, findings);
 }
 
 static void examine_flows(struct recorder *recorder, const struct snapshot *snapshot,
@@ -165,8 +205,8 @@ static void write_causes(struct recorder *recorder, const struct run_evidence *r
 	for (size_t i = 0; i < count; i++)
 		lost += causes[i].time;
 
-	double least =
-		fmin(LEAST_SHARE * fmax(findings->ideal, lost), ALWAYS_SHOWN * findings->ideal);
+	double least = CLAMP(ALWAYS_SHOWN * findings->ideal, NEVER_SHOWN * lost,
+	                     LEAST_SHARE * fmax(findings->ideal, lost));
 
 	for (size_t i = 0; i < count && causes[i].time > (i ? least : 0); i++) {
 		enum mechanism mechanism = causes[i].largest;

@@ -9,6 +9,8 @@ static const struct {
 	explain_fn *explain;
 } mechanisms[MECHANISMS] = {
 	[THIN_LINKS] = {"oversubscription", explain_thin_links},
+	[SLOW_LINK] = {"oversubscription", explain_slow_link},
+	[SLOW_PORT] = {"oversubscription", explain_slow_port},
 	[SHARED_RECEIVER] = {"oversubscription", explain_shared_receiver},
 	[SHARED_SENDER] = {"oversubscription", explain_shared_sender},
 	[SLOW_INTERCONNECT] = {"oversubscription", explain_slow_interconnect},

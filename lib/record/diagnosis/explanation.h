@@ -16,66 +16,27 @@ struct explanation {
 typedef struct explanation explain_fn(const struct run_evidence *run,
                                       const struct finding *finding);
 
-static inline double percent(double part, double whole)
-{
-	return whole > 0 ? fmin(100 * part / whole, 100) : 0;
-}
+/* Add to one of its texts, which may still be NULL. */
+void say(char **text, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-static inline double of_job(const struct finding *finding, double time)
-{
-	return percent(time, finding->usage.elapsed);
-}
-
-static inline struct quantity_text time_text(double ps)
-{
-	struct quantity_text time;
-
-	if (ps >= PS_PER_MS)
-		g_snprintf(time.text, sizeof(time.text), "%.1f ms", ps / PS_PER_MS);
-	else
-		g_snprintf(time.text, sizeof(time.text), "%.1f us", ps / PS_PER_US);
-	return time;
-}
-
-struct count_text {
-	char text[40];
+struct phrase {
+	char text[48];
 };
 
-/* "1 frame", "2 frames". */
-static inline struct count_text count_text(uint64_t count, const char *noun)
-{
-	struct count_text out;
+/* "1 frame" and "2 frames"; "2.5 us" and "1.0 ms". */
+struct phrase counted(uint64_t count, const char *noun);
+struct phrase duration(double ps);
 
-	g_snprintf(out.text, sizeof(out.text), "%" PRIu64 " %s%s", count, noun,
-	           count == 1 ? "" : "s");
-	return out;
-}
+/* "40% of the time": of the finding's job, and of a link's span. */
+struct phrase of_job(const struct finding *finding, double time);
+struct phrase of_link(const struct run_evidence *run, const struct link_load *link, double time);
 
-static inline char *port_place(const struct run_evidence *run, uint32_t port)
-{
-	return test_port_place(run->plan, port);
-}
-
-static inline char *link_place(const struct link_load *link)
-{
-	return g_strdup_printf("%s port %" PRId64 " to %s", link->switch_name, link->number,
-	                       link->peer);
-}
-
-static inline char *qp_place(const struct run_evidence *run, uint32_t qp)
-{
-	g_autofree char *name = qp_map_describe(run->qp_map, qp);
-
-	return g_strdup_printf("test port %s, %s",
-	                       run->plan->ports[qp_map_port(run->qp_map, qp)].name, name);
-}
+char *link_place(const struct link_load *link);
+char *qp_place(const struct run_evidence *run, uint32_t qp);
 
 /* The QP that waited longest in some way; or, if none did, the job's busiest port. */
-static inline char *waiting_place(const struct run_evidence *run, const struct usage *usage,
-                                  const struct spread *waits)
-{
-	return waits->most > 0 ? qp_place(run, waits->at) : port_place(run, usage->line.port);
-}
+char *waiting_place(const struct run_evidence *run, const struct usage *usage,
+                    const struct spread *waits);
 
 static inline const struct nic_port_settings *port_settings(const struct run_evidence *run,
                                                             uint32_t port)

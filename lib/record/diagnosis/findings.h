@@ -10,6 +10,8 @@
 /* Finer than the causes that the table names, since each has its own evidence and advice. */
 enum mechanism {
 	THIN_LINKS,
+	SLOW_LINK,
+	SLOW_PORT,
 	SHARED_RECEIVER,
 	SHARED_SENDER,
 	SLOW_INTERCONNECT,
@@ -46,9 +48,19 @@ struct run_evidence {
 	const struct plan *plan;
 	const struct recorder_options *options;
 	const struct network *network;
-	double span; /* for which the run had traffic */
+	double span;           /* for which the run had traffic */
+	double congested_span; /* the part of it in jobs that the network held back */
 	struct run_ending ending;
 };
+
+/*
+ * The time over which a link's totals are taken to be spread. A test port's link serves all its
+ * jobs, but a congested link between switches is known to serve only those that it held back.
+ */
+static inline double link_span(const struct run_evidence *run, const struct link_load *link)
+{
+	return link->test_port == NO_INDEX && run->congested_span ? run->congested_span : run->span;
+}
 
 struct finding {
 	double time;

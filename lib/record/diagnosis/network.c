@@ -10,18 +10,19 @@
 
 static void add_link(struct network *network, const struct switch_ports_row *row)
 {
+	uint32_t named_port =
+		GPOINTER_TO_UINT(g_hash_table_lookup(network->port_by_name, row->peer));
+	double bits = 8 * ((double)row->bytes_tx + (double)row->frames_tx * PREAMBLE_GAP_BYTES);
 	struct link_load link = {
 		.switch_name = g_string_chunk_insert_const(network->names, row->switch_name),
 		.peer = g_string_chunk_insert_const(network->names, row->peer),
 		.number = row->port,
-		.test_port = row->peer_tier ? NO_INDEX
-	                                    : GPOINTER_TO_UINT(g_hash_table_lookup(
-						      network->port_by_name, row->peer)) -
-	                                              1,
+		.test_port = row->peer_tier ? NO_INDEX : named_port - 1,
 		.tier = (uint32_t)row->tier,
 		.peer_tier = (uint32_t)row->peer_tier,
 		.is_up = g_str_equal(row->link_state, "UP"),
-		.gbps = row->speed_gbps,
+		.configured_gbps = row->configured_gbps,
+		.gbps = row->frames_tx ? bits / row->busy_ns : row->speed_gbps,
 		.bytes = (double)row->bytes_tx,
 		.peak_queue_bytes = (double)row->peak_queue_bytes,
 		.busy = row->busy_ns * PS_PER_NS,
@@ -35,13 +36,18 @@ static void add_link(struct network *network, const struct switch_ports_row *row
 	g_array_append_val(network->links, link);
 }
 
-/* The rows of one place and reason come together, one for each QP. */
-static void add_drops(struct network *network, const char *place, enum drop_reason reason,
-                      uint64_t frames)
+enum drop_side drop_side_of(enum drop_reason reason)
 {
-	enum drop_side side = drop_is_testers(reason)    ? DROPS_IN_TESTER
-	                      : reason == DROP_RX_BUFFER ? DROPS_AT_SLOW_RECEIVER
-	                                                 : DROPS_IN_NETWORK;
+	if (drop_is_testers(reason))
+		return DROPS_IN_TESTER;
+	return reason == DROP_RX_BUFFER ? DROPS_AT_SLOW_RECEIVER : DROPS_IN_NETWORK;
+}
+
+/* The rows of one place and reason come together, one for each QP. */
+static void add_drops(struct network *network, const char *place, uint32_t port,
+                      enum drop_reason reason, uint64_t frames)
+{
+	enum drop_side side = port == NO_INDEX ? DROPS_IN_NETWORK : drop_side_of(reason);
 	struct drop_site *site = &network->site;
 
 	/* These were never the run's, or come of reordering and of repeats. */
@@ -49,7 +55,7 @@ static void add_drops(struct network *network, const char *place, enum drop_reas
 	    reason == DROP_REORDER_WINDOW)
 		return;
 	if (site->reason != reason || g_strcmp0(site->place, place) != 0)
-		*site = (struct drop_site){g_string_chunk_insert_const(network->names, place),
+		*site = (struct drop_site){g_string_chunk_insert_const(network->names, place), port,
 		                           reason, 0};
 	site->frames += frames;
 	network->drops[side] += frames;
@@ -61,7 +67,7 @@ static void add_drops_row(struct network *network, const struct drops_row *row)
 {
 	for (enum drop_reason reason = 0; reason < DROP_REASON_COUNT; reason++)
 		if (g_str_equal(drops_row_of(NULL, reason, 0).reason, row->reason))
-			add_drops(network, row->place, reason, (uint64_t)row->frames);
+			add_drops(network, row->place, NO_INDEX, reason, (uint64_t)row->frames);
 }
 
 static void take_row(struct row_sink *sink, const struct table *table, const void *row)
@@ -122,15 +128,14 @@ static bool are_alternatives(const struct link_load *a, const struct link_load *
 
 static struct link_group group_of(const struct network *network, const struct link_load *own)
 {
-	struct link_group group = {0};
+	struct link_group group = {.switch_name = own->peer_tier < own->tier ? own->peer
+	                                                                     : own->switch_name,
+	                           .are_uplinks = own->peer_tier != own->tier};
 
-	if (own->peer_tier != own->tier)
-		group.switch_name = own->peer_tier > own->tier ? own->switch_name : own->peer;
-	FOR_EACH_LINK(link, network)
-	{
+	FOR_EACH_LINK (link, network) {
 		if (link->switch_name == group.switch_name && link->peer_tier < link->tier &&
 		    link->is_up && link->bytes > 0)
-			group.gbps_below += link->gbps;
+			group.gbps_below += link->configured_gbps;
 		if (!are_alternatives(own, link))
 			continue;
 		if (!link->is_up && link != own) {
@@ -138,8 +143,8 @@ static struct link_group group_of(const struct network *network, const struct li
 			continue;
 		}
 		group.count++;
-		group.gbps += link->gbps;
-		group.fastest_gbps = MAX(group.fastest_gbps, link->gbps);
+		group.gbps += link->configured_gbps;
+		group.fastest_gbps = MAX(group.fastest_gbps, link->configured_gbps);
 		group.bytes += link->bytes;
 	}
 	return group;
@@ -150,9 +155,9 @@ static void lift_unused_edges(struct network *network)
 {
 	g_autoptr(GHashTable) edges = g_hash_table_new(NULL, NULL);
 
-	FOR_EACH_LINK(link, network)
-	if (!link->peer_tier && link->bytes > 0)
-		g_hash_table_add(edges, (void *)link->switch_name);
+	FOR_EACH_LINK (link, network)
+		if (!link->peer_tier && link->bytes > 0)
+			g_hash_table_add(edges, (void *)link->switch_name);
 	for (guint i = 0; i < network->links->len; i++) {
 		struct link_load *link = &g_array_index(network->links, struct link_load, i);
 
@@ -170,18 +175,17 @@ void network_survey(struct network *network, const struct plan *plan,
 			g_autofree char *place =
 				ports[port].drops[reason] ? test_port_place(plan, port) : NULL;
 
-			add_drops(network, place, reason, ports[port].drops[reason]);
+			add_drops(network, place, port, reason, ports[port].drops[reason]);
 		}
 	}
 	network->congested_bytes = LEAST_CONGESTED_BYTES;
 	if (!network->links->len)
 		return;
 	lift_unused_edges(network);
-	FOR_EACH_LINK(link, network)
-	network->congested_bytes =
-		MAX(network->congested_bytes, SHARE_OF_DEEPEST_QUEUE * link->peak_queue_bytes);
-	FOR_EACH_LINK(link, network)
-	{
+	FOR_EACH_LINK (link, network)
+		network->congested_bytes = MAX(network->congested_bytes,
+		                               SHARE_OF_DEEPEST_QUEUE * link->peak_queue_bytes);
+	FOR_EACH_LINK (link, network) {
 		if (!link->peer_tier) {
 			network->busiest_edge = busier(network, network->busiest_edge, link);
 		} else if (busier(network, NULL, link)) {

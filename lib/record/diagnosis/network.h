@@ -9,6 +9,9 @@
 #include "metrics/counters.h"
 #include "plan/plan.h"
 
+/* Loads or speeds that differ by less than this are alike. */
+#define EVEN_LOAD 0.02
+
 /* One direction of a link, as it leaves a switch. */
 struct link_load {
 	const char *switch_name, *peer;
@@ -16,22 +19,37 @@ struct link_load {
 	uint32_t test_port; /* that it leads to, or NO_INDEX */
 	uint32_t tier, peer_tier;
 	bool is_up;
-	double gbps, bytes, peak_queue_bytes;
+	double configured_gbps;
+	double gbps; /* at which it really sent, on average */
+	double bytes, peak_queue_bytes;
 	double busy, paused;
 	uint64_t marks, pause_frames_rx;
 };
 
 /* The links among which a link's traffic could have been spread, itself included. */
 struct link_group {
-	const char
-		*switch_name; /* whose uplinks they are; NULL if they join switches of one tier */
+	const char *switch_name; /* at their lower end, or else the one that they leave */
+	bool are_uplinks;
 	uint32_t count, down_count; /* those that are up, and the others */
-	double gbps, fastest_gbps, bytes;
+	double gbps, fastest_gbps;  /* as configured */
+	double bytes;
 	double gbps_below; /* of that switch's links towards the test ports, if they were used */
 };
 
+static inline bool link_was_slowed(const struct link_load *link)
+{
+	return link->gbps < (1 - EVEN_LOAD) * link->configured_gbps;
+}
+
+/* The speed at which it would be no slower than its like. */
+static inline double link_due_gbps(const struct link_load *link, const struct link_group *group)
+{
+	return fmax(link->configured_gbps, group->fastest_gbps);
+}
+
 struct drop_site {
 	const char *place;
+	uint32_t port; /* or NO_INDEX, in a switch */
 	enum drop_reason reason;
 	uint64_t frames;
 };
@@ -42,6 +60,8 @@ enum drop_side {
 	DROPS_IN_TESTER,
 	DROP_SIDES,
 };
+
+enum drop_side drop_side_of(enum drop_reason reason);
 
 struct network {
 	struct row_sink sink; /* takes the rows of `switch_ports` and `drops`, and ignores others */

@@ -221,6 +221,11 @@ static void close_ports(struct usage_meter *meter, const struct snapshot *snapsh
 		spread_add(&usage->crowded_out, MAX(use->ready - whole_time(&use->lines[0]), 0),
 		           port);
 		add_draining(meter->plan, port, use->lines[1].first, usage);
+		spread_add(&usage->receiving, use->lines[1].first, port);
+		usage->fastest_port_bps = fmax(usage->fastest_port_bps,
+		                               meter->plan->ports[port].settings.line_rate_bps);
+		for (enum drop_reason reason = 0; reason < DROP_REASON_COUNT; reason++)
+			usage->drops[drop_side_of(reason)] += snapshot->ports[port].drops[reason];
 		usage->pause_frames += snapshot->ports[port].pause_frames_rx;
 		*use = (struct port_use){0};
 	}
@@ -244,6 +249,14 @@ void usage_of_operation(struct usage_meter *meter, const struct snapshot *snapsh
 	close_ports(meter, snapshot, usage);
 }
 
+double usage_extra_copies(const struct usage *usage, const struct plan *plan)
+{
+	double rate = plan->ports[usage->line.port].settings.line_rate_bps;
+
+	return fmax(usage->line.payload * rate / fmax(usage->fastest_port_bps, rate) - usage->ideal,
+	            0);
+}
+
 void usage_keep_finished(struct usage *usage, uint64_t finished_bytes)
 {
 	double finished = fmin((double)finished_bytes / usage->payload_bytes, 1);
@@ -251,6 +264,7 @@ void usage_keep_finished(struct usage *usage, uint64_t finished_bytes)
 	usage->line.first *= finished;
 	usage->line.repeated *= finished;
 	usage->line.payload *= finished;
+	usage->receiving.most *= finished;
 	usage->draining.most *= finished;
 }
 
@@ -261,6 +275,7 @@ static void add_receiving_port(struct usage_meter *meter, const struct snapshot 
 	double taken = line_time(meter->plan->ports[port].settings.line_rate_bps,
 	                         counters->frames_rx, counters->bytes_rx);
 
+	use_of(meter, port);
 	g_array_append_val(meter->receivers, port);
 	spread_add(&usage->receiving, taken, port);
 	add_draining(meter->plan, port, taken, usage);
@@ -313,6 +328,7 @@ static void add_raw_flow(struct usage_meter *meter, const struct snapshot *snaps
 		return;
 	use_of(meter, flow->tx_port)->lines[0].first += sent - lost;
 	usage->lost_frames += lost;
+	usage->reaches_any_port |= !flow->rx_port_count;
 	usage->frames_missing += missing;
 	for (uint32_t i = 0; i < flow->rx_port_count; i++)
 		add_receiving_port(meter, snapshot, flow->rx_ports[i], usage);

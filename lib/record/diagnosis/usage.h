@@ -6,6 +6,7 @@
  * operation, or the flows of one port. Times are picoseconds.
  */
 
+#include "record/diagnosis/network.h"
 #include "shard/snapshot.h"
 
 /* The QP or port that had the most of something, and the total over all of them. */
@@ -36,7 +37,7 @@ struct usage {
 	/* By port. */
 	struct spread
 		crowded_out;     /* QPs were ready, and the line carried none of the job's frames */
-	struct spread receiving; /* of flows: what a receiver's line took from all its senders */
+	struct spread receiving; /* what a receiver's line took; with flows, from all senders */
 	struct spread draining;  /* what a slow receiver needed */
 	struct spread paused;
 
@@ -55,9 +56,14 @@ struct usage {
 	time_ps least_rtt;       /* of an operation's QPs, or 0 */
 	double payload_bytes;    /* sent for the first time */
 	uint64_t frames_missing; /* sent by one end of a QP, and not received by the other */
-	uint64_t pause_frames;
+	uint64_t pause_frames, drops[DROP_SIDES]; /* at its ports, in the whole run */
+	bool reaches_any_port;                    /* as a raw flow that names no receiver does */
+	double fastest_port_bps;
 	const GArray *ports; /* to which it sends; the meter's, or the operation's */
 };
+
+/* The line time of the bytes that its busiest port moved beyond those that bus bandwidth counts. */
+double usage_extra_copies(const struct usage *usage, const struct plan *plan);
 
 struct usage_meter;
 
