@@ -92,13 +92,15 @@ static uint32_t prepare(const struct connection_state *state, const struct progr
                         struct batch batch, uint32_t i, struct request *request)
 {
 	uint32_t channels = state->connection->channel_count;
+	uint32_t stripe = (uint32_t)((batch.first + i) % channels);
 
 	request->work.bytes = stripe_bytes(batch.bytes, request->work.message_bytes, channels, i);
-	request->slot = batch.slot;
-	request->stripe = (uint32_t)((batch.first + i) % channels);
-	request->ends_flow =
+
+	bool ends_flow =
 		batch.first + i + work_messages(&request->work) * channels >= progress->messages;
-	return qp_of_stripe(state, progress, request->stripe);
+
+	request->work.id = ends_flow ? stripe : NO_INDEX;
+	return qp_of_stripe(state, progress, stripe);
 }
 
 static void put_record(const struct connection_state *state, enum record_kind kind,
@@ -181,15 +183,16 @@ static void data_acknowledged(struct work *work, time_ps now)
 
 	if (state->owner->context->stopped)
 		return;
-	if (request->ends_flow) {
+	if (work->id != NO_INDEX) {
 		struct transfer_record flow =
-			describe(state, request->stripe,
+			describe(state, work->id,
 		                 stripe_bytes(progress->bytes, work->message_bytes,
-		                              state->connection->channel_count, request->stripe));
+		                              state->connection->channel_count, work->id));
 
 		put_record(state, RECORD_FLOW, &flow, now);
 	}
-	state->out.pending_of_slot[request->slot]--;
+	state->out
+		.pending_of_slot[(uint32_t)(request - state->out.requests) / batch_width(state)]--;
 	progress->pending_requests--;
 	post_batches(state, now);
 	if (progress->posted == progress->messages && !progress->pending_requests) {
@@ -232,6 +235,7 @@ static void expect_batch(struct connection_state *state, time_ps now)
 	struct batch batch = take_batch(state, &in->progress);
 
 	in->batch_bytes = batch.bytes;
+	in->batch_slot = batch.slot;
 	in->in_batch = true;
 	for (uint32_t i = 0; i < batch.stripes; i++) {
 		uint32_t qp = prepare(state, &in->progress, batch, i, &in->requests[i]);
@@ -256,7 +260,7 @@ static bool receive_batches(struct connection_state *state, time_ps now)
 
 	while (!progress->pending_requests) {
 		if (in->in_batch && credit_window(state))
-			in->slots[in->requests[0].slot].free_at =
+			in->slots[in->batch_slot].free_at =
 				now + compute_delay(&state->owner->communicator->credits,
 			                            in->batch_bytes);
 		in->in_batch = false;

@@ -42,11 +42,10 @@ struct transfer_waiter {
 	void (*done)(struct transfer_waiter *waiter, time_ps now);
 };
 
+/* One cache line. For data, the work's `id` is the stripe whose flow it ends, or NO_INDEX. */
 struct request {
 	struct work work;
 	struct connection_state *state;
-	uint32_t slot, stripe;
-	bool ends_flow;
 };
 
 /* How far a transfer has got, in messages. */
@@ -79,6 +78,7 @@ struct inbound {
 	struct progress progress;
 	struct request *requests; /* one batch's */
 	uint64_t batch_bytes;
+	uint32_t batch_slot;
 	bool in_batch;
 	struct slot *slots;
 	uint32_t next_grant, unacknowledged;

@@ -35,9 +35,9 @@ enum qp_activity {
 /* One end of a QP, as the source of messages (READ responses count as its data too). */
 struct qp_source_counters {
 	uint64_t frames_tx, bytes_tx, frames_retx;
-	uint64_t messages_sent; /* acknowledged */
-	uint64_t messages_failed;
-	uint64_t ack_rx, nack_rx, nack_rnr_rx, cnp_rx, timeouts;
+	uint64_t messages_sent;             /* acknowledged */
+	uint32_t messages_failed, timeouts; /* too rare to need more bits */
+	uint64_t ack_rx, nack_rx, nack_rnr_rx, cnp_rx;
 	struct delay_stats latency; /* one way; no samples if the peer is in another process */
 	struct delay_stats rtt;
 	uint64_t ack_waits;           /* times that QP_AWAITS_ACK began */

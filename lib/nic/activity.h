@@ -44,6 +44,14 @@ static inline void activity_set(struct nic_qp *qp, enum qp_activity activity, ti
 	qp->qp.counters->source.ack_waits += activity == QP_AWAITS_ACK;
 }
 
+/* The usual case at line rate, which needs no counting. */
+static inline bool activity_stays_ready(const struct nic_qp *qp,
+                                        const struct qp_deadlines *deadlines)
+{
+	return qp->activity == QP_READY && deadlines->activity == QP_READY &&
+	       deadlines->send <= qp->activity_since;
+}
+
 /* For a QP that has frames, the next of which is due at `due`. */
 static inline enum qp_activity activity_with_frames(const struct nic_qp *qp, time_ps due,
                                                     time_ps now)

@@ -96,6 +96,19 @@ void arbiter_unqueue_reply(struct nic_port *port, struct nic_qp *qp, enum reply 
 		links.previous;
 }
 
+static void note_activity(const struct arbiter *arbiter, struct nic_qp *qp,
+                          const struct qp_deadlines *deadlines, time_ps now)
+{
+	/* An arrival does not cut short the frame that is leaving. */
+	if (arbiter->last_sender == qp)
+		now = time_max(now, arbiter->line_free);
+	activity_set(qp,
+	             deadlines->activity == QP_READY
+	                     ? activity_with_frames(qp, deadlines->send, now)
+	                     : deadlines->activity,
+	             now);
+}
+
 static inline void queue_qp(struct nic_port *port, struct nic_qp *qp, time_ps now)
 {
 	const struct transport_ops *transport = qp->qp.transport;
@@ -110,13 +123,8 @@ static inline void queue_qp(struct nic_port *port, struct nic_qp *qp, time_ps no
 	                             deadlines.timer < timers->entries[qp->timer_slot].at
 	                   : deadlines.timer != TIME_NEVER)
 		heap_set(timers, &qp->timer_slot, deadlines.timer);
-	/* An arrival does not cut short the frame that is leaving. */
-	if (port->arbiter.last_sender == qp)
-		now = time_max(now, port->arbiter.line_free);
-	activity_set(qp,
-	             deadlines.activity == QP_READY ? activity_with_frames(qp, deadlines.send, now)
-	                                            : deadlines.activity,
-	             now);
+	if (!activity_stays_ready(qp, &deadlines))
+		note_activity(&port->arbiter, qp, &deadlines, now);
 	qp->sender.due = qp->impairments && impairments_have_frames(qp) ? 0 : deadlines.send;
 	arbiter_schedule(&port->arbiter, &qp->sender);
 }

@@ -36,7 +36,7 @@ static void run_events(struct nic_port *port, time_ps now)
 	while (heap_earliest(&arbiter->timers) <= now) {
 		struct nic_qp *qp =
 			CONTAINER_OF(heap_pop(&arbiter->timers), struct nic_qp, timer_slot);
-		uint64_t timeouts = qp->qp.counters->source.timeouts;
+		uint32_t timeouts = qp->qp.counters->source.timeouts;
 
 		qp_enter(qp);
 		qp->qp.transport->time_out(&qp->qp, now);

@@ -5,8 +5,9 @@
 
 struct recorder_options {
 	const struct testbed *testbed;
-	bool keep_transfers; /* write `data_chunk` and `flows` */
-	bool unshaped;       /* there is no line rate, and so no `ideal` */
+	bool keep_transfers;          /* write `data_chunk` and `flows` */
+	bool skip_qpairs, skip_ports; /* as nothing will read them */
+	bool unshaped;                /* there is no line rate, and so no `ideal` */
 	time_ps series_interval;
 	/* 0 switches, and a latency of TIME_NEVER, are unknown. */
 	unsigned (*hop_count)(void *context, uint32_t from_port, uint32_t to_port,

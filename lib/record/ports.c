@@ -224,13 +224,18 @@ static void write_drops(struct recorder *recorder, uint32_t port, const uint64_t
 
 void recorder_write_ports(struct recorder *recorder, const struct snapshot *snapshot)
 {
-	g_autofree struct port_contents *contents = gather_contents(recorder, snapshot);
+	uint32_t count = recorder->plan->port_count;
 
 	results_clear_table(recorder->results, drops_table()->name);
-	for (uint32_t port = 0; port < recorder->plan->port_count; port++) {
-		write_port(recorder, port, snapshot, &contents[port]);
+	for (uint32_t port = 0; port < count; port++)
 		write_drops(recorder, port, snapshot->ports[port].drops);
-	}
+	if (recorder->options.skip_ports)
+		return;
+
+	g_autofree struct port_contents *contents = gather_contents(recorder, snapshot);
+
+	for (uint32_t port = 0; port < count; port++)
+		write_port(recorder, port, snapshot, &contents[port]);
 }
 
 void recorder_port_sample(struct recorder *recorder, const struct record *record)

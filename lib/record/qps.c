@@ -159,6 +159,8 @@ void recorder_write_operation_qps(struct recorder *recorder, const struct round 
 		&recorder->qp_map->channel_map.first_channel
 			 [recorder->plan->workload.operations[round->operation].communicator];
 
+	if (recorder->options.skip_qpairs)
+		return;
 	for (uint32_t channel = channels[0]; channel < channels[1]; channel++)
 		write_channel(recorder, round, snapshot, 2 * channel);
 }

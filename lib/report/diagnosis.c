@@ -24,11 +24,9 @@ static const char *const healthy_sentences[] = {
 	"format('The line rate was the limit: bus bandwidth reached %s%s.', reached, despite)"
 	" FROM longest, dropped WHERE ideal",
 
-	"'No iteration finished, so no time could be accounted for.'"
-	" FROM qpairs WHERE collective NOT NULL AND NOT EXISTS (SELECT * FROM longest)",
-
-	"format('No sender lost over 5%% of its time%s.', despite)"
-	" FROM ports, dropped WHERE frames_tx + frames_rx > 0",
+	"format('No sender lost over 5%% of its time%s.', despite) FROM dropped"
+	" WHERE EXISTS (SELECT * FROM raw_flows WHERE frames_tx > 0)"
+	" OR EXISTS (SELECT * FROM qpairs WHERE qp_name NOT NULL AND (frames_tx OR frames_rx))",
 
 	/* `rocemu switch` knows nothing of the senders. */
 	"format('The switch forwarded %,d frames, and dropped %s.', sum(frames_tx),"

@@ -35,10 +35,9 @@ static bool list_has(const char *tables, const char *name)
 	return g_strv_contains((const char *const *)names, name);
 }
 
-bool output_needs_transfers(const char *tables)
+bool table_list_has(const char *tables, const char *name)
 {
-	return list_has(tables, "all") || list_has(tables, "flows") ||
-	       list_has(tables, "data_chunk") || list_has(tables, "chunks");
+	return list_has(tables, "all") || list_has(tables, name);
 }
 
 /* What "all" stands for. */

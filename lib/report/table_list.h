@@ -8,8 +8,8 @@
 /* The names that a list may hold; a new list. */
 char **output_table_names(void);
 
-/* Whether the list asks for `data_chunk` or `flows`, which a run writes only if it must. */
-bool output_needs_transfers(const char *tables);
+/* Whether the list names the table, or all tables. */
+bool table_list_has(const char *tables, const char *name);
 
 /* The names in a list, each once. Free with g_strfreev(). `results` may be NULL. */
 char **table_list_names(struct results *results, const char *tables, GError **error);

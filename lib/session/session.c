@@ -86,6 +86,8 @@ static bool load_shards(struct session *session, GError **error)
 	session->recorder =
 		recorder_new(&session->qp_map, session->results,
 	                     &(struct recorder_options){.keep_transfers = options->keep_transfers,
+	                                                .skip_qpairs = options->skip_qpairs,
+	                                                .skip_ports = options->skip_ports,
 	                                                .unshaped = options->unshaped,
 	                                                .series_interval = options->series_interval,
 	                                                .testbed = session->engine->testbed,

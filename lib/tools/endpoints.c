@@ -79,6 +79,13 @@ static void add_ports(json_t *config, const struct endpoint_options *options)
 	json_object_set_new(config, "options", json_pack("{s:o}", "per_port_options", per_port));
 }
 
+/* Each rank is a host of its own. */
+static json_t *component_ref(uint32_t rank, const char *component)
+{
+	return json_pack("{s:s, s:i, s:s, s:i}", "device_instance_name", HOST, "device_index",
+	                 (int)rank, "component_name", component, "component_index", 0);
+}
+
 static void add_rank(json_t *config, json_t *bindings, uint32_t rank,
                      const struct endpoint_options *options)
 {
@@ -101,13 +108,11 @@ static void add_rank(json_t *config, json_t *bindings, uint32_t rank,
 	json_array_append_new(list_in(config, "devices"), device);
 	json_array_append_new(list_in(bindings, "rank_bindings"),
 	                      json_pack("{s:i, s:o, s:[o]}", "rank_id", (int)rank,
-	                                "infrastructure_ref",
-	                                otg_into_json(build_ref(HOST, rank, "xpu", 0)), "nic_refs",
-	                                otg_into_json(build_ref(HOST, rank, "nic", 0))));
+	                                "infrastructure_ref", component_ref(rank, "xpu"),
+	                                "nic_refs", component_ref(rank, "nic")));
 	json_array_append_new(list_in(bindings, "nic_bindings"),
 	                      json_pack("{s:o, s:s+}", "infrastructure_ref",
-	                                otg_into_json(build_ref(HOST, rank, "nic", 0)),
-	                                "ethernet_name", name, "-eth"));
+	                                component_ref(rank, "nic"), "ethernet_name", name, "-eth"));
 }
 
 json_t *endpoints_config(const struct endpoint_options *options, uint32_t ranks, uint32_t max_frame,

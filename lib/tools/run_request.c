@@ -67,11 +67,19 @@ bool run_request_check(const struct run_request *request, GError **error)
 	       file_may_create(options->pcap, options->overwrite, error);
 }
 
+static bool is_read(const struct run_request *request, const char *table)
+{
+	return request->options.out || table_list_has(request->output.tables, table);
+}
+
 struct run_options run_request_options(const struct run_request *request)
 {
 	struct run_options options = request->options;
 
-	options.keep_transfers = options.out || output_needs_transfers(request->output.tables);
+	options.keep_transfers = is_read(request, "flows") || is_read(request, "data_chunk") ||
+	                         is_read(request, "chunks");
+	options.skip_qpairs = !is_read(request, "qpairs");
+	options.skip_ports = !is_read(request, "ports");
 	return options;
 }
 

@@ -26,6 +26,7 @@ struct work {
 	uint32_t message_bytes;
 	uint32_t immediate;
 	enum verb verb;
+	uint32_t id; /* the caller's, as wr_id is in verbs */
 	void (*done)(struct work *work, time_ps now);
 
 	/* The QP's own. */

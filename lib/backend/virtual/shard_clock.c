@@ -38,7 +38,8 @@ static void keep_frames(struct shard_clock *clock, uint32_t port, bool received,
 	}
 }
 
-static void transmit(struct shard_clock *clock, struct edge_port *edge, time_ps now, time_ps until)
+G_ALWAYS_INLINE static inline void transmit(struct shard_clock *clock, struct edge_port *edge,
+                                            time_ps now, time_ps until)
 {
 	struct fabric *fabric = clock->backend->fabric;
 
@@ -66,11 +67,11 @@ time_ps shard_clock_deadline(const struct shard_clock *clock)
 }
 
 /* Sending catches up with each arrival that could change it, so every effect is on time. */
-time_ps shard_clock_run(void *context, uint32_t index, time_ps now, time_ps until)
+G_ALWAYS_INLINE static inline void run_edges(struct shard_clock *clock, uint32_t edge_count,
+                                             time_ps now, time_ps until)
 {
-	struct virtual_backend *backend = context;
-	struct shard_clock *clock = &backend->clocks[index];
-	struct edge_port *edges = clock->edges, *end = edges + clock->edge_count;
+	struct virtual_backend *backend = clock->backend;
+	struct edge_port *edges = clock->edges, *end = edges + edge_count;
 
 	for (struct edge_port *edge = edges; edge < end; edge++) {
 		edge->count = fabric_arrivals(backend->fabric, edge->port, until, &edge->arrivals);
@@ -99,6 +100,17 @@ time_ps shard_clock_run(void *context, uint32_t index, time_ps now, time_ps unti
 	}
 	for (struct edge_port *edge = edges; edge < end; edge++)
 		fabric_consume(backend->fabric, edge->port, edge->count);
+}
+
+time_ps shard_clock_run(void *context, uint32_t index, time_ps now, time_ps until)
+{
+	struct shard_clock *clock = &((struct virtual_backend *)context)->clocks[index];
+
+	/* Most shards have one port, and then need none of the loops. */
+	if (clock->edge_count == 1)
+		run_edges(clock, 1, now, until);
+	else
+		run_edges(clock, clock->edge_count, now, until);
 	return shard_clock_deadline(clock);
 }
 

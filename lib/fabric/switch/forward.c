@@ -244,7 +244,10 @@ __attribute__((flatten)) void switch_forward(struct fabric_switch *sw, uint32_t 
 			if (first->flags & FRAME_FLOOD)
 				tail = frame;
 		} else if (paths_are_fixed) {
-			frame = forward_run(port, first, as_sent, compared, until);
+			/* A constant gives the usual case a loop of its own. */
+			frame = compared == IPV4_FLOW_BYTES
+			                ? forward_run(port, first, as_sent, IPV4_FLOW_BYTES, until)
+			                : forward_run(port, first, as_sent, compared, until);
 		}
 		bytes[first->flags & FRAME_LOSSLESS] +=
 			(uint64_t)(frame - first) * frame_counted_bytes(first->length);

@@ -175,6 +175,7 @@ struct explanation explain_round_trips(const struct run_evidence *run,
 	const struct usage *usage = &finding->usage;
 	const struct fabric_settings *fabric = fabric_of(run);
 	const struct graph_link *link = fabric ? longest_link(fabric) : NULL;
+	bool holds_frames = false;
 	struct explanation out = {.place = waiting_place(run, usage, &usage->round_trips)};
 
 	say(&out.evidence,
@@ -186,6 +187,10 @@ struct explanation explain_round_trips(const struct run_evidence *run,
 		    fabric->topology.graph.switches[link->end[0]],
 		    fabric->topology.graph.switches[link->end[1]],
 		    duration((double)link->delay).text);
+	for (uint32_t i = 0; i < run->plan->impairment_count; i++)
+		holds_frames |= run->plan->impairments[i].impairment.reorder;
+	if (holds_frames)
+		say(&out.evidence, " The config's reorder impairment holds frames back too.");
 	if (!link && fabric && fabric->link_delay >= LONG_LINK_DELAY)
 		say(&out.advice, "Move more data at once, or shorten the links: `--set "
 		                 "fabric.link_delay_ns=500`.");

@@ -50,10 +50,7 @@ static time_ps finish_timing(struct rc_qp *qp, time_ps now)
 		return 0;
 	requester->timed = 0;
 
-	/* The answer's own journey orders this after the responder's store. */
-	time_ps arrival = qp->base.probe ? atomic_load_explicit(&qp->base.probe->arrival,
-	                                                        memory_order_relaxed)
-	                                 : 0;
+	time_ps arrival = qp->base.probe ? latency_probe_arrival(qp->base.probe) : 0;
 
 	if (arrival >= requester->timed_at && arrival)
 		delay_stats_add(&qp->base.counters->source.latency, arrival - requester->timed_at);

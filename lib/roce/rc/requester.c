@@ -102,10 +102,8 @@ static void await_answer(struct rc_qp *qp, uint64_t psn, uint64_t end, struct bu
 		return;
 	requester->timed = psn + 1;
 	requester->timed_at = burst->handed_over ? burst->handed_over : burst->at;
-	if (qp->base.probe) {
-		atomic_store_explicit(&qp->base.probe->arrival, 0, memory_order_relaxed);
-		atomic_store_explicit(&qp->base.probe->psn, psn & PSN_MASK, memory_order_relaxed);
-	}
+	if (qp->base.probe)
+		latency_probe_ask(qp->base.probe, psn & PSN_MASK);
 }
 
 /* How many frames may go before one has to ask for an ACK. */

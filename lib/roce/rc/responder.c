@@ -341,9 +341,8 @@ bool responder_receive(struct rc_qp *qp, const struct roce_packet *packet)
 
 	if (qp->base.halted)
 		return true;
-	if (packet->ack_request && probe && ahead >= 0 &&
-	    atomic_load_explicit(&probe->psn, memory_order_relaxed) == packet->psn)
-		atomic_store_explicit(&probe->arrival, packet->time, memory_order_relaxed);
+	if (packet->ack_request && probe && ahead >= 0)
+		latency_probe_answer(probe, packet->psn, packet->time);
 	if (ahead > 0)
 		return take_early(qp, packet, (uint32_t)ahead);
 	if (ahead == 0) {

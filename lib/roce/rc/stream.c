@@ -58,7 +58,8 @@ VECTOR_CLONES unsigned stream_receive(struct qp *base, const struct stream *stre
 		               (*(const chunk *)(data + middle) ^ body) |
 		               (*(const chunk *)(data + last) ^ tail);
 
-		if (differ[0] | differ[1] | differ[2] | differ[3] |
+		differ |= __builtin_shufflevector(differ, differ, 2, 3, 0, 1);
+		if (differ[0] | differ[1] |
 		    (frame_icrc(frame, stream->ip_end) ^ icrc ^ low_terms[taken]))
 			break;
 	}
