@@ -5,7 +5,7 @@ sources += files(
   'diagnosis/explain_hosts.c',
   'diagnosis/explain_network.c',
   'diagnosis/explanation.c',
-  'diagnosis/network.c',
+  'diagnosis/network_use.c',
   'diagnosis/usage.c',
   'ideal.c',
   'operations.c',

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-/* The tables of operations: a row for each round, for each size in each epoch, and for each size.
- */
+/* The rows of each round, epoch and size. An `index` is that of an operation. */
 
 #include "record/rounds.h"
 #include "shard/snapshot.h"
@@ -13,8 +12,7 @@ void recorder_operations_init(struct recorder *recorder);
 void recorder_operations_clear(struct recorder *recorder);
 
 /* The operation is about to begin its next epoch. Only the counters of its ports are read. */
-
-void recorder_epoch_begun(struct recorder *recorder, uint32_t operation,
+void recorder_epoch_begun(struct recorder *recorder, uint32_t index,
                           const struct snapshot *snapshot);
 bool recorder_size_is_open(const struct recorder *recorder, uint32_t operation);
 
@@ -22,12 +20,10 @@ bool recorder_size_is_open(const struct recorder *recorder, uint32_t operation);
 void recorder_round_done(struct recorder *recorder, const struct round *round, time_ps end);
 
 /* The operation has ended its last size in this epoch, or was cut short. */
-
-void recorder_size_done(struct recorder *recorder, uint32_t operation,
-                        const struct snapshot *snapshot);
+void recorder_size_done(struct recorder *recorder, uint32_t index, const struct snapshot *snapshot);
 
 /* For recorder_next_size(). */
-void recorder_open_next_size(struct recorder *recorder, uint32_t operation,
+void recorder_open_next_size(struct recorder *recorder, uint32_t index,
                              const struct snapshot *snapshot);
 
 /* Write again the rows of ended operations whose QPs have counted more since. */
@@ -42,7 +38,7 @@ struct size_times {
 	const GArray *ports;
 };
 
-struct size_times recorder_size_times(const struct recorder *recorder, uint32_t operation);
+struct size_times recorder_size_times(const struct recorder *recorder, uint32_t index);
 
 /* The share of the rounds' time for which some of their ranks had yet to begin. */
 double recorder_late_share(const struct recorder *recorder);

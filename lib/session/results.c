@@ -10,7 +10,7 @@ struct replacing_sink {
 	struct row_sink sink;
 	struct results *results;
 	GHashTable *replaced;
-	struct network network;
+	struct network_use network;
 };
 
 static void replace_rows(struct row_sink *sink, const struct table *table, const void *row)
@@ -65,14 +65,14 @@ static void write_totals(struct session *session)
 		.sink = {replace_rows}, .results = session->results, .replaced = replaced};
 	struct backend_verdict verdict;
 
-	network_init(&rows.network, session->plan);
+	network_use_init(&rows.network, session->plan);
 	recorder_totals(session->recorder, session_snapshot(session));
 	session->backend->ops->report(session->backend, &rows.sink, &verdict);
 	recorder_diagnose(session->recorder, session->snapshot, &rows.network,
 	                  (struct run_ending){session_now(session), session->workload.begun,
 	                                      session->workload.state != RUN_SUCCESS,
 	                                      verdict.generator_limited});
-	network_clear(&rows.network);
+	network_use_clear(&rows.network);
 	if (verdict.generator_limited)
 		session_warn(
 			session,

@@ -12,9 +12,9 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	g_autoptr(json_t) document = json_read_text((const char *)data, size, NULL);
-	struct predict_model model;
+	const struct penalties penalties = {1, 1, 1};
+	const struct predict_model model = {"fuzzed", size % 2 ? &penalties : NULL};
+	g_autoptr(rows_t) flows = document ? predict_flows(document, &model, NULL) : NULL;
 
-	if (document && predict_model_parse(size % 2 ? "ib" : "maxmin", NULL, &model, NULL))
-		json_decref(predict_flows(document, &model, NULL));
 	return 0;
 }

@@ -62,7 +62,8 @@ static bool carries_other_traffic(const struct job *job, const struct link_load 
 static const struct link_load *find_bottleneck(const struct job *job)
 {
 	const struct link_load *inner = job->run->network->busiest_inner;
-	const struct link_load *edge = network_busiest_edge(job->run->network, job->usage->ports);
+	const struct link_load *edge =
+		network_use_busiest_edge(job->run->network, job->usage->ports);
 
 	if (!inner || !edge)
 		return inner ?: edge;
@@ -324,7 +325,7 @@ void apportion_lost_time(const struct run_evidence *run, const struct usage *usa
 	struct job job = {
 		.run = run,
 		.usage = usage,
-		.paused_link = network_paused_link(run->network, run->plan, usage->ports),
+		.paused_link = network_use_paused_link(run->network, run->plan, usage->ports),
 		.line = usage->line.first + usage->line.repeated,
 	};
 

@@ -226,13 +226,13 @@ static void write_causes(struct recorder *recorder, const struct run_evidence *r
 }
 
 void recorder_diagnose(struct recorder *recorder, const struct snapshot *snapshot,
-                       struct network *network, struct run_ending ending)
+                       struct network_use *network, struct run_ending ending)
 {
 	struct run_evidence run = {recorder->qp_map, recorder->plan, &recorder->options, network,
 	                           .ending = ending};
 	g_autofree struct findings *findings = g_new0(struct findings, 1);
 
-	network_survey(network, recorder->plan, snapshot->ports);
+	network_use_survey(network, recorder->plan, snapshot->ports);
 	/* Flows beside a workload are there to disturb it. */
 	if (ending.ran_workload)
 		examine_workload(recorder, snapshot, &run, findings);

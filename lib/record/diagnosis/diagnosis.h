@@ -13,4 +13,4 @@ void recorder_keep_usage(struct recorder *recorder, uint32_t operation,
 
 /* Replace the table. `network` has taken the rows of the backend's report. */
 void recorder_diagnose(struct recorder *recorder, const struct snapshot *snapshot,
-                       struct network *network, struct run_ending ending);
+                       struct network_use *network, struct run_ending ending);

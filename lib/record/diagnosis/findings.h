@@ -3,7 +3,7 @@
 
 /* The time that a run lost in each way, and what the diagnosis draws on to say so. */
 
-#include "record/diagnosis/network.h"
+#include "record/diagnosis/network_use.h"
 #include "record/diagnosis/usage.h"
 #include "record/options.h"
 
@@ -47,7 +47,7 @@ struct run_evidence {
 	const struct qp_map *qp_map;
 	const struct plan *plan;
 	const struct recorder_options *options;
-	const struct network *network;
+	const struct network_use *network;
 	double span;           /* for which the run had traffic */
 	double congested_span; /* the part of it in jobs that the network held back */
 	struct run_ending ending;

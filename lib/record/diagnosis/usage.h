@@ -6,7 +6,7 @@
  * operation, or the flows of one port. Times are picoseconds.
  */
 
-#include "record/diagnosis/network.h"
+#include "record/diagnosis/network_use.h"
 #include "shard/snapshot.h"
 
 /* The QP or port that had the most of something, and the total over all of them. */

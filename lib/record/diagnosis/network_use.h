@@ -63,7 +63,7 @@ enum drop_side {
 
 enum drop_side drop_side_of(enum drop_reason reason);
 
-struct network {
+struct network_use {
 	struct row_sink sink; /* takes the rows of `switch_ports` and `drops`, and ignores others */
 	GStringChunk *names;
 	GHashTable *port_by_name;
@@ -74,19 +74,19 @@ struct network {
 	struct drop_site worst_drops[DROP_SIDES];
 	uint64_t drops[DROP_SIDES];
 
-	/* Found by network_survey(). */
+	/* Found by network_use_survey(). */
 	double congested_bytes;     /* a link whose queue grew this deep held senders back */
 	double deepest_inner_queue; /* of those between switches */
 	const struct link_load *busiest_inner, *busiest_edge;
 	struct link_group busiest_group;
 };
 
-void network_init(struct network *network, const struct plan *plan);
-void network_clear(struct network *network);
+void network_use_init(struct network_use *network, const struct plan *plan);
+void network_use_clear(struct network_use *network);
 
 /* Once all the rows are in. It takes the drops of the test ports from their counters. */
-void network_survey(struct network *network, const struct plan *plan,
-                    const struct port_counters *ports);
+void network_use_survey(struct network_use *network, const struct plan *plan,
+                        const struct port_counters *ports);
 
 static inline char *test_port_place(const struct plan *plan, uint32_t port)
 {
@@ -94,8 +94,9 @@ static inline char *test_port_place(const struct plan *plan, uint32_t port)
 }
 
 /* The busiest congested link to one of `ports`, or NULL. */
-const struct link_load *network_busiest_edge(const struct network *network, const GArray *ports);
+const struct link_load *network_use_busiest_edge(const struct network_use *network,
+                                                 const GArray *ports);
 
 /* The link that one of `ports` paused for longest, unless that port is a slow receiver; or NULL. */
-const struct link_load *network_paused_link(const struct network *network, const struct plan *plan,
-                                            const GArray *ports);
+const struct link_load *network_use_paused_link(const struct network_use *network,
+                                                const struct plan *plan, const GArray *ports);

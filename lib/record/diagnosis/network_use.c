@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "record/diagnosis/network.h"
+#include "record/diagnosis/network_use.h"
 
 #include "base/compiler.h"
 #include "fabric/tables.h"
@@ -8,7 +8,7 @@
 #define LEAST_CONGESTED_BYTES 100e3
 #define SHARE_OF_DEEPEST_QUEUE 0.125
 
-static void add_link(struct network *network, const struct switch_ports_row *row)
+static void add_link(struct network_use *network, const struct switch_ports_row *row)
 {
 	uint32_t named_port =
 		GPOINTER_TO_UINT(g_hash_table_lookup(network->port_by_name, row->peer));
@@ -44,7 +44,7 @@ enum drop_side drop_side_of(enum drop_reason reason)
 }
 
 /* The rows of one place and reason come together, one for each QP. */
-static void add_drops(struct network *network, const char *place, uint32_t port,
+static void add_drops(struct network_use *network, const char *place, uint32_t port,
                       enum drop_reason reason, uint64_t frames)
 {
 	enum drop_side side = port == NO_INDEX ? DROPS_IN_NETWORK : drop_side_of(reason);
@@ -63,7 +63,7 @@ static void add_drops(struct network *network, const char *place, uint32_t port,
 		network->worst_drops[side] = *site;
 }
 
-static void add_drops_row(struct network *network, const struct drops_row *row)
+static void add_drops_row(struct network_use *network, const struct drops_row *row)
 {
 	for (enum drop_reason reason = 0; reason < DROP_REASON_COUNT; reason++)
 		if (g_str_equal(drops_row_of(NULL, reason, 0).reason, row->reason))
@@ -72,7 +72,7 @@ static void add_drops_row(struct network *network, const struct drops_row *row)
 
 static void take_row(struct row_sink *sink, const struct table *table, const void *row)
 {
-	struct network *network = CONTAINER_OF(sink, struct network, sink);
+	struct network_use *network = CONTAINER_OF(sink, struct network_use, sink);
 
 	if (table == switch_ports_table())
 		add_link(network, row);
@@ -80,13 +80,14 @@ static void take_row(struct row_sink *sink, const struct table *table, const voi
 		add_drops_row(network, row);
 }
 
-void network_init(struct network *network, const struct plan *plan)
+void network_use_init(struct network_use *network, const struct plan *plan)
 {
-	*network = (struct network){.sink = {take_row},
-	                            .names = g_string_chunk_new(4096),
-	                            .port_by_name = g_hash_table_new(g_str_hash, g_str_equal),
-	                            .links = g_array_new(false, false, sizeof(struct link_load)),
-	                            .link_to_port = g_new(uint32_t, plan->port_count)};
+	*network =
+		(struct network_use){.sink = {take_row},
+	                             .names = g_string_chunk_new(4096),
+	                             .port_by_name = g_hash_table_new(g_str_hash, g_str_equal),
+	                             .links = g_array_new(false, false, sizeof(struct link_load)),
+	                             .link_to_port = g_new(uint32_t, plan->port_count)};
 	for (uint32_t port = 0; port < plan->port_count; port++) {
 		g_hash_table_insert(network->port_by_name, (void *)plan->ports[port].name,
 		                    GUINT_TO_POINTER(port + 1));
@@ -94,7 +95,7 @@ void network_init(struct network *network, const struct plan *plan)
 	}
 }
 
-void network_clear(struct network *network)
+void network_use_clear(struct network_use *network)
 {
 	g_string_chunk_free(network->names);
 	g_hash_table_unref(network->port_by_name);
@@ -107,8 +108,8 @@ void network_clear(struct network *network)
 	                            *end_ = (link) + (network)->links->len;       \
 	     (link) < end_; (link)++)
 
-static const struct link_load *busier(const struct network *network, const struct link_load *best,
-                                      const struct link_load *link)
+static const struct link_load *busier(const struct network_use *network,
+                                      const struct link_load *best, const struct link_load *link)
 {
 	bool is_congested =
 		link && (link->marks || link->peak_queue_bytes >= network->congested_bytes);
@@ -126,7 +127,7 @@ static bool are_alternatives(const struct link_load *a, const struct link_load *
 	return b->switch_name == a->switch_name && b->peer == a->peer && b->peer_tier;
 }
 
-static struct link_group group_of(const struct network *network, const struct link_load *own)
+static struct link_group group_of(const struct network_use *network, const struct link_load *own)
 {
 	struct link_group group = {.switch_name = own->peer_tier < own->tier ? own->peer
 	                                                                     : own->switch_name,
@@ -151,7 +152,7 @@ static struct link_group group_of(const struct network *network, const struct li
 }
 
 /* In a graph, a test port makes an edge of its switch. One that carries nothing must not. */
-static void lift_unused_edges(struct network *network)
+static void lift_unused_edges(struct network_use *network)
 {
 	g_autoptr(GHashTable) edges = g_hash_table_new(NULL, NULL);
 
@@ -167,8 +168,8 @@ static void lift_unused_edges(struct network *network)
 	}
 }
 
-void network_survey(struct network *network, const struct plan *plan,
-                    const struct port_counters *ports)
+void network_use_survey(struct network_use *network, const struct plan *plan,
+                        const struct port_counters *ports)
 {
 	for (uint32_t port = 0; port < plan->port_count; port++) {
 		for (enum drop_reason reason = 0; reason < DROP_REASON_COUNT; reason++) {
@@ -198,7 +199,7 @@ void network_survey(struct network *network, const struct plan *plan,
 		network->busiest_group = group_of(network, network->busiest_inner);
 }
 
-static const struct link_load *link_to(const struct network *network, const GArray *ports,
+static const struct link_load *link_to(const struct network_use *network, const GArray *ports,
                                        guint place)
 {
 	uint32_t link = network->link_to_port[g_array_index(ports, uint32_t, place)];
@@ -206,7 +207,8 @@ static const struct link_load *link_to(const struct network *network, const GArr
 	return link == NO_INDEX ? NULL : &g_array_index(network->links, struct link_load, link);
 }
 
-const struct link_load *network_busiest_edge(const struct network *network, const GArray *ports)
+const struct link_load *network_use_busiest_edge(const struct network_use *network,
+                                                 const GArray *ports)
 {
 	const struct link_load *best = NULL;
 
@@ -215,8 +217,8 @@ const struct link_load *network_busiest_edge(const struct network *network, cons
 	return best;
 }
 
-const struct link_load *network_paused_link(const struct network *network, const struct plan *plan,
-                                            const GArray *ports)
+const struct link_load *network_use_paused_link(const struct network_use *network,
+                                                const struct plan *plan, const GArray *ports)
 {
 	const struct link_load *best = NULL;
 
