@@ -14,7 +14,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	g_autoptr(json_t) document = json_read_text((const char *)data, size, NULL);
 	const struct penalties penalties = {1, 1, 1};
 	const struct predict_model model = {"fuzzed", size % 2 ? &penalties : NULL};
-	g_autoptr(rows_t) flows = document ? predict_flows(document, &model, NULL) : NULL;
+	struct rows *flows = document ? predict_flows(document, &model, NULL) : NULL;
 
+	if (flows)
+		rows_free(flows);
 	return 0;
 }
