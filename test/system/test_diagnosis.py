@@ -349,6 +349,13 @@ def test_the_drops_of_one_tenant_do_not_explain_the_loss_of_another(rocemu):
     assert {row["cause"] for row in rows} >= {"slow_receiver", "loss"}
 
 
+def test_the_load_of_one_size_is_not_laid_on_another(rocemu):
+    """The root's link carries only the gather, however well each size uses it."""
+    _, rows = measure(rocemu, *"bench gather --ranks 9 -b 9M -e 72M".split())
+    assert rows[0]["cause"] == "congestion_control"
+    assert "oversubscription" not in {row["cause"] for row in rows}
+
+
 def test_the_times_are_those_of_arithmetic(rocemu):
     """Two ranks exchange halves twice over a link of a quarter of their speed, 50 us long."""
     link = {"from": "a", "to": "b", "speed_gbps": 100, "delay_ns": 50000}

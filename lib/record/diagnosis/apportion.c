@@ -44,6 +44,22 @@ static double during_job(const struct job *job, const struct link_load *link, do
 	            job->usage->elapsed);
 }
 
+static bool runs_alone(const struct job *job)
+{
+	const struct plan *plan = job->run->plan;
+	const struct operation *operation = job->usage->operation;
+
+	return operation && plan->workload.tenant_count == 1 && !plan_flow_count(plan) &&
+	       !stage_of(&plan->workload, operation)->parallel;
+}
+
+static double busy_during_job(const struct job *job, const struct link_load *link)
+{
+	if (link->test_port != NO_INDEX && runs_alone(job))
+		return job->usage->receiving.most;
+	return during_job(job, link, link->busy);
+}
+
 /* Senders that were never held cannot have lost time to a link, whoever else loaded it. */
 static double while_held(const struct job *job, double time)
 {
@@ -52,7 +68,7 @@ static double while_held(const struct job *job, double time)
 
 static bool carries_other_traffic(const struct job *job, const struct link_load *edge)
 {
-	return during_job(job, edge, edge->busy) > (1 + EVEN_LOAD) * job->line;
+	return busy_during_job(job, edge) > (1 + EVEN_LOAD) * job->line;
 }
 
 /*
@@ -67,7 +83,7 @@ static const struct link_load *find_bottleneck(const struct job *job)
 
 	if (!inner || !edge)
 		return inner ?: edge;
-	if (during_job(job, edge, edge->busy) < during_job(job, inner, inner->busy))
+	if (busy_during_job(job, edge) < busy_during_job(job, inner))
 		return inner;
 	return carries_other_traffic(job, edge) ||
 	                       edge->peak_queue_bytes > job->run->network->deepest_inner_queue
@@ -111,16 +127,15 @@ static double line_time_beside_bottleneck(const struct job *job)
 
 	double gbps = fmax(group->gbps, group->gbps_below);
 
-	return fmin(job->line, during_job(job, link, link->busy) * group->bytes / link->bytes *
-	                               link->gbps / gbps);
+	return fmin(job->line,
+	            busy_during_job(job, link) * group->bytes / link->bytes * link->gbps / gbps);
 }
 
 static void claim_at_links(struct job *job)
 {
 	if (job->bottleneck)
-		job->sharing =
-			while_held(job, during_job(job, job->bottleneck, job->bottleneck->busy) -
-		                                line_time_beside_bottleneck(job));
+		job->sharing = while_held(job, busy_during_job(job, job->bottleneck) -
+		                                       line_time_beside_bottleneck(job));
 	else
 		job->times[SHARED_RECEIVER] +=
 			while_held(job, job->usage->receiving.most - job->line);
