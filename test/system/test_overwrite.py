@@ -26,7 +26,8 @@ def with_room(rocemu, size, *words):
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size)),
     )
     assert done.returncode == 1, done.stderr
-    assert "File too large" in done.stderr
+    # SQLite forgets the cause if it is a commit that fails.
+    assert "File too large" in done.stderr or "disk I/O error" in done.stderr
     return done
 
 
