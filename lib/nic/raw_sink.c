@@ -66,9 +66,17 @@ G_GNUC_NO_INLINE static struct entry *add_entry(struct raw_sink *sink, uint32_t 
 	return entry;
 }
 
-static inline bool is_stale(const struct raw_tag *tag, time_ps arrived, time_ps counts_from)
+/* How many of the first frames were sent no earlier than `counts_from`. */
+static unsigned count_fresh(const struct frame *frames, unsigned count, const struct packet *packet,
+                            time_ps counts_from)
 {
-	return G_UNLIKELY(counts_from) && raw_tag_sent(tag, arrived) < counts_from;
+	struct raw_tag tag;
+	unsigned fresh = 0;
+
+	while (fresh < count && raw_tag_read(&frames[fresh], packet, &tag) &&
+	       raw_tag_sent(&tag, frames[fresh].time) >= counts_from)
+		fresh++;
+	return fresh;
 }
 
 /* Takes the frames that belong to the first one's flow. */
@@ -88,18 +96,17 @@ static unsigned receive_run(struct listener *listener, const struct frame *frame
 		entry = add_entry(sink, flow);
 	if (!entry->expected)
 		return 0;
-	if (is_stale(&tag, frames->time, entry->counts_from))
+	if (G_UNLIKELY(entry->counts_from) &&
+	    !(count = count_fresh(frames, count, packet, entry->counts_from)))
 		return 1;
 
-	const time_ps counts_from = entry->counts_from;
 	struct raw_flow_counters *counters = &entry->counters;
 	struct delay_stats latency = counters->latency;
 	unsigned taken = 0;
 
 	do
 		delay_stats_add(&latency, raw_tag_delay(&tag, frames[taken].time));
-	while (++taken < count && raw_tag_read(&frames[taken], packet, &tag) && tag.flow == flow &&
-	       !is_stale(&tag, frames[taken].time, counts_from));
+	while (++taken < count && raw_tag_read(&frames[taken], packet, &tag) && tag.flow == flow);
 	if (!counters->frames_rx)
 		counters->first_rx = frames->time;
 	counters->last_rx = frames[taken - 1].time;
