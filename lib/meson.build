@@ -1,6 +1,6 @@
 # Lowest layer first. Each directory adds to `sources`, and to `deps` if it needs more.
 layers = ['base', 'wire', 'metrics', 'roce', 'nic', 'coll', 'fabric', 'port', 'report', 'plan',
-          'shard', 'record', 'backend', 'session', 'otg', 'tools']
+          'shard', 'record', 'backend', 'session', 'otg', 'workload', 'tools']
 
 # A frame passes through several of these layers, so the program inlines across them at link time.
 # Their objects hold ordinary code too, which the tests link much faster.

@@ -9,6 +9,7 @@ sources += files(
   'barrier.c',
   'channel_map.c',
   'group.c',
+  'job.c',
   'member.c',
   'program.c',
   'scheduler.c',

@@ -135,7 +135,7 @@ json_t *endpoints_config(const struct endpoint_options *options, uint32_t ranks,
 	for (uint32_t rank = 0; rank < ranks; rank++)
 		add_rank(config, bindings, rank, &settled);
 	json_object_set_new(config, "collective_communications",
-	                    json_pack("{s:o, s:{s:s, s:o}}", "workload", workload, "bindings",
+	                    json_pack("{s:o*, s:{s:s, s:o}}", "workload", workload, "bindings",
 	                              "choice", "basic_binding", "basic_binding", bindings));
 	return config;
 }
@@ -145,4 +145,14 @@ json_t *endpoints_transport(const struct endpoint_options *options)
 	return json_pack("{s:s, s:{s:I, s:i, s:s}}", "choice", "rocev2", "rocev2",
 	                 "rdma_message_size", (json_int_t)options->message_bytes,
 	                 "qps_per_rankpair", (int)options->qps, "verb", options->verb);
+}
+
+struct transport_settings endpoints_transport_settings(const struct endpoint_options *options)
+{
+	return (struct transport_settings){
+		.message_bytes = options->message_bytes,
+		.qps_per_pair = options->qps,
+		.verb = g_str_equal(options->verb, "send") ? VERB_SEND : VERB_WRITE,
+		.reuse_qps = true,
+	};
 }

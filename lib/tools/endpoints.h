@@ -5,6 +5,7 @@
 
 #include "base/json.h"
 #include "base/time.h"
+#include "coll/communicator.h"
 #include "tools/cli/flag.h"
 
 struct endpoint_options {
@@ -24,10 +25,14 @@ extern const struct flag endpoint_flags[];
 
 /*
  * A new OTG config with ports, a device for each rank and their bindings, which takes `workload` as
- * its own. `max_frame` is the longest frame, without its FCS, that the devices carry.
+ * its own if there is one. `max_frame` is the longest frame, without its FCS, that the devices
+ * carry.
  */
 json_t *endpoints_config(const struct endpoint_options *options, uint32_t ranks, uint32_t max_frame,
                          json_t *workload, GError **error);
 
 /* A new `transport` object, for an operation of the workload. */
 json_t *endpoints_transport(const struct endpoint_options *options);
+
+/* The same settings, for traffic that the config does not hold. */
+struct transport_settings endpoints_transport_settings(const struct endpoint_options *options);

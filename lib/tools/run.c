@@ -43,7 +43,9 @@ static struct plan *make_plan(const struct config_source *source, const struct r
 		return overridden_plan(source->file, request->set, testbed, request->cc, error);
 
 	g_autoptr(json_t) config = config_source_make(source, request->set, engine, error);
-	struct plan *plan = config ? otg_plan(config, testbed, request->cc, error) : NULL;
+	struct plan *plan = config ? config_source_plan(source, source->options, config, testbed,
+	                                                request->cc, error)
+	                           : NULL;
 
 	if (config && !plan && overrides_of_document(request->set, DOCUMENT_CONFIG))
 		g_prefix_error(error, "--set: ");

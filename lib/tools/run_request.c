@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "tools/run_request.h"
 
+#include "otg/plan/plan.h"
 #include "report/file.h"
 #include "tools/overrides.h"
 #include "tools/shared_flags.h"
@@ -40,14 +41,19 @@ static bool is_varied(const struct flag *option, char **texts)
 	return false;
 }
 
-const struct flag run_flags[] = {
-	{.group = single_run_flags},
-	{TABLES_FLAG(struct run_request, output.tables), .initial = "summary"},
+const struct flag sweep_flags[] = {
 	{.heading = "Sweeps"},
 	{"vary", FLAG_AT(struct run_request, vary), &flag_variation,
          "Run once for each value, and compare the runs. PATH is seed, cc, duration, an option "
          "that builds the config, or a place as for --set. --out then names a directory",
          .is_repeated = true, .disables = is_varied},
+	{0},
+};
+
+const struct flag run_flags[] = {
+	{.group = single_run_flags},
+	{TABLES_FLAG(struct run_request, output.tables), .initial = "summary"},
+	{.group = sweep_flags},
 	{0},
 };
 
@@ -89,6 +95,17 @@ json_t *config_source_make(const struct config_source *source, char **set,
 	g_autoptr(json_t) config = source->make(source->options, engine_max_frame(engine), error);
 
 	return config && override_config(config, set, error) ? g_steal_pointer(&config) : NULL;
+}
+
+struct plan *config_source_plan(const struct config_source *source, const void *options,
+                                json_t *config, const struct testbed *testbed, const char *cc,
+                                GError **error)
+{
+	struct plan *plan = otg_plan(config, testbed, cc, error);
+
+	if (plan && source->add_traffic && !source->add_traffic(options, testbed, plan, error))
+		g_clear_pointer(&plan, plan_free);
+	return plan;
 }
 
 bool needs_a_run(const struct flag *option, char **texts G_GNUC_UNUSED)

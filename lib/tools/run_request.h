@@ -22,6 +22,9 @@ extern const struct flag run_flags[];
 /* Without --vary, and without --tables, to which the command gives its own default. */
 extern const struct flag single_run_flags[];
 
+/* --vary, for a command that adds it to those. */
+extern const struct flag sweep_flags[];
+
 /* Those of them that --vary may name. */
 extern const struct flag variable_run_flags[];
 
@@ -37,6 +40,13 @@ struct config_source {
 	json_t *(*make)(const void *options, uint32_t max_frame, GError **error);
 	const void *options;
 
+	/*
+	 * Optionally, add traffic that OTG cannot express to the config's plan, which has the
+	 * ports, NICs and ranks.
+	 */
+	bool (*add_traffic)(const void *options, const struct testbed *testbed, struct plan *plan,
+	                    GError **error);
+
 	/* If the options are flags, --vary may name them. */
 	const struct flag *flags;
 	size_t options_size;
@@ -45,6 +55,11 @@ struct config_source {
 /* A new config for the engine's devices, with the changes of --set. */
 json_t *config_source_make(const struct config_source *source, char **set,
                            const struct engine *engine, GError **error);
+
+/* A new plan for a config that the source has made from these options. */
+struct plan *config_source_plan(const struct config_source *source, const void *options,
+                                json_t *config, const struct testbed *testbed, const char *cc,
+                                GError **error);
 
 /* For the row of --print-config: the run options that can do nothing without a run. */
 bool needs_a_run(const struct flag *option, char **texts);

@@ -4,7 +4,6 @@
 #include <errno.h>
 
 #include "base/log.h"
-#include "otg/plan/plan.h"
 #include "report/compare.h"
 #include "report/file.h"
 #include "tools/overrides.h"
@@ -193,7 +192,9 @@ static bool point_plan(const struct sweep *sweep, struct point *point, GError **
 		return false;
 	point->testbed = testbed_from_json(point->testbed_document, error);
 	if (point->testbed)
-		point->plan = otg_plan(point->config, point->testbed, point->request.cc, error);
+		point->plan =
+			config_source_plan(sweep->source, point->source_options, point->config,
+		                           point->testbed, point->request.cc, error);
 	return point->plan &&
 	       plan_check_duration(point->plan, point->request.options.duration, error);
 }

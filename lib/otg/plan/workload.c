@@ -160,12 +160,12 @@ bool plan_workload(struct planner *planner)
 {
 	const Otg__CollectiveCommunications *root = planner->config->collective_communications;
 
+	planner->plan->workload.barrier_time = planner->testbed->barrier_time;
 	if (!root || !root->workload)
 		return true;
 	if (!planner->plan->workload.rank_count)
 		return REFUSE(planner, &root->bindings,
 		              "the workload needs at least one rank binding");
-	planner->plan->workload.barrier_time = planner->testbed->barrier_time;
 	if (root->workload->mix_of_collectives)
 		return plan_mix(planner, root->workload->mix_of_collectives);
 	return plan_single(planner, root->workload->single_collective);

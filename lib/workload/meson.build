@@ -1,0 +1,3 @@
+sources += files(
+  'graph_builder.c',
+)
