@@ -109,7 +109,8 @@ static void update_link(struct faults *faults, uint32_t index,
 		if (!settings)
 			continue;
 		if (settings->action == FAULT_LOSS || settings->action == FAULT_UP)
-			switch_set_loss(sw, port, settings->loss);
+			switch_set_loss(sw, port,
+			                settings->action == FAULT_UP ? link->loss : settings->loss);
 		if (settings->action == FAULT_SLOW && between_switches)
 			switch_set_speed(sw, port, settings->speed_gbps * 1e9);
 		if (settings->action == FAULT_UP)
@@ -128,11 +129,12 @@ static void apply(struct faults *faults, struct fault *fault)
 	for (uint32_t i = 0; i < fault->placed->links->len; i++) {
 		uint32_t link = g_array_index(fault->placed->links, uint32_t, i);
 
-		if (action == FAULT_DOWN || action == FAULT_LOSS) {
-			collect_link_losses(faults, link);
-			faults->cause[link] = fault;
-		}
 		note_state(faults, fault, link, faults->down);
+		/* What a repaired link loses by its own error rate is no fault's doing. */
+		if (action != FAULT_SLOW && (action != FAULT_UP || !faults->down[link])) {
+			collect_link_losses(faults, link);
+			faults->cause[link] = action == FAULT_UP ? NULL : fault;
+		}
 		update_link(faults, link, fault->placed->settings);
 	}
 }

@@ -307,6 +307,9 @@ bool routes_have_delay(const struct routes *routes, uint32_t from, uint32_t to, 
 	g_autoptr(GHashTable) reached = g_hash_table_new(NULL, NULL);
 	g_autoptr(GArray) queue = g_array_new(false, false, sizeof(uint32_t));
 
+	if (topology->links[topology->nodes[from].ports[0].link].delay != delay ||
+	    topology->links[topology->nodes[to].ports[0].link].delay != delay)
+		return false;
 	g_array_append_val(queue, routes->edge_nodes[routes->hosts[from].edge]);
 	for (guint next = 0; next < queue->len; next++) {
 		uint32_t node = g_array_index(queue, uint32_t, next);

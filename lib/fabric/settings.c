@@ -274,6 +274,19 @@ static const struct json_field fabric_fields[] = {
 	{0},
 };
 
+/* A file that gives every link's delay leaves link_delay_ns nothing to set. */
+static bool take_file_delay(json_t *json, struct fabric_settings *settings, GError **error)
+{
+	const struct topology_file *file = settings->topology.file;
+	time_ps shortest = file ? topology_file_shortest_delay(file) : 0;
+
+	if (shortest && json_object_get(json, "link_delay_ns"))
+		return input_error(error, "fabric.link_delay_ns: %s gives the delay of every link",
+		                   file->path);
+	settings->link_delay = shortest ?: settings->link_delay;
+	return true;
+}
+
 static bool read_parts(json_t *json, const struct fabric_object *object,
                        struct fabric_settings *settings, GError **error)
 {
@@ -286,7 +299,8 @@ static bool read_parts(json_t *json, const struct fabric_object *object,
 	                     settings->dscp_to_priority, error) &&
 	       read_faults(object->faults, settings->faults, error) &&
 	       read_gateways(object->gateways, settings->gateways, error) &&
-	       topology_settings_read(object->topology, &settings->topology, error);
+	       topology_settings_read(object->topology, &settings->topology, error) &&
+	       take_file_delay(json, settings, error);
 }
 
 struct fabric_settings *fabric_settings_read(json_t *json, GError **error)

@@ -20,6 +20,7 @@ static topology_kind_fn *const kind_builders[] = {
 	[TOPOLOGY_SINGLE] = build_single,       [TOPOLOGY_LEAF_SPINE] = build_leaf_spine,
 	[TOPOLOGY_FAT_TREE] = build_fat_tree,   [TOPOLOGY_RAIL] = build_rail,
 	[TOPOLOGY_HYPERCUBE] = build_hypercube, [TOPOLOGY_GRAPH] = build_graph,
+	[TOPOLOGY_FILE] = build_file,
 };
 
 static void add_link(struct topology *topology, const struct cable_plan *cable, time_ps delay,
@@ -28,7 +29,8 @@ static void add_link(struct topology *topology, const struct cable_plan *cable, 
 	struct topology_link *link = &topology->links[topology->link_count];
 
 	*link = (struct topology_link){.speed_bps = cable->speed_bps,
-	                               .delay = cable->delay ? cable->delay : delay};
+	                               .delay = cable->delay ? cable->delay : delay,
+	                               .loss = cable->loss};
 	for (unsigned end = 0; end < 2; end++) {
 		link->node[end] = cable->node[end];
 		link->port[end] = topology->nodes[cable->node[end]].port_count++;
@@ -50,7 +52,7 @@ static void make_links(struct builder *builder, time_ps delay)
 	g_autofree uint32_t *counts = g_new0(uint32_t, topology->node_count);
 	g_autofree uint32_t *highest = g_new0(uint32_t, topology->node_count);
 
-	for (uint32_t host = 0; host < topology->host_count; host++)
+	for (uint32_t host = 0; !builder->hosts_are_cabled && host < topology->host_count; host++)
 		builder_connect(builder, host, builder->switch_of_host[host], 1,
 		                builder->hosts[host].speed_bps);
 

@@ -167,12 +167,20 @@ struct testbed *testbed_from_json(json_t *document, GError **error)
 	return NULL;
 }
 
+json_t *testbed_read_document(const char *path, GError **error)
+{
+	g_autoptr(json_t) document = json_read_file(path, error);
+
+	return document && topology_anchor_path(document, path, error) ? g_steal_pointer(&document)
+	                                                               : NULL;
+}
+
 struct testbed *testbed_load(const char *path, GError **error)
 {
 	if (!path)
 		return testbed_from_json(NULL, error);
 
-	g_autoptr(json_t) document = json_read_file(path, error);
+	g_autoptr(json_t) document = testbed_read_document(path, error);
 
 	if (!document)
 		return NULL;

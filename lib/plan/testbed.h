@@ -40,10 +40,19 @@ struct testbed {
 	uint32_t slow_receiver_count;
 };
 
+/* A testbed's file, with the paths in it made relative to the working directory. */
+json_t *testbed_read_document(const char *path, GError **error);
+
 /* A NULL path or document gives the default fabric. */
 struct testbed *testbed_load(const char *path, GError **error);
 struct testbed *testbed_from_json(json_t *document, GError **error);
 void testbed_free(struct testbed *testbed);
+
+/* The topology file whose links set the speeds of ports in virtual time; or NULL. */
+static inline const struct topology_file *testbed_speed_file(const struct testbed *testbed)
+{
+	return testbed->devices ? NULL : testbed->fabric->topology.file;
+}
 
 /* The algorithm that `spec` names, or `nic.cc` if that is NULL, with `nic.cc_params` applied. */
 bool testbed_choose_cc(const struct testbed *testbed, const char *spec, struct cc_choice *choice,

@@ -11,8 +11,9 @@
 struct endpoint_options {
 	uint32_t ports; /* 0: one for each rank */
 	uint32_t speed_gbps;
-	uint32_t mtu; /* 0: the largest that the devices carry */
-	int vlan;     /* or NO_VLAN */
+	bool has_speed; /* if not, a topology file may set the speeds */
+	uint32_t mtu;   /* 0: the largest that the devices carry */
+	int vlan;       /* or NO_VLAN */
 	bool ipv6, routed, no_pfc;
 
 	uint32_t message_bytes, qps, retries;

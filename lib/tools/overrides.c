@@ -89,7 +89,7 @@ struct testbed *overridden_testbed(const char *path, char **set, const char *cc,
 		return apply(set, DOCUMENT_TESTBED, NULL, cc, error) ? testbed_load(path, error)
 		                                                     : NULL;
 
-	g_autoptr(json_t) written = path ? json_read_file(path, error) : NULL;
+	g_autoptr(json_t) written = path ? testbed_read_document(path, error) : NULL;
 	g_autoptr(json_t) document =
 		written || !path ? overridden_testbed_document(written, set, cc, error) : NULL;
 	struct testbed *testbed = document ? testbed_from_json(document, error) : NULL;

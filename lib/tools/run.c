@@ -120,7 +120,7 @@ static void warn_of_idle_testbed(const struct run_request *request, const struct
 {
 	const char *change = overrides_of_document(request->set, DOCUMENT_TESTBED);
 
-	if (testbed->devices)
+	if (testbed->devices || testbed_speed_file(testbed))
 		return;
 	if (request->testbed)
 		log_warning("--testbed has no effect with --print-config, unless it has `ports`");

@@ -89,11 +89,23 @@ struct run_options run_request_options(const struct run_request *request)
 	return options;
 }
 
+/* A topology file gives each port's speed, which the default of --speed must not contradict. */
+static void drop_default_speed(json_t *config, const struct config_source *source)
+{
+	struct flag speed;
+
+	if (source->flags && flags_find(source->flags, "speed", &speed) && speed.given.size &&
+	    !G_STRUCT_MEMBER(bool, source->options, speed.given.offset))
+		json_object_del(json_array_get(json_object_get(config, "layer1"), 0), "speed");
+}
+
 json_t *config_source_make(const struct config_source *source, char **set,
                            const struct engine *engine, GError **error)
 {
 	g_autoptr(json_t) config = source->make(source->options, engine_max_frame(engine), error);
 
+	if (testbed_speed_file(engine->testbed))
+		drop_default_speed(config, source);
 	return config && override_config(config, set, error) ? g_steal_pointer(&config) : NULL;
 }
 

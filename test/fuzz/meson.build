@@ -13,6 +13,7 @@ targets = [
   'fuzz_run.c',
   'fuzz_switch.c',
   'fuzz_testbed.c',
+  'fuzz_topology.c',
   'fuzz_vary.c',
   'fuzz_yaml.c',
 ]

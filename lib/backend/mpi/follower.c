@@ -64,6 +64,13 @@ static void send_news(struct follower *follower)
 	follower->news_unread++;
 }
 
+/* Only process 0 needs the fabric, so a topology file need not be on every server. */
+static struct testbed *testbed_without_fabric(json_t *document, GError **error)
+{
+	json_object_del(document, "fabric");
+	return testbed_from_json(document, error);
+}
+
 static bool open_host(struct follower *follower, struct message *message, GByteArray *reply,
                       GError **error)
 {
@@ -75,7 +82,7 @@ static bool open_host(struct follower *follower, struct message *message, GByteA
 
 	g_autoptr(json_t) document = message_take_json(message);
 
-	if (!(follower->testbed = testbed_from_json(document, error)) ||
+	if (!(follower->testbed = testbed_without_fabric(document, error)) ||
 	    !(follower->host = dpdk_host_open(follower->testbed, cluster_process(), error)))
 		return false;
 	messenger_follow_affinity();
@@ -96,7 +103,7 @@ static bool load(struct follower *follower, struct message *message, GError **er
 	g_autoptr(json_t) config = message_take_json(message);
 	g_autoptr(json_t) testbed = message_take_json(message);
 
-	if (!(follower->plan_testbed = testbed_from_json(testbed, error)))
+	if (!(follower->plan_testbed = testbed_without_fabric(testbed, error)))
 		return false;
 	follower->plan = follower->make_plan(config, follower->plan_testbed,
 	                                     message_take_text(message), error);

@@ -96,7 +96,7 @@ static void init_port(struct fabric_switch *sw, uint32_t index)
 	port->headroom_bytes = written_or(settings->pfc.headroom_bytes,
 	                                  headroom_for(link, common->max_frame_bytes));
 	switch_set_speed(sw, index, link->speed_bps);
-	switch_set_loss(sw, index, 0);
+	switch_set_loss(sw, index, link->loss);
 	set_ecn(port, &settings->ecn);
 }
 

@@ -10,6 +10,7 @@ struct cable_plan {
 	uint32_t number[2]; /* 0: one more than the switch's highest so far */
 	double speed_bps;
 	time_ps delay; /* 0: the fabric's */
+	double loss;
 };
 
 struct builder {
@@ -18,8 +19,9 @@ struct builder {
 	const struct fabric_host_port *hosts;
 	double host_bps; /* of the fastest test port */
 	GArray *nodes;   /* of struct topology_node */
-	GArray *cables;  /* of struct cable_plan, between switches */
+	GArray *cables;  /* of struct cable_plan: between switches, and then to test ports */
 	uint32_t *switch_of_host;
+	bool hosts_are_cabled; /* by the kind itself, which then leaves switch_of_host alone */
 };
 
 /* Takes the two strings, and returns the node. */

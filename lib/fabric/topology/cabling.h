@@ -23,7 +23,9 @@ struct topology_port {
 
 struct topology_node {
 	char *name;
-	char *coordinates; /* "pod 1, edge 0"; NULL if the name says it all */
+	/* "pod 1, edge 0", or a test port's name in a topology file; NULL if the name says it all.
+	 */
+	char *coordinates;
 	uint64_t key;  /* seeds its random choices, and stays the same when other nodes are added */
 	uint32_t tier; /* 0: a test port; 1: an edge switch; then upwards */
 	uint32_t port_count;
@@ -35,6 +37,7 @@ struct topology_link {
 	uint32_t node[2], port[2];
 	double speed_bps;
 	time_ps delay;
+	double loss; /* its own error rate, without faults */
 };
 
 struct routing_algorithm;

@@ -6,4 +6,5 @@
 #include "fabric/topology/builder.h"
 
 typedef bool topology_kind_fn(struct builder *builder, GError **error);
-topology_kind_fn build_leaf_spine, build_fat_tree, build_rail, build_hypercube, build_graph;
+topology_kind_fn build_leaf_spine, build_fat_tree, build_rail, build_hypercube, build_graph,
+	build_file;

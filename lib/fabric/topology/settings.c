@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "fabric/topology/settings.h"
 
+#include "fabric/topology/formats/load.h"
+
 #define KIND_FIELD(type)                                           \
 	{                                                          \
 		"kind", FIELD_TEXT, .offset = offsetof(type, kind) \
@@ -439,20 +441,61 @@ static bool read_graph(json_t *json, struct topology_settings *settings, GError 
 	       read_routing(object, &settings->dimensions, error);
 }
 
+struct file_object {
+	const char *kind, *path;
+	enum topology_format format;
+};
+
+static bool read_file(json_t *json, struct topology_settings *settings, GError **error)
+{
+	static const struct json_field fields[] = {
+		KIND_FIELD(struct file_object),
+		{"path", FIELD_TEXT, offsetof(struct file_object, path), .required = true},
+		{"format", FIELD_CHOICE, offsetof(struct file_object, format),
+	         .choices = topology_format_names},
+		{0},
+	};
+	struct file_object object = {.format = FORMAT_UNSTATED};
+
+	if (!json_read_fields(json, TOPOLOGY_PATH, fields, &object, error))
+		return false;
+	settings->file = topology_file_load(object.path, object.format, error);
+	if (!settings->file)
+		g_prefix_error(error, TOPOLOGY_PATH ": ");
+	return settings->file;
+}
+
+/* A testbed from a pipe has no folder, and its paths stay relative to the working directory. */
+bool topology_anchor_path(json_t *testbed, const char *path, GError **error)
+{
+	json_t *topology = json_object_get(json_object_get(testbed, "fabric"), "topology");
+	json_t *written = json_object_get(topology, "path");
+	g_autofree char *folder = g_path_get_dirname(path);
+
+	if (!json_is_string(written) || g_path_is_absolute(json_string_value(written)) ||
+	    g_strv_contains((const char *const[]){".", "/dev", "/dev/fd", "/proc/self/fd", NULL},
+	                    folder))
+		return true;
+
+	g_autofree char *joined = g_build_filename(folder, json_string_value(written), NULL);
+
+	return json_string_set(written, joined) == 0 ||
+	       input_error(error,
+	                   TOPOLOGY_PATH ".path: the testbed's folder needs a name in UTF-8");
+}
+
 static const char *const kind_names[] = {
-	[TOPOLOGY_SINGLE] = "single",
-	[TOPOLOGY_LEAF_SPINE] = "leaf_spine",
-	[TOPOLOGY_FAT_TREE] = "fat_tree",
-	[TOPOLOGY_RAIL] = "rail",
-	[TOPOLOGY_HYPERCUBE] = "hypercube",
-	[TOPOLOGY_GRAPH] = "graph",
-	NULL,
+	[TOPOLOGY_SINGLE] = "single",       [TOPOLOGY_LEAF_SPINE] = "leaf_spine",
+	[TOPOLOGY_FAT_TREE] = "fat_tree",   [TOPOLOGY_RAIL] = "rail",
+	[TOPOLOGY_HYPERCUBE] = "hypercube", [TOPOLOGY_GRAPH] = "graph",
+	[TOPOLOGY_FILE] = "file",           NULL,
 };
 
 static bool (*const kind_readers[])(json_t *, struct topology_settings *, GError **) = {
 	[TOPOLOGY_SINGLE] = read_single,       [TOPOLOGY_LEAF_SPINE] = read_leaf_spine,
 	[TOPOLOGY_FAT_TREE] = read_fat_tree,   [TOPOLOGY_RAIL] = read_rail,
 	[TOPOLOGY_HYPERCUBE] = read_hypercube, [TOPOLOGY_GRAPH] = read_graph,
+	[TOPOLOGY_FILE] = read_file,
 };
 
 bool topology_settings_read(json_t *json, struct topology_settings *settings, GError **error)
@@ -476,5 +519,6 @@ void topology_settings_clear(struct topology_settings *settings)
 	g_free((void *)settings->graph.switches);
 	g_free(settings->graph.links);
 	g_free(settings->graph.edge);
+	topology_file_free(settings->file);
 	g_clear_pointer(&settings->graph.attach, g_hash_table_destroy);
 }

@@ -3,20 +3,10 @@
 
 /* The testbed's `fabric.topology`, validated as far as it can be without the config's ports. */
 
-#include "base/index.h"
 #include "base/json.h"
-#include "base/time.h"
+#include "fabric/topology/file.h"
 
 #define TOPOLOGY_PATH "fabric.topology"
-
-#define TOPOLOGY_MAX_HOSTS 65535
-#define TOPOLOGY_MAX_SWITCHES 8192
-#define TOPOLOGY_MAX_LINKS 262144 /* between switches */
-#define TOPOLOGY_MAX_PORTS 65535  /* of one switch */
-
-#define MAX_LINK_DELAY_NS 1e9
-#define MIN_LINK_GBPS 0.001
-#define MAX_LINK_GBPS 1e5
 
 #define MAX_DIMENSIONS 12
 #define MAX_LINKS_PER_DIMENSION 32
@@ -29,6 +19,7 @@ enum topology_kind {
 	TOPOLOGY_RAIL,
 	TOPOLOGY_HYPERCUBE,
 	TOPOLOGY_GRAPH,
+	TOPOLOGY_FILE,
 };
 
 /* Of a leaf-spine network, a fat tree or rails. A speed or ratio that is not given is 0. */
@@ -45,13 +36,6 @@ struct dimension_map {
 	uint8_t rank[MAX_DIMENSIONS];         /* the lowest is crossed first */
 };
 
-struct graph_link {
-	uint32_t end[2];    /* indexes in the graph's switches */
-	uint32_t number[2]; /* of the ports; 0: one more than the switch's highest so far */
-	double speed_gbps;  /* 0: as fast as the fastest test port */
-	time_ps delay;      /* 0: the fabric's */
-};
-
 struct graph_settings {
 	const char **switches;
 	struct graph_link *links;
@@ -65,6 +49,7 @@ struct topology_settings {
 	enum topology_kind kind;
 	struct clos_settings clos;
 	struct graph_settings graph;
+	struct topology_file *file;            /* NULL for the other kinds */
 	struct dimension_map dimensions;       /* a count of 0: routing by shortest paths */
 	double dimension_gbps[MAX_DIMENSIONS]; /* of a hypercube; 0: as the fastest test port */
 };
@@ -72,6 +57,9 @@ struct topology_settings {
 /* `json` may be NULL, and must outlive the settings. Clear them even if this fails. */
 bool topology_settings_read(json_t *json, struct topology_settings *settings, GError **error);
 void topology_settings_clear(struct topology_settings *settings);
+
+/* In a testbed that was read from `path`, make a topology file's path relative to the testbed. */
+bool topology_anchor_path(json_t *testbed, const char *path, GError **error);
 
 /* Fails if that is more than a topology may have. Counts are real so that they cannot overflow. */
 bool topology_check_size(double switches, double links, GError **error);

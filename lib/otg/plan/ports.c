@@ -4,6 +4,7 @@
 
 #include "otg/plan/planner.h"
 #include "otg/plan/speeds.h"
+#include "report/outcome.h"
 #include "wire/pause.h"
 
 static bool read_pfc(struct planner *planner, const Otg__Layer1Pfc *pfc,
@@ -118,6 +119,24 @@ static void apply_slow_receivers(struct planner *planner, const struct names *lo
 	}
 }
 
+/* A speed that the config states stands, and the fabric refuses it if the file has another. */
+static void apply_topology_file(struct planner *planner)
+{
+	const struct fabric_settings *fabric = planner->testbed->fabric;
+	const struct topology_file *file = testbed_speed_file(planner->testbed);
+	struct plan *plan = planner->plan;
+
+	if (fabric && fabric->topology.file)
+		messages_append(plan->warnings, fabric->topology.file->warnings);
+	for (uint32_t port = 0; file && port < MIN(plan->port_count, file->hosts->len); port++) {
+		const Otg__Layer1 *layer1 = planner->layer1_of_port[port];
+		double gbps = topology_file_host(file, port)->link.speed_gbps;
+
+		if (gbps && !(layer1 && layer1->has_speed))
+			plan->ports[port].settings.line_rate_bps = gbps * 1e9;
+	}
+}
+
 bool plan_ports(struct planner *planner)
 {
 	const Otg__Config *config = planner->config;
@@ -136,6 +155,7 @@ bool plan_ports(struct planner *planner)
 		    !apply_layer1(planner, config->layer1[i], covered))
 			return false;
 	}
+	apply_topology_file(planner);
 	apply_slow_receivers(planner, locations);
 	return true;
 }

@@ -191,7 +191,7 @@ struct explanation explain_round_trips(const struct run_evidence *run,
 		holds_frames |= run->plan->impairments[i].impairment.reorder;
 	if (holds_frames)
 		say(&out.evidence, " The config's reorder impairment holds frames back too.");
-	if (!link && fabric && fabric->link_delay >= LONG_LINK_DELAY)
+	if (!link && fabric && !fabric->topology.file && fabric->link_delay >= LONG_LINK_DELAY)
 		say(&out.advice, "Move more data at once, or shorten the links: `--set "
 		                 "fabric.link_delay_ns=500`.");
 	else if (usage->operation)

@@ -17,7 +17,11 @@ static void advise_faster_links(char **advice, const struct run_evidence *run,
 	/* One speed takes the place of a hypercube's list, and must slow none of them. */
 	for (uint32_t i = 0; i < topology->dimensions.count; i++)
 		gbps = fmax(gbps, topology->dimension_gbps[i]);
-	if (topology->kind == TOPOLOGY_GRAPH)
+	if (topology->file)
+		say(advice,
+		    "Add links beside it in the topology file, or raise its speed to %.0f Gb/s.",
+		    gbps);
+	else if (topology->kind == TOPOLOGY_GRAPH)
 		say(advice,
 		    "Add links beside it in fabric.topology.links, or raise its speed_gbps to "
 		    "%.0f.",
@@ -267,6 +271,9 @@ static void advise_on_loss(char **advice, const struct run_evidence *run, const 
 		            "this priority at both ends of each link.");
 	else if (reason == DROP_LOSS && fabric->loss > fault_loss(fabric))
 		say(advice, "Repair the links: `--set fabric.loss=0`.");
+	else if (reason == DROP_LOSS && fabric->topology.file &&
+	         topology_file_loss(fabric->topology.file) > fault_loss(fabric))
+		say(advice, "Repair the links: set the error rates of the topology file to 0.");
 	else if (reason == DROP_LOSS || reason == DROP_LINK_DOWN || reason == DROP_NO_ROUTE)
 		say(advice, "Repair the link: " NO_FAULTS ".");
 	else if (reason == DROP_HEADROOM)

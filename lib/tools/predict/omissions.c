@@ -224,11 +224,14 @@ static bool renews_qps(const struct workload *workload)
 /* What no one key says: a key that is absent, or one of the config with one of the testbed. */
 static void warn_of_combinations(struct network *network)
 {
+	const struct topology_file *file = network->settings->topology.file;
 	bool has_paths = topology_switch_count(network->topology) > 1;
 	bool sprays = network->settings->balance == BALANCE_SPRAY;
 	const char *lossy = port_unless(network, has_pfc),
 		   *in_order = port_unless(network, reorders);
 
+	if (file && topology_file_loss(file))
+		network_warn(network, LEAVES_OUT "the error rates of %s: " NO_LOSS, file->path);
 	if (lossy)
 		network_warn(network,
 		             LEAVES_OUT "loss under congestion: layer1.flow_control does not give "

@@ -62,6 +62,8 @@ static void add_nic(const struct topology *topology, struct nic_use use, struct 
 	                      text_cell("switch", edge->name),
 	                      int_cell("switch_port", edge->ports[cable->peer_port].number),
 	                      text_cell("coordinates", edge->coordinates)));
+	if (host->coordinates)
+		rows_extend(rows, ROW(text_cell("file_node", host->coordinates)));
 }
 
 static void add_nics(const struct network *network, struct rows *rows)
@@ -81,6 +83,8 @@ static void add_links(const struct network *network, struct rows *rows)
 		channel_describe(network, 2 * l, rows);
 		rows_extend(rows, ROW(real_cell("gbps", link->speed_bps / 1e9),
 		                      real_cell("delay_ns", (double)link->delay / PS_PER_NS)));
+		if (link->loss)
+			rows_extend(rows, ROW(real_cell("loss", link->loss)));
 	}
 }
 
