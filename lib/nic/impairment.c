@@ -122,12 +122,12 @@ static bool holds(struct impairment_state *state, const struct frame *frame)
 	return true;
 }
 
-/* Take back the frame just built. Its buffer must again hold only zeros. */
-static void withdraw(struct burst *burst)
+/* Take back the frame just built. Its buffer must again hold only the pattern. */
+static void withdraw(const struct nic_qp *qp, struct burst *burst)
 {
 	const struct frame *frame = &burst->frames[--burst->count];
 
-	memset(frame->data, 0, frame->stored);
+	frame_fill(frame->data, payload_pattern(qp->qp.port->payload), 0, frame->stored);
 }
 
 void impairments_filter_sent(struct nic_qp *qp, struct burst *burst, time_ps start)
@@ -150,7 +150,7 @@ void impairments_filter_sent(struct nic_qp *qp, struct burst *burst, time_ps sta
 		} else {
 			continue;
 		}
-		withdraw(burst);
+		withdraw(qp, burst);
 		return;
 	}
 }

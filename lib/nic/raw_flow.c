@@ -257,6 +257,8 @@ void raw_flows_send_from(struct raw_flows *flows, uint32_t flow, struct nic_port
 	struct source *source = g_new0(struct source, 1);
 
 	raw_template_init(&source->template, own);
+	if (settings->roce.payload)
+		raw_template_set_pattern(&source->template, settings->roce.payload->pattern);
 	source->port = port;
 	source->flow = flow;
 	g_ptr_array_add(flows->sources, source);

@@ -100,6 +100,26 @@ void raw_template_init(struct raw_template *template, const struct raw_flow_sett
 		template->stored = template->length;
 }
 
+void raw_template_set_pattern(struct raw_template *template, const uint8_t *pattern)
+{
+	/* The rest of a pause frame of the standard's length is reserved, and zeros. */
+	if (template->is_pause) {
+		template->stored = MAX(template->stored, MIN_FRAME_BYTES);
+		if (template->stored + sizeof(uint32_t) > template->length)
+			template->stored = template->length;
+		frame_fill(template->head, pattern, template->stored, FRAME_HEAD_BYTES);
+		return;
+	}
+
+	unsigned from = template->tag + RAW_TAG_BYTES;
+	unsigned to =
+		template->length - (template->stored < template->length ? sizeof(uint32_t) : 0);
+
+	frame_fill(template->head, pattern, from, FRAME_HEAD_BYTES);
+	for (unsigned at = from; template->udp && at < to; at++)
+		template->udp_sum += (uint32_t)pattern[at] << (at % 2 ? 0 : 8);
+}
+
 uint64_t raw_template_vary(const struct raw_template *template, const uint32_t *positions,
                            uint8_t *out)
 {

@@ -23,6 +23,9 @@ struct raw_template {
 
 void raw_template_init(struct raw_template *template, const struct raw_flow_settings *settings);
 
+/* Have the frames carry a pattern after their tag, in place of zeros. */
+void raw_template_set_pattern(struct raw_template *template, const uint8_t *pattern);
+
 /* Write the changing fields and the IPv4 checksum. Returns their share of the UDP checksum. */
 uint64_t raw_template_vary(const struct raw_template *template, const uint32_t *positions,
                            uint8_t *out);

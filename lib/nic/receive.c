@@ -125,7 +125,8 @@ static unsigned drop_for(enum roce_verdict verdict)
 static enum roce_verdict parse_for(const struct nic_qp *qp, const struct frame *frame,
                                    const struct packet *packet, struct roce_packet *roce)
 {
-	return qp->qp.transport->parse(frame, packet, qp->qp.port->full_icrc_check, roce);
+	return qp->qp.transport->parse(frame, packet, qp->qp.port->full_icrc_check,
+	                               qp->qp.port->payload, roce);
 }
 
 /* The bytes of a raw flow may name a QP by chance. */
@@ -191,7 +192,8 @@ static unsigned take_unclaimed(struct nic_port *port, const struct frame *frame,
 		return DROP_NOT_OURS;
 
 	enum roce_verdict verdict =
-		transports_parse(frame, packet, port->settings->roce.full_icrc_check, &roce);
+		transports_parse(frame, packet, port->settings->roce.full_icrc_check,
+	                         port->settings->roce.payload, &roce);
 
 	if (verdict != ROCE_SOUND || number_in_use || roce.flags & OP_DETH ||
 	    !port->events->qp_missing)

@@ -81,6 +81,7 @@ struct plan {
 	struct plan_roce_flow *roce_flows;
 	struct raw_flow_settings *raw_flows;
 	struct plan_capture *captures;
+	const struct payload *payload; /* of every port; NULL for zeros */
 	struct attachment *attachment; /* to the port of NIC 0; usually NULL */
 	uint32_t port_count, nic_count, impairment_count, qp_count;
 	uint32_t roce_flow_count, raw_flow_count, capture_count;

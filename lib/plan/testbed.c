@@ -25,7 +25,7 @@ struct nic_object {
 	enum icrc_check icrc_check;
 	uint32_t cm_port;
 	double barrier_ns;
-	json_t *cc_params, *dscp_to_priority, *slow_receivers;
+	json_t *cc_params, *payload, *dscp_to_priority, *slow_receivers;
 };
 
 static const struct json_field nic_fields[] = {
@@ -33,6 +33,7 @@ static const struct json_field nic_fields[] = {
 	{"cc_params", FIELD_JSON, .offset = offsetof(struct nic_object, cc_params)},
 	{"icrc_check", FIELD_CHOICE, .offset = offsetof(struct nic_object, icrc_check),
          .choices = (const char *const[]){"header", "full", NULL}},
+	{"payload", FIELD_JSON, .offset = offsetof(struct nic_object, payload)},
 	{"cm_port", FIELD_U32, .offset = offsetof(struct nic_object, cm_port), 1, UINT16_MAX},
 	{"barrier_ns", FIELD_REAL, .offset = offsetof(struct nic_object, barrier_ns), 1, 1e9},
 	{"dscp_to_priority", FIELD_JSON, .offset = offsetof(struct nic_object, dscp_to_priority)},
@@ -112,6 +113,24 @@ static bool read_cc_params(struct testbed *testbed, json_t *object, GError **err
 	return true;
 }
 
+static bool read_payload(struct payload_settings *payload, const json_t *value, GError **error)
+{
+	const char *name = json_string_value(value);
+	uint64_t word;
+
+	if (!value || g_strcmp0(name, "zeros") == 0)
+		*payload = (struct payload_settings){.kind = PAYLOAD_ZEROS};
+	else if (g_strcmp0(name, "random") == 0)
+		*payload = (struct payload_settings){.kind = PAYLOAD_RANDOM};
+	else if (json_to_u64(value, &word) && word <= UINT32_MAX)
+		*payload = (struct payload_settings){PAYLOAD_WORD, (uint32_t)word};
+	else
+		return json_mismatch(
+			value, "nic.payload",
+			"\"zeros\", \"random\" or a 32-bit word such as \"0x55aa55aa\"", error);
+	return true;
+}
+
 static bool read_nic(struct testbed *testbed, json_t *object, GError **error)
 {
 	struct nic_object nic = {.cc = DEFAULT_CC,
@@ -125,6 +144,7 @@ static bool read_nic(struct testbed *testbed, json_t *object, GError **error)
 	testbed->barrier_time = time_from_ns(nic.barrier_ns);
 	testbed->icrc_check = nic.icrc_check;
 	return read_cc_params(testbed, nic.cc_params, error) &&
+	       read_payload(&testbed->payload, nic.payload, error) &&
 	       dscp_map_read(nic.dscp_to_priority, "nic.dscp_to_priority",
 	                     testbed->dscp_to_priority, error) &&
 	       read_slow_receivers(testbed, nic.slow_receivers, error);

@@ -33,6 +33,7 @@ struct testbed {
 	struct testbed_cc_param *cc_params;
 	uint32_t cc_param_count;
 	enum icrc_check icrc_check;
+	struct payload_settings payload;
 	uint16_t cm_port;     /* if not 0, QPs to foreign peers use the connection manager */
 	time_ps barrier_time; /* from the last rank's arrival until a barrier opens */
 	uint8_t dscp_to_priority[DSCP_VALUES];

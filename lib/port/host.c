@@ -131,6 +131,13 @@ bool port_host_open(struct port_host *host, GError **error)
 	return true;
 }
 
+void port_host_set_pattern(struct port_host *host, const uint8_t *pattern)
+{
+	for (uint32_t i = 0; (pattern || host->pattern) && i < host->cores->worker_count; i++)
+		pool_set_pattern(host->send_pools[i], pattern);
+	host->pattern = pattern;
+}
+
 static unsigned free_pools(struct port_host *host)
 {
 	unsigned missing = 0;

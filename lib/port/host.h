@@ -14,6 +14,7 @@ typedef struct port_host {
 	struct core_plan *cores;
 	struct device *devices; /* indexed like the settings; other processes' stay closed */
 	struct rte_mempool *send_pools[MAX_WORKERS];
+	const uint8_t *pattern; /* in their buffers */
 	uint32_t longest_frame; /* that any device carries */
 	struct tsc_sample opened;
 	bool eal_started;
@@ -34,6 +35,9 @@ size_t port_host_memory(const struct port_host *host);
 
 /* Starts DPDK and the devices. */
 bool port_host_open(struct port_host *host, GError **error);
+
+/* Fill the buffers for sending with a run's pattern. No poller may be running. */
+void port_host_set_pattern(struct port_host *host, const uint8_t *pattern);
 
 /* Says on stderr if buffers have gone missing. */
 void port_host_free(struct port_host *host);

@@ -45,6 +45,20 @@ struct rte_mempool *pool_new(struct pool_size size, int node, GError **error)
 	return pool;
 }
 
+static void fill_buffer(struct rte_mempool *pool G_GNUC_UNUSED, void *pattern, void *object,
+                        unsigned index G_GNUC_UNUSED)
+{
+	struct rte_mbuf *buffer = object;
+
+	frame_fill(rte_pktmbuf_mtod(buffer, uint8_t *), pattern, buffer->hash.usr >> 16,
+	           buffer->buf_len - buffer->data_off);
+}
+
+void pool_set_pattern(struct rte_mempool *pool, const uint8_t *pattern)
+{
+	rte_mempool_obj_iter(pool, fill_buffer, (void *)pattern);
+}
+
 unsigned pool_free(struct rte_mempool *pool)
 {
 	unsigned missing = pool ? rte_mempool_in_use_count(pool) : 0;
@@ -53,21 +67,21 @@ unsigned pool_free(struct rte_mempool *pool)
 	return missing;
 }
 
-/* Zero the bytes of [from, to) that the frame has not just stored. */
-static void restore(const struct frame *frame, unsigned from, unsigned to)
+/* Put the pattern back in the bytes of [from, to) that the frame has not just stored. */
+static void restore(const struct frame *frame, const uint8_t *pattern, unsigned from, unsigned to)
 {
 	from = MAX(from, frame->stored);
 	if (from < to)
-		memset(frame->data + from, 0, to - from);
+		frame_fill(frame->data, pattern, from, to);
 }
 
-void buffer_reshape(struct rte_mbuf *buffer, const struct frame *frame)
+void buffer_reshape(struct rte_mbuf *buffer, const struct frame *frame, const uint8_t *pattern)
 {
 	unsigned length = buffer->hash.usr & UINT16_MAX, stored = buffer->hash.usr >> 16;
 
-	restore(frame, 0, stored);
+	restore(frame, pattern, 0, stored);
 	if (stored < length)
-		restore(frame, length - sizeof(frame->trailer), length);
+		restore(frame, pattern, length - sizeof(frame->trailer), length);
 	buffer->hash.usr = buffer_shape(frame);
 	buffer->pkt_len = buffer->data_len = RTE_MAX(frame->length, (uint16_t)MIN_FRAME_BYTES);
 }

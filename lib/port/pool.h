@@ -25,28 +25,32 @@ size_t pool_memory(struct pool_size size);
 /* Its buffers are all zeros. `node` may be -1. */
 struct rte_mempool *pool_new(struct pool_size size, int node, GError **error);
 
+/* Give its buffers another pattern, but leave the headers of frames that a device still holds. */
+void pool_set_pattern(struct rte_mempool *pool, const uint8_t *pattern);
+
 /* Returns how many buffers had not come back. */
 unsigned pool_free(struct rte_mempool *pool);
 
 /*
  * A buffer for sending remembers the lengths of its last frame, in a field that no driver reads or
- * writes on that path. They say which bytes are not zero. While they stay the same, the mbuf itself
- * is not written to, and so stays in the caches of both a sender and a receiver.
+ * writes on that path. They say which bytes are not the pattern's. While they stay the same, the
+ * mbuf itself is not written to, and so stays in the caches of both a sender and a receiver.
  */
 static inline uint32_t buffer_shape(const struct frame *frame)
 {
 	return frame->length | (uint32_t)frame->stored << 16;
 }
 
-void buffer_reshape(struct rte_mbuf *buffer, const struct frame *frame);
+void buffer_reshape(struct rte_mbuf *buffer, const struct frame *frame, const uint8_t *pattern);
 
 /* Make the whole frame of the part that has been built in the buffer. */
-static inline void buffer_complete(struct rte_mbuf *buffer, const struct frame *frame)
+static inline void buffer_complete(struct rte_mbuf *buffer, const struct frame *frame,
+                                   const uint8_t *pattern)
 {
 	uint16_t length = frame->length;
 
 	if (unlikely(buffer->hash.usr != buffer_shape(frame)))
-		buffer_reshape(buffer, frame);
+		buffer_reshape(buffer, frame, pattern);
 
 	if (frame->stored < length)
 		memcpy(frame->data + length - sizeof(frame->trailer), &frame->trailer,

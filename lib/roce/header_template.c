@@ -5,12 +5,16 @@
 
 static void refresh_icrc(struct header_template *headers)
 {
-	headers->middle_icrc = icrc_of_headers(
-		headers->bytes + headers->l3, headers->bth + BTH_BYTES - headers->l3, headers->mtu);
+	unsigned stored = headers->bth + BTH_BYTES;
+
+	headers->middle_icrc =
+		icrc_of_headers(headers->bytes + headers->l3, stored - headers->l3, headers->mtu) ^
+		payload_icrc_term(headers->payload, stored, headers->mtu);
 }
 
 void header_template_init(struct header_template *headers, const struct link_header *link,
-                          const struct ip_addr *source, const struct qp_settings *settings)
+                          const struct ip_addr *source, const struct qp_settings *settings,
+                          const struct payload *payload)
 {
 	struct ip_header ip = {
 		.source = *source,
@@ -23,6 +27,7 @@ void header_template_init(struct header_template *headers, const struct link_hea
 
 	*headers =
 		(struct header_template){.psn_table = icrc_psn_table(settings->mtu),
+	                                 .payload = payload,
 	                                 .mtu = (uint16_t)settings->mtu,
 	                                 .l3 = ETHERNET_BYTES + (link->vlan.tpid ? VLAN_BYTES : 0)};
 
@@ -35,6 +40,8 @@ void header_template_init(struct header_template *headers, const struct link_hea
 	bth[0] = OPCODE_WRITE_MIDDLE;
 	bth[1] = BTH_MIGRATED;
 	store_be16(bth + 2, DEFAULT_PKEY);
+	frame_fill(headers->bytes, payload_pattern(payload), headers->bth + BTH_BYTES,
+	           HEADER_TEMPLATE_BYTES);
 	header_template_set_peer(headers, settings->remote.number, settings->udp_source_port);
 }
 
@@ -116,7 +123,8 @@ void header_template_emit(const struct header_template *headers, const struct se
 		bth[4] = BTH_BECN;
 		memset(bth + BTH_BYTES, 0, CNP_RESERVED_BYTES);
 	}
-	frame->trailer = icrc_of_headers(ip, stored - headers->l3, body);
+	frame->trailer = icrc_of_headers(ip, stored - headers->l3, body) ^
+	                 payload_icrc_term(headers->payload, stored, body);
 	frame->stored = (uint16_t)stored;
 	frame->length = (uint16_t)(stored + body + ICRC_BYTES);
 	if (frame->length < MIN_FRAME_BYTES)

@@ -14,6 +14,7 @@
 struct header_template {
 	uint8_t bytes[HEADER_TEMPLATE_BYTES];
 	const struct icrc_psn_table *psn_table;
+	const struct payload *payload;
 	uint32_t middle_icrc; /* of the frame as it stands here */
 	uint16_t mtu;
 	uint8_t l3;
@@ -34,7 +35,8 @@ struct segment {
 };
 
 void header_template_init(struct header_template *headers, const struct link_header *link,
-                          const struct ip_addr *source, const struct qp_settings *settings);
+                          const struct ip_addr *source, const struct qp_settings *settings,
+                          const struct payload *payload);
 
 void header_template_set_peer(struct header_template *headers, uint32_t qp_number,
                               uint16_t udp_source_port);

@@ -11,6 +11,7 @@ sources += files(
   'opcode.c',
   'overhead.c',
   'pacer.c',
+  'payload.c',
   'qp.c',
   'rc/completer.c',
   'rc/qp.c',

@@ -5,6 +5,7 @@
 
 #include "roce/icrc.h"
 #include "roce/opcode.h"
+#include "roce/payload.h"
 #include "wire/packet.h"
 
 struct roce_packet {
@@ -48,10 +49,11 @@ static inline bool ipv4_header_is_plain(const uint8_t *ip)
 
 /*
  * Check a frame for which packet_is_roce() holds. Unless `read_payload`, the ICRC is checked as if
- * the payload were zeros, which it is between rocemu's NICs.
+ * the frame carried `payload`, which it does between rocemu's NICs.
  */
 static inline enum roce_verdict roce_parse(const struct frame *frame, const struct packet *packet,
-                                           bool read_payload, struct roce_packet *out)
+                                           bool read_payload, const struct payload *payload,
+                                           struct roce_packet *out)
 {
 	const uint8_t *ip = frame->data + packet->l3;
 	unsigned bth_at = packet->l4 + UDP_BYTES, udp_bytes = packet->end - packet->l4;
@@ -91,7 +93,8 @@ static inline enum roce_verdict roce_parse(const struct frame *frame, const stru
 	bool whole = (read_payload || info.flags & (OP_DETH | OP_UNSUPPORTED)) &&
 	             frame->stored >= headers_end + body;
 	uint32_t icrc = whole ? icrc_of_packet(ip, headers_end + body - packet->l3)
-	                      : icrc_of_headers(ip, headers_end - packet->l3, body);
+	                      : icrc_of_headers(ip, headers_end - packet->l3, body) ^
+	                                payload_icrc_term(payload, headers_end, body);
 
 	return icrc == out->icrc ? ROCE_SOUND : ROCE_BAD_ICRC;
 }

@@ -14,7 +14,8 @@ void qp_init(struct qp *qp, const struct qp_setup *setup)
 	qp->renew = settings->renew;
 	qp->probe = setup->probe;
 	qp->peer_probe = setup->peer_probe;
-	header_template_init(&qp->headers, &setup->link, &setup->ip, settings);
+	header_template_init(&qp->headers, &setup->link, &setup->ip, settings,
+	                     setup->port->payload);
 	pacer_init(&qp->pacer, setup->pacer_profile, setup->cc_state);
 	qp->transport->init(qp, settings, setup->serves_reads);
 	qp->transport->connect(qp, &settings->remote, settings->local.first_psn);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "roce/cc/cc.h"
+#include "roce/payload.h"
 #include "wire/packet.h"
 
 #define IB_MTU_MIN 64
@@ -23,6 +24,7 @@ struct roce_settings {
 	uint32_t ack_request_interval; /* 0: only at the end of a message */
 	bool rx_reordering;
 	bool full_icrc_check;
+	const struct payload *payload;
 	struct cc_choice cc;
 };
 

@@ -89,7 +89,8 @@ struct transport_ops {
 
 	/* As roce_parse(), for frames that are not simply received. */
 	enum roce_verdict (*parse)(const struct frame *frame, const struct packet *packet,
-	                           bool read_payload, struct roce_packet *out);
+	                           bool read_payload, const struct payload *payload,
+	                           struct roce_packet *out);
 	/*
 	 * Parse a frame and take it. `ahead_of_time`: the port has frames to send before this
 	 * one's arrival.

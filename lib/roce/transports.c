@@ -13,11 +13,12 @@ struct overhead transport_overhead(const struct transport_ops *transport, bool t
 }
 
 enum roce_verdict transports_parse(const struct frame *frame, const struct packet *packet,
-                                   bool read_payload, struct roce_packet *out)
+                                   bool read_payload, const struct payload *payload,
+                                   struct roce_packet *out)
 {
 	enum roce_verdict verdict = ROCE_MALFORMED;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(transports) && verdict == ROCE_MALFORMED; i++)
-		verdict = transports[i]->parse(frame, packet, read_payload, out);
+		verdict = transports[i]->parse(frame, packet, read_payload, payload, out);
 	return verdict;
 }

@@ -15,4 +15,5 @@ struct overhead transport_overhead(const struct transport_ops *transport, bool t
 
 /* For a frame that no QP claims: the verdict of the transport that knows its headers. */
 enum roce_verdict transports_parse(const struct frame *frame, const struct packet *packet,
-                                   bool read_payload, struct roce_packet *out);
+                                   bool read_payload, const struct payload *payload,
+                                   struct roce_packet *out);

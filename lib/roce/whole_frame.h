@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-/* The rare RoCE frames whose payload is not zeros, and so is stored. */
+/* The rare RoCE frames whose payload is their own, and so is stored. */
 
 #include "wire/packet.h"
 

@@ -102,7 +102,7 @@ const struct flag nccl_tests_flags[] = {
              "type --tables iteration to compare the first iterations with later ones",
              "0"),
 	ONLY('c', "check",
-             "the payload is all zeros and is not checked; type -c 0, or leave it out", "0"),
+             "the payload is a fixed pattern and is not reduced; type -c 0, or leave it out", "0"),
 	ONLY('m', "agg_iters", "an iteration is one collective; type -n N for more of them", "1"),
 	ONLY('N', "run_cycles", "bench runs the sizes once; type --vary seed=1,2,3 to repeat them",
              "1"),

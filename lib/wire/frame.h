@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <string.h>
 
 #include "base/time.h"
 
@@ -13,16 +14,18 @@
 /* A buffer this long holds the stored part of any frame but a connection-manager message. */
 #define FRAME_HEAD_BYTES 128
 #define FRAME_CM_HEAD_BYTES 384
+#define FRAME_PATTERN_BYTES 16384 /* no frame is longer */
 
 /*
- * A view of one Ethernet frame. Payloads are all zeros, so a frame need not store its own:
+ * A view of one Ethernet frame. The frames of a run share one pattern, which gives the byte at each
+ * offset from a frame's start, so a frame need not store its payload. A NULL pattern is all zeros.
  *
- *   |<-- stored, at data -->|<-- zeros -->|<- trailer ->|
+ *   |<-- stored, at data -->|<- pattern ->|<- trailer ->|
  *   |<-------------------- length --------------------->|
  *
  * If stored < length, the last four bytes are `trailer` (the ICRC, in memory order; 0 for other
  * traffic) and stored <= length - 4. Otherwise the whole frame is at `data`. Whoever builds a frame
- * may scribble on its buffer up to FRAME_HEAD_BYTES, but leaves zeros beyond `stored` there.
+ * may scribble on its buffer up to FRAME_HEAD_BYTES, but leaves the pattern beyond `stored` there.
  */
 struct frame {
 	uint8_t *data;
@@ -49,5 +52,19 @@ static inline uint32_t frame_wire_bytes(uint32_t length)
 	return frame_counted_bytes(length) + PREAMBLE_GAP_BYTES;
 }
 
+/* Write the pattern to the bytes [from, to) of the frame that starts at `data`. */
+static inline void frame_fill(uint8_t *data, const uint8_t *pattern, unsigned from, unsigned to)
+{
+	if (pattern)
+		memcpy(data + from, pattern + from, to - from);
+	else
+		memset(data + from, 0, to - from);
+}
+
 /* Write all `length` bytes of the frame to `out`. */
-void frame_expand(const struct frame *frame, uint8_t *out);
+void frame_expand_over(const struct frame *frame, const uint8_t *pattern, uint8_t *out);
+
+static inline void frame_expand(const struct frame *frame, uint8_t *out)
+{
+	frame_expand_over(frame, NULL, out);
+}

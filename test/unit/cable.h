@@ -127,7 +127,9 @@ static inline void cable_carry(struct cable *cable, int from, struct frame *fram
 		cable_put(cable, !from, frame, CABLE_DELAY);
 		return;
 	}
-	assert_int_equal(cable->transport->parse(frame, &packet, false, &roce), ROCE_SOUND);
+	assert_int_equal(
+		cable->transport->parse(frame, &packet, false, cable->settings.roce.payload, &roce),
+		ROCE_SOUND);
 	if (cable->watch && !cable->watch(cable, from, frame, &roce))
 		return;
 	for (int copies = 1 + (random_unit(&cable->random) < cable->duplication); copies;

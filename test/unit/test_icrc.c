@@ -81,9 +81,9 @@ static unsigned check_capture(const char *path)
 		if (!packet_is_roce(&frame, &packet))
 			continue;
 		roce_frames++;
-		assert_int_equal(roce_parse(&frame, &packet, true, &roce), ROCE_SOUND);
+		assert_int_equal(roce_parse(&frame, &packet, true, NULL, &roce), ROCE_SOUND);
 		frame.data[packet.end - ICRC_BYTES - 1] ^= 1;
-		assert_int_equal(roce_parse(&frame, &packet, true, &roce), ROCE_BAD_ICRC);
+		assert_int_equal(roce_parse(&frame, &packet, true, NULL, &roce), ROCE_BAD_ICRC);
 	}
 	return roce_frames;
 }

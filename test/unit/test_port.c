@@ -14,25 +14,37 @@
 
 #define LONGEST 300
 
-static void a_reused_buffer_holds_exactly_the_new_frame(void **state G_GNUC_UNUSED)
+static void reuse_a_buffer(const uint8_t *pattern)
 {
 	struct random random = {1};
 	struct rte_mbuf buffer = {.data_len = 0};
-	uint8_t data[LONGEST] = {0};
+	uint8_t data[LONGEST];
 
+	frame_fill(data, pattern, 0, LONGEST);
 	for (int i = 0; i < 100000; i++) {
 		struct frame frame = {.data = data, .trailer = UINT32_MAX - (uint32_t)i % 7};
-		uint8_t expected[LONGEST] = {0};
+		uint8_t expected[LONGEST];
 
+		frame_fill(expected, pattern, 0, LONGEST);
 		frame.stored = (uint16_t)(14 + random_next(&random) % (FRAME_HEAD_BYTES - 14));
 		frame.length = i % 3 ? (uint16_t)(frame.stored + 4 + random_next(&random) % 100)
 		                     : frame.stored;
 		memset(data, 1 + i % 255, frame.stored);
-		frame_expand(&frame, expected);
-		buffer_complete(&buffer, &frame);
+		frame_expand_over(&frame, pattern, expected);
+		buffer_complete(&buffer, &frame, pattern);
 		assert_memory_equal(data, expected, LONGEST);
 		assert_int_equal(buffer.data_len, MAX(frame.length, MIN_FRAME_BYTES));
 	}
+}
+
+static void a_reused_buffer_holds_exactly_the_new_frame(void **state G_GNUC_UNUSED)
+{
+	uint8_t pattern[LONGEST];
+
+	for (unsigned i = 0; i < LONGEST; i++)
+		pattern[i] = (uint8_t)hash_mix(i);
+	reuse_a_buffer(NULL);
+	reuse_a_buffer(pattern);
 }
 
 static size_t length_of(unsigned message)

@@ -341,6 +341,7 @@ struct backend *dpdk_backend_new(struct dpdk_host *host, const struct backend_re
 	dpdk->plan = request->qp_map->plan;
 	dpdk->records = g_array_new(false, false, sizeof(struct record));
 	dpdk->worker_count = dpdk->host->cores->worker_count;
+	port_host_set_pattern(dpdk->host, payload_pattern(dpdk->plan->payload));
 	for (uint32_t i = 0; i < dpdk->worker_count; i++)
 		dpdk->workers[i] = worker_new(dpdk->host, i);
 	if (dpdk_place(dpdk, error) && prepare_devices(dpdk, error))

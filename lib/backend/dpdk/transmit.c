@@ -186,7 +186,7 @@ static void send_frames(struct port_share *share, unsigned count)
 	struct worker *worker = share->worker;
 
 	for (unsigned i = 0; i < count; i++)
-		buffer_complete(worker->spares[i], &worker->frames[i]);
+		buffer_complete(worker->spares[i], &worker->frames[i], worker->pattern);
 	worker->spent = count;
 	if (unlikely(share->down)) {
 		share_drop(share, worker->spares, count, DROP_PORT_DOWN);

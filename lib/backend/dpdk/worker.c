@@ -48,6 +48,7 @@ struct worker *worker_new(const struct port_host *host, uint32_t index)
 	worker->index = index;
 	worker->core = host->cores->workers[index];
 	worker->pool = host->send_pools[index];
+	worker->pattern = host->pattern;
 	worker->spent = BURST;
 	record_queue_init(&worker->records, RECORD_QUEUE_BYTES);
 	record_queue_init(&worker->captured, CAPTURE_QUEUE_BYTES);

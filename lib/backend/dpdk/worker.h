@@ -112,6 +112,7 @@ struct worker {
 
 	/* Buffers to build frames in. The first `spent` have been sent, and not yet replaced. */
 	struct rte_mempool *pool;
+	const uint8_t *pattern;
 	unsigned spent;
 	struct rte_mbuf *spares[BURST];
 	uint8_t *spare_data[BURST];

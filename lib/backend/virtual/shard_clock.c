@@ -141,6 +141,24 @@ static int by_time_and_port(const void *a, const void *b)
 	return (left->port > right->port) - (left->port < right->port);
 }
 
+/* Whoever takes a frame knows of no pattern but zeros. */
+static void deliver_frame(const struct virtual_backend *backend,
+                          const struct captured_frame *captured)
+{
+	const struct payload *payload = backend->request.qp_map->plan->payload;
+	struct frame frame = captured->frame;
+	uint8_t whole[FRAME_PATTERN_BYTES];
+
+	frame.data = (uint8_t *)captured->data;
+	if (payload) {
+		frame_expand_over(&frame, payload->pattern, whole);
+		frame.data = whole;
+		frame.stored = frame.length;
+	}
+	backend->request.frames->put(backend->request.frames, captured->port, captured->received,
+	                             &frame);
+}
+
 void shard_clocks_deliver_frames(struct virtual_backend *backend, time_ps before)
 {
 	guint count = 0;
@@ -152,9 +170,7 @@ void shard_clocks_deliver_frames(struct virtual_backend *backend, time_ps before
 
 		if (captured->frame.time >= before)
 			break;
-		captured->frame.data = captured->data;
-		backend->request.frames->put(backend->request.frames, captured->port,
-		                             captured->received, &captured->frame);
+		deliver_frame(backend, captured);
 	}
 	g_array_remove_range(backend->frames, 0, count);
 }

@@ -130,6 +130,8 @@ bool plan_options(struct planner *planner)
 	    !read_roce(planner, &(Otg__Rocev2PerPortSettings)OTG__ROCEV2_PER_PORT_SETTINGS__INIT,
 	               &roce))
 		return false;
+	roce.payload = planner->plan->payload =
+		plan_keep(planner->plan, payload_new(&planner->testbed->payload));
 	for (uint32_t port = 0; port < planner->plan->port_count; port++)
 		planner->plan->ports[port].settings.roce = roce;
 	for (size_t i = 0; i < options->n_per_port_options; i++) {

@@ -109,7 +109,7 @@ bool cm_message_parse(const struct frame *frame, const struct packet *packet,
 	struct roce_packet roce;
 
 	if (!packet_is_roce(frame, packet) || frame->stored + ICRC_BYTES < packet->end ||
-	    roce_parse(frame, packet, true, &roce) != ROCE_SOUND ||
+	    roce_parse(frame, packet, true, NULL, &roce) != ROCE_SOUND ||
 	    roce.opcode != OPCODE_UD_SEND_ONLY || roce.qp_number != CM_QP_NUMBER ||
 	    roce.payload_bytes != CM_MAD_BYTES || load_be32(roce.bth + BTH_BYTES) != GSI_Q_KEY)
 		return false;

@@ -231,8 +231,8 @@ receive(struct qp *base, const struct frame *frame, const struct packet *packet,
 {
 	struct roce_packet roce;
 
-	if (G_UNLIKELY(roce_parse(frame, packet, base->port->full_icrc_check, &roce) !=
-	                       ROCE_SOUND ||
+	if (G_UNLIKELY(roce_parse(frame, packet, base->port->full_icrc_check, base->port->payload,
+	                          &roce) != ROCE_SOUND ||
 	               roce.flags & OP_DETH))
 		return RECEIVE_UNFIT;
 	return take_packet(base, &roce, ahead_of_time);

@@ -150,7 +150,7 @@ static void take_frame(struct cm_handshake *cm, const struct frame *frame)
 
 	struct ip_addr source = packet_source(frame, &packet);
 
-	if (roce_parse(frame, &packet, true, &roce) != ROCE_SOUND ||
+	if (roce_parse(frame, &packet, true, NULL, &roce) != ROCE_SOUND ||
 	    roce.qp_number != connection->qp_number || connection->state < CM_REP_SENT ||
 	    !ip_equal(&source, &connection->remote_ip))
 		return;

@@ -64,6 +64,7 @@ static const struct key testbed_keys[] = {
 
 	{.path = "nic.barrier_ns"},
 	{.path = "nic.icrc_check"},
+	{.path = "nic.payload"},
 	{.path = "nic.cm_port"},
 	{"nic.cc", .why_left_out = NO_CONTROL},
 	{"nic.cc_params", .why_left_out = NO_CONTROL},
