@@ -101,7 +101,9 @@ static bool toy_emit_reply(struct qp *qp, enum reply reply G_GNUC_UNUSED, struct
 }
 
 static enum roce_verdict toy_parse(const struct frame *frame, const struct packet *packet,
-                                   bool read_payload G_GNUC_UNUSED, struct roce_packet *out)
+                                   bool read_payload G_GNUC_UNUSED,
+                                   const struct payload *payload G_GNUC_UNUSED,
+                                   struct roce_packet *out)
 {
 	const uint8_t *bth = frame->data + packet->l4 + UDP_BYTES;
 
@@ -117,7 +119,7 @@ static enum reception toy_receive(struct qp *qp, const struct frame *frame,
 	struct work *work = toy->work;
 	struct roce_packet roce;
 
-	if (toy_parse(frame, packet, false, &roce) != ROCE_SOUND)
+	if (toy_parse(frame, packet, false, NULL, &roce) != ROCE_SOUND)
 		return RECEIVE_UNFIT;
 	if (ahead_of_time)
 		return RECEIVE_LATER;
