@@ -125,7 +125,7 @@ static void find_peers(struct planner *planner, struct membership *membership)
 			&planner->map
 				 ->groups[bucket_items(operations, membership->communicator)[i]];
 		program_size(program, 0);
-		for (program->index = 0; program->index < program->group->algorithm->program_count;
+		for (program->index = 0; program->index < program->group->program_count;
 		     program->index++)
 			program_outline(program);
 	}

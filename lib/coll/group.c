@@ -58,15 +58,33 @@ static uint32_t receiver_of(const void *pairs, uint32_t pair)
 	return ((const struct rank_pair *)pairs)[pair].receiver;
 }
 
+static double *bounds_of(const double *shares, uint32_t count)
+{
+	double *bounds = g_new(double, count + 1);
+
+	bounds[0] = 0;
+	for (uint32_t m = 0; m < count; m++)
+		bounds[m + 1] = bounds[m] + shares[m];
+	for (uint32_t m = 1; m <= count; m++)
+		bounds[m] /= bounds[count];
+	return bounds;
+}
+
 void group_init(struct group *group, const struct workload *workload,
                 const struct operation *operation, const uint32_t *members)
 {
 	*group = (struct group){
 		.algorithm = algorithm_get(operation->algorithm),
 		.size = communicator_of(workload, operation)->member_count,
+		.program_count = algorithm_get(operation->algorithm)->two_programs ? 2 : 1,
 		.pairs = operation->pairs,
+		.returns = operation->returns,
 	};
 	find_hosts(group, workload, members);
+	if (group->algorithm->lay_out)
+		group->algorithm->lay_out(group);
+	if (operation->shares)
+		group->share_bounds = bounds_of(operation->shares, group->size);
 	if (operation->algorithm == POINT_TO_POINT) {
 		group->pairs_from =
 			buckets_fill(group->size, operation->pair_count, sender_of, group->pairs);
@@ -82,4 +100,7 @@ void group_clear(struct group *group)
 	buckets_clear(&group->pairs_to);
 	g_free(group->host_of);
 	g_free(group->rail_of);
+	g_free(group->rings.order);
+	g_free(group->rings.position);
+	g_free(group->share_bounds);
 }

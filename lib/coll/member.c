@@ -32,8 +32,7 @@ static void add_send(struct program_run *run, struct peer *peer, const struct pi
 
 	if (!peer->will_send) {
 		*record = new_record(run->member, run->member->collectives.head, piece->peer,
-		                     run->sent++ * program->group->algorithm->program_count +
-		                             program->index);
+		                     run->sent++ * program->group->program_count + program->index);
 		record->step = run->step;
 		record->program = program->index;
 		record->first_chunk = piece->first_chunk;
@@ -111,8 +110,12 @@ static bool run_collective(struct member *member, const struct node *node, time_
 		&member->owner.context->channel_map->groups[node->round.operation];
 	bool ended = false;
 
-	member->programs_running = group->algorithm->program_count;
-	for (uint32_t i = 0; i < group->algorithm->program_count; i++) {
+	if (member->run_count < group->program_count) {
+		member->run_count = group->program_count;
+		member->runs = g_renew(struct program_run, member->runs, member->run_count);
+	}
+	member->programs_running = group->program_count;
+	for (uint32_t i = 0; i < group->program_count; i++) {
 		struct program_run *run = &member->runs[i];
 
 		*run = (struct program_run){
@@ -165,6 +168,7 @@ void member_free(struct member *member)
 	for (uint32_t i = 0; i < member->membership->connection_count; i++)
 		connection_clear(&member->peers[i].state);
 	g_slist_free_full(member->early_openings, g_free);
+	g_free(member->runs);
 	g_free(member->step_transfers);
 	g_free(member);
 }

@@ -33,8 +33,8 @@ struct member {
 	struct connection_owner owner;
 	const struct membership *membership;
 	struct node_queue collectives;
-	struct program_run runs[MAX_PROGRAMS];
-	uint32_t programs_running;
+	struct program_run *runs; /* as many as any of its collectives has needed */
+	uint32_t run_count, programs_running;
 	bool has_joined; /* its connections over the interconnect know their twins */
 	/* The step that is being generated: twice a peer's place, plus one if it is a send. */
 	uint32_t *step_transfers, step_transfer_count;

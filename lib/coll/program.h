@@ -2,27 +2,35 @@
 #pragma once
 
 /*
- * An algorithm gives each member of a communicator one or two programs, which run at once. A
+ * An algorithm gives each member of a communicator one or more programs, which run at once. A
  * program is a sequence of steps, generated when they are needed. A step sends and receives pieces
  * of a buffer that is cut into chunks, and ends when all of them have. Pieces that a step sends to
  * one peer travel together, as one transfer.
  */
 
 #include "base/buckets.h"
+#include "coll/collective.h"
 #include "coll/communicator.h"
 
-#define MAX_PROGRAMS 2
+#define MAX_PROGRAMS 64 /* as many as NCCL has channels */
 
+struct group;
 struct program;
 
 struct algorithm {
-	const char *name; /* OTG's */
+	const char *name; /* OTG's, as a system or a custom algorithm */
+	enum collective collective;
 	/* bus_bw / algo_bw, as nccl-tests defines it. */
 	double (*bus_factor)(uint32_t members);
 	bool rooted; /* all the data crosses the root's link */
+	/* Its ideal follows from what each NIC really carries, and not from the bus factor. */
+	bool weighs_nics;
+	bool copies_in_phases; /* the network is idle while it copies inside hosts */
 
-	uint32_t program_count;
-	uint32_t (*chunks)(uint32_t members, uint64_t bytes);
+	bool two_programs;
+	/* Optionally, give the group its rings, and perhaps more programs. */
+	void (*lay_out)(struct group *group);
+	uint32_t (*chunks)(const struct group *group, uint64_t bytes);
 	/* Emit the pieces of one step, perhaps none. Returns false beyond the last step. */
 	bool (*step)(struct program *program, uint32_t step);
 	/* Emit the pieces of all steps, in bulk and in any order. NULL if the steps are few. */
@@ -33,15 +41,26 @@ struct rank_pair {
 	uint32_t sender, receiver; /* places among a communicator's members */
 };
 
+/* Rings of one length, one after another. */
+struct rings {
+	uint32_t count;
+	uint32_t *order;    /* the member at each position */
+	uint32_t *position; /* of each member */
+};
+
 /* What an operation's programs know of its communicator's members. */
 struct group {
 	const struct algorithm *algorithm;
-	uint32_t size;
+	uint32_t size, program_count;
 	/* Members that an interconnect joins, by rail, then by XPU. With none, each is alone. */
 	struct buckets hosts;
 	uint32_t *host_of, *rail_of;
 	const struct rank_pair *pairs;
 	struct buckets pairs_from, pairs_to; /* `pairs`, by sender and by receiver */
+	struct rings rings;
+	/* Of an uneven all-to-all: where each member's share of a buffer begins, and then 1. */
+	double *share_bounds;
+	bool returns;
 };
 
 enum piece_action {
@@ -65,7 +84,7 @@ struct program {
 
 	/* Set by program_size(). The first `long_chunks` chunks have one byte more. */
 	uint32_t chunks, long_chunks;
-	uint64_t chunk_bytes;
+	uint64_t bytes, chunk_bytes;
 };
 
 void program_size(struct program *program, uint64_t bytes);

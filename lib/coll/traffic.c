@@ -1,6 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "coll/traffic.h"
 
+#include <glib.h>
+
+/* So large that it does not matter how the chunks are rounded. */
+#define WEIGHED_BYTES (UINT64_C(1) << 50)
+
 struct traffic_walk {
 	struct program program;
 	void (*visit)(void *context, uint32_t from, uint32_t to, uint64_t bytes);
@@ -25,20 +30,58 @@ void group_traffic(const struct group *group, uint64_t bytes,
 
 	program_size(program, bytes);
 	for (program->member = 0; program->member < group->size; program->member++)
-		for (program->index = 0; program->index < group->algorithm->program_count;
-		     program->index++)
+		for (program->index = 0; program->index < group->program_count; program->index++)
 			program_outline(program);
 }
 
-void operation_busy_members(const struct workload *workload, const struct operation *operation,
-                            bool *busy)
-{
-	bool pairs = operation->algorithm == POINT_TO_POINT;
+struct weighing {
+	struct group group;
+	struct member_load *loads;
+	double bus_bytes;
+	bool uses_network;
+};
 
-	for (uint32_t m = 0; m < communicator_of(workload, operation)->member_count; m++)
-		busy[m] = !pairs && (m == 0 || !algorithm_get(operation->algorithm)->rooted);
+static void weigh_send(void *context, uint32_t from, uint32_t to, uint64_t bytes)
+{
+	struct weighing *weighing = context;
+
+	if (group_shares_host(&weighing->group, from, to) || !bytes)
+		return;
+	weighing->loads[from].sent += (double)bytes / weighing->bus_bytes;
+	weighing->loads[to].received += (double)bytes / weighing->bus_bytes;
+	weighing->uses_network = true;
+}
+
+/* False if nothing crosses the network. */
+static bool weigh_members(const struct workload *workload, const struct operation *operation,
+                          struct member_load *loads)
+{
+	struct weighing weighing = {.loads = loads};
+	struct group *group = &weighing.group;
+
+	group_init(group, workload, operation, communicator_of(workload, operation)->members);
+	weighing.bus_bytes = WEIGHED_BYTES * group->algorithm->bus_factor(group->size);
+	group_traffic(group, WEIGHED_BYTES, weigh_send, &weighing);
+	group_clear(group);
+	return weighing.uses_network;
+}
+
+struct member_load *operation_member_loads(const struct workload *workload,
+                                           const struct operation *operation)
+{
+	const struct algorithm *algorithm = algorithm_get(operation->algorithm);
+	uint32_t count = communicator_of(workload, operation)->member_count;
+	struct member_load *loads = g_new0(struct member_load, count);
+
+	if ((algorithm->weighs_nics || operation->shares) &&
+	    weigh_members(workload, operation, loads))
+		return loads;
+	if (operation->algorithm != POINT_TO_POINT)
+		for (uint32_t m = 0; m < (algorithm->rooted ? 1 : count); m++)
+			loads[m].sent = 1;
 	for (uint32_t p = 0; p < operation->pair_count; p++)
-		busy[operation->pairs[p].sender] = true;
+		loads[operation->pairs[p].sender].sent = 1;
+	return loads;
 }
 
 double operation_rounds_per_size(const struct workload *workload, const struct operation *operation)

@@ -10,12 +10,18 @@ void group_traffic(const struct group *group, uint64_t bytes,
                    void (*visit)(void *context, uint32_t from, uint32_t to, uint64_t bytes),
                    void *context);
 
+/* What a member's NICs carry in each direction, for each byte that bus_bw counts. */
+struct member_load {
+	double sent, received;
+};
+
 /*
- * Sets busy[m] for each member whose link bus_bw describes, and clears it for the others. Busy
- * members on one port share its rate. In a gather that is the root alone, although it receives.
+ * A new array, by member. Unless the algorithm weighs its NICs or the shares are uneven, the load
+ * is 1 for each member whose link bus_bw describes and 0 for the others. In a gather that is the
+ * root.
  */
-void operation_busy_members(const struct workload *workload, const struct operation *operation,
-                            bool *busy);
+struct member_load *operation_member_loads(const struct workload *workload,
+                                           const struct operation *operation);
 
 /* How often the operation runs each size. Filling a time counts as one round. */
 double operation_rounds_per_size(const struct workload *workload,

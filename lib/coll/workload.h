@@ -16,6 +16,9 @@ struct operation {
 	enum algorithm_id algorithm;
 	struct rank_pair *pairs; /* of POINT_TO_POINT; every member is in one */
 	uint32_t pair_count;
+	/* Of an all-to-all: the share of every sender's buffer for each member. NULL is even. */
+	const double *shares;
+	bool returns; /* the transpose: each member sends back to all the share that it was sent */
 	uint64_t *sizes;
 	uint32_t size_count; /* 1 in a mix */
 	uint32_t iterations; /* of each size */

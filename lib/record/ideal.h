@@ -8,7 +8,7 @@
 struct operation_ports {
 	GArray *ports; /* of uint32_t, each once */
 	/*
-	 * The bus bandwidth at which the first port fills, or NaN. Each busy member spreads its
+	 * The bus bandwidth at which the first port fills, or NaN. Each member spreads its
 	 * traffic evenly over its NICs.
 	 */
 	double ideal_gbytes;

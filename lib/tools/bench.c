@@ -4,9 +4,21 @@
 #include <inttypes.h>
 
 #include "base/units.h"
+#include "otg/plan/weights.h"
 #include "otg/proto/bounds.h"
 
 #define DEFAULT_STEP_BYTES (1 << 20) /* as in nccl-tests */
+
+static bool parse_weights(const struct flag *flag G_GNUC_UNUSED, const char *text, void *member)
+{
+	g_autoptr(GArray) weights = weights_parse(text);
+
+	*(const char **)member = text;
+	return weights;
+}
+
+static const struct flag_kind flag_weights = {"A:B", sizeof(char *), parse_weights,
+                                              .allowed = WEIGHTS_ALLOWED};
 
 const struct flag bench_flags[] = {
 	{.heading = "Collective"},
@@ -31,9 +43,13 @@ const struct flag bench_flags[] = {
          "How many ranks take part, each with an emulated NIC of its own", .initial = "8", .min = 1,
          .max = OTG_MAX_RANKS, .given = FLAG_AT(struct bench_options, has_ranks)},
 	{"ngpus", FLAG_AT(struct bench_options, gpus), &flag_number,
-         "nccl-tests' way to give the number of ranks. With --ranks, which stands for the "
-         "processes of mpirun, it is 1",
+         "nccl-tests' way to give the number of ranks. Beside a larger --ranks, it is the number "
+         "of them in each host",
          'g', .automatic = "what --ranks says", .min = 1, .max = OTG_MAX_RANKS},
+	{"shares", FLAG_AT(struct bench_options, shares), &flag_weights,
+         "How an all-to-all divides each buffer: a weight for rank 0, rank 1 and so on, of which "
+         "the last stands for all the rest",
+         .automatic = DEFAULT_WEIGHTS " in alltoallv, and otherwise equal shares"},
 	{FLAG_GROUP(struct bench_options, endpoints, endpoint_flags)},
 	{0},
 };
@@ -78,10 +94,9 @@ static json_t *stepped_sizes(const struct bench_options *options, GError **error
 }
 
 /* It takes `sizes`. */
-static json_t *build_workload(const struct bench_options *options, json_t *sizes)
+static json_t *build_workload(const struct bench_options *options, json_t *type, json_t *sizes)
 {
-	json_t *algorithm = json_pack("{s:{s:s, s:s}}", "algorithm_type", "choice", "system",
-	                              "system", algorithm_otg_name(options->algorithm));
+	json_t *algorithm = json_pack("{s:O}", "algorithm_type", type);
 
 	return json_pack("{s:s, s:{s:o, s:o, s:o, s:o, s:i}}", "choice", "single_collective",
 	                 "single_collective", "collective_algorithm", algorithm, "datasizes", sizes,
@@ -102,31 +117,64 @@ static bool check_sizes(const struct bench_options *options, GError **error)
 }
 
 /* In nccl-tests, -g counts the GPUs of one process, and mpirun gives the number of processes. */
-static bool check_gpus(const struct bench_options *options, GError **error)
+static bool apply_gpus(struct bench_options *options, GError **error)
 {
-	if (options->gpus == 1 && !options->has_ranks)
+	struct endpoint_options *endpoints = &options->endpoints;
+	uint32_t gpus = options->gpus;
+
+	if (gpus == 1 && !options->has_ranks && !endpoints->config)
 		return input_error(error,
 		                   "-g 1: add --ranks N, where N is the number of processes that "
 		                   "mpirun would start");
-	if (options->gpus > 1 && options->has_ranks && options->gpus != options->ranks)
-		return input_error(error,
-		                   "-g %u: each rank of bench is a host with one GPU; leave -g "
-		                   "out, and give --ranks the number of GPUs in all",
-		                   options->gpus);
+	if (gpus > 1 && !options->has_ranks) {
+		options->ranks = gpus;
+		options->has_ranks = true;
+	}
+	if (gpus <= 1 || gpus == options->ranks)
+		return true;
+	if (options->ranks % gpus)
+		return input_error(
+			error,
+			"-g %u: %u ranks do not fill hosts of %u; give --ranks the number "
+			"of GPUs in all",
+			gpus, options->ranks, gpus);
+	if (endpoints->config || (endpoints->has_xpus_per_host && endpoints->xpus_per_host != gpus))
+		return input_error(error, "-g %u: %s gives the size of a host too; leave -g out",
+		                   gpus, endpoints->config ? "--config" : "--xpus-per-host");
+	endpoints->xpus_per_host = gpus;
 	return true;
+}
+
+static bool check_shares(const struct bench_options *options, uint32_t ranks, GError **error)
+{
+	g_autoptr(GArray) weights = options->shares ? weights_parse(options->shares) : NULL;
+
+	return !weights || !ranks || weights->len <= ranks ||
+	       input_error(error, "--shares: there are %u weights, for only %u ranks", weights->len,
+	                   ranks);
 }
 
 json_t *bench_config(const struct bench_options *options, uint32_t max_frame, GError **error)
 {
-	if (!check_sizes(options, error) || !check_gpus(options, error))
+	struct bench_options settled = *options;
+	const struct endpoint_options *endpoints = &settled.endpoints;
+
+	if (!check_sizes(options, error) || !apply_gpus(&settled, error))
+		return NULL;
+
+	uint32_t ranks = endpoints->config && !settled.has_ranks ? 0 : settled.ranks;
+	g_autoptr(json_t) type = algorithm_type_new(
+		options->algorithm, endpoints->config || endpoints->xpus_per_host > 1,
+		options->shares, error);
+
+	if (!type || !check_shares(options, ranks, error))
 		return NULL;
 
 	bool adds = options->step_bytes || options->factor == 1;
 	json_t *sizes = adds ? stepped_sizes(options, error) : multiplied_sizes(options);
-	uint32_t ranks = options->gpus > 1 ? options->gpus : options->ranks;
 
-	return sizes ? endpoints_config(&options->endpoints, ranks, max_frame,
-	                                build_workload(options, sizes), error)
+	return sizes ? endpoints_config(endpoints, ranks, max_frame,
+	                                build_workload(options, type, sizes), error)
 	             : NULL;
 }
 

@@ -9,6 +9,7 @@
 
 struct bench_options {
 	const char *algorithm; /* an OTG name, or one of nccl-tests' */
+	const char *shares;    /* NULL: not given */
 	uint64_t min_bytes;
 	uint64_t max_bytes;  /* 0: as min_bytes */
 	uint64_t step_bytes; /* 0: not given */

@@ -10,8 +10,27 @@
 #define HOST "host"
 #define OTG_MAX_TIMEOUT (5369 * PS_PER_MS)
 #define STANDARD_ETHERNET_MTU 1500
+#define USUAL_INTERCONNECT_GBPS 3600
+#define MAX_INTERCONNECT_GBPS 1000000
+
+static const char *const set_by_config[] = {
+	"xpus-per-host", "interconnect", "ports",   "speed",   "no-pfc",        "ipv6", "vlan",
+	"routed",        "mtu",          "timeout", "retries", "rx-reordering", NULL,
+};
 
 const struct flag endpoint_flags[] = {
+	{.heading = "Hosts"},
+	{"xpus-per-host", FLAG_AT(struct endpoint_options, xpus_per_host), &flag_number,
+         "How many ranks share a host, each with a NIC on its own rail", .initial = "1", .min = 1,
+         .max = OTG_MAX_RANKS, .given = FLAG_AT(struct endpoint_options, has_xpus_per_host)},
+	{"interconnect", FLAG_AT(struct endpoint_options, interconnect_gbps), &flag_speed,
+         "Each XPU's bandwidth inside a host of several, in Gb/s; 0 sends all over the network",
+         .automatic = G_STRINGIFY(USUAL_INTERCONNECT_GBPS) ", as NVLink gives an H100",
+         .max = MAX_INTERCONNECT_GBPS, .given = FLAG_AT(struct endpoint_options, has_interconnect)},
+	{"config", FLAG_AT(struct endpoint_options, config), &flag_path,
+         .help = "Take the hosts, ports, addresses and bindings from this OTG config, and replace "
+                 "its workload",
+         .replaces = set_by_config},
 	{.heading = "Ports"},
 	{"ports", FLAG_AT(struct endpoint_options, ports), &flag_number,
          "How many ports the ranks share, at locations 1, 2 and so on. Rank r is on port r mod N",
@@ -80,11 +99,13 @@ static void add_ports(json_t *config, const struct endpoint_options *options)
 	json_object_set_new(config, "options", json_pack("{s:o}", "per_port_options", per_port));
 }
 
-/* Each rank is a host of its own. */
-static json_t *component_ref(uint32_t rank, const char *component)
+/* A NIC's place in its host is its rail. */
+static json_t *component_ref(uint32_t rank, const char *component,
+                             const struct endpoint_options *options)
 {
 	return json_pack("{s:s, s:i, s:s, s:i}", "device_instance_name", HOST, "device_index",
-	                 (int)rank, "component_name", component, "component_index", 0);
+	                 (int)(rank / options->xpus_per_host), "component_name", component,
+	                 "component_index", (int)(rank % options->xpus_per_host));
 }
 
 static void add_rank(json_t *config, json_t *bindings, uint32_t rank,
@@ -109,35 +130,110 @@ static void add_rank(json_t *config, json_t *bindings, uint32_t rank,
 	json_array_append_new(list_in(config, "devices"), device);
 	json_array_append_new(list_in(bindings, "rank_bindings"),
 	                      json_pack("{s:i, s:o, s:[o]}", "rank_id", (int)rank,
-	                                "infrastructure_ref", component_ref(rank, "xpu"),
-	                                "nic_refs", component_ref(rank, "nic")));
+	                                "infrastructure_ref", component_ref(rank, "xpu", options),
+	                                "nic_refs", component_ref(rank, "nic", options)));
 	json_array_append_new(list_in(bindings, "nic_bindings"),
 	                      json_pack("{s:o, s:s+}", "infrastructure_ref",
-	                                component_ref(rank, "nic"), "ethernet_name", name, "-eth"));
+	                                component_ref(rank, "nic", options), "ethernet_name", name,
+	                                "-eth"));
 }
 
-json_t *endpoints_config(const struct endpoint_options *options, uint32_t ranks, uint32_t max_frame,
-                         json_t *workload, GError **error)
+static json_t *build_infrastructure(const struct endpoint_options *options, uint32_t ranks)
+{
+	uint32_t xpus = options->xpus_per_host;
+	json_t *host = json_pack("{s:s, s:{s:s, s:i, s:i}}", "choice", "generic", "generic", "name",
+	                         HOST, "xpu_count", (int)xpus, "xpu_interconnect_bandwidth_gbps",
+	                         (int)options->interconnect_gbps);
+	json_t *hosts = json_pack("{s:s, s:{s:i, s:o}}", "choice", "uniform", "uniform", "count",
+	                          (int)((ranks + xpus - 1) / xpus), "host", host);
+
+	return json_pack("{s:s, s:{s:{s:o, s:{s:s, s:{}}}}}", "choice", "high_level", "high_level",
+	                 "config", "hosts", hosts, "fabric", "choice", "blackbox", "blackbox");
+}
+
+static bool check_flags(const struct endpoint_options *options, uint32_t ranks, GError **error)
+{
+	if (options->ports > ranks)
+		return input_error(error, "--ports: %u is more than the %u ranks", options->ports,
+		                   ranks);
+	if (options->has_interconnect && options->xpus_per_host == 1)
+		return input_error(error, "--interconnect: a host of one XPU has none; add "
+		                          "--xpus-per-host N");
+	return true;
+}
+
+static json_t *config_of_flags(const struct endpoint_options *options, uint32_t ranks,
+                               uint32_t max_frame, json_t *workload, GError **error)
 {
 	uint32_t link_bytes = ETHERNET_BYTES + (options->vlan != NO_VLAN ? VLAN_BYTES : 0);
 	struct endpoint_options settled = *options;
 
-	if (options->ports > ranks) {
-		json_decref(workload);
-		input_error(error, "--ports: %u is more than the %u ranks", options->ports, ranks);
+	if (!check_flags(options, ranks, error))
 		return NULL;
-	}
+	if (!options->has_interconnect)
+		settled.interconnect_gbps = USUAL_INTERCONNECT_GBPS;
 	settled.ports = options->ports ?: ranks;
 	settled.mtu = options->mtu ?: ib_mtu_within(max_frame - link_bytes, !options->ipv6);
 
 	json_t *config = json_object(), *bindings = json_object();
+	json_t *hosts = options->xpus_per_host > 1 ? build_infrastructure(&settled, ranks) : NULL;
 
 	add_ports(config, &settled);
 	for (uint32_t rank = 0; rank < ranks; rank++)
 		add_rank(config, bindings, rank, &settled);
 	json_object_set_new(config, "collective_communications",
-	                    json_pack("{s:o*, s:{s:s, s:o}}", "workload", workload, "bindings",
-	                              "choice", "basic_binding", "basic_binding", bindings));
+	                    json_pack("{s:O*, s:o*, s:{s:s, s:o}}", "workload", workload,
+	                              "infrastructure", hosts, "bindings", "choice",
+	                              "basic_binding", "basic_binding", bindings));
+	return config;
+}
+
+static bool check_rank_bindings(const Otg__Config *config, uint32_t ranks, GError **error)
+{
+	const Otg__CollectiveCommunications *root = config->collective_communications;
+	const Otg__BasicBinding *bindings =
+		root && root->bindings ? root->bindings->basic_binding : NULL;
+	size_t bound = bindings ? bindings->n_rank_bindings : 0;
+
+	if (!bound)
+		return input_error(error, "collective_communications.bindings: --config needs "
+		                          "rank_bindings, and there are none");
+	return !ranks || ranks == bound ||
+	       input_error(error, "it binds %zu ranks, and the command asks for %u", bound, ranks);
+}
+
+static json_t *config_of_file(const char *path, uint32_t ranks, json_t *workload, GError **error)
+{
+	g_autoptr(json_t) written = json_read_file(path, error);
+
+	if (!written)
+		return NULL;
+
+	Otg__Config *message = otg_from_json(&otg__config__descriptor, written, error);
+
+	if (!message || !check_rank_bindings(message, ranks, error)) {
+		otg_free(message);
+		g_prefix_error(error, "%s: ", path);
+		return NULL;
+	}
+	g_clear_pointer(&message->collective_communications->workload, otg_free);
+
+	json_t *config = otg_into_json(message);
+
+	if (workload)
+		json_object_set(json_object_get(config, "collective_communications"), "workload",
+		                workload);
+	return config;
+}
+
+json_t *endpoints_config(const struct endpoint_options *options, uint32_t ranks, uint32_t max_frame,
+                         json_t *workload, GError **error)
+{
+	json_t *config = options->config
+	                         ? config_of_file(options->config, ranks, workload, error)
+	                         : config_of_flags(options, ranks, max_frame, workload, error);
+
+	json_decref(workload);
 	return config;
 }
 

@@ -9,6 +9,10 @@
 #include "tools/cli/flag.h"
 
 struct endpoint_options {
+	const char *config; /* a file in place of the hosts, ports and addresses; or NULL */
+	uint32_t xpus_per_host, interconnect_gbps;
+	bool has_xpus_per_host, has_interconnect;
+
 	uint32_t ports; /* 0: one for each rank */
 	uint32_t speed_gbps;
 	bool has_speed; /* if not, a topology file may set the speeds */
@@ -27,7 +31,8 @@ extern const struct flag endpoint_flags[];
 /*
  * A new OTG config with ports, a device for each rank and their bindings, which takes `workload` as
  * its own if there is one. `max_frame` is the longest frame, without its FCS, that the devices
- * carry.
+ * carry. With --config, it is that file with another workload: the file must bind `ranks` ranks,
+ * unless that is 0.
  */
 json_t *endpoints_config(const struct endpoint_options *options, uint32_t ranks, uint32_t max_frame,
                          json_t *workload, GError **error);

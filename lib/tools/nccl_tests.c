@@ -6,27 +6,23 @@
 #include "coll/algorithm.h"
 #include "otg/proto/config.pb-c.h"
 
-static const struct {
+#define UNEVEN_PROGRAM "alltoallv"
+
+static const struct program_name {
 	const char *name;
 	enum algorithm_id id;
+	bool follows_hosts; /* where they have several XPUs, the planner chooses another */
 } programs[] = {
-	{"all_reduce", ALL_REDUCE_UNIDIRECTIONAL_RING},
-	{"alltoall", ALL_TO_ALL_PARALLEL},
-	{"all_gather", ALL_GATHER_RING},
-	{"reduce_scatter", REDUCE_SCATTER_RING},
-	{"broadcast", BROADCAST_PARALLEL},
-	{"gather", GATHER_PARALLEL},
-};
-
-static const struct {
-	const char *name, *advice;
-} absent_programs[] = {
-	{"reduce", "rocemu has no reduce; in gather too, every rank sends to the root"},
-	{"scatter", "rocemu has no scatter; in broadcast too, the root sends to every rank"},
-	{"sendrecv",
-         "bench has no sendrecv; give `rocemu run` a mix with a point_to_point operation"},
-	{"alltoallv", "rocemu has no alltoallv; type alltoall, whose shares are equal"},
-	{"hypercube", "rocemu has no hypercube; all_reduce_vector_halving_doubling has its pairs"},
+	{"all_reduce", ALL_REDUCE_UNIDIRECTIONAL_RING, true},
+	{"alltoall", ALL_TO_ALL_PARALLEL, true},
+	{UNEVEN_PROGRAM, ALL_TO_ALL_PARALLEL, true},
+	{"all_gather", ALL_GATHER_RING, true},
+	{"reduce_scatter", REDUCE_SCATTER_RING, true},
+	{"broadcast", BROADCAST_PARALLEL, false},
+	{"reduce", REDUCE_CHAIN, false},
+	{"gather", GATHER_PARALLEL, false},
+	{"scatter", SCATTER_PARALLEL, false},
+	{"sendrecv", SENDRECV_RING, false},
 };
 
 static const ProtobufCEnumDescriptor *const otg_names =
@@ -40,6 +36,8 @@ char **bench_algorithms(void)
 		g_strv_builder_add(names, programs[i].name);
 	for (unsigned i = 0; i < otg_names->n_values; i++)
 		g_strv_builder_add(names, otg_names->values[i].name);
+	for (enum algorithm_id id = FIRST_CUSTOM_ALGORITHM; id < POINT_TO_POINT; id++)
+		g_strv_builder_add(names, algorithm_get(id)->name);
 	return g_strv_builder_end(names);
 }
 
@@ -53,27 +51,65 @@ static bool names_program(const char *text, const char *name)
 	                       file + strlen(name));
 }
 
-const char *algorithm_otg_name(const char *choice)
+static const struct program_name *find_program(const char *text)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(programs); i++)
-		if (names_program(choice, programs[i].name))
-			return algorithm_get(programs[i].id)->name;
-	return choice;
+		if (names_program(text, programs[i].name))
+			return &programs[i];
+	return NULL;
+}
+
+static const char *otg_name(const char *choice, bool shares_hosts)
+{
+	const struct program_name *program = find_program(choice);
+
+	if (!program)
+		return choice;
+
+	const struct algorithm *algorithm = algorithm_get(program->id);
+
+	return shares_hosts && program->follows_hosts ? collective_name(algorithm->collective)
+	                                              : algorithm->name;
+}
+
+json_t *algorithm_type_new(const char *choice, bool shares_hosts, const char *weights,
+                           GError **error)
+{
+	const char *name = otg_name(choice, shares_hosts);
+
+	if (!weights && names_program(choice, UNEVEN_PROGRAM))
+		weights = DEFAULT_WEIGHTS;
+	if (!weights) {
+		const char *kind = protobuf_c_enum_descriptor_get_value_by_name(otg_names, name)
+		                           ? "system"
+		                           : "custom";
+
+		return json_pack("{s:s, s:s}", "choice", kind, kind, name);
+	}
+	if (!g_str_has_prefix(name, collective_name(COLLECTIVE_ALL_TO_ALL)) ||
+	    g_str_has_suffix(name, "_pp")) {
+		input_error(error, "--shares: only alltoallv, alltoall, all_to_all_parallel and "
+		                   "all_to_all_pxn take them");
+		return NULL;
+	}
+	return json_pack("{s:s, s:o}", "choice", "custom", "custom",
+	                 json_sprintf("%s(%s)", name, weights));
 }
 
 static bool parse_algorithm(const struct flag *flag G_GNUC_UNUSED, const char *text, void *member)
 {
-	const char *name = *(const char **)member = algorithm_otg_name(text);
+	const struct program_name *program = find_program(text);
+	g_auto(GStrv) choices = bench_algorithms();
 
-	return protobuf_c_enum_descriptor_get_value_by_name(otg_names, name);
+	*(const char **)member = program ? program->name : text;
+	return program || g_strv_contains((const char *const *)choices, text);
 }
 
 static const char *advise_on_algorithm(const struct flag *flag G_GNUC_UNUSED, const char *text)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(absent_programs); i++)
-		if (names_program(text, absent_programs[i].name))
-			return absent_programs[i].advice;
-	return NULL;
+	return names_program(text, "hypercube")
+	               ? "rocemu has no hypercube; all_reduce_vector_halving_doubling has its pairs"
+	               : NULL;
 }
 
 const struct flag_kind flag_algorithm = {"ALGORITHM", sizeof(char *), parse_algorithm,

@@ -45,8 +45,8 @@ def ipv4_packet(**fields):
     return [{"ethernet": {}}, {"ipv4": {"header_length": {"value": 5}, **fields}}]
 
 
-def test_every_example_is_run_here():
-    text = (ROOT / "test/system/test_config.py").read_text()
+def test_every_example_is_run_by_a_test():
+    text = "".join(path.read_text() for path in (ROOT / "test/system").glob("test_*.py"))
     names = [str(path.relative_to(CONF)) for path in CONF.rglob("*.json")]
     assert [name for name in names if not name.startswith("qualify") and name not in text] == []
 

@@ -13,12 +13,14 @@
 #include <glib.h>
 
 #include "base/random.h"
+#include "coll/default_algorithm.h"
 #include "coll/program.h"
 #include "coll/traffic.h"
 #include "one_operation.h"
 
-#define MAX_CHUNKS (2 * ONE_OPERATION_MAX_RANKS)
 #define RANKS ONE_OPERATION_MAX_RANKS
+#define MAX_RINGS 4
+#define MAX_CHUNKS (MAX_RINGS * RANKS)
 
 struct parcel {
 	struct piece piece;
@@ -36,7 +38,7 @@ struct actor {
 static struct world {
 	struct one_operation one;
 	struct group group;
-	struct actor actors[RANKS][2];
+	struct actor actors[RANKS][MAX_RINGS];
 	uint64_t cells[RANKS][RANKS][MAX_CHUNKS]; /* by member, origin and chunk */
 	uint64_t bytes[RANKS][RANKS];
 	uint32_t chunks;
@@ -60,7 +62,8 @@ static void emit(struct program *program, const struct piece *piece)
 	struct parcel *parcel = g_new(struct parcel, 1);
 
 	parcel->piece = *piece;
-	memcpy(parcel->cells, world.cells[program->member][piece->origin], sizeof(parcel->cells));
+	memcpy(parcel->cells, world.cells[program->member][piece->origin],
+	       world.chunks * sizeof(*parcel->cells));
 	g_queue_push_tail(&world.actors[piece->peer][program->index].inbox[program->member],
 	                  parcel);
 	world.bytes[program->member][piece->peer] += program_piece_bytes(program, piece);
@@ -120,7 +123,7 @@ static void check_outline(void)
 
 static void run_programs(void)
 {
-	uint32_t channels = world.group.algorithm->program_count, size = world.group.size;
+	uint32_t channels = world.group.program_count, size = world.group.size;
 
 	for (uint32_t i = 0; i < size * channels; i++) {
 		struct actor *actor = &world.actors[i % size][i / size];
@@ -145,12 +148,20 @@ static void run_programs(void)
 	}
 }
 
+static void count_chunks(void)
+{
+	group_init(&world.group, &world.one.workload, &world.one.operation, world.one.members);
+	world.chunks = world.group.algorithm->chunks(&world.group, world.one.size);
+	assert_in_range(world.chunks, 1, MAX_CHUNKS);
+	assert_in_range(world.group.program_count, 1, MAX_RINGS);
+	group_clear(&world.group);
+}
+
 static void set_up(enum algorithm_id algorithm, uint32_t ranks, uint32_t per_host, uint64_t size)
 {
 	memset(&world, 0, sizeof(world));
 	one_operation_init(&world.one, algorithm, ranks, per_host, size);
-	world.chunks = algorithm_get(algorithm)->chunks(ranks, size);
-	assert_in_range(world.chunks, 1, MAX_CHUNKS);
+	count_chunks();
 }
 
 /* Returns the bytes that all members sent. */
@@ -301,6 +312,178 @@ static void pxn_stays_on_every_rail_that_both_hosts_have(void **state)
 	}
 }
 
+/* A member's shard is its chunk of each ring. */
+static void check_on_hosts(uint32_t n)
+{
+	enum collective collective = algorithm_get(world.one.operation.algorithm)->collective;
+	bool gathers = collective == COLLECTIVE_ALL_GATHER;
+	uint64_t passes = collective == COLLECTIVE_ALL_REDUCE ? 2 : 1;
+
+	count_chunks();
+	if (gathers)
+		for (uint32_t c = 0; c < world.chunks; c++)
+			world.cells[c % n][0][c] = only(c % n);
+	else
+		fill_buffers(collective == COLLECTIVE_BROADCAST ? 1 : n, false);
+	assert_int_equal(run(), passes * (n - 1) * world.one.size);
+	for (uint32_t m = 0; m < (collective == COLLECTIVE_REDUCE ? 1 : n); m++)
+		for (uint32_t c = 0; c < world.chunks; c++)
+			if (gathers || collective == COLLECTIVE_BROADCAST)
+				assert_int_equal(world.cells[m][0][c], only(gathers ? c % n : 0));
+			else if (collective != COLLECTIVE_REDUCE_SCATTER || c % n == m)
+				assert_int_equal(world.cells[m][0][c], only(n) - 1);
+}
+
+/* Hosts of 1 to 4 members on any of 4 rails, and the members in any order. */
+static void scatter_members(uint32_t n, struct random *random)
+{
+	uint32_t least = 1 + (uint32_t)(random_next(random) % MAX_RINGS), host = 0, filled = 0;
+
+	for (uint32_t r = 0; r < n; r++) {
+		uint32_t other = (uint32_t)(random_next(random) % (r + 1));
+
+		if (filled == MAX_RINGS ||
+		    (filled >= least && n - r >= least && random_next(random) % 2)) {
+			host++;
+			filled = 0;
+		}
+		filled++;
+		world.one.ranks[r].host = host;
+		world.one.ranks[r].rail = (uint32_t)(random_next(random) % MAX_RINGS);
+		world.one.members[r] = world.one.members[other];
+		world.one.members[other] = r;
+	}
+}
+
+static void rings_and_chains_give_their_results_on_any_hosts(void **state)
+{
+	struct random random = random_stream(2, 0);
+
+	(void)state;
+	for (uint32_t n = 1; n <= RANKS; n++)
+		for (enum algorithm_id id = ALL_REDUCE_RAIL_RINGS; id <= REDUCE_CHAIN; id++) {
+			set_up(id, n, 1 + (n + id) % MAX_RINGS, n % 2 ? 7 : 5000003);
+			check_on_hosts(n);
+			set_up(id, n, 2, 5000003);
+			scatter_members(n, &random);
+			check_on_hosts(n);
+		}
+}
+
+static void every_nic_sends_an_equal_part_along_its_rail(void **state)
+{
+	(void)state;
+	for (uint32_t rails = 2; rails <= MAX_RINGS; rails++)
+		for (uint32_t hosts = 2; hosts <= 7; hosts += rails == 2 ? 2 : 1) {
+			uint32_t n = rails * hosts;
+
+			for (int phased = 0; phased < 2; phased++) {
+				set_up(phased ? ALL_REDUCE_HIERARCHICAL : ALL_REDUCE_RAIL_RINGS, n,
+				       rails, rails * n);
+				check_on_hosts(n);
+				for (uint32_t a = 0; a < n; a++)
+					assert_int_equal(world.bytes[a][(a + rails) % n],
+					                 2 * (phased ? n - rails : n - 1));
+				assert_int_equal(workload_network_bytes(&world.one.workload),
+				                 n * 2 * (phased ? n - rails : n - 1));
+			}
+		}
+}
+
+static void rail_rings_keep_to_the_rails_that_a_short_host_has(void **state)
+{
+	(void)state;
+	for (uint32_t n = 9; n < 12; n++) {
+		set_up(ALL_REDUCE_RAIL_RINGS, n, 4, 1 << 20);
+		check_on_hosts(n);
+		for (uint32_t a = 0; a < n; a++)
+			for (uint32_t b = 0; b < n; b++)
+				if (world.bytes[a][b] && a / 4 != b / 4)
+					assert_int_equal(a % 4, b % 4);
+	}
+}
+
+static void scatter_and_sendrecv_give_their_results(void **state)
+{
+	(void)state;
+	for (uint32_t n = 1; n <= RANKS; n++) {
+		set_up(SCATTER_PARALLEL, n, 1, 1000 * n + 1);
+		fill_buffers(1, false);
+		assert_int_equal(run(), 1000 * (n - 1));
+		for (uint32_t m = 0; m < n; m++)
+			assert_int_equal(world.cells[m][0][m], only(0));
+
+		set_up(SENDRECV_RING, n, 1, 77);
+		fill_buffers(n, true);
+		assert_int_equal(run(), n > 1 ? 77 * n : 0);
+		for (uint32_t m = 0; m < n; m++)
+			assert_int_equal(world.cells[(m + 1) % n][m][0], only(m));
+	}
+}
+
+static void uneven_shares_go_out_and_come_back(void **state)
+{
+	static const double shares[] = {0.5, 0, 0.3, 0.2};
+	static const uint64_t bytes[] = {500, 0, 300, 200};
+
+	(void)state;
+	for (int returns = 0; returns < 2; returns++) {
+		set_up(ALL_TO_ALL_PARALLEL, 4, 1, 1000);
+		world.one.operation.shares = shares;
+		world.one.operation.returns = returns;
+		assert_int_equal(run_all_to_all(4), 3 * 1000);
+		for (uint32_t a = 0; a < 4; a++)
+			for (uint32_t b = 0; b < 4; b++)
+				assert_int_equal(world.bytes[a][b],
+				                 a == b ? 0 : bytes[returns ? a : b]);
+
+		set_up(ALL_TO_ALL_PXN, 4, 2, 1000);
+		world.one.operation.shares = shares;
+		world.one.operation.returns = returns;
+		run_all_to_all(4);
+		for (uint32_t a = 0; a < 4; a++)
+			assert_int_equal(world.bytes[a][a ^ 2],
+			                 returns ? bytes[a] + bytes[a ^ 1] : 2 * bytes[a ^ 2]);
+	}
+}
+
+static void uneven_shares_lose_no_byte_to_rounding(void **state)
+{
+	static const double shares[] = {1.0 / 7, 2.0 / 7, 4.0 / 7};
+
+	(void)state;
+	for (uint64_t size = 1; size < UINT64_C(1) << 40; size = 5 * size + 1) {
+		set_up(ALL_TO_ALL_PARALLEL, 3, 1, size);
+		world.one.operation.shares = shares;
+		assert_int_equal(run_all_to_all(3), 2 * size);
+	}
+}
+
+static enum algorithm_id default_for(uint32_t members, uint32_t stride, enum collective collective)
+{
+	world.one.communicator.member_count = members;
+	for (uint32_t m = 0; m < members; m++)
+		world.one.members[m] = m * stride;
+	return default_algorithm(&world.one.workload, &world.one.communicator, collective);
+}
+
+static void rails_are_the_default_where_members_share_several_hosts(void **state)
+{
+	(void)state;
+	set_up(ALL_GATHER_RING, 32, 8, 1);
+	for (enum collective collective = 0; collective < COLLECTIVE_COUNT; collective++)
+		for (uint32_t members = 8; members <= 16; members += 8)
+			assert_int_equal(
+				algorithm_get(default_for(members, 1, collective))->collective,
+				collective);
+	assert_int_equal(default_for(8, 4, COLLECTIVE_ALL_REDUCE), ALL_REDUCE_RAIL_RINGS);
+	assert_int_equal(default_for(32, 1, COLLECTIVE_ALL_TO_ALL), ALL_TO_ALL_PXN);
+	assert_int_equal(default_for(8, 1, COLLECTIVE_ALL_REDUCE), ALL_REDUCE_UNIDIRECTIONAL_RING);
+	assert_int_equal(default_for(4, 8, COLLECTIVE_ALL_TO_ALL), ALL_TO_ALL_PARALLEL);
+	world.one.workload.interconnect_bps = 0;
+	assert_int_equal(default_for(32, 1, COLLECTIVE_ALL_GATHER), ALL_GATHER_RING);
+}
+
 static void no_member_of_the_double_tree_sends_more_than_twice_its_buffer(void **state)
 {
 	(void)state;
@@ -319,7 +502,6 @@ static void no_member_of_the_double_tree_sends_more_than_twice_its_buffer(void *
 static void point_to_point_sends_the_size_on_each_pair(void **state)
 {
 	struct rank_pair pairs[] = {{2, 0}, {0, 2}, {2, 1}};
-	bool busy[4];
 
 	(void)state;
 	set_up(POINT_TO_POINT, 4, 1, 77);
@@ -330,8 +512,12 @@ static void point_to_point_sends_the_size_on_each_pair(void **state)
 	for (size_t p = 0; p < G_N_ELEMENTS(pairs); p++)
 		assert_int_equal(world.cells[pairs[p].receiver][pairs[p].sender][0],
 		                 only(pairs[p].sender));
-	operation_busy_members(&world.one.workload, &world.one.operation, busy);
-	assert_memory_equal(busy, ((bool[]){true, false, true, false}), sizeof(busy));
+
+	g_autofree struct member_load *loads =
+		operation_member_loads(&world.one.workload, &world.one.operation);
+
+	for (uint32_t m = 0; m < 4; m++)
+		assert_true(loads[m].sent == (m == 0 || m == 2));
 }
 
 int main(void)
@@ -340,6 +526,13 @@ int main(void)
 		cmocka_unit_test(every_algorithm_gives_its_result),
 		cmocka_unit_test(pxn_crosses_the_network_once_and_on_one_rail),
 		cmocka_unit_test(pxn_stays_on_every_rail_that_both_hosts_have),
+		cmocka_unit_test(rings_and_chains_give_their_results_on_any_hosts),
+		cmocka_unit_test(every_nic_sends_an_equal_part_along_its_rail),
+		cmocka_unit_test(rail_rings_keep_to_the_rails_that_a_short_host_has),
+		cmocka_unit_test(scatter_and_sendrecv_give_their_results),
+		cmocka_unit_test(uneven_shares_go_out_and_come_back),
+		cmocka_unit_test(uneven_shares_lose_no_byte_to_rounding),
+		cmocka_unit_test(rails_are_the_default_where_members_share_several_hosts),
 		cmocka_unit_test(no_member_of_the_double_tree_sends_more_than_twice_its_buffer),
 		cmocka_unit_test(point_to_point_sends_the_size_on_each_pair),
 	};

@@ -6,24 +6,13 @@
  * which makes a leaf of every inner node.
  */
 
-#include <glib.h>
-
 #include "coll/algorithms/steps.h"
-
-#define PIPELINE_CHUNK_BYTES (UINT64_C(512) << 10)
-#define PIPELINE_MAX_CHUNKS 1024
 
 /* Every edge is named by the node at its lower end. */
 struct edge {
 	uint32_t peer, level;
 	bool to_parent;
 };
-
-uint32_t double_tree_chunks(uint32_t members, uint64_t bytes)
-{
-	(void)members;
-	return 2 * (uint32_t)CLAMP(bytes / 2 / PIPELINE_CHUNK_BYTES, 1, PIPELINE_MAX_CHUNKS);
-}
 
 static uint32_t level_of(uint32_t node)
 {

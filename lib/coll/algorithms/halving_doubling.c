@@ -6,10 +6,10 @@
 
 #include "coll/algorithms/steps.h"
 
-uint32_t halving_doubling_chunks(uint32_t members, uint64_t bytes)
+uint32_t halving_doubling_chunks(const struct group *group, uint64_t bytes)
 {
 	(void)bytes;
-	return UINT32_C(1) << floor_log2(members);
+	return UINT32_C(1) << floor_log2(group->size);
 }
 
 /* The first of the chunks that a member holds after the exchange at this level. */

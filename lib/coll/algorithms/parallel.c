@@ -3,8 +3,6 @@
 
 #include "coll/algorithms/steps.h"
 
-#define ROOT 0
-
 /* Chunk d of a member's buffer is for member d. */
 bool all_to_all_step(struct program *program, uint32_t step)
 {
@@ -42,6 +40,31 @@ bool gather_step(struct program *program, uint32_t step)
 	else
 		for (uint32_t peer = 1; peer < program->group->size; peer++)
 			move_chunks(program, PIECE_COPY, peer, peer, 1);
+	return true;
+}
+
+bool scatter_step(struct program *program, uint32_t step)
+{
+	if (step > 0)
+		return false;
+	if (program->member != ROOT)
+		move_chunks(program, PIECE_COPY, ROOT, program->member, 1);
+	else
+		for (uint32_t peer = 1; peer < program->group->size; peer++)
+			move_chunks(program, PIECE_SEND, peer, peer, 1);
+	return true;
+}
+
+/* Each member's whole buffer goes to the next. */
+bool send_receive_step(struct program *program, uint32_t step)
+{
+	uint32_t self = program->member, size = program->group->size;
+	uint32_t to = (self + 1) % size, from = (self + size - 1) % size;
+
+	if (step > 0 || size == 1)
+		return false;
+	program->emit(program, &(struct piece){PIECE_SEND, to, 0, 1, self, false});
+	program->emit(program, &(struct piece){PIECE_COPY, from, 0, 1, from, false});
 	return true;
 }
 

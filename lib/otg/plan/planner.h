@@ -78,6 +78,10 @@ void warn_of_ib_mtu(struct planner *planner, uint32_t nic); /* for NICs that car
 /* bindings.c */
 bool nic_of_ref(struct planner *planner, const Otg__InfrastructureRef *ref, uint32_t *nic);
 
+/* custom_algorithm.c; the communicator has its members. */
+bool read_custom_algorithm(struct planner *planner, char *const *text,
+                           const struct communicator *communicator, struct operation *operation);
+
 /* workload.c */
 bool read_algorithm(struct planner *planner, const Otg__Algorithm *algorithm,
                     struct operation *operation, struct communicator *communicator);

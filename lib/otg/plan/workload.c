@@ -2,7 +2,6 @@
 
 /* The single collective, and what every operation has: an algorithm and a transport. */
 
-#include "coll/algorithm.h"
 #include "otg/plan/planner.h"
 
 #define DEFAULT_DATA_BYTES (UINT64_C(1) << 30)
@@ -63,10 +62,9 @@ bool read_algorithm(struct planner *planner, const Otg__Algorithm *algorithm,
 {
 	const Otg__AlgorithmType *type = OR_DEFAULT(algorithm->algorithm_type, ALGORITHM_TYPE);
 
-	if (chosen(type, "custom"))
-		return REFUSE(planner, &type->custom,
-		              "is not supported; choose a system algorithm");
-	if (!find_algorithm(planner, type, &operation->algorithm))
+	if (!(chosen(type, "custom")
+	              ? read_custom_algorithm(planner, &type->custom, communicator, operation)
+	              : find_algorithm(planner, type, &operation->algorithm)))
 		return false;
 	if (algorithm->flow_control_config && algorithm->flow_control_config->enable_flow_control)
 		communicator->credits = read_credits(algorithm->flow_control_config);

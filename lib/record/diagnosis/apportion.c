@@ -97,6 +97,8 @@ static void claim_at_ports(struct job *job)
 	double excess = positive(usage->line.payload - usage->ideal);
 	double copies = fmin(usage_extra_copies(usage, job->run->plan), excess);
 	bool is_incast = usage->line.inbound && usage->operation->algorithm == POINT_TO_POINT;
+	bool copies_in_phases =
+		usage->operation && algorithm_get(usage->operation->algorithm)->copies_in_phases;
 
 	job->times[is_incast ? SHARED_RECEIVER : EXTRA_COPIES] = copies;
 	job->times[SLOW_PORT] = excess - copies;
@@ -104,7 +106,9 @@ static void claim_at_ports(struct job *job)
 	job->times[SLOW_GENERATOR] = usage->late;
 	job->times[job->run->ending.generator_limited ? SLOW_GENERATOR : SHARED_SENDER] +=
 		usage->crowded_out.most;
-	job->times[SLOW_INTERCONNECT] = positive(usage->interconnect - usage->ideal);
+	job->times[SLOW_INTERCONNECT] = copies_in_phases
+	                                        ? usage->interconnect
+	                                        : positive(usage->interconnect - usage->ideal);
 	job->times[SLOW_DRAIN] =
 		positive(usage->draining.most - fmax(job->line, usage->receiving.most));
 	job->times[RECEIVER_NOT_READY] = usage->not_ready.most;

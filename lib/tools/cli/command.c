@@ -235,6 +235,37 @@ static bool is_given(const struct flag *flag, const struct slot *slot, const voi
 	return slot->texts && !flag->is_operand;
 }
 
+static bool is_given_or_varied(const GArray *flags, const struct slot *slots, guint index,
+                               const void *options)
+{
+	const struct flag *all = (const struct flag *)flags->data;
+
+	for (guint i = 0; i < flags->len; i++)
+		for (char **text = slots[i].texts; all[i].kind == &flag_variation && text && *text;
+		     text++)
+			if (flag_is_assigned_by(&all[index], *text))
+				return true;
+	return is_given(&all[index], &slots[index], options);
+}
+
+static bool refuse_replaced(const GArray *flags, const struct slot *slots, const void *options,
+                            GError **error)
+{
+	const struct flag *all = (const struct flag *)flags->data;
+
+	for (guint i = 0; i < flags->len; i++) {
+		if (!all[i].replaces || !is_given_or_varied(flags, slots, i, options))
+			continue;
+		for (guint j = 0; j < flags->len; j++)
+			if (all[j].name && g_strv_contains(all[i].replaces, all[j].name) &&
+			    is_given_or_varied(flags, slots, j, options))
+				return input_error(
+					error, "--%s: --%s takes its place; leave one of them out",
+					all[j].name, all[i].name);
+	}
+	return true;
+}
+
 static void warn_of_disabled(const GArray *flags, const struct slot *slots, const void *options)
 {
 	const struct flag *all = (const struct flag *)flags->data;
@@ -265,7 +296,8 @@ bool command_line_parse(const struct command *command, char **argv, struct comma
 	bool parsed =
 		split(command, flags, argv, slots, &operands, line, error) &&
 		(line->asks_for_help || (share_operands(flags, operands, slots, error) &&
-	                                 store_all(command, flags, slots, line->options, error)));
+	                                 store_all(command, flags, slots, line->options, error) &&
+	                                 refuse_replaced(flags, slots, line->options, error)));
 
 	if (parsed && !line->asks_for_help)
 		warn_of_disabled(flags, slots, line->options);

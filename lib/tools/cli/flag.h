@@ -49,6 +49,8 @@ struct flag {
 
 	/* Optionally, whether giving these `texts` leaves another option without effect. */
 	bool (*disables)(const struct flag *option, char **texts);
+	/* Optionally, the names of options that are refused beside this one. Ends with NULL. */
+	const char *const *replaces;
 
 	const struct flag *group;
 	const char *heading;

@@ -37,7 +37,7 @@ static void count_program(struct byte_count *count, const struct operation *oper
 
 	for (uint32_t s = 0; s < operation->size_count; s++) {
 		program_size(program, operation->sizes[s]);
-		for (program->index = 0; program->index < program->group->algorithm->program_count;
+		for (program->index = 0; program->index < program->group->program_count;
 		     program->index++)
 			program_outline(program);
 	}
