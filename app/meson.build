@@ -5,11 +5,13 @@ sources = files(
   'perftest.c',
   'predict.c',
   'qualify.c',
+  'replay.c',
   'report.c',
   'run.c',
   'serve.c',
   'switch.c',
   'topo.c',
+  'train.c',
 )
 program = executable('rocemu', sources, dependencies: rocemu, install: true,
                      link_args: inlines_across_layers ? ['-O3', '-flto=auto', '-ffp-contract=off'] : [])

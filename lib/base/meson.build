@@ -11,5 +11,6 @@ sources += files(
   'memory.c',
   'text.c',
   'units.c',
+  'word_lines.c',
 )
 deps += dependency('yaml-0.1')

@@ -9,6 +9,16 @@
 
 #define QUOTED_CHARS 60 /* of a user's text, in a message */
 
+/* In a variadic function: set `text` to a new string of its `format` and arguments. */
+#define FORMATTED(text, format)                               \
+	do {                                                  \
+		va_list arguments;                            \
+                                                              \
+		va_start(arguments, format);                  \
+		(text) = g_strdup_vprintf(format, arguments); \
+		va_end(arguments);                            \
+	} while (0)
+
 /* Whether a character acts on the text around it, or hides in it, and so is shown escaped. */
 bool is_control_character(uint32_t character);
 

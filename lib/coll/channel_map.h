@@ -62,6 +62,20 @@ static inline const struct membership *membership_of(const struct channel_map *m
 	return &map->memberships[map->first_membership[communicator] + member];
 }
 
+struct qp_range {
+	uint32_t first, end;
+};
+
+/* The QPs whose counters are the operation's. A job's step has all of them. */
+static inline struct qp_range operation_qps(const struct channel_map *map,
+                                            const struct operation *operation)
+{
+	const uint32_t *channels = &map->first_channel[operation->communicator];
+
+	return map->workload->job ? (struct qp_range){0, 2 * map->channel_count}
+	                          : (struct qp_range){2 * channels[0], 2 * channels[1]};
+}
+
 /* The rank must be a member. */
 const struct membership *membership_of_rank(const struct channel_map *map, uint32_t communicator,
                                             uint32_t rank);

@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "base/text.h"
+
 static void clear_graph(void *data)
 {
 	struct job_graph *graph = data;
@@ -12,6 +14,7 @@ static void clear_graph(void *data)
 	g_free(graph->calls);
 	g_free(graph->first_dependant);
 	g_free(graph->dependants);
+	g_free(graph->queue_lengths);
 }
 
 static void clear_group(void *data)
@@ -31,6 +34,7 @@ struct job *job_new(uint32_t rank_count)
 	job->groups = g_array_new(false, false, sizeof(struct job_group));
 	job->ranks = g_new0(struct job_rank, rank_count);
 	job->rank_count = rank_count;
+	job->warnings = g_ptr_array_new_with_free_func(g_free);
 	g_array_set_clear_func(job->graphs, clear_graph);
 	g_array_set_clear_func(job->groups, clear_group);
 	return job;
@@ -50,6 +54,7 @@ static void clear_job(void *data)
 	g_free(job->ranks);
 	g_array_unref(job->graphs);
 	g_array_unref(job->groups);
+	g_ptr_array_unref(job->warnings);
 }
 
 void job_unref(struct job *job)
@@ -76,6 +81,21 @@ void job_set_rank(struct job *job, uint32_t rank, uint32_t graph, const uint32_t
 {
 	job->ranks[rank] = (struct job_rank){graph, g_memdup2(groups, slot_count * sizeof(*groups)),
 	                                     slot_count};
+}
+
+void job_warn(struct job *job, const char *format, ...)
+{
+	char *text;
+
+	FORMATTED(text, format);
+	g_ptr_array_add(job->warnings, text);
+}
+
+const char *job_call_name(const struct job_call *call)
+{
+	if (call->kind == JOB_COLLECTIVE)
+		return collective_name(call->collective);
+	return call->kind == JOB_SEND ? "send" : "receive";
 }
 
 char *job_node_place(const struct job *job, uint32_t rank, const struct job_node *node)

@@ -15,10 +15,13 @@
 #include "base/error.h"
 #include "base/time.h"
 #include "coll/collective.h"
+#include "metrics/job_tables.h"
 
+#define JOB_MAX_RANKS 16384
 #define JOB_MAX_NODES (UINT32_C(1) << 26)        /* in all the graphs */
 #define JOB_MAX_DEPENDENCIES (UINT32_C(1) << 30) /* likewise */
 #define JOB_MAX_GROUPS 65536
+#define JOB_MAX_MEMBERS (UINT32_C(1) << 22) /* summed over the groups */
 #define JOB_MAX_BYTES (UINT64_C(1) << 40)   /* of one call */
 #define JOB_MAX_DURATION (86400 * PS_PER_S) /* of one node */
 
@@ -47,6 +50,11 @@ struct job_call {
 	uint8_t kind;       /* JOB_COLLECTIVE, JOB_SEND or JOB_RECEIVE */
 	uint8_t collective; /* of JOB_COLLECTIVE */
 	bool returns;       /* an uneven all-to-all brings back what an earlier one took out */
+	/*
+	 * The builder fills this in. A queue's calls run one at a time: the collectives of a slot,
+	 * the sends to one peer, or the receives from one.
+	 */
+	uint32_t queue;
 };
 
 struct job_node {
@@ -55,8 +63,7 @@ struct job_node {
 		time_ps duration;
 		struct {
 			uint32_t call;
-			uint32_t sequence; /* among the slot's collectives, or sends to the peer...
-			                    */
+			uint32_t sequence; /* in its queue */
 		};
 	};
 	uint32_t dependency_count;
@@ -69,7 +76,8 @@ struct job_graph {
 	struct job_call *calls; /* each is different */
 	/* Node n is awaited by dependants[first_dependant[n]] up to that of node n + 1. */
 	uint32_t *first_dependant, *dependants;
-	uint32_t node_count, call_count;
+	uint32_t *queue_lengths;
+	uint32_t node_count, call_count, queue_count;
 };
 
 /* Groups of one name are reported together. */
@@ -91,6 +99,9 @@ typedef struct job {
 	GArray *graphs, *groups;
 	struct job_rank *ranks;
 	uint32_t rank_count;
+	struct model_row
+		model; /* with no parameters, unless a model gave the job; its name is interned */
+	GPtrArray *warnings; /* of strings: what the source holds and the job leaves out */
 	uint64_t node_count, dependency_count; /* towards the limits */
 } job_t;
 
@@ -104,6 +115,8 @@ uint32_t job_add_group(struct job *job, const char *name, const uint32_t *member
                        uint32_t member_count, const double *shares);
 void job_set_rank(struct job *job, uint32_t rank, uint32_t graph, const uint32_t *groups,
                   uint32_t slot_count);
+
+void job_warn(struct job *job, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 static inline const struct job_graph *job_graph_of(const struct job *job, uint32_t rank)
 {
@@ -122,3 +135,6 @@ static inline bool job_node_communicates(const struct job_node *node)
 
 /* A new string that says where a rank's node came from. */
 char *job_node_place(const struct job *job, uint32_t rank, const struct job_node *node);
+
+/* Such as "all_reduce", "send" or "receive". */
+const char *job_call_name(const struct job_call *call);

@@ -7,7 +7,7 @@
 
 /* Nodes that run one at a time. The list is by rising sequence, and begins with the running one. */
 struct node_queue {
-	struct node *head;
+	struct node *head, *last;
 	uint64_t sequence; /* whose turn it is */
 };
 

@@ -14,6 +14,8 @@ sources += files(
   'default_algorithm.c',
   'group.c',
   'job.c',
+  'job_steps.c',
+  'job_walk.c',
   'member.c',
   'program.c',
   'scheduler.c',

@@ -45,6 +45,8 @@ struct node {
 		};
 	};
 
+	time_ps began; /* filled in: when it was started, or later when its turn came */
+
 	/* The scheduler's own. */
 	struct scheduler *scheduler;
 	struct node_queue *queue;

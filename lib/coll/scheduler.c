@@ -59,8 +59,10 @@ static void take_turn(struct node_queue *queue, time_ps now)
 {
 	struct node *node = queue->head;
 
-	if (node && node->sequence == queue->sequence &&
-	    member_run(find_member(node->scheduler, node->membership), node, now))
+	if (!node || node->sequence != queue->sequence)
+		return;
+	node->began = now;
+	if (member_run(find_member(node->scheduler, node->membership), node, now))
 		end_soon(node, now);
 }
 
@@ -105,10 +107,14 @@ static void start_in_turn(struct member *member, struct node *node, time_ps now)
 
 	if (!member->has_joined)
 		join_interconnect(node->scheduler, member);
+	if (*link && node->queue->last->sequence < node->sequence)
+		link = &node->queue->last->next;
 	while (*link && (*link)->sequence < node->sequence)
 		link = &(*link)->next;
 	node->next = *link;
 	*link = node;
+	if (!node->next)
+		node->queue->last = node;
 	if (node == node->queue->head)
 		take_turn(node->queue, now);
 }
@@ -140,6 +146,7 @@ void scheduler_start(struct scheduler *scheduler, struct node *node, time_ps now
 {
 	node->scheduler = scheduler;
 	node->queue = NULL;
+	node->began = now;
 	node->timer = (struct timer){.fire = node_is_due};
 	node->waiter.done = transfers_done;
 	if (node->kind == NODE_COMPUTE)

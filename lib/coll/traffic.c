@@ -108,6 +108,8 @@ double workload_network_bytes(const struct workload *workload)
 {
 	double total = 0;
 
+	if (workload->job)
+		return workload->job->network_bytes * workload->operations[JOB_STEP].iterations;
 	for (uint32_t j = 0; j < workload->operation_count; j++) {
 		const struct operation *operation = &workload->operations[j];
 		struct byte_count count = {.bytes = 0};

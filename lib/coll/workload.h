@@ -9,6 +9,7 @@
 
 #include "coll/algorithm.h"
 #include "coll/communicator.h"
+#include "coll/job.h"
 
 struct operation {
 	uint32_t communicator;
@@ -43,9 +44,30 @@ struct tenant {
 	uint32_t background_flow_count;
 };
 
+/* Where a rank's call goes. */
+struct bound_call {
+	uint32_t operation, size_index;
+	uint32_t member; /* the rank's place in the operation's communicator */
+};
+
+/*
+ * A job, as a workload. Its steps are the iterations of JOB_STEP, an operation of all ranks that
+ * sends nothing itself. The other operations are those that the graphs call.
+ */
+struct bound_job {
+	struct job *job;
+	struct bound_call **calls; /* of each rank, in the order of its graph's */
+	/* Of one step, on an ideal network. They are 0 until that has been modelled. */
+	time_ps ideal_time;
+	double network_bytes;
+};
+
+#define JOB_STEP 0
+
 struct workload {
 	bool is_mix;
-	struct rank *ranks; /* by rising id */
+	struct bound_job *job; /* or NULL */
+	struct rank *ranks;    /* by rising id */
 	uint32_t rank_count;
 	uint32_t host_count;
 	double interconnect_bps; /* 0: ranks on one host use the network */

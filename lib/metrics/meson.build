@@ -4,6 +4,7 @@ sources += files(
   'diagnosis.c',
   'drops.c',
   'flow_tables.c',
+  'job_tables.c',
   'mix.c',
   'nic_tables.c',
 )

@@ -12,6 +12,8 @@ enum record_kind {
 	RECORD_BARRIER_ARRIVAL,
 	RECORD_QP_FAILED,
 	RECORD_RANK_DONE,
+	RECORD_JOB_NODE,
+	RECORD_JOB_SPAN,
 	/* On the wall clock, lost and counted if the control thread falls behind. */
 	RECORD_TRANSFER,
 	RECORD_FLOW,
@@ -19,7 +21,7 @@ enum record_kind {
 	RECORD_PORT_SAMPLE,
 };
 
-/* One run of one operation. */
+/* One run of one operation. In a job, `epoch` is the step and `iteration` the call's sequence. */
 struct round {
 	uint32_t operation;
 	uint32_t epoch;
@@ -80,6 +82,22 @@ enum qp_failure {
 	QP_READS_NOT_SLOWED,
 };
 
+/* What a rank of a job is doing: a bit for each. */
+enum rank_activity {
+	RANK_IDLE,
+	RANK_COMPUTES,
+	RANK_COMMUNICATES,
+	RANK_DOES_BOTH,
+	RANK_ACTIVITIES,
+};
+
+/* A node of a job's graph that has ended. */
+struct job_node_record {
+	uint32_t rank, step, node;
+	time_ps start;
+	double exposed; /* its share of the ps for which the rank did nothing but communicate */
+};
+
 struct record {
 	enum record_kind kind;
 	time_ps time; /* when it ended or was sampled */
@@ -91,6 +109,12 @@ struct record {
 			uint32_t rank;
 			time_ps start;
 		} rank_done;
+		struct job_node_record job_node;
+		struct {
+			uint32_t step;
+			enum rank_activity activity;
+			time_ps start;
+		} job_span;
 		struct {
 			uint32_t qp;
 			enum qp_failure reason;

@@ -1,5 +1,7 @@
 sources += files(
+  'job.c',
   'plan.c',
   'qp_map.c',
   'testbed.c',
+  'traffic_pack.c',
 )

@@ -14,6 +14,8 @@ void plan_free(struct plan *plan)
 {
 	if (!plan)
 		return;
+	if (plan->workload.job)
+		job_unref(plan->workload.job->job);
 	g_free(plan->config);
 	json_decref(plan->testbed);
 	g_ptr_array_unref(plan->warnings);

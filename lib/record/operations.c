@@ -185,7 +185,10 @@ void recorder_round_done(struct recorder *recorder, const struct round *round, t
 	time_ps took = end - open->first_start, spread = open->last_start - open->first_start;
 	time_ps late = spread > ON_TIME ? spread : 0;
 
-	write_iteration(recorder, open, end);
+	if (recorder->job)
+		job_recorder_step_done(recorder->job, round->iteration, took);
+	else
+		write_iteration(recorder, open, end);
 	tally_add(&recorder->operations[round->operation].epoch,
 	          &(struct tally){.iterations = 1,
 	                          .first_start = open->first_start,
@@ -284,11 +287,10 @@ static struct qp_counters sum_qps(const struct recorder *recorder,
                                   const struct operation_recorder *operation,
                                   const struct snapshot *snapshot)
 {
-	const uint32_t *channels =
-		&recorder->qp_map->channel_map.first_channel[operation->operation->communicator];
+	struct qp_range qps = operation_qps(&recorder->qp_map->channel_map, operation->operation);
 	struct qp_counters sum = {0};
 
-	for (uint32_t qp = 2 * channels[0]; qp < 2 * channels[1]; qp++)
+	for (uint32_t qp = qps.first; qp < qps.end; qp++)
 		qp_counters_add(&sum, &snapshot->qps[qp].counters);
 	return sum;
 }
@@ -304,6 +306,8 @@ static void write_size(struct recorder *recorder, struct operation_recorder *ope
 	operation->epoch.frames_retx = counters->source.frames_retx - size.frames_retx;
 	tally_add(&size, &operation->epoch);
 	recorder_write_operation_qps(recorder, &operation->current, snapshot);
+	if (recorder->job)
+		return;
 	if (operation->epoch.iterations)
 		write_spread(recorder, operation, &operation->current);
 	if (size.iterations)
@@ -320,6 +324,9 @@ struct size_times recorder_size_times(const struct recorder *recorder, uint32_t 
 	double ideal =
 		size.busy ? mean_bandwidth(operation, &operation->current, &size).ideal : NAN;
 
+	if (recorder->job && size.busy && !recorder->options.unshaped)
+		ideal = 100 * (double)recorder->plan->workload.job->ideal_time *
+		        (double)size.iterations / (double)size.busy;
 	return (struct size_times){
 		.data_size = operation->operation->sizes[operation->current.size_index],
 		.elapsed = (double)size.busy,
@@ -333,10 +340,9 @@ struct size_times recorder_size_times(const struct recorder *recorder, uint32_t 
 static void keep_for_ports(struct recorder *recorder, const struct operation_recorder *operation,
                            const struct snapshot *snapshot)
 {
-	const uint32_t *channels =
-		&recorder->qp_map->channel_map.first_channel[operation->operation->communicator];
+	struct qp_range qps = operation_qps(&recorder->qp_map->channel_map, operation->operation);
 
-	for (uint32_t qp = 2 * channels[0]; qp < 2 * channels[1]; qp++)
+	for (uint32_t qp = qps.first; qp < qps.end; qp++)
 		qp_counters_add(&recorder->port_cleared[qp_map_port(recorder->qp_map, qp)],
 		                &snapshot->qps[qp].counters);
 }

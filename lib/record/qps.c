@@ -144,7 +144,12 @@ static void write_channel(struct recorder *recorder, const struct round *last,
 
 		if (!channel->sends[side] && !sent->frames_tx)
 			continue;
-		SET_OPERATION_COLUMNS(row, recorder, last);
+		/* In a job, a QP serves all the operations of its group. */
+		if (recorder->job)
+			row.process_group =
+				recorder->plan->workload.communicators[channel->communicator].name;
+		else
+			SET_OPERATION_COLUMNS(row, recorder, last);
 		SET_TRAFFIC_COLUMNS(sent, &snapshot->qps[destination].counters.destination,
 		                    line_rate_of(recorder, source));
 		row.carries = channel->is_control ? "credits" : "data";
@@ -155,14 +160,13 @@ static void write_channel(struct recorder *recorder, const struct round *last,
 void recorder_write_operation_qps(struct recorder *recorder, const struct round *round,
                                   const struct snapshot *snapshot)
 {
-	const uint32_t *channels =
-		&recorder->qp_map->channel_map.first_channel
-			 [recorder->plan->workload.operations[round->operation].communicator];
+	struct qp_range qps = operation_qps(&recorder->qp_map->channel_map,
+	                                    &recorder->plan->workload.operations[round->operation]);
 
 	if (recorder->options.skip_qpairs)
 		return;
-	for (uint32_t channel = channels[0]; channel < channels[1]; channel++)
-		write_channel(recorder, round, snapshot, 2 * channel);
+	for (uint32_t qp = qps.first; qp < qps.end; qp += 2)
+		write_channel(recorder, round, snapshot, qp);
 }
 
 static const struct qp_source_counters *source_of(const struct snapshot *snapshot, uint32_t qp)

@@ -21,6 +21,8 @@ struct recorder *recorder_new(const struct qp_map *qp_map, struct results *resul
 	recorder->earlier_usage = g_array_new(false, false, sizeof(struct usage));
 	open_rounds_init(&recorder->rounds);
 	recorder_operations_init(recorder);
+	if (plan->workload.job)
+		recorder->job = job_recorder_new(&plan->workload, results, options->unshaped);
 	recorder_transfers_init(recorder);
 	facts_set_mix(results_facts(results), plan->workload.is_mix);
 	return recorder;
@@ -31,6 +33,7 @@ void recorder_free(struct recorder *recorder)
 	if (!recorder)
 		return;
 	recorder_operations_clear(recorder);
+	job_recorder_free(recorder->job);
 	recorder_transfers_clear(recorder);
 	g_free(recorder->port_cleared);
 	usage_meter_free(recorder->meter);
@@ -53,6 +56,8 @@ static void note_start(struct open_round *round, time_ps start)
 
 void recorder_put(struct recorder *recorder, const struct record *record)
 {
+	if (recorder->job)
+		job_recorder_put(recorder->job, record, recorder->origin);
 	switch (record->kind) {
 	case RECORD_RANK_DONE:
 		note_start(open_round_get(&recorder->rounds, &record->rank_done.round),
@@ -153,6 +158,8 @@ void recorder_totals(struct recorder *recorder, const struct snapshot *snapshot)
 	const struct plan *plan = recorder->plan;
 
 	recorder_refresh_operations(recorder, snapshot);
+	if (recorder->job)
+		job_recorder_totals(recorder->job);
 	recorder_write_ports(recorder, snapshot);
 	recorder_write_plan_qps(recorder, snapshot);
 	recorder_write_protocols(recorder);

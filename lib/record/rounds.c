@@ -3,7 +3,7 @@
 
 #include "base/random.h"
 
-static guint hash_round(const void *key)
+guint hash_round(const void *key)
 {
 	const struct round *round = key;
 
@@ -11,7 +11,7 @@ static guint hash_round(const void *key)
 	                       hash_mix((uint64_t)round->epoch << 32 | round->size_index));
 }
 
-static gboolean same_round(const void *a, const void *b)
+gboolean same_round(const void *a, const void *b)
 {
 	return memcmp(a, b, sizeof(struct round)) == 0;
 }

@@ -11,6 +11,16 @@ struct payload_bytes {
 	uint64_t network, interconnect;
 };
 
+static inline void payload_bytes_add(struct payload_bytes *payload,
+                                     const struct transfer_record *transfer)
+{
+	*(transfer->interconnect ? &payload->interconnect : &payload->network) += transfer->bytes;
+}
+
+/* For hash tables whose keys begin with a struct round. */
+guint hash_round(const void *key);
+gboolean same_round(const void *a, const void *b);
+
 struct open_round {
 	struct round round;
 	time_ps first_start, last_start; /* of its ranks */

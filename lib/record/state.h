@@ -6,6 +6,7 @@
 #include "coll/algorithm.h"
 #include "coll/protocols.h"
 #include "metrics/nic_tables.h"
+#include "record/job.h"
 #include "record/options.h"
 #include "record/rounds.h"
 #include "report/results.h"
@@ -27,6 +28,7 @@ struct recorder {
 	time_ps origin;
 
 	struct operation_recorder *operations;
+	struct job_recorder *job; /* or NULL */
 	struct open_rounds rounds;
 	uint64_t epoch_rows;
 	time_ps round_time, late_time; /* summed over the finished rounds */
@@ -49,9 +51,10 @@ static inline double recorder_ms(const struct recorder *recorder, time_ps time)
 	return (double)(int64_t)(time - recorder->origin) / PS_PER_MS;
 }
 
+/* Or in a job, which has many operations too. */
 static inline int64_t in_mix(const struct recorder *recorder, uint64_t value)
 {
-	return recorder->plan->workload.is_mix ? (int64_t)value : ABSENT_INT;
+	return recorder->plan->workload.is_mix || recorder->job ? (int64_t)value : ABSENT_INT;
 }
 
 /* Fill in the OPERATION_COLUMNS of any table's row. */

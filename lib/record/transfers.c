@@ -90,10 +90,12 @@ static void write_flow(struct recorder *recorder, const struct record *record)
 void recorder_transfer(struct recorder *recorder, const struct record *record)
 {
 	const struct transfer_record *transfer = &record->transfer;
-	struct payload_bytes *payload =
-		&open_round_get(&recorder->rounds, &transfer->round)->payload;
+	/* A job's transfers count towards their step. */
+	const struct round *round =
+		recorder->job ? &(struct round){JOB_STEP, .iteration = transfer->round.epoch}
+			      : &transfer->round;
 
-	*(transfer->interconnect ? &payload->interconnect : &payload->network) += transfer->bytes;
+	payload_bytes_add(&open_round_get(&recorder->rounds, round)->payload, transfer);
 	for (unsigned bits = transfer->protocols; bits; bits &= bits - 1) {
 		struct protocol_tally *tally = &recorder->protocols[__builtin_ctz(bits)];
 
@@ -127,7 +129,9 @@ void recorder_flow(struct recorder *recorder, const struct record *record)
 	const struct rank *source = &recorder->plan->workload.ranks[flow->source_rank];
 	time_ps took = record->time - flow->start;
 
-	g_array_append_val(open_round_get(&recorder->rounds, &flow->round)->flow_times, took);
+	if (!recorder->job)
+		g_array_append_val(open_round_get(&recorder->rounds, &flow->round)->flow_times,
+		                   took);
 	for (unsigned bits = flow->protocols; bits; bits &= bits - 1) {
 		struct protocol_tally *tally = &recorder->protocols[__builtin_ctz(bits)];
 

@@ -16,6 +16,10 @@ static const char facts[] =
 
 /* For a run that lost no time to speak of. The first that gives a row gives the sentence. */
 static const char *const healthy_sentences[] = {
+	"iif(ideal_time > 0, format('A step took %.1f%% %s than on an ideal network%s.',"
+	" abs(avg(network_cost)), iif(avg(network_cost) < 0, 'less time', 'longer'), despite),"
+	" 'The steps have no ideal time to compare with.') FROM steps, dropped HAVING count(*)",
+
 	"format('The hosts'' interconnect carried %.0f%% of the payload,"
 	" so bus bandwidth (%s) is not the network''s alone.',"
 	" 100.0 * interconnect_bytes / (interconnect_bytes + network_bytes), reached)"

@@ -164,6 +164,29 @@ static void add_flow_times(const struct report *report)
 		              &(struct chart){"steps", "µs", "% of flows", .x_log = true}, points);
 }
 
+static void add_job_series(const struct report *report, size_t index)
+{
+	static const char *const activities[][2] = {{"computing", "computing"},
+	                                            {"overlapped", "computing and communicating"},
+	                                            {"exposed", "only communicating"}};
+	struct database *database = results_database(report->runs[index]);
+	g_autoptr(rows_t) points = rows_new(NULL);
+
+	if (!database_has_rows(database, "job_series"))
+		return;
+	for (size_t i = 0; i < G_N_ELEMENTS(activities); i++)
+		database_add_rows(database, points,
+		                  "SELECT %Q AS series, 0 AS x, 0 AS y UNION ALL SELECT %Q, "
+		                  "time_ms, round(%s, 2) FROM job_series",
+		                  activities[i][1], activities[i][1], activities[i][0]);
+
+	struct section *section = run_section(report, index, "Compute and communication");
+
+	section_text(section, "What the ranks were doing. A rank that waits for another one's data "
+	                      "is communicating.");
+	section_chart(section, &(struct chart){.type = "shares", "ms", "% of the ranks"}, points);
+}
+
 /* A chart over time of the few series that say most, each part an SQL expression. */
 struct series_plot {
 	const char *heading, *choice, *unit, *type;
@@ -274,6 +297,17 @@ static const struct {
 	{"Summary", "summary",
          JOB_HEADINGS ", ideal AS [ideal (%)], iterations, pfc_rx AS pauses,"
                       " ecn_ce_rx AS marks, cnp_rx AS CNPs, frames_retx AS retransmitted"},
+	{"Model", "model", "*"},
+	{"Steps", "steps",
+         "step, job_completion_time AS [time (ms)], ideal_time AS [ideal (ms)], network_cost AS "
+         "[network's cost (%)],"
+         " comp_time AS [compute (ms)], comm_time AS [communication (ms)], exposed_time AS "
+         "[exposed (ms)],"
+         " network_bytes, interconnect_bytes"},
+	{"Operations", "operations",
+         "process_group AS [group], ranks, collective, data_size AS [size (B)], count,"
+         " 1000 * completion_time AS [time (µs)], bus_bw AS [busbw (GB/s)], exposed_time AS "
+         "[exposed (ms)]"},
 	{"Predicted", "prediction", JOB_HEADINGS ", model"},
 	{"Raw flows", "raw_flows",
          "name, frames_tx, frames_rx, loss, ecn_ce_rx, rx_gbps, avg_latency_ns, max_latency_ns"},
@@ -332,6 +366,8 @@ static void add_sections(const struct report *report)
 {
 	for (size_t i = 0; i < report->count; i++)
 		add_lead(report, report->runs[i]);
+	for (size_t i = 0; i < report->count; i++)
+		add_job_series(report, i);
 	add_bandwidth(report);
 	add_flow_times(report);
 	html_add_transfers(report);

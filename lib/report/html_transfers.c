@@ -12,7 +12,9 @@ struct shown_iteration {
 	int64_t data_size, number;
 	char *condition;
 	struct plot_scope scope;
-	struct plot_scope drawn; /* the same, or all of a mix; no ranks if there are no transfers */
+	struct plot_scope
+		drawn; /* the same, or the whole run; no ranks if there are no transfers */
+	bool is_job, draws_all;
 };
 
 static struct plot_scope scope_of(struct database *database, const char *condition)
@@ -53,7 +55,9 @@ static struct shown_iteration choose_iteration(struct results *run)
 		shown.condition = g_strdup(database_text(row, 2));
 	}
 	shown.scope = scope_of(database, shown.condition ?: "false");
-	shown.drawn = results_facts(run)->is_mix ? scope_of(database, "true") : shown.scope;
+	shown.is_job = database_has_rows(database, "operations");
+	shown.draws_all = results_facts(run)->is_mix || shown.is_job;
+	shown.drawn = shown.draws_all ? scope_of(database, "true") : shown.scope;
 	return shown;
 }
 
@@ -117,8 +121,9 @@ static void add_rank_pairs(const struct report *report, size_t run,
 	g_autofree char *size = plot_size_text((uint64_t)shown->data_size);
 	g_autoptr(rows_t) cells = plot_rank_pairs(report->runs[run], &shown->drawn);
 
-	if (results_facts(report->runs[run])->is_mix)
-		section_text(section, "The mean rate of each pair's transfers in the whole mix.");
+	if (shown->draws_all)
+		section_text(section, "The mean rate of each pair's transfers in the whole %s.",
+		             shown->is_job ? "job" : "mix");
 	else
 		section_text(section,
 		             "The mean rate of each pair's transfers in the slowest "
@@ -135,7 +140,8 @@ static void add_timeline(const struct report *report, size_t run,
 	struct section *section = run_section(report, run, "Timeline of transfers");
 	g_autoptr(rows_t) cells = plot_timeline(report->runs[run], &shown->drawn);
 
-	describe_straggler(report->runs[run], section, &shown->scope);
+	if (!shown->is_job)
+		describe_straggler(report->runs[run], section, &shown->scope);
 	section_chart(section, &(struct chart){"cells", "µs", "rank", .value_label = "Gb/s"},
 	              cells);
 }

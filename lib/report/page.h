@@ -40,8 +40,9 @@ void section_details(struct section *section, const char *label, json_t *value);
 struct chart {
 	/*
 	 * "line" and "steps" take points with the columns series, x and y; with `guide` set, the
-	 * series is dashed. "bar" takes the same, with a label for x. "cells" takes rectangles
-	 * with x, x2, y, y2 and value, which it colours by value.
+	 * series is dashed. "shares" stacks percentages, each of which holds until its x. "bar"
+	 * has a label for x. "cells" takes rectangles with x, x2, y, y2 and value, which it colours
+	 * by value.
 	 */
 	const char *type;
 	const char *x_label, *y_label;

@@ -25,7 +25,7 @@ void engine_close(struct engine *engine)
 
 uint32_t engine_max_frame(const struct engine *engine)
 {
-	return engine->host ? devices_max_frame(engine->host) : ICRC_MAX_PACKET_BYTES;
+	return engine && engine->host ? devices_max_frame(engine->host) : ICRC_MAX_PACKET_BYTES;
 }
 
 struct backend *engine_new_backend(struct engine *engine, const struct backend_request *request,

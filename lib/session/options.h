@@ -13,7 +13,7 @@ struct run_options {
 	uint64_t seed;
 	const char *out; /* the results file; NULL for a temporary one */
 	bool overwrite;
-	const char *pcap;
+	const char *pcap, *timeline;
 	time_ps duration; /* of flows that do not end by themselves; 0 if not given */
 	time_ps series_interval;
 	unsigned threads;

@@ -24,6 +24,8 @@ void session_take_record(struct record_sink *sink, const struct record *record)
 		g_array_append_vals(session->urgent_records, record, 1);
 	else if (session->traffic_begun)
 		recorder_put(session->recorder, record);
+	if (session->timeline)
+		timeline_put(session->timeline, record, session->origin);
 }
 
 void session_check_soon(struct session *session)

@@ -176,6 +176,14 @@ static void drain_flows(struct session *session, const struct ticker *ticker)
 		wait_for(session, ticker, end);
 }
 
+static void close_timeline(struct session *session)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (session->timeline && !timeline_close(g_steal_pointer(&session->timeline), &error))
+		session_add_error(session, "%s", error->message);
+}
+
 enum run_state session_run(struct session *session,
                            bool (*tick)(struct session *session, void *argument), void *argument)
 {
@@ -197,6 +205,7 @@ enum run_state session_run(struct session *session,
 		poll_and_tick(session, &ticker, TIME_NEVER);
 	session_end_traffic(session);
 	saved_captures_write(session);
+	close_timeline(session);
 	session->unattended = false;
 	session_results(session);
 	if (session->errors->len)

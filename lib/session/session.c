@@ -129,6 +129,10 @@ static bool create_files(struct session *session, GError **error)
 	if (options->pcap &&
 	    !(session->pcap = pcap_file_create(options->pcap, options->overwrite, error)))
 		return false;
+	if (options->timeline &&
+	    !(session->timeline = timeline_create(options->timeline, options->overwrite,
+	                                          &session->plan->workload, error)))
+		return false;
 	session->results = results_create(options->out, options->overwrite, error);
 	return session->results;
 }
@@ -191,6 +195,7 @@ void session_close(struct session *session)
 	if (session->results)
 		results_close(session->results);
 	captures_clear(session);
+	g_clear_pointer(&session->timeline, timeline_discard);
 	qp_map_clear(&session->qp_map);
 	g_array_unref(session->urgent_records);
 	g_ptr_array_unref(session->errors);

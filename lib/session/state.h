@@ -7,6 +7,7 @@
 #include "base/compiler.h"
 
 #include "record/recorder.h"
+#include "record/timeline.h"
 #include "report/capture.h"
 #include "session/engine.h"
 #include "session/options.h"
@@ -53,6 +54,7 @@ struct session {
 	struct row_sink series_sink;
 	GArray *urgent_records; /* kept until the backend's poll has returned */
 	struct pcap_file *pcap;
+	struct timeline *timeline;     /* or NULL */
 	struct port_capture *captures; /* one for each port */
 	GPtrArray *errors, *warnings;
 

@@ -49,6 +49,7 @@ void shard_free(struct shard *shard)
 	}
 	scheduler_free(shard->scheduler);
 	workload_graphs_free(shard->graphs);
+	job_steps_free(shard->job_steps);
 	raw_flows_free(shard->raw_flows);
 	shard_barriers_clear(shard);
 	g_queue_clear_full(&shard->lingering, g_free);
@@ -94,7 +95,10 @@ void shard_start_ranks(struct shard *shard)
 	};
 
 	shard->scheduler = scheduler_new(&setup);
-	shard->graphs = workload_graphs_new(shard->scheduler, &setup);
+	if (shard->set->plan->workload.job)
+		shard->job_steps = job_steps_new(shard->scheduler, &setup);
+	else
+		shard->graphs = workload_graphs_new(shard->scheduler, &setup);
 }
 
 void shard_advance(struct shard *shard, time_ps now)

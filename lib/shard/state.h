@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "coll/job_steps.h"
 #include "coll/workload_graph.h"
 #include "nic/cm_agent.h"
 #include "nic/nic.h"
@@ -44,7 +45,8 @@ struct shard {
 	uint32_t index;
 	bool stopped; /* its ranks */
 	time_ps next_sample;
-	struct workload_graphs *graphs;
+	struct workload_graphs *graphs; /* or, in a job: */
+	struct job_steps *job_steps;
 	struct record_sink *records;
 	struct record_sink arrivals;
 	struct nic_events events;

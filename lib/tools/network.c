@@ -59,6 +59,24 @@ void network_warn(struct network *network, const char *format, ...)
 	va_end(arguments);
 }
 
+double *network_capacities(const struct network *network)
+{
+	uint32_t channels = 2 * network->topology->link_count;
+	double *capacities = g_new(double, channels);
+
+	for (uint32_t c = 0; c < channels; c++)
+		capacities[c] = channel_link(network, c)->speed_bps / 8;
+	/* Pauses hold the link into a slow receiver to the rate at which it drains. */
+	for (uint32_t port = 0; port < network->plan->port_count; port++) {
+		double drain_bps = network->plan->ports[port].settings.slow_receiver.drain_bps;
+		uint32_t inward = topology_channel(network->topology, port, 0) ^ 1;
+
+		if (drain_bps > 0)
+			capacities[inward] = MIN(capacities[inward], drain_bps / 8);
+	}
+	return capacities;
+}
+
 static uint32_t channel_end(const struct network *network, uint32_t channel)
 {
 	return channel_link(network, channel)->node[1 - channel % 2];

@@ -32,6 +32,9 @@ void network_free(struct network *network);
 
 void network_warn(struct network *network, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* A new array of what each direction of each link carries, in bytes a second. */
+double *network_capacities(const struct network *network);
+
 /* Replace `hops` with the way between two NICs, in order, as the fabric would balance it. */
 bool network_trace(struct network *network, uint32_t from_nic, uint32_t to_nic,
                    uint16_t udp_source_port, GArray *hops, GError **error);

@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "otg/plan/plan.h"
+#include "report/answer.h"
 #include "tools/overrides.h"
 #include "tools/progress.h"
 #include "tools/sweep.h"
@@ -35,31 +36,49 @@ static enum run_state run_plan(const struct plan *plan, const struct run_request
 	return state;
 }
 
+static enum run_state predict(const struct config_source *source, const struct run_request *request,
+                              const struct testbed *testbed, const struct plan *plan,
+                              json_t *config, GError **error)
+{
+	struct results *results = source->predict(plan, config, testbed, &request->options, error);
+
+	if (!results)
+		return RUN_FAILURE;
+	answer_warnings(results_facts(results)->outcome.warnings);
+	output_print(results, &request->output, stdout, error);
+	results_close(results);
+	return RUN_SUCCESS;
+}
+
+/* Only a prediction needs the config afterwards, and it is large. */
 static struct plan *make_plan(const struct config_source *source, const struct run_request *request,
                               const struct testbed *testbed, const struct engine *engine,
-                              GError **error)
+                              json_t **kept_config, GError **error)
 {
 	if (source->file)
 		return overridden_plan(source->file, request->set, testbed, request->cc, error);
 
-	g_autoptr(json_t) config = config_source_make(source, request->set, engine, error);
-	struct plan *plan = config ? config_source_plan(source, source->options, config, testbed,
-	                                                request->cc, error)
-	                           : NULL;
+	g_autoptr(json_t) config = config_source_make(source, request->set, testbed, engine, error);
+	struct plan *plan = config ? otg_plan(config, testbed, request->cc, error) : NULL;
 
 	if (config && !plan && overrides_of_document(request->set, DOCUMENT_CONFIG))
 		g_prefix_error(error, "--set: ");
-	return plan;
+	if (source->predict)
+		*kept_config = g_steal_pointer(&config);
+	return config_source_complete(source, source->options, plan, error);
 }
 
 static enum run_state run_once(const struct config_source *source,
                                const struct run_request *request, const struct testbed *testbed,
                                struct engine *engine, GError **error)
 {
-	struct plan *plan = make_plan(source, request, testbed, engine, error);
+	g_autoptr(json_t) config = NULL;
+	struct plan *plan = make_plan(source, request, testbed, engine, &config, error);
 	enum run_state state = RUN_FAILURE;
 
-	if (plan && plan_check_duration(plan, request->options.duration, error))
+	if (plan && source->predict)
+		state = predict(source, request, testbed, plan, config, error);
+	else if (plan && plan_check_duration(plan, request->options.duration, error))
 		state = run_plan(plan, request, engine, error);
 	plan_free(plan);
 	return state;
@@ -89,11 +108,12 @@ enum exit_status run_config(const struct config_source *source, const struct run
 	struct testbed *testbed = request->vary ? load_sweep_testbed(request, error)
 	                                        : overridden_testbed(request->testbed, request->set,
 	                                                             request->cc, error);
-	struct engine *engine = testbed ? engine_open(testbed, error) : NULL;
+	struct engine *engine = testbed && !source->predict ? engine_open(testbed, error) : NULL;
 	enum run_state state = RUN_FAILURE;
 
-	progress_catch_signals();
 	if (engine)
+		progress_catch_signals();
+	if (engine || (testbed && source->predict))
 		state = (request->vary ? sweep_run : run_once)(source, request, testbed, engine,
 		                                               error);
 	engine_close(engine);
@@ -151,7 +171,7 @@ enum exit_status print_config(const struct config_source *source, const struct r
 	struct testbed *testbed = overridden_testbed(request->testbed, request->set, NULL, error);
 	struct engine *engine = testbed ? engine_open(testbed, error) : NULL;
 	g_autoptr(json_t) config =
-		engine ? config_source_make(source, request->set, engine, error) : NULL;
+		engine ? config_source_make(source, request->set, testbed, engine, error) : NULL;
 	bool printable = config && is_sound(config, request, testbed, error);
 
 	if (printable) {

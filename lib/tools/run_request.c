@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "tools/run_request.h"
 
-#include "otg/plan/plan.h"
 #include "report/file.h"
 #include "tools/overrides.h"
 #include "tools/shared_flags.h"
@@ -25,6 +24,8 @@ const struct flag single_run_flags[] = {
 	{OUT_FLAG(struct run_request, options.out)},
 	{"pcap", FLAG_AT(struct run_request, options.pcap), &flag_path,
          .help = "Capture the whole frames that the ports send"},
+	{"timeline", FLAG_AT(struct run_request, options.timeline), &flag_path,
+         .help = "Write what each rank did and when, as a trace that Perfetto opens"},
 	{OVERWRITE_FLAG(struct run_request, options.overwrite)},
 	{"series", FLAG_AT(struct run_request, options.series_interval), &flag_duration,
          "Sample QPs, ports and queues at this interval", .automatic = "no samples",
@@ -57,20 +58,37 @@ const struct flag run_flags[] = {
 	{0},
 };
 
+static bool asks_for_samples(const char *tables)
+{
+	g_auto(GStrv) names = g_strsplit(tables, ",", -1);
+
+	for (char **name = names; *name; name++)
+		if (g_str_has_suffix(*name, "_series") &&
+		    !g_str_equal(*name, job_series_table()->name))
+			return true;
+	return false;
+}
+
 bool run_request_check(const struct run_request *request, GError **error)
 {
 	const struct run_options *options = &request->options;
 
-	if (!options->series_interval && strstr(request->output.tables, "_series"))
+	if (!options->series_interval && asks_for_samples(request->output.tables))
 		return input_error(error,
 		                   "--tables: a series needs --series, which gives its interval");
 	if (request->vary && options->pcap)
 		return input_error(error, "--pcap: captures one run, and --vary makes many");
 	if (file_is_same(options->out, options->pcap))
 		return input_error(error, "--out and --pcap name the same file");
+	if (request->vary && options->timeline)
+		return input_error(error, "--timeline: shows one run, and --vary makes many");
+	if (file_is_same(options->timeline, options->out) ||
+	    file_is_same(options->timeline, options->pcap))
+		return input_error(error, "--timeline names the same file as --out or --pcap");
 	return output_choice_check(&request->output, error) &&
 	       (request->vary || file_may_create(options->out, options->overwrite, error)) &&
-	       file_may_create(options->pcap, options->overwrite, error);
+	       file_may_create(options->pcap, options->overwrite, error) &&
+	       file_may_create(options->timeline, options->overwrite, error);
 }
 
 static bool is_read(const struct run_request *request, const char *table)
@@ -100,22 +118,20 @@ static void drop_default_speed(json_t *config, const struct config_source *sourc
 }
 
 json_t *config_source_make(const struct config_source *source, char **set,
-                           const struct engine *engine, GError **error)
+                           const struct testbed *testbed, const struct engine *engine,
+                           GError **error)
 {
 	g_autoptr(json_t) config = source->make(source->options, engine_max_frame(engine), error);
 
-	if (testbed_speed_file(engine->testbed))
+	if (testbed_speed_file(testbed))
 		drop_default_speed(config, source);
 	return config && override_config(config, set, error) ? g_steal_pointer(&config) : NULL;
 }
 
-struct plan *config_source_plan(const struct config_source *source, const void *options,
-                                json_t *config, const struct testbed *testbed, const char *cc,
-                                GError **error)
+struct plan *config_source_complete(const struct config_source *source, const void *options,
+                                    struct plan *plan, GError **error)
 {
-	struct plan *plan = otg_plan(config, testbed, cc, error);
-
-	if (plan && source->add_traffic && !source->add_traffic(options, testbed, plan, error))
+	if (plan && source->add_traffic && !source->add_traffic(options, plan, error))
 		g_clear_pointer(&plan, plan_free);
 	return plan;
 }

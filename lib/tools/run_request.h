@@ -44,22 +44,27 @@ struct config_source {
 	 * Optionally, add traffic that OTG cannot express to the config's plan, which has the
 	 * ports, NICs and ranks.
 	 */
-	bool (*add_traffic)(const void *options, const struct testbed *testbed, struct plan *plan,
-	                    GError **error);
+	bool (*add_traffic)(const void *options, struct plan *plan, GError **error);
+
+	/* Optionally, work the results out in place of a run. No devices are opened for that. */
+	struct results *(*predict)(const struct plan *plan, json_t *config,
+	                           const struct testbed *testbed, const struct run_options *options,
+	                           GError **error);
 
 	/* If the options are flags, --vary may name them. */
 	const struct flag *flags;
 	size_t options_size;
 };
 
-/* A new config for the engine's devices, with the changes of --set. */
+/* A new config for the engine's devices, if there is an engine, with the changes of --set. */
 json_t *config_source_make(const struct config_source *source, char **set,
-                           const struct engine *engine, GError **error);
+                           const struct testbed *testbed, const struct engine *engine,
+                           GError **error);
 
-/* A new plan for a config that the source has made from these options. */
-struct plan *config_source_plan(const struct config_source *source, const void *options,
-                                json_t *config, const struct testbed *testbed, const char *cc,
-                                GError **error);
+/* Adds the source's traffic to the plan of its config, or to NULL. It frees a plan that it refuses.
+ */
+struct plan *config_source_complete(const struct config_source *source, const void *options,
+                                    struct plan *plan, GError **error);
 
 /* For the row of --print-config: the run options that can do nothing without a run. */
 bool needs_a_run(const struct flag *option, char **texts);

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "base/log.h"
+#include "otg/plan/plan.h"
 #include "report/compare.h"
 #include "report/file.h"
 #include "tools/overrides.h"
@@ -102,7 +103,8 @@ static json_t *make_config(const struct sweep *sweep, const void *options, GErro
 	struct config_source source = *sweep->source;
 
 	source.options = options;
-	return config_source_make(&source, sweep->request->set, sweep->engine, error);
+	return config_source_make(&source, sweep->request->set, sweep->testbed, sweep->engine,
+	                          error);
 }
 
 /* A config file is read only once, since it may be a pipe. */
@@ -192,9 +194,9 @@ static bool point_plan(const struct sweep *sweep, struct point *point, GError **
 		return false;
 	point->testbed = testbed_from_json(point->testbed_document, error);
 	if (point->testbed)
-		point->plan =
-			config_source_plan(sweep->source, point->source_options, point->config,
-		                           point->testbed, point->request.cc, error);
+		point->plan = config_source_complete(
+			sweep->source, point->source_options,
+			otg_plan(point->config, point->testbed, point->request.cc, error), error);
 	return point->plan &&
 	       plan_check_duration(point->plan, point->request.options.duration, error);
 }
@@ -205,13 +207,11 @@ static void print_messages(const struct point *point, const char *kind, const GP
 		log_note("%s%s: %s", kind, point->name->str, (const char *)messages->pdata[i]);
 }
 
-static bool record_point(struct session *session, const struct point *point,
+static bool record_point(struct results *results, const struct point *point,
                          struct comparison *comparison, GError **error)
 {
-	struct results *results = session_results(session);
-
-	print_messages(point, "warning: ", session_warnings(session));
-	print_messages(point, "", session_errors(session));
+	print_messages(point, "warning: ", results_facts(results)->outcome.warnings);
+	print_messages(point, "", results_facts(results)->outcome.errors);
 	facts_set_label(results_facts(results), point->name->str);
 	facts_set_testbed(results_facts(results), point->testbed_document);
 	return results_commit(results, error) &&
@@ -233,11 +233,21 @@ static bool run_point(struct sweep *sweep, const struct point *point, GError **e
 		if (ended != RUN_SUCCESS)
 			sweep->state = ended;
 		progress_erase(&sweep->progress);
-		recorded = record_point(session, point, sweep->comparison, error);
+		recorded = record_point(session_results(session), point, sweep->comparison, error);
 		session_close(session);
 	}
 	if (own_engine)
 		engine_close(engine);
+	return recorded;
+}
+
+static bool predict_point(struct sweep *sweep, const struct point *point, GError **error)
+{
+	struct results *results = sweep->source->predict(point->plan, point->config, point->testbed,
+	                                                 &point->request.options, error);
+	bool recorded = results && record_point(results, point, sweep->comparison, error);
+
+	g_clear_pointer(&results, results_close);
 	return recorded;
 }
 
@@ -300,7 +310,7 @@ enum run_state sweep_run(const struct config_source *source, const struct run_re
 	if (ready)
 		warn_of_older_points(&sweep);
 	progress_begin(&sweep.progress, &request->output);
-	if (ready && visit_points(&sweep, run_point, error))
+	if (ready && visit_points(&sweep, source->predict ? predict_point : run_point, error))
 		comparison_print(sweep.comparison, stdout);
 	else
 		sweep.state = RUN_FAILURE;

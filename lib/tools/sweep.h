@@ -8,7 +8,8 @@
 #define SWEEP_MAX_POINTS 10000
 
 /*
- * `engine` is open on `testbed`, to which each point applies --set and then its own values.
+ * Each point applies --set and then its own values to `testbed`, on which `engine` is open unless
+ * the source predicts.
  * The last --vary changes fastest, and --out names a directory.
  * Checks every point before it runs the first, and prints the comparison. A point that fails does
  * not end the sweep; one that is stopped does. Returns the worst of the points' states.

@@ -8,11 +8,11 @@
 struct graph_builder {
 	struct job *job;
 	char *place;
-	GArray *nodes, *calls;
+	GArray *nodes, *calls, *queue_lengths;
 	GArray *dependencies;   /* of each node in turn */
 	GArray *last_dependant; /* of each node, to find repetitions */
 	GHashTable *call_numbers;
-	GHashTable *next_sequences; /* by a call without its size and collective */
+	GHashTable *queue_numbers; /* by a call without its size and collective */
 	GError *error;
 };
 
@@ -39,7 +39,7 @@ struct numbered_call {
 };
 
 /* The number that the table holds for the call. It is `initial` at first. */
-static uint32_t *number_of(GHashTable *table, struct job_call call, uint32_t initial)
+static uint32_t number_of(GHashTable *table, struct job_call call, uint32_t initial)
 {
 	struct numbered_call *entry = g_hash_table_lookup(table, &call);
 
@@ -47,7 +47,7 @@ static uint32_t *number_of(GHashTable *table, struct job_call call, uint32_t ini
 		entry = g_memdup2(&(struct numbered_call){call, initial}, sizeof(*entry));
 		g_hash_table_add(table, entry);
 	}
-	return &entry->number;
+	return entry->number;
 }
 
 struct graph_builder *graph_builder_new(struct job *job, const char *place)
@@ -59,10 +59,11 @@ struct graph_builder *graph_builder_new(struct job *job, const char *place)
 		.place = g_strdup(place),
 		.nodes = g_array_new(false, false, sizeof(struct job_node)),
 		.calls = g_array_new(false, false, sizeof(struct job_call)),
+		.queue_lengths = g_array_new(false, true, sizeof(uint32_t)),
 		.dependencies = g_array_new(false, false, sizeof(uint32_t)),
 		.last_dependant = g_array_new(false, true, sizeof(uint32_t)),
 		.call_numbers = g_hash_table_new_full(hash_call, same_call, g_free, NULL),
-		.next_sequences = g_hash_table_new_full(hash_call, same_call, g_free, NULL),
+		.queue_numbers = g_hash_table_new_full(hash_call, same_call, g_free, NULL),
 	};
 	return builder;
 }
@@ -75,7 +76,8 @@ void graph_builder_free(struct graph_builder *builder)
 	g_array_unref(builder->dependencies);
 	g_array_unref(builder->last_dependant);
 	g_hash_table_unref(builder->call_numbers);
-	g_hash_table_unref(builder->next_sequences);
+	g_hash_table_unref(builder->queue_numbers);
+	g_array_unref(builder->queue_lengths);
 	g_clear_error(&builder->error);
 	g_free(builder);
 }
@@ -120,10 +122,15 @@ uint32_t graph_add_call(struct graph_builder *builder, uint64_t label, struct jo
 		call.collective = COLLECTIVE_SEND_RECEIVE;
 
 	struct job_call queue = {.slot = call.slot, .peer = call.peer, .kind = call.kind};
+
+	call.queue = number_of(builder->queue_numbers, queue, builder->queue_lengths->len);
+	if (call.queue == builder->queue_lengths->len)
+		g_array_set_size(builder->queue_lengths, call.queue + 1);
+
 	struct job_node node = {
 		.label = label,
-		.call = *number_of(builder->call_numbers, call, builder->calls->len),
-		.sequence = (*number_of(builder->next_sequences, queue, 0))++,
+		.call = number_of(builder->call_numbers, call, builder->calls->len),
+		.sequence = g_array_index(builder->queue_lengths, uint32_t, call.queue)++,
 		.kind = call.kind,
 	};
 
@@ -149,6 +156,24 @@ void graph_add_dependency(struct graph_builder *builder, uint32_t node)
 	g_array_index(builder->last_dependant, uint32_t, node) = last;
 	g_array_append_val(builder->dependencies, node);
 	dependant->dependency_count++;
+}
+
+uint32_t graph_join(struct graph_builder *builder, uint64_t label, uint32_t first, uint32_t second)
+{
+	if (first == NO_INDEX || second == NO_INDEX)
+		return MIN(first, second);
+
+	uint32_t node = graph_add_compute(builder, label, JOB_DELAY, JOB_PHASE_UNKNOWN, 0);
+
+	graph_add_dependency(builder, first);
+	graph_add_dependency(builder, second);
+	return node;
+}
+
+/* A teraflop a second is one operation a picosecond. What is too long stays too long. */
+time_ps time_for_flops(double flops, double tflops)
+{
+	return tflops > 0 ? (time_ps)MIN(flops / tflops + 0.5, 2.0 * JOB_MAX_DURATION) : 0;
 }
 
 bool graph_builder_is_full(const struct graph_builder *builder)
@@ -182,10 +207,12 @@ uint32_t graph_builder_finish(struct graph_builder *builder, GError **error)
 
 	struct job_graph graph = {.place = g_steal_pointer(&builder->place),
 	                          .node_count = builder->nodes->len,
-	                          .call_count = builder->calls->len};
+	                          .call_count = builder->calls->len,
+	                          .queue_count = builder->queue_lengths->len};
 
 	graph.nodes = g_array_steal(builder->nodes, NULL);
 	graph.calls = g_array_steal(builder->calls, NULL);
+	graph.queue_lengths = g_array_steal(builder->queue_lengths, NULL);
 	reverse_dependencies(&graph, builder->dependencies);
 	return g_array_append_val(builder->job->graphs, graph)->len - 1;
 }

@@ -6,6 +6,7 @@
 #include "backend/dpdk/backend.h"
 #include "backend/mpi/messenger.h"
 #include "base/compiler.h"
+#include "plan/traffic_pack.h"
 #include "shard/set.h"
 
 #define STEERING_PERIOD (PS_PER_S / 2)
@@ -107,8 +108,10 @@ static bool load(struct follower *follower, struct message *message, GError **er
 		return false;
 	follower->plan = follower->make_plan(config, follower->plan_testbed,
 	                                     message_take_text(message), error);
-	if (!follower->plan ||
-	    !qp_map_build(follower->plan, options.seed, &follower->qp_map, error))
+	if (!follower->plan)
+		return false;
+	plan_unpack_traffic(follower->plan, message_take(message, MESSAGE_TAKE(message, size_t)));
+	if (!qp_map_build(follower->plan, options.seed, &follower->qp_map, error))
 		return false;
 	follower->snapshot = snapshot_new(&follower->qp_map);
 	follower->request = (struct backend_request){

@@ -3,6 +3,7 @@
 
 #include "backend/dpdk/tables.h"
 #include "backend/mpi/messenger.h"
+#include "plan/traffic_pack.h"
 #include "shard/set.h"
 
 TABLE_DEFINE(processes, PROCESSES_COLUMNS, "One row for each process of a cluster");
@@ -334,8 +335,13 @@ static const struct backend_ops cluster_ops = {
 struct backend *cluster_backend_new(struct dpdk_host *host, const struct backend_request *request,
                                     GError **error)
 {
-	struct cluster_backend *cluster = g_new(struct cluster_backend, 1);
 	const struct qp_map *qp_map = request->qp_map;
+	g_autoptr(GByteArray) traffic = plan_pack_traffic(qp_map->plan, error);
+
+	if (!traffic)
+		return NULL;
+
+	struct cluster_backend *cluster = g_new(struct cluster_backend, 1);
 	GByteArray *bytes = message_begin(MESSAGE_LOAD);
 
 	MESSAGE_PUT(bytes, struct load_options,
@@ -343,6 +349,8 @@ struct backend *cluster_backend_new(struct dpdk_host *host, const struct backend
 	message_put_text(bytes, qp_map->plan->config);
 	message_put_json(bytes, qp_map->plan->testbed);
 	message_put_text(bytes, qp_map->plan->cc);
+	MESSAGE_PUT(bytes, size_t, traffic->len);
+	message_put(bytes, traffic->data, traffic->len);
 	ask_all(bytes);
 	*cluster =
 		(struct cluster_backend){{.ops = &cluster_ops, .wall = true, .is_clustered = true},

@@ -13,7 +13,7 @@ enum message_kind {
 	MESSAGE_HEARTBEAT,
 	/* From the leader. Each has one reply: FAILED, or DONE and what is after the arrow. */
 	MESSAGE_OPEN,    /* version, testbed -> each port's longest frame */
-	MESSAGE_LOAD,    /* struct load_options, config, testbed, congestion control */
+	MESSAGE_LOAD,    /* struct load_options, config, testbed, congestion control, traffic */
 	MESSAGE_START,   /* the leader's time scale */
 	MESSAGE_CAPTURE, /* struct capture_change */
 	MESSAGE_COMMAND, /* whether a snapshot is wanted, the command -> the snapshot */

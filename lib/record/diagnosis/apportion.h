@@ -3,6 +3,6 @@
 
 #include "record/diagnosis/findings.h"
 
-/* Share out all the time that a job took beyond its ideal. */
+/* Share out all the time that a subject took beyond its ideal. */
 void apportion_lost_time(const struct run_evidence *run, const struct usage *usage,
                          struct findings *findings);

@@ -25,7 +25,8 @@ static struct usage timed_usage(const struct recorder *recorder, uint32_t index)
 		.elapsed = times.elapsed,
 		.ideal = times.ideal,
 		.late = times.late,
-		.interconnect = times.payload.interconnect
+		/* A job's ideal time has its copies in it. */
+		.interconnect = times.payload.interconnect && !workload->job
 	                                ? (double)times.payload.interconnect * 8 * PS_PER_S /
 	                                          workload->interconnect_bps /
 	                                          communicator_of(workload, operation)->member_count
@@ -58,18 +59,18 @@ static bool is_healthy(const struct run_evidence *run, struct budget budget)
 	return !run->options->unshaped && budget.lost <= HEALTHY_LOSS * budget.elapsed;
 }
 
-/* The workload's jobs are the sizes that are over, and then each operation's present size. */
-static uint32_t job_count(const struct recorder *recorder)
+/* The workload's subjects are the sizes that are over, and then each operation's present size. */
+static uint32_t subject_count(const struct recorder *recorder)
 {
 	return recorder->earlier_usage->len + recorder->plan->workload.operation_count;
 }
 
-static struct usage job_times(const struct recorder *recorder, uint32_t job)
+static struct usage subject_times(const struct recorder *recorder, uint32_t subject)
 {
 	const GArray *earlier = recorder->earlier_usage;
 
-	return job < earlier->len ? g_array_index(earlier, struct usage, job)
-	                          : timed_usage(recorder, job - earlier->len);
+	return subject < earlier->len ? g_array_index(earlier, struct usage, subject)
+	                              : timed_usage(recorder, subject - earlier->len);
 }
 
 struct tenant_times {
@@ -78,16 +79,16 @@ struct tenant_times {
 };
 
 /* False if its tenant is healthy. Each is judged by itself, so that none hides another. */
-static bool measure_job(struct recorder *recorder, const struct snapshot *snapshot,
-                        const struct run_evidence *run, const struct tenant_times *tenants,
-                        uint32_t job, struct usage *usage)
+static bool measure_subject(struct recorder *recorder, const struct snapshot *snapshot,
+                            const struct run_evidence *run, const struct tenant_times *tenants,
+                            uint32_t subject, struct usage *usage)
 {
-	uint32_t operation = job - recorder->earlier_usage->len;
+	uint32_t operation = subject - recorder->earlier_usage->len;
 
-	*usage = job_times(recorder, job);
+	*usage = subject_times(recorder, subject);
 	if (!usage->elapsed || is_healthy(run, tenants[usage->operation->tenant].budget))
 		return false;
-	if (job < recorder->earlier_usage->len)
+	if (subject < recorder->earlier_usage->len)
 		return true;
 	usage_of_operation(recorder->meter, snapshot, usage);
 	if (run->ending.cut_short)
@@ -130,17 +131,18 @@ static void examine_workload(struct recorder *recorder, const struct snapshot *s
 
 	if (!recorder->last_round_end)
 		return;
-	for (uint32_t job = 0; job < job_count(recorder); job++) {
-		usage = job_times(recorder, job);
+	for (uint32_t subject = 0; subject < subject_count(recorder); subject++) {
+		usage = subject_times(recorder, subject);
 		budget_add(&tenants[usage.operation->tenant].budget, &usage);
 	}
-	for (uint32_t job = 0; run->network->busiest_inner && job < job_count(recorder); job++)
-		if (measure_job(recorder, snapshot, run, tenants, job, &usage) &&
+	for (uint32_t subject = 0; run->network->busiest_inner && subject < subject_count(recorder);
+	     subject++)
+		if (measure_subject(recorder, snapshot, run, tenants, subject, &usage) &&
 		    met_congestion(&usage))
 			tenants[usage.operation->tenant].congested += usage.elapsed;
 	find_spans(recorder, tenants, run);
-	for (uint32_t job = 0; job < job_count(recorder); job++)
-		if (measure_job(recorder, snapshot, run, tenants, job, &usage))
+	for (uint32_t subject = 0; subject < subject_count(recorder); subject++)
+		if (measure_subject(recorder, snapshot, run, tenants, subject, &usage))
 			apportion_lost_time(run, &usage, findings);
 }
 

@@ -22,7 +22,10 @@ static void advise_larger_size(char **advice, const struct run_evidence *run,
 {
 	struct quantity_text size = size_text(16 * usage->data_size);
 
-	if (run->plan->workload.is_mix)
+	if (run->plan->workload.job)
+		say(advice,
+		    "Move more data at once: for `train`, raise --micro-batch or --bucket.");
+	else if (run->plan->workload.is_mix)
 		say(advice, "Move more data at once: raise the operation's data_size.");
 	else if (usage->operation->size_count > 1)
 		say(advice, "Move more data at once: `-b %s -e %s` (datasizes in a config).",
@@ -38,7 +41,7 @@ struct explanation explain_shared_sender(const struct run_evidence *run,
 	struct explanation out = at_port(run, crowded_out->at);
 
 	say(&out.evidence, "For %s a QP was ready, and waited while the port sent other traffic.",
-	    of_job(finding, crowded_out->most).text);
+	    of_elapsed(finding, crowded_out->most).text);
 	say(&out.advice, "Move the other traffic, such as a background flow or another group, to a "
 	                 "port of its own.");
 	return out;
@@ -52,7 +55,7 @@ struct explanation explain_slow_port(const struct run_evidence *run, const struc
 	say(&out.evidence,
 	    "It runs at %g Gb/s where the operation's fastest port has %g, and was busy for %s.",
 	    port_settings(run, usage->line.port)->line_rate_bps / 1e9,
-	    usage->fastest_port_bps / 1e9, of_job(finding, usage->line.first).text);
+	    usage->fastest_port_bps / 1e9, of_elapsed(finding, usage->line.first).text);
 	say(&out.advice, "Give it the speed of the others, in the config's layer1.");
 	return out;
 }
@@ -64,7 +67,7 @@ struct explanation explain_slow_interconnect(const struct run_evidence *run,
 
 	say(&out.evidence, "Copies inside the hosts, at %g Gb/s, took %s.",
 	    run->plan->workload.interconnect_bps / 1e9,
-	    of_job(finding, finding->usage.interconnect).text);
+	    of_elapsed(finding, finding->usage.interconnect).text);
 	say(&out.advice, "Raise the interconnect's bandwidth in the config, or choose an algorithm "
 	                 "that copies less.");
 	return out;
@@ -84,7 +87,7 @@ struct explanation explain_slow_drain(const struct run_evidence *run, const stru
 		say(&out.evidence, ", and its buffer dropped %s.",
 		    counted(site->frames, "frame").text);
 	else
-		say(&out.evidence, ", which took %s.", of_job(finding, draining->most).text);
+		say(&out.evidence, ", which took %s.", of_elapsed(finding, draining->most).text);
 	say(&out.advice, "Let the receivers keep up: `--set nic.slow_receivers=[]`.");
 	return out;
 }
@@ -98,7 +101,7 @@ struct explanation explain_slow_credits(const struct run_evidence *run,
 	say(&out.evidence,
 	    "Senders waited for credits for %s. A receiver has %s, and computes on each batch "
 	    "before it frees its slot.",
-	    of_job(finding, finding->worst_time).text, counted(credits->window, "slot").text);
+	    of_elapsed(finding, finding->worst_time).text, counted(credits->window, "slot").text);
 	say(&out.advice, "In the config, raise max_inflight_credits or shorten compute_delay.");
 	return out;
 }
@@ -111,7 +114,7 @@ struct explanation explain_receiver_not_ready(const struct run_evidence *run,
 
 	say(&out.evidence, "The peer answered with %s, after which the QP waited for %s.",
 	    counted(usage->totals.source.nack_rnr_rx, "RNR NAK").text,
-	    of_job(finding, usage->not_ready.most).text);
+	    of_elapsed(finding, usage->not_ready.most).text);
 	say(&out.advice, "Have the peer post more receives, or post them sooner.");
 	return out;
 }
@@ -240,7 +243,8 @@ struct explanation explain_slow_generator(const struct run_evidence *run,
 	say(&out.evidence,
 	    "A poll core fell behind. QPs were ready and not served for %s, and ranks began late "
 	    "for %s. ",
-	    of_job(finding, usage->crowded_out.most).text, of_job(finding, usage->late).text);
+	    of_elapsed(finding, usage->crowded_out.most).text,
+	    of_elapsed(finding, usage->late).text);
 	say(&out.evidence, "These figures do not show what the network can do.");
 	say(&out.advice, TESTER_ADVICE);
 	return out;

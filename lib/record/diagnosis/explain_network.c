@@ -90,7 +90,7 @@ struct explanation explain_shared_receiver(const struct run_evidence *run,
 	say(&out.evidence,
 	    "Several senders share the line into this test port, which was busy for %s.",
 	    sees_link ? of_link(run, link, link->busy).text
-	              : of_job(finding, receiving->most).text);
+	              : of_elapsed(finding, receiving->most).text);
 	say(&out.advice,
 	    "Send less to this port: move some of the traffic elsewhere, or limit its rate.");
 	return out;
@@ -173,7 +173,7 @@ struct explanation explain_throttling(const struct run_evidence *run, const stru
 	                                        : qp_place(run, usage->throttled.at)};
 
 	say(&out.evidence, "%s held a QP back for %s", name,
-	    of_job(finding, usage->throttled.most).text);
+	    of_elapsed(finding, usage->throttled.most).text);
 	if (usage->totals.source.cnp_rx)
 		say(&out.evidence, ", after %s in all",
 		    counted(usage->totals.source.cnp_rx, "CNP").text);
@@ -228,7 +228,7 @@ struct explanation explain_spreading_pauses(const struct run_evidence *run,
 
 	say(&out.evidence, "It was paused for %s, which also stops frames whose own way is free.",
 	    at_link ? of_link(run, link, link->paused).text
-	            : of_job(finding, usage->paused.most).text);
+	            : of_elapsed(finding, usage->paused.most).text);
 	if (run->network->busiest_edge) {
 		g_autofree char *source = link_place(run->network->busiest_edge);
 

@@ -42,7 +42,7 @@ static struct phrase share_of_time(double part, double whole)
 	return phrase;
 }
 
-struct phrase of_job(const struct finding *finding, double time)
+struct phrase of_elapsed(const struct finding *finding, double time)
 {
 	return share_of_time(time, finding->usage.elapsed);
 }

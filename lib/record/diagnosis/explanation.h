@@ -27,14 +27,14 @@ struct phrase {
 struct phrase counted(uint64_t count, const char *noun);
 struct phrase duration(double ps);
 
-/* "40% of the time": of the finding's job, and of a link's span. */
-struct phrase of_job(const struct finding *finding, double time);
+/* "40% of the time": of the finding's subject, and of a link's span. */
+struct phrase of_elapsed(const struct finding *finding, double time);
 struct phrase of_link(const struct run_evidence *run, const struct link_load *link, double time);
 
 char *link_place(const struct link_load *link);
 char *qp_place(const struct run_evidence *run, uint32_t qp);
 
-/* The QP that waited longest in some way; or, if none did, the job's busiest port. */
+/* The QP that waited longest in some way; or, if none did, the subject's busiest port. */
 char *waiting_place(const struct run_evidence *run, const struct usage *usage,
                     const struct spread *waits);
 

@@ -49,13 +49,13 @@ struct run_evidence {
 	const struct recorder_options *options;
 	const struct network_use *network;
 	double span;           /* for which the run had traffic */
-	double congested_span; /* the part of it in jobs that the network held back */
+	double congested_span; /* the part of it in subjects that the network held back */
 	struct run_ending ending;
 };
 
 /*
  * The time over which a link's totals are taken to be spread. A test port's link serves all its
- * jobs, but a congested link between switches is known to serve only those that it held back.
+ * subjects, but a congested link between switches is known to serve only those that it held back.
  */
 static inline double link_span(const struct run_evidence *run, const struct link_load *link)
 {
@@ -64,7 +64,7 @@ static inline double link_span(const struct run_evidence *run, const struct link
 
 struct finding {
 	double time;
-	/* The job that lost most in this way. Its `ports` are gone. */
+	/* The subject that lost most in this way. Its `ports` are gone. */
 	double worst_time;
 	struct usage usage;
 	const struct link_load *bottleneck, *paused_link; /* or NULL */
@@ -72,5 +72,5 @@ struct finding {
 
 struct findings {
 	struct finding of[MECHANISMS];
-	double ideal; /* of the jobs that were looked at */
+	double ideal; /* of the subjects that were looked at */
 };

@@ -6,7 +6,7 @@
 /* Paths differ in length, but a round trip that is this many times the shortest met a queue. */
 #define LONGEST_EMPTY_PATH 4
 
-/* All zeros between jobs. */
+/* All zeros between subjects. */
 struct port_use {
 	bool listed;
 	struct line_use lines[2]; /* outbound, then inbound */
@@ -235,16 +235,15 @@ static void close_ports(struct usage_meter *meter, const struct snapshot *snapsh
 void usage_of_operation(struct usage_meter *meter, const struct snapshot *snapshot,
                         struct usage *usage)
 {
-	const uint32_t *channels =
-		&meter->qp_map->channel_map.first_channel[usage->operation->communicator];
+	struct qp_range qps = operation_qps(&meter->qp_map->channel_map, usage->operation);
 
-	for (uint32_t qp = 2 * channels[0]; qp < 2 * channels[1]; qp++) {
+	for (uint32_t qp = qps.first; qp < qps.end; qp++) {
 		const struct delay_stats *rtt = &snapshot->qps[qp].counters.source.rtt;
 
 		if (rtt->count)
 			usage->least_rtt = time_min(usage->least_rtt ?: TIME_NEVER, rtt->min);
 	}
-	for (uint32_t qp = 2 * channels[0]; qp < 2 * channels[1]; qp++)
+	for (uint32_t qp = qps.first; qp < qps.end; qp++)
 		add_sender(meter, snapshot, qp, usage);
 	close_ports(meter, snapshot, usage);
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 /*
- * How the senders of one job used its time, as the tester sees it. A job is one size of an
- * operation, or the flows of one port. Times are picoseconds.
+ * How the senders of one subject used its time, as the tester sees it. A subject is one size of an
+ * operation, all the steps of a job, or the flows of one port. Times are picoseconds.
  */
 
 #include "record/diagnosis/network_use.h"
@@ -15,7 +15,7 @@ struct spread {
 	uint32_t at;
 };
 
-/* One direction of a test port's line, as the time that a job's frames took of it. */
+/* One direction of a test port's line, as the time that a subject's frames took of it. */
 struct line_use {
 	double first;    /* data sent for the first time, and replies */
 	double repeated; /* data sent again */
@@ -36,7 +36,7 @@ struct usage {
 
 	/* By port. */
 	struct spread
-		crowded_out;     /* QPs were ready, and the line carried none of the job's frames */
+		crowded_out; /* QPs were ready, and the line carried none of the subject's frames */
 	struct spread receiving; /* what a receiver's line took; with flows, from all senders */
 	struct spread draining;  /* what a slow receiver needed */
 	struct spread paused;

@@ -79,6 +79,7 @@ function barRows(chart) {
 function seriesConfig(chart) {
   const sideways = barRows(chart) > 0;
   const [x, y] = [xAxis(chart), axis(chart.yLabel, { beginAtZero: true })];
+  if (chart.type === "shares") Object.assign(y, { stacked: true, max: 100 });
   const series = new Map();
   for (const point of chart.points) {
     if (!series.has(point.series)) series.set(point.series, []);
@@ -97,6 +98,7 @@ function seriesConfig(chart) {
       borderWidth: 1.8,
       pointRadius: data.length > MOST_MARKED_POINTS ? 0 : 2.5,
       stepped: chart.type === "steps",
+      ...(chart.type === "shares" && { fill: index ? "-1" : "origin", stepped: "after", borderWidth: 0, pointRadius: 0 }),
       maxBarThickness: 64,
       skipNull: true,
     };

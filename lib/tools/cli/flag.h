@@ -85,12 +85,14 @@ struct flag_kind {
 extern const struct flag_kind flag_switch;    /* bool */
 extern const struct flag_kind flag_number;    /* an integer from min to max, or among the choices */
 extern const struct flag_kind flag_speed;     /* the same, in Gb/s, and a unit may follow */
+extern const struct flag_kind flag_real;      /* double, from min to max */
 extern const struct flag_kind flag_size;      /* an integer: bytes, from min to max */
 extern const struct flag_kind flag_duration;  /* time_ps, from min to max */
 extern const struct flag_kind flag_whole_ms;  /* the same, in steps of a millisecond */
 extern const struct flag_kind flag_text;      /* const char *, in UTF-8 */
 extern const struct flag_kind flag_path;      /* const char * */
 extern const struct flag_kind flag_word;      /* const char *, one of the choices */
+extern const struct flag_kind flag_choice;    /* an enum: that word's place among the choices */
 extern const struct flag_kind flag_word_list; /* const char *, choices with commas between */
 extern const struct flag_kind flag_ip;        /* struct ip_addr */
 extern const struct flag_kind flag_mac;       /* struct mac_addr */

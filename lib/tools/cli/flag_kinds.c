@@ -112,6 +112,22 @@ static bool parse_speed(const struct flag *flag, const char *text, void *member)
 
 const struct flag_kind flag_speed = {"GBPS", .parse = parse_speed, .describe = describe_number};
 
+static bool parse_real(const struct flag *flag, const char *text, void *member)
+{
+	char *end;
+	double *number = member;
+
+	*number = g_ascii_strtod(text, &end);
+	return end > text && !*end && *number >= (double)flag->min && *number <= (double)flag->max;
+}
+
+static char *describe_real(const struct flag *flag)
+{
+	return g_strdup_printf("a number from %" PRId64 " to %" PRId64, flag->min, flag->max);
+}
+
+const struct flag_kind flag_real = {"X", sizeof(double), parse_real, .describe = describe_real};
+
 static bool parse_size(const struct flag *flag, const char *text, void *member)
 {
 	uint64_t bytes;
@@ -198,6 +214,17 @@ static bool parse_word(const struct flag *flag, const char *text, void *member)
 
 const struct flag_kind flag_word = {"NAME", sizeof(char *), parse_word,
                                     .describe = flag_describe_choices};
+
+static bool parse_choice(const struct flag *flag, const char *text, void *member)
+{
+	for (const char *const *choice = flag->choices; *choice; choice++)
+		if (g_str_equal(*choice, text))
+			return store_integer(flag, choice - flag->choices, member);
+	return false;
+}
+
+const struct flag_kind flag_choice = {"NAME", .parse = parse_choice,
+                                      .describe = flag_describe_choices};
 
 static bool parse_foreign(const struct flag *flag, const char *text, void *member G_GNUC_UNUSED)
 {

@@ -108,7 +108,6 @@ static void put_rows(const struct workload *workload, const struct operation *op
 	}
 }
 
-/* For each operation, a tally of each size. */
 /* Measured, with paths of two hops. */
 #define BYTES_PER_QP 450
 #define BYTES_PER_CONNECTION 600
@@ -122,6 +121,7 @@ static bool fits_memory(const struct qp_map *map, GError **error)
 	                    error);
 }
 
+/* For each operation, a tally of each size. */
 static GPtrArray *predict_workload(struct network *network, const struct predict_model *model,
                                    GError **error)
 {
@@ -144,17 +144,19 @@ static GPtrArray *predict_workload(struct network *network, const struct predict
 	return NULL;
 }
 
-static void put_facts(const struct network *network, const struct testbed *testbed,
-                      struct results *results)
+bool prediction_commit(struct network *network, json_t *config, const struct testbed *testbed,
+                       struct results *results, GError **error)
 {
 	struct facts *facts = results_facts(results);
 
+	warn_of_omissions(network, testbed->document, config);
 	facts_set_run(facts, network->qp_map.seed, "predicted");
 	facts_set_config(facts, network->plan->config);
 	if (testbed->document)
 		facts_set_testbed(facts, testbed->document);
 	facts_set_status(facts, OUTCOME_SUCCESS, NULL);
 	facts_set_warnings(facts, network->warnings);
+	return results_commit(results, error);
 }
 
 struct results *predict_plan(const struct plan *plan, json_t *config, const struct testbed *testbed,
@@ -177,12 +179,10 @@ struct results *predict_plan(const struct plan *plan, json_t *config, const stru
 	struct results *results = tallies ? results_create(out, overwrite, error) : NULL;
 
 	if (results) {
-		warn_of_omissions(network, testbed->document, config);
-		put_facts(network, testbed, results);
 		for (uint32_t j = 0; j < workload->operation_count; j++)
 			put_rows(workload, &workload->operations[j], tallies->pdata[j], model->name,
 			         results_rows(results));
-		if (!results_commit(results, error))
+		if (!prediction_commit(network, config, testbed, results, error))
 			g_clear_pointer(&results, results_close);
 	}
 	g_clear_pointer(&network, network_free);

@@ -19,5 +19,9 @@ struct results *predict_plan(const struct plan *plan, json_t *config, const stru
                              uint64_t seed, const struct predict_model *model, const char *out,
                              bool overwrite, GError **error);
 
+/* Gives results whose rows have been put those warnings and their other facts. */
+bool prediction_commit(struct network *network, json_t *config, const struct testbed *testbed,
+                       struct results *results, GError **error);
+
 /* The document's flows, each with its `completion_s` on one ideal switch. */
 struct rows *predict_flows(json_t *document, const struct predict_model *model, GError **error);

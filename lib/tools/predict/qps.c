@@ -202,30 +202,15 @@ static void qp_init(struct fluid_qps *qps, const struct network *network, uint32
 	}
 }
 
-/* Pauses hold the link into a slow receiver to the rate at which it drains. */
-static void limit_to_drain_rates(const struct network *network, double *capacities)
-{
-	for (uint32_t port = 0; port < network->plan->port_count; port++) {
-		double drain_bps = network->plan->ports[port].settings.slow_receiver.drain_bps;
-		uint32_t inward = topology_channel(network->topology, port, 0) ^ 1;
-
-		if (drain_bps > 0)
-			capacities[inward] = fmin(capacities[inward], drain_bps / 8);
-	}
-}
-
 struct fluid_qps *fluid_qps_new(struct network *network, const struct penalties *penalties,
                                 GError **error)
 {
 	uint32_t channels = 2 * network->topology->link_count;
 	uint32_t count = 2 * network->qp_map.channel_map.channel_count;
-	g_autofree double *capacities = g_new(double, channels);
+	g_autofree double *capacities = network_capacities(network);
 	g_autoptr(GArray) path = g_array_new(false, false, sizeof(struct hop));
 	struct fluid_qps *qps = g_new(struct fluid_qps, 1);
 
-	for (uint32_t c = 0; c < channels; c++)
-		capacities[c] = channel_link(network, c)->speed_bps / 8;
-	limit_to_drain_rates(network, capacities);
 	*qps = (struct fluid_qps){
 		.access = {.post = post, .expect = expect, .mtu = mtu},
 		.fluid = fluid_new(capacities, channels, penalties,

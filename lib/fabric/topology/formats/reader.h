@@ -3,39 +3,8 @@
 
 /* What the readers of topology files share. Their errors do not name the file. */
 
-#include "base/text.h"
+#include "base/word_lines.h"
 #include "fabric/topology/file.h"
-
-#define MAX_WORD_CHARS 40 /* of a file's word, in a message */
-
-/* A text, taken a line at a time. */
-struct word_lines {
-	char *text, *rest;
-	uint32_t number;  /* of the present line, from 1 */
-	GPtrArray *words; /* of that line; they point into the text */
-};
-
-/* Refuses UTF-16 and other binary data. Clear the lines even if this fails. */
-bool word_lines_init(struct word_lines *lines, const char *text, size_t length, GError **error);
-void word_lines_clear(struct word_lines *lines);
-
-/* Moves to the next line that has words before any #. At the end there are no words. */
-bool word_lines_next(struct word_lines *lines);
-
-static inline const char *word_at(const struct word_lines *lines, unsigned index)
-{
-	return lines->words->pdata[index];
-}
-
-/* These name the present line, and return false. */
-bool line_error(const struct word_lines *lines, GError **error, const char *format, ...)
-	G_GNUC_PRINTF(3, 4);
-bool word_mismatch(const struct word_lines *lines, unsigned index, GError **error,
-                   const char *format, ...) G_GNUC_PRINTF(4, 5); /* "FORMAT, not WORD" */
-
-/* `what` names the number in the error. */
-bool word_to_number(const struct word_lines *lines, unsigned index, const char *what,
-                    uint32_t least, uint32_t most, uint32_t *number, GError **error);
 
 void file_warn(struct topology_file *file, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
