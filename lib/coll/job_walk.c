@@ -102,13 +102,15 @@ static struct job_task *task_new(struct job_walk *walk, uint32_t node)
 	if (task) {
 		walks->free_tasks = task->next_free;
 	} else {
-		task = g_new(struct job_task, 1);
+		task = g_new0(struct job_task, 1);
+		task->node.done = task_done;
 		g_ptr_array_add(walks->tasks, task);
 	}
-	*task = (struct job_task){.node = {.kind = NODE_COMPUTE, .done = task_done},
-	                          .source = &walk->graph->nodes[node],
-	                          .rank = walk->rank,
-	                          .walk = walk};
+	/* The runner fills in the rest, and clearing it all would take a tenth of a prediction. */
+	task->source = &walk->graph->nodes[node];
+	task->rank = walk->rank;
+	task->walk = walk;
+	task->node.kind = NODE_COMPUTE;
 	if (job_node_communicates(task->source))
 		describe_call(task);
 	else

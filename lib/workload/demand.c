@@ -1,24 +1,18 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "workload/demand.h"
 
-#include "base/random.h"
 #include "coll/channel_map.h"
 #include "coll/group.h"
 
 /* So large that the rounding of chunks does not matter. */
 #define SAMPLE_BYTES (UINT64_C(1) << 36)
 
-struct known_demand {
-	uint32_t operation;
-	struct rank_pair pair;
-	struct demand demand;
-};
-
 struct demand_finder {
 	const struct workload *workload;
 	struct model_network *network;
 	GArray *capacities;
-	GHashTable *known;
+	GPtrArray *demands;
+	const struct demand **of_operation; /* of collectives, once they are known */
 
 	/* Of the demand that is being found. */
 	struct program program;
@@ -30,23 +24,10 @@ struct demand_finder {
 	bool uses_network;
 };
 
-static guint hash_known(const void *key)
+static void free_demand(void *demand)
 {
-	const struct known_demand *known = key;
-
-	return (guint)hash_mix(hash_mix((uint64_t)known->pair.sender << 32 | known->pair.receiver) ^
-	                       known->operation);
-}
-
-static gboolean same_known(const void *a, const void *b)
-{
-	return memcmp(a, b, offsetof(struct known_demand, pair) + sizeof(struct rank_pair)) == 0;
-}
-
-static void free_known(void *known)
-{
-	g_array_unref(((struct known_demand *)known)->demand.links);
-	g_free(known);
+	g_array_unref(((struct demand *)demand)->links);
+	g_free(demand);
 }
 
 struct demand_finder *demand_finder_new(const struct plan *plan, struct model_network *network)
@@ -59,7 +40,8 @@ struct demand_finder *demand_finder_new(const struct plan *plan, struct model_ne
 		workload,
 		network,
 		g_array_new(false, false, sizeof(double)),
-		g_hash_table_new_full(hash_known, same_known, free_known, NULL),
+		g_ptr_array_new_with_free_func(free_demand),
+		g_new0(const struct demand *, workload->operation_count),
 		.link_bytes = g_new0(double, network->link_count + 2 * workload->rank_count),
 		.flow_bytes = g_new0(double, workload->rank_count),
 		.path = g_array_new(false, false, sizeof(struct link_demand)),
@@ -74,7 +56,8 @@ struct demand_finder *demand_finder_new(const struct plan *plan, struct model_ne
 void demand_finder_free(struct demand_finder *finder)
 {
 	g_array_unref(finder->capacities);
-	g_hash_table_unref(finder->known);
+	g_ptr_array_unref(finder->demands);
+	g_free(finder->of_operation);
 	g_free(finder->link_bytes);
 	g_free(finder->flow_bytes);
 	g_array_unref(finder->path);
@@ -193,33 +176,46 @@ static void add_collective(struct demand_finder *finder)
 	program->group = NULL;
 }
 
-const struct demand *demand_of(struct demand_finder *finder, uint32_t operation,
-                               const struct rank_pair *pair)
+static void begin_demand(struct demand_finder *finder, uint32_t operation)
 {
-	struct known_demand key = {operation, .pair = pair ? *pair : (struct rank_pair){0}};
-	struct known_demand *known = g_hash_table_lookup(finder->known, &key);
-
-	if (known)
-		return &known->demand;
-	key.demand.links = g_array_new(false, false, sizeof(struct link_demand));
-	g_hash_table_add(finder->known, known = g_memdup2(&key, sizeof(key)));
-	finder->demand = &known->demand;
+	finder->demand = g_new0(struct demand, 1);
+	finder->demand->links = g_array_new(false, false, sizeof(struct link_demand));
+	g_ptr_array_add(finder->demands, finder->demand);
 	finder->operation = &finder->workload->operations[operation];
 	finder->round_trip = 0;
-	if (pair) {
-		add_flow(finder,
-		         &(struct model_transfer){finder->operation->communicator, pair->sender,
-		                                  pair->receiver, POINT_TO_POINT_PROGRAM},
-		         1);
-		known->demand.waits = finder->round_trip;
-	} else {
-		add_collective(finder);
-	}
-	for (guint i = 0; i < key.demand.links->len; i++) {
-		struct link_demand *load = &g_array_index(key.demand.links, struct link_demand, i);
+}
 
-		load->flows = (float)(finder->link_bytes[load->link] / known->demand.largest_flow);
+static const struct demand *finish_demand(struct demand_finder *finder)
+{
+	struct demand *demand = finder->demand;
+
+	for (guint i = 0; i < demand->links->len; i++) {
+		struct link_demand *load = &g_array_index(demand->links, struct link_demand, i);
+
+		load->flows = (float)(finder->link_bytes[load->link] / demand->largest_flow);
 		finder->link_bytes[load->link] = 0;
 	}
-	return &known->demand;
+	return demand;
+}
+
+const struct demand *demand_of_collective(struct demand_finder *finder, uint32_t operation)
+{
+	if (!finder->of_operation[operation]) {
+		begin_demand(finder, operation);
+		add_collective(finder);
+		finder->of_operation[operation] = finish_demand(finder);
+	}
+	return finder->of_operation[operation];
+}
+
+const struct demand *demand_of_sends(struct demand_finder *finder, uint32_t operation,
+                                     struct rank_pair pair)
+{
+	begin_demand(finder, operation);
+	add_flow(finder,
+	         &(struct model_transfer){finder->operation->communicator, pair.sender,
+	                                  pair.receiver, POINT_TO_POINT_PROGRAM},
+	         1);
+	finder->demand->waits = finder->round_trip;
+	return finish_demand(finder);
 }

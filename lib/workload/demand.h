@@ -38,6 +38,7 @@ struct demand_finder *demand_finder_new(const struct plan *plan, struct model_ne
 void demand_finder_free(struct demand_finder *finder);
 const GArray *demand_finder_capacities(const struct demand_finder *finder);
 
-/* `pair` is NULL for a collective. The result lasts as long as the finder. */
-const struct demand *demand_of(struct demand_finder *finder, uint32_t operation,
-                               const struct rank_pair *pair);
+/* The results last as long as the finder. It works the second out anew each time. */
+const struct demand *demand_of_collective(struct demand_finder *finder, uint32_t operation);
+const struct demand *demand_of_sends(struct demand_finder *finder, uint32_t operation,
+                                     struct rank_pair pair);

@@ -3,19 +3,18 @@
 
 #include "base/random.h"
 #include "coll/job_walk.h"
+#include "workload/due_nodes.h"
+#include "workload/turns.h"
 
-/* One collective, or one send with its receive. */
-struct exchange {
+/* What runs one at a time: a communicator's collectives, or what one member sends to another. */
+struct stream {
 	uint32_t communicator;
-	struct rank_pair pair; /* of NO_INDEX for a collective */
-	uint32_t sequence;
+	struct rank_pair pair; /* of NO_INDEX for collectives */
 
 	struct model *model;
-	struct node *callers; /* the members, or the sender, linked by `next` */
-	uint32_t callers_awaited;
-	struct node *receiver;
-	bool has_turn, is_delivered;
-	const struct demand *demand;
+	uint32_t party_count;
+	struct turns calls, receives; /* the first are the members', or the sender's */
+	const struct demand *demand;  /* of the one that is running */
 	struct fluid_operation fluid;
 };
 
@@ -26,61 +25,71 @@ struct model {
 	struct demand_finder *demands;
 	struct link_sharing *sharing;
 	struct heap timers;
-	GHashTable *exchanges;
+	struct due_nodes *due;
+	GHashTable *streams;
+	struct stream **collectives; /* by communicator, for speed */
 	uint32_t ranks_running;
 	struct modelled_step step;
 };
 
-static guint hash_exchange(const void *key)
+static guint hash_stream(const void *key)
 {
-	const struct exchange *exchange = key;
+	const struct stream *stream = key;
 
 	return (guint)hash_mix(
-		hash_mix((uint64_t)exchange->communicator << 32 | exchange->sequence) ^
-		((uint64_t)exchange->pair.sender << 32 | exchange->pair.receiver));
+		hash_mix((uint64_t)stream->pair.sender << 32 | stream->pair.receiver) ^
+		stream->communicator);
 }
 
-static gboolean same_exchange(const void *a, const void *b)
+static gboolean same_stream(const void *a, const void *b)
 {
-	return memcmp(a, b, offsetof(struct exchange, sequence) + sizeof(uint32_t)) == 0;
+	return memcmp(a, b, offsetof(struct stream, pair) + sizeof(struct rank_pair)) == 0;
 }
 
-static void free_exchange(void *exchange)
+static void free_stream(void *data)
 {
-	g_free(((struct exchange *)exchange)->fluid.users);
-	g_free(exchange);
+	struct stream *stream = data;
+
+	g_free(stream->calls.ring);
+	g_free(stream->receives.ring);
+	fluid_operation_clear(&stream->fluid);
+	g_free(stream);
 }
 
-static bool is_collective(const struct exchange *exchange)
+static bool is_collective(const struct stream *stream)
 {
-	return exchange->pair.sender == NO_INDEX;
+	return stream->pair.sender == NO_INDEX;
 }
 
-static struct exchange *find_exchange(struct model *model, uint32_t communicator,
-                                      struct rank_pair pair, uint32_t sequence)
+static struct stream *find_stream(struct model *model, uint32_t communicator, struct rank_pair pair)
 {
-	struct exchange key = {communicator, pair, sequence, model, .has_turn = !sequence};
-	struct exchange *exchange = g_hash_table_lookup(model->exchanges, &key);
+	struct stream key = {communicator, pair, model, .party_count = 1};
+	struct stream *stream = g_hash_table_lookup(model->streams, &key);
 
-	if (exchange)
-		return exchange;
-	key.callers_awaited =
-		is_collective(&key) ? model->workload->communicators[communicator].member_count : 1;
-	g_hash_table_add(model->exchanges, exchange = g_memdup2(&key, sizeof(key)));
-	return exchange;
+	if (stream)
+		return stream;
+	if (is_collective(&key))
+		key.party_count = model->workload->communicators[communicator].member_count;
+	g_hash_table_add(model->streams, stream = g_memdup2(&key, sizeof(key)));
+	return stream;
 }
 
-static void node_is_due(struct timer *timer, time_ps now)
+static struct stream *stream_of(struct model *model, const struct job_task *task)
 {
-	struct node *node = CONTAINER_OF(timer, struct node, timer);
+	uint32_t communicator =
+		model->workload->operations[task->node.round.operation].communicator;
+	struct stream **collectives = &model->collectives[communicator];
 
-	node->done(node, now);
-}
-
-static void end_at(struct model *model, struct node *node, time_ps at)
-{
-	node->timer = (struct timer){.fire = node_is_due};
-	timer_set(&model->timers, &node->timer, at);
+	if (task->node.kind == NODE_SEND)
+		return find_stream(model, communicator,
+		                   (struct rank_pair){task->member, task->node.peer});
+	if (task->node.kind == NODE_RECEIVE)
+		return find_stream(model, communicator,
+		                   (struct rank_pair){task->node.peer, task->member});
+	if (!*collectives)
+		*collectives =
+			find_stream(model, communicator, (struct rank_pair){NO_INDEX, NO_INDEX});
+	return *collectives;
 }
 
 static void record_payload(struct model *model, double bytes, bool interconnect, time_ps now)
@@ -95,76 +104,80 @@ static void record_payload(struct model *model, double bytes, bool interconnect,
 		                                                  .interconnect = interconnect}});
 }
 
-static void begin_if_ready(struct exchange *exchange, time_ps now);
-
-static void exchange_ended(struct timer *timer, time_ps now)
+/* End the receives whose turn and whose data have come. */
+static void deliver(struct stream *stream, time_ps now)
 {
-	struct exchange *exchange = CONTAINER_OF(timer, struct exchange, fluid.drained);
-	struct model *model = exchange->model;
-	struct node *callers = g_steal_pointer(&exchange->callers), *receiver = exchange->receiver;
-	struct exchange *next = find_exchange(model, exchange->communicator, exchange->pair,
-	                                      exchange->sequence + 1);
+	struct turns *receives = &stream->receives;
 
-	record_payload(model, exchange->demand->network_bytes * (double)callers->bytes, false, now);
-	record_payload(model, exchange->demand->interconnect_bytes * (double)callers->bytes, true,
+	while (receives->sequence < stream->calls.sequence &&
+	       turn_at(receives, receives->sequence).count) {
+		due_nodes_add(stream->model->due, turns_advance(receives), now);
+
+		struct node *next = turn_at(receives, receives->sequence).calls;
+
+		if (next)
+			next->began = now;
+	}
+}
+
+static void begin_if_ready(struct stream *stream, time_ps now);
+
+static void call_ended(struct timer *timer, time_ps now)
+{
+	struct stream *stream = CONTAINER_OF(timer, struct stream, fluid.drained);
+	struct node *node = turns_advance(&stream->calls);
+
+	record_payload(stream->model, stream->demand->network_bytes * (double)node->bytes, false,
 	               now);
-	exchange->is_delivered = true;
-	if (receiver || is_collective(exchange))
-		g_hash_table_remove(model->exchanges, exchange);
-	next->has_turn = true;
-	if (next->receiver)
-		next->receiver->began = now;
-	begin_if_ready(next, now);
-	if (receiver)
-		receiver->done(receiver, now);
-	for (struct node *node; (node = callers);) {
-		callers = node->next;
+	record_payload(stream->model, stream->demand->interconnect_bytes * (double)node->bytes,
+	               true, now);
+	deliver(stream, now);
+	begin_if_ready(stream, now);
+	for (struct node *next; node; node = next) {
+		next = node->next;
+		__builtin_prefetch(next);
 		node->done(node, now);
 	}
 }
 
-static void await_acknowledgements(struct exchange *exchange, time_ps now)
+static void await_acknowledgements(struct stream *stream, time_ps now)
 {
-	exchange->fluid.drained.fire = exchange_ended;
-	timer_set(&exchange->model->timers, &exchange->fluid.drained,
-	          now + exchange->demand->waits);
+	stream->fluid.drained.fire = call_ended;
+	timer_set(&stream->model->timers, &stream->fluid.drained, now + stream->demand->waits);
 }
 
-static void exchange_drained(struct timer *timer, time_ps now)
+static void call_drained(struct timer *timer, time_ps now)
 {
-	struct exchange *exchange = CONTAINER_OF(timer, struct exchange, fluid.drained);
+	struct stream *stream = CONTAINER_OF(timer, struct stream, fluid.drained);
 
-	link_sharing_remove(exchange->model->sharing, &exchange->fluid);
-	await_acknowledgements(exchange, now);
+	link_sharing_remove(stream->model->sharing, &stream->fluid);
+	if (stream->demand->waits)
+		await_acknowledgements(stream, now);
+	else
+		call_ended(timer, now);
 }
 
-static void begin_if_ready(struct exchange *exchange, time_ps now)
+static void begin_if_ready(struct stream *stream, time_ps now)
 {
-	if (!exchange->has_turn || exchange->callers_awaited)
+	struct turn turn = turn_at(&stream->calls, stream->calls.sequence);
+	struct model *model = stream->model;
+
+	if (turn.count < stream->party_count)
 		return;
-
-	struct model *model = exchange->model;
-	const struct demand *demand = exchange->demand =
-		demand_of(model->demands, exchange->callers->round.operation,
-	                  is_collective(exchange) ? NULL : &exchange->pair);
-
-	for (struct node *node = exchange->callers; node; node = node->next)
+	if (is_collective(stream))
+		stream->demand = demand_of_collective(model->demands, turn.calls->round.operation);
+	else if (!stream->demand)
+		stream->demand =
+			demand_of_sends(model->demands, turn.calls->round.operation, stream->pair);
+	for (struct node *node = turn.calls; node; node = node->next)
 		node->began = now;
-	if (!demand->links->len) {
-		await_acknowledgements(exchange, now);
+	if (!stream->demand->links->len) {
+		await_acknowledgements(stream, now);
 		return;
 	}
-	exchange->fluid.drained.fire = exchange_drained;
-	link_sharing_add(model->sharing, &exchange->fluid, demand->links,
-	                 demand->largest_flow * (double)exchange->callers->bytes, now);
-}
-
-static struct rank_pair pair_of(const struct job_task *task)
-{
-	if (task->node.kind == NODE_COLLECTIVE)
-		return (struct rank_pair){NO_INDEX, NO_INDEX};
-	return task->node.kind == NODE_SEND ? (struct rank_pair){task->member, task->node.peer}
-	                                    : (struct rank_pair){task->node.peer, task->member};
+	stream->fluid.drained.fire = call_drained;
+	link_sharing_add(model->sharing, &stream->fluid, stream->demand->links,
+	                 stream->demand->largest_flow * (double)turn.calls->bytes, now);
 }
 
 static void start_task(struct job_runner *runner, struct job_task *task, time_ps now)
@@ -174,25 +187,18 @@ static void start_task(struct job_runner *runner, struct job_task *task, time_ps
 
 	node->began = now;
 	if (node->kind == NODE_COMPUTE) {
-		end_at(model, node, now + node->duration);
+		due_nodes_add(model->due, node, now + node->duration);
 		return;
 	}
 
-	struct exchange *exchange = find_exchange(
-		model, model->workload->operations[node->round.operation].communicator,
-		pair_of(task), task->source->sequence);
+	struct stream *stream = stream_of(model, task);
 
-	if (node->kind != NODE_RECEIVE) {
-		node->next = exchange->callers;
-		exchange->callers = node;
-		exchange->callers_awaited--;
-		begin_if_ready(exchange, now);
-	} else if (exchange->is_delivered) {
-		g_hash_table_remove(model->exchanges, exchange);
-		end_at(model, node, now);
-	} else {
-		exchange->receiver = node;
-	}
+	turns_add(node->kind == NODE_RECEIVE ? &stream->receives : &stream->calls,
+	          task->source->sequence, node);
+	if (node->kind == NODE_RECEIVE)
+		deliver(stream, now);
+	else if (task->source->sequence == stream->calls.sequence)
+		begin_if_ready(stream, now);
 }
 
 static void end_step(struct job_runner *runner, uint32_t rank, time_ps now)
@@ -210,24 +216,28 @@ static void end_step(struct job_runner *runner, uint32_t rank, time_ps now)
 /* A rank's earliest call that has not ended, which waits for nothing of the rank's own. */
 struct wait {
 	const struct job_task *task;
-	const struct exchange *exchange;
+	const struct stream *stream;
 };
 
-static void note_wait(struct wait *waits, const struct exchange *exchange, const struct node *node)
+static void note_waits(struct wait *waits, const struct stream *stream, const struct turns *turns)
 {
-	const struct job_task *task = CONTAINER_OF(node, struct job_task, node);
+	for (const struct node *node = turn_at(turns, turns->sequence).calls; node;
+	     node = node->next) {
+		const struct job_task *task = CONTAINER_OF(node, struct job_task, node);
 
-	if (!waits[task->rank].task || task->source < waits[task->rank].task->source)
-		waits[task->rank] = (struct wait){task, exchange};
+		if (!waits[task->rank].task || task->source < waits[task->rank].task->source)
+			waits[task->rank] = (struct wait){task, stream};
+	}
 }
 
-static uint32_t awaited_rank(const struct workload *workload, const struct exchange *exchange)
+static uint32_t awaited_rank(const struct workload *workload, const struct stream *stream)
 {
-	const struct communicator *communicator = &workload->communicators[exchange->communicator];
+	const struct communicator *communicator = &workload->communicators[stream->communicator];
 	g_autofree bool *has_called = g_new0(bool, communicator->member_count);
-	uint32_t member = is_collective(exchange) ? 0 : exchange->pair.sender;
+	uint32_t member = is_collective(stream) ? 0 : stream->pair.sender;
 
-	for (const struct node *node = exchange->callers; node; node = node->next)
+	for (const struct node *node = turn_at(&stream->calls, stream->calls.sequence).calls; node;
+	     node = node->next)
 		has_called[CONTAINER_OF(node, struct job_task, node)->member] = true;
 	while (has_called[member])
 		member++;
@@ -240,31 +250,29 @@ static bool refuse_deadlock(const struct model *model, GError **error)
 	const struct job *job = workload->job->job;
 	g_autofree struct wait *waits = g_new0(struct wait, workload->rank_count);
 	g_autofree bool *is_visited = g_new0(bool, workload->rank_count);
-	const struct exchange *exchange;
+	const struct stream *stream;
 	GHashTableIter all;
 	uint32_t rank = 0;
 
-	for (g_hash_table_iter_init(&all, model->exchanges);
-	     g_hash_table_iter_next(&all, (void **)&exchange, NULL);) {
-		for (const struct node *node = exchange->callers; node; node = node->next)
-			note_wait(waits, exchange, node);
-		if (exchange->receiver)
-			note_wait(waits, exchange, exchange->receiver);
+	for (g_hash_table_iter_init(&all, model->streams);
+	     g_hash_table_iter_next(&all, (void **)&stream, NULL);) {
+		note_waits(waits, stream, &stream->calls);
+		note_waits(waits, stream, &stream->receives);
 	}
 	while (!waits[rank].task)
 		rank++;
 	/* Go on from those that only wait for the circle to one that is in it. */
-	for (; !is_visited[rank]; rank = awaited_rank(workload, waits[rank].exchange))
+	for (; !is_visited[rank]; rank = awaited_rank(workload, waits[rank].stream))
 		is_visited[rank] = true;
 
-	uint32_t other = awaited_rank(workload, waits[rank].exchange);
+	uint32_t other = awaited_rank(workload, waits[rank].stream);
 	g_autofree char *place = job_node_place(job, rank, waits[rank].task->source);
 	g_autofree char *other_place = job_node_place(job, other, waits[other].task->source);
 
 	return input_error(error,
 	                   "%s: the ranks wait for one another in a circle: rank %u waits here for "
 	                   "rank %u, which waits for rank %u (%s)",
-	                   place, rank, other, awaited_rank(workload, waits[other].exchange),
+	                   place, rank, other, awaited_rank(workload, waits[other].stream),
 	                   other_place);
 }
 
@@ -295,8 +303,8 @@ bool job_model_run(const struct plan *plan, struct model_network *network,
 		.workload = workload,
 		.records = records,
 		.demands = demand_finder_new(plan, network),
-		.exchanges =
-			g_hash_table_new_full(hash_exchange, same_exchange, free_exchange, NULL),
+		.streams = g_hash_table_new_full(hash_stream, same_stream, free_stream, NULL),
+		.collectives = g_new0(struct stream *, workload->communicator_count),
 		.ranks_running = workload->rank_count,
 	};
 	const GArray *capacities = demand_finder_capacities(model.demands);
@@ -304,6 +312,7 @@ bool job_model_run(const struct plan *plan, struct model_network *network,
 		workload, communicator_of(workload, &workload->operations[JOB_STEP])->members,
 		workload->rank_count, &model.runner, records);
 
+	model.due = due_nodes_new(&model.timers);
 	model.sharing = link_sharing_new((const double *)(void *)capacities->data, capacities->len,
 	                                 &model.timers);
 	for (uint32_t rank = 0; rank < workload->rank_count; rank++)
@@ -313,7 +322,9 @@ bool job_model_run(const struct plan *plan, struct model_network *network,
 
 	*step = model.step;
 	heap_clear(&model.timers);
-	g_hash_table_unref(model.exchanges);
+	g_hash_table_unref(model.streams);
+	g_free(model.collectives);
+	due_nodes_free(model.due);
 	job_walks_free(walks);
 	link_sharing_free(model.sharing);
 	demand_finder_free(model.demands);

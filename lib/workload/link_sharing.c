@@ -79,11 +79,14 @@ static void find_bottleneck(struct link_sharing *sharing, struct fluid_operation
 void link_sharing_add(struct link_sharing *sharing, struct fluid_operation *operation,
                       const GArray *demands, double bytes, time_ps now)
 {
+	if (operation->user_capacity < demands->len)
+		operation->users = g_renew(struct link_user, operation->users, demands->len);
 	*operation = (struct fluid_operation){
 		.drained.fire = operation->drained.fire,
 		.demands = (const struct link_demand *)(void *)demands->data,
 		.demand_count = demands->len,
-		.users = g_new(struct link_user, demands->len),
+		.users = operation->users,
+		.user_capacity = MAX(operation->user_capacity, demands->len),
 		.bytes_left = bytes,
 		.updated = now,
 	};
@@ -118,7 +121,6 @@ void link_sharing_remove(struct link_sharing *sharing, struct fluid_operation *o
 		if (link->users)
 			g_array_append_val(sharing->relieved, operation->demands[i].link);
 	}
-	g_clear_pointer(&operation->users, g_free);
 }
 
 void link_sharing_settle(struct link_sharing *sharing, time_ps now)

@@ -24,11 +24,18 @@ struct fluid_operation {
 	const struct link_demand *demands;
 	uint32_t demand_count;
 	struct link_user *users; /* one for each demand */
+	uint32_t user_capacity;
 	uint32_t bottleneck;
 	bool may_speed_up;
 	double bytes_left, rate; /* of its largest flow, as of `updated` */
 	time_ps updated;
 };
+
+/* It is all zeros at first, and can be added again once it has been removed. */
+static inline void fluid_operation_clear(struct fluid_operation *operation)
+{
+	g_free(operation->users);
+}
 
 struct link_sharing;
 

@@ -1,5 +1,6 @@
 sources += files(
   'demand.c',
+  'due_nodes.c',
   'graph_builder.c',
   'ideal_network.c',
   'job_check.c',

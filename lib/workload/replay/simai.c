@@ -52,14 +52,19 @@ static void run_forward(struct row_walk *walk, const struct simai_row *first,
 
 static void run_backward(struct row_walk *walk, const struct simai_row *row)
 {
+	const struct simai_work *weights = &row->passes[SIMAI_WEIGHT_GRADIENT];
 	const struct simai_row *checkpoint = row;
 
 	while (row->recomputes && checkpoint > walk->rows && !checkpoint->is_checkpoint)
 		checkpoint--;
 	run_forward(walk, checkpoint, row);
 	add_pass(walk, row, SIMAI_INPUT_GRADIENT);
-	add_compute(walk, row, JOB_PHASE_UNKNOWN, row->update_ns,
-	            add_pass(walk, row, SIMAI_WEIGHT_GRADIENT));
+	if (!weights->communicates)
+		walk->last = add_compute(walk, row, JOB_PHASE_BACKWARD,
+		                         weights->compute_ns + row->update_ns, walk->last);
+	else
+		add_compute(walk, row, JOB_PHASE_UNKNOWN, row->update_ns,
+		            add_pass(walk, row, SIMAI_WEIGHT_GRADIENT));
 }
 
 static bool add_graph(struct job *job, const struct replay *replay, const GArray *rows,
