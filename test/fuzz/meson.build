@@ -9,6 +9,7 @@ targets = [
   'fuzz_fabric.c',
   'fuzz_flows.c',
   'fuzz_frame.c',
+  'fuzz_replay.c',
   'fuzz_request.c',
   'fuzz_run.c',
   'fuzz_switch.c',

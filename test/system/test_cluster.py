@@ -14,6 +14,7 @@ import pytest
 
 from harness import BINARY, RING, needs_root, total
 from otg_client import Lab, Server, refusal
+from test_train import SMALL
 from wall import PATIENT, Background, Namespace, bed, iterations_kept, wait_until
 
 pytestmark = [
@@ -73,6 +74,18 @@ def assert_same_as_one_process(rocemu, testbed, launcher):
 
 def test_two_processes_joined_by_memif(rocemu, memif):
     assert_same_as_one_process(rocemu, memif, (*MPIRUN, *ONE_SERVER))
+
+
+@pytest.mark.parametrize("degree", ["--dp", "--pp"])
+def test_a_job_runs_across_two_processes(rocemu, memif, degree):
+    words = ("train", SMALL, "--seq", 64, degree, 2, "-n", 2)
+    words += ("--ports", 2, "--speed", 10, *PATIENT, "--json")
+    with launch(rocemu, *words, "--testbed", memif) as run:
+        together = run.result()["tables"]
+    alone = rocemu.json(*words)["tables"]
+    for table, column in (("steps", "network_bytes"), ("operations", "count")):
+        assert [row[column] for row in together[table]] == [row[column] for row in alone[table]]
+    assert together["steps"][1]["comp_time"] > 0.99 * alone["steps"][1]["comp_time"]
 
 
 @contextlib.contextmanager

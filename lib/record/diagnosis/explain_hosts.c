@@ -20,11 +20,13 @@ static struct explanation at_port(const struct run_evidence *run, uint32_t port)
 static void advise_larger_size(char **advice, const struct run_evidence *run,
                                const struct usage *usage)
 {
+	const struct bound_job *job = run->plan->workload.job;
 	struct quantity_text size = size_text(16 * usage->data_size);
 
-	if (run->plan->workload.job)
-		say(advice,
-		    "Move more data at once: for `train`, raise --micro-batch or --bucket.");
+	if (job && job->job->model.parameters)
+		say(advice, "Move more data at once: raise --micro-batch, or --bucket.");
+	else if (job)
+		say(advice, "Move more data at once: replay a trace with larger sizes.");
 	else if (run->plan->workload.is_mix)
 		say(advice, "Move more data at once: raise the operation's data_size.");
 	else if (usage->operation->size_count > 1)
