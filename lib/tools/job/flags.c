@@ -45,7 +45,7 @@ const struct flag train_flags[] = {
 	{"shard", TRAINING(sharding), &flag_choice, "What the copies shard among themselves",
          .initial = "none", FLAG_CHOICES("none", "optimizer", "full")},
 	{"bucket", TRAINING(bucket_bytes), &flag_size, "The gradients that are reduced together",
-         .automatic = "as in Megatron, 160,000,000 bytes up to --dp 40", .min = 1 << 10,
+         .automatic = "as in Megatron, 160,000,000 bytes up to --dp 40", .min = 1 << 16,
          .max = JOB_MAX_BYTES},
 	{"sequence-parallel", TRAINING(sequence_parallel), &flag_switch,
          .help = "Split activations along the sequence between the ranks of --tp"},

@@ -9,9 +9,10 @@ struct weight_traffic weight_traffic_new(const struct training *training,
 	return (struct weight_traffic){
 		training,
 		graph,
-		.groups = {{GROUP_DATA, degrees->data, .last_reduction = NO_INDEX},
+		.groups = {{GROUP_DATA, degrees->data, .last_reduction = NO_INDEX,
+	                    .last_awaited = NO_INDEX},
 	                   {GROUP_EXPERT_DATA, degrees->data / degrees->expert,
-	                    .last_reduction = NO_INDEX}},
+	                    .last_reduction = NO_INDEX, .last_awaited = NO_INDEX}},
 	};
 }
 
@@ -37,16 +38,22 @@ static uint32_t add_collective(struct weight_traffic *traffic, const struct repl
 	return node;
 }
 
+/* It would wait for the one before in any case, but this way it takes no memory until then. */
 static void reduce(struct weight_traffic *traffic, struct replica_group *group, uint64_t parameters,
                    uint32_t after)
 {
 	enum collective collective = traffic->training->sharding == SHARD_NONE
 	                                     ? COLLECTIVE_ALL_REDUCE
 	                                     : COLLECTIVE_REDUCE_SCATTER;
+	uint32_t previous = group->last_reduction;
 
-	if (parameters)
-		group->last_reduction = add_collective(traffic, group, collective,
-		                                       GRADIENT_BYTES * parameters, after);
+	if (!parameters)
+		return;
+	group->last_reduction =
+		add_collective(traffic, group, collective, GRADIENT_BYTES * parameters,
+	                       after == group->last_awaited ? NO_INDEX : after);
+	group->last_awaited = after;
+	graph_add_dependency(traffic->graph, previous);
 }
 
 static uint32_t gather(struct weight_traffic *traffic, const struct replica_group *group,
@@ -117,9 +124,13 @@ void weights_gather_updated(struct weight_traffic *traffic, uint32_t after)
 
 	if (traffic->training->sharding != SHARD_OPTIMIZER)
 		return;
-	for (struct replica_group *group = traffic->groups; group->size; group++)
+	for (struct replica_group *group = traffic->groups; group->size; group++) {
+		uint32_t previous = after;
+
 		for (uint64_t done = 0;
 		     done < group->parameters && !graph_builder_is_full(traffic->graph);
 		     done += bucket)
-			gather(traffic, group, MIN(bucket, group->parameters - done), after);
+			previous = gather(traffic, group, MIN(bucket, group->parameters - done),
+			                  previous);
+	}
 }

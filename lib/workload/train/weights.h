@@ -19,8 +19,8 @@ struct held_parameters {
 struct replica_group {
 	enum parallel_group slot;
 	uint32_t size;
-	uint64_t parameters; /* whose gradients are in buckets */
-	uint32_t last_reduction;
+	uint64_t parameters;                   /* whose gradients are in buckets */
+	uint32_t last_reduction, last_awaited; /* nodes; the first waits for the second */
 };
 
 struct weight_traffic {
