@@ -3,7 +3,6 @@ sources += files(
   'collective_tables.c',
   'diagnosis.c',
   'drops.c',
-  'flow_tables.c',
   'job_tables.c',
   'mix.c',
   'nic_tables.c',
