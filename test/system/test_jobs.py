@@ -78,6 +78,14 @@ def test_a_timeline_shows_the_rounds_of_bench(rocemu, tmp_path):
     assert "t.json" in rocemu(*words, status=2).stderr
 
 
+def test_a_step_that_fails_has_no_row_but_a_whole_timeline(rocemu, tmp_path):
+    words = ("train", SMALL, "--dp", 2, "--set", "fabric.loss=0.3", "--retries", 0)
+    result = rocemu.json(*words, "--timeline", "t.json", status=1)
+    assert "rank " in result["errors"][0]
+    assert result["tables"]["steps"] == []
+    assert ("rank 1", "XPU") in tracks_of(tmp_path / "t.json")
+
+
 def test_a_refused_run_leaves_no_timeline(rocemu, tmp_path):
     apart = fabric(topology={"kind": "rail", "rails": 2, "spines": 0})
     for predict in ([], ["--predict"]):

@@ -119,10 +119,11 @@ static struct job *make_job(const struct replay *replay, const struct simai_file
 	job_place_ranks(job, &file->degrees, graphs, NULL);
 	if (stages > 1)
 		job_warn(job,
-		         "%s: the ranks run %u of its %u pipeline stages, side by side. The file "
-		         "does not say when stages send to one another, so pp_comm and the "
-		         "pipeline's bubbles are left out",
-		         replay->path, file->degrees.pipeline, stages);
+		         "%s: the ranks run %s. The file does not say when stages send to one "
+		         "another, so pp_comm and the pipeline's bubbles are left out",
+		         replay->path,
+		         file->degrees.pipeline > 1 ? "the pipeline's stages side by side"
+		                                    : "one stage of the pipeline");
 	return g_steal_pointer(&job);
 }
 
