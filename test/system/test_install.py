@@ -96,7 +96,7 @@ def complete(prefix, *words):
     [
         (["qu"], ["qualify"]),
         (["bench", "--ra"], ["--ranks"]),
-        (["bench", "--ipv6", "allt"], ["alltoall"]),
+        (["bench", "--ipv6", "allt"], ["alltoall", "alltoallv"]),
         (["bench", "--verb", ""], ["write", "send"]),
         (["bench", "--verb", "=", "s"], ["send"]),
         (["perftest", "-m", "2"], ["256", "2048"]),
