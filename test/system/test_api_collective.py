@@ -70,6 +70,8 @@ def test_filters_columns_and_pages(rocemu):
         assert pages[2][1] == {"number_of_rows_returned": 4, "total_rows": 24, "start_index": 20}
         assert pages[3][1] == {"number_of_rows_returned": 0, "total_rows": 24, "start_index": 30}
         assert server.table("flows", column_names=["flow_size"]) == [{"flow_size": "262144"}] * 24
+        for name in SINGLE_TABLES:
+            assert server.table(name, column_names=["unspecified"]) == server.table(name)
         assert server.table("flows", collective=["all_reduce_unidirectional_ring"]) == whole
         assert server.table("flows", collective=["') OR 1 --"]) == []
         assert len(server.table("ports", port_name=[config["ports"][1]["name"]])) == 1

@@ -125,3 +125,18 @@ def test_fields_agree_with_released_snappi(ours):
         for sibling in field.containing_type.fields:
             holder = twin.containing_type.fields_by_number.get(sibling.number)
             assert not holder or holder.name == sibling.name, sibling.full_name
+
+
+@pytest.mark.parametrize("workload", ["single_collective", "mix_of_collectives"])
+def test_every_column_that_can_be_asked_for_is_in_the_reply(ours, workload):
+    def tables(message, name):
+        workloads = ours[message].fields_by_name[name].message_type
+        fields = workloads.fields_by_name[workload].message_type.fields
+        return {field.name: field.message_type for field in fields if field.message_type}
+
+    requests = tables("MetricsRequest", "collective_communications")
+    rows = tables("MetricsResponse", "collective_communications_metrics")
+    assert requests.keys() == rows.keys()
+    for name, request in requests.items():
+        columns = enum_values(request.fields_by_name["column_names"]).keys()
+        assert columns - set(rows[name].fields_by_name) == {"unspecified"}

@@ -53,12 +53,16 @@ bool request_lists(const void *message, const char *list, const char *name)
 	const ProtobufCFieldDescriptor *field = message_field(message, list);
 	const ProtobufCEnumValue *wanted =
 		protobuf_c_enum_descriptor_get_value_by_name(field->descriptor, name);
-	size_t count = field_count(message, field);
+	bool is_empty = true;
 
-	for (size_t i = 0; wanted && i < count; i++)
-		if (*(const int *)field_item(message, field, i) == wanted->value)
+	for (size_t i = 0; i < field_count(message, field); i++) {
+		int value = *(const int *)field_item(message, field, i);
+
+		if (wanted && value == wanted->value)
 			return true;
-	return !count;
+		is_empty &= !value;
+	}
+	return is_empty;
 }
 
 void reply_add_texts(char ***list, size_t *count, const GPtrArray *texts, unsigned first)

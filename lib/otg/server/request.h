@@ -19,7 +19,10 @@ void *request_refuse_choice(const char *path, const char *choice, GError **error
 GHashTable *name_filter_new(char *const *names, size_t count);
 bool name_filter_passes(GHashTable *filter, const char *name);
 
-/* Whether a list of enums holds the value `name`. An empty list holds every value. */
+/*
+ * Whether a list of enums holds the value `name`. An empty list holds every value, and
+ * `unspecified` counts as absent.
+ */
 bool request_lists(const void *message, const char *list, const char *name);
 
 /* Append to a reply's list the strings from `first` on, with bytes that are not UTF-8 replaced. */
