@@ -175,12 +175,23 @@ static void credit_arrived(struct work *work, time_ps now)
 	post_batches(state, now);
 }
 
+/* In a large fabric all this has left the cache. Asked for together, the misses overlap. */
+static void prefetch_connection(const struct connection_state *state)
+{
+	prefetch_bytes(state, sizeof(*state));
+	prefetch_bytes(state->owner, 2 * CACHE_LINE); /* with the member that it begins */
+	prefetch(state->connection);
+	prefetch(state->out.pending_of_slot);
+	prefetch_bytes(state->out.progress.waiter ?: state->in.progress.waiter, CACHE_LINE);
+}
+
 static void data_acknowledged(struct work *work, time_ps now)
 {
 	struct request *request = CONTAINER_OF(work, struct request, work);
 	struct connection_state *state = request->state;
 	struct progress *progress = &state->out.progress;
 
+	prefetch_connection(state);
 	if (state->owner->context->stopped)
 		return;
 	if (work->id != NO_INDEX) {
@@ -285,6 +296,7 @@ static void data_arrived(struct work *work, time_ps now)
 {
 	struct connection_state *state = CONTAINER_OF(work, struct request, work)->state;
 
+	prefetch_connection(state);
 	state->in.progress.pending_requests--;
 	resume_receiving(state, now);
 }
@@ -375,7 +387,7 @@ static struct request *new_data_requests(struct connection_state *state, size_t 
                                          void (*done)(struct work *work, time_ps now))
 {
 	const struct transport_settings *transport = &state->owner->communicator->transport;
-	struct request *requests = g_new(struct request, count);
+	struct request *requests = g_aligned_alloc(count, sizeof(*requests), CACHE_LINE);
 
 	for (size_t i = 0; i < count; i++)
 		requests[i] = (struct request){
@@ -425,9 +437,9 @@ void connection_clear(struct connection_state *state)
 {
 	timer_cancel(&state->owner->context->timers, &state->out.copied);
 	timer_cancel(&state->owner->context->timers, &state->in.slot_freed);
-	g_free(state->out.requests);
+	g_aligned_free(state->out.requests);
 	g_free(state->out.pending_of_slot);
 	g_free(state->out.credit);
-	g_free(state->in.requests);
+	g_aligned_free(state->in.requests);
 	g_free(state->in.slots);
 }

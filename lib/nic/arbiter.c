@@ -112,7 +112,7 @@ static void note_activity(const struct arbiter *arbiter, struct nic_qp *qp,
 static inline void queue_qp(struct nic_port *port, struct nic_qp *qp, time_ps now)
 {
 	const struct transport_ops *transport = qp->qp.transport;
-	struct qp_deadlines deadlines = transport->deadlines(&qp->qp);
+	struct qp_deadlines deadlines = qp_deadlines(&qp->qp);
 	struct heap *timers = &port->arbiter.timers;
 
 	for (unsigned replies = deadlines.replies & ~qp->replies_queued; replies;
@@ -129,7 +129,9 @@ static inline void queue_qp(struct nic_port *port, struct nic_qp *qp, time_ps no
 	arbiter_schedule(&port->arbiter, &qp->sender);
 }
 
-void arbiter_update_qp(struct nic_port *port, struct nic_qp *qp, time_ps now)
+/* Flattened, so that the deadlines stay in registers. */
+__attribute__((flatten)) void arbiter_update_qp(struct nic_port *port, struct nic_qp *qp,
+                                                time_ps now)
 {
 	if (G_LIKELY(nic_qp_is_ready(qp)))
 		queue_qp(port, qp, now);

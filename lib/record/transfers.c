@@ -111,7 +111,8 @@ static uint32_t place_of_nic(const struct rank *rank, uint32_t nic)
 {
 	uint32_t place = 0;
 
-	while (rank->nics[place] != nic)
+	/* The last needs no look, which saves most ranks a miss in the cache. */
+	while (place + 1 < rank->nic_count && rank->nics[place] != nic)
 		place++;
 	return place;
 }

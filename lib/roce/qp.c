@@ -36,7 +36,8 @@ void qp_halt(struct qp *qp, enum qp_failure reason)
 	qp->transport->halt(qp);
 }
 
-void qp_emit(struct qp *qp, struct burst *burst)
+/* Flattened, to take in rc_emit(). */
+__attribute__((flatten)) void qp_emit(struct qp *qp, struct burst *burst)
 {
 	struct pacer *pacer = &qp->pacer;
 	unsigned first = burst->count;
@@ -50,7 +51,8 @@ void qp_emit(struct qp *qp, struct burst *burst)
 	/* The algorithm's timer may change the rate or the window. */
 	burst->until = time_min(burst->until, pacer->cc.deadline);
 
-	bool has_more = qp->transport->emit(qp, burst);
+	bool has_more = G_LIKELY(qp->transport == &rc_transport) ? rc_emit(qp, burst)
+	                                                         : qp->transport->emit(qp, burst);
 	unsigned frames = burst->count - first;
 
 	if (!frames)

@@ -8,6 +8,7 @@
 #include "roce/latency_probe.h"
 #include "roce/pacer.h"
 #include "roce/transport.h"
+#include "roce/transports.h"
 
 struct qp {
 	struct header_template headers;
@@ -46,3 +47,13 @@ void qp_halt(struct qp *qp, enum qp_failure reason);
 
 /* Add the data frames that the transport has and the pacer allows. */
 void qp_emit(struct qp *qp, struct burst *burst);
+
+/* These two run for every burst, so the usual transport's are called by name, to be inlined. */
+struct qp_deadlines rc_deadlines(const struct qp *base);
+bool rc_emit(struct qp *base, struct burst *burst);
+
+static inline struct qp_deadlines qp_deadlines(const struct qp *qp)
+{
+	return G_LIKELY(qp->transport == &rc_transport) ? rc_deadlines(qp)
+	                                                : qp->transport->deadlines(qp);
+}

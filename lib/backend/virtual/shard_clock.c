@@ -5,6 +5,20 @@
 
 #include "base/compiler.h"
 
+/* An atomic addition waits for all earlier stores, so a lone thread does without it. */
+static unsigned take_output_place(struct virtual_backend *backend)
+{
+	atomic_uint *count = &backend->with_output_count;
+
+	if (backend->request.threads > 1)
+		return atomic_fetch_add_explicit(count, 1, memory_order_relaxed);
+
+	unsigned place = atomic_load_explicit(count, memory_order_relaxed);
+
+	atomic_store_explicit(count, place + 1, memory_order_relaxed);
+	return place;
+}
+
 static void announce(struct shard_clock *clock)
 {
 	struct virtual_backend *backend = clock->backend;
@@ -12,9 +26,7 @@ static void announce(struct shard_clock *clock)
 	if (clock->has_output)
 		return;
 	clock->has_output = true;
-	backend->with_output[atomic_fetch_add_explicit(&backend->with_output_count, 1,
-	                                               memory_order_relaxed)] =
-		(uint32_t)(clock - backend->clocks);
+	backend->with_output[take_output_place(backend)] = (uint32_t)(clock - backend->clocks);
 }
 
 void shard_clock_keep_record(struct record_sink *sink, const struct record *record)

@@ -141,7 +141,7 @@ __attribute__((noinline)) static struct qp_deadlines reader_deadlines(const stru
 	return next;
 }
 
-static struct qp_deadlines deadlines(const struct qp *base)
+struct qp_deadlines rc_deadlines(const struct qp *base)
 {
 	const struct rc_qp *qp = rc_qp(base);
 
@@ -156,7 +156,7 @@ static void time_out(struct qp *base, time_ps now)
 		completer_time_out(rc_qp(base), now);
 }
 
-static bool emit(struct qp *base, struct burst *burst)
+bool rc_emit(struct qp *base, struct burst *burst)
 {
 	struct rc_qp *qp = rc_qp(base);
 
@@ -277,9 +277,9 @@ const struct transport_ops rc_transport = {
 	.finish_early = finish_early,
 	.halt = halt,
 	.backlog = backlog,
-	.deadlines = deadlines,
+	.deadlines = rc_deadlines,
 	.time_out = time_out,
-	.emit = emit,
+	.emit = rc_emit,
 	.emit_reply = emit_reply,
 	.parse = roce_parse,
 	.receive = receive,
