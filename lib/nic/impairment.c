@@ -196,7 +196,7 @@ void impairments_emit(struct nic_qp *qp, struct burst *burst)
 	if (burst->count > first)
 		impairments_filter_sent(qp, burst, start);
 	/* No frame is left to overtake those that are held. */
-	if (qp->qp.transport->deadlines(&qp->qp).send == TIME_NEVER)
+	if (qp_deadlines(&qp->qp).send == TIME_NEVER)
 		release_data(qp);
 }
 

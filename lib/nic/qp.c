@@ -163,7 +163,7 @@ struct qp_status nic_qp_status(struct qp_handle handle)
 	                          .halted = qp->halted,
 	                          .busy = backlog != BACKLOG_NONE,
 	                          .waits_untimed = backlog == BACKLOG_UNTIMED,
-	                          .owes_replies = qp->transport->deadlines(qp).replies};
+	                          .owes_replies = qp_deadlines(qp).replies};
 }
 
 void nic_qp_count_time(struct qp_handle handle, time_ps now)
