@@ -16,6 +16,7 @@ sources += files(
   'mpi/time_sync.c',
   'virtual/backend.c',
   'virtual/shard_clock.c',
+  'virtual/window_output.c',
 )
 deps += [dpdk, hwloc]
 

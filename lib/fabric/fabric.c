@@ -247,6 +247,11 @@ void fabric_free(struct fabric *fabric)
 	g_free(fabric);
 }
 
+unsigned fabric_worker_of(const struct fabric *fabric, uint32_t shard)
+{
+	return (unsigned)(fabric->shard_slots[shard].worker - fabric->workers);
+}
+
 bool fabric_is_empty(const struct fabric *fabric)
 {
 	size_t created = 0, available = 0;

@@ -35,6 +35,9 @@ void fabric_begin_traffic(struct fabric *fabric);
 /* Why the first fault that has changed nothing so far has not, or NULL. Free it with g_free(). */
 char *fabric_futile_fault(const struct fabric *fabric);
 
+/* Counted from 0. No two shards of one worker run at once. */
+unsigned fabric_worker_of(const struct fabric *fabric, uint32_t shard);
+
 /* Between steps. */
 void fabric_wake(struct fabric *fabric, uint32_t shard, time_ps at);
 void fabric_set_link(struct fabric *fabric, uint32_t port, bool up);

@@ -61,21 +61,29 @@ static void sample(struct virtual_backend *backend)
 	backend->next_sample += backend->request.series_interval;
 }
 
+/* True if the session has a decision to make. */
+static bool deliver_output(struct virtual_backend *backend)
+{
+	bool urgent = window_output_deliver_records(backend->output);
+
+	window_output_deliver_frames(backend->output, fabric_now(backend->fabric));
+	return urgent;
+}
+
 static bool poll(struct backend *base, time_ps limit, GError **error)
 {
 	struct virtual_backend *backend = self(base);
 	gint64 end = g_get_monotonic_time() + POLL_US;
+	bool must_return = deliver_output(backend);
 
-	backend->must_return = false;
-	shard_clocks_deliver(backend);
-	for (unsigned steps = 1; !backend->must_return && now(base) < limit; steps++) {
+	for (unsigned steps = 1; !must_return && now(base) < limit; steps++) {
 		/* Samples are no reason for time to pass. */
 		if (limit == TIME_NEVER && next_event(base) == TIME_NEVER)
 			break;
 		fabric_step(backend->fabric, time_min(limit, backend->next_sample));
 		if (now(base) >= backend->next_sample)
 			sample(backend);
-		shard_clocks_deliver(backend);
+		must_return = deliver_output(backend);
 		if (fabric_deadlock(backend->fabric))
 			return run_error(error, "%s", fabric_deadlock(backend->fabric));
 
@@ -133,7 +141,7 @@ static void add_counters(struct backend *backend G_GNUC_UNUSED,
 static void report(struct backend *backend, struct row_sink *rows, struct backend_verdict *verdict)
 {
 	*verdict = (struct backend_verdict){0};
-	shard_clocks_deliver_frames(self(backend), TIME_NEVER);
+	window_output_deliver_frames(self(backend)->output, TIME_NEVER);
 	fabric_report(self(backend)->fabric, rows);
 }
 
@@ -143,16 +151,10 @@ static void free_backend(struct backend *base)
 
 	if (backend->fabric)
 		fabric_free(backend->fabric);
-	for (uint32_t i = 0; i < base->placement.shard_count; i++) {
-		g_array_unref(backend->clocks[i].records);
-		g_array_unref(backend->clocks[i].frames);
-	}
-	g_array_unref(backend->frames);
+	window_output_free(backend->output);
 	g_free(backend->clocks);
 	g_free(backend->edges);
 	g_free(backend->edge_of_port);
-	g_free(backend->with_output);
-	g_ptr_array_unref(backend->records);
 	g_free(backend->ports);
 	g_free(backend->addresses);
 	g_free(base->placement.shard_of_nic);
@@ -208,7 +210,6 @@ static void add_clocks(struct virtual_backend *backend, uint32_t port_count)
 	struct edge_port *edges = backend->edges = g_new0(struct edge_port, port_count);
 
 	backend->clocks = g_new0(struct shard_clock, placement->shard_count);
-	backend->with_output = g_new(uint32_t, placement->shard_count);
 	backend->edge_of_port = g_new(struct edge_port *, port_count);
 	for (uint32_t port = 0; port < port_count; port++)
 		backend->clocks[placement->shard_of_port[port]].edge_count++;
@@ -217,11 +218,9 @@ static void add_clocks(struct virtual_backend *backend, uint32_t port_count)
 
 		backend->clocks[i] = (struct shard_clock){
 			.edges = edges,
-
+			.index = i,
 			.sink = {.put = shard_clock_keep_record},
 			.backend = backend,
-			.records = g_array_new(false, false, sizeof(struct record)),
-			.frames = g_array_new(false, false, sizeof(struct captured_frame)),
 		};
 		edges += edge_count;
 	}
@@ -231,6 +230,14 @@ static void add_clocks(struct virtual_backend *backend, uint32_t port_count)
 		backend->edge_of_port[port] = &clock->edges[clock->edge_count++];
 		backend->edge_of_port[port]->port = port;
 	}
+}
+
+static void add_output(struct virtual_backend *backend, unsigned thread_count)
+{
+	backend->output = window_output_new(&backend->request, thread_count);
+	for (uint32_t i = 0; i < backend->backend.placement.shard_count; i++)
+		backend->clocks[i].output =
+			window_output_of(backend->output, fabric_worker_of(backend->fabric, i));
 }
 
 static struct fabric_edge describe_edge(struct virtual_backend *backend,
@@ -281,18 +288,17 @@ struct backend *virtual_backend_new(const struct testbed *testbed,
 	backend->backend = (struct backend){.ops = &ops, .placement = place(qp_map)};
 	backend->request = *request;
 	backend->next_sample = request->series_interval ? request->series_interval : TIME_NEVER;
-	backend->records = g_ptr_array_new();
-	backend->frames = g_array_new(false, false, sizeof(struct captured_frame));
 	add_clocks(backend, qp_map->plan->port_count);
 
 	struct fabric_edge edge = describe_edge(backend, qp_map);
+	unsigned thread_count = MAX(request->threads, 1);
 
-	backend->fabric =
-		fabric_new(testbed->fabric, &edge, qp_map->seed, MAX(request->threads, 1), error);
+	backend->fabric = fabric_new(testbed->fabric, &edge, qp_map->seed, thread_count, error);
 	if (!backend->fabric) {
 		free_backend(&backend->backend);
 		return NULL;
 	}
+	add_output(backend, thread_count);
 	/* So that a barrier never opens within the window in which its last rank arrives. */
 	if (qp_map->plan->workload.operation_count)
 		fabric_limit_window(backend->fabric, qp_map->plan->workload.barrier_time);
