@@ -3,6 +3,7 @@ sources += files(
   'collective_tables.c',
   'diagnosis.c',
   'drops.c',
+  'flow_tables.c',
   'job_tables.c',
   'mix.c',
   'nic_tables.c',
