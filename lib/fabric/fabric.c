@@ -304,5 +304,7 @@ void fabric_report(const struct fabric *fabric, struct row_sink *rows)
 {
 	for (uint32_t i = 0; i < topology_switch_count(fabric->common.topology); i++)
 		switch_report(fabric->switches[i], fabric->now, rows);
+	switches_report_depths(fabric->switches, topology_switch_count(fabric->common.topology),
+	                       rows);
 	faults_report(fabric->faults, rows);
 }

@@ -65,5 +65,5 @@ const char *fabric_deadlock(const struct fabric *fabric);
 /* Rows of `queue_series` for the present moment, between steps. */
 void fabric_sample(struct fabric *fabric, struct row_sink *rows);
 
-/* Rows of `switch_ports`, `drops` and `faults`, with the totals so far. */
+/* Rows of `switch_ports`, `queue_depths`, `drops` and `faults`, with the totals so far. */
 void fabric_report(const struct fabric *fabric, struct row_sink *rows);

@@ -3,4 +3,6 @@
 
 TABLE_DEFINE(switch_ports, SWITCH_PORTS_COLUMNS, "One row for each port of each switch");
 TABLE_DEFINE(queue_series, QUEUE_SERIES_COLUMNS, "Depth of the switches' queues over time");
+TABLE_DEFINE(queue_depths, QUEUE_DEPTHS_COLUMNS,
+             "The queue depths that frames met, over all switch ports");
 TABLE_DEFINE(faults, FAULTS_COLUMNS, "One row for each fault that has happened");

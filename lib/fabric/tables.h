@@ -42,6 +42,12 @@ TABLE_DECLARE(switch_ports, SWITCH_PORTS_COLUMNS);
 	X(depth_bytes, INT, "what it held")
 TABLE_DECLARE(queue_series, QUEUE_SERIES_COLUMNS);
 
+#define QUEUE_DEPTHS_COLUMNS(X)                                                             \
+	X(depth_bytes, INT, "the upper edge of a range of depths; 0 is a range of its own") \
+	X(frames, INT, "frames that found such a depth as they joined an egress queue")     \
+	X(percent, REAL, "the share of all frames that found at most depth_bytes")
+TABLE_DECLARE(queue_depths, QUEUE_DEPTHS_COLUMNS);
+
 #define FAULTS_COLUMNS(X)                                              \
 	X(time_ns, INT, "when it happened, from the start of traffic") \
 	X(target, TEXT, "the link, switch or test port")               \

@@ -189,6 +189,7 @@ uint64_t soft_switch_report(struct soft_switch *soft, struct row_sink *rows)
 	uint64_t lost = 0;
 
 	switch_report(soft->model, soft->now, rows);
+	switches_report_depths(&soft->model, 1, rows);
 	for (uint32_t i = 0; i < soft->port_count; i++) {
 		struct port_counters counters = soft->ports[i].counters;
 		g_autofree char *place = g_strconcat("device of ", soft->edge[i].name, NULL);

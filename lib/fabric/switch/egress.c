@@ -13,13 +13,16 @@ time_ps egress_next_start(const struct switch_port *port)
 	return time_max(ready, port->line_free);
 }
 
-static inline void count_arrivals(struct switch_port *port, struct egress_queue *queue, time_ps now)
+static inline void count_arrivals(struct fabric_switch *sw, struct switch_port *port,
+                                  struct egress_queue *queue, time_ps now)
 {
 	const struct frame *frame = queue->frames.head + queue->arrived;
 	uint64_t bytes = queue->bytes;
 
-	for (; frame < queue->frames.tail && frame->time <= now; frame++)
+	for (; frame < queue->frames.tail && frame->time <= now; frame++) {
+		depth_counts_add(&sw->depths, bytes);
 		bytes += frame_counted_bytes(frame->length);
+	}
 	queue->arrived = (uint32_t)(frame - queue->frames.head);
 	queue->bytes = bytes;
 	port->peak_queue_bytes = MAX(port->peak_queue_bytes, bytes);
@@ -48,12 +51,12 @@ static unsigned pick_weighted(const struct scheduler_settings *settings, struct 
 	}
 }
 
-static unsigned pick_queue(const struct fabric_switch *sw, struct switch_port *port, time_ps now)
+static unsigned pick_queue(struct fabric_switch *sw, struct switch_port *port, time_ps now)
 {
 	unsigned ready = 0;
 
 	FOR_EACH_PRIORITY (priority, port->backlog & ~port->pause.paused) {
-		count_arrivals(port, &port->queues[priority], now);
+		count_arrivals(sw, port, &port->queues[priority], now);
 		if (port->queues[priority].arrived)
 			ready |= 1U << priority;
 	}
@@ -135,8 +138,10 @@ static time_ps send_from_one_queue(struct fabric_switch *sw, struct switch_port 
 		time_ps duration = time_for_bytes(port->rate, frame_wire_bytes(first->length)), end;
 
 		do {
-			for (; to_come < tail && to_come->time <= start; to_come++)
+			for (; to_come < tail && to_come->time <= start; to_come++) {
+				depth_counts_add(&sw->depths, depth);
 				depth += frame_counted_bytes(to_come->length);
+			}
 			peak = MAX(peak, depth);
 			depth -= bytes;
 			end = start + duration;
@@ -189,7 +194,7 @@ time_ps egress_send_until(struct fabric_switch *sw, uint32_t index, time_ps unti
 		start = send_from_one_queue(sw, port, &port->queues[__builtin_ctz(port->backlog)],
 		                            until);
 	FOR_EACH_PRIORITY (priority, port->backlog)
-		count_arrivals(port, &port->queues[priority], until);
+		count_arrivals(sw, port, &port->queues[priority], until);
 	if (port->frames_tx != sent_before)
 		index_set_add(&sw->sent, index);
 	return start;

@@ -171,6 +171,53 @@ void switch_report(const struct fabric_switch *sw, time_ps now, struct row_sink 
 				node = report_drops(sw, port, reason, node, rows);
 }
 
+/* The frames that have joined any of the switch's queues. */
+static uint64_t frames_queued(const struct fabric_switch *sw)
+{
+	uint64_t frames = sw->depths.discarded;
+
+	for (const struct switch_port *port = sw->ports; port < sw->ports + sw->port_count;
+	     port++) {
+		frames += port->frames_tx;
+		FOR_EACH_PRIORITY (priority, port->backlog)
+			frames += port->queues[priority].arrived;
+	}
+	return frames;
+}
+
+static void report_depth(uint64_t depth, uint64_t frames, uint64_t up_to, uint64_t total,
+                         struct row_sink *rows)
+{
+	if (frames)
+		rows->put(
+			rows, queue_depths_table(),
+			&(struct queue_depths_row){.depth_bytes = (int64_t)depth,
+		                                   .frames = (int64_t)frames,
+		                                   .percent = (double)up_to / (double)total * 100});
+}
+
+void switches_report_depths(struct fabric_switch *const *switches, uint32_t count,
+                            struct row_sink *rows)
+{
+	uint64_t frames[DEPTH_RANGES] = {0}, total = 0, waited = 0;
+
+	for (uint32_t i = 0; i < count; i++) {
+		total += frames_queued(switches[i]);
+		for (unsigned range = 0; range < DEPTH_RANGES; range++) {
+			frames[range] += switches[i]->depths.frames[range];
+			waited += switches[i]->depths.frames[range];
+		}
+	}
+
+	uint64_t up_to = total - waited;
+
+	report_depth(0, up_to, up_to, total, rows);
+	for (unsigned range = 0; range < DEPTH_RANGES; range++) {
+		up_to += frames[range];
+		report_depth(depth_range_top(range), frames[range], up_to, total, rows);
+	}
+}
+
 void switch_sample(struct fabric_switch *sw, time_ps now, struct row_sink *rows)
 {
 	for (uint32_t index = 0; index < sw->port_count; index++) {

@@ -90,6 +90,7 @@ static void discard_queue(struct fabric_switch *sw, uint32_t index, unsigned pri
 		release(sw, frame, now);
 		switch_drop(sw, index, frame, reason);
 	}
+	sw->depths.discarded += queue->arrived;
 	frame_queue_pop(&queue->frames, queue->arrived);
 	queue->arrived = 0;
 	queue->bytes = 0;
@@ -107,6 +108,7 @@ static void admit(struct fabric_switch *sw, uint32_t ingress, const struct frame
 		struct egress_queue *queue = &egress->queues[frame->priority];
 
 		enqueue(sw, ingress, frame, frame + 1);
+		depth_counts_add(&sw->depths, queue->bytes);
 		queue->bytes += frame_counted_bytes(frame->length);
 		egress->peak_queue_bytes = MAX(egress->peak_queue_bytes, queue->bytes);
 		if (!queue->arrived++)

@@ -15,6 +15,7 @@
 #include "fabric/routes.h"
 #include "fabric/switch.h"
 #include "fabric/switch/address_table.h"
+#include "fabric/switch/depth_counts.h"
 #include "fabric/switch/event_heap.h"
 #include "fabric/switch/frame_queue.h"
 #include "fabric/switch/index_set.h"
@@ -151,6 +152,7 @@ struct fabric_switch {
 	struct fault_losses *unroutable;  /* NULL in a standalone switch, which has every route */
 	GTree *drops;                     /* by port, reason and QP; or NULL */
 	struct switch_common *own_common; /* of a standalone switch */
+	struct depth_counts depths;
 };
 
 /* What the due frames of a window would ask of the buffer if none left. */
