@@ -7,8 +7,10 @@
 #define MAX_BYTES 0x1p40
 #define MAX_TIME_NS 1e15
 #define MAX_WEIGHT 100
+#define MAX_ECN_RULES 64
 
 const char *const fault_action_names[] = {"down", "up", "loss", "slow", NULL};
+const char *const port_peer_names[] = {"test_port", "switch", NULL};
 
 /* Leaves `mask` as it is if there is no list. */
 static bool read_priorities(json_t *list, const char *path, uint8_t *mask, GError **error)
@@ -42,33 +44,75 @@ static bool read_feature(json_t *value, const char *path, const struct json_fiel
 	return json_read_fields(value, path, fields, target, error);
 }
 
+#define CURVE_FIELD(type, name, kind, most) #name, kind, offsetof(type, curve.name), .max = (most)
+
+static bool check_curve(const struct ecn_curve *curve, const char *path, GError **error)
+{
+	if (curve->kmin_bytes != BYTES_BY_SPEED && curve->kmin_bytes > curve->kmax_bytes)
+		return input_error(error, "%s: kmin_bytes must not be more than kmax_bytes", path);
+	return true;
+}
+
+static const struct json_field ecn_rule_fields[] = {
+	{"speed_gbps", FIELD_REAL, offsetof(struct ecn_rule, speed_gbps), MIN_LINK_GBPS,
+         .max = MAX_LINK_GBPS},
+	{"tier", FIELD_U32, offsetof(struct ecn_rule, tier), 1, .max = UINT16_MAX},
+	{"to", FIELD_CHOICE, offsetof(struct ecn_rule, to), .choices = port_peer_names},
+	{CURVE_FIELD(struct ecn_rule, kmin_bytes, FIELD_U64, MAX_BYTES)},
+	{CURVE_FIELD(struct ecn_rule, kmax_bytes, FIELD_U64, MAX_BYTES)},
+	{CURVE_FIELD(struct ecn_rule, pmax, FIELD_REAL, 1)},
+	{0},
+};
+
+static bool read_ecn_rules(json_t *list, struct ecn_settings *ecn, GError **error)
+{
+	size_t i;
+	json_t *item;
+
+	if (list && (!json_is_array(list) || json_array_size(list) > MAX_ECN_RULES))
+		return json_mismatch(list, "fabric.ecn.ports",
+		                     "a list of at most " G_STRINGIFY(MAX_ECN_RULES) " objects",
+		                     error);
+	if (json_array_size(list) && !ecn->priorities)
+		return input_error(error,
+		                   "fabric.ecn.ports: no priority is marked, so it has no effect");
+	json_array_foreach (list, i, item) {
+		g_autofree char *path = g_strdup_printf("fabric.ecn.ports[%zu]", i);
+		struct ecn_rule rule = {.to = PEER_ANY, .curve = ecn->curve};
+
+		if (!json_read_fields(item, path, ecn_rule_fields, &rule, error) ||
+		    !check_curve(&rule.curve, path, error))
+			return false;
+		g_array_append_val(ecn->rules, rule);
+	}
+	return true;
+}
+
 struct ecn_object {
-	struct ecn_settings ecn;
-	json_t *priorities;
+	struct ecn_curve curve;
+	json_t *priorities, *ports;
 };
 
 static bool read_ecn(json_t *value, struct ecn_settings *ecn, GError **error)
 {
 	static const struct json_field fields[] = {
-		{"kmin_bytes", FIELD_U64, offsetof(struct ecn_object, ecn.kmin_bytes),
-	         .max = MAX_BYTES},
-		{"kmax_bytes", FIELD_U64, offsetof(struct ecn_object, ecn.kmax_bytes),
-	         .max = MAX_BYTES},
-		{"pmax", FIELD_REAL, offsetof(struct ecn_object, ecn.pmax), .max = 1},
+		{CURVE_FIELD(struct ecn_object, kmin_bytes, FIELD_U64, MAX_BYTES)},
+		{CURVE_FIELD(struct ecn_object, kmax_bytes, FIELD_U64, MAX_BYTES)},
+		{CURVE_FIELD(struct ecn_object, pmax, FIELD_REAL, 1)},
 		{"priorities", FIELD_JSON, .offset = offsetof(struct ecn_object, priorities)},
+		{"ports", FIELD_JSON, .offset = offsetof(struct ecn_object, ports)},
 		{0},
 	};
-	struct ecn_object object = {
-		.ecn = {json_is_false(value) ? 0 : 0xff, BYTES_BY_SPEED, BYTES_BY_SPEED, 0.2},
-	};
+	struct ecn_object object = {.curve = {BYTES_BY_SPEED, BYTES_BY_SPEED, 0.2}};
 
 	if (!read_feature(value, "fabric.ecn", fields, &object, error))
 		return false;
-	*ecn = object.ecn;
-	if (ecn->kmin_bytes != BYTES_BY_SPEED && ecn->kmin_bytes > ecn->kmax_bytes)
-		return input_error(error,
-		                   "fabric.ecn: kmin_bytes must not be more than kmax_bytes");
-	return read_priorities(object.priorities, "fabric.ecn.priorities", &ecn->priorities, error);
+	ecn->priorities = json_is_false(value) ? 0 : 0xff;
+	ecn->curve = object.curve;
+	return check_curve(&ecn->curve, "fabric.ecn", error) &&
+	       read_priorities(object.priorities, "fabric.ecn.priorities", &ecn->priorities,
+	                       error) &&
+	       read_ecn_rules(object.ports, ecn, error);
 }
 
 struct watchdog_object {
@@ -320,6 +364,7 @@ struct fabric_settings *fabric_settings_read(json_t *json, GError **error)
 	settings->link_delay = time_from_ns(object.link_delay_ns);
 	settings->flowlet_gap = time_from_ns(object.flowlet_gap_ns);
 	settings->convergence = time_from_ns(object.convergence_ns);
+	settings->ecn.rules = g_array_new(false, false, sizeof(struct ecn_rule));
 	settings->faults = g_array_new(false, false, sizeof(struct fault_settings));
 	settings->gateways = g_array_new(false, false, sizeof(struct ip_addr));
 	if (!read_parts(json, &object, settings, error))
@@ -332,6 +377,7 @@ void fabric_settings_free(struct fabric_settings *settings)
 	if (!settings)
 		return;
 	topology_settings_clear(&settings->topology);
+	g_array_unref(settings->ecn.rules);
 	g_array_unref(settings->faults);
 	g_array_unref(settings->gateways);
 	g_free(settings);

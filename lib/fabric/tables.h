@@ -30,7 +30,10 @@
 	X(drops_watchdog, INT, "those that the PFC watchdog discarded")                  \
 	X(drops_loss, INT, "those lost at random")                                       \
 	X(drops_link_down, INT, "those lost because the link was down")                  \
-	X(drops_no_route, INT, "those with no path to their destination")
+	X(drops_no_route, INT, "those with no path to their destination")                \
+	X(ecn_kmin_bytes, INT, "the depth above which it begins to mark")                \
+	X(ecn_kmax_bytes, INT, "the depth above which it marks every frame")             \
+	X(ecn_pmax, REAL, "the share that it marks at that depth")
 TABLE_DECLARE(switch_ports, SWITCH_PORTS_COLUMNS);
 
 #define QUEUE_SERIES_COLUMNS(X)                                   \

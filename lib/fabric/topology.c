@@ -2,6 +2,7 @@
 #include "fabric/topology.h"
 
 #include "base/random.h"
+#include "fabric/ecn_rules.h"
 #include "fabric/fault_list.h"
 #include "fabric/routing/routing.h"
 #include "fabric/topology/kinds.h"
@@ -174,7 +175,8 @@ struct topology *topology_new(const struct fabric_settings *settings,
 	if (laid_out)
 		make_links(&builder, settings->link_delay);
 	if (!laid_out || !check(topology, error) ||
-	    !check_faults(topology, settings->faults, error))
+	    !check_faults(topology, settings->faults, error) ||
+	    !ecn_rules_check(&settings->ecn, topology, error))
 		g_clear_pointer(&topology, topology_free);
 	return topology;
 }

@@ -265,7 +265,8 @@ static bool build_model(struct soft_switch *soft, uint64_t seed, GError **error)
 		soft->edge[i] =
 			(struct fabric_host_port){.name = device->settings->location,
 		                                  .speed_bps = device->settings->speed_gbps * 1e9,
-		                                  .pfc = true};
+		                                  .pfc = true,
+		                                  .telemetry = true};
 		headroom = MAX(headroom, (uint64_t)QUEUED_RINGS * device->settings->descriptors *
 		                                 device->max_frame);
 	}

@@ -11,7 +11,10 @@
 #define PREAMBLE_GAP_BYTES 20
 #define PRIORITIES 8
 
-/* A buffer this long holds the stored part of any frame but a connection-manager message. */
+/*
+ * A buffer this long holds the stored part of any frame. A connection-manager message needs the
+ * second, as does a frame with a feedback trailer.
+ */
 #define FRAME_HEAD_BYTES 128
 #define FRAME_CM_HEAD_BYTES 384
 #define FRAME_PATTERN_BYTES 16384 /* no frame is longer */
@@ -26,6 +29,7 @@
  * If stored < length, the last four bytes are `trailer` (the ICRC, in memory order; 0 for other
  * traffic) and stored <= length - 4. Otherwise the whole frame is at `data`. Whoever builds a frame
  * may scribble on its buffer up to FRAME_HEAD_BYTES, but leaves the pattern beyond `stored` there.
+ * A frame with a feedback trailer is stored in a way of its own; see feedback.h.
  */
 struct frame {
 	uint8_t *data;

@@ -1,5 +1,6 @@
 sources += files(
   'address.c',
+  'feedback.c',
   'frame.c',
   'neighbour.c',
   'packet.c',

@@ -256,7 +256,7 @@ static struct run run_scenario(const struct scenario *scenario, struct view view
 	                        scenario->settings);
 	g_autoptr(json_t) json = json_loads(g_strdelimit(text, "'", '"'), 0, NULL);
 	g_autoptr(GStringChunk) names = g_string_chunk_new(256);
-	struct fabric_host_port ports[MOST_HOSTS + 1] = {{SPARE, 400e9, true, 0, SPARE}};
+	struct fabric_host_port ports[MOST_HOSTS + 1] = {{SPARE, 400e9, true, 0, SPARE, false}};
 	struct fabric_address addresses[MOST_HOSTS];
 	struct fabric_edge edge = {
 		.ports = ports,
@@ -273,7 +273,7 @@ static struct run run_scenario(const struct scenario *scenario, struct view view
 		g_autofree char *label = g_strdup_printf("h%u", i);
 		const char *name = g_string_chunk_insert(names, label);
 
-		ports[port] = (struct fabric_host_port){name, 400e9, true, port, name};
+		ports[port] = (struct fabric_host_port){name, 400e9, true, port, name, false};
 		addresses[i] =
 			(struct fabric_address){.port = port, .mac = mac_of(i), .ip = ip_of(i)};
 	}

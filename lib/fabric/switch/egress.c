@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "fabric/switch/buffer.h"
+#include "fabric/switch/telemetry.h"
 
 /* What a weight of 1 lets a queue send in a round. */
 #define DWRR_QUANTUM_BYTES 1024
@@ -74,14 +75,14 @@ static unsigned pick_queue(struct fabric_switch *sw, struct switch_port *port, t
 static void mark(struct fabric_switch *sw, struct switch_port *port, struct frame *frame,
                  uint64_t depth)
 {
-	const struct ecn_settings *ecn = &sw->settings->ecn;
+	const struct ecn_curve *curve = &port->ecn;
 	struct packet packet;
 
-	if (!(ecn->priorities & 1U << frame->priority))
+	if (!(sw->settings->ecn.priorities & 1U << frame->priority))
 		return;
-	if (depth <= port->kmax_bytes &&
-	    random_unit(&port->egress_random) * (double)(port->kmax_bytes - port->kmin_bytes) >=
-	            ecn->pmax * (double)(depth - port->kmin_bytes))
+	if (depth <= curve->kmax_bytes &&
+	    random_unit(&port->egress_random) * (double)(curve->kmax_bytes - curve->kmin_bytes) >=
+	            curve->pmax * (double)(depth - curve->kmin_bytes))
 		return;
 	if (!packet_parse(frame, &packet))
 		return;
@@ -92,6 +93,20 @@ static void mark(struct fabric_switch *sw, struct switch_port *port, struct fram
 		return;
 	ip_set_traffic_class(frame->data + packet.l3, packet.traffic_class | ECN_CE);
 	port->ecn_marks++;
+}
+
+/* One test of the depth keeps both marking and telemetry off the usual path. */
+static inline void inspect(struct fabric_switch *sw, struct switch_port *port, struct frame *frame,
+                           uint64_t depth, uint64_t uncounted)
+{
+	if (G_LIKELY(depth < port->inspected_from))
+		return;
+	if (G_UNLIKELY(sw->has_telemetry)) {
+		telemetry_add(sw, port, frame, depth, uncounted);
+		if (depth <= port->ecn.kmin_bytes)
+			return;
+	}
+	mark(sw, port, frame, depth);
 }
 
 /* Send the first frame of the queue. Its view stays valid until the next frame is queued. */
@@ -107,8 +122,7 @@ static inline const struct frame *dequeue(struct fabric_switch *sw, struct switc
 	queue->bytes -= bytes;
 	port->frames_tx++;
 	port->bytes_tx += bytes;
-	if (G_UNLIKELY(queue->bytes > port->kmin_bytes))
-		mark(sw, port, sent, queue->bytes);
+	inspect(sw, port, sent, queue->bytes, 0);
 	frame_queue_pop(&queue->frames, 1);
 	if (frame_queue_is_empty(&queue->frames))
 		port->backlog &= ~(1U << priority);
@@ -150,8 +164,7 @@ static time_ps send_from_one_queue(struct fabric_switch *sw, struct switch_port 
 
 			*sent = *frame++;
 			sent->time = end + delay;
-			if (G_UNLIKELY(depth > port->kmin_bytes))
-				mark(sw, port, sent, depth);
+			inspect(sw, port, sent, depth, (uint64_t)(frame - first));
 			start = frame < tail ? time_max(end, frame->time) : TIME_NEVER;
 		} while (start < until && frames_go_alike(frame, first));
 

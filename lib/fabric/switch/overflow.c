@@ -24,7 +24,7 @@
 static uint64_t flow_key(const struct fabric_switch *sw, uint32_t ingress,
                          const struct frame *frame)
 {
-	return sw->ports[ingress].overflow_salt + ((uint64_t)(uint16_t)frame->hash << 48);
+	return sw->ports[ingress].identity + ((uint64_t)(uint16_t)frame->hash << 48);
 }
 
 static uint32_t flow_number(const struct fabric_switch *sw, uint32_t ingress,

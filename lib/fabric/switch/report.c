@@ -122,6 +122,7 @@ static void report_port(const struct fabric_switch *sw, uint32_t index, time_ps 
 	const struct switch_port *port = &sw->ports[index];
 	time_ps paused =
 		port->paused + (port->pause.paused ? now - port->pause.any_paused_since : 0);
+	bool marks = sw->settings->ecn.priorities;
 	struct switch_ports_row row = {
 		.switch_name = own_node(sw)->name,
 		.port = own_node(sw)->ports[index].number,
@@ -139,6 +140,9 @@ static void report_port(const struct fabric_switch *sw, uint32_t index, time_ps 
 		.bytes_tx = (int64_t)port->bytes_tx,
 		.busy_ns = (double)port->busy / PS_PER_NS,
 		.ecn_marks = (int64_t)port->ecn_marks,
+		.ecn_kmin_bytes = marks ? (int64_t)port->ecn.kmin_bytes : ABSENT_INT,
+		.ecn_kmax_bytes = marks ? (int64_t)port->ecn.kmax_bytes : ABSENT_INT,
+		.ecn_pmax = marks ? port->ecn.pmax : ABSENT_REAL,
 		.pause_frames_tx = (int64_t)port->pause_frames_tx,
 		.pause_frames_rx = (int64_t)port->pause_frames_rx,
 		.paused_ns = (double)paused / PS_PER_NS,

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include "fabric/ecn_rules.h"
 #include "fabric/switch/state.h"
 
 /* The defaults for a 400G port, which scale with its speed. */
@@ -25,8 +26,10 @@ bool switch_common_init(struct switch_common *common, const struct fabric_settin
 	if (!common->topology)
 		return false;
 	common->routes = routes_new(common->topology, settings->hash, seed);
-	for (uint32_t i = 0; i < host_count; i++)
+	for (uint32_t i = 0; i < host_count; i++) {
 		common->any_host_has_pfc |= hosts[i].pfc;
+		common->any_host_has_telemetry |= hosts[i].telemetry;
+	}
 	return true;
 }
 
@@ -67,15 +70,20 @@ static uint64_t headroom_for(const struct topology_link *link, uint32_t max_fram
 }
 
 /* A default threshold gives way to the other one, if that is written out. */
-static void set_ecn(struct switch_port *port, const struct ecn_settings *ecn)
+static void set_ecn(struct fabric_switch *sw, uint32_t index)
 {
-	uint64_t kmin = MIN(scaled(KMIN_BYTES, port->speed_bps), ecn->kmax_bytes);
+	const struct ecn_settings *ecn = &sw->settings->ecn;
+	struct switch_port *port = &sw->ports[index];
+	struct ecn_curve curve = ecn_curve_of(ecn, sw->common->topology, sw->node, index);
 
-	port->kmin_bytes = written_or(ecn->kmin_bytes, kmin);
-	port->kmax_bytes = written_or(ecn->kmax_bytes,
-	                              MAX(scaled(KMAX_BYTES, port->speed_bps), port->kmin_bytes));
-	if (!ecn->priorities)
-		port->kmin_bytes = UINT64_MAX;
+	curve.kmin_bytes = written_or(curve.kmin_bytes,
+	                              MIN(scaled(KMIN_BYTES, port->speed_bps), curve.kmax_bytes));
+	curve.kmax_bytes = written_or(curve.kmax_bytes,
+	                              MAX(scaled(KMAX_BYTES, port->speed_bps), curve.kmin_bytes));
+	port->ecn = curve;
+	port->inspected_from = ecn->priorities ? curve.kmin_bytes + 1 : UINT64_MAX;
+	if (sw->has_telemetry)
+		port->inspected_from = 0;
 }
 
 static void init_port(struct fabric_switch *sw, uint32_t index)
@@ -97,7 +105,7 @@ static void init_port(struct fabric_switch *sw, uint32_t index)
 	                                  headroom_for(link, common->max_frame_bytes));
 	switch_set_speed(sw, index, link->speed_bps);
 	switch_set_loss(sw, index, link->loss);
-	set_ecn(port, &settings->ecn);
+	set_ecn(sw, index);
 }
 
 /* A port's streams follow from what it is cabled to, as its index shifts when links are added. */
@@ -119,7 +127,7 @@ static void seed_ports(struct fabric_switch *sw)
 		}
 		port->ingress_random = random_stream(sw->common->seed, RANDOM_STREAMS + 2 * key);
 		port->egress_random = random_stream(sw->common->seed, RANDOM_STREAMS + 2 * key + 1);
-		port->overflow_salt = hash_mix(port->ingress_random.state);
+		port->identity = hash_mix(port->ingress_random.state);
 	}
 }
 
@@ -140,6 +148,7 @@ struct fabric_switch *switch_new_at(const struct switch_common *common, uint32_t
 		.node = node,
 		.index = node - common->topology->host_count,
 		.among_others = topology_switch_count(common->topology) > 1,
+		.has_telemetry = common->any_host_has_telemetry,
 		.xon_offset_bytes =
 			written_or(settings->pfc.xon_offset_bytes,
 	                           2 * (uint64_t)frame_counted_bytes(common->max_frame_bytes)),

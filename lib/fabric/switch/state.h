@@ -98,7 +98,7 @@ struct switch_port {
 	struct frame_queue *out;
 	time_ps line_free, delay;
 	byte_time rate;
-	uint64_t kmin_bytes;
+	uint64_t inspected_from; /* a frame that leaves so many bytes behind may be changed */
 	uint64_t frames_tx, bytes_tx, peak_queue_bytes;
 	time_ps busy;
 	uint8_t backlog, unsorted; /* a bit for each queue */
@@ -108,14 +108,15 @@ struct switch_port {
 
 	struct pause_state pause;
 	double speed_bps, link_loss;
-	uint64_t kmax_bytes, headroom_bytes;
+	struct ecn_curve ecn;
+	uint64_t headroom_bytes;
 	struct random ingress_random, egress_random;
 	struct frame_queue own_out; /* where `out` points unless the fabric has a better place */
 	struct fault_losses losses;
 	uint64_t ecn_marks, pause_frames_tx, pause_frames_rx, watchdog_storms, peak_headroom_bytes;
 	time_ps paused;
 	uint64_t drops[DROP_REASON_COUNT];
-	uint64_t overflow_salt; /* for the frames that come in here */
+	uint64_t identity; /* random: it salts overflow.c's choices, and telemetry's path numbers */
 	struct overflow_turn overflow_turns[PRIORITIES];
 };
 
@@ -126,7 +127,7 @@ struct switch_common {
 	struct routes *routes;
 	struct address_table *addresses;
 	const struct fabric_host_port *hosts; /* only while switches are being made */
-	bool any_host_has_pfc;
+	bool any_host_has_pfc, any_host_has_telemetry;
 	uint32_t max_frame_bytes;
 	uint64_t seed;
 };
@@ -141,6 +142,7 @@ struct fabric_switch {
 	uint32_t node, index; /* in the topology, and among its switches */
 	bool among_others;    /* the fabric has more switches, and so perhaps a choice of paths */
 	bool any_impaired;    /* some link has been down or lossy */
+	bool has_telemetry;   /* some frames may ask for it */
 	bool ran_in_order;    /* last time, so `events` holds the next event of every active port */
 	uint64_t buffer_bytes, xon_offset_bytes;
 	uint64_t used[2]; /* of the shared buffer, by lossy and by lossless frames */

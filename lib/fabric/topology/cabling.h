@@ -12,6 +12,7 @@ struct fabric_host_port {
 	bool pfc; /* the config enables flow control on it */
 	uint32_t shard;
 	const char *location; /* seeds its link's random choices; if NULL, its index does */
+	bool telemetry;       /* its frames may ask the switches for it */
 };
 
 struct topology_port {
