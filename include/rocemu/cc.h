@@ -18,6 +18,22 @@
 #define ROCEMU_CC_MAX_STATE_SIZE 4096
 #define ROCEMU_CC_MAX_PARAMS 32
 #define ROCEMU_CC_NEVER UINT64_MAX
+#define ROCEMU_CC_MAX_HOPS 8
+#define ROCEMU_CC_MAX_SERIES 4
+
+/* What an algorithm may ask for. Each brings a parameter of the NIC's. Since version 2. */
+enum rocemu_cc_need {
+	/* The port's `base_rtt`: the built-in fabric's, unless `base_rtt_us` gives it. */
+	ROCEMU_CC_BASE_RTT = 1,
+	/*
+	 * Data frames and ACKs end with a trailer that brings back a frame's time, the marks and
+	 * the receiver's word. One frame in `ack_frames` (1) asks for an ACK. The peer must be
+	 * rocemu.
+	 */
+	ROCEMU_CC_FEEDBACK = 2,
+	/* The same, with room in that trailer for the reports of `telemetry_hops` (5) switches. */
+	ROCEMU_CC_TELEMETRY = 4,
+};
 
 /*
  * A setting that the testbed's `nic.cc_params` may change. Receivers send CNPs if there is an
@@ -35,6 +51,8 @@ struct rocemu_cc_port {
 	double line_rate_bps;
 	uint32_t mtu_bytes;   /* payload of a full frame */
 	const double *params; /* in the order that the algorithm lists them */
+	/* With ROCEMU_CC_BASE_RTT: the idle round trip of the network's longest path. Else 0. */
+	uint64_t base_rtt;
 };
 
 /* One QP. Callbacks change the outputs in place; they start at line rate, with no window. */
@@ -57,11 +75,50 @@ struct rocemu_cc_qp {
 	double alpha;
 };
 
+/* What a switch's egress port reported as a frame left it. Subtract two reports for a rate. */
+struct rocemu_cc_hop {
+	double speed_bps;
+	uint64_t queue_bytes; /* that the frame left behind in its queue */
+	uint32_t time_ns;     /* of its last bit, by the switch's own clock; it wraps */
+	uint32_t wire_bytes;  /* all that the port has sent, with preambles and gaps; it wraps */
+};
+
 struct rocemu_cc_ack {
 	/* Payload newly acknowledged. A plug-in of version 1 has it counted in full frames. */
 	uint64_t acked_bytes;
 	uint64_t rtt;          /* 0 if this ACK was not timed; one per round trip is */
-	uint64_t acked_frames; /* since version 2 */
+	uint64_t acked_frames; /* since version 2, as is the rest */
+
+	/* With ROCEMU_CC_FEEDBACK: frames that arrived marked CE since the last on_ack. */
+	uint32_t marked_frames;
+	/* Whether what follows is known. It is not for a NAK. */
+	uint32_t has_feedback;
+	uint64_t echo_rtt; /* from the first bit of the frame that drew it; 0 for a READ */
+	uint32_t receiver_word;
+	/* With ROCEMU_CC_TELEMETRY: that frame's hops, in order, and a hash of their ports. */
+	uint32_t path;
+	uint32_t hop_count;
+	const struct rocemu_cc_hop *hops; /* valid during the call */
+};
+
+/* A data frame at its receiver, even one that is repeated or out of order. */
+struct rocemu_cc_frame {
+	uint32_t payload_bytes;
+	uint32_t marked;       /* CE */
+	uint32_t ends_message; /* it is a Last or an Only */
+	uint32_t hop_count;    /* 0 if it carries no telemetry */
+	const struct rocemu_cc_hop *hops;
+};
+
+/* The receiving end of one QP. Both states start zeroed, and are aligned to 16. */
+struct rocemu_cc_receiver {
+	const struct rocemu_cc_port *port;
+	void *state; /* receiver_state_size bytes */
+	/* port_state_size bytes, shared by the port's QPs that have one MTU and run on one core. */
+	void *port_state;
+
+	uint32_t word;     /* kept between calls; each ACK takes it to the sender */
+	uint32_t send_cnp; /* 0 on entry; set it to send one */
 };
 
 enum rocemu_cc_loss {
@@ -86,6 +143,16 @@ struct rocemu_cc {
 	void (*on_timer)(struct rocemu_cc_qp *qp, uint64_t now);
 	/* Before a time series reads `target_bps` and `alpha`. It must change nothing else. */
 	void (*on_sample)(struct rocemu_cc_qp *qp, uint64_t now);
+
+	/* Since version 2. */
+	uint32_t needs;                                /* enum rocemu_cc_need bits */
+	uint32_t receiver_state_size, port_state_size; /* for on_receive */
+	/* It implies ROCEMU_CC_FEEDBACK. The receiver then sends only the CNPs that it asks for. */
+	void (*on_receive)(struct rocemu_cc_receiver *receiver, uint64_t now,
+	                   const struct rocemu_cc_frame *frame);
+	/* Names in the table `cc_series`. on_series sets their values; one left NaN has no row. */
+	const char *series[ROCEMU_CC_MAX_SERIES];
+	void (*on_series)(const struct rocemu_cc_qp *qp, uint64_t now, double *values);
 };
 
 extern const struct rocemu_cc rocemu_cc_plugin;

@@ -16,6 +16,7 @@
 	X(DROP_HOP_LIMIT, "hop_limit", "its TTL ran out")                              \
 	X(DROP_MALFORMED, "malformed", "its lengths, headers or FCS are unsound")      \
 	X(DROP_BAD_ICRC, "bad_icrc", "the invariant CRC is wrong")                     \
+	X(DROP_BAD_FEEDBACK, "bad_feedback", "its feedback trailer is unsound")        \
 	X(DROP_UNKNOWN_QP, "unknown_qp", "no such QP, or not from its peer")           \
 	X(DROP_QP_ENDED, "qp_ended", "it came after its QP had ended")                 \
 	X(DROP_REORDER_WINDOW, "reorder_window", "received, but too early to be kept") \

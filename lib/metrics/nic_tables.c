@@ -7,4 +7,5 @@ TABLE_DEFINE(packet_drop, PACKET_DROP_COLUMNS, "What each condition of the drop 
 TABLE_DEFINE(raw_flows, RAW_FLOWS_COLUMNS, "One row for each stateless flow");
 TABLE_DEFINE(roce_flows, ROCE_FLOWS_COLUMNS, "One row for each RoCEv2 flow of the config");
 TABLE_DEFINE(qp_series, QP_SERIES_COLUMNS, "Each busy QP's congestion control over time");
+TABLE_DEFINE(cc_series, CC_SERIES_COLUMNS, "What congestion control records of its own over time");
 TABLE_DEFINE(port_series, PORT_SERIES_COLUMNS, "Each port's throughput and pauses over time");

@@ -183,15 +183,24 @@ TABLE_DECLARE(raw_flows, RAW_FLOWS_COLUMNS);
 	QP_TRAFFIC_COLUMNS(X)
 TABLE_DECLARE(roce_flows, ROCE_FLOWS_COLUMNS);
 
-#define QP_SERIES_COLUMNS(X)                                                   \
+#define QP_SERIES_COLUMNS(X)                                                          \
+	X(time_ms, REAL, "the end of the interval, from the start of the run")        \
+	QP_NAME_COLUMNS(X)                                                            \
+	X(rate_gbps, REAL, "what congestion control allows")                          \
+	X(target_gbps, REAL, "the rate that it is recovering towards")                \
+	X(alpha, REAL, "its estimate of congestion, from 0 to 1")                     \
+	X(bytes_tx, INT, "sent in the interval")                                      \
+	X(tx_gbps, REAL, "the same, as a rate")                                       \
+	X(window_bytes, REAL, "the payload that congestion control allows in flight") \
+	X(rtt_us, REAL, "the mean of the round trips that were timed in the interval")
+TABLE_DECLARE(qp_series, QP_SERIES_COLUMNS);
+
+#define CC_SERIES_COLUMNS(X)                                                   \
 	X(time_ms, REAL, "the end of the interval, from the start of the run") \
 	QP_NAME_COLUMNS(X)                                                     \
-	X(rate_gbps, REAL, "what congestion control allows")                   \
-	X(target_gbps, REAL, "the rate that it is recovering towards")         \
-	X(alpha, REAL, "its estimate of congestion, from 0 to 1")              \
-	X(bytes_tx, INT, "sent in the interval")                               \
-	X(tx_gbps, REAL, "the same, as a rate")
-TABLE_DECLARE(qp_series, QP_SERIES_COLUMNS);
+	X(series, TEXT, "the name that the algorithm gives it")                \
+	X(value, REAL, "at that time")
+TABLE_DECLARE(cc_series, CC_SERIES_COLUMNS);
 
 #define PORT_SERIES_COLUMNS(X)                                                 \
 	X(time_ms, REAL, "the end of the interval, from the start of the run") \

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 #include "base/time.h"
+#include "metrics/cc_sample.h"
 
 enum record_kind {
 	/* Never lost. */
@@ -123,8 +124,9 @@ struct record {
 		struct transfer_record transfer;
 		struct {
 			uint32_t qp;
-			double rate_bps, target_bps, alpha; /* NaN where the algorithm has none */
-			uint64_t bytes_tx;                  /* since the last sample */
+			struct cc_sample cc;
+			uint64_t bytes_tx; /* since the last sample */
+			double rtt_ns;     /* likewise, the mean; NaN if no frame was timed */
 		} qp_sample;
 		struct {
 			uint32_t port;

@@ -8,7 +8,7 @@
 
 struct held_frame {
 	struct frame frame;
-	uint8_t data[FRAME_HEAD_BYTES];
+	uint8_t data[FRAME_CM_HEAD_BYTES];
 };
 
 struct impairment_state {

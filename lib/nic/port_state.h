@@ -38,6 +38,7 @@ struct nic_qp {
 struct qp_profile {
 	struct pacer_profile pacer;
 	struct nic_port *port;
+	_Alignas(16) uint8_t receivers_state[]; /* if the algorithm has an on_receive */
 };
 
 struct reply_queue {

@@ -16,9 +16,12 @@ static const struct qp_profile *profile_for(struct nic_port *port, uint32_t mtu)
 		if (profile->pacer.port.mtu_bytes == mtu)
 			return profile;
 	}
-	profile = g_new(struct qp_profile, 1);
+	profile = g_malloc0(sizeof(*profile) +
+	                    (cc->has_receiver ? cc->algorithm->port_state_size : 0));
 	*profile = (struct qp_profile){
-		.pacer = {{port->settings->line_rate_bps, mtu, cc->params}, cc->algorithm},
+		.pacer = {{port->settings->line_rate_bps, mtu, cc->params, cc->base_rtt},
+	                  cc->algorithm,
+	                  profile->receivers_state},
 		.port = port,
 	};
 	g_ptr_array_add(port->profiles, profile);
@@ -29,8 +32,8 @@ struct qp_handle nic_qp_open(struct nic_port *port, const struct nic_qp_setup *s
 {
 	const struct roce_settings *roce = &port->settings->roce;
 	const struct nic *nic = port_nic(port, setup->nic);
-	struct nic_qp *qp =
-		qp_table_take(&port->qps, setup->transport, roce->cc.algorithm->state_size);
+	const struct transport_ops *transport = transport_for_cc(setup->transport, &roce->cc);
+	struct nic_qp *qp = qp_table_take(&port->qps, transport, roce->cc.qp_bytes);
 	struct qp_handle handle = {qp, qp->serial};
 
 	*qp = (struct nic_qp){.place = qp->place,
@@ -39,10 +42,10 @@ struct qp_handle nic_qp_open(struct nic_port *port, const struct nic_qp_setup *s
 	                      .connected = !setup->awaits_connection};
 	qp_init(&qp->qp,
 	        &(struct qp_setup){
-			.transport = setup->transport,
+			.transport = transport,
 			.port = roce,
 			.pacer_profile = &profile_for(port, setup->settings.mtu)->pacer,
-			.cc_state = (uint8_t *)qp + qp_table_cc_offset(setup->transport),
+			.cc_state = (uint8_t *)qp + qp_table_cc_offset(transport),
 			.counters = setup->counters,
 			.probe = setup->probe,
 			.peer_probe = setup->peer_probe,
@@ -174,11 +177,9 @@ void nic_qp_count_time(struct qp_handle handle, time_ps now)
 		activity_count(qp, now);
 }
 
-struct qp_rates nic_qp_sample(struct qp_handle handle, time_ps now)
+struct cc_sample nic_qp_sample(struct qp_handle handle, time_ps now)
 {
-	struct pacer_rates rates = pacer_sample(&open_qp(handle)->qp.pacer, now);
-
-	return (struct qp_rates){rates.rate_bps, rates.target_bps, rates.alpha};
+	return pacer_sample(&open_qp(handle)->qp.pacer, now);
 }
 
 const char *qp_failure_text(enum qp_failure reason)

@@ -6,6 +6,7 @@
  * thread that drives the port, and may be made from a work's `done` or from a nic_events callback.
  */
 
+#include "metrics/cc_sample.h"
 #include "metrics/counters.h"
 #include "nic/events.h"
 #include "nic/settings.h"
@@ -38,10 +39,6 @@ struct qp_status {
 	bool busy;          /* it has work that is not acknowledged */
 	bool waits_untimed; /* for an answer, with no time-out to end the wait */
 	bool owes_replies;  /* an ACK, NAK or CNP waits for the line */
-};
-
-struct qp_rates {
-	double rate_bps, target_bps, alpha; /* NaN where the algorithm has none */
 };
 
 /* If the port has given up on the next hop, qp_failed is called before this returns. */
@@ -82,6 +79,6 @@ struct qp_status nic_qp_status(struct qp_handle handle);
 void nic_qp_count_time(struct qp_handle handle, time_ps now);
 
 /* The congestion control's rates at `now`. Looking changes nothing. */
-struct qp_rates nic_qp_sample(struct qp_handle handle, time_ps now);
+struct cc_sample nic_qp_sample(struct qp_handle handle, time_ps now);
 
 const char *qp_failure_text(enum qp_failure reason);

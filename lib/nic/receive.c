@@ -119,6 +119,8 @@ static unsigned drop_for(enum roce_verdict verdict)
 {
 	if (verdict == ROCE_SOUND)
 		return DROP_UNKNOWN_QP;
+	if (verdict == ROCE_BAD_FEEDBACK)
+		return DROP_BAD_FEEDBACK;
 	return verdict == ROCE_BAD_ICRC ? DROP_BAD_ICRC : DROP_MALFORMED;
 }
 

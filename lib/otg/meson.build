@@ -7,6 +7,7 @@ sources += files(
   'codec/to_json.c',
   'codec/wire.c',
   'plan/bindings.c',
+  'plan/cc_needs.c',
   'plan/custom_algorithm.c',
   'plan/devices.c',
   'plan/impairments.c',

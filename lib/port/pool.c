@@ -3,6 +3,8 @@
 
 #include <rte_errno.h>
 
+#include "wire/feedback.h"
+
 #define PAGE_BYTES 4096
 
 static uint16_t data_room(struct pool_size size)
@@ -67,6 +69,9 @@ unsigned pool_free(struct rte_mempool *pool)
 	return missing;
 }
 
+/* In a buffer's shape: its last frame ended with a feedback trailer. */
+#define SHAPE_HAS_TAIL (UINT32_C(1) << 31)
+
 /* Put the pattern back in the bytes of [from, to) that the frame has not just stored. */
 static void restore(const struct frame *frame, const uint8_t *pattern, unsigned from, unsigned to)
 {
@@ -77,11 +82,29 @@ static void restore(const struct frame *frame, const uint8_t *pattern, unsigned 
 
 void buffer_reshape(struct rte_mbuf *buffer, const struct frame *frame, const uint8_t *pattern)
 {
-	unsigned length = buffer->hash.usr & UINT16_MAX, stored = buffer->hash.usr >> 16;
+	unsigned length = buffer->hash.usr & UINT16_MAX,
+		 stored = (buffer->hash.usr & ~SHAPE_HAS_TAIL) >> 16;
 
 	restore(frame, pattern, 0, stored);
-	if (stored < length)
+	if (buffer->hash.usr & SHAPE_HAS_TAIL)
+		restore(frame, pattern, length - RTE_MIN(length, FRAME_TAIL_MAX_BYTES), length);
+	else if (stored < length)
 		restore(frame, pattern, length - sizeof(frame->trailer), length);
 	buffer->hash.usr = buffer_shape(frame);
 	buffer->pkt_len = buffer->data_len = RTE_MAX(frame->length, (uint16_t)MIN_FRAME_BYTES);
+}
+
+void buffer_complete_folded(struct rte_mbuf *buffer, struct frame *frame, const uint8_t *pattern)
+{
+	unsigned folded = frame->stored;
+	struct frame_tail tail;
+
+	if (!feedback_unfold(frame, &tail)) {
+		buffer_complete(buffer, frame, pattern);
+		return;
+	}
+	restore(frame, pattern, 0, folded);
+	buffer_reshape(buffer, frame, pattern);
+	buffer->hash.usr |= SHAPE_HAS_TAIL;
+	memcpy(frame->data + frame->length - tail.length, tail.bytes, tail.length);
 }

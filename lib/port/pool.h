@@ -57,6 +57,9 @@ static inline void buffer_complete(struct rte_mbuf *buffer, const struct frame *
 		       sizeof(frame->trailer));
 }
 
+/* The same for a frame that may be folded (wire/feedback.h). */
+void buffer_complete_folded(struct rte_mbuf *buffer, struct frame *frame, const uint8_t *pattern);
+
 /* It sets only what a receiver reads. A whole struct would be built on the stack, and stall. */
 static inline void buffer_view(const struct rte_mbuf *buffer, time_ps time, struct frame *frame)
 {

@@ -238,19 +238,40 @@ void recorder_write_plan_qps(struct recorder *recorder, const struct snapshot *s
 		write_roce_flow(recorder, snapshot, i);
 }
 
+static void write_cc_series(struct recorder *recorder, const struct record *record,
+                            struct direction direction)
+{
+	uint32_t port = qp_map_port(recorder->qp_map, record->qp_sample.qp);
+	const struct rocemu_cc *algorithm = recorder->plan->ports[port].settings.roce.cc.algorithm;
+
+	for (unsigned i = 0; i < ROCEMU_CC_MAX_SERIES; i++) {
+		struct cc_series_row row = {.time_ms = recorder_ms(recorder, record->time),
+		                            .series = cc_series_name(algorithm, i),
+		                            .value = record->qp_sample.cc.series[i]};
+
+		if (!row.series || !isfinite(row.value))
+			continue;
+		SET_QP_NAME_COLUMNS(row, direction);
+		recorder->rows->put(recorder->rows, cc_series_table(), &row);
+	}
+}
+
 void recorder_qp_sample(struct recorder *recorder, const struct record *record)
 {
 	uint32_t qp = record->qp_sample.qp;
 	struct direction direction = direction_of(recorder, qp, qp_map_peer(recorder->qp_map, qp));
 	struct qp_series_row row = {
 		.time_ms = recorder_ms(recorder, record->time),
-		.rate_gbps = record->qp_sample.rate_bps / 1e9,
-		.target_gbps = record->qp_sample.target_bps / 1e9,
-		.alpha = record->qp_sample.alpha,
+		.rate_gbps = record->qp_sample.cc.rate_bps / 1e9,
+		.target_gbps = record->qp_sample.cc.target_bps / 1e9,
+		.alpha = record->qp_sample.cc.alpha,
 		.bytes_tx = (int64_t)record->qp_sample.bytes_tx,
 		.tx_gbps = sample_gbps(record, record->qp_sample.bytes_tx),
+		.window_bytes = record->qp_sample.cc.window_bytes,
+		.rtt_us = record->qp_sample.rtt_ns / 1e3,
 	};
 
 	SET_QP_NAME_COLUMNS(row, direction);
 	recorder->rows->put(recorder->rows, qp_series_table(), &row);
+	write_cc_series(recorder, record, direction);
 }

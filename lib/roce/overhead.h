@@ -17,7 +17,7 @@ struct overhead {
 	uint16_t response;  /* the first and the last of a READ's response */
 };
 
-/* With `outer_bytes` of headers before the transport's own. */
+/* With `outer_bytes` around the transport's own: headers before them, or a trailer behind. */
 static inline struct overhead overhead_within(struct overhead overhead, unsigned outer_bytes)
 {
 	overhead.data += outer_bytes;

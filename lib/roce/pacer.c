@@ -113,7 +113,7 @@ void pacer_resume(struct pacer *pacer, time_ps now)
 }
 
 /* The state is put back in place, as a plug-in's may hold pointers into itself. */
-struct pacer_rates pacer_sample(struct pacer *pacer, time_ps now)
+struct cc_sample pacer_sample(struct pacer *pacer, time_ps now)
 {
 	const struct rocemu_cc *algorithm = algorithm_of(pacer);
 	const struct pacer saved = *pacer;
@@ -124,11 +124,18 @@ struct pacer_rates pacer_sample(struct pacer *pacer, time_ps now)
 	if (algorithm->on_sample)
 		algorithm->on_sample(&pacer->cc, now);
 
-	struct pacer_rates rates = {pacer_rate(pacer), pacer->cc.target_bps, pacer->cc.alpha};
+	struct cc_sample sample = cc_sample_absent();
 
+	sample.rate_bps = pacer_rate(pacer);
+	sample.target_bps = pacer->cc.target_bps;
+	sample.alpha = pacer->cc.alpha;
+	if (pacer->window < NO_WINDOW)
+		sample.window_bytes = (double)pacer->window * pacer->cc.port->mtu_bytes;
+	if (cc_series_name(algorithm, 0))
+		algorithm->on_series(&pacer->cc, now, sample.series);
 	memcpy(saved.cc.state, saved_state, algorithm->state_size);
 	*pacer = saved;
-	return rates;
+	return sample;
 }
 
 time_ps pacer_wake(const struct pacer *pacer)
@@ -158,11 +165,11 @@ void pacer_on_send(struct pacer *pacer, time_ps last_start, unsigned frames, uin
 	report_sent(pacer, last_start);
 }
 
-void pacer_on_ack(struct pacer *pacer, time_ps now, struct rocemu_cc_ack ack)
+void pacer_on_ack(struct pacer *pacer, time_ps now, struct rocemu_cc_ack *ack)
 {
 	if (algorithm_of(pacer)->version == 1)
-		ack.acked_bytes = ack.acked_frames * pacer->cc.port->mtu_bytes;
-	algorithm_of(pacer)->on_ack(&pacer->cc, advance(pacer, now), &ack);
+		ack->acked_bytes = ack->acked_frames * pacer->cc.port->mtu_bytes;
+	algorithm_of(pacer)->on_ack(&pacer->cc, advance(pacer, now), ack);
 	apply(pacer);
 }
 

@@ -4,6 +4,7 @@
 /* One QP's congestion control, and the spacing of its frames that follows from it. */
 
 #include "base/compiler.h"
+#include "metrics/cc_sample.h"
 #include "roce/cc/algorithms.h"
 #include "roce/cc/cc.h"
 
@@ -19,6 +20,7 @@
 struct pacer_profile {
 	struct rocemu_cc_port port;
 	const struct rocemu_cc *algorithm;
+	void *receivers_state; /* the `port_state` of an on_receive */
 };
 
 struct pacer {
@@ -29,8 +31,9 @@ struct pacer {
 	uint32_t unreported_bytes;
 	uint8_t unreported_frames; /* the last of which began at `spent_from` */
 	bool started;
-	bool hears_acks; /* the algorithm has an on_ack */
-	time_ps now;     /* the latest time that the algorithm has seen */
+	bool hears_acks;     /* the algorithm has an on_ack */
+	bool takes_feedback; /* set by a transport that adds to what on_ack hears */
+	time_ps now;         /* the latest time that the algorithm has seen */
 	double applied_bps;
 	double limit_bps;
 	struct rocemu_cc_qp cc;
@@ -102,12 +105,8 @@ static inline unsigned pacer_allowance(struct pacer *pacer, time_ps now)
 	return 0;
 }
 
-struct pacer_rates {
-	double rate_bps, target_bps, alpha;
-};
-
 /* As they would be at `now`. The pacer and the algorithm's state are left as they were. */
-struct pacer_rates pacer_sample(struct pacer *pacer, time_ps now);
+struct cc_sample pacer_sample(struct pacer *pacer, time_ps now);
 
 /*
  * The last of the frames began at `last_start`. The algorithm hears the same however a run of
@@ -117,6 +116,6 @@ void pacer_on_send(struct pacer *pacer, time_ps last_start, unsigned frames, uin
                    bool has_more);
 
 /* Only if it `hears_acks`. */
-void pacer_on_ack(struct pacer *pacer, time_ps now, struct rocemu_cc_ack ack);
+void pacer_on_ack(struct pacer *pacer, time_ps now, struct rocemu_cc_ack *ack);
 void pacer_on_cnp(struct pacer *pacer, time_ps now);
 void pacer_on_loss(struct pacer *pacer, time_ps now, enum rocemu_cc_loss kind);

@@ -26,6 +26,7 @@ enum roce_verdict {
 	ROCE_SOUND,
 	ROCE_MALFORMED,
 	ROCE_BAD_ICRC,
+	ROCE_BAD_FEEDBACK,
 };
 
 static inline uint32_t frame_icrc(const struct frame *frame, unsigned ip_end)

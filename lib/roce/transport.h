@@ -106,4 +106,16 @@ struct transport_ops {
 
 	/* Optional: fetch what the QP points to, for sending alone or for all events. */
 	void (*prefetch)(const struct qp *qp, bool sending_only);
+
+	/*
+	 * The same transport, for congestion control with ROCEMU_CC_FEEDBACK. The trailer lies
+	 * outside the packet, so it is in nic_overhead() and not in `overhead`.
+	 */
+	const struct transport_ops *with_feedback;
 };
+
+static inline const struct transport_ops *transport_for_cc(const struct transport_ops *transport,
+                                                           const struct cc_choice *cc)
+{
+	return cc->needs & ROCEMU_CC_FEEDBACK ? transport->with_feedback : transport;
+}

@@ -3,6 +3,7 @@
 
 #include "coll/workload_barriers.h"
 #include "shard/cm.h"
+#include "shard/series.h"
 
 /* Repeated frames may still be on their way when the work is done, and should find their QP. */
 #define LINGER_TIME (10 * PS_PER_MS)
@@ -283,10 +284,10 @@ void shard_clear_qp_counters(struct shard *shard, uint32_t qp, bool source, bool
 	struct qp_counters *counters = &shard->set->qp_states[qp].counters;
 
 	count_time(shard, qp, now);
-	if (source && shard->set->sampled_bytes)
-		shard->set->sampled_bytes[qp] -= counters->source.bytes_tx;
-	if (source)
+	if (source) {
+		shard_forget_sampled(shard->set, qp);
 		counters->source = (struct qp_source_counters){0};
+	}
 	if (destination)
 		counters->destination = (struct qp_destination_counters){0};
 }

@@ -5,26 +5,44 @@
 
 #include "shard/state.h"
 
+static struct sampled_qp sampled_qp_of(const struct qp_source_counters *total)
+{
+	return (struct sampled_qp){total->bytes_tx, total->rtt.count, total->rtt.sum_ns};
+}
+
+void shard_forget_sampled(struct shard_set *set, uint32_t qp)
+{
+	const struct qp_source_counters *total = &set->qp_states[qp].counters.source;
+
+	if (!set->sampled)
+		return;
+	set->sampled[qp].bytes_tx -= total->bytes_tx;
+	set->sampled[qp].rtt_count -= total->rtt.count;
+	set->sampled[qp].rtt_sum_ns -= total->rtt.sum_ns;
+}
+
 /* A QP with nothing to send leaves no rows. */
 static void sample_qp(struct shard *shard, uint32_t qp, time_ps now, time_ps span)
 {
-	uint64_t *sampled = &shard->set->sampled_bytes[qp];
-	uint64_t total = shard->set->qp_states[qp].counters.source.bytes_tx;
+	struct sampled_qp *sampled = &shard->set->sampled[qp];
+	const struct qp_source_counters *total = &shard->set->qp_states[qp].counters.source;
 	struct record record = {.kind = RECORD_QP_SAMPLE, .time = now, .span = span};
 	bool is_open = nic_qp_is_open(shard->set->qps[qp]);
+	uint64_t rtts = total->rtt.count - sampled->rtt_count;
 
-	if (total == *sampled && !(is_open && nic_qp_status(shard->set->qps[qp]).busy))
+	if (total->bytes_tx == sampled->bytes_tx &&
+	    !(is_open && nic_qp_status(shard->set->qps[qp]).busy)) {
+		if (rtts)
+			*sampled = sampled_qp_of(total);
 		return;
-
-	struct qp_rates rates = is_open ? nic_qp_sample(shard->set->qps[qp], now)
-	                                : (struct qp_rates){NAN, NAN, NAN};
-
+	}
 	record.qp_sample.qp = qp;
-	record.qp_sample.rate_bps = rates.rate_bps;
-	record.qp_sample.target_bps = rates.target_bps;
-	record.qp_sample.alpha = rates.alpha;
-	record.qp_sample.bytes_tx = total - *sampled;
-	*sampled = total;
+	record.qp_sample.cc =
+		is_open ? nic_qp_sample(shard->set->qps[qp], now) : cc_sample_absent();
+	record.qp_sample.bytes_tx = total->bytes_tx - sampled->bytes_tx;
+	record.qp_sample.rtt_ns =
+		rtts ? (double)(total->rtt.sum_ns - sampled->rtt_sum_ns) / (double)rtts : NAN;
+	*sampled = sampled_qp_of(total);
 	shard->records->put(shard->records, &record);
 }
 

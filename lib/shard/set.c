@@ -60,7 +60,7 @@ struct shard_set *shard_set_new(const struct shard_setup *setup, struct record_s
 		.qps = g_new0(struct qp_handle, qp_count),
 		.own_qp_states = setup->qp_states ? NULL : g_new0(struct qp_state, qp_count),
 		.probes = g_new0(struct latency_probe, qp_count),
-		.sampled_bytes = setup->series_interval ? g_new0(uint64_t, qp_count) : NULL,
+		.sampled = setup->series_interval ? g_new0(struct sampled_qp, qp_count) : NULL,
 		.roce_flows = g_new0(struct roce_flow, plan->roce_flow_count),
 		.raw_flow_refused = g_new0(bool, plan->raw_flow_count),
 		.impairments =
@@ -92,7 +92,7 @@ void shard_set_free(struct shard_set *set)
 	g_free(set->qps);
 	g_free(set->own_qp_states);
 	g_free(set->probes);
-	g_free(set->sampled_bytes);
+	g_free(set->sampled);
 	g_free(set->roce_flows);
 	g_free(set->raw_flow_refused);
 	g_free(set->impairments);

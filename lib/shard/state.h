@@ -62,6 +62,11 @@ struct shard {
 	GArray *items;       /* of the command at hand: ports, memberships or flows */
 };
 
+/* A QP's counters at its last sample. */
+struct sampled_qp {
+	uint64_t bytes_tx, rtt_count, rtt_sum_ns;
+};
+
 struct shard_set {
 	struct shard_setup setup;
 	const struct plan *plan;
@@ -73,7 +78,7 @@ struct shard_set {
 	struct qp_handle *qps;
 	struct qp_state *qp_states, *own_qp_states;
 	struct latency_probe *probes;
-	uint64_t *sampled_bytes; /* of each QP */
+	struct sampled_qp *sampled; /* of each QP, if there are series */
 	struct roce_flow *roce_flows;
 	bool *raw_flow_refused;
 	struct impairment_counters *impairments; /* two for each of the plan's: one at each end */

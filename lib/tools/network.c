@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "tools/network.h"
 
+#include "plan/fabric_port.h"
 #include "report/outcome.h"
 
 static struct topology *build_topology(const struct network *network, GError **error)
@@ -10,10 +11,7 @@ static struct topology *build_topology(const struct network *network, GError **e
 		g_new(struct fabric_host_port, plan->port_count);
 
 	for (uint32_t p = 0; p < plan->port_count; p++)
-		hosts[p] = (struct fabric_host_port){
-			.name = plan->ports[p].name,
-			.speed_bps = plan->ports[p].settings.line_rate_bps,
-		};
+		hosts[p] = plan_fabric_port(&plan->ports[p]);
 	return topology_new(network->settings, hosts, plan->port_count, error);
 }
 

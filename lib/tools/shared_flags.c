@@ -3,7 +3,7 @@
 
 const char *const cc_names[] = {"none",      "dcqcn",     "dcqcn:nvidia", "dcqcn:paper",
                                 "dcqcn:otg", "dcqcn:ns3", "dcqcn:scaled", "dctcp",
-                                "swift",     NULL};
+                                "swift",     "timely",    "hpcc",         NULL};
 
 const struct flag output_flags[] = {
 	{JSON_FLAG(struct output_choice, json)},

@@ -11,14 +11,15 @@
 /* 20 us at this rate is 250 frames. */
 #define LINE 100e9
 #define MTU 1000
+#define BASE_RTT (8 * PS_PER_US)
 
 static struct cc_choice choice;
 static struct pacer pacer;
 
 static void start(const char *spec)
 {
-	static struct pacer_profile profile = {.port = {LINE, MTU, choice.params}};
-	static _Alignas(16) uint8_t state[96];
+	static struct pacer_profile profile = {.port = {LINE, MTU, choice.params, BASE_RTT}};
+	static _Alignas(16) uint8_t state[256];
 
 	assert_true(cc_choose(spec, &choice, NULL));
 	assert_true(choice.algorithm->state_size <= sizeof(state));
@@ -30,7 +31,7 @@ static void start(const char *spec)
 static void acknowledge(time_ps now, uint64_t frames, time_ps rtt)
 {
 	pacer_on_ack(&pacer, now,
-	             (struct rocemu_cc_ack){
+	             &(struct rocemu_cc_ack){
 			     .acked_bytes = frames * MTU, .rtt = rtt, .acked_frames = frames});
 }
 

@@ -23,6 +23,7 @@ static void find_device(struct dpdk_backend *dpdk, uint32_t index)
 	port->device = device;
 	port->rate = dpdk->request.unshaped ? 0 : byte_time_at(planned->settings.line_rate_bps);
 	port->catch_up = port->rate ? (time_ps)(device->settings->catch_up_us * PS_PER_US) : 0;
+	port->sends_feedback = cc_feedback_bytes(&planned->settings.roce.cc);
 	port->lead = workers_of(dpdk, port)->workers[0];
 	dpdk->backend.placement.shard_of_port[index] = port->lead;
 }

@@ -185,8 +185,13 @@ static void send_frames(struct port_share *share, unsigned count)
 {
 	struct worker *worker = share->worker;
 
-	for (unsigned i = 0; i < count; i++)
-		buffer_complete(worker->spares[i], &worker->frames[i], worker->pattern);
+	if (unlikely(share->port->sends_feedback))
+		for (unsigned i = 0; i < count; i++)
+			buffer_complete_folded(worker->spares[i], &worker->frames[i],
+			                       worker->pattern);
+	else
+		for (unsigned i = 0; i < count; i++)
+			buffer_complete(worker->spares[i], &worker->frames[i], worker->pattern);
 	worker->spent = count;
 	if (unlikely(share->down)) {
 		share_drop(share, worker->spares, count, DROP_PORT_DOWN);

@@ -31,6 +31,7 @@ struct dpdk_port {
 	byte_time rate;        /* 0: unshaped */
 	time_ps catch_up;
 	bool down;
+	bool sends_feedback; /* so its frames may be folded */
 	struct port_share *shares[MAX_WORKERS];
 	struct port_counters counted_before; /* by the device, under earlier plans */
 

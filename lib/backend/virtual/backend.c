@@ -6,6 +6,7 @@
 #include "backend/virtual/shard_clock.h"
 #include "base/compiler.h"
 #include "base/sets.h"
+#include "plan/fabric_port.h"
 #include "shard/series.h"
 
 #define POLL_US 1000
@@ -259,13 +260,11 @@ static struct fabric_edge describe_edge(struct virtual_backend *backend,
 	for (uint32_t i = 0; i < plan->port_count; i++) {
 		const struct plan_port *port = &plan->ports[i];
 
-		backend->ports[i] = (struct fabric_host_port){
-			.name = port->name,
-			.location = port->location,
-			.speed_bps = port->settings.line_rate_bps,
-			.pfc = port->settings.flow_control == FLOW_CONTROL_PFC,
-			.shard = backend->backend.placement.shard_of_port[i]};
+		backend->ports[i] = plan_fabric_port(port);
+		backend->ports[i].shard = backend->backend.placement.shard_of_port[i];
 		edge.max_frame_bytes = MAX(edge.max_frame_bytes, qp_map_max_frame(qp_map, i));
+		if (cc_feedback_bytes(&port->settings.roce.cc))
+			edge.buffer_bytes = FRAME_CM_HEAD_BYTES;
 	}
 	for (uint32_t i = 0; i < plan->nic_count; i++) {
 		const struct nic_settings *nic = &plan->nics[i].settings;

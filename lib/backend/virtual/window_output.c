@@ -2,6 +2,7 @@
 #include "backend/virtual/window_output.h"
 
 #include "base/compiler.h"
+#include "wire/feedback.h"
 
 #define FIRST_RECORD_ROOM 64
 
@@ -139,7 +140,7 @@ static int by_time_and_port(const void *a, const void *b)
 	return (left->port > right->port) - (left->port < right->port);
 }
 
-/* Whoever takes a frame knows of no pattern but zeros. */
+/* Whoever takes a frame knows of no pattern but zeros, and of no folding. */
 static void deliver_frame(const struct backend_request *request,
                           const struct captured_frame *captured)
 {
@@ -148,8 +149,14 @@ static void deliver_frame(const struct backend_request *request,
 	uint8_t whole[FRAME_PATTERN_BYTES];
 
 	frame.data = (uint8_t *)captured->data;
-	if (payload) {
-		frame_expand_over(&frame, payload->pattern, whole);
+
+	struct frame_tail tail;
+	bool was_folded = feedback_unfold(&frame, &tail);
+
+	if (payload || was_folded) {
+		frame_expand_over(&frame, payload_pattern(payload), whole);
+		if (was_folded)
+			memcpy(whole + frame.length - tail.length, tail.bytes, tail.length);
 		frame.data = whole;
 		frame.stored = frame.length;
 	}

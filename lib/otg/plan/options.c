@@ -30,7 +30,11 @@ static bool read_reliability(struct planner *planner, const Otg__Rocev2AckAndNak
 	roce->retry_limit = rc->retransmission_retry_count;
 	roce->rnr_retry_limit =
 		rc->has_rnr_nak_retry_count ? rc->rnr_nak_retry_count : RNR_RETRIES_UNLESS_GIVEN;
-	roce->ack_request_interval = rc->ack_request_interval;
+	roce->ack_request_interval = roce->cc.ack_frames ?: rc->ack_request_interval;
+	if (roce->cc.ack_frames && rc->has_ack_request_interval)
+		warn(planner, &rc->ack_request_interval,
+		     "not used, as %s takes it from nic.cc_params.ack_frames",
+		     roce->cc.algorithm->name);
 	return true;
 }
 
@@ -61,7 +65,12 @@ static bool read_dcqcn(struct planner *planner, const Otg__Rocev2Dcqcn *dcqcn, s
 		warn(planner, dcqcn, "not used, as --cc takes precedence");
 		return true;
 	}
-	if (planner->testbed->cc_param_count)
+	if (cc->needs & ROCEMU_CC_FEEDBACK)
+		warn(planner, dcqcn,
+		     "takes the place of %s, so this port returns no feedback to others that run "
+		     "it",
+		     cc->algorithm->name);
+	else if (planner->testbed->cc_param_count)
 		warn(planner, dcqcn, "takes the place of the testbed's nic.cc and nic.cc_params");
 	return choose_dcqcn(dcqcn, cc, &fault) || REFUSE(planner, dcqcn, "%s", fault->message);
 }

@@ -67,6 +67,7 @@ bool plan_bindings(struct planner *planner);
 bool plan_workload(struct planner *planner);
 bool plan_impairments(struct planner *planner);
 bool plan_rocev2(struct planner *planner);
+bool plan_cc_needs(struct planner *planner);
 
 /* devices.c */
 bool read_mac(struct planner *planner, char *const *text, struct mac_addr *mac);

@@ -135,9 +135,13 @@ struct explanation explain_small_messages(const struct run_evidence *run,
 	say(&out.evidence, "The mean frame had %.0f bytes, and %s drew %s.",
 	    (double)sent->bytes_tx / (double)MAX(sent->frames_tx, 1),
 	    counted(sent->frames_tx, "frame").text, counted(sent->ack_rx, "ACK").text);
-	if (sent->ack_rx > 2 * sent->messages_sent &&
-	    port_settings(run, usage->line.port)->roce.ack_request_interval)
-		say(&out.advice, "Ask for fewer ACKs: raise ack_request_interval in the config.");
+
+	const struct roce_settings *roce = &port_settings(run, usage->line.port)->roce;
+
+	if (sent->ack_rx > 2 * sent->messages_sent && roce->ack_request_interval)
+		say(&out.advice, "Ask for fewer ACKs: raise %s.",
+		    roce->cc.ack_frames ? "nic.cc_params.ack_frames in the testbed"
+		                        : "ack_request_interval in the config");
 	else if (communicator(run, usage)->transport.message_bytes < USUAL_MESSAGE_BYTES)
 		say(&out.advice,
 		    "Send larger messages: `--message-size 128K` (rdma_message_size in a config).");

@@ -14,7 +14,8 @@
 #define CC_MAX_PERIOD_US 1e9
 #define CC_MIN_RATE_BPS 1e3
 
-extern const struct rocemu_cc dcqcn_algorithm, dctcp_algorithm, swift_algorithm;
+extern const struct rocemu_cc dcqcn_algorithm, dctcp_algorithm, swift_algorithm, timely_algorithm,
+	hpcc_algorithm;
 
 /* Name, default (the `nvidia` preset), least, most, help. */
 #define DCQCN_PARAMS(X)                                                                           \

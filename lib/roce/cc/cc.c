@@ -2,6 +2,7 @@
 #include "roce/cc/cc.h"
 
 #include <dlfcn.h>
+#include <math.h>
 #include <string.h>
 
 #include "roce/cc/algorithms.h"
@@ -9,12 +10,37 @@
 
 static const struct rocemu_cc no_algorithm = {.version = ROCEMU_CC_VERSION, .name = "none"};
 
-static const struct rocemu_cc *const built_in[] = {&no_algorithm, &dcqcn_algorithm,
-                                                   &dctcp_algorithm, &swift_algorithm};
+static const struct rocemu_cc *const built_in[] = {&no_algorithm,     &dcqcn_algorithm,
+                                                   &dctcp_algorithm,  &swift_algorithm,
+                                                   &timely_algorithm, &hpcc_algorithm};
 
-/* For an algorithm that takes CNPs and does not list this parameter itself. */
-static const struct rocemu_cc_param cnp_interval = {CNP_INTERVAL_PARAM, 4, 0, CC_MAX_PERIOD_US,
-                                                    NULL};
+#define STATE_ALIGNMENT 16U
+#define KNOWN_NEEDS (ROCEMU_CC_BASE_RTT | ROCEMU_CC_FEEDBACK | ROCEMU_CC_TELEMETRY)
+
+/* The NIC's own parameters. An algorithm may list one, to give it another default. */
+enum nic_param {
+	CNP_INTERVAL,
+	BASE_RTT,
+	ACK_FRAMES,
+	TELEMETRY_HOPS,
+	NIC_PARAM_COUNT,
+};
+
+static const struct rocemu_cc_param nic_params[NIC_PARAM_COUNT] = {
+	[CNP_INTERVAL] = {CNP_INTERVAL_PARAM, 4, 0, CC_MAX_PERIOD_US, NULL},
+	[BASE_RTT] = {"base_rtt_us", 0, 0, 1e6, NULL},
+	[ACK_FRAMES] = {"ack_frames", 1, 1, UINT8_MAX, NULL},
+	[TELEMETRY_HOPS] = {"telemetry_hops", 5, 1, ROCEMU_CC_MAX_HOPS, NULL},
+};
+
+static bool has_nic_param(const struct cc_choice *choice, enum nic_param param)
+{
+	static const uint32_t needs[NIC_PARAM_COUNT] = {[BASE_RTT] = ROCEMU_CC_BASE_RTT,
+	                                                [ACK_FRAMES] = ROCEMU_CC_FEEDBACK,
+	                                                [TELEMETRY_HOPS] = ROCEMU_CC_TELEMETRY};
+
+	return param == CNP_INTERVAL ? choice->sends_cnps : choice->needs & needs[param];
+}
 
 static size_t param_count(const struct rocemu_cc *algorithm)
 {
@@ -31,6 +57,43 @@ static bool check_range(const struct rocemu_cc_param *param, double value, GErro
 		return true;
 	return input_error(error, "%s is %g, but must be from %g to %g", param->name, value,
 	                   param->min, param->max);
+}
+
+static bool set_nic_param(struct cc_choice *choice, enum nic_param param, double value,
+                          GError **error)
+{
+	if (!check_range(&nic_params[param], value, error))
+		return false;
+	if (param == CNP_INTERVAL)
+		choice->cnp_interval = cc_microseconds(value);
+	else if (param == BASE_RTT)
+		choice->base_rtt = cc_microseconds(value);
+	else if (value != floor(value))
+		return input_error(error, "%s is %g, but must be a whole number",
+		                   nic_params[param].name, value);
+	else if (param == ACK_FRAMES)
+		choice->ack_frames = (uint32_t)value;
+	else
+		choice->telemetry_hops = (uint32_t)value;
+	return true;
+}
+
+static bool check_version_2(const struct rocemu_cc *plugin, GError **error)
+{
+	if (plugin->needs & ~KNOWN_NEEDS)
+		return input_error(error, "its needs are %#x, and only the bits %#x have a meaning",
+		                   plugin->needs, KNOWN_NEEDS);
+	if (MAX(plugin->receiver_state_size, plugin->port_state_size) > ROCEMU_CC_MAX_STATE_SIZE)
+		return input_error(error,
+		                   "its receiver's states are %u and %u bytes, and the most is %d",
+		                   plugin->receiver_state_size, plugin->port_state_size,
+		                   ROCEMU_CC_MAX_STATE_SIZE);
+	if (!plugin->series[0] != !plugin->on_series)
+		return input_error(error, "it must have both series and on_series, or neither");
+	for (unsigned i = 0; i < ROCEMU_CC_MAX_SERIES; i++)
+		if (plugin->series[i] && !g_utf8_validate(plugin->series[i], -1, NULL))
+			return input_error(error, "the name of its series %u is not UTF-8", i);
+	return true;
 }
 
 static bool check_plugin(const struct rocemu_cc *plugin, GError **error)
@@ -53,7 +116,7 @@ static bool check_plugin(const struct rocemu_cc *plugin, GError **error)
 	for (size_t i = 0; i < param_count(plugin); i++)
 		if (!check_range(&plugin->params[i], plugin->params[i].value, error))
 			return false;
-	return true;
+	return plugin->version == 1 || check_version_2(plugin, error);
 }
 
 static const struct rocemu_cc *load_plugin(const char *path, GError **error)
@@ -80,8 +143,8 @@ static const struct rocemu_cc *find_built_in(const char *name, GError **error)
 		if (strcmp(built_in[i]->name, name) == 0)
 			return built_in[i];
 	input_error(error,
-	            "no congestion control is named \"%s\"; use none, dcqcn, dctcp, swift, or the "
-	            "path of a plug-in, such as ./mine.so",
+	            "no congestion control is named \"%s\"; use none, dcqcn, dctcp, swift, "
+	            "timely, hpcc, or the path of a plug-in, such as ./mine.so",
 	            name);
 	return NULL;
 }
@@ -93,9 +156,20 @@ static bool take_defaults(const struct rocemu_cc *algorithm, struct cc_choice *c
 		return false;
 	*choice = (struct cc_choice){
 		.algorithm = algorithm,
-		.sends_cnps = algorithm->on_cnp != NULL,
-		.cnp_interval = cc_microseconds(cnp_interval.value),
+		.cnp_interval = cc_microseconds(nic_params[CNP_INTERVAL].value),
+		.has_receiver = algorithm->version >= 2 && algorithm->on_receive,
+		.needs = algorithm->version >= 2 ? algorithm->needs : 0,
 	};
+	choice->sends_cnps = algorithm->on_cnp && !choice->has_receiver;
+	choice->receiver_offset = (algorithm->state_size + STATE_ALIGNMENT - 1) & -STATE_ALIGNMENT;
+	choice->qp_bytes = choice->has_receiver
+	                           ? choice->receiver_offset + algorithm->receiver_state_size
+	                           : algorithm->state_size;
+	if (choice->has_receiver || choice->needs & ROCEMU_CC_TELEMETRY)
+		choice->needs |= ROCEMU_CC_FEEDBACK;
+	for (enum nic_param param = 0; param < NIC_PARAM_COUNT; param++)
+		if (has_nic_param(choice, param))
+			set_nic_param(choice, param, nic_params[param].value, NULL);
 	for (size_t i = 0; i < param_count(algorithm); i++)
 		if (!cc_set_param(choice, algorithm->params[i].name, algorithm->params[i].value,
 		                  error))
@@ -134,12 +208,29 @@ bool cc_choose(const char *spec, struct cc_choice *choice, GError **error)
 	return apply_preset(choice, colon + 1, error);
 }
 
-static bool unknown_param(const struct rocemu_cc *algorithm, const char *name, GError **error)
+/* Or the count of its parameters, if it has none of that name. */
+static size_t param_index(const struct rocemu_cc *algorithm, const char *name)
 {
-	g_autoptr(GString) names = g_string_new(NULL);
+	size_t count = param_count(algorithm), i = 0;
 
-	for (size_t i = 0; i < param_count(algorithm); i++)
+	while (i < count && strcmp(algorithm->params[i].name, name) != 0)
+		i++;
+	return i;
+}
+
+static bool unknown_param(const struct cc_choice *choice, const char *name, GError **error)
+{
+	const struct rocemu_cc *algorithm = choice->algorithm;
+	g_autoptr(GString) names = g_string_new(NULL);
+	size_t count = param_count(algorithm);
+
+	for (size_t i = 0; i < count; i++)
 		g_string_append_printf(names, "%s%s", i ? ", " : "", algorithm->params[i].name);
+	for (enum nic_param param = 0; param < NIC_PARAM_COUNT; param++)
+		if (has_nic_param(choice, param) &&
+		    param_index(algorithm, nic_params[param].name) == count)
+			g_string_append_printf(names, "%s%s", names->len ? ", " : "",
+			                       nic_params[param].name);
 	return input_error(error, "%s has no parameter \"%s\"; it has %s", algorithm->name, name,
 	                   names->len ? names->str : "none");
 }
@@ -147,23 +238,18 @@ static bool unknown_param(const struct rocemu_cc *algorithm, const char *name, G
 bool cc_set_param(struct cc_choice *choice, const char *name, double value, GError **error)
 {
 	const struct rocemu_cc *algorithm = choice->algorithm;
-	bool is_interval = choice->sends_cnps && strcmp(name, cnp_interval.name) == 0;
-	size_t count = param_count(algorithm), i = 0;
+	size_t index = param_index(algorithm, name);
+	bool is_listed = index < param_count(algorithm);
 
-	while (i < count && strcmp(algorithm->params[i].name, name) != 0)
-		i++;
-	if (i == count && !is_interval)
-		return unknown_param(algorithm, name, error);
-	if (is_interval && !check_range(&cnp_interval, value, error))
-		return false;
-	if (i < count) {
-		if (!check_range(&algorithm->params[i], value, error))
+	if (is_listed) {
+		if (!check_range(&algorithm->params[index], value, error))
 			return false;
-		choice->params[i] = value;
+		choice->params[index] = value;
 	}
-	if (is_interval)
-		choice->cnp_interval = cc_microseconds(value);
-	return true;
+	for (enum nic_param param = 0; param < NIC_PARAM_COUNT; param++)
+		if (has_nic_param(choice, param) && strcmp(nic_params[param].name, name) == 0)
+			return set_nic_param(choice, param, value, error);
+	return is_listed || unknown_param(choice, name, error);
 }
 
 bool cc_set_otg_param(struct cc_choice *choice, const char *key, double value, GError **error)

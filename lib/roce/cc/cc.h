@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/time.h"
+#include "wire/feedback.h"
 
 /* An algorithm with all its parameters settled. Plug-ins stay loaded, so it may be copied. */
 struct cc_choice {
@@ -13,16 +14,36 @@ struct cc_choice {
 	/* How receivers notify it. */
 	bool sends_cnps;
 	time_ps cnp_interval; /* the least time between the CNPs of one QP */
+	bool has_receiver;    /* an on_receive */
+	/* The enum rocemu_cc_need bits, with those that they imply, and the parameters of each. */
+	uint32_t needs;
+	uint32_t ack_frames, telemetry_hops; /* 0 if they are not needed */
+	time_ps base_rtt;                    /* 0 until the plan has found it */
+	/* A QP's memory for it: the sender's state, and then from `receiver_offset` the receiver's.
+	 */
+	uint32_t qp_bytes, receiver_offset;
 };
 
 /* `spec` is NAME, NAME:PRESET, or the path of a plug-in (it holds a slash). */
 bool cc_choose(const char *spec, struct cc_choice *choice, GError **error);
 
-/* Override one parameter, or `cnp_interval_us`. Unknown names and bad values are errors. */
+/* Override one parameter, of the algorithm or the NIC. Unknown names and bad values are errors. */
 bool cc_set_param(struct cc_choice *choice, const char *name, double value, GError **error);
 
 /* The same for a key of OTG's `dcqcn_settings`, in its unit. `choice` is the preset dcqcn:otg. */
 bool cc_set_otg_param(struct cc_choice *choice, const char *key, double value, GError **error);
+
+/* What the feedback trailer adds to a frame. */
+static inline uint32_t cc_feedback_bytes(const struct cc_choice *choice)
+{
+	return choice->needs & ROCEMU_CC_FEEDBACK ? FEEDBACK_BYTES(choice->telemetry_hops) : 0;
+}
+
+/* The name of one of its own series, or NULL. The structure of version 1 ends before them. */
+static inline const char *cc_series_name(const struct rocemu_cc *algorithm, unsigned index)
+{
+	return algorithm->version >= 2 ? algorithm->series[index] : NULL;
+}
 
 /* Whether the algorithm needs news that the sender of READ responses never gets. */
 static inline bool cc_needs_acks(const struct rocemu_cc *algorithm)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "roce/rc/completer.h"
 
+#include "roce/rc/feedback.h"
 #include "roce/rc/reader.h"
 #include "roce/rc/requester.h"
 
@@ -90,7 +91,10 @@ static void report_ack(struct rc_qp *qp, uint64_t from, time_ps rtt, time_ps now
 		                   bytes_before(qp, work, MAX(from, work->first));
 	if (rtt && qp->reads)
 		qp->reads->requests.rtt = rtt;
-	pacer_on_ack(&qp->base.pacer, now, ack);
+	if (qp->base.pacer.takes_feedback)
+		feedback_report_ack(qp, now, &ack);
+	else
+		pacer_on_ack(&qp->base.pacer, now, &ack);
 }
 
 /* Everything before `psn` has arrived. */

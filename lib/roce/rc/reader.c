@@ -44,7 +44,8 @@ bool reader_can_request(const struct rc_qp *qp)
 static void space_requests(struct rc_qp *qp, double bps, uint32_t bytes, time_ps now)
 {
 	const struct header_template *headers = &qp->base.headers;
-	struct overhead overhead = overhead_within(qp->base.transport->overhead, headers->bth);
+	struct overhead overhead = overhead_within(
+		qp->base.transport->overhead, headers->bth + cc_feedback_bytes(&qp->base.port->cc));
 	time_ps last = qp->base.not_before;
 	time_ps span = time_for_bytes(
 		byte_time_at(MAX(bps, CC_MIN_RATE_BPS)),

@@ -26,16 +26,21 @@ static void owe_nak(struct responder *responder, uint8_t syndrome)
 	responder->owed[REPLY_NAK] = 1;
 }
 
+void responder_notify(struct rc_qp *qp, bool is_response, time_ps now)
+{
+	if (is_response && pacer_needs_acks(&qp->base.pacer))
+		pacer_on_cnp(&qp->base.pacer, now);
+	else
+		owe(&qp->responder, REPLY_CNP);
+}
+
 void responder_note_congestion(struct rc_qp *qp, bool is_response, time_ps now)
 {
 	qp->base.counters->destination.ecn_ce_rx++;
 	if (!qp->base.port->cc.sends_cnps || now < qp->responder.next_cnp)
 		return;
 	qp->responder.next_cnp = now + qp->base.port->cc.cnp_interval;
-	if (is_response && pacer_needs_acks(&qp->base.pacer))
-		pacer_on_cnp(&qp->base.pacer, now);
-	else
-		owe(&qp->responder, REPLY_CNP);
+	responder_notify(qp, is_response, now);
 }
 
 bool responder_expect(struct rc_qp *qp, struct work *work)

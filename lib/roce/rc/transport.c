@@ -2,6 +2,7 @@
 /* The Reliable Connection's table of operations, each handed to the role that it concerns. */
 
 #include "roce/rc/completer.h"
+#include "roce/rc/feedback.h"
 #include "roce/rc/reader.h"
 #include "roce/rc/reorder.h"
 #include "roce/rc/reply.h"
@@ -262,28 +263,98 @@ static void prefetch_work(const struct qp *base, bool sending_only)
 	prefetch(qp->responder.head);
 }
 
+static void init_with_feedback(struct qp *base, const struct qp_settings *settings,
+                               bool serves_reads)
+{
+	init(base, settings, serves_reads);
+	feedback_init(rc_qp(base));
+}
+
+/* Frame by frame, as a trailer puts off the frames behind it. */
+static bool emit_with_feedback(struct qp *base, struct burst *burst)
+{
+	unsigned room = burst->room;
+	bool has_more;
+
+	do {
+		unsigned first = burst->count;
+		time_ps start = burst->at;
+
+		burst->room = MIN(room, first + 1);
+		has_more = rc_emit(base, burst);
+		burst->room = room;
+		if (burst->count > first)
+			feedback_add_to_data(rc_qp(base), burst, start);
+	} while (has_more && burst_has_room(burst));
+	return has_more;
+}
+
+static bool emit_reply_with_feedback(struct qp *base, enum reply reply, struct burst *burst)
+{
+	unsigned first = burst->count;
+	time_ps start = burst->at;
+	bool has_more = emit_reply(base, reply, burst);
+
+	if (reply == REPLY_ACK && burst->count > first)
+		feedback_add_to_ack(rc_qp(base), burst, start);
+	return has_more;
+}
+
+static enum roce_verdict parse_with_feedback(const struct frame *frame, const struct packet *packet,
+                                             bool read_payload, const struct payload *payload,
+                                             struct roce_packet *out)
+{
+	enum roce_verdict verdict = roce_parse(frame, packet, read_payload, payload, out);
+	unsigned offset = verdict == ROCE_SOUND ? feedback_offset(frame, packet) : 0;
+
+	return offset && !feedback_is_sound(frame, offset) ? ROCE_BAD_FEEDBACK : verdict;
+}
+
+/* No frame is quiet, as each leaves its trailer for the next ACK. */
+__attribute__((flatten)) static enum reception receive_with_feedback(struct qp *base,
+                                                                     const struct frame *frame,
+                                                                     const struct packet *packet,
+                                                                     bool ahead_of_time)
+{
+	struct roce_packet roce;
+
+	if (ahead_of_time)
+		return RECEIVE_LATER;
+	if (parse_with_feedback(frame, packet, base->port->full_icrc_check, base->port->payload,
+	                        &roce) != ROCE_SOUND ||
+	    roce.flags & OP_DETH)
+		return RECEIVE_UNFIT;
+
+	unsigned offset = feedback_offset(frame, packet);
+
+	if (feedback_take(rc_qp(base), &roce, offset ? frame->data + offset : NULL))
+		responder_notify(rc_qp(base), roce.flags & OP_RESPONSE, roce.time);
+	return take_packet(base, &roce, false) == RECEIVED_TOO_EARLY ? RECEIVED_TOO_EARLY
+	                                                             : RECEIVED;
+}
+
+#define RC_OPERATIONS                                                                              \
+	.overhead = {.data = BTH_BYTES + ICRC_BYTES,                                               \
+	             .ack = BTH_BYTES + AETH_BYTES + ICRC_BYTES,                                   \
+	             .write = RETH_BYTES,                                                          \
+	             .immediate = IMMEDIATE_BYTES,                                                 \
+	             .response = AETH_BYTES},                                                      \
+	.clear = clear, .connect = connect_to, .post = post, .expect = expect,                     \
+	.finish_early = finish_early, .halt = halt, .backlog = backlog, .deadlines = rc_deadlines, \
+	.time_out = time_out, .packet_kind = packet_kind, .prefetch = prefetch_work
+
+static const struct transport_ops rc_with_feedback = {
+	RC_OPERATIONS,
+	.qp_bytes = sizeof(struct feedback_qp),
+	.init = init_with_feedback,
+	.emit = emit_with_feedback,
+	.emit_reply = emit_reply_with_feedback,
+	.parse = parse_with_feedback,
+	.receive = receive_with_feedback,
+};
+
 const struct transport_ops rc_transport = {
-	.overhead = {.data = BTH_BYTES + ICRC_BYTES,
-                     .ack = BTH_BYTES + AETH_BYTES + ICRC_BYTES,
-                     .write = RETH_BYTES,
-                     .immediate = IMMEDIATE_BYTES,
-                     .response = AETH_BYTES},
-	.qp_bytes = sizeof(struct rc_qp),
-	.init = init,
-	.clear = clear,
-	.connect = connect_to,
-	.post = post,
-	.expect = expect,
-	.finish_early = finish_early,
-	.halt = halt,
-	.backlog = backlog,
-	.deadlines = rc_deadlines,
-	.time_out = time_out,
-	.emit = rc_emit,
-	.emit_reply = emit_reply,
-	.parse = roce_parse,
-	.receive = receive,
-	.receive_stream = stream_receive,
-	.packet_kind = packet_kind,
-	.prefetch = prefetch_work,
+	RC_OPERATIONS,      .qp_bytes = sizeof(struct rc_qp), .init = init,
+	.emit = rc_emit,    .emit_reply = emit_reply,         .parse = roce_parse,
+	.receive = receive, .receive_stream = stream_receive, .with_feedback = &rc_with_feedback,
 };

@@ -52,6 +52,25 @@ static struct plan_nic nic_of(const struct perftest_settings *settings)
 	return nic;
 }
 
+static bool check_cc(const struct perftest_settings *settings, const struct cc_choice *cc,
+                     GError **error)
+{
+	const char *name = cc->algorithm->name;
+
+	if (cc->needs & ROCEMU_CC_FEEDBACK)
+		return input_error(
+			error, "--cc: %s needs feedback that a perftest peer does not send", name);
+	if (cc->needs & ROCEMU_CC_BASE_RTT && !cc->base_rtt)
+		return input_error(error, "--cc: %s needs nic.cc_params.base_rtt_us", name);
+	if (!settings->is_client && settings->verb == VERB_READ && cc_needs_acks(cc->algorithm))
+		return input_error(
+			error,
+			"--cc: %s cannot slow a READ server, whose responses draw no ACKs; give "
+			"--cc dcqcn or --cc none",
+			name);
+	return true;
+}
+
 struct plan *perftest_plan(const struct perftest_settings *settings, const struct testbed *testbed,
                            GError **error)
 {
@@ -63,13 +82,7 @@ struct plan *perftest_plan(const struct perftest_settings *settings, const struc
 
 	struct roce_settings *roce = &plan->ports[0].settings.roce;
 
-	if (!settings->is_client && settings->verb == VERB_READ &&
-	    cc_needs_acks(roce->cc.algorithm)) {
-		input_error(
-			error,
-			"--cc: %s cannot slow a READ server, whose responses draw no ACKs; give "
-			"--cc dcqcn or --cc none",
-			roce->cc.algorithm->name);
+	if (!check_cc(settings, &roce->cc, error)) {
 		plan_free(plan);
 		return NULL;
 	}
