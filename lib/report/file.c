@@ -110,3 +110,30 @@ bool file_close(FILE *file, const char *path, GError **error)
 	file_settle(path, written ? NEW_FILE_WHOLE : NEW_FILE_UNWANTED);
 	return written;
 }
+
+bool files_write(const char *directory, char **names, bool overwrite, file_writer *write,
+                 void *context, GError **error)
+{
+	g_auto(GStrv) paths = g_new0(char *, g_strv_length(names) + 1);
+	size_t created = 0;
+	bool written = true;
+
+	if (g_mkdir_with_parents(directory, 0777) != 0)
+		return input_error(error, "%s: %s", directory, g_strerror(errno));
+	for (size_t i = 0; names[i]; i++) {
+		paths[i] = g_strconcat(directory, "/", names[i], NULL);
+		if (!file_may_create(paths[i], overwrite, error))
+			return false;
+	}
+	for (size_t i = 0; written && paths[i]; i++) {
+		FILE *out = file_create(paths[i], overwrite, error);
+
+		written = out && write(i, out, context, error);
+		if (out && !file_finish(out, paths[i], written ? error : NULL))
+			written = false;
+		created += out != NULL;
+	}
+	for (size_t i = 0; i < created; i++)
+		file_settle(paths[i], written ? NEW_FILE_WHOLE : NEW_FILE_UNWANTED);
+	return written;
+}

@@ -23,3 +23,10 @@ bool file_close(FILE *file, const char *path, GError **error);
 /* Its two halves, for a file whose fate depends on more than its own writing. */
 bool file_finish(FILE *file, const char *path, GError **error);
 void file_settle(const char *path, enum new_file outcome);
+
+/* Writes the file that has this place in the list of names. */
+typedef bool file_writer(size_t index, FILE *out, void *context, GError **error);
+
+/* All of these files or none, so that the directory, which is made, never mixes two runs. */
+bool files_write(const char *directory, char **names, bool overwrite, file_writer *write,
+                 void *context, GError **error);

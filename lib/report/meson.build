@@ -3,6 +3,7 @@ sources += files(
   'capture.c',
   'compare.c',
   'csv.c',
+  'csv_text.c',
   'database.c',
   'diagnosis.c',
   'facts.c',
