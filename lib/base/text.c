@@ -20,7 +20,7 @@ bool is_control_character(uint32_t character)
 		 */
 		return character != ZERO_WIDTH_NON_JOINER && character != ZERO_WIDTH_JOINER;
 	default:
-		return false;
+		return character == 0xfffe || character == 0xffff; /* XML cannot hold these two */
 	}
 }
 
