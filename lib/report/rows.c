@@ -21,6 +21,14 @@ struct cell json_cell(const char *column, json_t *value)
 	return (struct cell){column, CELL_JSON, .json = value};
 }
 
+struct cell row_cell(struct row row, const char *column)
+{
+	for (size_t i = 0; i < row.count; i++)
+		if (strcmp(row.cells[i].column, column) == 0)
+			return row.cells[i];
+	return (struct cell){.column = column};
+}
+
 static void cell_release(void *data)
 {
 	const struct cell *cell = data;
