@@ -115,6 +115,11 @@ void facts_set_testbed(struct facts *facts, const json_t *testbed)
 	store(facts, "testbed", testbed);
 }
 
+void facts_set_point(struct facts *facts, const json_t *point)
+{
+	store(facts, "point", point);
+}
+
 static json_t *load(const struct facts *facts, const char *key)
 {
 	g_autoptr(sqlite3_stmt) row =
@@ -140,6 +145,30 @@ static char *load_text(const struct facts *facts, const char *key)
 	g_autoptr(json_t) value = load(facts, key);
 
 	return g_strdup(json_string_value(value));
+}
+
+/* Earlier releases kept a point only as its label: PATH=VALUE, with spaces between. */
+static json_t *point_from_label(const char *label)
+{
+	g_auto(GStrv) settings = g_regex_split_simple(" (?=[^ =]+=)", label, 0, 0);
+	json_t *point = json_object();
+
+	for (char **setting = settings; *setting; setting++) {
+		g_auto(GStrv) halves = g_strsplit(*setting, "=", 2);
+
+		if (halves[0] && halves[1])
+			json_object_set_new(point, halves[0],
+			                    json_loads(halves[1], JSON_DECODE_ANY, NULL)
+			                            ?: json_string(halves[1]));
+	}
+	return point;
+}
+
+json_t *facts_point(const struct facts *facts)
+{
+	g_autofree char *label = load_text(facts, "label");
+
+	return load(facts, "point") ?: label ? point_from_label(label) : NULL;
 }
 
 static void load_messages(const struct facts *facts, const char *key, GPtrArray *messages)

@@ -42,6 +42,10 @@ void facts_set_testbed(struct facts *facts, const json_t *testbed);
 json_t *facts_config(const struct facts *facts);
 json_t *facts_testbed(const struct facts *facts);
 
+/* Of a sweep's run: an object with the value of each --vary, in their order. */
+void facts_set_point(struct facts *facts, const json_t *point);
+json_t *facts_point(const struct facts *facts);
+
 /* For the results file that holds them. */
 void facts_init(struct facts *facts, struct database *database);
 void facts_load(struct facts *facts);

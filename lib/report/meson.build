@@ -30,6 +30,8 @@ sources += files(
   'replace.c',
   'results.c',
   'rows.c',
+  'sweep_point.c',
+  'sweep_value.c',
   'table_list.c',
   'text.c',
 )

@@ -213,6 +213,7 @@ static bool record_point(struct results *results, const struct point *point,
 	print_messages(point, "warning: ", results_facts(results)->outcome.warnings);
 	print_messages(point, "", results_facts(results)->outcome.errors);
 	facts_set_label(results_facts(results), point->name->str);
+	facts_set_point(results_facts(results), point->labels);
 	facts_set_testbed(results_facts(results), point->testbed_document);
 	return results_commit(results, error) &&
 	       comparison_add(comparison, results, point->labels, error);
