@@ -4,7 +4,6 @@
 #include "report/database.h"
 #include "report/diagnosis.h"
 #include "report/grid.h"
-#include "report/page.h"
 #include "report/query.h"
 
 struct compared_run {
@@ -167,7 +166,8 @@ static void print_text(const struct comparison *comparison, FILE *out)
 {
 	g_autoptr(rows_t) runs = list_runs(comparison);
 
-	fputs("# rocemu; times in ms, bandwidths in GB/s\n", out);
+	fputs("# rocemu; times in ms unless a column's name says otherwise, bandwidths in GB/s\n",
+	      out);
 	grid_print_tables(comparison->tables, out);
 	grid_print_rows(runs, out);
 }
@@ -234,16 +234,11 @@ static void add_to_page(struct page *page, const struct rows *rows)
 		section_table(page_section(page, SECTION_WIDE, rows_name(rows)), rows);
 }
 
-bool comparison_write_page(const struct comparison *comparison, const char *remark,
-                           const char *path, bool overwrite, GError **error)
+void comparison_add_to_page(const struct comparison *comparison, struct page *page)
 {
-	g_autofree char *subtitle =
-		g_strconcat(remark, " Times are in ms, and bandwidths in GB/s.", NULL);
-	g_autoptr(page_t) page = page_new("rocemu: runs compared", subtitle);
 	g_autoptr(rows_t) runs = list_runs(comparison);
 
 	for (guint i = 0; i < comparison->tables->len; i++)
 		add_to_page(page, comparison->tables->pdata[i]);
 	add_to_page(page, runs);
-	return page_write(page, path, overwrite, error);
 }

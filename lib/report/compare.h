@@ -4,6 +4,7 @@
 /* Several runs in one table: a sweep's points, or results files named together. */
 
 #include "report/output.h"
+#include "report/page.h"
 
 struct comparison;
 
@@ -16,6 +17,5 @@ bool comparison_add(struct comparison *comparison, struct results *results, json
                     GError **error);
 void comparison_print(const struct comparison *comparison, FILE *out);
 
-/* The same tables as one HTML page, which begins with `remark`. */
-bool comparison_write_page(const struct comparison *comparison, const char *remark,
-                           const char *path, bool overwrite, GError **error);
+/* The same tables, as sections of a page. */
+void comparison_add_to_page(const struct comparison *comparison, struct page *page);

@@ -118,6 +118,20 @@ static char *first_text(struct database *database, const char *query)
 	                                    : NULL;
 }
 
+char *diagnosis_of_slowdown(struct results *results)
+{
+	static const char sentence[] =
+		"format('Of %,d flow%s, %s, and %s.%s', flows, iif(flows = 1, '', 's'),"
+		" iif(p50 IS NULL, 'the median one never finished',"
+		"  format('the median slowdown was %.2f', p50)),"
+		" iif(p99 IS NULL, 'p99 is unknown', format('p99 was %.2f', p99)),"
+		" iif(unfinished, format(' %,d never finished.', unfinished), ''))"
+		" FROM flow_summary WHERE flows";
+	struct database *database = results_database(results);
+
+	return database_has(database, "flow_summary", NULL) ? first_text(database, sentence) : NULL;
+}
+
 char *diagnosis_of(struct results *results)
 {
 	struct database *database = results_database(results);
@@ -133,6 +147,7 @@ char *diagnosis_of(struct results *results)
 		return g_strdup("This file has no diagnosis: an earlier release wrote it.");
 	sentence = first_text(database, "format('The run lost most time (%.0f%%) to %s, at %s.', "
 	                                "share, cause, place) FROM diagnosis");
+	sentence = sentence ?: diagnosis_of_slowdown(results);
 	for (size_t i = 0; !sentence && i < G_N_ELEMENTS(healthy_sentences); i++)
 		sentence = first_text(database, healthy_sentences[i]);
 	return sentence ?: g_strdup("No traffic was measured.");

@@ -8,6 +8,9 @@
 /* What limited the run, in a sentence. Free it with g_free(). */
 char *diagnosis_of(struct results *results);
 
+/* The slowdown of its flows in a sentence, or NULL if it has no `flow_summary`. Free it too. */
+char *diagnosis_of_slowdown(struct results *results);
+
 /* The rows of `diagnosis`, for people to read. A file of an earlier release has none. */
 struct rows *diagnosis_rows(struct results *results);
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
+#include "report/page.h"
 #include "report/results.h"
 
-/* One page on these runs, side by side. */
-bool html_report(struct results *const *runs, size_t count, const char *path, bool overwrite,
-                 GError **error);
+/* Add the sections on these runs, side by side. */
+bool html_add_runs(struct page *page, struct results *const *runs, size_t count, GError **error);

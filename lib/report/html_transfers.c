@@ -129,9 +129,13 @@ static void add_rank_pairs(const struct report *report, size_t run,
 		             "The mean rate of each pair's transfers in the slowest "
 		             "iteration (%s, iteration %" PRId64 ").",
 		             size, shown->number);
-	section_chart(section,
-	              &(struct chart){"cells", "to rank", "from rank", .value_label = "Gb/s"},
-	              cells);
+	run_chart(report, run, section,
+	          (struct chart){"rank-to-rank",
+	                         .kind = CHART_CELLS,
+	                         {"To rank", .column = "to_rank", "last_to_rank", AXIS_WHOLE},
+	                         {"From rank", .column = "from_rank", "last_from_rank", AXIS_WHOLE},
+	                         {"Gb/s", .column = "gbps"}},
+	          cells);
 }
 
 static void add_timeline(const struct report *report, size_t run,
@@ -142,8 +146,13 @@ static void add_timeline(const struct report *report, size_t run,
 
 	if (!shown->is_job)
 		describe_straggler(report->runs[run], section, &shown->scope);
-	section_chart(section, &(struct chart){"cells", "µs", "rank", .value_label = "Gb/s"},
-	              cells);
+	run_chart(report, run, section,
+	          (struct chart){"transfer-timeline",
+	                         .kind = CHART_CELLS,
+	                         {"Time (µs)", .column = "start_us", "end_us"},
+	                         {"Rank", .column = "rank", "last_rank", AXIS_WHOLE},
+	                         {"Gb/s", .column = "gbps"}},
+	          cells);
 }
 
 void html_add_transfers(const struct report *report)

@@ -20,6 +20,9 @@ sources += files(
   'file.c',
   'grid.c',
   'html.c',
+  'html_collectives.c',
+  'html_flows.c',
+  'html_series.c',
   'html_transfers.c',
   'json.c',
   'outcome.c',
@@ -30,6 +33,7 @@ sources += files(
   'replace.c',
   'results.c',
   'rows.c',
+  'sweep_plot.c',
   'sweep_point.c',
   'sweep_value.c',
   'table_list.c',
@@ -37,8 +41,6 @@ sources += files(
 )
 deps += dependency('sqlite3')
 
-chart_js = '/usr/share/javascript/chart.js/chart.min.js'
-assert(import('fs').is_file(chart_js), 'Chart.js is missing: install libjs-chart.js')
-sources += custom_target(input: ['page/embed.py', 'page/page.css', 'page/page.js', chart_js],
+sources += custom_target(input: ['page/embed.py', 'page/page.css', 'page/page.js'],
                          output: 'page_files.c', capture: true,
                          command: [find_program('python3'), '@INPUT@'])

@@ -2,20 +2,24 @@
 #include "report/page.h"
 
 #include "base/text.h"
+#include "report/chart/data.h"
+#include "report/chart/draw.h"
 #include "report/file.h"
 
 /* Embedded by meson.build. */
-extern const unsigned char page_css[], page_js[], chart_min_js[];
+extern const unsigned char page_css[], page_js[];
 
 #define PAGE_DIGITS 9
 
 struct section {
+	struct page *page;
 	json_t *object, *parts;
 };
 
 struct page {
 	json_t *document, *section_list;
 	GPtrArray *sections;
+	json_t *chart_files; /* the text of each, by its name */
 };
 
 struct page *page_new(const char *title, const char *subtitle)
@@ -26,6 +30,7 @@ struct page *page_new(const char *title, const char *subtitle)
 	page->document = json_pack("{ss ss* so}", "title", title, "subtitle", subtitle, "sections",
 	                           page->section_list);
 	page->sections = g_ptr_array_new_with_free_func(g_free);
+	page->chart_files = json_object();
 	return page;
 }
 
@@ -33,6 +38,7 @@ void page_free(struct page *page)
 {
 	json_decref(page->document);
 	g_ptr_array_unref(page->sections);
+	json_decref(page->chart_files);
 	g_free(page);
 }
 
@@ -42,6 +48,7 @@ struct section *page_section(struct page *page, enum section_style style, const 
 		[SECTION_LEAD] = "lead", [SECTION_WIDE] = "wide", [SECTION_HALF] = "half"};
 	struct section *section = g_new(struct section, 1);
 
+	section->page = page;
 	section->parts = json_array();
 	section->object = json_pack("{ss so* so}", "style", styles[style], "heading",
 	                            json_string(heading), "parts", section->parts);
@@ -81,12 +88,31 @@ void section_details(struct section *section, const char *label, json_t *value)
 	         json_pack("{ss ss so}", "kind", "details", "label", label, "value", value));
 }
 
+/* Returns a new reference to the text. */
+static json_t *add_chart_file(struct page *page, const char *name, const char *ending,
+                              const char *text)
+{
+	g_autofree char *file = g_strconcat(name, ending, NULL);
+	json_t *string = json_string(text);
+
+	json_object_set(page->chart_files, file, string);
+	return string;
+}
+
 void section_chart(struct section *section, const struct chart *chart, const struct rows *points)
 {
-	add_part(section, json_pack("{ss ss ss* ss* ss* sb sb so}", "kind", "chart", "type",
-	                            chart->type, "xLabel", chart->x_label, "yLabel", chart->y_label,
-	                            "valueLabel", chart->value_label, "xLog", chart->x_log,
-	                            "xBytes", chart->x_bytes, "points", rows_to_json(points)));
+	if (!rows_count(points))
+		return;
+
+	const char *title = json_string_value(json_object_get(section->object, "heading"));
+	json_t *places;
+	g_autofree char *svg = chart_draw(chart, points, title, &places);
+	g_autofree char *csv = chart_csv(chart, points);
+
+	add_part(section, json_pack("{ss ss so so so}", "kind", "chart", "name", chart->name, "svg",
+	                            add_chart_file(section->page, chart->name, ".svg", svg), "csv",
+	                            add_chart_file(section->page, chart->name, ".csv", csv),
+	                            "places", places));
 }
 
 /*
@@ -128,7 +154,30 @@ bool page_write(const struct page *page, const char *path, bool overwrite, GErro
 	        "<script id=\"page\" type=\"application/json\">",
 	        page_css);
 	write_document(page->document, out);
-	fprintf(out, "</script>\n<script>\n%s</script>\n<script>\n%s</script>\n</body>\n</html>\n",
-	        chart_min_js, page_js);
+	fprintf(out, "</script>\n<script>\n%s</script>\n</body>\n</html>\n", page_js);
 	return file_close(out, path, error);
+}
+
+static bool write_text(size_t index, FILE *out, void *texts, G_GNUC_UNUSED GError **error)
+{
+	fputs(((const char **)texts)[index], out);
+	return true;
+}
+
+bool page_write_charts(const struct page *page, const char *directory, bool overwrite,
+                       GError **error)
+{
+	size_t count = json_object_size(page->chart_files), i = 0;
+	g_autofree const char **names = g_new0(const char *, count + 1);
+	g_autofree const char **texts = g_new0(const char *, count + 1);
+	const char *name;
+	json_t *text;
+
+	if (!count)
+		return input_error(error, "--charts: these results have nothing to chart");
+	json_object_foreach (page->chart_files, name, text) {
+		names[i] = name;
+		texts[i++] = json_string_value(text);
+	}
+	return files_write(directory, (char **)names, overwrite, write_text, texts, error);
 }

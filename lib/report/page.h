@@ -2,11 +2,12 @@
 #pragma once
 
 /*
- * One HTML file that works offline. A page is a JSON document, which a script in the file draws;
- * all its text stays text. Sections flow side by side, unless they are wide.
+ * One HTML file that works offline. A page is a JSON document, which a script in the file lays out;
+ * all its text stays text. Its charts are in it as SVG and CSV. Sections flow side by side, unless
+ * they are wide.
  */
 
-#include "report/rows.h"
+#include "report/chart/chart.h"
 
 struct page;
 struct section;
@@ -17,6 +18,10 @@ typedef struct page page_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(page_t, page_free)
 
 bool page_write(const struct page *page, const char *path, bool overwrite, GError **error);
+
+/* DIRECTORY/NAME.svg and NAME.csv for each of its charts. Refuses a page that has none. */
+bool page_write_charts(const struct page *page, const char *directory, bool overwrite,
+                       GError **error);
 
 enum section_style {
 	SECTION_LEAD, /* wide, in large type */
@@ -37,23 +42,5 @@ void section_table(struct section *section, const struct rows *rows);
 /* A document, folded away. Steals the reference; NULL adds nothing. */
 void section_details(struct section *section, const char *label, json_t *value);
 
-struct chart {
-	/*
-	 * "line" and "steps" take points with the columns series, x and y; with `guide` set, the
-	 * series is dashed. "shares" stacks percentages, each of which holds until its x. "bar"
-	 * has a label for x. "cells" takes rectangles with x, x2, y, y2 and value, which it colours
-	 * by value.
-	 */
-	const char *type;
-	const char *x_label, *y_label;
-	const char *value_label; /* of cells */
-	bool x_log;
-	bool x_bytes; /* labelled in binary units, at the points */
-};
-
+/* A chart without points adds nothing. */
 void section_chart(struct section *section, const struct chart *chart, const struct rows *points);
-
-static inline void add_point(struct rows *points, const char *series, double x, double y)
-{
-	rows_add(points, ROW(text_cell("series", series), real_cell("x", x), real_cell("y", y)));
-}

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "report/plots.h"
 
+#include "report/chart/chart.h"
 #include "report/database.h"
-#include "report/page.h"
 
 #define MOST_CURVES 8
 #define CURVE_STEPS 200
@@ -23,22 +23,15 @@ char *plot_size_text(uint64_t bytes)
 	return g_strdup_printf("%" G_GUINT64_FORMAT " %s", bytes, units[unit]);
 }
 
-static int by_value(const void *a, const void *b)
-{
-	float first = *(const float *)a, second = *(const float *)b;
-
-	return (first > second) - (first < second);
-}
-
 static void add_curve(struct rows *points, const char *name, GArray *times)
 {
 	guint steps = MIN(times->len, CURVE_STEPS);
 
-	g_array_sort(times, by_value);
+	g_array_sort(times, compare_doubles);
 	for (guint step = 0; steps && step <= steps; step++) {
 		uint64_t done = (uint64_t)times->len * step / steps;
 
-		add_point(points, name, g_array_index(times, float, MAX(done, 1) - 1),
+		add_point(points, name, g_array_index(times, double, MAX(done, 1) - 1),
 		          100.0 * (double)done / times->len);
 	}
 }
@@ -49,10 +42,10 @@ static GArray *flow_times(struct database *database, long long size, const char 
 		"SELECT 1000 * completion_time_ms FROM flows"
 		" WHERE data_size = %lld AND completion_time_ms > 0 AND " JOB_NAME " = %Q";
 	g_autoptr(sqlite3_stmt) rows = database_query(database, sql, size, job);
-	GArray *times = g_array_new(false, false, sizeof(float));
+	GArray *times = g_array_new(false, false, sizeof(double));
 
 	while (database_step(database, rows)) {
-		float time = (float)sqlite3_column_double(rows, 0);
+		double time = sqlite3_column_double(rows, 0);
 
 		g_array_append_val(times, time);
 	}
@@ -91,10 +84,10 @@ static unsigned row_of(sqlite3_stmt *rows, int column, const struct plot_scope *
 	           MOST_ROWS - 1);
 }
 
-/* Rank r is drawn from r - 0.5 to r + 0.5. */
+/* The first rank of a row. */
 static double row_edge(unsigned row, const struct plot_scope *scope)
 {
-	return fmin((double)row * ranks_per_row(scope), scope->rank_count) - 0.5;
+	return fmin((double)row * ranks_per_row(scope), scope->rank_count);
 }
 
 static void add_cell(struct rows *cells, double x, double x2, unsigned row, double value,
@@ -102,7 +95,7 @@ static void add_cell(struct rows *cells, double x, double x2, unsigned row, doub
 {
 	rows_add(cells,
 	         ROW(real_cell("x", x), real_cell("x2", x2), real_cell("y", row_edge(row, scope)),
-	             real_cell("y2", row_edge(row + 1, scope)), real_cell("value", value)));
+	             real_cell("y2", row_edge(row + 1, scope) - 1), real_cell("value", value)));
 }
 
 struct rows *plot_rank_pairs(struct results *results, const struct plot_scope *scope)
@@ -129,7 +122,7 @@ struct rows *plot_rank_pairs(struct results *results, const struct plot_scope *s
 	for (unsigned i = 0; i < MOST_ROWS * MOST_ROWS; i++)
 		if (pairs[i].ms > 0)
 			add_cell(cells, row_edge(i % MOST_ROWS, scope),
-			         row_edge(i % MOST_ROWS + 1, scope), i / MOST_ROWS,
+			         row_edge(i % MOST_ROWS + 1, scope) - 1, i / MOST_ROWS,
 			         GBPS_PER_BYTE_PER_MS * pairs[i].bytes / pairs[i].ms, scope);
 	return cells;
 }

@@ -30,15 +30,14 @@ static struct comparison *compare(char **paths, const struct output_choice *choi
 	return g_steal_pointer(&comparison);
 }
 
-static bool write_overview(const struct report_options *options, GError **error)
+static bool add_overview(struct page *page, char **paths, GError **error)
 {
 	static const struct output_choice summaries = {.tables = "summary"};
-	static const char remark[] =
-		"For charts, give at most " G_STRINGIFY(MOST_CHARTED_RUNS) " results files.";
-	g_autoptr(comparison_t) comparison = compare(options->files, &summaries, error);
+	g_autoptr(comparison_t) comparison = compare(paths, &summaries, error);
 
-	return comparison &&
-	       comparison_write_page(comparison, remark, options->html, options->overwrite, error);
+	if (comparison)
+		comparison_add_to_page(comparison, page);
+	return comparison;
 }
 
 static void close_results(void *results)
@@ -46,30 +45,43 @@ static void close_results(void *results)
 	results_close(results);
 }
 
-static bool write_charts(const struct report_options *options, GError **error)
+static bool add_runs(struct page *page, char **paths, GError **error)
 {
 	g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func(close_results);
 
-	for (char **path = options->files; *path; path++) {
-		struct results *results = results_open(*path, error);
+	for (; *paths; paths++) {
+		struct results *results = results_open(*paths, error);
 
 		if (!results)
 			return false;
 		g_ptr_array_add(runs, results);
 	}
-	return html_report((struct results **)runs->pdata, runs->len, options->html,
-	                   options->overwrite, error);
+	return html_add_runs(page, (struct results **)runs->pdata, runs->len, error);
 }
 
-static bool prints(const struct report_options *options)
+static struct page *make_page(const struct report_options *options, GError **error)
 {
-	g_autofree char *tables = output_choice_tables(&options->output);
+	static const char remark[] = "For the charts of each run, give at most " G_STRINGIFY(
+		MOST_CHARTED_RUNS) " results files. Times are in ms unless a column's name says "
+				   "otherwise, and bandwidths in GB/s.";
+	bool is_overview = g_strv_length(options->files) > MOST_CHARTED_RUNS;
+	g_autoptr(page_t) page =
+		page_new(options->files[1] ? "rocemu: runs compared" : "rocemu report",
+	                 is_overview ? remark : NULL);
 
-	return options->output.json ||
-	       !(options->csv || (options->html && strcmp(tables, "summary") == 0));
+	if (is_overview && options->charts && !options->sweep.plots) {
+		input_error(error, "--charts: takes at most %d results files, unless with --plot",
+		            MOST_CHARTED_RUNS);
+		return NULL;
+	}
+	if (options->sweep.plots && !sweep_plots_add(page, options->files, &options->sweep, error))
+		return NULL;
+	if (!(is_overview ? add_overview : add_runs)(page, options->files, error))
+		return NULL;
+	return g_steal_pointer(&page);
 }
 
-static bool report_one(const struct report_options *options, GError **error)
+static bool export_tables(const struct report_options *options, GError **error)
 {
 	g_autoptr(results_t) results = results_open(options->files[0], error);
 	g_autofree char *tables = output_choice_tables(&options->output);
@@ -77,27 +89,41 @@ static bool report_one(const struct report_options *options, GError **error)
 	if (!results)
 		return false;
 	output_choice_apply(&options->output, results);
-	if (options->csv && !output_csv(results, tables, options->csv, options->overwrite, error))
+	return output_csv(results, tables, options->csv, options->overwrite, error);
+}
+
+/* The page comes first, so that a --plot that is refused leaves no file. */
+static bool write_files(const struct report_options *options, GError **error)
+{
+	bool has_page = options->html || options->charts, overwrite = options->overwrite;
+	g_autoptr(page_t) page = has_page ? make_page(options, error) : NULL;
+
+	return (page || !has_page) && (!options->csv || export_tables(options, error)) &&
+	       (!options->charts || page_write_charts(page, options->charts, overwrite, error)) &&
+	       (!options->html || page_write(page, options->html, overwrite, error));
+}
+
+static bool prints(const struct report_options *options)
+{
+	g_autofree char *tables = output_choice_tables(&options->output);
+	bool has_page = options->html || options->charts;
+
+	return options->output.json ||
+	       !(options->csv || (has_page && strcmp(tables, "summary") == 0));
+}
+
+static bool print_one(const struct report_options *options, GError **error)
+{
+	g_autoptr(results_t) results = results_open(options->files[0], error);
+
+	if (!results)
 		return false;
-	if (options->html && !html_report(&results, 1, options->html, options->overwrite, error))
-		return false;
-	if (!prints(options))
-		return true;
 	answer_warnings(results_facts(results)->outcome.warnings);
 	return output_print(results, &options->output, stdout, error);
 }
 
-static bool report_several(const struct report_options *options, GError **error)
+static bool print_several(const struct report_options *options, GError **error)
 {
-	bool charts = g_strv_length(options->files) <= MOST_CHARTED_RUNS;
-
-	if (options->csv)
-		return input_error(error, "--csv: takes one results file");
-	if (options->html && !(charts ? write_charts : write_overview)(options, error))
-		return false;
-	if (!prints(options))
-		return true;
-
 	g_autoptr(comparison_t) comparison = compare(options->files, &options->output, error);
 
 	if (comparison)
@@ -105,21 +131,41 @@ static bool report_several(const struct report_options *options, GError **error)
 	return comparison;
 }
 
-static bool report_files(const struct report_options *options, GError **error)
+static bool check_options(const struct report_options *options, GError **error)
 {
+	const struct sweep_choice *sweep = &options->sweep;
+
 	if (!options->files)
 		return input_error(error, "give a results FILE, or --columns");
+	if (options->csv && options->files[1])
+		return input_error(error, "--csv: takes one results file");
+	if (sweep->plots && !options->html && !options->charts)
+		return input_error(error, "--plot: needs --html or --charts");
+	if (!sweep->plots && (sweep->against || sweep->by))
+		return input_error(error, "--%s: needs --plot", sweep->by ? "by" : "against");
 	for (char **path = options->files; *path; path++)
 		if (file_is_same(options->html, *path))
 			return input_error(error, "--html: %s is the results file", options->html);
-	return (options->files[1] ? report_several : report_one)(options, error);
+
+	/* Its directory may be one that --csv or --charts is about to make. */
+	return !options->html || !g_file_test(options->html, G_FILE_TEST_EXISTS) ||
+	       file_may_create(options->html, options->overwrite, error);
+}
+
+static bool report_files(const struct report_options *options, GError **error)
+{
+	return check_options(options, error) && write_files(options, error) &&
+	       (!prints(options) ||
+	        (options->files[1] ? print_several : print_one)(options, error));
 }
 
 static bool define_columns(const struct report_options *options, GError **error)
 {
 	g_autofree char *tables = output_choice_tables(&options->output);
 
-	if (options->files || options->csv || options->html || options->output.json)
+	if (options->files || options->csv || options->html || options->charts ||
+	    options->sweep.plots || options->sweep.against || options->sweep.by ||
+	    options->output.json)
 		return input_error(error, "--columns: takes no file, and no option but --tables");
 	return output_columns(tables, stdout, error);
 }

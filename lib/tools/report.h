@@ -2,11 +2,13 @@
 #pragma once
 
 #include "report/output.h"
+#include "report/sweep_plot.h"
 
 struct report_options {
 	char **files;                /* or NULL */
 	struct output_choice output; /* its `tables` may be NULL */
-	const char *csv, *html;
+	const char *csv, *html, *charts;
+	struct sweep_choice sweep;
 	bool overwrite, columns;
 };
 

@@ -8,14 +8,34 @@ from shlex import split
 
 PROBE = """<script>
 addEventListener("load", () => {
-  const coloured = (canvas) => {
-    const rgba = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data;
-    return rgba.filter((red, i) => i % 4 === 0 && Math.abs(red - rgba[i + 2]) > 40).length;
+  const isColour = (paint) => {
+    const [red, , blue] = paint.match(/\\d+/g) ?? [];
+    return Math.abs(red - blue) > 40;
   };
-  const charts = [...document.querySelectorAll("canvas")].map((canvas) => ({
-    heading: canvas.closest("section").querySelector("h2").textContent,
-    series: Chart.getChart(canvas).data.datasets.map((series) => series.label),
-    coloured: coloured(canvas),
+  /* The area that the boxes of the marks cover, in pixels. */
+  const coloured = (svg) =>
+    [...svg.querySelectorAll(".series :is(path, rect), .cells rect")]
+      .filter((mark) => ["fill", "stroke"].some((key) => isColour(getComputedStyle(mark)[key])))
+      .map((mark) => mark.getBoundingClientRect())
+      .reduce((sum, box) => sum + box.width * box.height, 0);
+  const tipAt = (mark) => {
+    const box = mark.getBoundingClientRect();
+    const [clientX, clientY] = [box.x + box.width / 2, box.y + box.height / 2];
+    mark.dispatchEvent(new PointerEvent("pointermove", { clientX, clientY, bubbles: true }));
+    return mark.closest(".chart").querySelector(".tip:not([hidden])")?.textContent;
+  };
+  const withoutFirst = (svg) => {
+    svg.querySelector(".key")?.dispatchEvent(new MouseEvent("click"));
+    return [...svg.querySelectorAll(".series")].map((series) => getComputedStyle(series).display !== "none");
+  };
+  const charts = [...document.querySelectorAll(".chart svg")].map((svg) => ({
+    heading: svg.closest("section").querySelector("h2").textContent,
+    series: [...svg.querySelectorAll(".key")].map((key) =>
+      [...key.querySelectorAll("text")].map((line) => line.textContent).join(" ")),
+    coloured: coloured(svg),
+    tip: tipAt(svg.querySelector(".series .marker, .cells rect") ?? svg),
+    shownAfterClick: withoutFirst(svg),
+    downloads: [...svg.closest("section").querySelectorAll("a")].map((link) => link.download),
   }));
   document.querySelectorAll("details").forEach((details) => (details.open = true));
   document.body.dataset.probe = JSON.stringify({

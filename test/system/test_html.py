@@ -5,6 +5,7 @@ import sqlite3
 from shlex import split
 
 from browser import open_page
+from charts import read_csv
 from harness import fabric
 from workloads import MIB, as_mix, collective, tenant
 
@@ -72,6 +73,25 @@ def test_runs_and_a_prediction_are_side_by_side_on_a_narrow_screen(rocemu, tmp_p
     assert not page["overflows"]
 
 
+def test_a_chart_has_tooltips_switches_and_downloads(rocemu, tmp_path):
+    tables = rocemu.tables("summary", *split("bench all_reduce --ranks 4 -b 1M -e 4M --out run.db"))
+    rocemu("report", "run.db", "--html", "run.html", "--charts", "charts")
+    bandwidth, _, pairs, _ = open_page(tmp_path / "run.html")["charts"]
+    first = tables["summary"][0]["bus_bw"]
+    assert bandwidth["tip"] == f"bus_bw\ndata_size: 1,048,576\nbus_bw: {first:.4g}"
+    assert pairs["tip"].startswith("to_rank: 1\nlast_to_rank: 1\nfrom_rank: 0\n")
+    assert bandwidth["shownAfterClick"] == [False, True]
+    assert bandwidth["downloads"] == ["bus-bandwidth.svg", "bus-bandwidth.csv"]
+    embedded = {
+        f"{part['name']}.{ending}": part[ending].encode()
+        for section in document(tmp_path / "run.html")["sections"]
+        for part in section["parts"]
+        if part["kind"] == "chart"
+        for ending in ("svg", "csv")
+    }
+    assert embedded == {path.name: path.read_bytes() for path in (tmp_path / "charts").iterdir()}
+
+
 def test_a_slow_rank_is_named(rocemu, tmp_path):
     config = rocemu.config(*split("all_reduce --ranks 4 -b 4M"))
     (layer1,) = config["layer1"]
@@ -92,8 +112,8 @@ def test_like_operations_of_a_mix_are_told_apart(rocemu, tmp_path):
     parts = {
         part["heading"]: part["parts"][0] for part in document(tmp_path / "run.html")["sections"]
     }
-    assert len({point["x"] for point in parts["Bus bandwidth by size"]["points"]}) == 2
-    assert len({point["series"] for point in parts["Flow completion times"]["points"]}) == 2
+    assert len({row["operation"] for row in read_csv(parts["Bus bandwidth by size"]["csv"])}) == 2
+    assert len({row["series"] for row in read_csv(parts["Flow completion times"]["csv"])}) == 2
     assert [row["operation"] for row in parts["Summary"]["rows"]] == [0, 1]
 
 

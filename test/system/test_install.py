@@ -55,7 +55,7 @@ def shell(prefix, command):
 
 def test_runs_on_both_clocks_and_reports(prefix):
     shell(prefix, "rocemu bench all_reduce -b 1M --out a.db; rocemu report a.db --html a.html")
-    assert "Chart" in (prefix / "home/a.html").read_text()
+    assert "bus-bandwidth" in (prefix / "home/a.html").read_text()
 
     output = shell(
         prefix,

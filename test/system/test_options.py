@@ -20,7 +20,7 @@ RELEASED = {
     "predict": "testbed seed flows model penalties out overwrite json",
     "qualify": "list tests testbed profile ports speed mtu vlan routed cc seed json junit html"
     " overwrite",
-    "report": f"{OUTPUT} csv html overwrite columns",
+    "report": f"{OUTPUT} csv html charts plot against by overwrite columns",
     "run": f"{RUN} {OUTPUT} vary",
     "serve": "grpc http tls-cert tls-key tls-client-ca host-name testbed seed cc threads",
     "switch": "testbed duration seed out overwrite json tables",

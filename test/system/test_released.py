@@ -20,6 +20,7 @@ import subprocess
 
 import pytest
 
+from charts import read_csv
 from harness import ROOT, fabric
 
 RELEASED = ROOT / "test/system/released"
@@ -104,11 +105,11 @@ def test_the_page_draws_the_rows_and_shows_the_config(rocemu, tmp_path, name):
     rocemu("report", "old.db", "--html", "old.html")
     sections = page_sections(tmp_path / "old.html")
     [chart] = sections["Bus bandwidth by size"]
-    drawn = [point["y"] for point in chart["points"] if point["series"] == "bus_bw"]
+    drawn = [row["bus_bw"] for row in read_csv(chart["csv"]) if row["series"] == "bus_bw"]
     assert sorted(drawn) == pytest.approx(sorted(row["bus_bw"] for row in tables["summary"]))
     over_time = {"single": "Port throughput", "mix": "Timeline of transfers"}[name]
     for heading in ("Flow completion times", "Rank to rank", over_time):
-        assert sections[heading][-1]["points"]
+        assert read_csv(sections[heading][-1]["csv"])
     assert sections["Verdict and configuration"][-1]["value"] == facts["config"]
 
 

@@ -244,7 +244,10 @@ static void add_test(struct page *page, const struct test_result *test)
 	section_text(section, "Result: %s.", test->message);
 	if (chart->points && rows_count(chart->points))
 		section_chart(section,
-		              &(struct chart){"line", chart->x_label, .y_label = chart->y_label},
+		              &(struct chart){test->name,
+		                              .kind = CHART_LINES,
+		                              {chart->x_label, .column = chart->x_label},
+		                              {chart->y_label, .column = chart->y_label}},
 		              chart->points);
 	if (rows_count(test->figures))
 		section_table(section, test->figures);
