@@ -26,7 +26,8 @@ addEventListener("load", () => {
   };
   const withoutFirst = (svg) => {
     svg.querySelector(".key")?.dispatchEvent(new MouseEvent("click"));
-    return [...svg.querySelectorAll(".series")].map((series) => getComputedStyle(series).display !== "none");
+    const all = [...svg.querySelectorAll(".series")];
+    return all.map((series) => getComputedStyle(series).display !== "none");
   };
   const charts = [...document.querySelectorAll(".chart svg")].map((svg) => ({
     heading: svg.closest("section").querySelector("h2").textContent,

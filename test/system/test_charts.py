@@ -121,6 +121,19 @@ def test_the_lead_gives_the_slowdown_and_counts_unfinished_flows(rocemu, tmp_pat
     )
 
 
+def test_queue_depth_is_a_distribution_for_each_run(rocemu, tmp_path):
+    words = split("bench gather --ranks 5 -b 20M --vary cc=none,dcqcn --out sweep")
+    rows = rocemu.tables("queue_depths", *words)["queue_depths"]
+    rocemu("report", "sweep/point-0000.db", "sweep/point-0001.db", "--charts", ".")
+    chart = Chart(tmp_path, "queue-distribution")
+    assert chart.legend == ["cc=none", "cc=dcqcn"]
+    assert (chart.x.is_log, min(chart.x.ticks), max(chart.y.ticks)) == (True, 0, 100)
+    for line, cc in enumerate(["none", "dcqcn"]):
+        points = [(row["depth_bytes"], row["percent"]) for row in rows if row["cc"] == cc]
+        assert chart.paths("line", line) == [pytest.approx(chart.places(points), abs=0.3)]
+    assert [row["frames"] for row in chart.rows] == [row["frames"] for row in rows]
+
+
 def test_lines_differ_without_their_colours(rocemu, tmp_path):
     with_slowdown(rocemu, "run.db", *[(1, 2, 3)] * 3)
     rocemu("report", *["run.db"] * 35, "--charts", ".")
@@ -179,6 +192,5 @@ def test_one_file_in_the_way_keeps_all_from_being_written(rocemu, tmp_path):
 def test_results_without_a_chart_are_refused(rocemu, tmp_path):
     rocemu(*split("bench broadcast --ranks 2 -b 8K --out run.db"))
     for table in ("summary", "flows", "data_chunk", "queue_depths"):
-        with contextlib.suppress(sqlite3.OperationalError):
-            execute(tmp_path / "run.db", f"DELETE FROM {table}")
+        execute(tmp_path / "run.db", f"DELETE FROM {table}")
     assert "nothing to chart" in rocemu("report", "run.db", "--charts", "c", status=2).stderr
