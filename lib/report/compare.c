@@ -125,6 +125,12 @@ static struct row add_run(struct comparison *comparison, struct results *results
 	return rows_get(comparison->labels, comparison->runs->len - 1);
 }
 
+/* Every size of every run would bury `flow_summary`, which has one line for each. */
+static bool is_compared(const char *table, const char *chosen)
+{
+	return strcmp(table, "slowdown") != 0 || table_list_has(chosen, table);
+}
+
 bool comparison_add(struct comparison *comparison, struct results *results, json_t *labels,
                     GError **error)
 {
@@ -137,7 +143,8 @@ bool comparison_add(struct comparison *comparison, struct results *results, json
 
 	output_choice_apply(choice, results);
 	for (char **name = names; name && *name; name++)
-		if (!add_table(comparison, results, *name, heading, error))
+		if (is_compared(*name, chosen) &&
+		    !add_table(comparison, results, *name, heading, error))
 			return false;
 	return names && database_was_readable(results_database(results), error);
 }

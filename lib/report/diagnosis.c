@@ -147,7 +147,6 @@ char *diagnosis_of(struct results *results)
 		return g_strdup("This file has no diagnosis: an earlier release wrote it.");
 	sentence = first_text(database, "format('The run lost most time (%.0f%%) to %s, at %s.', "
 	                                "share, cause, place) FROM diagnosis");
-	sentence = sentence ?: diagnosis_of_slowdown(results);
 	for (size_t i = 0; !sentence && i < G_N_ELEMENTS(healthy_sentences); i++)
 		sentence = first_text(database, healthy_sentences[i]);
 	return sentence ?: g_strdup("No traffic was measured.");

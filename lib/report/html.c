@@ -18,7 +18,7 @@ static void add_lead(const struct report *report, struct results *run)
 	g_autoptr(rows_t) causes = diagnosis_rows(run);
 
 	section_badge(section, outcome_status_name(facts->outcome.status));
-	if (slowdown && !g_str_equal(slowdown, diagnosis))
+	if (slowdown)
 		section_text(section, "%s", slowdown);
 	section_text(section, "%s", diagnosis);
 	if (rows_count(causes))
