@@ -5,6 +5,7 @@
 
 #define MOST_SERIES 8
 #define MOST_CC_CHARTS 16
+#define MOST_NAME_BYTES 200 /* of a series, in the name of a file */
 #define SERIES_POINTS 400
 
 static const struct chart_axis time_axis = {"Time (ms)", .column = "time_ms"};
@@ -167,10 +168,12 @@ static void add_cc_series(const struct report *report, size_t index)
 	g_autoptr(sqlite3_stmt) names = database_query(
 		database, "SELECT DISTINCT series FROM cc_series LIMIT %d", MOST_CC_CHARTS);
 
-	while (database_step(database, names)) {
+	for (int number = 0; database_step(database, names); number++) {
 		const char *series = database_text(names, 0) ?: "";
 		g_autofree char *encoded = g_uri_escape_string(series, NULL, false);
-		g_autofree char *name = g_strconcat("cc-", encoded, NULL);
+		g_autofree char *name = strlen(encoded) <= MOST_NAME_BYTES
+		                                ? g_strconcat("cc-", encoded, NULL)
+		                                : g_strdup_printf("cc-%d", number);
 		g_autofree char *heading = g_strconcat("Congestion control's ", series, NULL);
 
 		add_series(report, index,

@@ -134,6 +134,32 @@ def test_queue_depth_is_a_distribution_for_each_run(rocemu, tmp_path):
     assert [row["frames"] for row in chart.rows] == [row["frames"] for row in rows]
 
 
+def test_window_round_trip_and_own_series_follow_the_samples(rocemu, tmp_path):
+    words = split("bench gather --ranks 3 -b 6M --cc hpcc --series 5us --out run.db")
+    tables = rocemu.tables("qp_series,cc_series", *words)
+    rocemu("report", "run.db", "--charts", ".")
+    for name, table, column in [
+        ("qp-window", "qp_series", "window_bytes"),
+        ("qp-rtt", "qp_series", "rtt_us"),
+        ("cc-load", "cc_series", "value"),
+    ]:
+        chart = Chart(tmp_path, name)
+        assert [line[:3] for line in chart.legend] == ["1→0", "2→0"]
+        rows = [row for row in tables[table] if row["source_rank"] == 1 and column in row]
+        points = [(row["time_ms"], row[column]) for row in rows]
+        assert chart.paths("line", 0) == [pytest.approx(chart.places(points), abs=0.3)]
+
+
+@pytest.mark.parametrize(("series", "name"), [("../a'b", "cc-..%2Fa%27b"), ("é" * 99, "cc-0")])
+def test_a_series_of_any_name_stays_in_the_directory(rocemu, tmp_path, series, name):
+    rocemu(*split("bench gather --ranks 3 -b 6M --cc hpcc --series 5us --out run.db"))
+    execute(tmp_path / "run.db", "UPDATE cc_series SET series = ?, value = -2", [(series,)])
+    rocemu("report", "run.db", "--charts", "charts")
+    chart = Chart(tmp_path / "charts", name)
+    assert chart.text("y-label") == series
+    assert {row["value"] for row in chart.rows} == {min(chart.y.ticks)} == {-2}
+
+
 def test_lines_differ_without_their_colours(rocemu, tmp_path):
     with_slowdown(rocemu, "run.db", *[(1, 2, 3)] * 3)
     rocemu("report", *["run.db"] * 35, "--charts", ".")

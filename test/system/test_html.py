@@ -36,6 +36,7 @@ def test_every_chart_is_drawn_and_names_stay_text(rocemu, tmp_path):
         "Timeline of transfers",
         "Distribution of queue depth",
         "Rate allowed by congestion control",
+        "Round-trip time",
         "Port throughput",
         "Queue depth",
         "Time paused",

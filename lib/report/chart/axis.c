@@ -9,6 +9,7 @@
 #define MARGIN 0.04        /* beyond the outermost ticks at points */
 #define SLACK 2e-3         /* of a step: rounded percentages may sum to a little over 100 */
 #define PREFIXED_FROM 1e6
+#define LOG_PREFIXED_FROM 1e5
 
 static double value_at(const GArray *values, guint index)
 {
@@ -170,7 +171,8 @@ void axis_fit(struct axis *axis, const struct chart_axis *declared, GArray *valu
 	}
 	for (guint i = 0; i < axis->ticks->len; i++)
 		label_tick(&g_array_index(axis->ticks, struct tick, i), declared->in_bytes,
-		           fmax(axis->high, -axis->low) >= PREFIXED_FROM);
+		           fmax(axis->high, -axis->low) >=
+		                   (axis->is_log ? LOG_PREFIXED_FROM : PREFIXED_FROM));
 }
 
 void axis_clear(struct axis *axis)
