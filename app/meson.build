@@ -1,6 +1,7 @@
 sources = files(
   'bench.c',
   'check.c',
+  'flows.c',
   'main.c',
   'perftest.c',
   'predict.c',

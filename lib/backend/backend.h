@@ -6,6 +6,7 @@
  * come from the control thread, unless they say otherwise.
  */
 
+#include "fabric/path.h"
 #include "metrics/table.h"
 #include "plan/qp_map.h"
 #include "plan/testbed.h"
@@ -70,7 +71,9 @@ struct backend_ops {
 	void (*free)(struct backend *backend);
 	/* In virtual time: when anything next happens without a command, or TIME_NEVER. */
 	time_ps (*next_event)(struct backend *backend);
-	/* In virtual time: as fabric_begin_traffic() and fabric_futile_fault(). */
+	/* In virtual time: as fabric_path(), fabric_begin_traffic() and fabric_futile_fault(). */
+	void (*path)(struct backend *backend, uint32_t from, uint32_t to, uint16_t hash,
+	             GArray *links);
 	void (*begin_traffic)(struct backend *backend);
 	char *(*futile_fault)(struct backend *backend);
 	/* Optional: give the command to other processes' shards, and add their answers. */

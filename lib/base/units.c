@@ -104,7 +104,7 @@ struct quantity_text duration_text(time_ps duration)
 	struct quantity_text time;
 	size_t i = G_N_ELEMENTS(units) - 1;
 
-	while (i && duration % units[i].length)
+	while (i && (!duration || duration % units[i].length))
 		i--;
 	snprintf(time.text, sizeof(time.text), "%" PRIu64 "%s", duration / units[i].length,
 	         units[i].name);

@@ -68,3 +68,13 @@ bool word_to_number(const struct word_lines *lines, unsigned index, const char *
 	*number = (uint32_t)value;
 	return true;
 }
+
+bool word_to_real(const struct word_lines *lines, unsigned index, const char *what, double most,
+                  double *number, GError **error)
+{
+	char *end;
+
+	*number = g_ascii_strtod(word_at(lines, index), &end);
+	return (!*end && *number >= 0 && *number <= most) ||
+	       word_mismatch(lines, index, error, "%s must be a number from 0 to %.0f", what, most);
+}

@@ -36,3 +36,7 @@ bool word_mismatch(const struct word_lines *lines, unsigned index, GError **erro
 /* `what` names the number in the error. */
 bool word_to_number(const struct word_lines *lines, unsigned index, const char *what,
                     uint32_t least, uint32_t most, uint32_t *number, GError **error);
+
+/* From 0 to `most`. Generators in Python write some whole numbers with a point or an exponent. */
+bool word_to_real(const struct word_lines *lines, unsigned index, const char *what, double most,
+                  double *number, GError **error);

@@ -7,6 +7,7 @@ sources += files(
   'faults.c',
   'host.c',
   'longest_path.c',
+  'path.c',
   'pool.c',
   'routes.c',
   'routing/dependencies.c',

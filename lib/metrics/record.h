@@ -11,7 +11,9 @@
 enum record_kind {
 	/* Never lost. */
 	RECORD_BARRIER_ARRIVAL,
+	RECORD_LISTED_FLOW_URGENT,
 	RECORD_QP_FAILED,
+	RECORD_LISTED_FLOW,
 	RECORD_RANK_DONE,
 	RECORD_JOB_NODE,
 	RECORD_JOB_SPAN,
@@ -99,6 +101,20 @@ struct job_node_record {
 	double exposed; /* its share of the ps for which the rank did nothing but communicate */
 };
 
+enum flow_event {
+	FLOW_ACKNOWLEDGED,
+	FLOW_GIVEN_UP, /* as its QP has failed, or the run was stopped */
+	FLOW_RECEIVED, /* told only if that activates a trigger */
+};
+
+struct listed_flow_record {
+	uint32_t flow;
+	enum flow_event event;
+	enum qp_failure failure;
+	time_ps start; /* when it was due */
+	time_ps late;  /* from then until its poll core started it */
+};
+
 struct record {
 	enum record_kind kind;
 	time_ps time; /* when it ended or was sampled */
@@ -111,6 +127,7 @@ struct record {
 			time_ps start;
 		} rank_done;
 		struct job_node_record job_node;
+		struct listed_flow_record listed_flow;
 		struct {
 			uint32_t step;
 			enum rank_activity activity;
@@ -140,6 +157,11 @@ struct record {
 static inline bool record_is_urgent(const struct record *record)
 {
 	return record->kind <= RECORD_QP_FAILED;
+}
+
+static inline bool record_is_of_listed_flow(const struct record *record)
+{
+	return record->kind == RECORD_LISTED_FLOW || record->kind == RECORD_LISTED_FLOW_URGENT;
 }
 
 static inline bool record_may_be_lost(const struct record *record)

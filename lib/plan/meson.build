@@ -1,4 +1,5 @@
 sources += files(
+  'flow_list.c',
   'job.c',
   'plan.c',
   'qp_map.c',

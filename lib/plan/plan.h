@@ -7,6 +7,7 @@
 #include "coll/workload.h"
 #include "nic/raw_settings.h"
 #include "nic/settings.h"
+#include "plan/flow_list.h"
 
 #define PLAN_MAX_QPS (UINT32_C(1) << 23)
 
@@ -76,6 +77,8 @@ struct plan {
 	struct plan_port *ports;
 	struct plan_nic *nics;
 	struct workload workload;
+	struct flow_list
+		*flow_list; /* between the workload's ranks, in place of operations; or NULL */
 	struct plan_impairment *impairments;
 	struct plan_qp *qps;
 	struct plan_roce_flow *roce_flows;
@@ -86,6 +89,11 @@ struct plan {
 	uint32_t port_count, nic_count, impairment_count, qp_count;
 	uint32_t roce_flow_count, raw_flow_count, capture_count;
 };
+
+static inline bool plan_has_workload(const struct plan *plan)
+{
+	return plan->workload.operation_count || plan->flow_list;
+}
 
 /* Flows are numbered with the raw flows first, then the RoCE flows. */
 static inline uint32_t plan_flow_count(const struct plan *plan)
@@ -98,11 +106,19 @@ static inline bool raw_flow_sends_pauses(const struct raw_flow_settings *flow)
 	return load_be16(flow->header + ETHERNET_BYTES - 2) == ETHER_MAC_CONTROL;
 }
 
+/*
+ * The NIC's data class, with the lowest DSCP of that priority if its own has another. -1 if no DSCP
+ * has the priority.
+ */
+int plan_data_class(const struct plan *plan, const struct plan_nic *nic, uint8_t priority);
+
 struct plan *plan_new(void);
 void plan_free(struct plan *plan);
 
 /* Free `memory`, which came from g_malloc(), with the plan. Returns it. */
 void *plan_keep(struct plan *plan, void *memory);
+
+void plan_warn(struct plan *plan, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Zeroed memory, and a copy of a string or of NULL, that last as long as the plan. */
 void *plan_alloc(struct plan *plan, size_t count, size_t size);

@@ -22,16 +22,55 @@ static const struct channel *channel_of(const struct qp_map *qp_map, uint32_t qp
 	return qp < qp_map_plan_qp(qp_map, 0) ? &qp_map->channel_map.channels[qp / 2] : NULL;
 }
 
+static const struct listed_flow *flow_of(const struct qp_map *qp_map, uint32_t qp)
+{
+	return qp_map_is_flow_qp(qp_map, qp)
+	               ? &qp_map->plan->flow_list->flows[qp_map_flow(qp_map, qp)]
+	               : NULL;
+}
+
 const struct plan_qp *qp_map_configured_qp(const struct qp_map *qp_map, uint32_t qp)
 {
-	return channel_of(qp_map, qp) ? NULL : &qp_map->plan->qps[qp - qp_map_plan_qp(qp_map, 0)];
+	return channel_of(qp_map, qp) || qp_map_is_flow_qp(qp_map, qp)
+	               ? NULL
+	               : &qp_map->plan->qps[qp - qp_map_plan_qp(qp_map, 0)];
 }
 
 uint32_t qp_map_nic(const struct qp_map *qp_map, uint32_t qp)
 {
 	const struct channel *channel = channel_of(qp_map, qp);
 
+	if (qp_map_is_flow_qp(qp_map, qp))
+		return flow_nic(qp_map->plan->workload.ranks, flow_of(qp_map, qp),
+		                qp_map_flow_end(qp));
 	return channel ? channel->nic[qp % 2] : qp_map_configured_qp(qp_map, qp)->nic;
+}
+
+/* Both ends of a flow have one number, from which a receiver finds the flow. */
+uint32_t qp_map_number(const struct qp_map *qp_map, uint32_t qp)
+{
+	return qp_map_is_flow_qp(qp_map, qp) ? qp_map->first_flow_number + qp_map_flow(qp_map, qp)
+	                                     : qp_map->qp_numbers[qp];
+}
+
+uint32_t qp_map_rank_id(const struct qp_map *qp_map, uint32_t qp)
+{
+	const struct plan *plan = qp_map->plan;
+	const struct listed_flow *flow = flow_of(qp_map, qp);
+
+	return flow ? plan->flow_list->node_of_rank[flow->rank[qp_map_flow_end(qp)]]
+	            : plan->workload.ranks[channel_of(qp_map, qp)->rank[qp % 2]].id;
+}
+
+uint8_t qp_map_flow_priority(const struct qp_map *qp_map, uint32_t flow)
+{
+	const struct plan *plan = qp_map->plan;
+	const struct listed_flow *own = &plan->flow_list->flows[flow];
+	const struct plan_nic *nic = &plan->nics[flow_nic(plan->workload.ranks, own, FLOW_SENDER)];
+
+	return own->priority == USUAL_PRIORITY
+	               ? plan->ports[nic->port].settings.dscp_to_priority[nic->data_class >> 2]
+	               : own->priority;
 }
 
 uint32_t qp_map_peer(const struct qp_map *qp_map, uint32_t qp)
@@ -46,7 +85,7 @@ uint32_t qp_map_peer(const struct qp_map *qp_map, uint32_t qp)
 
 static bool renews(const struct qp_map *qp_map, const struct channel *channel)
 {
-	return !channel->is_control &&
+	return channel && !channel->is_control &&
 	       !qp_map->plan->workload.communicators[channel->communicator].transport.reuse_qps;
 }
 
@@ -55,7 +94,7 @@ static struct qp_identity identity_of(const struct qp_map *qp_map, uint32_t qp)
 	struct random random = random_stream(qp_map->seed, STREAM_FIRST_QP + qp);
 	uint64_t bits = random_next(&random);
 
-	return (struct qp_identity){.number = qp_map->qp_numbers[qp],
+	return (struct qp_identity){.number = qp_map_number(qp_map, qp),
 	                            .first_psn = bits & PSN_MASK,
 	                            .key = (uint32_t)(bits >> 32),
 	                            .address = BUFFER_ADDRESS};
@@ -72,10 +111,9 @@ static uint16_t udp_port_of(const struct qp_map *qp_map, uint32_t qp)
 
 struct qp_settings qp_map_settings(const struct qp_map *qp_map, uint32_t qp)
 {
-	const struct channel *channel = channel_of(qp_map, qp);
+	const struct plan_qp *configured = qp_map_configured_qp(qp_map, qp);
 
-	if (!channel) {
-		const struct plan_qp *configured = qp_map_configured_qp(qp_map, qp);
+	if (configured) {
 		struct qp_settings settings = configured->settings;
 
 		if (configured->draws_udp_port)
@@ -83,8 +121,9 @@ struct qp_settings qp_map_settings(const struct qp_map *qp_map, uint32_t qp)
 		return settings;
 	}
 
-	const struct plan_nic *own = &qp_map->plan->nics[channel->nic[qp % 2]];
-	const struct plan_nic *peer = &qp_map->plan->nics[channel->nic[1 - qp % 2]];
+	const struct plan_nic *own = &qp_map->plan->nics[qp_map_nic(qp_map, qp)];
+	const struct plan_nic *peer = &qp_map->plan->nics[qp_map_nic(qp_map, qp ^ 1)];
+	const struct listed_flow *flow = flow_of(qp_map, qp);
 
 	return (struct qp_settings){
 		.local = identity_of(qp_map, qp),
@@ -93,18 +132,32 @@ struct qp_settings qp_map_settings(const struct qp_map *qp_map, uint32_t qp)
 		.mtu = MIN(own->ib_mtu, peer->ib_mtu),
 		.udp_source_port = own->udp_source_port < 0 ? udp_port_of(qp_map, qp)
 	                                                    : (uint16_t)own->udp_source_port,
-		.data_class = own->data_class,
-		.renew = renews(qp_map, channel),
+		.data_class = (uint8_t)plan_data_class(qp_map->plan, own,
+	                                               flow ? flow->priority : USUAL_PRIORITY),
+		.renew = renews(qp_map, channel_of(qp_map, qp)),
 		.renew_udp_port = own->udp_source_port < 0,
 	};
 }
 
 const struct ip_addr *qp_map_remote_ip(const struct qp_map *qp_map, uint32_t qp)
 {
-	const struct channel *channel = channel_of(qp_map, qp);
+	const struct plan_qp *configured = qp_map_configured_qp(qp_map, qp);
 
-	return channel ? &qp_map->plan->nics[channel->nic[1 - qp % 2]].settings.ip
-	               : &qp_map_configured_qp(qp_map, qp)->settings.remote_ip;
+	return configured ? &configured->settings.remote_ip
+	                  : &qp_map->plan->nics[qp_map_nic(qp_map, qp ^ 1)].settings.ip;
+}
+
+bool qp_map_visit_pairs(const struct qp_map *qp_map,
+                        bool (*visit)(const void *context, uint32_t qp, GError **error),
+                        const void *context, GError **error)
+{
+	for (uint32_t qp = 0; qp < qp_map->qp_count; qp++)
+		if (qp_map_peer(qp_map, qp) != NO_INDEX && !visit(context, qp, error))
+			return false;
+	for (uint32_t i = 0; i < qp_map->flow_pair_count; i++)
+		if (!visit(context, qp_map->flow_pairs[i], error))
+			return false;
+	return true;
 }
 
 /* A NIC's QPs of the workload come first among its QPs, and their numbers are consecutive. */
@@ -117,8 +170,24 @@ static uint32_t find_number(const struct qp_map *qp_map, uint32_t nic, uint32_t 
 	return place < count && channel_of(qp_map, qps[place]) ? qps[place] : NO_INDEX;
 }
 
+static uint32_t find_flow_qp(const struct qp_map *qp_map, uint32_t nic, uint32_t number)
+{
+	const struct flow_list *list = qp_map->plan->flow_list;
+	uint32_t flow = number - qp_map->first_flow_number;
+
+	if (flow >= list->flow_count || list->flows[flow].connection != flow)
+		return NO_INDEX;
+	for (enum flow_end end = FLOW_SENDER; end <= FLOW_RECEIVER; end++)
+		if (qp_map_nic(qp_map, qp_map_flow_qp(qp_map, flow, end)) == nic)
+			return qp_map_flow_qp(qp_map, flow, end);
+	return NO_INDEX;
+}
+
 uint32_t qp_map_find(const struct qp_map *qp_map, uint32_t nic, uint32_t number)
 {
+	if (qp_map->plan->flow_list)
+		return find_flow_qp(qp_map, nic, number);
+
 	uint32_t qp = find_number(qp_map, nic, number & QP_SLOT_MASK);
 
 	return qp != NO_INDEX && renews(qp_map, channel_of(qp_map, qp))
@@ -153,6 +222,56 @@ static bool number_qps(struct qp_map *qp_map, GError **error)
 			                   plan->nics[nic].name, QP_SLOT_MASK - FIRST_QP_NUMBER);
 	}
 	return true;
+}
+
+static bool number_flow_qps(struct qp_map *qp_map, GError **error)
+{
+	const struct plan *plan = qp_map->plan;
+
+	qp_map->first_flow_number = FIRST_QP_NUMBER;
+	for (uint32_t i = 0; i < plan->qp_count; i++) {
+		uint32_t number = plan->qps[i].settings.local.number;
+
+		if (number + plan->flow_list->flow_count >= QP_NUMBER_MASK)
+			return input_error(
+				error,
+				"QP %u (%s): the %u flows need as many QP numbers above the "
+				"config's own",
+				number, plan->qps[i].name, plan->flow_list->flow_count);
+		qp_map->first_flow_number = MAX(qp_map->first_flow_number, number + 1);
+	}
+	return true;
+}
+
+static uint32_t sending_nic_key(const void *context, uint32_t flow)
+{
+	const struct plan *plan = context;
+
+	return flow_nic(plan->workload.ranks, &plan->flow_list->flows[flow], FLOW_SENDER);
+}
+
+static void find_flow_pairs(struct qp_map *qp_map)
+{
+	const struct plan *plan = qp_map->plan;
+	struct buckets flows =
+		buckets_fill(plan->nic_count, plan->flow_list->flow_count, sending_nic_key, plan);
+	g_autofree uint32_t *last_sender = g_new0(uint32_t, plan->nic_count); /* and one */
+	GArray *pairs = g_array_new(false, false, sizeof(uint32_t));
+
+	for (uint32_t nic = 0; nic < plan->nic_count; nic++) {
+		for (uint32_t i = 0; i < bucket_size(&flows, nic); i++) {
+			uint32_t qp =
+				qp_map_flow_qp(qp_map, bucket_items(&flows, nic)[i], FLOW_SENDER);
+			uint32_t *seen = &last_sender[qp_map_nic(qp_map, qp ^ 1)];
+
+			if (*seen != nic + 1)
+				g_array_append_val(pairs, qp);
+			*seen = nic + 1;
+		}
+	}
+	buckets_clear(&flows);
+	qp_map->flow_pair_count = pairs->len;
+	qp_map->flow_pairs = (void *)g_array_free(pairs, false);
 }
 
 static bool find_impaired_qp(struct qp_map *qp_map, uint32_t index, GError **error)
@@ -191,20 +310,28 @@ static uint32_t longest_frame(const struct nic_settings *nic, uint32_t mtu, enum
 	return overhead_longest_frame(&overhead, verb, mtu);
 }
 
+static void measure_qp(struct qp_map *qp_map, uint32_t qp)
+{
+	const struct plan_qp *configured = qp_map_configured_qp(qp_map, qp);
+	const struct plan_nic *nic = &qp_map->plan->nics[qp_map_nic(qp_map, qp)];
+
+	widen(qp_map, nic->port,
+	      configured ? longest_frame(&nic->settings, configured->settings.mtu,
+	                                 VERB_WRITE_IMMEDIATE)
+	                 : longest_frame(&nic->settings, nic->ib_mtu, VERB_WRITE));
+}
+
 static void measure_frames(struct qp_map *qp_map)
 {
 	const struct plan *plan = qp_map->plan;
 
 	for (uint32_t port = 0; port < plan->port_count; port++)
 		widen(qp_map, port, FRAME_CM_HEAD_BYTES);
-	for (uint32_t qp = 0; qp < qp_map->qp_count; qp++) {
-		const struct plan_qp *configured = qp_map_configured_qp(qp_map, qp);
-		const struct plan_nic *nic = &plan->nics[qp_map_nic(qp_map, qp)];
-
-		widen(qp_map, nic->port,
-		      configured ? longest_frame(&nic->settings, configured->settings.mtu,
-		                                 VERB_WRITE_IMMEDIATE)
-		                 : longest_frame(&nic->settings, nic->ib_mtu, VERB_WRITE));
+	for (uint32_t qp = 0; qp < qp_map->qp_count; qp++)
+		measure_qp(qp_map, qp);
+	for (uint32_t i = 0; i < qp_map->flow_pair_count; i++) {
+		measure_qp(qp_map, qp_map->flow_pairs[i]);
+		measure_qp(qp_map, qp_map->flow_pairs[i] ^ 1);
 	}
 	for (uint32_t i = 0; i < plan->raw_flow_count; i++) {
 		const struct raw_flow_settings *flow = &plan->raw_flows[i];
@@ -258,14 +385,17 @@ bool qp_map_build(const struct plan *plan, uint64_t seed, struct qp_map *qp_map,
 	if (!map_channels(plan, &qp_map->channel_map, error))
 		return false;
 	qp_map->qp_count = qp_map_plan_qp(qp_map, plan->qp_count);
+	qp_map->first_flow_qp = qp_map->qp_count + qp_map->qp_count % 2;
 	qp_map->qp_numbers = g_new(uint32_t, qp_map->qp_count);
 	qp_map->qps_of_nic = buckets_fill(plan->nic_count, qp_map->qp_count, nic_key, qp_map);
 	qp_map->impaired_qps = g_new(uint32_t, plan->impairment_count);
 	qp_map->max_frames = g_new0(uint32_t, plan->port_count);
 	qp_map->nic_groups = group_nics(qp_map);
+	if (plan->flow_list)
+		find_flow_pairs(qp_map);
 	measure_frames(qp_map);
 
-	bool ok = number_qps(qp_map, error);
+	bool ok = number_qps(qp_map, error) && (!plan->flow_list || number_flow_qps(qp_map, error));
 
 	for (uint32_t i = 0; ok && i < plan->impairment_count; i++)
 		ok = find_impaired_qp(qp_map, i, error);
@@ -280,6 +410,7 @@ void qp_map_clear(struct qp_map *qp_map)
 	g_free(qp_map->qp_numbers);
 	buckets_clear(&qp_map->qps_of_nic);
 	g_free(qp_map->impaired_qps);
+	g_free(qp_map->flow_pairs);
 	g_free(qp_map->max_frames);
 	g_free(qp_map->nic_groups);
 	*qp_map = (struct qp_map){0};
@@ -301,16 +432,16 @@ bool qp_map_uses_cm(const struct qp_map *qp_map, uint32_t qp)
 
 char *qp_map_describe(const struct qp_map *qp_map, uint32_t qp)
 {
-	const struct plan *plan = qp_map->plan;
 	const struct channel *channel = channel_of(qp_map, qp);
 	struct qp_settings settings = qp_map_settings(qp_map, qp);
 
+	if (qp_map_is_flow_qp(qp_map, qp))
+		return flow_describe(qp_map->plan->flow_list, qp_map_flow(qp_map, qp));
 	if (!channel)
 		return g_strdup_printf("QP %u (%s) to %s", settings.local.number,
 		                       qp_map_configured_qp(qp_map, qp)->name,
 		                       ip_text(&settings.remote_ip).text);
-	return g_strdup_printf(
-		"rank %u, QP %u to rank %u (%s)", plan->workload.ranks[channel->rank[qp % 2]].id,
-		settings.local.number, plan->workload.ranks[channel->rank[1 - qp % 2]].id,
-		ip_text(&settings.remote_ip).text);
+	return g_strdup_printf("rank %u, QP %u to rank %u (%s)", qp_map_rank_id(qp_map, qp),
+	                       settings.local.number, qp_map_rank_id(qp_map, qp ^ 1),
+	                       ip_text(&settings.remote_ip).text);
 }

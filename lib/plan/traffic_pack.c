@@ -117,6 +117,27 @@ static void take_job(const uint8_t **cursor, struct plan *plan)
 	plan_add_job(plan, job, &settings);
 }
 
+static void put_flow_list(GByteArray *bytes, const struct flow_list *list, uint32_t rank_count)
+{
+	PUT(bytes, struct flow_list, *list);
+	put_block(bytes, list->flows, list->flow_count, sizeof(*list->flows));
+	put_block(bytes, list->node_of_rank, rank_count, sizeof(*list->node_of_rank));
+	put_block(bytes, list->triggers_of_flow, list->flow_count, sizeof(*list->triggers_of_flow));
+	put_block(bytes, list->triggers, list->trigger_count, sizeof(*list->triggers));
+}
+
+static struct flow_list *take_flow_list(const uint8_t **cursor)
+{
+	struct flow_list *list = g_memdup2(&TAKE(cursor, struct flow_list), sizeof(*list));
+
+	list->flows = take_block(cursor);
+	list->node_of_rank = take_block(cursor);
+	list->triggers_of_flow = take_block(cursor);
+	list->triggers = take_block(cursor);
+	flow_list_index_triggers(list);
+	return list;
+}
+
 /* One message has to hold it. The groups and ranks are small beside the graphs. */
 static bool job_fits(const struct job *job, GError **error)
 {
@@ -139,6 +160,9 @@ GByteArray *plan_pack_traffic(const struct plan *plan, GError **error)
 	PUT(bytes, bool, plan->workload.job);
 	if (plan->workload.job)
 		put_job(bytes, &plan->workload);
+	PUT(bytes, bool, plan->flow_list);
+	if (plan->flow_list)
+		put_flow_list(bytes, plan->flow_list, plan->workload.rank_count);
 	return bytes;
 }
 
@@ -146,4 +170,6 @@ void plan_unpack_traffic(struct plan *plan, const uint8_t *bytes)
 {
 	if (TAKE(&bytes, bool))
 		take_job(&bytes, plan);
+	if (TAKE(&bytes, bool))
+		plan->flow_list = take_flow_list(&bytes);
 }

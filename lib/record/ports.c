@@ -59,6 +59,14 @@ static struct port_contents *gather_contents(const struct recorder *recorder,
 		port->qps++;
 		port->ready_qps += snapshot->qps[qp].ready && !snapshot->qps[qp].failure;
 	}
+	for (uint32_t nic = 0; snapshot->flow_qps && nic < plan->nic_count; nic++) {
+		struct port_contents *port = &ports[plan->nics[nic].port];
+		const struct flow_qp_totals *totals = &snapshot->flow_qps[nic];
+
+		qp_counters_add(&port->counters, &totals->counters);
+		port->qps += totals->opened;
+		port->ready_qps += totals->opened - totals->failed;
+	}
 	for (uint32_t i = 0; i < plan->impairment_count; i++) {
 		const struct plan_impairment *rule = &plan->impairments[i];
 		uint32_t nic =

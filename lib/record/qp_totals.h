@@ -1,14 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-/* What follows from the counters of QPs: their sums, and their picoseconds on the line. */
+/* What follows from the counters of QPs: their picoseconds on the line. */
 
 #include <math.h>
 
 #include "metrics/counters.h"
 #include "wire/frame.h"
-
-void qp_counters_add(struct qp_counters *sum, const struct qp_counters *counters);
 
 /* `bytes` are as counters count them. */
 static inline double line_time(double line_rate_bps, uint64_t frames, uint64_t bytes)

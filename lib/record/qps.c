@@ -80,10 +80,9 @@ static struct direction direction_of(const struct recorder *recorder, uint32_t s
                                      uint32_t destination)
 {
 	const struct qp_map *qp_map = recorder->qp_map;
-	const uint32_t ends[2] = {source, destination}, first_plan_qp = qp_map_plan_qp(qp_map, 0);
-	uint32_t ours = source != NO_INDEX ? source : destination;
+	const uint32_t ends[2] = {source, destination};
 	const struct plan_qp *spelt =
-		ours >= first_plan_qp ? &recorder->plan->qps[ours - first_plan_qp] : NULL;
+		qp_map_configured_qp(qp_map, source != NO_INDEX ? source : destination);
 	struct direction direction = {.qp_name = spelt ? spelt->name : NULL};
 
 	for (int end = 0; end < 2; end++) {
@@ -91,16 +90,13 @@ static struct direction direction_of(const struct recorder *recorder, uint32_t s
 
 		direction.rank[end] = direction.number[end] = direction.nic[end] = ABSENT_INT;
 		if (qp != NO_INDEX) {
-			direction.number[end] = qp_map->qp_numbers[qp];
+			direction.number[end] = qp_map_number(qp_map, qp);
 			direction.nic[end] = qp_map_nic(qp_map, qp);
 		} else if (spelt && !spelt->use_cm) {
 			direction.number[end] = spelt->settings.remote.number;
 		}
 		if (!spelt)
-			direction.rank[end] =
-				recorder->plan->workload
-					.ranks[qp_map->channel_map.channels[qp / 2].rank[qp % 2]]
-					.id;
+			direction.rank[end] = qp_map_rank_id(qp_map, qp);
 	}
 	return direction;
 }

@@ -23,6 +23,8 @@ struct recorder *recorder_new(const struct qp_map *qp_map, struct results *resul
 	recorder_operations_init(recorder);
 	if (plan->workload.job)
 		recorder->job = job_recorder_new(&plan->workload, results, options->unshaped);
+	if (plan->flow_list)
+		recorder->flows = flow_recorder_new(qp_map, results, &recorder->options);
 	recorder_transfers_init(recorder);
 	facts_set_mix(results_facts(results), plan->workload.is_mix);
 	return recorder;
@@ -34,6 +36,7 @@ void recorder_free(struct recorder *recorder)
 		return;
 	recorder_operations_clear(recorder);
 	job_recorder_free(recorder->job);
+	flow_recorder_free(recorder->flows);
 	recorder_transfers_clear(recorder);
 	g_free(recorder->port_cleared);
 	usage_meter_free(recorder->meter);
@@ -46,6 +49,14 @@ void recorder_begin(struct recorder *recorder, time_ps origin)
 {
 	recorder->origin = origin;
 	facts_set_origin(results_facts(recorder->results), (double)origin / PS_PER_NS);
+	if (recorder->flows)
+		flow_recorder_begin(recorder->flows, origin);
+}
+
+void recorder_stop(struct recorder *recorder, time_ps at)
+{
+	if (recorder->flows)
+		flow_recorder_stop(recorder->flows, at);
 }
 
 static void note_start(struct open_round *round, time_ps start)
@@ -62,6 +73,10 @@ void recorder_put(struct recorder *recorder, const struct record *record)
 	case RECORD_RANK_DONE:
 		note_start(open_round_get(&recorder->rounds, &record->rank_done.round),
 		           record->rank_done.start);
+		break;
+	case RECORD_LISTED_FLOW_URGENT:
+	case RECORD_LISTED_FLOW:
+		flow_recorder_put(recorder->flows, record);
 		break;
 	case RECORD_TRANSFER:
 		recorder_transfer(recorder, record);
@@ -160,6 +175,8 @@ void recorder_totals(struct recorder *recorder, const struct snapshot *snapshot)
 	recorder_refresh_operations(recorder, snapshot);
 	if (recorder->job)
 		job_recorder_totals(recorder->job);
+	if (recorder->flows)
+		flow_recorder_totals(recorder->flows, snapshot);
 	recorder_write_ports(recorder, snapshot);
 	recorder_write_plan_qps(recorder, snapshot);
 	recorder_write_protocols(recorder);

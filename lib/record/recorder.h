@@ -18,7 +18,10 @@ void recorder_free(struct recorder *recorder);
 /* Times in the tables count from here. */
 void recorder_begin(struct recorder *recorder, time_ps origin);
 
-/* Any record that is not urgent. */
+/* The workload starts nothing more. */
+void recorder_stop(struct recorder *recorder, time_ps at);
+
+/* Any record that is not urgent, and any of a listed flow. */
 void recorder_put(struct recorder *recorder, const struct record *record);
 
 /* An operation has ended one size, and is about to begin the next. Clear its QPs' counters next. */

@@ -6,6 +6,7 @@
 #include "coll/algorithm.h"
 #include "coll/protocols.h"
 #include "metrics/nic_tables.h"
+#include "record/flow_times.h"
 #include "record/job.h"
 #include "record/options.h"
 #include "record/rounds.h"
@@ -28,7 +29,8 @@ struct recorder {
 	time_ps origin;
 
 	struct operation_recorder *operations;
-	struct job_recorder *job; /* or NULL */
+	struct job_recorder *job;    /* or NULL */
+	struct flow_recorder *flows; /* of a flow list, or NULL */
 	struct open_rounds rounds;
 	uint64_t epoch_rows;
 	time_ps round_time, late_time; /* summed over the finished rounds */

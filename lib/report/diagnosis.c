@@ -20,6 +20,9 @@ static const char *const healthy_sentences[] = {
 	" abs(avg(network_cost)), iif(avg(network_cost) < 0, 'less time', 'longer'), despite),"
 	" 'The steps have no ideal time to compare with.') FROM steps, dropped HAVING count(*)",
 
+	"format('The flows lost under 5%% of their time%s.', despite) FROM flow_summary, dropped"
+	" WHERE end_us",
+
 	"format('The hosts'' interconnect carried %.0f%% of the payload,"
 	" so bus bandwidth (%s) is not the network''s alone.',"
 	" 100.0 * interconnect_bytes / (interconnect_bytes + network_bytes), reached)"

@@ -19,6 +19,7 @@ sources += files(
   'facts.c',
   'file.c',
   'grid.c',
+  'hpcc_files.c',
   'html.c',
   'html_collectives.c',
   'html_flows.c',

@@ -13,7 +13,8 @@
 #define NEIGHBOUR_BYTES 768 /* mostly the frames that resolve it */
 #define PORT_BYTES 12288    /* with its shard, and its first frames */
 #define FLOW_BYTES 1024
-#define RUN_BYTES (8 << 20) /* the results file's cache, and buffers */
+#define LISTED_FLOW_BYTES 80 /* its times, its QPs' places, and its rank among the slowdowns */
+#define RUN_BYTES (8 << 20)  /* the results file's cache, and buffers */
 #define HUGE_PAGE (2 << 20)
 #define CONFIG_COPIES 4 /* that SQLite makes of the text as it stores it */
 
@@ -64,7 +65,8 @@ bool shards_fit_memory(const struct qp_map *qp_map, GError **error)
 {
 	const struct plan *plan = qp_map->plan;
 	const struct channel_map *map = &qp_map->channel_map;
-	uint64_t neighbours = MIN((uint64_t)map->connection_count + plan->qp_count,
+	uint64_t neighbours = MIN((uint64_t)map->connection_count + plan->qp_count +
+	                                  2ULL * qp_map->flow_pair_count,
 	                          (uint64_t)plan->nic_count * plan->nic_count);
 	uint64_t bytes =
 		RUN_BYTES + CONFIG_COPIES * strlen(plan->config ?: "") + bytes_of_slots(qp_map) +
@@ -75,6 +77,11 @@ bool shards_fit_memory(const struct qp_map *qp_map, GError **error)
 	g_autofree char *subject = g_strdup_printf("the config, with %u ports and %u QPs,",
 	                                           plan->port_count, qp_map->qp_count);
 
+	if (plan->flow_list) {
+		g_free(subject);
+		subject = g_strdup_printf("a run of %u flows", plan->flow_list->flow_count);
+		bytes += (uint64_t)plan->flow_list->flow_count * LISTED_FLOW_BYTES;
+	}
 	for (uint32_t i = 0; i < map->membership_count; i++)
 		bytes += bytes_of_member(map, &map->memberships[i]);
 	return memory_check(subject, bytes, error);

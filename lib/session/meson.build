@@ -2,6 +2,7 @@ sources += files(
   'capture.c',
   'engine.c',
   'flows.c',
+  'listed_flows.c',
   'memory.c',
   'paths.c',
   'poll.c',

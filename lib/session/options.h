@@ -18,8 +18,9 @@ struct run_options {
 	time_ps series_interval;
 	unsigned threads;
 	bool unshaped;
-	bool keep_transfers;          /* write the `data_chunk` and `flows` tables */
-	bool skip_qpairs, skip_ports; /* leave those tables empty, as nothing will read them */
+	bool keep_transfers; /* write the `data_chunk` and `flows` tables */
+	/* Leave those tables empty, as nothing will read them. */
+	bool skip_qpairs, skip_ports, skip_flow_times;
 	bool real_time; /* while flows run, virtual time does not pass the wall clock */
 };
 

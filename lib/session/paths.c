@@ -5,6 +5,7 @@
 
 struct paths {
 	struct backend *backend;
+	const struct qp_map *qp_map;
 	const struct plan *plan;
 	uint32_t *joined; /* sets of ports, so that the fabric is asked once for each port */
 };
@@ -30,18 +31,18 @@ static bool no_path(const struct plan *plan, uint32_t from_nic, uint32_t to_nic,
 	                   plan->ports[plan->nics[to_nic].port].name, user);
 }
 
-static bool check_qps(const struct paths *paths, const struct qp_map *qp_map, GError **error)
+static bool check_qp(const void *context, uint32_t qp, GError **error)
 {
-	for (uint32_t qp = 0; qp < qp_map->qp_count; qp++) {
-		uint32_t from = qp_map_nic(qp_map, qp), peer = qp_map_peer(qp_map, qp);
+	const struct paths *paths = context;
+	const struct qp_map *qp_map = paths->qp_map;
+	uint32_t from = qp_map_nic(qp_map, qp), to = qp_map_nic(qp_map, qp_map_peer(qp_map, qp));
 
-		if (peer != NO_INDEX && !have_path(paths, from, qp_map_nic(qp_map, peer))) {
-			g_autofree char *user = qp_map_describe(qp_map, qp);
+	if (have_path(paths, from, to))
+		return true;
 
-			return no_path(paths->plan, from, qp_map_nic(qp_map, peer), user, error);
-		}
-	}
-	return true;
+	g_autofree char *user = qp_map_describe(qp_map, qp);
+
+	return no_path(paths->plan, from, to, user, error);
 }
 
 /* Only a flow that must resolve its receiver's address cannot start. Others count their loss. */
@@ -75,7 +76,8 @@ static bool check_raw_flows(const struct paths *paths, GError **error)
 bool paths_check(struct backend *backend, const struct qp_map *qp_map, GError **error)
 {
 	g_autofree uint32_t *joined = sets_new(qp_map->plan->port_count);
-	const struct paths paths = {backend, qp_map->plan, joined};
+	const struct paths paths = {backend, qp_map, qp_map->plan, joined};
 
-	return check_qps(&paths, qp_map, error) && check_raw_flows(&paths, error);
+	return qp_map_visit_pairs(qp_map, check_qp, &paths, error) &&
+	       check_raw_flows(&paths, error);
 }

@@ -3,6 +3,7 @@
  */
 
 #include "nic/qp.h"
+#include "session/listed_flows.h"
 #include "session/session.h"
 #include "session/state.h"
 #include "shard/barriers.h"
@@ -20,10 +21,14 @@ void session_take_record(struct record_sink *sink, const struct record *record)
 {
 	struct session *session = CONTAINER_OF(sink, struct session, record_sink);
 
-	if (record_is_urgent(record))
-		g_array_append_vals(session->urgent_records, record, 1);
-	else if (session->traffic_begun)
+	if (record_is_of_listed_flow(record)) {
+		list_run_take(session->workload.list, record);
 		recorder_put(session->recorder, record);
+	} else if (record_is_urgent(record)) {
+		g_array_append_vals(session->urgent_records, record, 1);
+	} else if (session->traffic_begun) {
+		recorder_put(session->recorder, record);
+	}
 	if (session->timeline)
 		timeline_put(session->timeline, record, session->origin);
 }

@@ -46,6 +46,8 @@ bool plan_check_duration(const struct plan *plan, time_ps duration, GError **err
 {
 	g_autoptr(GArray) flows = foreground_flows(plan);
 
+	if (plan->flow_list)
+		return true;
 	if (!flows->len && !plan->workload.operation_count)
 		return input_error(
 			error, "the config has no traffic: no workload, flows or stateful_flows");
@@ -67,13 +69,14 @@ double session_progress(struct session *session)
 	const struct plan *plan = session->plan;
 	double sent = 0;
 
-	if (!plan->workload.operation_count && session->options.duration && session->traffic_begun)
+	if (!plan_has_workload(plan) && session->options.duration && session->traffic_begun)
 		return MIN((double)(time_max(session_now(session), session->origin) -
 		                    session->origin) /
 		                   (double)session->options.duration,
 		           1);
 	if (isnan(session->payload_bytes))
-		session->payload_bytes = workload_network_bytes(&plan->workload);
+		session->payload_bytes = plan->flow_list ? flow_list_bytes(plan->flow_list)
+		                                         : workload_network_bytes(&plan->workload);
 	if (session->payload_bytes <= 0 || plan_flow_count(plan))
 		return NAN;
 
@@ -156,8 +159,8 @@ static void run_flows(struct session *session, const struct ticker *ticker, cons
 		if (duration)
 			end = session->origin + duration;
 		wait_for(session, ticker, end);
-		if (!duration && !workload_is_active(session) &&
-		    session->plan->workload.operation_count && !outlived_workload) {
+		if (!duration && !workload_is_active(session) && plan_has_workload(session->plan) &&
+		    !outlived_workload) {
 			outlived_workload = true;
 			stop_flows(session, flows, true);
 		}
@@ -193,7 +196,7 @@ enum run_state session_run(struct session *session,
 
 	session->unattended = true;
 	saved_captures_start(session);
-	if (session->plan->workload.operation_count && !session_start_workload(session, &error))
+	if (plan_has_workload(session->plan) && !session_start_workload(session, &error))
 		session_break(session, error);
 	if (flows->len) {
 		session_set_flows(session, &g_array_index(flows, uint32_t, 0), flows->len, true);

@@ -59,6 +59,13 @@ static unsigned hop_count(void *context, uint32_t from, uint32_t to, time_ps *la
 	return backend->ops->hop_count(backend, from, to, latency);
 }
 
+static void path(void *context, uint32_t from, uint32_t to, uint16_t hash, GArray *links)
+{
+	struct backend *backend = ((struct session *)context)->backend;
+
+	backend->ops->path(backend, from, to, hash, links);
+}
+
 static void unload(struct session *session)
 {
 	backend_free(session->backend);
@@ -88,10 +95,12 @@ static bool load_shards(struct session *session, GError **error)
 	                     &(struct recorder_options){.keep_transfers = options->keep_transfers,
 	                                                .skip_qpairs = options->skip_qpairs,
 	                                                .skip_ports = options->skip_ports,
+	                                                .skip_flow_times = options->skip_flow_times,
 	                                                .unshaped = options->unshaped,
 	                                                .series_interval = options->series_interval,
 	                                                .testbed = session->engine->testbed,
 	                                                .hop_count = hop_count,
+	                                                .path = path,
 	                                                .context = session});
 	captures_apply(session);
 	session->check_at = TIME_NEVER;

@@ -25,6 +25,12 @@ static uint64_t count_pauses(const struct plan *plan, const struct snapshot *sna
 	return count;
 }
 
+static uint64_t frames_moved(const struct qp_counters *counters)
+{
+	return counters->source.frames_tx + counters->source.ack_rx +
+	       counters->destination.frames_rx;
+}
+
 static struct activity survey(struct session *session)
 {
 	const struct snapshot *snapshot = session_snapshot(session);
@@ -35,13 +41,19 @@ static struct activity survey(struct session *session)
 	for (uint32_t qp = 0; qp < qp_map_plan_qp(&session->qp_map, 0); qp++) {
 		const struct qp_state *state = &snapshot->qps[qp];
 
-		activity.frames += state->counters.source.frames_tx +
-		                   state->counters.source.ack_rx +
-		                   state->counters.destination.frames_rx;
+		activity.frames += frames_moved(&state->counters);
 		if (state->busy)
 			activity.first_busy = MIN(activity.first_busy, qp);
 		if (state->waits_untimed)
 			activity.first_unanswered = MIN(activity.first_unanswered, qp);
+	}
+	for (uint32_t nic = 0; snapshot->flow_qps && nic < session->plan->nic_count; nic++) {
+		const struct flow_qp_totals *totals = &snapshot->flow_qps[nic];
+
+		activity.frames += frames_moved(&totals->counters);
+		activity.first_busy = MIN(activity.first_busy, totals->first_busy);
+		activity.first_unanswered =
+			MIN(activity.first_unanswered, totals->first_unanswered);
 	}
 	return activity;
 }

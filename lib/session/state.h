@@ -27,7 +27,8 @@ struct workload_run {
 	bool begun;             /* false while it waits for neighbours */
 	GArray *barriers;       /* of struct completed_barrier, that have yet to be acted on */
 	uint32_t tenants_running;
-	time_ps fail_at; /* when the ranks learn that a QP has failed, or TIME_NEVER */
+	struct list_run *list; /* of a flow list, once it has begun */
+	time_ps fail_at;       /* when the ranks learn that a QP has failed, or TIME_NEVER */
 	struct stall_watch watch;
 
 	time_ps drain_until;

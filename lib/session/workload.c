@@ -3,6 +3,7 @@
  */
 
 #include "coll/workload_barriers.h"
+#include "session/listed_flows.h"
 #include "session/restart.h"
 #include "session/session.h"
 #include "session/state.h"
@@ -27,7 +28,7 @@ bool session_start_workload(struct session *session, GError **error)
 {
 	struct workload_run *run = &session->workload;
 
-	if (!session->plan->workload.operation_count)
+	if (!plan_has_workload(session->plan))
 		return input_error(error,
 		                   "the config has no collective_communications.workload to start");
 	if (workload_is_active(session))
@@ -185,6 +186,8 @@ static void begin(struct session *session)
 	time_ps at = pass_barriers(session, run->barriers->len);
 
 	session_begin_traffic(session, at);
+	if (session->plan->flow_list)
+		run->list = list_run_begin(session, at);
 	flows_start(session, (const uint32_t *)(void *)flows->data, flows->len, at);
 }
 
@@ -194,10 +197,25 @@ time_ps workload_due(const struct session *session)
 
 	if (!workload_is_active(session) || run->outcome != RUN_UNRUN)
 		return TIME_NEVER;
+	if (run->list)
+		return list_run_end(run->list);
 	for (guint i = 0; i < run->barriers->len; i++)
 		if (!barrier_at(session, i)->is_open)
 			return time_min(barrier_at(session, i)->event.opening.time, run->fail_at);
 	return run->fail_at;
+}
+
+static void advance_list(struct session *session)
+{
+	struct workload_run *run = &session->workload;
+
+	if (!run->list || run->outcome != RUN_UNRUN)
+		return;
+	list_run_advance(run->list);
+	if (session_now(session) < list_run_end(run->list))
+		return;
+	list_run_finish(run->list);
+	workload_end(session, RUN_SUCCESS);
 }
 
 /* New barriers wait for the next poll, which delivers all the records that came before them. */
@@ -209,6 +227,10 @@ void workload_advance(struct session *session)
 
 	if (!workload_is_active(session))
 		return;
+	if (session->plan->flow_list) {
+		advance_list(session);
+		return;
+	}
 	while (count < run->barriers->len &&
 	       (run->outcome != RUN_UNRUN || barrier_at(session, count)->event.opening.time <= now))
 		count++;
@@ -261,6 +283,7 @@ void workload_end(struct session *session, enum run_state outcome)
 		g_autoptr(GArray) flows = background_flows(&session->plan->workload);
 
 		run->outcome = outcome;
+		recorder_stop(session->recorder, session_now(session));
 		run->drain_until = session_now(session) + MAX_DRAIN;
 		if (outcome != RUN_SUCCESS) {
 			run->state = RUN_STOPPING;
@@ -314,6 +337,7 @@ void workload_clear(struct session *session)
 {
 	if (session->workload.barriers)
 		g_array_unref(session->workload.barriers);
+	list_run_free(session->workload.list);
 	session->workload = (struct workload_run){0};
 	restart_forget(session);
 }

@@ -13,6 +13,7 @@ enum command_kind {
 	COMMAND_CONNECT, /* through the connection manager */
 	COMMAND_DISCONNECT,
 	COMMAND_OPEN_BARRIER,
+	COMMAND_BEGIN_FLOW_LIST,
 	COMMAND_STOP_WORKLOAD,
 
 	/* The items of these are ports. */
@@ -22,6 +23,8 @@ enum command_kind {
 	/* The items of these are communicators. */
 	COMMAND_READ_COUNTERS,  /* bring those of their QPs and ports up to date in the snapshot */
 	COMMAND_CLEAR_COUNTERS, /* of their QPs */
+
+	COMMAND_START_LISTED_FLOWS, /* its items are flows of the list */
 
 	/* The items of these are flows. */
 	COMMAND_RESET_QPS, /* both ends of each, as they were when the plan was loaded */

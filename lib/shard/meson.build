@@ -1,7 +1,9 @@
 sources += files(
   'barriers.c',
   'cm.c',
+  'flow_qps.c',
   'flows.c',
+  'listed_flows.c',
   'qps.c',
   'series.c',
   'set.c',

@@ -4,6 +4,7 @@
 #include "coll/workload_barriers.h"
 #include "shard/cm.h"
 #include "shard/series.h"
+#include "shard/listed_flows.h"
 
 /* Repeated frames may still be on their way when the work is done, and should find their QP. */
 #define LINGER_TIME (10 * PS_PER_MS)
@@ -134,6 +135,10 @@ static void qp_failed(struct nic_events *events, uint32_t qp, enum qp_failure re
 	struct record record = {
 		.kind = RECORD_QP_FAILED, .time = now, .qp_failed = {qp, reason, NO_INDEX}};
 
+	if (qp_map_is_flow_qp(shard->set->setup.qp_map, qp)) {
+		listed_flows_qp_failed(shard->listed_flows, qp, reason, now);
+		return;
+	}
 	if (!qp_map_configured_qp(shard->set->setup.qp_map, qp))
 		record.qp_failed.step = scheduler_step_of(shard->scheduler, qp);
 	shard->records->put(shard->records, &record);
@@ -146,6 +151,8 @@ static enum qp_absence qp_missing(struct nic_events *events, uint32_t nic, uint3
 	struct shard *shard = CONTAINER_OF(events, struct shard, events);
 	uint32_t qp = qp_map_find(shard->set->setup.qp_map, nic, number);
 
+	if (qp != NO_INDEX && shard->listed_flows)
+		return listed_flows_qp_missing(shard->listed_flows, qp, now);
 	if (qp == NO_INDEX || nic_qp_is_open(shard->set->qps[qp]))
 		return QP_UNKNOWN;
 	if (shard->set->qp_states[qp].ended)

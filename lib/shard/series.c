@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "shard/state.h"
+#include "shard/listed_flows.h"
 
 static struct sampled_qp sampled_qp_of(const struct qp_source_counters *total)
 {
@@ -21,29 +21,37 @@ void shard_forget_sampled(struct shard_set *set, uint32_t qp)
 	set->sampled[qp].rtt_sum_ns -= total->rtt.sum_ns;
 }
 
+struct sampling {
+	struct record_sink *records;
+	time_ps at, span;
+};
+
 /* A QP with nothing to send leaves no rows. */
-static void sample_qp(struct shard *shard, uint32_t qp, time_ps now, time_ps span)
+static void sample_qp(const struct sampling *sampling, uint32_t qp, struct qp_handle handle, const struct qp_source_counters *total, struct sampled_qp *sampled)
 {
-	struct sampled_qp *sampled = &shard->set->sampled[qp];
-	const struct qp_source_counters *total = &shard->set->qp_states[qp].counters.source;
-	struct record record = {.kind = RECORD_QP_SAMPLE, .time = now, .span = span};
-	bool is_open = nic_qp_is_open(shard->set->qps[qp]);
+	struct record record = {.kind = RECORD_QP_SAMPLE, .time = sampling->at, .span = sampling->span};
+	bool is_open = nic_qp_is_open(handle);
 	uint64_t rtts = total->rtt.count - sampled->rtt_count;
 
 	if (total->bytes_tx == sampled->bytes_tx &&
-	    !(is_open && nic_qp_status(shard->set->qps[qp]).busy)) {
+	    !(is_open && nic_qp_status(handle).busy)) {
 		if (rtts)
 			*sampled = sampled_qp_of(total);
 		return;
 	}
 	record.qp_sample.qp = qp;
 	record.qp_sample.cc =
-		is_open ? nic_qp_sample(shard->set->qps[qp], now) : cc_sample_absent();
+		is_open ? nic_qp_sample(handle, sampling->at) : cc_sample_absent();
 	record.qp_sample.bytes_tx = total->bytes_tx - sampled->bytes_tx;
 	record.qp_sample.rtt_ns =
 		rtts ? (double)(total->rtt.sum_ns - sampled->rtt_sum_ns) / (double)rtts : NAN;
 	*sampled = sampled_qp_of(total);
-	shard->records->put(shard->records, &record);
+	sampling->records->put(sampling->records, &record);
+}
+
+static void sample_flow_qp(struct flow_qp *qp, void *sampling)
+{
+	sample_qp(sampling, qp->index, qp->handle, &qp->counters.source, &qp->sampled);
 }
 
 static void sample_port(struct shard *shard, struct shard_port *port, time_ps now, time_ps span)
@@ -73,10 +81,17 @@ void shard_sample(struct shard *shard, time_ps now)
 
 	time_ps interval = shard->set->setup.series_interval, at = now - now % interval;
 	time_ps span = at + interval - shard->next_sample;
+	struct sampling sampling = {shard->records, at, span};
+	struct shard_set *set = shard->set;
 
 	shard->next_sample = at + interval;
-	for (guint i = 0; i < shard->qps->len; i++)
-		sample_qp(shard, index_at(shard->qps, i), at, span);
+	for (guint i = 0; i < shard->qps->len; i++) {
+		uint32_t qp = index_at(shard->qps, i);
+
+		sample_qp(&sampling, qp, set->qps[qp], &set->qp_states[qp].counters.source, &set->sampled[qp]);
+	}
+	if (shard->listed_flows)
+		flow_qps_visit(listed_flows_qps(shard->listed_flows), sample_flow_qp, &sampling);
 	for (guint i = 0; i < shard->ports->len; i++)
 		sample_port(shard, shard_port_at(shard, i), at, span);
 }

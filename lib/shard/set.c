@@ -4,6 +4,7 @@
 #include "coll/workload_barriers.h"
 #include "shard/barriers.h"
 #include "shard/flows.h"
+#include "shard/listed_flows.h"
 #include "shard/qps.h"
 #include "shard/shard.h"
 
@@ -27,7 +28,7 @@ static void add_ports_and_nics(struct shard_set *set)
 		g_array_append_val(shard->nics, index);
 		nic_port_add_nic(port, index, &nic->settings);
 		/* Scripts that drive flows wait until every gateway is known. */
-		if (!plan->workload.operation_count && !ip_is_zero(&nic->settings.gateway))
+		if (!plan_has_workload(plan) && !ip_is_zero(&nic->settings.gateway))
 			nic_port_watch_gateway(port, index);
 		if (index == 0 && plan->attachment)
 			plan->attachment->attach(plan->attachment, port);
@@ -78,6 +79,7 @@ struct shard_set *shard_set_new(const struct shard_setup *setup, struct record_s
 	add_ports_and_nics(set);
 	shard_set_add_qps(set);
 	shard_set_add_flows(set);
+	shard_set_add_listed_flows(set);
 	add_ranks(set);
 	return set;
 }
@@ -96,6 +98,10 @@ void shard_set_free(struct shard_set *set)
 	g_free(set->roce_flows);
 	g_free(set->raw_flow_refused);
 	g_free(set->impairments);
+	g_free(set->flow_qps);
+	g_free(set->flow_qp_totals);
+	g_free(set->trigger_activations);
+	buckets_clear(&set->timed_flows);
 	g_free(set->port_of_nic);
 	g_array_unref(set->addressed);
 	g_array_unref(set->items_for_all);
@@ -163,6 +169,9 @@ static void hand_out(struct shard_set *set, enum command_kind kind, uint32_t ite
 		give_to_port(set, item, item);
 	else if (kind == COMMAND_READ_COUNTERS || kind == COMMAND_CLEAR_COUNTERS)
 		give_members(set, item);
+	else if (kind == COMMAND_START_LISTED_FLOWS)
+		give_item(shard_of_rank(set, set->plan->flow_list->flows[item].rank[FLOW_SENDER]),
+		          item);
 	else
 		give_item(shard_of_flow(set, item), item);
 	if (kind == COMMAND_RESET_FLOWS || kind == COMMAND_RESET_QPS)

@@ -4,6 +4,7 @@
 #include "shard/barriers.h"
 #include "shard/cm.h"
 #include "shard/flows.h"
+#include "shard/listed_flows.h"
 #include "shard/qps.h"
 #include "shard/series.h"
 
@@ -17,6 +18,7 @@ struct shard *shard_new(struct shard_set *set, uint32_t index, struct record_sin
 	struct shard *shard = g_new(struct shard, 1);
 
 	*shard = (struct shard){
+		.next_flow_at = TIME_NEVER,
 		.set = set,
 		.index = index,
 		.next_sample = set->setup.series_interval ?: TIME_NEVER,
@@ -50,6 +52,7 @@ void shard_free(struct shard *shard)
 	scheduler_free(shard->scheduler);
 	workload_graphs_free(shard->graphs);
 	job_steps_free(shard->job_steps);
+	listed_flows_free(shard->listed_flows);
 	raw_flows_free(shard->raw_flows);
 	shard_barriers_clear(shard);
 	g_queue_clear_full(&shard->lingering, g_free);
@@ -110,6 +113,10 @@ void shard_advance(struct shard *shard, time_ps now)
 	}
 	if (shard_deadline(shard) > now)
 		return;
+	if (shard->listed_flows) {
+		listed_flows_advance(shard->listed_flows, now);
+		return;
+	}
 	shard_take_openings(shard, now);
 	scheduler_advance(shard->scheduler, now);
 }
@@ -117,7 +124,7 @@ void shard_advance(struct shard *shard, time_ps now)
 time_ps shard_deadline(const struct shard *shard)
 {
 	if (!shard->scheduler)
-		return TIME_NEVER;
+		return shard->next_flow_at;
 	return time_min(scheduler_deadline(shard->scheduler),
 	                atomic_load_explicit(&shard->openings.first_time, memory_order_relaxed));
 }
@@ -227,6 +234,8 @@ void shard_execute(struct shard *shard, const struct shard_command *command, tim
 	case COMMAND_REPORT_QPS:
 		for (guint i = 0; i < shard->qps->len; i++)
 			shard_report_qp(shard, index_at(shard->qps, i), now, snapshot);
+		if (shard->listed_flows)
+			flow_qps_report(listed_flows_qps(shard->listed_flows), now, snapshot);
 		G_GNUC_FALLTHROUGH;
 	case COMMAND_REPORT:
 		report(shard, now, snapshot);
@@ -243,6 +252,16 @@ void shard_execute(struct shard *shard, const struct shard_command *command, tim
 		if (shard->scheduler)
 			scheduler_stop(shard->scheduler);
 		shard_halt_qps(shard, now);
+		if (shard->listed_flows)
+			listed_flows_stop(shard->listed_flows, now);
+		break;
+	case COMMAND_BEGIN_FLOW_LIST:
+		listed_flows_begin(shard->listed_flows, command->at);
+		break;
+	case COMMAND_START_LISTED_FLOWS:
+		for (guint i = 0; i < shard->items->len; i++)
+			listed_flows_start_at(shard->listed_flows, index_at(shard->items, i),
+			                      command->at);
 		break;
 	case COMMAND_LINKS_UP:
 	case COMMAND_LINKS_DOWN:

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "shard/snapshot.h"
 
+#include "metrics/nic_tables.h"
+
 struct snapshot *snapshot_new(const struct qp_map *qp_map)
 {
 	const struct plan *plan = qp_map->plan;
@@ -13,6 +15,7 @@ struct snapshot *snapshot_new(const struct qp_map *qp_map)
 		.link_up = g_new(bool, plan->port_count + 1),
 		.gateways = g_new0(struct gateway_state, plan->nic_count + 1),
 		.qps = g_new0(struct qp_state, qp_map->qp_count + 1),
+		.flow_qps = plan->flow_list ? g_new0(struct flow_qp_totals, plan->nic_count) : NULL,
 		.impairments = g_new0(struct impairment_counters, plan->impairment_count + 1),
 		.raw_flows = g_new0(struct raw_flow_counters, plan->raw_flow_count + 1),
 	};
@@ -29,6 +32,7 @@ void snapshot_free(struct snapshot *snapshot)
 	g_free(snapshot->link_up);
 	g_free(snapshot->gateways);
 	g_free(snapshot->qps);
+	g_free(snapshot->flow_qps);
 	g_free(snapshot->impairments);
 	g_free(snapshot->raw_flows);
 	g_free(snapshot);
@@ -44,6 +48,31 @@ void snapshot_reset(struct snapshot *snapshot, const struct qp_map *qp_map)
 	memset(snapshot->ports, 0, plan->port_count * sizeof(*snapshot->ports));
 	memset(snapshot->impairments, 0, plan->impairment_count * sizeof(*snapshot->impairments));
 	memset(snapshot->raw_flows, 0, plan->raw_flow_count * sizeof(*snapshot->raw_flows));
+}
+
+/* The columns and the counters have the same names. */
+#define ADD_SOURCE(name, type, help) sum->source.name += counters->source.name;
+#define ADD_DESTINATION(name, type, help) sum->destination.name += counters->destination.name;
+
+static void delay_stats_merge(struct delay_stats *sum, const struct delay_stats *stats)
+{
+	if (!stats->count)
+		return;
+	sum->min = sum->count ? time_min(sum->min, stats->min) : stats->min;
+	sum->max = time_max(sum->max, stats->max);
+	sum->count += stats->count;
+	sum->sum_ns += stats->sum_ns;
+}
+
+void qp_counters_add(struct qp_counters *sum, const struct qp_counters *counters)
+{
+	QP_SOURCE_COLUMNS(ADD_SOURCE)
+	QP_DESTINATION_COLUMNS(ADD_DESTINATION)
+	delay_stats_merge(&sum->source.latency, &counters->source.latency);
+	delay_stats_merge(&sum->source.rtt, &counters->source.rtt);
+	sum->source.ack_waits += counters->source.ack_waits;
+	for (enum qp_activity activity = 0; activity < QP_ACTIVITIES; activity++)
+		sum->source.spent[activity] += counters->source.spent[activity];
 }
 
 void port_counters_add(struct port_counters *total, const struct port_counters *part)

@@ -18,6 +18,13 @@ struct qp_state {
 	bool waits_untimed; /* for an answer, with no time-out to end the wait */
 };
 
+/* Of the QPs that a flow list has had on one NIC. */
+struct flow_qp_totals {
+	struct qp_counters counters;
+	uint32_t opened, failed;
+	uint32_t first_busy, first_unanswered; /* as in struct qp_state; QPs, or NO_INDEX */
+};
+
 struct gateway_state {
 	bool resolved;
 	struct mac_addr mac;
@@ -38,6 +45,7 @@ struct snapshot {
 	bool *link_up;
 	struct gateway_state *gateways; /* one for each NIC */
 	struct qp_state *qps;
+	struct flow_qp_totals *flow_qps; /* one for each NIC; NULL without a flow list */
 	struct impairment_counters *impairments;
 	struct raw_flow_counters *raw_flows;
 };
@@ -48,6 +56,7 @@ void snapshot_free(struct snapshot *snapshot);
 /* Zero what shards add to. Each QP's entry is overwritten instead. */
 void snapshot_reset(struct snapshot *snapshot, const struct qp_map *qp_map);
 
+void qp_counters_add(struct qp_counters *sum, const struct qp_counters *counters);
 void port_counters_add(struct port_counters *total, const struct port_counters *part);
 void impairment_counters_add(struct impairment_counters *total,
                              const struct impairment_counters *part);

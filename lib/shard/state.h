@@ -38,7 +38,8 @@ struct opening_queue {
 };
 
 struct shard {
-	struct scheduler *scheduler; /* NULL without ranks */
+	struct scheduler *scheduler; /* NULL without ranks that run operations */
+	time_ps next_flow_at;        /* of the flow list, or TIME_NEVER */
 	struct shard_set *set;
 	struct qp_access access;
 	struct opening_queue openings;
@@ -47,6 +48,7 @@ struct shard {
 	time_ps next_sample;
 	struct workload_graphs *graphs; /* or, in a job: */
 	struct job_steps *job_steps;
+	struct listed_flows *listed_flows; /* NULL without a flow list */
 	struct record_sink *records;
 	struct record_sink arrivals;
 	struct nic_events events;
@@ -82,6 +84,11 @@ struct shard_set {
 	struct roce_flow *roce_flows;
 	bool *raw_flow_refused;
 	struct impairment_counters *impairments; /* two for each of the plan's: one at each end */
+	/* These are for a flow list. */
+	struct flow_qp **flow_qps;             /* from the map's `first_flow_qp` on */
+	struct flow_qp_totals *flow_qp_totals; /* of each NIC's that have ended */
+	uint32_t *trigger_activations;
+	struct buckets timed_flows; /* by shard */
 
 	/* Of the command at hand. */
 	GArray *addressed;           /* shards */

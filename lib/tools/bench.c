@@ -178,7 +178,8 @@ json_t *bench_config(const struct bench_options *options, uint32_t max_frame, GE
 	             : NULL;
 }
 
-static json_t *make_config(const void *options, uint32_t max_frame, GError **error)
+static json_t *make_config(const void *options, const struct testbed *testbed G_GNUC_UNUSED,
+                           uint32_t max_frame, GError **error)
 {
 	return bench_config(options, max_frame, error);
 }

@@ -31,7 +31,11 @@ static enum run_state run_plan(const struct plan *plan, const struct run_request
 	enum run_state state = session_run(session, tick_and_warn, &progress);
 
 	progress_end(&progress, session);
-	output_print(session_results(session), &request->output, stdout, error);
+
+	struct results *results = session_results(session);
+
+	if (output_print(results, &request->output, stdout, error))
+		hpcc_files_write(&request->hpcc_files, results, options.overwrite, error);
 	session_close(session);
 	return state;
 }
@@ -65,7 +69,8 @@ static struct plan *make_plan(const struct config_source *source, const struct r
 		g_prefix_error(error, "--set: ");
 	if (source->predict)
 		*kept_config = g_steal_pointer(&config);
-	return config_source_complete(source, source->options, plan, error);
+	return config_source_complete(source, source->options, testbed, &request->options, plan,
+	                              error);
 }
 
 static enum run_state run_once(const struct config_source *source,
@@ -123,7 +128,8 @@ enum exit_status run_config(const struct config_source *source, const struct run
 	return state == RUN_SUCCESS ? EXIT_OK : EXIT_FAILED;
 }
 
-static json_t *read_config(const void *path, uint32_t max_frame G_GNUC_UNUSED, GError **error)
+static json_t *read_config(const void *path, const struct testbed *testbed G_GNUC_UNUSED,
+                           uint32_t max_frame G_GNUC_UNUSED, GError **error)
 {
 	return json_read_file(path, error);
 }

@@ -69,6 +69,24 @@ static bool asks_for_samples(const char *tables)
 	return false;
 }
 
+static bool check_hpcc_files(const struct run_request *request, GError **error)
+{
+	const struct hpcc_files *files = &request->hpcc_files;
+	const char *flag = files->fct ? "--hpcc-fct" : "--hpcc-flows";
+	const char *const others[] = {request->options.out, request->options.pcap};
+
+	if (request->vary && hpcc_files_wanted(files))
+		return input_error(
+			error,
+			"%s: is for one run, and --vary makes many. Keep them with --out, and "
+			"give each to `rocemu report %s`",
+			flag, flag);
+	for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
+		if (file_is_same(others[i], files->flows) || file_is_same(others[i], files->fct))
+			return input_error(error, "%s: is named by two options", others[i]);
+	return hpcc_files_check(files, request->options.overwrite, error);
+}
+
 bool run_request_check(const struct run_request *request, GError **error)
 {
 	const struct run_options *options = &request->options;
@@ -85,7 +103,7 @@ bool run_request_check(const struct run_request *request, GError **error)
 	if (file_is_same(options->timeline, options->out) ||
 	    file_is_same(options->timeline, options->pcap))
 		return input_error(error, "--timeline names the same file as --out or --pcap");
-	return output_choice_check(&request->output, error) &&
+	return output_choice_check(&request->output, error) && check_hpcc_files(request, error) &&
 	       (request->vary || file_may_create(options->out, options->overwrite, error)) &&
 	       file_may_create(options->pcap, options->overwrite, error) &&
 	       file_may_create(options->timeline, options->overwrite, error);
@@ -103,6 +121,8 @@ struct run_options run_request_options(const struct run_request *request)
 	options.keep_transfers = is_read(request, "flows") || is_read(request, "data_chunk") ||
 	                         is_read(request, "chunks");
 	options.skip_qpairs = !is_read(request, "qpairs");
+	options.skip_flow_times =
+		!is_read(request, "flow_times") && !hpcc_files_wanted(&request->hpcc_files);
 	options.skip_ports = !is_read(request, "ports");
 	return options;
 }
@@ -121,7 +141,8 @@ json_t *config_source_make(const struct config_source *source, char **set,
                            const struct testbed *testbed, const struct engine *engine,
                            GError **error)
 {
-	g_autoptr(json_t) config = source->make(source->options, engine_max_frame(engine), error);
+	g_autoptr(json_t) config =
+		source->make(source->options, testbed, engine_max_frame(engine), error);
 
 	if (testbed_speed_file(testbed))
 		drop_default_speed(config, source);
@@ -129,9 +150,10 @@ json_t *config_source_make(const struct config_source *source, char **set,
 }
 
 struct plan *config_source_complete(const struct config_source *source, const void *options,
+                                    const struct testbed *testbed, const struct run_options *run,
                                     struct plan *plan, GError **error)
 {
-	if (plan && source->add_traffic && !source->add_traffic(options, plan, error))
+	if (plan && source->add_traffic && !source->add_traffic(options, testbed, run, plan, error))
 		g_clear_pointer(&plan, plan_free);
 	return plan;
 }

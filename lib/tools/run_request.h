@@ -3,6 +3,7 @@
 
 /* The run options: what every command that runs traffic is told about where, and what to keep. */
 
+#include "report/hpcc_files.h"
 #include "report/output.h"
 #include "session/session.h"
 #include "tools/cli/flag.h"
@@ -14,6 +15,7 @@ struct run_request {
 	char **vary; /* of "PATH=a,b,c", or NULL */
 	struct run_options options;
 	struct output_choice output;
+	struct hpcc_files hpcc_files;
 };
 
 /* For a command that runs a config: all of the run options. */
@@ -37,14 +39,16 @@ struct run_options run_request_options(const struct run_request *request);
 /* What makes the OTG config of a run, once the devices' longest frame is known. */
 struct config_source {
 	const char *file; /* that `make` reads, or NULL */
-	json_t *(*make)(const void *options, uint32_t max_frame, GError **error);
+	json_t *(*make)(const void *options, const struct testbed *testbed, uint32_t max_frame,
+	                GError **error);
 	const void *options;
 
 	/*
 	 * Optionally, add traffic that OTG cannot express to the config's plan, which has the
 	 * ports, NICs and ranks.
 	 */
-	bool (*add_traffic)(const void *options, struct plan *plan, GError **error);
+	bool (*add_traffic)(const void *options, const struct testbed *testbed,
+	                    const struct run_options *run, struct plan *plan, GError **error);
 
 	/* Optionally, work the results out in place of a run. No devices are opened for that. */
 	struct results *(*predict)(const struct plan *plan, json_t *config,
@@ -64,6 +68,7 @@ json_t *config_source_make(const struct config_source *source, char **set,
 /* Adds the source's traffic to the plan of its config, or to NULL. It frees a plan that it refuses.
  */
 struct plan *config_source_complete(const struct config_source *source, const void *options,
+                                    const struct testbed *testbed, const struct run_options *run,
                                     struct plan *plan, GError **error);
 
 /* For the row of --print-config: the run options that can do nothing without a run. */

@@ -15,3 +15,11 @@ const struct flag output_flags[] = {
          .max = INT64_MAX},
 	{0},
 };
+
+const struct flag hpcc_file_flags[] = {
+	{"hpcc-flows", FLAG_AT(struct hpcc_files, flows), &flag_path,
+         .help = "Write the flows as a flow file of HPCC's ns-3, which `replay` also reads"},
+	{"hpcc-fct", FLAG_AT(struct hpcc_files, fct), &flag_path,
+         .help = "Write their completion times as HPCC's ns-3 does, for its scripts"},
+	{0},
+};

@@ -9,6 +9,7 @@
 
 #include "base/units.h"
 #include "otg/plan/speeds.h"
+#include "report/hpcc_files.h"
 #include "report/output.h"
 #include "roce/settings.h"
 #include "session/session.h"
@@ -106,3 +107,6 @@ extern const char *const cc_names[];
 
 /* --json, --proto-info and --proto-threshold, in a `struct output_choice`. */
 extern const struct flag output_flags[];
+
+/* --hpcc-flows and --hpcc-fct, in a `struct hpcc_files`. */
+extern const struct flag hpcc_file_flags[];

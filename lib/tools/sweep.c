@@ -19,7 +19,7 @@ struct sweep {
 
 	struct vary *axes;
 	size_t axis_count, point_count;
-	json_t *config; /* that every point starts from; NULL if the source's flags vary */
+	json_t *config; /* that points start from, unless they have their own; NULL at first */
 
 	struct comparison *comparison;
 	struct progress progress;
@@ -98,23 +98,31 @@ static bool read_axes(struct sweep *sweep, GError **error)
 	return true;
 }
 
-static json_t *make_config(const struct sweep *sweep, const void *options, GError **error)
-{
-	struct config_source source = *sweep->source;
-
-	source.options = options;
-	return config_source_make(&source, sweep->request->set, sweep->testbed, sweep->engine,
-	                          error);
-}
-
-/* A config file is read only once, since it may be a pipe. */
-static bool make_common_config(struct sweep *sweep, GError **error)
+/* Flags make their config to fit a topology file, which --set and --vary may have named. */
+static bool has_own_config(const struct sweep *sweep, const struct point *point)
 {
 	for (size_t i = 0; i < sweep->axis_count; i++)
 		if (sweep->axes[i].target == VARY_SOURCE_FLAG)
 			return true;
-	sweep->config = make_config(sweep, sweep->source->options, error);
-	return sweep->config;
+	return !sweep->source->file && testbed_speed_file(point->testbed);
+}
+
+/* A config file is read only once, since it may be a pipe. */
+static json_t *make_config(struct sweep *sweep, const struct point *point, GError **error)
+{
+	struct config_source source = *sweep->source;
+	bool is_own = has_own_config(sweep, point);
+
+	if (sweep->config && !is_own)
+		return json_deep_copy(sweep->config);
+	source.options = point->source_options ?: source.options;
+
+	json_t *config = config_source_make(&source, sweep->request->set, point->testbed,
+	                                    sweep->engine, error);
+
+	if (!is_own)
+		sweep->config = json_deep_copy(config);
+	return config;
 }
 
 static const struct vary_value *value_at(const struct sweep *sweep, const struct point *point,
@@ -178,7 +186,7 @@ static bool apply(const struct sweep *sweep, const struct point *point, enum var
 	return true;
 }
 
-static bool point_plan(const struct sweep *sweep, struct point *point, GError **error)
+static bool point_plan(struct sweep *sweep, struct point *point, GError **error)
 {
 	if (!apply(sweep, point, VARY_RUN_FLAG, &point->request, error) ||
 	    !apply(sweep, point, VARY_SOURCE_FLAG, point->source_options, error))
@@ -188,15 +196,13 @@ static bool point_plan(const struct sweep *sweep, struct point *point, GError **
 	if (!point->testbed_document ||
 	    !apply(sweep, point, VARY_TESTBED, point->testbed_document, error))
 		return false;
-	point->config = sweep->config ? json_deep_copy(sweep->config)
-	                              : make_config(sweep, point->source_options, error);
+	point->testbed = testbed_from_json(point->testbed_document, error);
+	point->config = point->testbed ? make_config(sweep, point, error) : NULL;
 	if (!point->config || !apply(sweep, point, VARY_CONFIG, point->config, error))
 		return false;
-	point->testbed = testbed_from_json(point->testbed_document, error);
-	if (point->testbed)
-		point->plan = config_source_complete(
-			sweep->source, point->source_options,
-			otg_plan(point->config, point->testbed, point->request.cc, error), error);
+	point->plan = config_source_complete(
+		sweep->source, point->source_options, point->testbed, &point->request.options,
+		otg_plan(point->config, point->testbed, point->request.cc, error), error);
 	return point->plan &&
 	       plan_check_duration(point->plan, point->request.options.duration, error);
 }
@@ -304,8 +310,7 @@ enum run_state sweep_run(const struct config_source *source, const struct run_re
 	                      engine,
 	                      .comparison = comparison_new(&request->output),
 	                      .state = RUN_SUCCESS};
-	bool ready = read_axes(&sweep, error) && make_common_config(&sweep, error) &&
-	             visit_points(&sweep, check_point, error) &&
+	bool ready = read_axes(&sweep, error) && visit_points(&sweep, check_point, error) &&
 	             make_directory(request->options.out, error);
 
 	if (ready)

@@ -38,3 +38,16 @@ static inline uint64_t work_messages(const struct work *work)
 {
 	return work->bytes ? (work->bytes - 1) / work->message_bytes + 1 : 1;
 }
+
+static inline uint32_t message_frames(uint32_t bytes, uint32_t mtu)
+{
+	return bytes ? (bytes - 1) / mtu + 1 : 1;
+}
+
+static inline uint64_t work_frames(const struct work *work, uint32_t mtu)
+{
+	uint64_t full = work_messages(work) - 1;
+
+	return full * message_frames(work->message_bytes, mtu) +
+	       message_frames((uint32_t)(work->bytes - full * work->message_bytes), mtu);
+}

@@ -41,37 +41,35 @@ static bool check_groups(const struct device_settings *settings, const struct qp
 	return true;
 }
 
-static bool check_cables(const struct device_settings *settings, const struct qp_map *qp_map,
-                         const uint32_t *found, GError **error)
+struct cables {
+	const struct device_settings *settings;
+	const struct qp_map *qp_map;
+	const uint32_t *found;
+};
+
+static bool check_cable(const void *context, uint32_t qp, GError **error)
 {
+	const struct cables *cables = context;
+	const struct qp_map *qp_map = cables->qp_map;
 	const struct plan *plan = qp_map->plan;
+	const struct plan_nic *near = &plan->nics[qp_map_nic(qp_map, qp)];
+	const struct plan_nic *far = &plan->nics[qp_map_nic(qp_map, qp_map_peer(qp_map, qp))];
+	const struct port_settings *port = &cables->settings->ports[cables->found[near->port]];
 
-	for (uint32_t qp = 0; qp < qp_map->qp_count; qp++) {
-		uint32_t peer = qp_map_peer(qp_map, qp);
-
-		if (peer == NO_INDEX)
-			continue;
-
-		const struct plan_nic *near = &plan->nics[qp_map_nic(qp_map, qp)];
-		const struct plan_nic *far = &plan->nics[qp_map_nic(qp_map, peer)];
-		const struct port_settings *port = &settings->ports[found[near->port]];
-
-		if (port->kind != DEVICE_RING || port->cable_peer == found[far->port])
-			continue;
-		if (near->port == far->port)
-			return input_error(
-				error,
-				"NICs \"%s\" and \"%s\" exchange traffic but are both on port "
-				"\"%s\", and a back-to-back cable (%s) cannot reflect it; put them "
-				"on opposite ports, or use a switch",
-				near->name, far->name, plan->ports[near->port].name, port->device);
-		return input_error(error,
-		                   "NICs \"%s\" and \"%s\" exchange traffic, but %s does not lead "
-		                   "from port \"%s\" to port \"%s\"",
-		                   near->name, far->name, port->device,
-		                   plan->ports[near->port].name, plan->ports[far->port].name);
-	}
-	return true;
+	if (port->kind != DEVICE_RING || port->cable_peer == cables->found[far->port])
+		return true;
+	if (near->port == far->port)
+		return input_error(
+			error,
+			"NICs \"%s\" and \"%s\" exchange traffic but are both on port "
+			"\"%s\", and a back-to-back cable (%s) cannot reflect it; put them "
+			"on opposite ports, or use a switch",
+			near->name, far->name, plan->ports[near->port].name, port->device);
+	return input_error(error,
+	                   "NICs \"%s\" and \"%s\" exchange traffic, but %s does not lead "
+	                   "from port \"%s\" to port \"%s\"",
+	                   near->name, far->name, port->device, plan->ports[near->port].name,
+	                   plan->ports[far->port].name);
 }
 
 bool dpdk_check_cabling(const struct device_settings *settings, const struct qp_map *qp_map,
@@ -80,6 +78,7 @@ bool dpdk_check_cabling(const struct device_settings *settings, const struct qp_
 	g_autofree uint32_t *found = g_new(uint32_t, qp_map->plan->port_count);
 
 	return locate_ports(settings, qp_map->plan, found, error) &&
-	       check_cables(settings, qp_map, found, error) &&
+	       qp_map_visit_pairs(qp_map, check_cable, &(struct cables){settings, qp_map, found},
+	                          error) &&
 	       check_groups(settings, qp_map, found, error);
 }

@@ -184,6 +184,8 @@ void message_put_snapshot(GByteArray *bytes, const struct snapshot *snapshot,
 		if (placement->shard_of_nic[nic] != NO_INDEX) {
 			MESSAGE_PUT(bytes, uint32_t, nic);
 			MESSAGE_PUT(bytes, struct gateway_state, snapshot->gateways[nic]);
+			if (plan->flow_list)
+				MESSAGE_PUT(bytes, struct flow_qp_totals, snapshot->flow_qps[nic]);
 		}
 	}
 	MESSAGE_PUT(bytes, uint32_t, NO_INDEX);
@@ -219,8 +221,11 @@ void message_add_snapshot(struct message *message, struct snapshot *total,
 	for (uint32_t i = 0; i < plan->raw_flow_count; i++)
 		raw_flow_counters_add(&total->raw_flows[i],
 		                      &MESSAGE_TAKE(message, struct raw_flow_counters));
-	while ((index = MESSAGE_TAKE(message, uint32_t)) != NO_INDEX)
+	while ((index = MESSAGE_TAKE(message, uint32_t)) != NO_INDEX) {
 		total->gateways[index] = MESSAGE_TAKE(message, struct gateway_state);
+		if (plan->flow_list)
+			total->flow_qps[index] = MESSAGE_TAKE(message, struct flow_qp_totals);
+	}
 	while ((index = MESSAGE_TAKE(message, uint32_t)) != NO_INDEX)
 		total->qps[index] = MESSAGE_TAKE(message, struct qp_state);
 }

@@ -44,6 +44,11 @@ static time_ps next_event(struct backend *backend)
 	return fabric_next_event(self(backend)->fabric);
 }
 
+static void path(struct backend *backend, uint32_t from, uint32_t to, uint16_t hash, GArray *links)
+{
+	fabric_path(self(backend)->fabric, from, to, hash, links);
+}
+
 static void begin_traffic(struct backend *backend)
 {
 	fabric_begin_traffic(self(backend)->fabric);
@@ -180,6 +185,7 @@ static const struct backend_ops ops = {
 	.report = report,
 	.free = free_backend,
 	.next_event = next_event,
+	.path = path,
 	.begin_traffic = begin_traffic,
 	.futile_fault = futile_fault,
 };
@@ -301,5 +307,9 @@ struct backend *virtual_backend_new(const struct testbed *testbed,
 	/* So that a barrier never opens within the window in which its last rank arrives. */
 	if (qp_map->plan->workload.operation_count)
 		fabric_limit_window(backend->fabric, qp_map->plan->workload.barrier_time);
+	if (qp_map->plan->flow_list)
+		fabric_limit_window(backend->fabric,
+		                    flow_list_notice(qp_map->plan->flow_list,
+		                                     qp_map->plan->workload.barrier_time));
 	return &backend->backend;
 }

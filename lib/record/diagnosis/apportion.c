@@ -372,3 +372,29 @@ void apportion_lost_time(const struct run_evidence *run, const struct usage *usa
 	findings->ideal += run->options->unshaped ? 0 : usage->ideal;
 	add_to_findings(&subject, findings);
 }
+
+/* A flow's time is its QP's, so the waits that QPs count need no estimate. The rest was queues. */
+void apportion_flow_list(const struct run_evidence *run, const struct usage *usage,
+                         struct findings *findings)
+{
+	struct subject subject = {
+		.run = run,
+		.usage = usage,
+		.recovery = usage->line.repeated +
+	                    (double)usage->totals.source.spent[QP_AWAITS_TIMEOUT],
+		.times = {[FLOWS_THROTTLED] = usage->throttled.sum,
+	                  [FLOWS_PAUSED] = usage->paused.sum,
+	                  [SLOW_GENERATOR] = usage->late},
+	};
+	bool blames_tester = run->ending.generator_limited;
+
+	subject.times[blames_tester ? SLOW_GENERATOR : FLOWS_SHARE_SENDER] +=
+		usage->crowded_out.sum;
+
+	double rest = fit_claims(&subject, usage->elapsed - usage->ideal);
+
+	subject.times[blames_tester ? SLOW_GENERATOR : FLOWS_QUEUED] += rest;
+	split_recovery(&subject);
+	findings->ideal += usage->ideal;
+	add_to_findings(&subject, findings);
+}

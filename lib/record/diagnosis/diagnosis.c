@@ -162,6 +162,20 @@ static void examine_flows(struct recorder *recorder, const struct snapshot *snap
 	}
 }
 
+static void examine_flow_list(struct recorder *recorder, const struct snapshot *snapshot,
+                              const struct run_evidence *run, struct findings *findings)
+{
+	struct flow_time_sums sums = flow_recorder_sums(recorder->flows);
+	struct usage usage = {.elapsed = sums.elapsed, .ideal = sums.ideal, .late = sums.late};
+	struct budget budget = {0};
+
+	budget_add(&budget, &usage);
+	if (is_healthy(run, budget))
+		return;
+	usage_of_flow_list(recorder->meter, snapshot, &usage);
+	apportion_flow_list(run, &usage, findings);
+}
+
 struct cause {
 	double time;
 	enum mechanism largest;
@@ -236,7 +250,9 @@ void recorder_diagnose(struct recorder *recorder, const struct snapshot *snapsho
 
 	network_use_survey(network, recorder->plan, snapshot->ports);
 	/* Flows beside a workload are there to disturb it. */
-	if (ending.ran_workload)
+	if (recorder->flows)
+		examine_flow_list(recorder, snapshot, &run, findings);
+	else if (ending.ran_workload)
 		examine_workload(recorder, snapshot, &run, findings);
 	else
 		examine_flows(recorder, snapshot, &run, findings);

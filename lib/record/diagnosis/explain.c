@@ -2,6 +2,7 @@
 #include "record/diagnosis/explain.h"
 
 #include "record/diagnosis/explain_hosts.h"
+#include "record/diagnosis/explain_listed_flows.h"
 #include "record/diagnosis/explain_network.h"
 
 static const struct {
@@ -28,6 +29,10 @@ static const struct {
 	[EXTRA_COPIES] = {"overhead", explain_extra_copies},
 	[ROUND_TRIPS] = {"latency", explain_round_trips},
 	[EARLY_TIMEOUTS] = {"latency", explain_early_timeouts},
+	[FLOWS_THROTTLED] = {"congestion_control", explain_flows_throttled},
+	[FLOWS_PAUSED] = {"pause", explain_flows_paused},
+	[FLOWS_SHARE_SENDER] = {"oversubscription", explain_flows_share_sender},
+	[FLOWS_QUEUED] = {"latency", explain_flows_queued},
 	[UNSHAPED] = {"tester", explain_unshaped},
 	[SLOW_GENERATOR] = {"tester", explain_slow_generator},
 	[TESTER_DROPS] = {"tester", explain_tester_drops},

@@ -103,6 +103,15 @@ static double add_to_line(struct usage_meter *meter, uint32_t qp, bool inbound, 
 	return needed * payload;
 }
 
+static uint64_t frames_missing(const struct qp_source_counters *sent,
+                               const struct qp_destination_counters *received)
+{
+	uint64_t answers = received->ack_tx + received->nack_tx;
+
+	return sent->frames_tx - MIN(received->frames_rx, sent->frames_tx) + answers -
+	       MIN(sent->ack_rx + sent->nack_rx, answers);
+}
+
 /* Frames that were lost on the way were repeated too, but took none of the receiver's line. */
 static void add_receiver(struct usage_meter *meter, uint32_t qp,
                          const struct qp_source_counters *sent,
@@ -116,8 +125,7 @@ static void add_receiver(struct usage_meter *meter, uint32_t qp,
 		            MIN(needed, 1), 0);
 	add_to_line(meter, qp, false, 0, 0, 1, answers + received->cnp_tx);
 	spread_add(&usage->out_of_order, (double)received->reordered_rx, qp);
-	usage->frames_missing += sent->frames_tx - MIN(received->frames_rx, sent->frames_tx);
-	usage->frames_missing += answers - MIN(sent->ack_rx + sent->nack_rx, answers);
+	usage->frames_missing += frames_missing(sent, received);
 }
 
 /* A flow that keeps to its own rate limit loses no time by it. */
@@ -372,4 +380,34 @@ struct usage usage_of_flows(struct usage_meter *meter, const struct snapshot *sn
 	usage.line.port = port;
 	usage.ideal = usage.line.payload = own.first;
 	return usage;
+}
+
+void usage_of_flow_list(const struct usage_meter *meter, const struct snapshot *snapshot,
+                        struct usage *usage)
+{
+	const struct plan *plan = meter->plan;
+
+	for (uint32_t nic = 0; nic < plan->nic_count; nic++) {
+		const struct qp_source_counters *sent = &snapshot->flow_qps[nic].counters.source;
+		uint32_t port = plan->nics[nic].port;
+		struct qp_line_times line =
+			qp_line_times(sent, plan->ports[port].settings.line_rate_bps);
+
+		spread_add(&usage->active, active_time(sent), port);
+		spread_add(&usage->throttled, throttled_time(sent), port);
+		spread_add(&usage->paused, (double)sent->spent[QP_PAUSED], port);
+		spread_add(&usage->crowded_out, line.port_wait, port);
+		usage->line.repeated += line.resending;
+		qp_counters_add(&usage->totals, &snapshot->flow_qps[nic].counters);
+	}
+	for (uint32_t i = 0; i < meter->qp_map->flow_pair_count; i++) {
+		uint32_t qp = qp_map_peer(meter->qp_map, meter->qp_map->flow_pairs[i]);
+		uint32_t nic = qp_map_nic(meter->qp_map, qp);
+
+		spread_add(&usage->out_of_order,
+		           (double)snapshot->flow_qps[nic].counters.destination.reordered_rx, qp);
+	}
+	usage->line.port = usage->active.at;
+	usage->frames_missing = frames_missing(&usage->totals.source, &usage->totals.destination);
+	usage->reaches_any_port = true;
 }

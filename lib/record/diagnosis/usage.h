@@ -3,7 +3,7 @@
 
 /*
  * How the senders of one subject used its time, as the tester sees it. A subject is one size of an
- * operation, all the steps of a job, or the flows of one port. Times are picoseconds.
+ * operation, all the steps of a job, a flow list, or the flows of one port. Times are picoseconds.
  */
 
 #include "record/diagnosis/network_use.h"
@@ -76,6 +76,10 @@ void usage_of_operation(struct usage_meter *meter, const struct snapshot *snapsh
 
 /* Take an unfinished round out of the line times, by the payload of the finished ones. */
 void usage_keep_finished(struct usage *usage, uint64_t finished_bytes);
+
+/* Of all the flows of a list, whose times add up. Its waits are by port, and not by QP. */
+void usage_of_flow_list(const struct usage_meter *meter, const struct snapshot *snapshot,
+                        struct usage *usage);
 
 /* Of the config's flows from one port. Its `ports` last until the next call. */
 struct usage usage_of_flows(struct usage_meter *meter, const struct snapshot *snapshot,

@@ -76,7 +76,7 @@ void address_generation(const struct rc_qp *qp, struct header_template *headers,
 /* An empty message still takes a frame. */
 static inline uint32_t frames_for(const struct rc_qp *qp, uint32_t bytes)
 {
-	return bytes ? (bytes - 1) / qp->base.headers.mtu + 1 : 1;
+	return message_frames(bytes, qp->base.headers.mtu);
 }
 
 /* The work's messages that end before `psn`. */

@@ -16,10 +16,7 @@ static const uint8_t opcodes[VERB_COUNT][OP_ONLY + 1] = {
 
 static void set_work_end(const struct rc_qp *qp, struct work *work)
 {
-	uint64_t full = work_messages(work) - 1;
-
-	work->end = work->first + full * frames_for(qp, work->message_bytes) +
-	            frames_for(qp, (uint32_t)(work->bytes - full * work->message_bytes));
+	work->end = work->first + work_frames(work, qp->base.headers.mtu);
 }
 
 /* Find the message that `next` is in, at or after `work`. */

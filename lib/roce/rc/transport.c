@@ -22,6 +22,7 @@ static void init(struct qp *base, const struct qp_settings *settings, bool serve
 	qp->responder.first_udp_port = settings->udp_source_port;
 	qp->requester.renews_udp_port = settings->renew_udp_port;
 	qp->requester.timer = TIME_NEVER;
+	qp->responder.messages = qp->responder.awaited = settings->messages_received;
 	qp->responder.receives = UNLIMITED_RECEIVES;
 	qp->reads = serves_reads ? g_new0(struct reads, 1) : NULL;
 }

@@ -102,6 +102,14 @@ static bool fits_its_member(const struct flag *flag)
 	return size == sizeof(flag->max) || flag->max >> 8 * size == 0;
 }
 
+static bool has_flag(const GArray *flags, const char *name)
+{
+	for (guint i = 0; name && i < flags->len; i++)
+		if (!g_strcmp0(g_array_index(flags, struct flag, i).name, name))
+			return true;
+	return false;
+}
+
 static void append_flags(GArray *flags, const struct flag *table, size_t offset)
 {
 	for (; table->kind || table->group || table->heading; table++) {
@@ -112,7 +120,7 @@ static void append_flags(GArray *flags, const struct flag *table, size_t offset)
 		g_assert(!flag.kind || fits_its_member(&flag));
 		if (flag.group)
 			append_flags(flags, flag.group, flag.place.offset);
-		else
+		else if (!has_flag(flags, flag.name))
 			g_array_append_val(flags, flag);
 	}
 }

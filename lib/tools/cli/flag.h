@@ -10,6 +10,8 @@
  *   {"qps", FLAG_AT(struct s, qps), &flag_number, "QPs for each pair", .min = 1, .max = 256}
  *   {FLAG_GROUP(struct s, transport, transport_flags)}   the table of a member that is a structure
  *   {.heading = "Transport"}                             for the help of the rows that follow
+ *
+ * A row hides any later one of its name, so a command can reword a flag of a group that it shares.
  */
 
 #include <stddef.h>

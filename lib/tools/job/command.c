@@ -51,7 +51,8 @@ static struct job *job_of(const struct job_options *options, GError **error)
 	return cache->job;
 }
 
-static json_t *make_config(const void *data, uint32_t max_frame, GError **error)
+static json_t *make_config(const void *data, const struct testbed *testbed G_GNUC_UNUSED,
+                           uint32_t max_frame, GError **error)
 {
 	const struct job_options *options = data;
 	const struct job *job = job_of(options, error);
@@ -60,13 +61,17 @@ static json_t *make_config(const void *data, uint32_t max_frame, GError **error)
 	           : NULL;
 }
 
-static bool add_job(const void *data, struct plan *plan, GError **error)
+static bool add_job(const void *data, const struct testbed *testbed G_GNUC_UNUSED,
+                    const struct run_options *run G_GNUC_UNUSED, struct plan *plan, GError **error)
 {
 	const struct job_options *options = data;
 	struct job *job = job_of(options, error);
 
 	if (!job)
 		return false;
+	if (flow_list_flag_given(&options->list))
+		return input_error(error, "%s: only a flow list takes it, and not a trace",
+		                   flow_list_flag_given(&options->list));
 	if (plan->workload.operation_count)
 		return input_error(error, "collective_communications.workload: the job is the "
 		                          "workload, so the config cannot have one");
@@ -91,6 +96,11 @@ enum exit_status run_job(const struct job_kind *kind, const struct job_request *
 	                               .flags = kind->flags,
 	                               .options_size = sizeof(options)};
 
+	if (hpcc_files_wanted(&request->run.hpcc_files)) {
+		input_error(error, "--hpcc-flows and --hpcc-fct: only a flow list takes them, and "
+		                   "not a trace");
+		return EXIT_BAD_INPUT;
+	}
 	options.cache = &cache;
 
 	enum exit_status status = run_config(&source, &request->run, error);

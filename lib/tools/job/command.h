@@ -5,6 +5,7 @@
 
 #include "tools/endpoints.h"
 #include "tools/exit_status.h"
+#include "tools/flows/options.h"
 #include "tools/run_request.h"
 #include "workload/replay/replay.h"
 #include "workload/train/training.h"
@@ -19,7 +20,10 @@ struct job_options {
 	union job_source source;
 	uint32_t steps;
 	struct endpoint_options endpoints;
-	struct job_cache *cache; /* run_job()'s own */
+	struct flow_list_options list; /* of a replay */
+	/* The command's own. */
+	struct job_cache *cache;
+	struct flow_file_cache *flow_file_cache;
 };
 
 struct job_request {

@@ -67,14 +67,14 @@ const struct job_kind train_kind = {train_flags, make_training};
 const struct flag replay_flags[] = {
 	{.heading = "Trace"},
 	{"path", REPLAY(path), &flag_path,
-         "A Chakra trace of one rank, a folder with one for each rank, an MSCCL schedule or a "
-         "SimAI workload",
+         "A Chakra trace of one rank, a folder with one for each rank, an MSCCL schedule, a "
+         "SimAI workload, an htsim connection matrix or an HPCC flow file",
          .placeholder = "PATH", .is_operand = true, .is_required = true},
 	{"format", REPLAY(format), &flag_choice, "What PATH holds",
-         .automatic = "what its name tells", .choices = replay_format_names,
+         .automatic = "what its name or its first line tells", .choices = replay_format_names,
          .given = REPLAY(has_format)},
 	{"ranks", REPLAY(ranks), &flag_number,
-         "How many ranks a single Chakra file or a SimAI workload stands for",
+         "How many ranks a single Chakra file, a SimAI workload or a flow list is run on",
          .automatic = "what PATH says", .min = 1, .max = JOB_MAX_RANKS},
 	{"bytes", REPLAY(buffer_bytes), &flag_size, "The size of an MSCCL schedule's whole buffer",
          'b', .automatic = "1M", .min = 1, .max = JOB_MAX_BYTES},
@@ -92,6 +92,11 @@ const struct flag replay_flags[] = {
 	{"compute-scale", REPLAY(compute_scale), &flag_real,
          "What all times of compute are multiplied by", .initial = "1", .max = 1000},
 	{STEPS_FLAG("How many passes through the trace to run")},
+	{.heading = "Flow lists"},
+	{"start-unit", REPLAY(start_unit), &flag_choice,
+         "The unit of an htsim matrix's start times", .initial = "ps",
+         FLAG_CHOICES("ps", "ns", "us"), .given = REPLAY(has_start_unit)},
+	{FLAG_GROUP(struct job_options, list, flow_list_flags)},
 	{FLAG_GROUP(struct job_options, endpoints, endpoint_flags)},
 	{0},
 };

@@ -12,7 +12,7 @@ struct flow_file {
 	json_t *flows;
 };
 
-struct listed_flow {
+struct predicted_flow {
 	const char *source, *destination;
 	uint64_t bytes;
 	struct hop hops[2];
@@ -22,7 +22,7 @@ struct listed_flow {
 struct host_pair {
 	struct fluid_flow fluid;
 	struct fluid *network;
-	struct listed_flow **next, **end; /* those that have not ended, shortest first */
+	struct predicted_flow **next, **end; /* those that have not ended, shortest first */
 };
 
 static const struct json_field file_fields[] = {
@@ -33,9 +33,9 @@ static const struct json_field file_fields[] = {
 };
 
 static const struct json_field flow_fields[] = {
-	{"src", FIELD_TEXT, offsetof(struct listed_flow, source), .required = true},
-	{"dst", FIELD_TEXT, offsetof(struct listed_flow, destination), .required = true},
-	{"bytes", FIELD_U64, offsetof(struct listed_flow, bytes), 1, .required = true},
+	{"src", FIELD_TEXT, offsetof(struct predicted_flow, source), .required = true},
+	{"dst", FIELD_TEXT, offsetof(struct predicted_flow, destination), .required = true},
+	{"bytes", FIELD_U64, offsetof(struct predicted_flow, bytes), 1, .required = true},
 	{0},
 };
 
@@ -47,7 +47,7 @@ static uint32_t host_number(GHashTable *hosts, const char *name)
 	return GPOINTER_TO_UINT(g_hash_table_lookup(hosts, name));
 }
 
-static bool read_flow(json_t *object, size_t index, GHashTable *hosts, struct listed_flow *flow,
+static bool read_flow(json_t *object, size_t index, GHashTable *hosts, struct predicted_flow *flow,
                       GError **error)
 {
 	g_autofree char *path = g_strdup_printf("flows[%zu]", index);
@@ -78,15 +78,15 @@ static void end_shortest(struct fluid_flow *fluid, time_ps now)
 		start_next(pair, sent, now);
 }
 
-static uint64_t pair_key(const struct listed_flow *flow)
+static uint64_t pair_key(const struct predicted_flow *flow)
 {
 	return (uint64_t)flow->hops[0].channel << 32 | flow->hops[1].channel;
 }
 
 static int by_pair_and_size(const void *a, const void *b)
 {
-	const struct listed_flow *left = *(struct listed_flow *const *)a;
-	const struct listed_flow *right = *(struct listed_flow *const *)b;
+	const struct predicted_flow *left = *(struct predicted_flow *const *)a;
+	const struct predicted_flow *right = *(struct predicted_flow *const *)b;
 
 	if (pair_key(left) != pair_key(right))
 		return pair_key(left) < pair_key(right) ? -1 : 1;
@@ -94,7 +94,7 @@ static int by_pair_and_size(const void *a, const void *b)
 }
 
 /* Returns the number of pairs. */
-static size_t start_pairs(struct fluid *fluid, struct listed_flow **sorted, size_t count,
+static size_t start_pairs(struct fluid *fluid, struct predicted_flow **sorted, size_t count,
                           struct host_pair *pairs)
 {
 	struct host_pair *pair = pairs;
@@ -109,11 +109,11 @@ static size_t start_pairs(struct fluid *fluid, struct listed_flow **sorted, size
 	return (size_t)(pair - pairs);
 }
 
-static bool run_flows(struct listed_flow *flows, size_t count, uint32_t channels, double gbps,
+static bool run_flows(struct predicted_flow *flows, size_t count, uint32_t channels, double gbps,
                       const struct penalties *penalties)
 {
 	g_autofree double *capacities = g_new(double, channels);
-	g_autofree struct listed_flow **sorted = g_new(struct listed_flow *, count);
+	g_autofree struct predicted_flow **sorted = g_new(struct predicted_flow *, count);
 	g_autofree struct host_pair *pairs = g_new(struct host_pair, count);
 
 	for (size_t f = 0; f < count; f++)
@@ -145,7 +145,7 @@ struct rows *predict_flows(json_t *document, const struct predict_model *model, 
 		return NULL;
 
 	size_t count = json_array_size(file.flows);
-	g_autofree struct listed_flow *flows = g_new0(struct listed_flow, count);
+	g_autofree struct predicted_flow *flows = g_new0(struct predicted_flow, count);
 
 	if (!count) {
 		input_error(error, "flows: expected a list of at least one flow");

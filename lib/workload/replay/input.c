@@ -6,6 +6,7 @@
 #include <zlib.h>
 
 #define BUFFER_BYTES (1 << 17)
+#define BLOCK_BYTES (1 << 20) /* of lines, and the longest line */
 
 struct input {
 	gzFile file;
@@ -57,4 +58,56 @@ int input_read(struct input *input, void *buffer, unsigned size, GError **error)
 uint64_t input_offset(const struct input *input)
 {
 	return input->offset;
+}
+
+struct line_reader {
+	struct word_lines *lines;
+	bool (*read_line)(void *context, GError **error);
+	void *context;
+};
+
+static bool read_block(const struct line_reader *reader, const char *text, size_t length,
+                       GError **error)
+{
+	uint32_t lines_before = reader->lines->number;
+	bool sound = word_lines_init(reader->lines, text, length, error);
+
+	reader->lines->number = lines_before;
+	while (sound && word_lines_next(reader->lines))
+		sound = reader->read_line(reader->context, error);
+	word_lines_clear(reader->lines);
+	return sound;
+}
+
+/* A block at a time, each cut after its last whole line. */
+bool input_read_lines(const char *path, struct word_lines *lines,
+                      bool (*read_line)(void *context, GError **error), void *context,
+                      GError **error)
+{
+	const struct line_reader reader = {lines, read_line, context};
+	g_autoptr(input_t) input = input_open(path, error);
+	g_autofree char *block = g_malloc(BLOCK_BYTES);
+
+	lines->number = 0;
+	for (size_t kept = 0; input;) {
+		int count = input_read(input, block + kept, BLOCK_BYTES - (unsigned)kept, error);
+
+		if (count < 0)
+			break;
+		if (kept + (size_t)count < BLOCK_BYTES)
+			return read_block(&reader, block, kept + (size_t)count, error);
+
+		/* A carriage return in the last place may be half of a line's end. */
+		const char *last =
+			memrchr(block, '\n', BLOCK_BYTES) ?: memrchr(block, '\r', BLOCK_BYTES - 1);
+
+		if (!last)
+			return input_error(error, "line %u: it is longer than the limit of 1 MiB",
+			                   lines->number + 1);
+		if (!read_block(&reader, block, (size_t)(last + 1 - block), error))
+			break;
+		kept = (size_t)(block + BLOCK_BYTES - (last + 1));
+		memmove(block, last + 1, kept);
+	}
+	return false;
 }

@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-#include "base/error.h"
+#include "base/word_lines.h"
 
 #define INPUT_MAX_GIB 16 /* after decompression */
 
@@ -20,3 +20,11 @@ int input_read(struct input *input, void *buffer, unsigned size, GError **error)
 
 /* How many bytes have been read. */
 uint64_t input_offset(const struct input *input);
+
+/*
+ * Calls `read_line` with `lines` at each line of the file that has words, until it fails.
+ * Afterwards only the line's number is left in `lines`.
+ */
+bool input_read_lines(const char *path, struct word_lines *lines,
+                      bool (*read_line)(void *context, GError **error), void *context,
+                      GError **error);

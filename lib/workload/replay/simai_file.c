@@ -3,12 +3,10 @@
 
 #include <math.h>
 
-#include "base/word_lines.h"
 #include "workload/replay/input.h"
 
 #define ROW_WORDS 12
 #define MAX_ROWS (JOB_MAX_NODES / 8)
-#define BLOCK_BYTES (1 << 20) /* and the longest line */
 
 struct simai_reader {
 	struct simai_file *file;
@@ -17,18 +15,6 @@ struct simai_reader {
 	uint32_t row_count;                /* that the file announces; 0 before it has */
 	GError **error;
 };
-
-/* Generators in Python write some whole numbers with a point or an exponent. */
-static bool read_amount(struct simai_reader *reader, unsigned index, const char *what, double most,
-                        double *amount)
-{
-	char *end;
-
-	*amount = g_ascii_strtod(word_at(&reader->lines, index), &end);
-	return (!*end && *amount >= 0 && *amount <= most) ||
-	       word_mismatch(&reader->lines, index, reader->error,
-	                     "%s must be a number from 0 to %.0f", what, most);
-}
 
 static bool read_next_number(struct simai_reader *reader, unsigned *index, const char *key,
                              uint32_t least, uint32_t most, uint32_t *number)
@@ -82,7 +68,8 @@ static bool read_setting(struct simai_reader *reader, unsigned *index)
 	if (++*index == reader->lines.words->len)
 		return line_error(&reader->lines, reader->error, "a number is missing after %s",
 		                  key);
-	return read_amount(reader, *index, key, JOB_MAX_BYTES, &(double){0});
+	return word_to_real(&reader->lines, *index, key, JOB_MAX_BYTES, &(double){0},
+	                    reader->error);
 }
 
 static bool read_header(struct simai_reader *reader)
@@ -135,7 +122,8 @@ static bool read_collective(struct simai_reader *reader, unsigned index, enum si
 
 static bool read_time(struct simai_reader *reader, unsigned index, double *ns)
 {
-	return read_amount(reader, index, "a time in ns", (double)JOB_MAX_DURATION / PS_PER_NS, ns);
+	return word_to_real(&reader->lines, index, "a time in ns",
+	                    (double)JOB_MAX_DURATION / PS_PER_NS, ns, reader->error);
 }
 
 static bool read_row(struct simai_reader *reader)
@@ -157,7 +145,8 @@ static bool read_row(struct simai_reader *reader)
 
 		if (!read_time(reader, first, &work->compute_ns) ||
 		    !read_collective(reader, first + 1, pass, work) ||
-		    !read_amount(reader, first + 2, "a size", JOB_MAX_BYTES, &bytes))
+		    !word_to_real(&reader->lines, first + 2, "a size", JOB_MAX_BYTES, &bytes,
+		                  reader->error))
 			return false;
 		work->call.bytes = (uint64_t)llround(bytes);
 	}
@@ -167,53 +156,16 @@ static bool read_row(struct simai_reader *reader)
 	return true;
 }
 
-static bool read_line(struct simai_reader *reader)
+static bool read_line(void *context, GError **error G_GNUC_UNUSED)
 {
+	struct simai_reader *reader = context;
+
 	if (!reader->file->header_line)
 		return read_header(reader);
 	if (!reader->row_count)
 		return word_to_number(&reader->lines, 0, "the number of rows", 1, MAX_ROWS,
 		                      &reader->row_count, reader->error);
 	return read_row(reader);
-}
-
-static bool read_text(struct simai_reader *reader, const char *text, size_t length)
-{
-	uint32_t lines_before = reader->lines.number;
-	bool is_sound = word_lines_init(&reader->lines, text, length, reader->error);
-
-	reader->lines.number = lines_before;
-	while (is_sound && word_lines_next(&reader->lines))
-		is_sound = read_line(reader);
-	word_lines_clear(&reader->lines);
-	return is_sound;
-}
-
-/* A block at a time, each cut after its last whole line. */
-static bool read_blocks(struct simai_reader *reader, struct input *input)
-{
-	g_autofree char *block = g_malloc(BLOCK_BYTES);
-
-	for (size_t kept = 0;;) {
-		int count = input_read(input, block + kept, BLOCK_BYTES - (unsigned)kept,
-		                       reader->error);
-
-		if (count < 0)
-			return false;
-		if (kept + (size_t)count < BLOCK_BYTES)
-			return read_text(reader, block, kept + (size_t)count);
-
-		const char *last = memrchr(block, '\n', BLOCK_BYTES);
-
-		if (!last)
-			return input_error(reader->error,
-			                   "line %u: it is longer than the limit of 1 MiB",
-			                   reader->lines.number + 1);
-		if (!read_text(reader, block, (size_t)(last + 1 - block)))
-			return false;
-		kept = (size_t)(block + BLOCK_BYTES - (last + 1));
-		memmove(block, last + 1, kept);
-	}
 }
 
 static bool mark_rows(const struct simai_reader *reader, const GArray *numbers, bool as_checkpoints)
@@ -238,7 +190,6 @@ static bool mark_rows(const struct simai_reader *reader, const GArray *numbers, 
 
 bool simai_file_read(const char *path, struct simai_file *file, GError **error)
 {
-	g_autoptr(input_t) input = input_open(path, error);
 	g_autoptr(GArray) checkpoints = g_array_new(false, false, sizeof(uint32_t));
 	g_autoptr(GArray) recomputing = g_array_new(false, false, sizeof(uint32_t));
 	struct simai_reader reader = {file, .checkpoints = checkpoints, .recomputing = recomputing,
@@ -246,7 +197,7 @@ bool simai_file_read(const char *path, struct simai_file *file, GError **error)
 
 	*file = (struct simai_file){{.tensor = 1, .pipeline = 1, .expert = 1},
 	                            .rows = g_array_new(false, false, sizeof(struct simai_row))};
-	if (!input || !read_blocks(&reader, input))
+	if (!input_read_lines(path, &reader.lines, read_line, &reader, error))
 		return false;
 	if (!reader.row_count)
 		return input_error(error, file->header_line ? "is cut short after its first line"

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "command.h"
+#include "tools/flows/command.h"
+
+struct arguments {
+	struct flows_options flows;
+	struct run_request run;
+};
+
+static const struct flag flags[] = {
+	{.heading = "Flows"},
+	{"duration", FLAG_AT(struct arguments, run.options.duration), &flag_duration,
+         "For how long flows arrive; the run then waits for them to finish", .initial = "10ms",
+         .min = PS_PER_NS, .max = DURATION_MAX},
+	{FLAG_GROUP(struct arguments, flows, flows_flags)},
+	{FLAG_GROUP(struct arguments, run, sweep_flags)},
+	{FLAG_GROUP(struct arguments, run, single_run_flags)},
+	{TABLES_FLAG(struct arguments, run.output.tables), .initial = FLOW_LIST_TABLES},
+	{FLAG_GROUP(struct arguments, run.hpcc_files, hpcc_file_flags)},
+	{0},
+};
+
+static enum exit_status run(const void *options, GError **error)
+{
+	const struct arguments *arguments = options;
+
+	return run_flows(&arguments->flows, &arguments->run, error);
+}
+
+COMMAND("flows", "Run flows that arrive at a set load, and report their slowdown by size",
+        struct arguments, flags, run);

@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "record/diagnosis/explain_listed_flows.h"
+
+/* "WHAT for 40% of the time, and most at this port." */
+static struct explanation longest_at(const struct run_evidence *run, const struct finding *finding,
+                                     const struct spread *waits, const char *what)
+{
+	struct explanation out = {.place = test_port_place(run->plan, waits->at)};
+
+	say(&out.evidence, "%s for %s, and for longest at this port.", what,
+	    of_elapsed(finding, waits->sum).text);
+	return out;
+}
+
+struct explanation explain_flows_throttled(const struct run_evidence *run,
+                                           const struct finding *finding)
+{
+	struct explanation out = longest_at(run, finding, &finding->usage.throttled,
+	                                    "Flows waited for their rates or their windows");
+
+	say(&out.advice, "Flows that share a link must slow down. See whether another algorithm "
+	                 "slows them less: `--vary cc=dcqcn,dcqcn:scaled,hpcc`.");
+	return out;
+}
+
+struct explanation explain_flows_paused(const struct run_evidence *run,
+                                        const struct finding *finding)
+{
+	struct explanation out =
+		longest_at(run, finding, &finding->usage.paused, "Flows were paused");
+
+	say(&out.advice, "Have congestion control act before PFC does: lower the switch's ECN "
+	                 "thresholds, or choose an algorithm with a window.");
+	return out;
+}
+
+struct explanation explain_flows_share_sender(const struct run_evidence *run,
+                                              const struct finding *finding)
+{
+	struct explanation out = longest_at(run, finding, &finding->usage.crowded_out,
+	                                    "Flows waited while their own ports sent other frames");
+
+	say(&out.advice,
+	    "This follows from the load: only fewer flows or faster ports shorten it.");
+	return out;
+}
+
+static const struct link_load *deepest_queue(const GArray *links)
+{
+	const struct link_load *deepest = NULL;
+
+	for (guint i = 0; i < links->len; i++) {
+		const struct link_load *link = &g_array_index(links, struct link_load, i);
+
+		if (link->peak_queue_bytes > (deepest ? deepest->peak_queue_bytes : 0))
+			deepest = link;
+	}
+	return deepest;
+}
+
+struct explanation explain_flows_queued(const struct run_evidence *run,
+                                        const struct finding *finding)
+{
+	const struct link_load *link = deepest_queue(run->network->links);
+	bool shares_qps = run->plan->flow_list->settings.transport.reuse_qps;
+	struct explanation out = {
+		.place = link ? link_place(link)
+	                      : test_port_place(run->plan, finding->usage.line.port)};
+
+	say(&out.evidence, "Flows waited in the network's queues%s for %s.",
+	    shares_qps ? ", or behind earlier flows on their QPs," : "",
+	    of_elapsed(finding, finding->time).text);
+	if (link)
+		say(&out.evidence, " The deepest queue was here, with %.0f bytes.",
+		    link->peak_queue_bytes);
+	say(&out.advice,
+	    "Lower the switch's ECN thresholds, or choose an algorithm that keeps "
+	    "queues short%s.",
+	    link ? ", such as `--cc hpcc`" : "");
+	return out;
+}
