@@ -16,9 +16,10 @@ static const struct path_link *link_at(const struct pipeline *pipeline, guint pl
 	return &g_array_index(pipeline->links, struct path_link, place);
 }
 
-/* On devices, all that is known of the path is the slower of its two ends. */
-static void lay_path(struct pipeline *pipeline, uint32_t qp, const struct qp_settings *settings)
+/* Returns the QP's MTU. On devices, all that is known of a path is the slower of its ends. */
+static uint32_t lay_path(struct pipeline *pipeline, uint32_t qp)
 {
+	struct qp_settings settings = qp_map_settings(pipeline->qp_map, qp);
 	const struct plan *plan = pipeline->qp_map->plan;
 	const struct plan_nic *from = &plan->nics[qp_map_nic(pipeline->qp_map, qp)];
 	uint32_t to = qp_map_port(pipeline->qp_map, qp_map_peer(pipeline->qp_map, qp));
@@ -32,17 +33,18 @@ static void lay_path(struct pipeline *pipeline, uint32_t qp, const struct qp_set
 			1);
 	else
 		pipeline->options->path(pipeline->options->context, from->port, to,
-		                        flow_hash(&from->settings.ip, &settings->remote_ip,
-		                                  PROTOCOL_UDP, settings->udp_source_port,
+		                        flow_hash(&from->settings.ip, &settings.remote_ip,
+		                                  PROTOCOL_UDP, settings.udp_source_port,
 		                                  ROCE_UDP_PORT),
 		                        pipeline->links);
 	g_array_set_size(g_array_set_size(pipeline->free_at, 0), pipeline->links->len);
+	return settings.mtu;
 }
 
 /* The last of a run is held up by the first alone, and then by the others at a single link. */
-static void send_run(struct pipeline *pipeline, uint32_t frame_bytes, uint64_t count)
+static void send_run(struct pipeline *pipeline, uint32_t frame_bytes, uint64_t count, time_ps from)
 {
-	time_ps *free_at = &g_array_index(pipeline->free_at, time_ps, 0), first = 0, last = 0;
+	time_ps *free_at = &g_array_index(pipeline->free_at, time_ps, 0), first = from, last = from;
 
 	for (guint i = 0; count && i < pipeline->links->len; i++) {
 		time_ps each = time_for_bytes(link_at(pipeline, i)->rate,
@@ -59,11 +61,11 @@ static void send_message(struct pipeline *pipeline, const struct overhead *overh
 	uint64_t full = (bytes - 1) / mtu;
 	uint32_t last = (uint32_t)(bytes - full * mtu + -bytes % 4);
 
-	send_run(pipeline, overhead_longest_frame(overhead, verb, full ? mtu : last), 1);
+	send_run(pipeline, overhead_longest_frame(overhead, verb, full ? mtu : last), 1, 0);
 	if (!full)
 		return;
-	send_run(pipeline, overhead->data + mtu, full - 1);
-	send_run(pipeline, overhead->data + last, 1);
+	send_run(pipeline, overhead->data + mtu, full - 1, 0);
+	send_run(pipeline, overhead->data + last, 1, 0);
 }
 
 static time_ps last_arrival(const struct pipeline *pipeline)
@@ -75,9 +77,14 @@ static time_ps last_arrival(const struct pipeline *pipeline)
 	return time;
 }
 
+/* When the receiver has the last message but one, or 0; and when it has the last. */
+struct last_messages {
+	time_ps arrival[2];
+};
+
 /* Once there are as many equal messages as links, each further one adds the same time. */
-static time_ps send_flow(struct pipeline *pipeline, const struct overhead *overhead, uint64_t bytes,
-                         uint32_t mtu)
+static struct last_messages send_flow(struct pipeline *pipeline, const struct overhead *overhead,
+                                      uint64_t bytes, uint32_t mtu)
 {
 	const struct transport_settings *transport =
 		&pipeline->qp_map->plan->flow_list->settings.transport;
@@ -92,31 +99,36 @@ static time_ps send_flow(struct pipeline *pipeline, const struct overhead *overh
 	}
 	send_message(pipeline, overhead, transport->verb, bytes - whole * transport->message_bytes,
 	             mtu);
-	return last_arrival(pipeline) + (whole - sent) * (after - before);
+
+	time_ps skipped = (whole - sent) * (after - before);
+
+	return (struct last_messages){{after + skipped, last_arrival(pipeline) + skipped}};
+}
+
+static struct overhead bare_overhead(const struct qp_map *map, uint32_t qp)
+{
+	const struct nic_settings *nic = &map->plan->nics[qp_map_nic(map, qp)].settings;
+
+	return transport_overhead(&rc_transport, nic->vlan.tpid, ip_is_v4(&nic->ip));
 }
 
 static time_ps ideal_of(struct pipeline *pipeline, uint32_t flow)
 {
 	const struct qp_map *map = pipeline->qp_map;
-	time_ps time = 0;
-	enum flow_end last_end = pipeline->options->testbed->devices ? FLOW_SENDER : FLOW_RECEIVER;
+	uint32_t sender = qp_map_flow_qp(map, flow, FLOW_SENDER);
+	uint32_t receiver = qp_map_flow_qp(map, flow, FLOW_RECEIVER);
+	struct overhead overhead = bare_overhead(map, sender);
+	uint32_t mtu = lay_path(pipeline, sender);
+	struct last_messages last =
+		send_flow(pipeline, &overhead, map->plan->flow_list->flows[flow].bytes, mtu);
 
-	for (enum flow_end end = FLOW_SENDER; end <= last_end; end++) {
-		uint32_t qp = qp_map_flow_qp(map, flow, end);
-		struct qp_settings settings = qp_map_settings(map, qp);
-		const struct nic_settings *nic = &map->plan->nics[qp_map_nic(map, qp)].settings;
-		struct overhead overhead = transport_overhead(&rc_transport, nic->vlan.tpid, ip_is_v4(&nic->ip));
-
-		lay_path(pipeline, qp, &settings);
-		if (end == FLOW_RECEIVER) {
-			send_run(pipeline, overhead.ack, 1);
-			time += last_arrival(pipeline);
-		} else {
-			time += send_flow(pipeline, &overhead,
-			                  map->plan->flow_list->flows[flow].bytes, settings.mtu);
-		}
-	}
-	return time;
+	if (pipeline->options->testbed->devices)
+		return last.arrival[1];
+	/* The ACK of a short last message may have to wait for the one before it. */
+	lay_path(pipeline, receiver);
+	for (unsigned i = !last.arrival[0]; i < G_N_ELEMENTS(last.arrival); i++)
+		send_run(pipeline, bare_overhead(map, receiver).ack, 1, last.arrival[i]);
+	return last_arrival(pipeline);
 }
 
 time_ps *ideal_completion_times(const struct qp_map *qp_map, const struct recorder_options *options)

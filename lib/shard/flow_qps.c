@@ -140,10 +140,9 @@ struct flow_qp *flow_qp_open(struct flow_qps *qps, uint32_t index, time_ps now)
 	*qp = (struct flow_qp){.index = index, .nic = setup.nic, .finished_at = now};
 	list_init(&qp->flows);
 	list_append(had_ended ? &qps->finished : &qps->working, &qp->link);
-	if (had_ended)
+	if (had_ended && qp_map_flow_end(index) == FLOW_RECEIVER)
 		skip_whole_flow(map, index, &setup.settings);
-	else
-		set->flow_qp_totals[qp->nic].opened++;
+	set->flow_qp_totals[qp->nic].opened += !had_ended;
 	qp->handle = nic_qp_open(set->port_of_nic[qp->nic], &setup, now);
 	if (qps->shard->stopped)
 		nic_qp_halt(qp->handle, QP_HEALTHY, now);

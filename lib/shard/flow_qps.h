@@ -35,7 +35,7 @@ void shard_set_add_flow_qps(struct shard_set *set);
 struct flow_qp *flow_qp_find(const struct shard_set *set, uint32_t index);
 bool flow_qp_has_ended(const struct shard_set *set, uint32_t index);
 
-/* A receiver that has ended opens as it was then, and so acknowledges what is sent again. */
+/* One that has ended opens as it was then, to count a late frame and to acknowledge it again. */
 struct flow_qp *flow_qp_open(struct flow_qps *qps, uint32_t index, time_ps now);
 
 /* It has no more work. It ends when its slot is wanted, and it owes no reply. */

@@ -295,8 +295,8 @@ enum qp_absence listed_flows_qp_missing(struct listed_flows *flows, uint32_t qp,
 	uint32_t flow = qp_map_flow(set->setup.qp_map, qp);
 	bool had_ended = flow_qp_has_ended(set, qp);
 
-	if (qp_map_flow_end(qp) == FLOW_SENDER)
-		return had_ended ? QP_ENDED : QP_UNKNOWN;
+	if (qp_map_flow_end(qp) == FLOW_SENDER && !had_ended)
+		return QP_UNKNOWN;
 
 	struct flow_qp *opened = flow_qp_open(&flows->qps, qp, now);
 

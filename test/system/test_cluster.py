@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from flow_files import assert_counters_balance, matrix, saved
 from harness import BINARY, RING, needs_root, total
 from otg_client import Lab, Server, refusal
 from test_train import SMALL
@@ -86,6 +87,20 @@ def test_a_job_runs_across_two_processes(rocemu, memif, degree):
     for table, column in (("steps", "network_bytes"), ("operations", "count")):
         assert [row[column] for row in together[table]] == [row[column] for row in alone[table]]
     assert together["steps"][1]["comp_time"] > 0.99 * alone["steps"][1]["comp_time"]
+
+
+def test_flows_and_their_triggers_run_across_two_processes(rocemu, memif):
+    flows = [
+        f"{i % 2}->{1 - i % 2} start {i}000000 size 50000 send_done_trigger 1" for i in range(9)
+    ]
+    name = saved(
+        rocemu, "m.cm", matrix(2, [*flows, "1->0 trigger 1 size 9"], ["1 barrier count 9"])
+    )
+    words = ("replay", name, "--speed", 10, *PATIENT, "--json", "--tables", "flow_times,ports")
+    with launch(rocemu, *words, "--testbed", memif) as run:
+        tables = run.result()["tables"]
+    assert len(tables["flow_times"]) == 10
+    assert_counters_balance(tables)
 
 
 @contextlib.contextmanager
