@@ -23,6 +23,7 @@ static const struct flag flags[] = {
          .automatic = "the first number that was varied, other than seed"},
 	{"by", FLAG_AT(struct report_options, sweep.by), &flag_text,
          "With --plot, draw a line for each value of this column", .placeholder = "COLUMN"},
+	{FLAG_GROUP(struct report_options, hpcc_files, hpcc_file_flags)},
 	{OVERWRITE_FLAG(struct report_options, overwrite)},
 	{"columns", FLAG_AT(struct report_options, columns), &flag_switch,
          .help = "Define the columns of the tables, and read no file"},

@@ -28,8 +28,11 @@ static const char fct_lines[] =
 	" FROM (SELECT *, 9999 + row_number() OVER (PARTITION BY src, dst ORDER BY start_ns, place)"
 	" AS port FROM started) WHERE fct_ns NOT NULL ORDER BY start_ns + fct_ns, place";
 
-bool hpcc_files_check(const struct hpcc_files *files, bool overwrite, GError **error)
+bool hpcc_files_check(const struct hpcc_files *files, const char *other, bool overwrite,
+                      GError **error)
 {
+	if (file_is_same(other, files->flows) || file_is_same(other, files->fct))
+		return input_error(error, "%s: would be replaced by a file for HPCC", other);
 	if (file_is_same(files->flows, files->fct))
 		return input_error(error, "--hpcc-flows and --hpcc-fct name the same file");
 	return file_may_create(files->flows, overwrite, error) &&
@@ -81,7 +84,7 @@ bool hpcc_files_write(const struct hpcc_files *files, struct results *results, b
 			error,
 			"%s: the run has no flow_times; only `rocemu flows` and the replay of "
 			"a flow list give them",
-			files->fct ? "--hpcc-fct" : "--hpcc-flows");
+			hpcc_files_flag(files));
 	if (files->fct)
 		warn_of_unfinished(database, files->fct);
 	return write_lines(database, flow_lines, files->flows, overwrite, error) &&

@@ -16,7 +16,14 @@ static inline bool hpcc_files_wanted(const struct hpcc_files *files)
 	return files->flows || files->fct;
 }
 
-/* Whether they could be written, to be asked before long work. */
-bool hpcc_files_check(const struct hpcc_files *files, bool overwrite, GError **error);
+/* One that was given, for a message. */
+static inline const char *hpcc_files_flag(const struct hpcc_files *files)
+{
+	return files->fct ? "--hpcc-fct" : "--hpcc-flows";
+}
+
+/* Whether they could be written, and are not the file `other`, to be asked before long work. */
+bool hpcc_files_check(const struct hpcc_files *files, const char *other, bool overwrite,
+                      GError **error);
 bool hpcc_files_write(const struct hpcc_files *files, struct results *results, bool overwrite,
                       GError **error);

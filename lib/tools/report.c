@@ -81,6 +81,11 @@ static struct page *make_page(const struct report_options *options, GError **err
 	return g_steal_pointer(&page);
 }
 
+static bool exports(const struct report_options *options)
+{
+	return options->csv || hpcc_files_wanted(&options->hpcc_files);
+}
+
 static bool export_tables(const struct report_options *options, GError **error)
 {
 	g_autoptr(results_t) results = results_open(options->files[0], error);
@@ -89,7 +94,9 @@ static bool export_tables(const struct report_options *options, GError **error)
 	if (!results)
 		return false;
 	output_choice_apply(&options->output, results);
-	return output_csv(results, tables, options->csv, options->overwrite, error);
+	return hpcc_files_write(&options->hpcc_files, results, options->overwrite, error) &&
+	       (!options->csv ||
+	        output_csv(results, tables, options->csv, options->overwrite, error));
 }
 
 /* The page comes first, so that a --plot that is refused leaves no file. */
@@ -98,7 +105,7 @@ static bool write_files(const struct report_options *options, GError **error)
 	bool has_page = options->html || options->charts, overwrite = options->overwrite;
 	g_autoptr(page_t) page = has_page ? make_page(options, error) : NULL;
 
-	return (page || !has_page) && (!options->csv || export_tables(options, error)) &&
+	return (page || !has_page) && (!exports(options) || export_tables(options, error)) &&
 	       (!options->charts || page_write_charts(page, options->charts, overwrite, error)) &&
 	       (!options->html || page_write(page, options->html, overwrite, error));
 }
@@ -106,10 +113,10 @@ static bool write_files(const struct report_options *options, GError **error)
 static bool prints(const struct report_options *options)
 {
 	g_autofree char *tables = output_choice_tables(&options->output);
-	bool has_page = options->html || options->charts;
+	bool has_files = options->html || options->charts || exports(options);
 
 	return options->output.json ||
-	       !(options->csv || (has_page && strcmp(tables, "summary") == 0));
+	       !(options->csv || (has_files && strcmp(tables, "summary") == 0));
 }
 
 static bool print_one(const struct report_options *options, GError **error)
@@ -137,8 +144,11 @@ static bool check_options(const struct report_options *options, GError **error)
 
 	if (!options->files)
 		return input_error(error, "give a results FILE, or --columns");
-	if (options->csv && options->files[1])
-		return input_error(error, "--csv: takes one results file");
+	if (exports(options) && options->files[1])
+		return input_error(error, "%s: takes one results file",
+		                   options->csv ? "--csv" : hpcc_files_flag(&options->hpcc_files));
+	if (!hpcc_files_check(&options->hpcc_files, options->files[0], options->overwrite, error))
+		return false;
 	if (sweep->plots && !options->html && !options->charts)
 		return input_error(error, "--plot: needs --html or --charts");
 	if (!sweep->plots && (sweep->against || sweep->by))
@@ -163,7 +173,7 @@ static bool define_columns(const struct report_options *options, GError **error)
 {
 	g_autofree char *tables = output_choice_tables(&options->output);
 
-	if (options->files || options->csv || options->html || options->charts ||
+	if (options->files || exports(options) || options->html || options->charts ||
 	    options->sweep.plots || options->sweep.against || options->sweep.by ||
 	    options->output.json)
 		return input_error(error, "--columns: takes no file, and no option but --tables");

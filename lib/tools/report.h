@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
+#include "report/hpcc_files.h"
 #include "report/output.h"
 #include "report/sweep_plot.h"
 
@@ -9,6 +10,7 @@ struct report_options {
 	struct output_choice output; /* its `tables` may be NULL */
 	const char *csv, *html, *charts;
 	struct sweep_choice sweep;
+	struct hpcc_files hpcc_files;
 	bool overwrite, columns;
 };
 

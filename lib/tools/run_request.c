@@ -72,8 +72,8 @@ static bool asks_for_samples(const char *tables)
 static bool check_hpcc_files(const struct run_request *request, GError **error)
 {
 	const struct hpcc_files *files = &request->hpcc_files;
-	const char *flag = files->fct ? "--hpcc-fct" : "--hpcc-flows";
-	const char *const others[] = {request->options.out, request->options.pcap};
+	const char *flag = hpcc_files_flag(files);
+	const struct run_options *options = &request->options;
 
 	if (request->vary && hpcc_files_wanted(files))
 		return input_error(
@@ -81,10 +81,8 @@ static bool check_hpcc_files(const struct run_request *request, GError **error)
 			"%s: is for one run, and --vary makes many. Keep them with --out, and "
 			"give each to `rocemu report %s`",
 			flag, flag);
-	for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
-		if (file_is_same(others[i], files->flows) || file_is_same(others[i], files->fct))
-			return input_error(error, "%s: is named by two options", others[i]);
-	return hpcc_files_check(files, request->options.overwrite, error);
+	return hpcc_files_check(files, options->out, options->overwrite, error) &&
+	       hpcc_files_check(files, options->pcap, options->overwrite, error);
 }
 
 bool run_request_check(const struct run_request *request, GError **error)

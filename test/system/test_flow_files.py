@@ -340,7 +340,7 @@ def test_a_node_that_is_no_host_of_the_topology_is_refused(rocemu, node):
         ("f.txt --start-unit us", "only an htsim matrix takes it"),
         ("f.txt --vary path=f.txt,s.xml", "cannot have both traces and flow lists"),
         ("s.xml --warmup 1us", "--warmup: only a flow list takes it"),
-        ("s.xml --hpcc-fct fct.txt", "only a flow list takes them"),
+        ("s.xml --hpcc-fct fct.txt", "--hpcc-fct: only a flow list takes it"),
     ],
 )
 def test_flags_that_do_not_fit_the_file_are_refused(rocemu, words, message):

@@ -20,7 +20,7 @@ RELEASED = {
     "predict": "testbed seed flows model penalties out overwrite json",
     "qualify": "list tests testbed profile ports speed mtu vlan routed cc seed json junit html"
     " overwrite",
-    "report": f"{OUTPUT} csv html charts plot against by overwrite columns",
+    "report": f"{OUTPUT} csv html charts plot against by hpcc-flows hpcc-fct overwrite columns",
     "run": f"{RUN} {OUTPUT} vary",
     "serve": "grpc http tls-cert tls-key tls-client-ca host-name testbed seed cc threads",
     "switch": "testbed duration seed out overwrite json tables",
@@ -29,6 +29,7 @@ RELEASED = {
 
 # With these words, or else with none, a command stops for want of a file once its options are read.
 STOPS = {
+    "flows": ["--testbed", "absent.json"],
     "qualify": ["--testbed", "absent.json"],
     "report": ["--proto-info", "used"],
     "serve": ["--testbed", "absent.json", "--grpc", "127.0.0.1:0", "--http", "off"],
@@ -107,7 +108,7 @@ def test_a_shared_option_is_explained_alike_in_every_command():
         for name, entry in entries(command).items():
             texts[name].add(entry.text)
     differing = {name for name in texts if len(texts[name]) > 1}
-    namesakes = {"--iters", "--ports", "--print-config", "--ranks", "--steps", "--tflops"}
+    namesakes = {"--duration", "--iters", "--ports", "--print-config", "--ranks", "--steps", "--tflops"}
     with_own_limits_or_default = {"--mtu", "--tables", "--testbed", "--timeout"}
     assert differing == namesakes | with_own_limits_or_default
     for name in with_own_limits_or_default:

@@ -97,8 +97,8 @@ enum exit_status run_job(const struct job_kind *kind, const struct job_request *
 	                               .options_size = sizeof(options)};
 
 	if (hpcc_files_wanted(&request->run.hpcc_files)) {
-		input_error(error, "--hpcc-flows and --hpcc-fct: only a flow list takes them, and "
-		                   "not a trace");
+		input_error(error, "%s: only a flow list takes it, and not a trace",
+		            hpcc_files_flag(&request->run.hpcc_files));
 		return EXIT_BAD_INPUT;
 	}
 	options.cache = &cache;

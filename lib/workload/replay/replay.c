@@ -28,7 +28,9 @@ static bool look_at_first_line(void *context, GError **error G_GNUC_UNUSED)
 {
 	struct first_line *first = context;
 
-	if (g_ascii_isdigit(*word_at(&first->lines, 0)))
+	/* A count alone, or else a flow, whose reader will miss the count. */
+	if (g_ascii_isdigit(*word_at(&first->lines, 0)) &&
+	    (first->lines.words->len == 1 || first->lines.words->len == 6))
 		first->format = REPLAY_HPCC;
 	else if (!g_ascii_strcasecmp(word_at(&first->lines, 0), "Nodes"))
 		first->format = REPLAY_HTSIM;
