@@ -188,8 +188,9 @@ struct explanation explain_throttling(const struct run_evidence *run, const stru
 	if (!is_dcqcn || g_str_equal(name, "dcqcn:scaled")) {
 		say(&out.advice, "See what the network can carry with ");
 		advise_cc(&out.advice, run, "none");
-		say(&out.advice,
-		    ". Then raise the switch's ECN thresholds, or tune nic.cc_params.");
+		say(&out.advice, ". Then %stune nic.cc_params.",
+		    port->roce.cc.algorithm->on_cnp ? "raise the switch's ECN thresholds, or "
+		                                    : "");
 		return out;
 	}
 	if (port->line_rate_bps >= FAST_LINK_BPS)
