@@ -44,9 +44,19 @@ static void wrap(struct frame *frame, const struct qp *qp, const uint8_t *transp
 	frame->length = frame->stored = (uint16_t)(udp + udp_bytes - frame->data);
 }
 
+/* The input's last bytes follow every sound frame, as a feedback trailer that may be anything. */
+static void add_trailer(struct frame *frame, const uint8_t *data, size_t size)
+{
+	size_t bytes = MIN(size, FEEDBACK_MAX_BYTES);
+
+	memcpy(frame->data + frame->length, data + size - bytes, bytes);
+	store_be16(frame->data + frame->length, FEEDBACK_MAGIC);
+	frame->length = frame->stored = (uint16_t)(frame->length + bytes);
+}
+
 static void transmit(struct nic_port *port, time_ps now)
 {
-	uint8_t memory[BURST][FRAME_HEAD_BYTES], *buffers[BURST];
+	uint8_t memory[BURST][FRAME_CM_HEAD_BYTES], *buffers[BURST];
 	struct frame frames[BURST];
 
 	for (size_t i = 0; i < BURST; i++)
@@ -79,8 +89,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	                    .message_bytes = 300,
 	                    .verb = (data[0] >> 2) % VERB_COUNT,
 	                    .done = ignore_completion};
+	bool has_trailers = data[0] & 0x40;
 
-	cc_choose("dcqcn", &settings.roce.cc, NULL);
+	cc_choose(has_trailers ? "hpcc" : "dcqcn", &settings.roce.cc, NULL);
+	settings.roce.cc.base_rtt = PS_PER_US;
 
 	struct nic_port *port = nic_port_new(&settings, false, &events);
 	struct raw_flow_settings flow = {0};
@@ -105,7 +117,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (size_t at = 1; at < size; now += PS_PER_US) {
 		bool sound = data[at] & 1;
 		size_t bytes = MIN((size_t)data[at] / 2, size - at - 1);
-		uint8_t buffer[2 * FRAME_HEAD_BYTES] = {0};
+		uint8_t buffer[FRAME_CM_HEAD_BYTES] = {0};
 		struct frame frame = {.data = buffer,
 		                      .time = now,
 		                      .length = (uint16_t)bytes,
@@ -115,6 +127,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			wrap(&frame, &qp.slot->qp, data + at + 1, bytes);
 		else
 			memcpy(buffer, data + at + 1, bytes);
+		if (sound && has_trailers)
+			add_trailer(&frame, data, size);
 		at += 1 + bytes;
 		nic_port_receive(port, &frame, 1, TIME_NEVER);
 		transmit(port, now);

@@ -32,7 +32,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	time_ps now = 0;
 
 	for (unsigned i = 0; i < PORTS; i++)
-		ports[i] = (struct fabric_host_port){.name = "host", .speed_bps = 10e9, .pfc = i};
+		ports[i] = (struct fabric_host_port){
+			.name = "host", .speed_bps = 10e9, .pfc = i, .telemetry = true};
 
 	struct fabric_switch *sw =
 		switch_new(settings, ports, PORTS, BUFFER_BYTES, &hooks, 1, NULL);

@@ -7,6 +7,7 @@ targets = [
   'fuzz_cm.c',
   'fuzz_config.c',
   'fuzz_fabric.c',
+  'fuzz_feedback.c',
   'fuzz_flows.c',
   'fuzz_frame.c',
   'fuzz_replay.c',

@@ -1,8 +1,21 @@
+import subprocess
+
 import pytest
 
-from harness import Rocemu
+from harness import ROOT, Rocemu
 
 
 @pytest.fixture
 def rocemu(tmp_path):
     return Rocemu(tmp_path)
+
+
+@pytest.fixture
+def build_plugin(tmp_path):
+    def build(source):
+        (tmp_path / "mine.c").write_text(source)
+        command = ["cc", "-Wall", "-Werror", "-shared", "-fPIC", f"-I{ROOT / 'include'}"]
+        subprocess.run([*command, "-o", "mine.so", "mine.c"], cwd=tmp_path, check=True)
+        return "./mine.so"
+
+    return build

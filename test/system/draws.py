@@ -40,9 +40,8 @@ def draw_faults(draw, topology):
 
 def draw_testbed(draw):
     topology = draw_topology(draw)
-    nic = {
-        "cc": draw.choice(["none", "dcqcn:nvidia", "dcqcn:paper", "dcqcn:ns3", "dctcp", "swift"])
-    }
+    presets = ["dcqcn:nvidia", "dcqcn:paper", "dcqcn:ns3"]
+    nic = {"cc": draw.choice(["none", *presets, "dctcp", "swift", "timely", "hpcc"])}
     if draw.random() < 0.3:
         nic["slow_receivers"] = [{"location": "1", "drain_gbps": draw.choice([10, 50])}]
     settings = {

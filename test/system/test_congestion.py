@@ -2,7 +2,6 @@
 
 import json
 import statistics
-import subprocess
 
 import pytest
 
@@ -122,17 +121,6 @@ def test_sampling_shows_the_rates_and_changes_nothing(rocemu):
     assert len({row["alpha"] for row in samples}) > len({row["rate_gbps"] for row in samples})
 
 
-@pytest.fixture
-def build_plugin(tmp_path):
-    def build(source):
-        (tmp_path / "mine.c").write_text(source)
-        command = ["cc", "-Wall", "-Werror", "-shared", "-fPIC", f"-I{ROOT / 'include'}"]
-        subprocess.run([*command, "-o", "mine.so", "mine.c"], cwd=tmp_path, check=True)
-        return "./mine.so"
-
-    return build
-
-
 def test_the_example_plugin_controls_an_incast(rocemu, build_plugin):
     plugin = build_plugin((ROOT / "examples/aimd.c").read_text())
     tables = rocemu.tables(TABLES, *INCAST, "--cc", plugin)
@@ -140,6 +128,34 @@ def test_the_example_plugin_controls_an_incast(rocemu, build_plugin):
     idle = fabric(nic={"cc": plugin, "cc_params": {"kept_share": 1}})
     assert pauses(tables) < pauses(rocemu.tables(TABLES, *INCAST, "--testbed", idle)) / 10
     assert busy(tables) >= 0.8
+
+
+def test_the_delay_plugin_holds_its_target(rocemu, build_plugin):
+    plugin = build_plugin((ROOT / "examples/delay.c").read_text())
+    words = ("--cc", plugin, "--set", "nic.cc_params.target_us=3", "--series", "1ms")
+    tables = rocemu.tables(f"{TABLES},cc_series,qp_series", *INCAST, *words)
+    assert_balanced(tables)
+    assert pauses(tables) == 0
+    assert busy(tables) >= 0.99
+    delays = [row["value"] for row in tables["cc_series"] if row["series"] == "queueing_us"]
+    assert statistics.median(delays) == pytest.approx(3, rel=0.1)
+    # By Little's law, the windows hold what the link sends in a round trip.
+    samples = [row for row in tables["qp_series"] if round(row["time_ms"]) == 10]
+    rtt_us = statistics.mean(row["rtt_us"] for row in samples)
+    assert rtt_us == pytest.approx(2.1 + 3, rel=0.1)
+    assert total(samples, "window_bytes") == pytest.approx(50_000 * rtt_us, rel=0.1)
+
+
+def test_timely_keeps_the_round_trip_below_its_high_threshold(rocemu):
+    # PFC alone lets 33 MB build up, which is a round trip of 670 us.
+    params = {"low_us": 10, "high_us": 50, "min_rtt_us": 10}
+    words = ("--testbed", fabric(nic={"cc": "timely", "cc_params": params}), "--series", "1ms")
+    tables = rocemu.tables(f"{TABLES},qp_series", *INCAST, *words)
+    assert_balanced(tables)
+    assert pauses(tables) == total(tables["qpairs"], "cnp_tx") == 0
+    assert busy(tables) >= 0.85
+    rtts = [row["rtt_us"] for row in tables["qp_series"] if 2 <= row["time_ms"] <= 15]
+    assert 5 < statistics.mean(rtts) <= max(rtts) < 50
 
 
 def test_the_example_plugin_runs_on_the_wall_clock(rocemu, build_plugin):
@@ -188,6 +204,9 @@ def test_a_plugin_sets_the_rate_and_the_window(rocemu, build_plugin, setting, le
         ("int missing(void); int call(void) { return missing(); }", "undefined symbol: missing"),
         (PLUGIN % ("", '.version = 99, .name = "mine"'), "interface version 99"),
         (PLUGIN % ("", SOUND + ".state_size = 5000"), "state is 5000 bytes"),
+        (PLUGIN % ("", SOUND + ".port_state_size = 5000"), "states are 0 and 5000 bytes"),
+        (PLUGIN % ("", SOUND + ".needs = 8"), "its needs are 0x8"),
+        (PLUGIN % ("", SOUND + '.series = {"x"}'), "both series and on_series"),
     ],
 )
 def test_an_unsound_plugin_is_refused(rocemu, build_plugin, source, complaint):

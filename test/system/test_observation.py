@@ -18,7 +18,7 @@ from otg_client import serving, wait_for
 from workloads import MIB, as_mix, point_to_point, tenant
 
 SEEDS = range(*map(int, os.environ.get("ROCEMU_OBSERVATION_SEEDS", "0:21").split(":")))
-SERIES = ("port_series", "qp_series", "queue_series")
+SERIES = ("cc_series", "port_series", "qp_series", "queue_series")
 SPARE = "spare"  # starts the name of every unused part
 API_TABLES = {
     "single_collective": ["summary", "iteration", "data_chunk", "flows", "qpairs", "ports"],

@@ -151,6 +151,7 @@ def test_a_waiting_server_can_be_interrupted(rocemu):
         (["write", "-R", "--run_infinitely"], "give --duration"),
         (["write", "-R", "-o", 4], "only the read test"),
         (["read", "-R", "--cc", "dctcp"], "dctcp cannot slow a READ server"),
+        (["write", "-R", "--cc", "hpcc"], "hpcc needs feedback that a perftest peer does not send"),
         (["write"], "--connect ADDRESS"),
         (["write", "-R", "-n", 5], "the client decides"),
         (["write", "-R", "--vary", "a=1,2"], "--vary"),

@@ -30,7 +30,7 @@ def reading_from(count):
     return config
 
 
-@pytest.mark.parametrize("cc", ["none", "dcqcn", "dctcp", "swift"])
+@pytest.mark.parametrize("cc", ["none", "dcqcn", "dctcp", "swift", "hpcc"])
 def test_congestion_control_spares_a_read_incast_its_pauses(rocemu, cc):
     words = ["run", reading_from(3), "--cc", cc, "--duration", "4ms"]
     tables = rocemu.tables("ports,roce_flows", *words)

@@ -171,3 +171,28 @@ def test_a_plugin_built_against_version_1_runs(rocemu, tmp_path):
     assert 255 * frame_ms <= tables["summary"][0]["completion_time"] <= 256 * frame_ms + 0.003
     samples = {(row["rate_gbps"], row["target_gbps"], row["alpha"]) for row in tables["qp_series"]}
     assert samples == {(100, 200, 0.5)}
+
+
+# Whatever follows the structure of version 1 in memory must not be taken for part of it.
+ACK_PLUGIN = """
+#include <rocemu/cc.h>
+static void ack(struct rocemu_cc_qp *qp, uint64_t now, const struct rocemu_cc_ack *ack)
+{
+    qp->window_bytes = 4096;
+    qp->alpha = ack->acked_bytes;
+}
+static void start(struct rocemu_cc_qp *qp, uint64_t now) { qp->window_bytes = 4096; }
+const struct { struct rocemu_cc plugin; int64_t after[16]; } both __asm__("rocemu_cc_plugin") = {
+    {ROCEMU_CC_VERSION, 0, "old", .on_start = start, .on_ack = ack}, {[0 ... 15] = -1}};
+"""
+
+
+def test_a_plugin_of_version_1_gets_no_trailers_and_whole_frames(rocemu, tmp_path):
+    (tmp_path / "old.c").write_text(ACK_PLUGIN)
+    build = ["cc", "-Wall", "-Werror", "-shared", "-fPIC", f"-I{RELEASED}", "-o", "old.so", "old.c"]
+    subprocess.run(build, cwd=tmp_path, check=True)
+    words = ("bench", "broadcast", "--ranks", 2, "-b", 100_000, "--message-size", 1000)
+    tables = rocemu.tables("all", *words, "--cc", "./old.so", "--series", "20us")
+    assert sum(row["bytes_tx"] for row in tables["qpairs"]) == 100 * (1000 + 62 + 16)
+    assert {(row["alpha"], row["window_bytes"]) for row in tables["qp_series"]} == {(4096, 4096)}
+    assert not tables.get("cc_series")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from capture_check import check_capture
+from capture_check import check_capture, frames, roce_packet
 from harness import RING, fabric
 
 CLOCKS = [
@@ -63,6 +63,33 @@ def test_every_verb_and_pad_count(rocemu, tmp_path, testbed, flags):
     assert {row["pad"] for row in rows} == {"0", "1", "2", "3"}
     assert {row["vlan"] for row in rows} == {"100" if "--vlan" in flags else ""}
     assert all(row["ipv6" if "--ipv6" in flags else "ipv4"] for row in rows)
+
+
+@pytest.mark.parametrize("testbed", CLOCKS)
+@pytest.mark.parametrize(
+    ("flags", "payload"), [([], "zeros"), (["--ipv6", "--vlan", "100"], "random")]
+)
+def test_feedback_trailers_leave_every_packet_right(rocemu, tmp_path, testbed, flags, payload):
+    pcap = tmp_path / "sent.pcap"
+    nic = {
+        "cc": "hpcc",
+        "cc_params": {"base_rtt_us": 100},
+        "payload": payload,
+        "icrc_check": "full",
+    }
+    words = ("run", every_verb(rocemu, *flags), "--testbed", {**testbed, "nic": nic})
+    tables = rocemu.tables("drops", *words, "--duration", "300ms", "--pcap", pcap)
+    assert tables["drops"] == []
+    # At this rate the reader asks for one frame at a time.
+    assert {int(row["opcode"]) for row in check_capture(pcap)} == ALL_RC_OPCODES - {13, 14, 15}
+    for frame in frames(pcap):
+        if found := roce_packet(frame):
+            packet, udp = found
+            trailer = frame[frame.index(packet) + len(packet) :]
+            is_read_request = packet[udp + 8] == 12
+            assert (len(trailer), trailer[:2]) == (
+                (0, b"") if is_read_request else (76, b"\xfe\xed")
+            )
 
 
 @pytest.mark.parametrize("testbed", CLOCKS)

@@ -19,7 +19,7 @@
 
 struct in_flight {
 	struct frame frame;
-	uint8_t data[FRAME_HEAD_BYTES];
+	uint8_t data[FRAME_CM_HEAD_BYTES];
 	int to;
 };
 
@@ -146,7 +146,7 @@ static inline void cable_carry(struct cable *cable, int from, struct frame *fram
 
 static inline void cable_transmit(struct cable *cable, int side, time_ps until)
 {
-	uint8_t memory[8][FRAME_HEAD_BYTES], *buffers[8];
+	uint8_t memory[8][FRAME_CM_HEAD_BYTES], *buffers[8];
 	struct frame frames[8];
 	unsigned count;
 

@@ -12,6 +12,7 @@ tests = [
   'test_cuts.c',
   'test_dcqcn.c',
   'test_fabric.c',
+  'test_feedback.c',
   'test_icrc.c',
   'test_large_fabric.c',
   'test_marking.c',

@@ -10,7 +10,7 @@
 #include "nic/raw_flow.h"
 #include "wire/pause.h"
 
-#define SEEDS 150
+#define SEEDS 200
 #define QPS 4
 #define JOBS 3
 #define MOST_ROOM 256
@@ -92,15 +92,17 @@ static enum qp_absence open_on_arrival(struct nic_events *events, uint32_t nic G
 
 static void choose_settings(struct scenario *s, uint64_t seed)
 {
-	static const char *const names[] = {"none",  "dcqcn", "dcqcn:ns3",
-	                                    "swift", "dctcp", "dcqcn"};
+	static const char *const names[] = {"none",  "dcqcn", "dcqcn:ns3", "swift",
+	                                    "dctcp", "dcqcn", "timely",    "hpcc"};
 	struct nic_port_settings *settings = &s->cable.settings;
 	struct roce_settings *roce = &settings->roce;
+	uint64_t kind = seed % G_N_ELEMENTS(names);
 
-	assert_true(cc_choose(names[seed % 6], &roce->cc, NULL));
-	if (seed % 6 == 1)
+	assert_true(cc_choose(names[kind], &roce->cc, NULL));
+	roce->cc.base_rtt = 2 * DELAY;
+	if (kind == 1)
 		assert_true(cc_set_param(&roce->cc, "increase_bytes", 50000, NULL));
-	if (seed % 6 == 5)
+	if (kind == 5)
 		roce->cc.algorithm = &stirred;
 	roce->rx_reordering = below(&s->choices, 2);
 	roce->ack_request_interval = (uint32_t)below(&s->choices, 3) * 16;
@@ -204,7 +206,7 @@ static void carry(struct scenario *s, struct side *from, struct side *to, struct
 
 static void transmit(struct scenario *s, int index, time_ps now, time_ps until)
 {
-	static uint8_t memory[MOST_ROOM][FRAME_HEAD_BYTES];
+	static uint8_t memory[MOST_ROOM][FRAME_CM_HEAD_BYTES];
 	struct side *side = &s->sides[index];
 	uint8_t *buffers[MOST_ROOM];
 	struct frame frames[MOST_ROOM];

@@ -355,13 +355,16 @@ static void check_trial(const struct cable *cable, int side, const struct side_o
 /* Whether both QPs survived. */
 static bool run_trial(uint64_t seed)
 {
-	static const char *const algorithms[] = {"none", "dcqcn", "swift", "dctcp"};
+	static const char *const algorithms[] = {"none",   "dcqcn", "swift", "dctcp",
+	                                         "timely", "hpcc",  "none"};
 	struct side_of_trial trials[2] = {0};
 	struct cable cable;
 
 	cable_init(&cable);
 	cable.random = random_stream(seed, 0);
-	assert_true(cc_choose(algorithms[seed % 4], &cable.settings.roce.cc, NULL));
+	assert_true(cc_choose(algorithms[seed % G_N_ELEMENTS(algorithms)], &cable.settings.roce.cc,
+	                      NULL));
+	cable.settings.roce.cc.base_rtt = 2 * CABLE_DELAY;
 	cable.settings.roce.rx_reordering = random_next(&cable.random) % 2;
 	cable.settings.roce.ack_request_interval = (uint32_t)(random_next(&cable.random) % 33);
 	cable.settings.roce.retry_limit = seed % 10 ? 254 : 2;

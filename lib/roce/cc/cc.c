@@ -149,8 +149,8 @@ static const struct rocemu_cc *find_built_in(const char *name, GError **error)
 	return NULL;
 }
 
-static bool take_defaults(const struct rocemu_cc *algorithm, struct cc_choice *choice,
-                          GError **error)
+bool cc_choose_algorithm(const struct rocemu_cc *algorithm, struct cc_choice *choice,
+                         GError **error)
 {
 	if (!algorithm)
 		return false;
@@ -194,12 +194,12 @@ static bool apply_preset(struct cc_choice *choice, const char *name, GError **er
 bool cc_choose(const char *spec, struct cc_choice *choice, GError **error)
 {
 	if (strchr(spec, '/'))
-		return take_defaults(load_plugin(spec, error), choice, error);
+		return cc_choose_algorithm(load_plugin(spec, error), choice, error);
 
 	const char *colon = strchrnul(spec, ':');
 	g_autofree char *name = g_strndup(spec, (size_t)(colon - spec));
 
-	if (!take_defaults(find_built_in(name, error), choice, error))
+	if (!cc_choose_algorithm(find_built_in(name, error), choice, error))
 		return false;
 	if (!*colon)
 		return true;

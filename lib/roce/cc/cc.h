@@ -27,6 +27,10 @@ struct cc_choice {
 /* `spec` is NAME, NAME:PRESET, or the path of a plug-in (it holds a slash). */
 bool cc_choose(const char *spec, struct cc_choice *choice, GError **error);
 
+/* An algorithm that is already at hand, with its defaults. False if it is NULL. */
+bool cc_choose_algorithm(const struct rocemu_cc *algorithm, struct cc_choice *choice,
+                         GError **error);
+
 /* Override one parameter, of the algorithm or the NIC. Unknown names and bad values are errors. */
 bool cc_set_param(struct cc_choice *choice, const char *name, double value, GError **error);
 
