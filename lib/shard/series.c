@@ -27,21 +27,21 @@ struct sampling {
 };
 
 /* A QP with nothing to send leaves no rows. */
-static void sample_qp(const struct sampling *sampling, uint32_t qp, struct qp_handle handle, const struct qp_source_counters *total, struct sampled_qp *sampled)
+static void sample_qp(const struct sampling *sampling, uint32_t qp, struct qp_handle handle,
+                      const struct qp_source_counters *total, struct sampled_qp *sampled)
 {
-	struct record record = {.kind = RECORD_QP_SAMPLE, .time = sampling->at, .span = sampling->span};
+	struct record record = {
+		.kind = RECORD_QP_SAMPLE, .time = sampling->at, .span = sampling->span};
 	bool is_open = nic_qp_is_open(handle);
 	uint64_t rtts = total->rtt.count - sampled->rtt_count;
 
-	if (total->bytes_tx == sampled->bytes_tx &&
-	    !(is_open && nic_qp_status(handle).busy)) {
+	if (total->bytes_tx == sampled->bytes_tx && !(is_open && nic_qp_status(handle).busy)) {
 		if (rtts)
 			*sampled = sampled_qp_of(total);
 		return;
 	}
 	record.qp_sample.qp = qp;
-	record.qp_sample.cc =
-		is_open ? nic_qp_sample(handle, sampling->at) : cc_sample_absent();
+	record.qp_sample.cc = is_open ? nic_qp_sample(handle, sampling->at) : cc_sample_absent();
 	record.qp_sample.bytes_tx = total->bytes_tx - sampled->bytes_tx;
 	record.qp_sample.rtt_ns =
 		rtts ? (double)(total->rtt.sum_ns - sampled->rtt_sum_ns) / (double)rtts : NAN;
@@ -88,7 +88,8 @@ void shard_sample(struct shard *shard, time_ps now)
 	for (guint i = 0; i < shard->qps->len; i++) {
 		uint32_t qp = index_at(shard->qps, i);
 
-		sample_qp(&sampling, qp, set->qps[qp], &set->qp_states[qp].counters.source, &set->sampled[qp]);
+		sample_qp(&sampling, qp, set->qps[qp], &set->qp_states[qp].counters.source,
+		          &set->sampled[qp]);
 	}
 	if (shard->listed_flows)
 		flow_qps_visit(listed_flows_qps(shard->listed_flows), sample_flow_qp, &sampling);
