@@ -90,16 +90,18 @@ static void fit_points(struct axis *axis, const GArray *values)
 /* The round numbers of a logarithmic axis, counted from 1. Each decade has `count` of them. */
 static double round_number(int index, int count)
 {
+	static const double finest[] = {1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 9};
 	static const double fine[] = {1, 1.5, 2, 3, 5, 7}, coarse[] = {1, 2, 5};
 	int decade = (int)floor((double)index / count);
+	const double *digits = count > 6 ? finest : count > 3 ? fine : coarse;
 
-	return (count > 3 ? fine : coarse)[index - decade * count] * pow(10, decade);
+	return digits[index - decade * count] * pow(10, decade);
 }
 
 static void fit_log(struct axis *axis)
 {
 	double decades = log10(axis->high / axis->low);
-	int count = decades > 1 ? 3 : 6;
+	int count = decades > 1 ? 3 : decades > 0.5 ? 6 : 12;
 	int stride = decades > 2.5 ? count * (int)ceil(decades / MOST_DECADE_TICKS) : 1;
 	int first = count * (int)floor(log10(axis->low));
 

@@ -6,7 +6,7 @@
 #define BAR_PITCH 14
 #define BAR_HEIGHT 11
 #define GROUP_GAP 12
-#define MOST_LABEL_WIDTH 190
+#define MOST_LABEL_WIDTH 250
 
 /* The bars that share a label. */
 struct group {

@@ -4,6 +4,7 @@
 #include "report/chart/marks.h"
 
 #define MOST_MARKED_POINTS 30 /* a longer line has a marker only now and then */
+#define MOST_MARKED_STEPS 10
 #define MARKER_SPACING 70
 #define STRIP_ROW 10
 #define MOST_STRIP_ROWS 12
@@ -83,7 +84,9 @@ static void draw_series(struct canvas *canvas, guint index, double strip_y)
 {
 	const struct series *series = series_at(canvas->series, index);
 	struct svg_style style = canvas_begin_series(canvas, index);
-	bool marks_all = series->points->len <= MOST_MARKED_POINTS;
+	bool marks_all =
+		series->points->len <=
+		(canvas->chart->kind == CHART_STEPS ? MOST_MARKED_STEPS : MOST_MARKED_POINTS);
 	/* Staggered, for lines that lie on one another. */
 	double to_marker = MARKER_SPACING * (index + 0.5) / canvas->series->len;
 	double last_x = NAN, last_y = NAN;

@@ -46,13 +46,15 @@ double svg_text_width(const char *text)
 	return width;
 }
 
-/* Where the first line ends: at a space if there is one, and after one character at least. */
+/* Where the first line ends: at a space, or else after an "=", and never at the start. */
 static const char *line_end(const char *text, double width)
 {
 	const char *at = text, *space = NULL;
 
 	for (; *at; at = g_utf8_next_char(at)) {
 		if (*at == ' ' && at > text)
+			space = at;
+		else if (at > text && at[-1] == '=' && !space)
 			space = at;
 		width -= character_width(g_utf8_get_char(at));
 		if (width < 0 && at > text)
