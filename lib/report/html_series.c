@@ -44,20 +44,21 @@ void html_add_job_series(const struct report *report)
 		add_job_series(report, i);
 }
 
-/* Where the samples of a chart are. The last two are SQL expressions. */
+/* Where the samples of a chart are. `name` and `time_ms` are SQL expressions. */
 struct series_source {
 	const char *table, *name, *time_ms;
+	int enough_samples; /* a series with fewer is chosen last: a short flow is only a dot */
 };
 
 #define QP_NAME \
 	"ifnull(qp_name, format('%d→%d QP %d', source_rank, destination_rank, source_qp_id))"
 
-static const struct series_source qps = {"qp_series", QP_NAME, "time_ms"};
-static const struct series_source cc_values = {"cc_series", QP_NAME, "time_ms"};
-static const struct series_source ports = {"port_series", "port_name", "time_ms"};
+static const struct series_source qps = {"qp_series", QP_NAME, "time_ms", 10};
+static const struct series_source cc_values = {"cc_series", QP_NAME, "time_ms", 10};
+static const struct series_source ports = {"port_series", "port_name", "time_ms", 0};
 static const struct series_source queues = {
 	"queue_series", "format('%s to %s, priority %d', switch_name, peer, priority)",
-	"(time_ns - ifnull((SELECT value FROM run WHERE key = 'origin_ns'), 0)) / 1e6"};
+	"(time_ns - ifnull((SELECT value FROM run WHERE key = 'origin_ns'), 0)) / 1e6", 0};
 
 /* A chart of the few series that say most. */
 struct series_plot {
@@ -135,7 +136,7 @@ static void add_series(const struct report *report, size_t index, const struct s
 		" SELECT %s AS series, %s AS x, %s AS y FROM %s"
 		"  WHERE x >= 0 AND y NOT NULL AND %s IS %Q),"
 		" chosen AS (SELECT series FROM samples GROUP BY series HAVING max(y != 0)"
-		"  ORDER BY %s DESC LIMIT %d),"
+		"  ORDER BY min(count(*), %d) DESC, %s DESC LIMIT %d),"
 		" binned AS (SELECT *, CAST(x * %d / (SELECT max(x) FROM samples) AS INT) AS bin"
 		"  FROM samples WHERE series IN chosen)"
 		" SELECT series, min(x) AS x, %s(y) AS y FROM binned GROUP BY series, bin"
@@ -143,8 +144,9 @@ static void add_series(const struct report *report, size_t index, const struct s
 		"  SELECT series, max(x), y FROM binned WHERE %d GROUP BY series, bin)"
 		" WHERE y = 0 ORDER BY 1, 2, 3 DESC",
 		source->name, source->time_ms, plot->column, source->table,
-		plot->only ? "cc_series.series" : "NULL", plot->only, plot->interest, MOST_SERIES,
-		SERIES_POINTS, plot->is_depth ? "max" : "avg", plot->is_depth);
+		plot->only ? "cc_series.series" : "NULL", plot->only, source->enough_samples,
+		plot->interest, MOST_SERIES, SERIES_POINTS, plot->is_depth ? "max" : "avg",
+		plot->is_depth);
 	if (!rows_count(points))
 		return;
 

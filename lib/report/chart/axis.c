@@ -162,7 +162,7 @@ void axis_fit(struct axis *axis, const struct chart_axis *declared, GArray *valu
 	axis->high = value_at(values, values->len - 1);
 	if (axis->has_zero)
 		add_tick(axis, 0);
-	if (declared->at_points) {
+	if (declared->at_points || (axis->is_log && axis->low == axis->high)) {
 		fit_points(axis, values);
 	} else if (axis->is_log) {
 		fit_log(axis);

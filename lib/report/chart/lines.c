@@ -89,6 +89,8 @@ static void draw_series(struct canvas *canvas, guint index, double strip_y)
 		(canvas->chart->kind == CHART_STEPS ? MOST_MARKED_STEPS : MOST_MARKED_POINTS);
 	/* Staggered, for lines that lie on one another. */
 	double to_marker = MARKER_SPACING * (index + 0.5) / canvas->series->len;
+	/* Height counts for about one frame in all, or a line that swings would be all markers. */
+	double most_rise = 1 + (double)FRAME_HEIGHT / series->points->len;
 	double last_x = NAN, last_y = NAN;
 
 	draw_path(canvas, series, &style);
@@ -101,8 +103,7 @@ static void draw_series(struct canvas *canvas, guint index, double strip_y)
 
 		if (isnan(point->x) || isnan(y))
 			continue;
-		/* Height counts for little, or a line that swings would be all markers. */
-		to_marker -= fmax(fabs(x - last_x) + fmin(fabs(y - last_y), 2), 0);
+		to_marker -= fmax(fabs(x - last_x) + fmin(fabs(y - last_y), most_rise), 0);
 		if (point->max > point->min)
 			draw_range(canvas, &style, point, x);
 		if (marks_all || !is_joined || (to_marker <= 0 && canvas->series->len > 1)) {

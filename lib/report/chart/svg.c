@@ -52,9 +52,7 @@ static const char *line_end(const char *text, double width)
 	const char *at = text, *space = NULL;
 
 	for (; *at; at = g_utf8_next_char(at)) {
-		if (*at == ' ' && at > text)
-			space = at;
-		else if (at > text && at[-1] == '=' && !space)
+		if (at > text && (*at == ' ' || (at[-1] == '=' && !space)))
 			space = at;
 		width -= character_width(g_utf8_get_char(at));
 		if (width < 0 && at > text)
