@@ -15,7 +15,7 @@ static const struct flag flags[] = {
 	{FLAG_GROUP(struct arguments, flows, flows_flags)},
 	{FLAG_GROUP(struct arguments, run, sweep_flags)},
 	{FLAG_GROUP(struct arguments, run, single_run_flags)},
-	{TABLES_FLAG(struct arguments, run.output.tables), .initial = FLOW_LIST_TABLES},
+	{TABLES_FLAG(struct arguments, run.output.tables), .automatic = FLOW_LIST_TABLES_HELP},
 	{FLAG_GROUP(struct arguments, run.hpcc_files, hpcc_file_flags)},
 	{0},
 };

@@ -7,7 +7,7 @@ static const struct flag flags[] = {
 	{FLAG_GROUP(struct job_request, options, replay_flags)},
 	{.group = job_run_flags},
 	{TABLES_FLAG(struct job_request, run.output.tables),
-         .automatic = TRACE_TABLES "; for a flow list, " FLOW_LIST_TABLES},
+         .automatic = TRACE_TABLES "; for a flow list, " FLOW_LIST_TABLES_HELP},
 	{FLAG_GROUP(struct job_request, run.hpcc_files, hpcc_file_flags)},
 	{0},
 };

@@ -3,6 +3,8 @@
 
 /* How long the flows of `rocemu flows`, or of a replayed flow list, took. */
 
+#include <stdbool.h>
+
 #include "metrics/table.h"
 
 #define FLOW_TIMES_COLUMNS(X)                                                                   \
@@ -51,3 +53,6 @@ TABLE_DECLARE(slowdown, SLOWDOWN_COLUMNS);
 	X(base_rtt_us, REAL, "on devices: the round trip that is part of every ideal_fct_us")     \
 	X(skipped_s, INT, "of a replayed HPCC flow file: the idle seconds before the run starts")
 TABLE_DECLARE(flow_summary, FLOW_SUMMARY_COLUMNS);
+
+/* Whether it is a mean or a percentile of slowdown, which unfinished flows may leave absent. */
+bool is_slowdown_figure(const struct table *table, const char *column);

@@ -79,7 +79,7 @@ static struct cell *labels_beside(struct row labels, struct row columns)
 static bool add_table(struct comparison *comparison, struct results *results, const char *name,
                       struct row labels, GError **error)
 {
-	struct row_query query = {.table = name};
+	struct row_query query = {.table = name, .for_people = !comparison->choice->json};
 
 	if (strcmp(name, "summary") == 0) {
 		query.columns = comparison->choice->json ? NULL : summary_columns;

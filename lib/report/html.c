@@ -3,6 +3,7 @@
 
 #include "report/diagnosis.h"
 #include "report/html_private.h"
+#include "report/query.h"
 
 #define MOST_TABLE_ROWS 200
 #define MOST_LEADS_FIRST 2
@@ -80,14 +81,20 @@ static void add_drops(const struct report *report)
 	" 1000 * completion_time AS [time (µs)],"                                              \
 	" algo_bw AS [algbw (GB/s)], bus_bw AS [busbw (GB/s)]"
 
+/* A column with no value at all would be left out, and the worst figure with it. */
+#define FIGURE(column) ", " FIGURE_OR_UNFINISHED(#column) " AS " #column
+#define SLOWDOWN_HEADINGS "flows, unfinished" FIGURE(mean) FIGURE(p50) FIGURE(p95) FIGURE(p99)
+
 static const struct {
 	const char *heading, *table, *columns;
 } tables[] = {
 	{"Summary", "summary",
          JOB_HEADINGS ", ideal AS [ideal (%)], iterations, pfc_rx AS pauses,"
                       " ecn_ce_rx AS marks, cnp_rx AS CNPs, frames_retx AS retransmitted"},
-	{"Slowdown of all flows", "flow_summary", "*"},
-	{"Slowdown by size", "slowdown", "*"},
+	{"Slowdown of all flows", "flow_summary",
+         SLOWDOWN_HEADINGS ", bytes, offered_load, end_us, pfc_rx AS pauses, ecn_ce_rx AS marks, "
+                           "cnp_rx AS CNPs, frames_retx AS retransmitted"},
+	{"Slowdown by size", "slowdown", "size_from, size_to, " SLOWDOWN_HEADINGS},
 	{"Model", "model", "*"},
 	{"Steps", "steps",
          "step, job_completion_time AS [time (ms)], ideal_time AS [ideal (ms)], network_cost AS "

@@ -2,6 +2,7 @@
 #include "report/query.h"
 
 #include "metrics/catalog.h"
+#include "metrics/flow_tables.h"
 #include "metrics/mix.h"
 #include "report/database.h"
 
@@ -33,8 +34,9 @@ static bool is_empty(const char *const *list)
 }
 
 static void append_columns(sqlite3_str *sql, struct results *results, const struct source *source,
-                           const char *const *wanted)
+                           const struct row_query *query)
 {
+	const char *const *wanted = query->columns;
 	const char *separator = "";
 
 	for (size_t i = 0; i < source->table->column_count; i++) {
@@ -43,7 +45,12 @@ static void append_columns(sqlite3_str *sql, struct results *results, const stru
 
 		if ((is_empty(wanted) || g_strv_contains(wanted, shown)) &&
 		    database_has(results_database(results), source->table->name, column)) {
-			sqlite3_str_appendf(sql, "%s\"%w\" AS \"%w\"", separator, column, shown);
+			sqlite3_str_appendf(
+				sql,
+				query->for_people && is_slowdown_figure(source->table, column)
+					? "%s" FIGURE_OR_UNFINISHED("\"%w\"") " AS \"%w\""
+					: "%s\"%w\" AS \"%w\"",
+				separator, column, shown);
 			separator = ", ";
 		}
 	}
@@ -86,7 +93,7 @@ static sqlite3_stmt *select_rows(struct results *results, const struct row_query
 	if (count_only)
 		sqlite3_str_appendall(sql, "count(*)");
 	else
-		append_columns(sql, results, &source, query->columns);
+		append_columns(sql, results, &source, query);
 	append_from(sql, results, &source, query);
 	if (!count_only)
 		sqlite3_str_appendf(sql, " ORDER BY rowid LIMIT %lld OFFSET %lld",

@@ -7,6 +7,9 @@
 
 struct sqlite3_stmt;
 
+/* In SQL: a figure of slowdown, or the word for one that unfinished flows leave absent. */
+#define FIGURE_OR_UNFINISHED(column) "ifnull(" column ", iif(unfinished, 'unfinished', NULL))"
+
 /* Lists end with NULL; a NULL or empty one means all. */
 struct row_query {
 	const char *table; /* in a mix, OTG's names for its tables give OTG's column names */
@@ -14,7 +17,8 @@ struct row_query {
 	const char *const *filter;  /* the values that `filter_column` may have */
 	const char *const *columns; /* one that the table lacks is absent */
 	uint64_t start;
-	uint64_t count; /* 0: all */
+	uint64_t count;  /* 0: all */
+	bool for_people; /* with FIGURE_OR_UNFINISHED, so that no such column is hidden as empty */
 };
 
 /* `total`, unless it is NULL, gets the rows that pass the filter, on all pages. */

@@ -15,7 +15,6 @@ struct sweep_plots {
 /* What the note says of a chart's points. */
 struct tally {
 	guint fewest_seeds, most_seeds, lines;
-	bool has_value;
 };
 
 static struct sweep_value *value_at(const struct sweep_plots *plots, guint index)
@@ -70,7 +69,6 @@ static void add_line(struct rows *rows, const GArray *points, guint first,
 		                   int_cell("seeds", end - first), int_cell("absent", absent)));
 		tally->fewest_seeds = MIN(tally->fewest_seeds, end - first);
 		tally->most_seeds = MAX(tally->most_seeds, end - first);
-		tally->has_value |= absent < end - first;
 	}
 	tally->lines++;
 }
@@ -136,8 +134,8 @@ static bool add_plot(struct page *page, const struct sweep_plots *plots,
 	     first = end_of(plots->points, first, false))
 		for (guint group = 0; group < value->groups->len; group++)
 			add_line(rows, plots->points, first, value, group, &tally);
-	if (!tally.has_value)
-		return input_error(error, "--plot %s: none of these runs has a value for it",
+	if (!tally.lines || (!value->has_rows && !g_str_equal(value->figure, "sum")))
+		return input_error(error, "--plot %s: none of these runs has a row in that table",
 		                   value->name);
 	if (tally.lines > SWEEP_MOST_LINES)
 		return input_error(error,

@@ -120,6 +120,7 @@ static double figure_of(struct sweep_value *value, sqlite3_stmt *group)
 	int64_t rows = sqlite3_column_int64(group, 2), values = sqlite3_column_int64(group, 3);
 	bool needs_all = value->table == flow_times_table() || value->table == slowdown_table();
 
+	value->has_rows = true;
 	value->has_several_rows |= rows > 1;
 	if (!values || (needs_all && values < rows))
 		return NAN;
@@ -174,12 +175,11 @@ double sweep_value_of(const struct sweep_value *value, size_t run, guint group)
 /* A column's name ends in its unit, or else its definition begins with it. NULL for a count. */
 static char *unit_of(const struct sweep_value *value)
 {
-	bool of_flows = value->table == flow_summary_table() || value->table == slowdown_table();
 	g_autoptr(GRegex) unit = g_regex_new(
 		"^(?:mean )?(GB/s|Gb/s|ms|ns|us|seconds|bytes|%)(?:$|[ :,;])", 0, 0, NULL);
 	g_autoptr(GMatchInfo) match = NULL;
 
-	if (of_flows && g_regex_match_simple("^(mean|p[0-9]+)$", value->column->name, 0, 0))
+	if (is_slowdown_figure(value->table, value->column->name))
 		return g_strdup("slowdown");
 	return g_regex_match(unit, value->column->help, 0, &match) ? g_match_info_fetch(match, 1)
 	                                                           : NULL;

@@ -16,7 +16,7 @@ struct sweep_value {
 	/* What sweep_value_read() has seen. */
 	GPtrArray *groups; /* the values of `by` as text, or else only "" */
 	GPtrArray *runs;   /* an array of doubles for each, by group */
-	bool has_several_rows;
+	bool has_rows, has_several_rows;
 	uint64_t rows_without_value; /* that were left out of a figure */
 };
 

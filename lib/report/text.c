@@ -44,8 +44,8 @@ static void print_rows(struct grid *grid, sqlite3_stmt *rows, FILE *out)
 static bool print_table(struct results *results, const char *table, bool even_if_empty, FILE *out,
                         GError **error)
 {
-	g_autoptr(sqlite3_stmt) rows =
-		results_select(results, &(struct row_query){.table = table}, error);
+	g_autoptr(sqlite3_stmt) rows = results_select(
+		results, &(struct row_query){.table = table, .for_people = true}, error);
 
 	if (!rows)
 		return false;

@@ -126,7 +126,11 @@ def test_completion_times_are_written_as_hpcc_writes_them(rocemu, tmp_path):
     replay(rocemu, "flows.txt", text, "--hpcc-fct", "fct.txt", "--out", "run.db")
     lines = [line.split() for line in (tmp_path / "fct.txt").read_text().splitlines()]
     addresses = [[str(ipaddress.ip_address(int(word, 16))) for word in line[:2]] for line in lines]
-    assert addresses == [["11.0.0.1", "11.1.2.1"], ["11.1.2.1", "11.0.1.1"], ["11.0.0.1", "11.1.2.1"]]
+    assert addresses == [
+        ["11.0.0.1", "11.1.2.1"],
+        ["11.1.2.1", "11.0.1.1"],
+        ["11.0.0.1", "11.1.2.1"],
+    ]
     assert [[*map(int, line[2:6])] for line in lines] == [
         [10000, 100, 900_000, 2_000_000_000],
         [10000, 100, 5000, 2_000_050_000],

@@ -108,7 +108,15 @@ def test_a_shared_option_is_explained_alike_in_every_command():
         for name, entry in entries(command).items():
             texts[name].add(entry.text)
     differing = {name for name in texts if len(texts[name]) > 1}
-    namesakes = {"--duration", "--iters", "--ports", "--print-config", "--ranks", "--steps", "--tflops"}
+    namesakes = {
+        "--duration",
+        "--iters",
+        "--ports",
+        "--print-config",
+        "--ranks",
+        "--steps",
+        "--tflops",
+    }
     with_own_limits_or_default = {"--mtu", "--tables", "--testbed", "--timeout"}
     assert differing == namesakes | with_own_limits_or_default
     for name in with_own_limits_or_default:

@@ -55,6 +55,33 @@ def test_a_point_is_the_mean_of_its_seeds_with_their_range(rocemu):
         ]
 
 
+def test_the_tail_of_flows_is_plotted_against_their_load(rocemu):
+    words = "flows --sizes 64K --duration 200us --vary load=0.2,0.6 --vary seed=1,2"
+    rows = sweep(rocemu, words, "flow_summary")
+    chart = plot(rocemu, "flow_summary.p99")
+    assert chart.text("y-label") == "flow_summary.p99 (slowdown)"
+    assert column(chart, "flow_summary.p99") == pytest.approx(
+        [mean(row["p99"] for row in rows if row["load"] == load) for load in (0.2, 0.6)]
+    )
+    by_size = Chart(rocemu.directory / "charts", "slowdown-p99")
+    assert by_size.legend == [f"load={row['load']} seed={row['seed']}" for row in rows]
+    assert list(by_size.x.ticks) == [64 << 10]
+    assert column(by_size, "slowdown") == pytest.approx([row["p99"] for row in rows])
+
+
+def test_a_tail_that_no_run_finished_is_shown_everywhere(rocemu, tmp_path):
+    words = split("flows --sizes 1M --duration 200us --drain 0ns --vary load=0.5,0.6 --out sweep")
+    for text in (rocemu(*words).stdout, rocemu("report", *files(rocemu)).stdout):
+        headings = [line for line in text.splitlines() if line.count(" ") == 1]
+        assert headings == ["# flow_summary", "# runs"]
+        assert " p99 " in text
+    assert " p99 " in rocemu("report", files(rocemu)[0]).stdout
+    assert "# slowdown" in rocemu("report", *files(rocemu), "--tables", "slowdown").stdout
+    assert column(plot(rocemu, "flow_summary.p99", "--html", "all.html"), "absent") == [1, 1]
+    parts = {part["heading"]: part["parts"] for part in document(tmp_path / "all.html")["sections"]}
+    assert [row["p99"] for row in parts["Slowdown of all flows"][0]["rows"]] == ["unfinished"] * 2
+
+
 def test_several_rows_give_one_figure_or_a_line_each(rocemu):
     rows = sweep(rocemu, "bench all_reduce -b 64K -e 256K --vary ranks=2,4,8")
     runs = [[row["bus_bw"] for row in rows if row["ranks"] == ranks] for ranks in (2, 4, 8)]
@@ -154,7 +181,7 @@ def test_refusals_name_their_cause_and_write_nothing(rocemu, tmp_path):
         f"{a} {c} --plot summary.collective": "summary.collective holds text",
         f"{a} {c} --plot bus_bw": '"bus_bw" is not TABLE.COLUMN',
         f"{a} {c} --plot summary.bus_bw:median": '"median" is not mean, sum, min or max',
-        f"{a} {c} --plot flow_summary.p99": "none of these runs has a value",
+        f"{a} {c} --plot flow_summary.p99": "none of these runs has a row",
         f"{a} {c} --plot summary.bus_bw --by size": '--by: summary has no column "size"',
         f"{a} {c} --plot summary.bus_bw --against cc": f"--against cc: it is not a number in {a}",
         f"{a} {c} --plot summary.bus_bw --against load": "varied only qps, cc",

@@ -113,6 +113,8 @@ enum exit_status run_flows(const struct flows_options *options, const struct run
 	                                     .add_traffic = add_flows,
 	                                     .flags = flows_flags,
 	                                     .options_size = sizeof(*options)};
+	struct run_request settled = *request;
 
-	return run_config(&source, request, error);
+	settled.output.tables = request->output.tables ?: flow_list_tables(request);
+	return run_config(&source, &settled, error);
 }

@@ -7,6 +7,13 @@
 #include "tools/run_request.h"
 
 #define FLOW_LIST_TABLES "flow_summary,slowdown"
+#define FLOW_LIST_TABLES_HELP FLOW_LIST_TABLES " (only the first in the text of a sweep)"
+
+/* Without --tables. Every size of every run would bury the line that each has in the summary. */
+static inline const char *flow_list_tables(const struct run_request *request)
+{
+	return request->vary && !request->output.json ? "flow_summary" : FLOW_LIST_TABLES;
+}
 
 /* Numbers that are 0 were not given. */
 struct flow_list_options {

@@ -93,8 +93,9 @@ enum exit_status run_replay(const struct job_request *request, GError **error)
 	if (!replay_find_format(&request->options.source.replay, &format, error))
 		return EXIT_BAD_INPUT;
 	if (!settled.run.output.tables)
-		settled.run.output.tables =
-			replay_is_flow_list(format) ? FLOW_LIST_TABLES : TRACE_TABLES;
+		settled.run.output.tables = replay_is_flow_list(format)
+		                                    ? flow_list_tables(&request->run)
+		                                    : TRACE_TABLES;
 	return replay_is_flow_list(format) ? replay_flow_list(&settled, error)
 	                                   : run_job(&replay_kind, &settled, error);
 }
