@@ -13,6 +13,7 @@ void arbiter_init(struct nic_port *port)
 	arbiter->replies[REPLY_ACK].priority = priority_of_class(port, roce->ack_class);
 	arbiter->replies[REPLY_NAK].priority = priority_of_class(port, roce->nak_class);
 	arbiter->replies[REPLY_CNP].priority = priority_of_class(port, roce->cnp_class);
+	arbiter->turn_frames = port->settings->turn_frames ?: TURN_FRAMES;
 	list_init(&arbiter->ready);
 	list_init(&arbiter->urgent);
 	for (unsigned priority = 0; priority < PRIORITIES; priority++)

@@ -55,6 +55,7 @@ struct arbiter {
 	byte_time line;
 	struct list_link ready, urgent;
 	struct reply_queue replies[REPLY_KINDS];
+	uint8_t turn_frames;
 	uint8_t turn_used; /* frames sent by the head of `ready` */
 	uint8_t stopped;   /* priorities that may not be sent */
 	uint8_t blocked;

@@ -20,6 +20,7 @@ struct nic_port_settings {
 	double line_rate_bps;
 	enum flow_control flow_control;
 	uint32_t pfc_delay_quanta;
+	uint8_t turn_frames; /* that a sender may send while others wait; 0 is TURN_FRAMES */
 	uint8_t class_of_priority[PRIORITIES]; /* the bit of a PFC frame that pauses each */
 	uint8_t dscp_to_priority[64];
 	struct slow_receiver slow_receiver;

@@ -142,7 +142,7 @@ static void send_turn(struct nic_port *port, struct burst *burst)
 	}
 	burst->priority = sender->priority;
 	if (sender->link.next != &arbiter->ready)
-		burst->room = MIN(burst->room, first + TURN_FRAMES - arbiter->turn_used);
+		burst->room = MIN(burst->room, first + arbiter->turn_frames - arbiter->turn_used);
 	if (sender->due > burst->at) {
 		/* It was put off while it stood in line. */
 	} else if (sender->emit) {
@@ -159,7 +159,7 @@ static void send_turn(struct nic_port *port, struct burst *burst)
 	}
 	arbiter->line_free = burst->at;
 	/* A lone sender may have taken several turns in one burst. */
-	arbiter->turn_used = (arbiter->turn_used + burst->count - first) % TURN_FRAMES;
+	arbiter->turn_used = (arbiter->turn_used + burst->count - first) % arbiter->turn_frames;
 	if (sender->due <= burst->at && (arbiter->turn_used || burst->count == first))
 		return;
 	arbiter->turn_used = 0;

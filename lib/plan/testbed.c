@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "plan/testbed.h"
 
+#include "roce/pacer.h"
+
 #define TESTBED_FORMAT 1
 #define DEFAULT_CC "dcqcn:nvidia"
 #define DEFAULT_BARRIER_NS 500
@@ -23,7 +25,7 @@ static const struct json_field top_level_fields[] = {
 struct nic_object {
 	const char *cc;
 	enum icrc_check icrc_check;
-	uint32_t cm_port;
+	uint32_t cm_port, turn_frames;
 	double barrier_ns;
 	json_t *cc_params, *payload, *dscp_to_priority, *slow_receivers;
 };
@@ -36,6 +38,8 @@ static const struct json_field nic_fields[] = {
 	{"payload", FIELD_JSON, .offset = offsetof(struct nic_object, payload)},
 	{"cm_port", FIELD_U32, .offset = offsetof(struct nic_object, cm_port), 1, UINT16_MAX},
 	{"barrier_ns", FIELD_REAL, .offset = offsetof(struct nic_object, barrier_ns), 1, 1e9},
+	{"turn_frames", FIELD_U32, .offset = offsetof(struct nic_object, turn_frames), 1,
+         TURN_FRAMES},
 	{"dscp_to_priority", FIELD_JSON, .offset = offsetof(struct nic_object, dscp_to_priority)},
 	{"slow_receivers", FIELD_JSON, .offset = offsetof(struct nic_object, slow_receivers)},
 	{0},
@@ -142,6 +146,7 @@ static bool read_nic(struct testbed *testbed, json_t *object, GError **error)
 	testbed->cc = nic.cc;
 	testbed->cm_port = (uint16_t)nic.cm_port;
 	testbed->barrier_time = time_from_ns(nic.barrier_ns);
+	testbed->turn_frames = (uint8_t)nic.turn_frames;
 	testbed->icrc_check = nic.icrc_check;
 	return read_cc_params(testbed, nic.cc_params, error) &&
 	       read_payload(&testbed->payload, nic.payload, error) &&

@@ -8,7 +8,7 @@
 #include "roce/cc/algorithms.h"
 #include "roce/cc/cc.h"
 
-/* Senders that compete for a line take turns of this many frames, much as hardware does. */
+/* Senders that compete for a line take turns of up to this many frames, much as hardware does. */
 #define TURN_FRAMES 8
 
 #define NO_WINDOW (UINT32_C(1) << 22) /* frames: PSNs in flight must stay comparable */

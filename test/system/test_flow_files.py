@@ -71,6 +71,15 @@ def test_the_ideal_follows_each_flows_own_path(rocemu, words):
     assert max(row["fct_us"] for row in rows) > 2 * min(row["fct_us"] for row in rows)
 
 
+@pytest.mark.parametrize(("turn", "ahead"), [(1, 2), (3, 3), (8, 8)])
+def test_a_short_flow_waits_for_the_rest_of_a_long_ones_turn(rocemu, turn, ahead):
+    """Once the last frame of a turn has begun, the next turn has been given out."""
+    flows = hpcc_flows((0, 1, 100_000, 0), (0, 2, 100, 0.001))
+    rows = replay(rocemu, "flows.txt", flows, "--set", f"nic.turn_frames={turn}")
+    ahead_us = sum([*wire_frames(100_000)][:ahead]) * 8 / 400e3
+    assert rows[1]["fct_us"] == pytest.approx(ahead_us - 0.001 + alone_us(100))
+
+
 def test_telemetry_is_no_part_of_the_ideal(rocemu):
     [row] = replay(rocemu, "flows.txt", hpcc_flows((0, 1, 100, 0)), "--cc", "hpcc")
     assert row["fct_us"] > row["ideal_fct_us"] == pytest.approx(alone_us(100))

@@ -98,6 +98,7 @@ static bool add_port(struct planner *planner, const Otg__Port *port, struct name
 	out->settings.line_rate_bps = speed_bps(((Otg__Layer1)OTG__LAYER1__INIT).speed);
 	for (unsigned priority = 0; priority < PRIORITIES; priority++)
 		out->settings.class_of_priority[priority] = (uint8_t)priority;
+	out->settings.turn_frames = planner->testbed->turn_frames;
 	memcpy(out->settings.dscp_to_priority, planner->testbed->dscp_to_priority,
 	       sizeof(out->settings.dscp_to_priority));
 	plan->port_count++;
