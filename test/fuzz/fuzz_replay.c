@@ -38,8 +38,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		atexit(remove_folder);
 	}
 
-	struct replay replay = {paths[0],    *data % REPLAY_FORMATS, .has_format = true, .ranks = 2,
-	                        .tflops = 1, .compute_scale = 1};
+	struct replay replay = {paths[0],           *data % (REPLAY_SIMAI + 1),
+	                        .has_format = true, .ranks = 2,
+	                        .tflops = 1,        .compute_scale = 1};
 	const uint8_t *second =
 		replay.format == REPLAY_CHAKRA ? memmem(data + 1, size - 1, "--", 2) : NULL;
 	g_autoptr(GError) error = NULL;

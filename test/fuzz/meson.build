@@ -8,6 +8,7 @@ targets = [
   'fuzz_config.c',
   'fuzz_fabric.c',
   'fuzz_feedback.c',
+  'fuzz_flow_file.c',
   'fuzz_flows.c',
   'fuzz_frame.c',
   'fuzz_replay.c',

@@ -29,6 +29,7 @@ def speed(monkeypatch):
         (["virtual-fat-tree", "virtual-threads"], lambda n: [6 / n, n]),
         (["scale-ports", "scale-ports-memory"], lambda n: [n, n]),
         (["train", "train-memory"], lambda n: [6 / n, n]),
+        (["flows", "flows-memory"], lambda n: [6 / n, n]),
         (["sample", "sample-time", "sample-memory"], lambda n: [6 / n, n, n]),
     ],
 )
