@@ -45,7 +45,7 @@ def draw_matrix(draw, ranks):
 def draw_command(rocemu, draw):
     ranks = draw.randint(3, 9)
     if draw.random() < 0.5:
-        return ["replay", saved(rocemu, "m.cm", draw_matrix(draw, ranks))]
+        return ["replay", rocemu.directory / saved(rocemu, "m.cm", draw_matrix(draw, ranks))]
     words = ["flows", "--ranks", ranks, "--ports", draw.randint(2, ranks), "--duration", "200us"]
     words += [
         "--sizes",
