@@ -262,7 +262,8 @@ def test_series_follow_the_flows_that_are_under_way(rocemu):
             "congestion_control",
         ),
         (
-            '--cc none --destinations hotspot --hot-share 1 --sizes 4M --ranks 2 --set nic.slow_receivers=[{"location":"1","drain_gbps":20}]',
+            "--cc none --sizes 4M --ranks 2"
+            ' --set nic.slow_receivers=[{"location":"1","drain_gbps":20}]',
             "pause",
         ),
         ("--sizes 64K --set fabric.loss=0.001", "loss"),

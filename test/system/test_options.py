@@ -29,7 +29,7 @@ RELEASED = {
 
 # With these words, or else with none, a command stops for want of a file once its options are read.
 STOPS = {
-    "flows": ["--testbed", "absent.json"],
+    "flows": ["--testbed", "absent.json", "--proto-info", "used"],
     "qualify": ["--testbed", "absent.json"],
     "report": ["--proto-info", "used"],
     "serve": ["--testbed", "absent.json", "--grpc", "127.0.0.1:0", "--http", "off"],
