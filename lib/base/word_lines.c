@@ -4,6 +4,7 @@
 #include "base/json.h"
 
 #define BLANKS " \t\v\f"
+#define NO_BREAK_SPACE "\xc2\xa0" /* as in a table that was copied from a page */
 
 bool word_lines_init(struct word_lines *lines, const char *text, size_t length, GError **error)
 {
@@ -15,6 +16,8 @@ bool word_lines_init(struct word_lines *lines, const char *text, size_t length, 
 		                   "it as plain UTF-8 text");
 	if (g_str_has_prefix(lines->rest, BYTE_ORDER_MARK))
 		lines->rest += strlen(BYTE_ORDER_MARK);
+	for (char *space = lines->rest; (space = strstr(space, NO_BREAK_SPACE));)
+		memset(space, ' ', strlen(NO_BREAK_SPACE));
 	return true;
 }
 

@@ -62,7 +62,7 @@ struct flow_settings {
 	time_ps deadline; /* when those that have not finished are given up, or TIME_NEVER */
 	time_ps base_rtt; /* of the ideal on devices; 0: the least that is measured */
 	uint32_t range_count;
-	uint32_t skipped_s; /* that a file of HPCC's counts before the start of traffic; or NO_INDEX */
+	uint32_t skipped_s;  /* of an HPCC file, before the start of traffic; or NO_INDEX */
 	double offered_load; /* NaN if the flows arrive over no set time */
 };
 

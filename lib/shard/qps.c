@@ -3,8 +3,8 @@
 
 #include "coll/workload_barriers.h"
 #include "shard/cm.h"
-#include "shard/series.h"
 #include "shard/listed_flows.h"
+#include "shard/series.h"
 
 /* Repeated frames may still be on their way when the work is done, and should find their QP. */
 #define LINGER_TIME (10 * PS_PER_MS)

@@ -253,6 +253,7 @@ SAVINGS = {
     "old mac": lambda text: text.replace("\n", "\r"),
     "tabs and blank lines": lambda text: "\n" + text.replace(" ", "\t ").replace("\n", " \n\n"),
     "comments, no last newline": lambda text: "# from a script\n" + text.rstrip(),
+    "copied from a page": lambda text: text.replace(" ", "\u00a0"),
     "gzip": lambda text: gzip.compress(text.encode()),
 }
 

@@ -39,7 +39,8 @@ bool flow_list_settings(const struct flow_list_options *options,
 {
 	*settings = (struct flow_settings){.transport = endpoints_transport_settings(endpoints),
 	                                   .warmup = options->warmup,
-	                                   .deadline = TIME_NEVER, .skipped_s = NO_INDEX,
+	                                   .deadline = TIME_NEVER,
+	                                   .skipped_s = NO_INDEX,
 	                                   .base_rtt = options->base_rtt,
 	                                   .range_count = options->range_count ?: USUAL_RANGES};
 	settings->transport.reuse_qps = options->reuse_qps;
