@@ -91,7 +91,7 @@ struct rocemu_cc_ack {
 
 	/* With ROCEMU_CC_FEEDBACK: frames that arrived marked CE since the last on_ack. */
 	uint32_t marked_frames;
-	/* Whether what follows is known. It is not for a NAK. */
+	/* Whether what follows is known. It is not for a NAK, nor for some repeated ACKs. */
 	uint32_t has_feedback;
 	uint64_t echo_rtt; /* from the first bit of the frame that drew it; 0 for a READ */
 	uint32_t receiver_word;

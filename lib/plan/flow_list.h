@@ -62,8 +62,10 @@ struct flow_settings {
 	time_ps deadline; /* when those that have not finished are given up, or TIME_NEVER */
 	time_ps base_rtt; /* of the ideal on devices; 0: the least that is measured */
 	uint32_t range_count;
-	uint32_t skipped_s;  /* of an HPCC file, before the start of traffic; or NO_INDEX */
-	double offered_load; /* NaN if the flows arrive over no set time */
+	uint32_t skipped_s;   /* of an HPCC file, before the start of traffic; or NO_INDEX */
+	time_ps arrival_time; /* for which flows arrive; 0 if triggers decide, or all come at once
+	                       */
+	double offered_load;  /* in that time, after the warm-up; or NaN */
 };
 
 struct flow_list {

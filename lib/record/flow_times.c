@@ -4,6 +4,8 @@
 #include "record/ideal_fct.h"
 #include "record/slowdown.h"
 
+#define TOO_FAST 0.95 /* a slowdown that shows the ideal to be wrong */
+
 /* After the start of traffic, or TIME_NEVER. */
 struct flow_span {
 	time_ps start, end;
@@ -21,6 +23,8 @@ struct flow_recorder {
 	bool *is_finished;
 	double late;
 	struct flow_time_sums sums;
+	uint32_t too_fast; /* flows */
+	bool is_all_warmup;
 	time_ps length; /* for which flows were started; TIME_NEVER while they still are */
 	bool has_news;  /* since the rows were written */
 };
@@ -185,6 +189,7 @@ static void add_to_sums(struct flow_recorder *recorder, uint32_t flow)
 	const struct flow_span *span = &recorder->spans[flow];
 	time_ps elapsed = span->end - span->start, ideal = ideal_of(recorder, flow);
 
+	recorder->too_fast += slowdown_of(recorder, flow) < TOO_FAST;
 	if (span->end == TIME_NEVER)
 		return;
 	recorder->sums.elapsed += (double)elapsed;
@@ -202,6 +207,7 @@ static void write_tables(struct flow_recorder *recorder, struct flow_summary_row
 	g_autofree struct flow_slowdown *flows = g_new(struct flow_slowdown, list->flow_count);
 	size_t measured = 0, first_incast = list->flow_count;
 
+	recorder->too_fast = 0;
 	recorder->sums = (struct flow_time_sums){.late = recorder->late};
 	for (uint32_t i = 0; i < list->flow_count; i++) {
 		enum flow_role role = role_of(recorder, i);
@@ -219,6 +225,7 @@ static void write_tables(struct flow_recorder *recorder, struct flow_summary_row
 			                               slowdown_of(recorder, i)};
 		summary.bytes += role == ROLE_MEASURED ? (int64_t)list->flows[i].bytes : 0;
 	}
+	recorder->is_all_warmup = !measured && list->settings.warmup && recorder->sums.elapsed > 0;
 	slowdown_put_ranges(flows, measured, list->settings.range_count, rows);
 
 	struct slowdown_row all = slowdown_figures(flows, measured);
@@ -244,7 +251,8 @@ void flow_recorder_totals(struct flow_recorder *recorder, const struct snapshot 
 
 	recorder->has_news = false;
 	if (recorder->options->testbed->devices)
-		recorder->round_trip = recorder->list->settings.base_rtt ?: counters.source.rtt.min;
+		recorder->round_trip = recorder->list->settings.base_rtt
+		                               ?: time_max(counters.source.rtt.min, PS_PER_NS);
 	results_clear_table(recorder->results, flow_times_table()->name);
 	results_clear_table(recorder->results, slowdown_table()->name);
 	results_clear_table(recorder->results, flow_summary_table()->name);
@@ -254,4 +262,19 @@ void flow_recorder_totals(struct flow_recorder *recorder, const struct snapshot 
 struct flow_time_sums flow_recorder_sums(const struct flow_recorder *recorder)
 {
 	return recorder->sums;
+}
+
+char *flow_recorder_warning(const struct flow_recorder *recorder)
+{
+	if (recorder->is_all_warmup)
+		return g_strdup("no flow is in the figures: all started within --warmup");
+	if (!recorder->too_fast)
+		return NULL;
+	return g_strdup_printf("%u flows beat their ideal, so slowdowns are too low: %s",
+	                       recorder->too_fast,
+	                       recorder->options->testbed->devices
+	                               ? "--base-rtt is too long, or the devices carry frames "
+	                                 "sooner than the line rate allows"
+	                               : "it is for one path as that was at the start, and "
+	                                 "spraying or a fault gave them more");
 }

@@ -33,3 +33,6 @@ struct flow_time_sums {
 
 /* As of the last totals. */
 struct flow_time_sums flow_recorder_sums(const struct flow_recorder *recorder);
+
+/* NULL, or what makes the last totals misleading. The caller frees it. */
+char *flow_recorder_warning(const struct flow_recorder *recorder);

@@ -8,7 +8,8 @@ struct pipeline {
 	const struct qp_map *qp_map;
 	const struct recorder_options *options;
 	GArray *links;
-	GArray *free_at; /* when each link has sent the frames so far, were there no delays */
+	GArray *free_at;    /* when each link has sent the frames so far, were there no delays */
+	time_ps last_frame; /* its time on the last link */
 };
 
 static const struct path_link *link_at(const struct pipeline *pipeline, guint place)
@@ -52,6 +53,7 @@ static void send_run(struct pipeline *pipeline, uint32_t frame_bytes, uint64_t c
 
 		first = time_max(first, free_at[i]) + each;
 		free_at[i] = last = time_max(last + each, first + (count - 1) * each);
+		pipeline->last_frame = each;
 	}
 }
 
@@ -123,7 +125,7 @@ static time_ps ideal_of(struct pipeline *pipeline, uint32_t flow)
 		send_flow(pipeline, &overhead, map->plan->flow_list->flows[flow].bytes, mtu);
 
 	if (pipeline->options->testbed->devices)
-		return last.arrival[1];
+		return last.arrival[1] - pipeline->last_frame;
 	/* The ACK of a short last message may have to wait for the one before it. */
 	lay_path(pipeline, receiver);
 	for (unsigned i = !last.arrival[0]; i < G_N_ELEMENTS(last.arrival); i++)
@@ -135,7 +137,7 @@ time_ps *ideal_completion_times(const struct qp_map *qp_map, const struct record
 {
 	g_autoptr(GArray) links = g_array_new(false, false, sizeof(struct path_link));
 	g_autoptr(GArray) free_at = g_array_new(false, true, sizeof(time_ps));
-	struct pipeline pipeline = {qp_map, options, links, free_at};
+	struct pipeline pipeline = {qp_map, options, links, free_at, 0};
 	uint32_t count = qp_map->plan->flow_list->flow_count;
 	time_ps *times = g_new(time_ps, count);
 

@@ -11,7 +11,8 @@
 
 /*
  * A new array, by flow. On the built-in fabric it is exact, from the first bit to the last ACK,
- * and must be asked for before any timed fault. On devices it lacks the round trip.
+ * and must be asked for before any timed fault. On devices it ends as the last frame begins, and
+ * so lacks a round trip.
  */
 time_ps *ideal_completion_times(const struct qp_map *qp_map,
                                 const struct recorder_options *options);

@@ -59,6 +59,11 @@ void recorder_stop(struct recorder *recorder, time_ps at)
 		flow_recorder_stop(recorder->flows, at);
 }
 
+char *recorder_warning(const struct recorder *recorder)
+{
+	return recorder->flows ? flow_recorder_warning(recorder->flows) : NULL;
+}
+
 static void note_start(struct open_round *round, time_ps start)
 {
 	round->first_start = time_min(round->first_start, start);

@@ -21,6 +21,9 @@ void recorder_begin(struct recorder *recorder, time_ps origin);
 /* The workload starts nothing more. */
 void recorder_stop(struct recorder *recorder, time_ps at);
 
+/* NULL, or what makes the last totals misleading. The caller frees it. */
+char *recorder_warning(const struct recorder *recorder);
+
 /* Any record that is not urgent, and any of a listed flow. */
 void recorder_put(struct recorder *recorder, const struct record *record);
 

@@ -20,9 +20,6 @@ static const char *const healthy_sentences[] = {
 	" abs(avg(network_cost)), iif(avg(network_cost) < 0, 'less time', 'longer'), despite),"
 	" 'The steps have no ideal time to compare with.') FROM steps, dropped HAVING count(*)",
 
-	"format('The flows lost under 5%% of their time%s.', despite) FROM flow_summary, dropped"
-	" WHERE end_us",
-
 	"format('The hosts'' interconnect carried %.0f%% of the payload,"
 	" so bus bandwidth (%s) is not the network''s alone.',"
 	" 100.0 * interconnect_bytes / (interconnect_bytes + network_bytes), reached)"
@@ -135,6 +132,18 @@ char *diagnosis_of_slowdown(struct results *results)
 	return database_has(database, "flow_summary", NULL) ? first_text(database, sentence) : NULL;
 }
 
+/* Lost time is not the news if flows are missing. */
+static char *verdict_of_flows(struct database *database)
+{
+	static const char sentence[] =
+		"iif(unfinished, format('%,d of %,d flows had not finished when the run ended.',"
+		" unfinished, flows), format('The flows lost under 5%% of their time%s.', despite))"
+		" FROM flow_summary, dropped"
+		" WHERE unfinished OR (end_us AND NOT EXISTS (SELECT * FROM diagnosis))";
+
+	return database_has(database, "flow_summary", NULL) ? first_text(database, sentence) : NULL;
+}
+
 char *diagnosis_of(struct results *results)
 {
 	struct database *database = results_database(results);
@@ -148,8 +157,10 @@ char *diagnosis_of(struct results *results)
 		                "these figures do not show what the network can do.");
 	if (!database_has(database, "diagnosis", NULL))
 		return g_strdup("This file has no diagnosis: an earlier release wrote it.");
-	sentence = first_text(database, "format('The run lost most time (%.0f%%) to %s, at %s.', "
-	                                "share, cause, place) FROM diagnosis");
+	sentence = verdict_of_flows(database)
+	                   ?: first_text(database,
+	                                 "format('The run lost most time (%.0f%%) to %s, at %s.', "
+	                                 "share, cause, place) FROM diagnosis");
 	for (size_t i = 0; !sentence && i < G_N_ELEMENTS(healthy_sentences); i++)
 		sentence = first_text(database, healthy_sentences[i]);
 	return sentence ?: g_strdup("No traffic was measured.");

@@ -26,7 +26,8 @@ static const char fct_lines[] =
 	"dst,"
 	" port % 65536, tag, bytes, start_ns, fct_ns, round(1e3 * ideal_fct_us))"
 	" FROM (SELECT *, 9999 + row_number() OVER (PARTITION BY src, dst ORDER BY start_ns, place)"
-	" AS port FROM started) WHERE fct_ns NOT NULL ORDER BY start_ns + fct_ns, place";
+	" AS port FROM started) WHERE fct_ns NOT NULL AND role != 'warm-up'"
+	" ORDER BY start_ns + fct_ns, place";
 
 bool hpcc_files_check(const struct hpcc_files *files, const char *other, bool overwrite,
                       GError **error)
@@ -62,8 +63,9 @@ static bool write_lines(struct database *database, const char *query, const char
 
 static void warn_of_unfinished(struct database *database, const char *path)
 {
-	g_autoptr(sqlite3_stmt) count =
-		database_query(database, "SELECT count(*) FROM flow_times WHERE fct_us IS NULL");
+	g_autoptr(sqlite3_stmt) count = database_query(
+		database,
+		"SELECT count(*) FROM flow_times WHERE fct_us IS NULL AND role != 'warm-up'");
 
 	if (database_step(database, count) && sqlite3_column_int(count, 0))
 		log_warning(
@@ -79,7 +81,7 @@ bool hpcc_files_write(const struct hpcc_files *files, struct results *results, b
 
 	if (!hpcc_files_wanted(files))
 		return true;
-	if (!database_has_rows(database, "flow_times"))
+	if (!database_has_rows(database, "flow_summary"))
 		return input_error(
 			error,
 			"%s: the run has no flow_times; only `rocemu flows` and the replay of "

@@ -180,7 +180,11 @@ bool output_text(struct results *results, const char *tables, FILE *out, GError 
 		return false;
 	fputs("#\n", out);
 	if (results_facts(results)->outcome.status == OUTCOME_MANUAL)
-		print_comment("The run was stopped early; only finished iterations count.", out);
+		print_comment(
+			database_has_rows(results_database(results), "flow_summary")
+				? "The run was stopped early; only flows that had arrived count."
+				: "The run was stopped early; only finished iterations count.",
+			out);
 	print_comment(diagnosis, out);
 	return true;
 }

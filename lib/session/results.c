@@ -73,6 +73,11 @@ static void write_totals(struct session *session)
 	                                      session->workload.state != RUN_SUCCESS,
 	                                      verdict.generator_limited});
 	network_use_clear(&rows.network);
+
+	g_autofree char *warning = recorder_warning(session->recorder);
+
+	if (warning)
+		session_warn(session, "%s", warning);
 	if (verdict.generator_limited)
 		session_warn(
 			session,

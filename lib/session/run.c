@@ -145,9 +145,19 @@ static void stop_flows(struct session *session, const GArray *flows, bool only_e
 	session_set_flows(session, chosen, count, false);
 }
 
+/* Beside a flow list, they go on for as long as the list's flows do. */
+static time_ps flows_duration(const struct session *session)
+{
+	const struct flow_list *list = session->plan->flow_list;
+
+	if (!list)
+		return session->options.duration;
+	return list->settings.deadline == TIME_NEVER ? 0 : list->settings.deadline;
+}
+
 static void run_flows(struct session *session, const struct ticker *ticker, const GArray *flows)
 {
-	time_ps duration = session->options.duration, end = TIME_NEVER;
+	time_ps duration = flows_duration(session), end = TIME_NEVER;
 	bool outlived_workload = false;
 
 	while (!session->interrupted && flows_any_running(session) && session_now(session) < end) {
@@ -159,8 +169,8 @@ static void run_flows(struct session *session, const struct ticker *ticker, cons
 		if (duration)
 			end = session->origin + duration;
 		wait_for(session, ticker, end);
-		if (!duration && !workload_is_active(session) && plan_has_workload(session->plan) &&
-		    !outlived_workload) {
+		if ((!duration || session->plan->flow_list) && !workload_is_active(session) &&
+		    plan_has_workload(session->plan) && !outlived_workload) {
 			outlived_workload = true;
 			stop_flows(session, flows, true);
 		}

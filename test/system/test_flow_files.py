@@ -80,6 +80,28 @@ def test_a_short_flow_waits_for_the_rest_of_a_long_ones_turn(rocemu, turn, ahead
     assert rows[1]["fct_us"] == pytest.approx(ahead_us - 0.001 + alone_us(100))
 
 
+def test_a_flow_that_is_sprayed_past_its_ideal_gets_a_warning(rocemu):
+    clos = {"kind": "leaf_spine", "leaves": 2, "spines": 4, "link_gbps": 100}
+    name = saved(rocemu, "flows.txt", hpcc_flows((0, 1, 10**6, 0)))
+    testbed = fabric(topology=clos, balance="spray")
+    result = rocemu.json("replay", name, "--testbed", testbed, "--rx-reordering")
+    assert result["warnings"][0].startswith("1 flows beat their ideal")
+
+
+def test_a_warm_up_is_left_out_of_hpccs_results_and_may_leave_nothing(rocemu, tmp_path):
+    flows = ["0->1 start 0 size 9 send_done_trigger 1", "0->1 trigger 1 size 8"]
+    words = ("replay", saved(rocemu, "m.cm", matrix(2, flows, ["1 oneshot"])), "--warmup")
+    assert rocemu.json(*words, "1us", "--hpcc-fct", "fct.txt")["warnings"] == []
+    assert [line.split()[4] for line in (tmp_path / "fct.txt").read_text().splitlines()] == ["8"]
+    assert "all started within --warmup" in rocemu.json(*words, "1s")["warnings"][0]
+
+
+def test_a_matrix_is_written_with_the_nodes_of_the_topology(rocemu, tmp_path):
+    words = ("--testbed", topology_file(rocemu, CHAIN), "--hpcc-flows", "flows.txt")
+    replay(rocemu, "m.cm", matrix(3, ["0->2 start 0 size 9"]), *words)
+    assert (tmp_path / "flows.txt").read_text() == "1\n3 5 3 100 9 2.000000000\n"
+
+
 def test_telemetry_is_no_part_of_the_ideal(rocemu):
     [row] = replay(rocemu, "flows.txt", hpcc_flows((0, 1, 100, 0)), "--cc", "hpcc")
     assert row["fct_us"] > row["ideal_fct_us"] == pytest.approx(alone_us(100))

@@ -1,6 +1,7 @@
 """`rocemu flows`: what arrives, and the figures that are made of it."""
 
 import itertools
+import json
 import math
 import signal
 import statistics
@@ -112,6 +113,10 @@ def test_ports_of_different_speeds_get_the_same_load(rocemu):
     ]
     flows = times(rocemu, "--sizes 1000 --load 0.2 --duration 1ms --config", config)
     sent = [sum(row["bytes"] for row in flows if row["src"] == rank) for rank in range(4)]
+    crowded = rocemu.json(
+        "flows", "--sizes", "8K", "--load", 0.9, "--duration", "3ms", "--config", config
+    )
+    assert "rank 0 is sent 1.3 times its line rate" in crowded["warnings"][0]
     assert sent == pytest.approx([0.2 * gbps * 1e6 / 8 for gbps in (100, 100, 400, 400)], rel=0.05)
 
 
@@ -182,6 +187,34 @@ def test_a_receiver_that_has_ended_acknowledges_frames_that_come_again(rocemu, c
     assert total(tables["ports"], "roce_v2_qps_configured") == 2 * len(tables["flow_times"])
 
 
+def test_an_ack_that_is_sent_again_invents_no_marks(rocemu, build_plugin):
+    source = """#include <rocemu/cc.h>
+    #include <stdio.h>
+    static void on_ack(struct rocemu_cc_qp *qp, uint64_t now, const struct rocemu_cc_ack *ack)
+    { if (ack->marked_frames) fprintf(stderr, "%u\\n", ack->marked_frames); }
+    const struct rocemu_cc rocemu_cc_plugin = {2, 0, "mine", .on_ack = on_ack,
+                                               .needs = ROCEMU_CC_FEEDBACK};"""
+    lossy = fabric(loss=0.01, ecn={"kmin_bytes": 5000, "kmax_bytes": 20000})
+    words = ("--sizes", "64K", "--load", 0.7, "--duration", "1ms", "--timeout", "1ms")
+    done = rocemu("flows", *words, "--testbed", lossy, "--cc", build_plugin(source), "--json")
+    marked = json.loads(done.stdout)["tables"]["flow_summary"][0]["ecn_ce_rx"]
+    assert 0.99 * marked < sum(map(int, done.stderr.split())) <= marked
+
+
+@pytest.mark.parametrize(
+    "duration", [{"choice": "continuous"}, {"fixed_seconds": {"seconds": 0.003}}]
+)
+def test_background_traffic_outlasts_the_flows(rocemu, duration):
+    config = rocemu.config("all_reduce", "--ranks", 4)
+    ends = {"device": {"tx_names": ["rank0-ip"], "rx_names": ["rank1-ip"]}}
+    config["flows"] = [
+        {"name": "noise", "tx_rx": ends, "rate": {"percentage": 1}, "duration": duration}
+    ]
+    words = "--sizes 30M --load 0.6 --duration 500us --config"
+    tables = run(rocemu, words, config, tables="flow_summary,raw_flows")
+    assert 1000 * tables["raw_flows"][0]["last_rx_ms"] > tables["flow_summary"][0]["end_us"] > 600
+
+
 @pytest.mark.parametrize("reuse", [(), ("--reuse-qps",)])
 def test_flows_that_never_finish_are_the_tail(rocemu, reuse):
     dead = fabric(faults=[{"at_ns": 50000, "action": "down", "port": "port8"}])
@@ -204,6 +237,8 @@ def test_drain_gives_up_the_flows_that_are_left(rocemu):
     late = [row["start_us"] + row["fct_us"] > 205 for row in whole["tables"]["flow_times"]]
     assert ["fct_us" not in row for row in cut["tables"]["flow_times"]] == late
     assert cut["tables"]["flow_summary"][0]["unfinished"] == sum(late) > 0
+    verdict = f"# {sum(late)} of {len(late)} flows had not finished when the run ended."
+    assert verdict in rocemu(*words, "--drain", "5us").stdout
     assert f"only {len(late) - sum(late)} of {len(late)} flows" in cut["warnings"][0]
 
 
@@ -267,6 +302,12 @@ def test_series_follow_the_flows_that_are_under_way(rocemu):
             "pause",
         ),
         ("--sizes 64K --set fabric.loss=0.001", "loss"),
+        ("--ranks 2 --sizes hadoop --load 0.6 --reuse-qps", "oversubscription"),
+        (
+            "--sizes hadoop --load 0.5 --set fabric.topology="
+            '{"kind":"leaf_spine","leaves":2,"spines":1,"link_gbps":100}',
+            "oversubscription",
+        ),
     ],
 )
 def test_the_diagnosis_names_where_flows_waited(rocemu, words, cause):
@@ -323,8 +364,8 @@ def test_bad_flags_are_refused(rocemu, words, message):
         ("--duration 10us", "so few flows arrive (1)"),
         ("--incast 7 --duration 100us --sizes 8K", "no incast arrives"),
         (
-            "--destinations hotspot --hot-share 1 --sizes 8K --duration 9us",
-            "2.1 times its line rate",
+            "--destinations hotspot --hot-share 1 --sizes 8K --duration 200us",
+            "rank 0 is sent 2.1 times its line rate",
         ),
     ],
 )

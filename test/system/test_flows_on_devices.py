@@ -31,7 +31,10 @@ def test_the_ideal_on_devices_is_the_line_time_and_a_round_trip(rocemu, given):
     round_trip = tables["flow_summary"][0]["base_rtt_us"]
     assert round_trip == 7 if given else round_trip > 0
     assert [row["ideal_fct_us"] for row in tables["flow_times"]] == pytest.approx(
-        [sum(wire_frames(row["bytes"])) * 8 / 10e3 + round_trip for row in tables["flow_times"]]
+        [
+            sum([*wire_frames(row["bytes"])][:-1]) * 8 / 10e3 + round_trip
+            for row in tables["flow_times"]
+        ]
     )
 
 

@@ -32,6 +32,8 @@ static const struct {
 	[FLOWS_THROTTLED] = {"congestion_control", explain_flows_throttled},
 	[FLOWS_PAUSED] = {"pause", explain_flows_paused},
 	[FLOWS_SHARE_SENDER] = {"oversubscription", explain_flows_share_sender},
+	[FLOWS_SHARE_QP] = {"oversubscription", explain_flows_share_qp},
+	[FLOWS_OVERLOAD_LINK] = {"oversubscription", explain_flows_overload_link},
 	[FLOWS_QUEUED] = {"latency", explain_flows_queued},
 	[UNSHAPED] = {"tester", explain_unshaped},
 	[SLOW_GENERATOR] = {"tester", explain_slow_generator},

@@ -45,6 +45,33 @@ struct explanation explain_flows_share_sender(const struct run_evidence *run,
 	return out;
 }
 
+struct explanation explain_flows_share_qp(const struct run_evidence *run,
+                                          const struct finding *finding)
+{
+	struct explanation out = {.place = test_port_place(run->plan, finding->usage.line.port)};
+
+	say(&out.evidence,
+	    "Flows waited behind earlier flows on their QPs for %s. This port's QPs were the "
+	    "busiest.",
+	    of_elapsed(finding, finding->time).text);
+	say(&out.advice,
+	    "Spread each pair's flows over more QPs with --qps, or leave out --reuse-qps.");
+	return out;
+}
+
+struct explanation explain_flows_overload_link(const struct run_evidence *run,
+                                               const struct finding *finding)
+{
+	struct explanation out = {.place = link_place(finding->bottleneck)};
+
+	say(&out.evidence,
+	    "This link needed %s to carry what arrived in %s, so flows waited longer and longer.",
+	    duration(finding->bottleneck->busy).text,
+	    duration((double)run->plan->flow_list->settings.arrival_time).text);
+	say(&out.advice, "No algorithm can mend that: offer less load, or add links here.");
+	return out;
+}
+
 static const struct link_load *deepest_queue(const GArray *links)
 {
 	const struct link_load *deepest = NULL;
@@ -62,13 +89,11 @@ struct explanation explain_flows_queued(const struct run_evidence *run,
                                         const struct finding *finding)
 {
 	const struct link_load *link = deepest_queue(run->network->links);
-	bool shares_qps = run->plan->flow_list->settings.transport.reuse_qps;
 	struct explanation out = {
 		.place = link ? link_place(link)
 	                      : test_port_place(run->plan, finding->usage.line.port)};
 
-	say(&out.evidence, "Flows waited in the network's queues%s for %s.",
-	    shares_qps ? ", or behind earlier flows on their QPs," : "",
+	say(&out.evidence, "Flows waited in the network's queues for %s.",
 	    of_elapsed(finding, finding->time).text);
 	if (link)
 		say(&out.evidence, " The deepest queue was here, with %.0f bytes.",

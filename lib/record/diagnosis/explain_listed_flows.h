@@ -6,4 +6,4 @@
 #include "record/diagnosis/explanation.h"
 
 explain_fn explain_flows_throttled, explain_flows_paused, explain_flows_share_sender,
-	explain_flows_queued;
+	explain_flows_share_qp, explain_flows_overload_link, explain_flows_queued;

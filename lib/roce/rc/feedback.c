@@ -30,8 +30,9 @@ static void restart_receiver(struct rc_qp *qp)
 	feedback_of(qp)->receiver_word = 0;
 }
 
-void feedback_init(struct rc_qp *qp)
+void feedback_init(struct rc_qp *qp, const struct qp_settings *settings)
 {
+	feedback_of(qp)->has_lost_total = settings->messages_received;
 	qp->base.pacer.takes_feedback = true;
 	restart_receiver(qp);
 }
@@ -132,7 +133,7 @@ bool feedback_take(struct rc_qp *qp, const struct roce_packet *packet, const uin
 		feedback->response_marks += packet->congested;
 	} else if (packet->flags & (OP_SEND | OP_WRITE)) {
 		feedback->marks_received += packet->congested;
-		if (trailer)
+		if (trailer && !feedback->has_lost_total)
 			memcpy(feedback->echo, trailer, feedback_bytes(trailer));
 	} else {
 		return false;

@@ -14,8 +14,9 @@ struct feedback {
 	/* At the receiver of data. */
 	uint8_t echo[FEEDBACK_MAX_BYTES]; /* the latest trailer, once one has come */
 	uint32_t receiver_word;
-	uint16_t
-		marks_received; /* it wraps. ACKs carry the total, so one that is lost hides none */
+	/* It wraps. ACKs carry the total, so one that is lost hides none. */
+	uint16_t marks_received;
+	bool has_lost_total; /* as the QP has opened again, so its ACKs have no trailer */
 
 	/* Where the algorithm runs. */
 	uint16_t marks_echoed;   /* that total, as of the last on_ack */
@@ -28,7 +29,7 @@ struct feedback_qp {
 	struct feedback feedback;
 };
 
-void feedback_init(struct rc_qp *qp);
+void feedback_init(struct rc_qp *qp, const struct qp_settings *settings);
 
 /* Give the burst's last frame, which began at `start`, a trailer if it is to have one. */
 void feedback_add_to_data(struct rc_qp *qp, struct burst *burst, time_ps start);

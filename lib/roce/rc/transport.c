@@ -268,7 +268,7 @@ static void init_with_feedback(struct qp *base, const struct qp_settings *settin
                                bool serves_reads)
 {
 	init(base, settings, serves_reads);
-	feedback_init(rc_qp(base));
+	feedback_init(rc_qp(base), settings);
 }
 
 /* Frame by frame, as a trailer puts off the frames behind it. */

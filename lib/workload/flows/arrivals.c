@@ -16,6 +16,7 @@
 
 #define STREAM_ARRIVALS (UINT64_C(0xf10) << 48)
 #define LOAD_TOLERANCE 0.02
+#define CHANCE_DEVIATIONS 4 /* of a Poisson count */
 
 /* The warm-up, or the rest. Each is given its load by itself. */
 struct span {
@@ -134,11 +135,34 @@ static struct flow_list *list_of(GArray *flows, const struct flow_settings *sett
 	return list;
 }
 
+/* By the number of flows, as their bytes are too much a matter of chance. */
+static void warn_of_overload(const struct drawing *drawing, const struct flow_list *list,
+                             struct plan *plan)
+{
+	g_autofree uint32_t *counts = g_new0(uint32_t, plan->workload.rank_count);
+	g_autofree double *rates = rank_line_rates(plan);
+	double bps_each =
+		8 * sizes_mean(drawing->sizes) * PS_PER_S / (double)list->settings.arrival_time;
+
+	for (uint32_t i = 0; i < list->flow_count; i++)
+		counts[list->flows[i].rank[FLOW_RECEIVER]] += !list->flows[i].is_incast;
+	for (uint32_t rank = 0; rank < plan->workload.rank_count; rank++) {
+		if ((counts[rank] - CHANCE_DEVIATIONS * sqrt(counts[rank])) * bps_each <=
+		    rates[rank])
+			continue;
+		plan_warn(plan,
+		          "rank %u is sent %.2g times its line rate, so slowdowns grow with "
+		          "--duration; lower --load",
+		          plan->workload.ranks[rank].id, counts[rank] * bps_each / rates[rank]);
+		return;
+	}
+}
+
 static void warn_of_loads(const struct drawing *drawing, const struct span *measured,
-                          double offered, struct plan *plan)
+                          const struct flow_list *list, struct plan *plan)
 {
 	const struct arrivals *arrivals = drawing->arrivals;
-	double hot_load = arrivals->load * destinations_hot_factor(drawing->destinations);
+	double offered = list->settings.offered_load;
 
 	if (fabs(offered / arrivals->load - 1) > LOAD_TOLERANCE)
 		plan_warn(plan,
@@ -147,11 +171,7 @@ static void warn_of_loads(const struct drawing *drawing, const struct span *meas
 		          measured->flows, offered, arrivals->load);
 	if (arrivals->incast_senders && !measured->incasts)
 		plan_warn(plan, "no incast arrives at this --incast-load; lengthen --duration");
-	if (hot_load > 1)
-		plan_warn(plan,
-		          "each hot rank is sent %.3g times its line rate, so slowdowns grow with "
-		          "--duration; lower --load or --hot-share",
-		          hot_load);
+	warn_of_overload(drawing, list, plan);
 }
 
 struct flow_list *arrivals_draw(const struct arrivals *arrivals, struct plan *plan,
@@ -186,7 +206,7 @@ struct flow_list *arrivals_draw(const struct arrivals *arrivals, struct plan *pl
 
 	struct flow_list *list = list_of(flows, settings);
 
-	list->settings.offered_load = offered_load(plan, list, duration);
-	warn_of_loads(&drawing, &measured, list->settings.offered_load, plan);
+	set_offered_load(plan, list, duration);
+	warn_of_loads(&drawing, &measured, list, plan);
 	return list;
 }

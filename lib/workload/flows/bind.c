@@ -42,7 +42,7 @@ double ranks_capacity_bytes(const struct plan *plan, time_ps time)
 	return bps / 8 * (double)time / PS_PER_S;
 }
 
-double offered_load(const struct plan *plan, const struct flow_list *list, time_ps until)
+void set_offered_load(const struct plan *plan, struct flow_list *list, time_ps until)
 {
 	time_ps from = list->settings.warmup;
 	double bytes = 0;
@@ -51,7 +51,10 @@ double offered_load(const struct plan *plan, const struct flow_list *list, time_
 	     flow++)
 		if (!flow->is_incast && flow->start >= from && flow->start <= until)
 			bytes += (double)flow->bytes;
-	return until > from ? bytes / ranks_capacity_bytes(plan, until - from) : NAN;
+	list->settings.arrival_time = until > from && until != TIME_NEVER ? until : 0;
+	list->settings.offered_load = list->settings.arrival_time
+	                                      ? bytes / ranks_capacity_bytes(plan, until - from)
+	                                      : NAN;
 }
 
 uint32_t *rank_nodes(const struct plan *plan, const struct topology_file *topology)

@@ -12,8 +12,8 @@ double *rank_line_rates(const struct plan *plan);
 /* What all the ranks' lines could send in that time. */
 double ranks_capacity_bytes(const struct plan *plan, time_ps time);
 
-/* Of the measured flows that start between the list's warm-up and `until`. */
-double offered_load(const struct plan *plan, const struct flow_list *list, time_ps until);
+/* For a list whose flows arrive until then. With TIME_NEVER, the load is not known. */
+void set_offered_load(const struct plan *plan, struct flow_list *list, time_ps until);
 
 /*
  * A new array of what each rank is called: the node of its port in the topology file, if there is

@@ -179,16 +179,3 @@ const uint32_t *draw_senders(struct destinations *destinations, uint32_t receive
 	            found, destinations->plan->workload.ranks[receiver].id);
 	return NULL;
 }
-
-double destinations_hot_factor(const struct destinations *destinations)
-{
-	const struct destination_settings *settings = &destinations->settings;
-
-	if (settings->pattern != DESTINATIONS_HOTSPOT)
-		return 0;
-
-	double hot = destinations->rates_below[settings->hot_ranks];
-	double all = destinations->rates_below[destinations->rank_count];
-
-	return settings->hot_share * (all - hot) / hot + 1 - settings->hot_share;
-}

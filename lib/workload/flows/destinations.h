@@ -27,13 +27,10 @@ struct destinations *destinations_new(const struct plan *plan,
 void destinations_free(struct destinations *destinations);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(destinations_t, destinations_free)
 
-/* Ranks are drawn in proportion to their line rates, so that all lines get the same load. */
+/* Ranks are drawn in proportion to their line rates. */
 uint32_t draw_rank(struct destinations *destinations);
 uint32_t draw_destination(struct destinations *destinations, uint32_t sender);
 
 /* The first `count` of the result are different ranks that may send to `receiver`. */
 const uint32_t *draw_senders(struct destinations *destinations, uint32_t receiver, uint32_t count,
                              GError **error);
-
-/* How many times its own load, at least, a hot rank receives. 0 without a hot spot. */
-double destinations_hot_factor(const struct destinations *destinations);

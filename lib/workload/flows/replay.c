@@ -42,10 +42,10 @@ static bool find_ranks(const struct plan *plan, struct flow_list *list,
                        const struct topology_file *topology, GError **error)
 {
 	g_autoptr(GHashTable) rank_by_node = g_hash_table_new(NULL, NULL);
+	g_autofree uint32_t *nodes = rank_nodes(plan, topology);
 
-	list->node_of_rank = rank_nodes(plan, topology);
 	for (uint32_t rank = 0; rank < plan->workload.rank_count; rank++)
-		g_hash_table_insert(rank_by_node, GUINT_TO_POINTER(list->node_of_rank[rank]),
+		g_hash_table_insert(rank_by_node, GUINT_TO_POINTER(nodes[rank]),
 		                    GUINT_TO_POINTER(rank));
 	for (struct listed_flow *flow = list->flows; flow < list->flows + list->flow_count;
 	     flow++) {
@@ -78,11 +78,11 @@ static bool add_list(struct plan *plan, const struct flow_file *file,
 	g_autoptr(flow_list_t) list = flow_file_list(file);
 	time_ps last = last_start(list);
 
+	list->node_of_rank = rank_nodes(plan, topology);
 	list->settings = *settings;
 	list->settings.skipped_s = file->skipped_s;
-	list->settings.offered_load =
-		last == TIME_NEVER ? NAN
-				   : offered_load(plan, list, time_min(last, settings->deadline));
+	set_offered_load(plan, list,
+	                 last == TIME_NEVER ? last : time_min(last, settings->deadline));
 	if (settings->warmup > last)
 		return input_error(
 			error, "--warmup: it would leave out every flow, as the last starts at %s",
