@@ -63,8 +63,7 @@ struct flow_settings {
 	time_ps base_rtt; /* of the ideal on devices; 0: the least that is measured */
 	uint32_t range_count;
 	uint32_t skipped_s;   /* of an HPCC file, before the start of traffic; or NO_INDEX */
-	time_ps arrival_time; /* for which flows arrive; 0 if triggers decide, or all come at once
-	                       */
+	time_ps arrival_time; /* for which flows arrive; 0 with triggers, or all at once */
 	double offered_load;  /* in that time, after the warm-up; or NaN */
 };
 
