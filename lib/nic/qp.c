@@ -21,7 +21,8 @@ static const struct qp_profile *profile_for(struct nic_port *port, uint32_t mtu)
 	*profile = (struct qp_profile){
 		.pacer = {{port->settings->line_rate_bps, mtu, cc->params, cc->base_rtt},
 	                  cc->algorithm,
-	                  profile->receivers_state},
+	                  profile->receivers_state,
+	                  port->settings->roce.catch_up_frames},
 		.port = port,
 	};
 	g_ptr_array_add(port->profiles, profile);

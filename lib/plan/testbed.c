@@ -25,7 +25,7 @@ static const struct json_field top_level_fields[] = {
 struct nic_object {
 	const char *cc;
 	enum icrc_check icrc_check;
-	uint32_t cm_port, turn_frames;
+	uint32_t cm_port, turn_frames, catch_up_frames;
 	double barrier_ns;
 	json_t *cc_params, *payload, *dscp_to_priority, *slow_receivers;
 };
@@ -39,6 +39,8 @@ static const struct json_field nic_fields[] = {
 	{"cm_port", FIELD_U32, .offset = offsetof(struct nic_object, cm_port), 1, UINT16_MAX},
 	{"barrier_ns", FIELD_REAL, .offset = offsetof(struct nic_object, barrier_ns), 1, 1e9},
 	{"turn_frames", FIELD_U32, .offset = offsetof(struct nic_object, turn_frames), 1,
+         TURN_FRAMES},
+	{"catch_up_frames", FIELD_U32, .offset = offsetof(struct nic_object, catch_up_frames), 0,
          TURN_FRAMES},
 	{"dscp_to_priority", FIELD_JSON, .offset = offsetof(struct nic_object, dscp_to_priority)},
 	{"slow_receivers", FIELD_JSON, .offset = offsetof(struct nic_object, slow_receivers)},
@@ -139,6 +141,7 @@ static bool read_nic(struct testbed *testbed, json_t *object, GError **error)
 {
 	struct nic_object nic = {.cc = DEFAULT_CC,
 	                         .icrc_check = ICRC_CHECK_DEFAULT,
+	                         .catch_up_frames = TURN_FRAMES,
 	                         .barrier_ns = DEFAULT_BARRIER_NS};
 
 	if (object && !json_read_fields(object, "nic", nic_fields, &nic, error))
@@ -147,6 +150,7 @@ static bool read_nic(struct testbed *testbed, json_t *object, GError **error)
 	testbed->cm_port = (uint16_t)nic.cm_port;
 	testbed->barrier_time = time_from_ns(nic.barrier_ns);
 	testbed->turn_frames = (uint8_t)nic.turn_frames;
+	testbed->catch_up_frames = (uint8_t)nic.catch_up_frames;
 	testbed->icrc_check = nic.icrc_check;
 	return read_cc_params(testbed, nic.cc_params, error) &&
 	       read_payload(&testbed->payload, nic.payload, error) &&

@@ -150,8 +150,8 @@ void pacer_on_send(struct pacer *pacer, time_ps last_start, unsigned frames, uin
 	pacer->unreported_bytes += wire_bytes;
 	pacer->unreported_frames += frames;
 	if (pacer->gap) {
-		/* A QP that had to wait for its turn may make up for it, within that turn. */
-		time_ps credit = time_for_bytes(pacer->gap, (uint64_t)TURN_FRAMES * wire_bytes);
+		time_ps credit = time_for_bytes(
+			pacer->gap, (uint64_t)pacer_profile(pacer)->catch_up_frames * wire_bytes);
 
 		pacer->spent_from =
 			time_max(pacer_due(pacer), last_start - time_min(last_start, credit));

@@ -21,6 +21,7 @@ struct pacer_profile {
 	struct rocemu_cc_port port;
 	const struct rocemu_cc *algorithm;
 	void *receivers_state; /* the `port_state` of an on_receive */
+	uint8_t catch_up_frames;
 };
 
 struct pacer {

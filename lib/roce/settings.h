@@ -22,6 +22,7 @@ struct roce_settings {
 	uint32_t retry_limit;
 	uint32_t rnr_retry_limit;
 	uint32_t ack_request_interval; /* 0: only at the end of a message */
+	uint8_t catch_up_frames; /* that a paced QP may make up after it waited for the line */
 	bool rx_reordering;
 	bool full_icrc_check;
 	const struct payload *payload;

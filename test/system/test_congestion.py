@@ -5,6 +5,7 @@ import statistics
 
 import pytest
 
+from flow_files import hpcc_flows, saved
 from harness import RING, ROOT, SHARED, fabric, needs_shared, total
 
 INCAST = ["bench", "gather", "--ranks", 9, "-b", "1152M"]
@@ -195,6 +196,22 @@ def test_a_plugin_sets_the_rate_and_the_window(rocemu, build_plugin, setting, le
     plugin = build_plugin(PLUGIN % (setting, SOUND + ".on_start = start"))
     tables = rocemu.tables("summary", "bench", "gather", "--ranks", 2, "-b", "2M", "--cc", plugin)
     assert least_ms <= tables["summary"][0]["completion_time"] <= most_ms
+
+
+def test_a_paced_qp_makes_up_for_a_wait_by_the_frames_that_it_may(rocemu, build_plugin):
+    """Two QPs at 300G hold each other back on a line of 400G, until the shorter has ended."""
+    plugin = build_plugin(PLUGIN % ("qp->rate_bps = 300e9", SOUND + ".on_start = start"))
+    name = saved(rocemu, "flows.txt", hpcc_flows((0, 1, 1 << 20, 0), (0, 2, 1 << 18, 0)))
+
+    def fct_us(*words):
+        words = ("replay", name, "--cc", plugin, "--set", "nic.turn_frames=1", *words)
+        return rocemu.tables("flow_times", *words)["flow_times"][0]["fct_us"]
+
+    gap_us = 4178 * 8 / 300e3
+    none, three = (fct_us("--set", f"nic.catch_up_frames={frames}") for frames in (0, 3))
+    assert none - three == pytest.approx(3 * gap_us, abs=gap_us / 2)
+    assert three - fct_us() == pytest.approx(5 * gap_us, rel=0.01)
+    assert "from 0 to 8" in rocemu("flows", "--set", "nic.catch_up_frames=9", status=2).stderr
 
 
 @pytest.mark.parametrize(

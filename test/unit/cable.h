@@ -12,6 +12,7 @@
 #include "base/compiler.h"
 #include "base/random.h"
 #include "nic/nic.h"
+#include "roce/pacer.h"
 #include "roce/transport.h"
 
 #define CABLE_DELAY (500 * PS_PER_NS)
@@ -62,6 +63,7 @@ static inline void cable_init(struct cable *cable)
 	                              .cnp_class = 48 << 2,
 	                              .retransmit_timeout = 100 * PS_PER_US,
 	                              .retry_limit = 7,
+	                              .catch_up_frames = TURN_FRAMES,
 	                              .ack_request_interval = 32}},
 		.qp = {.mtu = 4096,
 	               .data_class = 24 << 2 | ECN_ECT0,

@@ -25,7 +25,8 @@ static struct network network_new(uint32_t host_count, enum hash_mode hash, cons
 
 	g_autoptr(json_t) json = json_loads(text, 0, NULL);
 	g_autoptr(GArray) faults = g_array_new(false, false, sizeof(struct fault_settings));
-	struct fabric_settings settings = {.link_delay = 1, .faults = faults};
+	g_autoptr(GArray) rules = g_array_new(false, false, sizeof(struct ecn_rule));
+	struct fabric_settings settings = {.link_delay = 1, .ecn.rules = rules, .faults = faults};
 
 	assert_true(topology_settings_read(json, &settings.topology, NULL));
 	for (uint32_t i = 0; i < host_count; i++)

@@ -130,8 +130,10 @@ static void warn_of_idle_options(struct planner *planner, const Otg__ConfigOptio
 bool plan_options(struct planner *planner)
 {
 	const Otg__ConfigOptions *options = OR_DEFAULT(planner->config->options, CONFIG_OPTIONS);
-	struct roce_settings roce = {.full_icrc_check =
-	                                     planner->testbed->icrc_check == ICRC_CHECK_FULL};
+	struct roce_settings roce = {
+		.catch_up_frames = planner->testbed->catch_up_frames,
+		.full_icrc_check = planner->testbed->icrc_check == ICRC_CHECK_FULL,
+	};
 	g_autoptr(Names) covered = names_new(&planner->reading, "port");
 
 	if (!testbed_choose_cc(planner->testbed, planner->plan->cc, &roce.cc,

@@ -68,6 +68,7 @@ static const struct key testbed_keys[] = {
 	{.path = "nic.cm_port"},
 	{"nic.cc", .why_left_out = NO_CONTROL},
 	{"nic.cc_params", .why_left_out = NO_CONTROL},
+	{"nic.catch_up_frames", .why_left_out = NO_CONTROL},
 	{"nic.turn_frames", .why_left_out = NO_QUEUES},
 	{"nic.dscp_to_priority", .why_left_out = NO_QUEUES},
 	{.path = "nic.slow_receivers.location"},
