@@ -18,7 +18,7 @@ const struct flag output_flags[] = {
 
 const struct flag hpcc_file_flags[] = {
 	{"hpcc-flows", FLAG_AT(struct hpcc_files, flows), &flag_path,
-         .help = "Write the flows as a flow file of HPCC's ns-3, which `replay` also reads"},
+         .help = "Write the flows as a flow file of HPCC's ns-3, which rocemu replay also reads"},
 	{"hpcc-fct", FLAG_AT(struct hpcc_files, fct), &flag_path,
          .help = "Write their completion times as HPCC's ns-3 does, for its scripts"},
 	{0},

@@ -1,6 +1,6 @@
 """Whole fabrics: balancing, congestion spreading, faults, deadlock and threads."""
 
-import os
+import subprocess
 
 import pytest
 
@@ -235,9 +235,9 @@ def test_threads_change_no_result(rocemu, balance):
 def test_a_thousand_ranks_fit_in_a_gibibyte(rocemu):
     testbed = fabric(topology={"kind": "fat_tree", "k": 16})
     line = rocemu.command("bench", HALVING, "--ranks", 1024, "-b", "1M", "--testbed", testbed)
-    _, status, usage = os.wait4(os.posix_spawn(line[0], line, os.environ), 0)
-    assert status == 0
-    assert usage.ru_maxrss * 1024 < 1024 * MIB
+    # A child of this process would report the memory of the tests, if that were larger.
+    done = subprocess.run(["time", "--format=%M", *line], capture_output=True, check=True)
+    assert int(done.stderr.split()[-1]) * 1024 < 1024 * MIB
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ const struct flag flow_list_flags[] = {
          "Leave the flows that start within this time out of the figures", .automatic = "none",
          .max = DURATION_MAX},
 	{"ranges", OPTION(range_count), &flag_number,
-         "How many ranges of size `slowdown` has, with about as many flows in each",
+         "How many ranges of size the table of slowdowns has, each with about as many flows",
          .automatic = G_STRINGIFY(USUAL_RANGES), .min = 1, .max = 1000},
 	{"base-rtt", OPTION(base_rtt), &flag_duration,
          "On devices, the round trip that a flow's ideal time includes",
