@@ -79,6 +79,16 @@ static bool read_block(const struct line_reader *reader, const char *text, size_
 	return sound;
 }
 
+/* A carriage return in the last place may be half of a line's end. */
+static size_t bytes_of_whole_lines(const char *block)
+{
+	size_t bytes = BLOCK_BYTES - (block[BLOCK_BYTES - 1] == '\r');
+
+	while (bytes && block[bytes - 1] != '\n' && block[bytes - 1] != '\r')
+		bytes--;
+	return bytes;
+}
+
 /* A block at a time, each cut after its last whole line. */
 bool input_read_lines(const char *path, struct word_lines *lines,
                       bool (*read_line)(void *context, GError **error), void *context,
@@ -97,17 +107,15 @@ bool input_read_lines(const char *path, struct word_lines *lines,
 		if (kept + (size_t)count < BLOCK_BYTES)
 			return read_block(&reader, block, kept + (size_t)count, error);
 
-		/* A carriage return in the last place may be half of a line's end. */
-		const char *last =
-			memrchr(block, '\n', BLOCK_BYTES) ?: memrchr(block, '\r', BLOCK_BYTES - 1);
+		size_t whole = bytes_of_whole_lines(block);
 
-		if (!last)
+		if (!whole)
 			return input_error(error, "line %u: it is longer than the limit of 1 MiB",
 			                   lines->number + 1);
-		if (!read_block(&reader, block, (size_t)(last + 1 - block), error))
+		if (!read_block(&reader, block, whole, error))
 			break;
-		kept = (size_t)(block + BLOCK_BYTES - (last + 1));
-		memmove(block, last + 1, kept);
+		kept = BLOCK_BYTES - whole;
+		memmove(block, block + whole, kept);
 	}
 	return false;
 }
