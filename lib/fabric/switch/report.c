@@ -180,8 +180,9 @@ static uint64_t frames_queued(const struct fabric_switch *sw)
 {
 	uint64_t frames = sw->depths.discarded;
 
-	for (const struct switch_port *port = sw->ports; port < sw->ports + sw->port_count;
-	     port++) {
+	for (uint32_t i = 0; i < sw->port_count; i++) {
+		const struct switch_port *port = &sw->ports[i];
+
 		frames += port->frames_tx;
 		FOR_EACH_PRIORITY (priority, port->backlog)
 			frames += port->queues[priority].arrived;

@@ -60,7 +60,8 @@ bool plan_cc_needs(struct planner *planner)
 	struct longest_path path = {0};
 	uint32_t needs = 0;
 
-	for (struct plan_nic *nic = plan->nics; nic < plan->nics + plan->nic_count; nic++) {
+	for (uint32_t i = 0; i < plan->nic_count; i++) {
+		struct plan_nic *nic = &plan->nics[i];
 		const struct cc_choice *cc = &plan->ports[nic->port].settings.roce.cc;
 
 		nic->settings.feedback_bytes = (uint8_t)cc_feedback_bytes(cc);

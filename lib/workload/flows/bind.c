@@ -47,10 +47,12 @@ void set_offered_load(const struct plan *plan, struct flow_list *list, time_ps u
 	time_ps from = list->settings.warmup;
 	double bytes = 0;
 
-	for (const struct listed_flow *flow = list->flows; flow < list->flows + list->flow_count;
-	     flow++)
+	for (uint32_t i = 0; i < list->flow_count; i++) {
+		const struct listed_flow *flow = &list->flows[i];
+
 		if (!flow->is_incast && flow->start >= from && flow->start <= until)
 			bytes += (double)flow->bytes;
+	}
 	list->settings.arrival_time = until > from && until != TIME_NEVER ? until : 0;
 	list->settings.offered_load = list->settings.arrival_time
 	                                      ? bytes / ranks_capacity_bytes(plan, until - from)

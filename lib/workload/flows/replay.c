@@ -47,8 +47,9 @@ static bool find_ranks(const struct plan *plan, struct flow_list *list,
 	for (uint32_t rank = 0; rank < plan->workload.rank_count; rank++)
 		g_hash_table_insert(rank_by_node, GUINT_TO_POINTER(nodes[rank]),
 		                    GUINT_TO_POINTER(rank));
-	for (struct listed_flow *flow = list->flows; flow < list->flows + list->flow_count;
-	     flow++) {
+	for (uint32_t i = 0; i < list->flow_count; i++) {
+		struct listed_flow *flow = &list->flows[i];
+
 		for (enum flow_end end = FLOW_SENDER; end <= FLOW_RECEIVER; end++) {
 			void *rank;
 
