@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "backend/devices.h"
 
+#include "backend/dpdk/backend.h"
 #include "backend/dpdk/cabling.h"
 #include "backend/mpi/cluster.h"
 #include "backend/mpi/leader.h"
@@ -73,6 +74,9 @@ bool devices_accept(const struct dpdk_host *host, const struct qp_map *qp_map, G
 				"device's MTU",
 				port->name, qp_map_max_frame(qp_map, i),
 				settings->ports[found].device, host->max_frames[found]);
+		if (port_host_owns(host->ports, found) &&
+		    !dpdk_check_speed(&host->ports->devices[found], port, error))
+			return false;
 	}
 	return true;
 }

@@ -3,6 +3,8 @@ sources += files(
   'devices.c',
   'dpdk/backend.c',
   'dpdk/cabling.c',
+  'dpdk/links.c',
+  'dpdk/pauses.c',
   'dpdk/place.c',
   'dpdk/receive.c',
   'dpdk/report.c',

@@ -33,6 +33,7 @@
 	X(DROP_NO_MBUF, "no_buffer", "no packet buffer was free")                     \
 	X(DROP_HAND_OFF, "hand_off", "the ring to the owning core was full")          \
 	X(DROP_TX_STALLED, "tx_stalled", "the device took no frames for two seconds") \
+	X(DROP_TOO_LONG, "too_long", "it was longer than the port's max_frame_bytes") \
 	X(DROP_XDP, "xdp", "the XDP program could not pass it on")
 
 #define DROP_REASONS(X) NETWORK_DROPS(X) CONFIGURED_DROPS(X) TESTER_DROPS(X)

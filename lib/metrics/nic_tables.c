@@ -9,3 +9,4 @@ TABLE_DEFINE(roce_flows, ROCE_FLOWS_COLUMNS, "One row for each RoCEv2 flow of th
 TABLE_DEFINE(qp_series, QP_SERIES_COLUMNS, "Each busy QP's congestion control over time");
 TABLE_DEFINE(cc_series, CC_SERIES_COLUMNS, "What congestion control records of its own over time");
 TABLE_DEFINE(port_series, PORT_SERIES_COLUMNS, "Each port's throughput and pauses over time");
+TABLE_DEFINE(link_events, LINK_EVENTS_COLUMNS, "Each time that a device lost or regained its link");

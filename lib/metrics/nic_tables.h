@@ -183,6 +183,14 @@ TABLE_DECLARE(raw_flows, RAW_FLOWS_COLUMNS);
 	QP_TRAFFIC_COLUMNS(X)
 TABLE_DECLARE(roce_flows, ROCE_FLOWS_COLUMNS);
 
+#define LINK_EVENTS_COLUMNS(X)                                                             \
+	X(time_ms, REAL, "when it was seen, from the start of the run, if that had begun") \
+	X(utc, TEXT, "the same by the server's clock, to match with a switch's log")       \
+	X(port_name, TEXT, "the port")                                                     \
+	X(link_state, TEXT, "UP or DOWN")                                                  \
+	X(link_gbps, REAL, "the speed at which it came up, if the device says")
+TABLE_DECLARE(link_events, LINK_EVENTS_COLUMNS);
+
 #define QP_SERIES_COLUMNS(X)                                                          \
 	X(time_ms, REAL, "the end of the interval, from the start of the run")        \
 	QP_NAME_COLUMNS(X)                                                            \

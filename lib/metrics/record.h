@@ -12,6 +12,7 @@ enum record_kind {
 	/* Never lost. */
 	RECORD_BARRIER_ARRIVAL,
 	RECORD_LISTED_FLOW_URGENT,
+	RECORD_LINK_CHANGED, /* by a device's own account */
 	RECORD_QP_FAILED,
 	RECORD_LISTED_FLOW,
 	RECORD_RANK_DONE,
@@ -138,6 +139,12 @@ struct record {
 			enum qp_failure reason;
 			uint32_t step; /* of the rank's program, or NO_INDEX */
 		} qp_failed;
+		struct {
+			uint32_t port;
+			bool up;
+			uint32_t mbps; /* or 0 */
+			int64_t unix_us;
+		} link;
 		struct transfer_record transfer;
 		struct {
 			uint32_t qp;

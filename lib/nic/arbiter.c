@@ -174,7 +174,7 @@ void arbiter_restop(struct nic_port *port, time_ps now)
 {
 	struct arbiter *arbiter = &port->arbiter;
 
-	arbiter->stopped = port->link_down ? UINT8_MAX : port->pauses.paused | arbiter->blocked;
+	arbiter->stopped = port->cannot_send ? UINT8_MAX : port->pauses.paused | arbiter->blocked;
 	for (unsigned priority = 0; priority < PRIORITIES; priority++)
 		if (!(arbiter->stopped >> priority & 1) &&
 		    !list_is_empty(&arbiter->parked[priority]))

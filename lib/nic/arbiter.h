@@ -23,7 +23,7 @@ void arbiter_unqueue_reply(struct nic_port *port, struct nic_qp *qp, enum reply 
 /* For the first in line, whose priority is stopped. */
 void arbiter_park(struct arbiter *arbiter, struct sender *sender, time_ps now);
 
-/* Call after `paused`, `blocked` or `link_down` changes. */
+/* Call after `paused`, `blocked` or `cannot_send` changes. */
 void arbiter_restop(struct nic_port *port, time_ps now);
 
 static inline struct sender *sender_of(const struct list_link *link)

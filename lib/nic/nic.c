@@ -77,15 +77,29 @@ void nic_port_add_listener(struct nic_port *port, struct listener *listener)
 	port->listeners = listener;
 }
 
+static void follow_link(struct nic_port *port, time_ps now)
+{
+	bool can_send = !port->link_down && !port->lacks_carrier;
+
+	if (port->cannot_send != can_send)
+		return;
+	port->cannot_send = !can_send;
+	arbiter_restop(port, now);
+	if (can_send)
+		neighbours_ask_again(port, now);
+}
+
 void nic_port_set_link(struct nic_port *port, bool up, time_ps now)
 {
-	if (port->link_down != up)
-		return;
+	port->counters.link_down_events += !up && !port->link_down;
 	port->link_down = !up;
-	port->counters.link_down_events += !up;
-	arbiter_restop(port, now);
-	if (up)
-		neighbours_ask_again(port, now);
+	follow_link(port, now);
+}
+
+void nic_port_set_carrier(struct nic_port *port, bool present, time_ps now)
+{
+	port->lacks_carrier = !present;
+	follow_link(port, now);
 }
 
 void nic_port_set_wall_time(struct nic_port *port, time_ps now)

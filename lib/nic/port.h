@@ -50,6 +50,9 @@ uint64_t nic_port_pauses_received(const struct nic_port *port);
 /* A bit for each priority that must not be sent, because its device queue is full. */
 void nic_port_set_blocked(struct nic_port *port, uint8_t priorities);
 
+/* While its device has no link, it holds its frames, but takes any that still arrive. */
+void nic_port_set_carrier(struct nic_port *port, bool present, time_ps now);
+
 /* Outgoing frames carry their priority in frame.priority. */
 
 void nic_port_read_counters(const struct nic_port *port, time_ps now, struct port_counters *out);

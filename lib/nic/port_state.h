@@ -140,7 +140,7 @@ struct nic_port {
 	struct nic_qp *stream_qp;      /* or NULL */
 	struct stream stream;
 	uint8_t stream_priority;
-	bool link_down;
+	bool link_down, lacks_carrier, cannot_send; /* the last for either of the others */
 	struct pauses pauses;
 	struct receive_buffer buffer;
 	struct port_counters counters; /* frames and bytes: only those that have no priority */

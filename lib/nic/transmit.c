@@ -191,7 +191,7 @@ unsigned nic_port_transmit(struct nic_port *port, time_ps now, time_ps until,
 		burst.room = room;
 		burst.until = time_min(until, event);
 		burst.bytes = 0;
-		if (!list_is_empty(&arbiter->urgent) && !port->link_down) {
+		if (!list_is_empty(&arbiter->urgent) && !port->cannot_send) {
 			send_urgent(port, &burst);
 			continue;
 		}
@@ -216,7 +216,7 @@ time_ps nic_port_deadline(const struct nic_port *port)
 	const struct arbiter *arbiter = &port->arbiter;
 
 	if (!list_is_empty(&arbiter->ready) ||
-	    (!list_is_empty(&arbiter->urgent) && !port->link_down) ||
+	    (!list_is_empty(&arbiter->urgent) && !port->cannot_send) ||
 	    next_reply(arbiter) != REPLY_KINDS)
 		return arbiter->line_free;
 	return time_max(next_event(port), arbiter->line_free);

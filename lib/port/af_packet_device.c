@@ -86,6 +86,7 @@ static void release(struct device *device)
 const struct device_driver af_packet_driver = {
 	.inspect = interface_inspect,
 	.attach = attach,
+	.read_link = interface_link,
 	.add_counters = add_counters,
 	.release = release,
 };

@@ -221,6 +221,7 @@ const struct device_driver af_xdp_driver = {
 	.start = start,
 	.accept_address = accept_address,
 	.forget_addresses = forget_addresses,
+	.read_link = interface_link,
 	.add_counters = add_counters,
 	.release = release,
 	.advice =

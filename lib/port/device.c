@@ -2,9 +2,7 @@
 #include "port/device.h"
 
 #include <rte_dev.h>
-#include <rte_mbuf_dyn.h>
 
-#include "base/log.h"
 #include "port/nic_pause.h"
 
 /* XDP keeps 256 bytes before a frame; some NICs round a buffer down to whole KiB. */
@@ -32,6 +30,19 @@ bool device_error(const struct device *device, GError **error, const char *forma
 	va_end(arguments);
 	return run_error(error, "port \"%s\" (%s): %s", device->settings->location,
 	                 device->settings->device, cause);
+}
+
+void device_warn(struct device *device, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+
+	g_autofree char *cause = g_strdup_vprintf(format, arguments);
+
+	va_end(arguments);
+	if (!g_ptr_array_find_with_equal_func(device->warnings, cause, g_str_equal, NULL))
+		g_ptr_array_add(device->warnings, g_steal_pointer(&cause));
 }
 
 struct pool_size device_rx_pool_size(const struct device *device)
@@ -97,7 +108,7 @@ bool device_attach_virtual(struct device *device, const char *driver, const char
 	return refused(device, cause, error);
 }
 
-static bool succeeded(const struct device *device, int status, const char *action, GError **error)
+bool device_succeeded(const struct device *device, int status, const char *action, GError **error)
 {
 	if (status >= 0)
 		return true;
@@ -107,143 +118,57 @@ static bool succeeded(const struct device *device, int status, const char *actio
 	return refused(device, cause, error);
 }
 
-static void choose_offloads(struct device *device, const struct rte_eth_dev_info *info,
-                            struct rte_eth_conf *conf)
-{
-	uint64_t offered = info->rx_offload_capa, ticks;
-
-	if (offered & RTE_ETH_RX_OFFLOAD_IPV4_CKSUM) {
-		conf->rxmode.offloads |= RTE_ETH_RX_OFFLOAD_IPV4_CKSUM;
-		device->checks_ip_checksum = true;
-	}
-	/* Stamps cost ice and bnxt their vector path, and need a clock that can be read. */
-	if (offered & RTE_ETH_RX_OFFLOAD_TIMESTAMP && device->settings->kind == DEVICE_PCI &&
-	    rte_eth_read_clock(device->id, &ticks) != -ENOTSUP &&
-	    rte_mbuf_dyn_rx_timestamp_register(&device->timestamp_offset,
-	                                       &device->timestamp_flag) == 0)
-		conf->rxmode.offloads |= RTE_ETH_RX_OFFLOAD_TIMESTAMP;
-	conf->rx_adv_conf.rss_conf.rss_hf = info->flow_type_rss_offloads & RTE_ETH_RSS_IP;
-	if (device->rx_queues > 1 && conf->rx_adv_conf.rss_conf.rss_hf)
-		conf->rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;
-	else
-		conf->rx_adv_conf.rss_conf.rss_hf = 0;
-}
-
-static bool configure(struct device *device, GError **error)
-{
-	struct rte_eth_dev_info info;
-	struct rte_eth_conf conf = {0};
-
-	if (!succeeded(device, rte_eth_dev_info_get(device->id, &info), "query it", error))
-		return false;
-	if (device->rx_queues > info.max_rx_queues || device->tx_queues > info.max_tx_queues)
-		return device_error(device, error,
-		                    "it has %u receive and %u send queues, but %u and %u are "
-		                    "needed; lower `queues`",
-		                    info.max_rx_queues, info.max_tx_queues, device->rx_queues,
-		                    device->tx_queues);
-	/* Virtual devices report a limit that they do not have, and refuse a longer MTU. */
-	if (device->settings->kind == DEVICE_PCI) {
-		conf.rxmode.mtu = MIN(device->max_frame - RTE_ETHER_HDR_LEN, info.max_mtu);
-		device->max_frame = conf.rxmode.mtu + RTE_ETHER_HDR_LEN;
-	}
-	choose_offloads(device, &info, &conf);
-	return succeeded(
-		device,
-		rte_eth_dev_configure(device->id, device->rx_queues, device->tx_queues, &conf),
-		"configure it", error);
-}
-
-static bool set_up_queues(struct device *device, GError **error)
-{
-	uint16_t rx = (uint16_t)device->settings->descriptors, tx = MAX(rx / 4, BURST);
-	unsigned socket = (unsigned)rte_eth_dev_socket_id(device->id);
-
-	if (!succeeded(device, rte_eth_dev_adjust_nb_rx_tx_desc(device->id, &rx, &tx),
-	               "size its queues", error))
-		return false;
-	device->rx_pools = g_new0(struct rte_mempool *, device->rx_queues);
-	for (uint16_t q = 0; q < device->rx_queues; q++) {
-		device->rx_pools[q] = pool_new(device_rx_pool_size(device), device->node, error);
-		if (!device->rx_pools[q] ||
-		    !succeeded(device,
-		               rte_eth_rx_queue_setup(device->id, q, rx, socket, NULL,
-		                                      device->rx_pools[q]),
-		               "set up a receive queue", error))
-			return false;
-	}
-	for (uint16_t q = 0; q < device->tx_queues; q++)
-		if (!succeeded(device, rte_eth_tx_queue_setup(device->id, q, tx, socket, NULL),
-		               "set up a send queue", error))
-			return false;
-	return true;
-}
-
-/* Before DPDK 24.07, mlx5 ignores the MTU that it is configured with. */
-static bool set_mtu(const struct device *device, GError **error)
-{
-	if (device->settings->kind != DEVICE_PCI)
-		return true;
-
-	int status =
-		rte_eth_dev_set_mtu(device->id, (uint16_t)(device->max_frame - RTE_ETHER_HDR_LEN));
-
-	return status == -ENOTSUP || succeeded(device, status, "set its MTU", error);
-}
-
 bool device_start(struct device *device, GError **error)
 {
-	device->started = succeeded(device, rte_eth_dev_start(device->id), "start it", error);
+	device->started =
+		device_succeeded(device, rte_eth_dev_start(device->id), "start it", error);
 	return device->started;
 }
 
-bool device_open(struct device *device, GError **error)
-{
-	uint64_t ticks;
-
-	device->attached = device->driver->attach(device, error);
-	if (!device->attached || !configure(device, error) || !set_up_queues(device, error) ||
-	    !set_mtu(device, error) ||
-	    !(device->driver->start ? device->driver->start : device_start)(device, error))
-		return false;
-	/* Stamps are of no use without the clock that they count. */
-	if (device->timestamp_offset >= 0 && rte_eth_read_clock(device->id, &ticks) != 0)
-		device->timestamp_offset = -1;
-	/* Each emulated NIC has a MAC of its own. */
-	if (device->settings->kind == DEVICE_PCI)
-		return succeeded(device, rte_eth_promiscuous_enable(device->id),
-		                 "make it promiscuous", error);
-	return true;
-}
-
-void device_close(struct device *device)
-{
-	if (device->started)
-		rte_eth_dev_stop(device->id);
-	if (device->attached)
-		rte_eth_dev_close(device->id);
-	if (device->driver && device->driver->release)
-		device->driver->release(device);
-}
-
-bool device_link_is_up(const struct device *device)
+struct link_status device_dpdk_link(struct device *device)
 {
 	struct rte_eth_link link;
 
-	return rte_eth_link_get_nowait(device->id, &link) == 0 && link.link_status;
+	if (rte_eth_link_get_nowait(device->id, &link) != 0 || !link.link_status)
+		return (struct link_status){0};
+	return (struct link_status){
+		true, link.link_speed == RTE_ETH_SPEED_NUM_UNKNOWN ? 0 : link.link_speed};
+}
+
+struct link_status device_link(struct device *device)
+{
+	return device->driver->read_link ? device->driver->read_link(device)
+	                                 : (struct link_status){.up = device_dpdk_link(device).up};
 }
 
 void device_set_link(struct device *device, bool up)
 {
-	if (device->settings->kind != DEVICE_PCI)
+	int status = -ENOTSUP;
+
+	/* Both ends of a ring are rocemu's. A kernel interface carries the kernel's traffic too. */
+	if (device->cable_peer)
 		return;
-
-	int status =
-		up ? rte_eth_dev_set_link_up(device->id) : rte_eth_dev_set_link_down(device->id);
-
+	if (device->settings->kind == DEVICE_PCI || device->settings->kind == DEVICE_VDEV)
+		status = (up ? rte_eth_dev_set_link_up : rte_eth_dev_set_link_down)(device->id);
 	if (status != 0)
-		log_note("%s cannot change its link (%s), so only its traffic follows",
-		         device->settings->name, rte_strerror(-status));
+		device_warn(
+			device,
+			"%s cannot set its link up or down (%s), so the traffic follows, but the "
+			"link partner sees no change",
+			device->driver_name, rte_strerror(-status));
+}
+
+unsigned device_join_chains(struct rte_mbuf **buffers, unsigned count)
+{
+	unsigned kept = 0;
+
+	for (unsigned i = 0; i < count; i++) {
+		if (likely(rte_pktmbuf_linearize(buffers[i]) == 0))
+			buffers[kept++] = buffers[i];
+		else
+			rte_pktmbuf_free(buffers[i]);
+	}
+	return kept;
 }
 
 void device_drain(struct device *device)
@@ -274,7 +199,8 @@ void device_add_statistics(struct device *device, struct port_counters *counters
 
 void device_add_counters(struct device *device, struct port_counters *counters)
 {
-	if (device->settings->pfc == PFC_BY_NIC)
+	/* Pause frames that are passed on are counted as they arrive. */
+	if (device->settings->pfc == PFC_BY_NIC && !device->pauses.state.passes_frames_on)
 		nic_pause_add_counters(device->id, device->settings, counters);
 	(device->driver->add_counters ?: device_add_statistics)(device, counters);
 }

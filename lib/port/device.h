@@ -6,6 +6,7 @@
 #include <rte_ethdev.h>
 
 #include "metrics/counters.h"
+#include "port/pause_settings.h"
 #include "port/pool.h"
 #include "port/settings.h"
 #include "wire/address.h"
@@ -17,6 +18,11 @@
 #define AF_XDP_LONGEST_FRAME 3200
 
 struct device;
+
+struct link_status {
+	bool up;
+	uint32_t mbps; /* as negotiated; 0 if it is unknown, or means nothing on such a device */
+};
 
 /* What differs between kinds of device. Only `attach` is required. */
 struct device_driver {
@@ -30,6 +36,8 @@ struct device_driver {
 	bool (*accept_address)(struct device *device, const struct ip_addr *ip, uint16_t poller,
 	                       GError **error);
 	void (*forget_addresses)(struct device *device);
+	/* Without it, DPDK's word is taken for the state, but not for the speed. */
+	struct link_status (*read_link)(struct device *device);
 	/* In place of device_add_statistics(). */
 	void (*add_counters)(struct device *device, struct port_counters *counters);
 	/* Before DPDK's interrupt thread goes on, having been parked. */
@@ -44,12 +52,23 @@ struct device {
 	const struct port_settings *settings;
 	const struct device_driver *driver;
 	struct device *cable_peer;
-	void *state;  /* the driver's */
-	int listener; /* a memif server's socket, or -1 for its client */
+	void *state;    /* the driver's */
+	int listener;   /* a memif server's socket, or -1 for its client */
+	int connection; /* a memif's socket to its peer, or -1 if it has yet to be found */
 	bool attached, started;
 	uint16_t id;
 	int node;
 	uint32_t max_frame;
+	const char *driver_name;  /* DPDK's */
+	char *interface;          /* the kernel's, if it has one for this port */
+	unsigned interface_index; /* when it was opened: a new one of that name is another */
+	uint16_t mtu_found;       /* 0 unless it has been changed */
+	struct pause_settings pauses;
+	uint32_t flow_rules, flow_rules_refused;
+
+	/* What it would not do: first when it was opened, and then for the present plan. */
+	GPtrArray *warnings;
+	unsigned opening_warnings;
 
 	/*
 	 * Poller p sends on the `tx_classes` queues from p * tx_classes, and reads every
@@ -61,9 +80,10 @@ struct device {
 	uint32_t rx_buffers_held; /* by the program, at most, of each queue's pool */
 	struct rte_mempool **rx_pools;
 
-	bool checks_ip_checksum;
+	bool checks_ip_checksum, may_chain;
 	int timestamp_offset; /* in an mbuf; -1 if the NIC does not stamp arrivals */
 	uint64_t timestamp_flag;
+	uint64_t opened_ticks, opened_tsc; /* its clock and the processor's, read together */
 };
 
 extern const struct device_driver ring_driver, af_packet_driver, af_xdp_driver, memif_driver,
@@ -75,10 +95,16 @@ struct pool_size device_rx_pool_size(const struct device *device);
 bool device_open(struct device *device, GError **error);
 void device_close(struct device *device);
 
-bool device_link_is_up(const struct device *device);
+struct link_status device_link(struct device *device);
 
-/* On a physical NIC, so that its link partner sees it. */
+/* So that its link partner sees it; or it warns that it cannot. */
 void device_set_link(struct device *device, bool up);
+
+/* Join each chain into its first buffer. Frees frames that are too long, and counts the rest. */
+unsigned device_join_chains(struct rte_mbuf **buffers, unsigned count);
+
+/* Keep a warning, unless it has been given before. */
+void device_warn(struct device *device, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Free what has arrived. No poller may be running. */
 void device_drain(struct device *device);
@@ -98,4 +124,7 @@ bool device_error(const struct device *device, GError **error, const char *forma
 bool device_attach_virtual(struct device *device, const char *driver, const char *arguments,
                            GError **error);
 bool device_start(struct device *device, GError **error);
+struct link_status device_dpdk_link(struct device *device);
+/* Of a DPDK call's status. The error reads "cannot <action>". */
+bool device_succeeded(const struct device *device, int status, const char *action, GError **error);
 void device_add_statistics(struct device *device, struct port_counters *counters);

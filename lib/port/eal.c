@@ -135,6 +135,11 @@ void eal_hold_events(bool hold)
 	events_held = hold;
 }
 
+bool eal_events_are_held(void)
+{
+	return events_held;
+}
+
 void eal_stop(void)
 {
 	/*

@@ -18,3 +18,4 @@ void eal_stop(void);
  * rings without regard to whoever is polling them, so it must not run while one is polled.
  */
 void eal_hold_events(bool hold);
+bool eal_events_are_held(void);

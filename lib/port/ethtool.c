@@ -45,3 +45,12 @@ bool ethtool_fec_is_off(const char *interface)
 
 	return ask(interface, &fec) && fec.active_fec == ETHTOOL_FEC_OFF;
 }
+
+bool ethtool_read_carrier(const char *interface, bool *present)
+{
+	struct ethtool_value link = {.cmd = ETHTOOL_GLINK};
+	bool answered = ask(interface, &link);
+
+	*present = link.data;
+	return answered;
+}

@@ -13,3 +13,6 @@ void ethtool_each_statistic(const char *interface, statistic_fn *fn, void *conte
 
 /* True only if the driver says that the link runs without forward error correction. */
 bool ethtool_fec_is_off(const char *interface);
+
+/* False if the driver does not say. */
+bool ethtool_read_carrier(const char *interface, bool *present);

@@ -2,26 +2,58 @@
 #include "port/interface.h"
 
 #include <net/if.h>
+#include <net/if_arp.h>
 #include <netpacket/packet.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "port/ethtool.h"
 #include "port/ioctl.h"
+#include "port/sysfs.h"
 
 bool interface_inspect(struct device *device, GError **error)
 {
 	const char *name = device->settings->name;
-	struct ifreq flags = {0}, mtu = {0};
+	struct ifreq flags = {0}, mtu = {0}, address = {0};
 
 	if (!interface_ioctl(name, SIOCGIFFLAGS, &flags) ||
-	    !interface_ioctl(name, SIOCGIFMTU, &mtu))
+	    !interface_ioctl(name, SIOCGIFMTU, &mtu) ||
+	    !interface_ioctl(name, SIOCGIFHWADDR, &address))
 		return device_error(device, error, "there is no such interface");
+	if (address.ifr_hwaddr.sa_family == ARPHRD_INFINIBAND)
+		return device_error(device, error,
+		                    "its link layer is InfiniBand, and RoCE needs Ethernet");
 	if (!(flags.ifr_flags & IFF_UP))
 		return device_error(device, error, "the interface is down; run `ip link set %s up`",
 		                    name);
 	device->max_frame = MIN(device->max_frame, (uint32_t)mtu.ifr_mtu + RTE_ETHER_HDR_LEN);
 	return true;
+}
+
+/* The speed of a virtual interface means nothing. */
+static uint32_t physical_mbps(const char *name)
+{
+	g_autofree char *directory = g_build_filename(SYSFS_ROOT, "class/net", name, NULL);
+	g_autofree char *vendor = sysfs_text(directory, "device/vendor");
+	double mbps = vendor ? sysfs_number(directory, "speed") : 0;
+
+	return (uint32_t)MAX(mbps, 0);
+}
+
+struct link_status interface_link(struct device *device)
+{
+	const char *name = device->interface;
+	struct ifreq request = {0};
+	bool up;
+
+	if (if_nametoindex(name) != device->interface_index)
+		return (struct link_status){0};
+	/* The flag may follow the carrier a second late. */
+	if (!ethtool_read_carrier(name, &up))
+		up = interface_ioctl(name, SIOCGIFFLAGS, &request) &&
+		     request.ifr_flags & IFF_RUNNING;
+	return (struct link_status){up, up ? physical_mbps(name) : 0};
 }
 
 int interface_hold_promiscuous(const struct device *device, GError **error)

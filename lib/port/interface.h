@@ -8,6 +8,9 @@
 /* Check that the interface is there and up, and lower max_frame to what its MTU allows. */
 bool interface_inspect(struct device *device, GError **error);
 
+/* The kernel's carrier, of which DPDK's drivers know nothing. A deleted interface has none. */
+struct link_status interface_link(struct device *device);
+
 /*
  * A socket that keeps the interface promiscuous until it is closed, so that a crash leaves nothing
  * behind; or -1.

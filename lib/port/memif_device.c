@@ -10,6 +10,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "base/stop_signal.h"
 #include "port/eal.h"
 #include "port/interface.h"
 
@@ -54,9 +55,18 @@ static bool inspect(struct device *device, GError **error)
 	return true;
 }
 
-/* The driver's socket at that address, or -1. */
-static int find_listener(const char *path)
+/* The driver refuses a relative path. */
+static char *socket_path(const struct device *device)
 {
+	const char *name = device->settings->name;
+
+	return g_strconcat(g_path_is_absolute(name) ? "" : "/proc/self/cwd/", name, NULL);
+}
+
+/* A socket that a server has bound or accepted at its path, other than `except`; or -1. */
+static int find_server_socket(const struct device *device, int except)
+{
+	g_autofree char *path = socket_path(device);
 	g_autoptr(GArray) sockets = interface_sockets(AF_UNIX);
 
 	for (guint i = 0; i < sockets->len; i++) {
@@ -64,7 +74,8 @@ static int find_listener(const char *path)
 		struct sockaddr_un address = {0};
 		socklen_t size = sizeof(address);
 
-		if (getsockname(handle, (struct sockaddr *)&address, &size) == 0 &&
+		if (handle != except &&
+		    getsockname(handle, (struct sockaddr *)&address, &size) == 0 &&
 		    strncmp(address.sun_path, path, sizeof(address.sun_path)) == 0)
 			return handle;
 	}
@@ -73,10 +84,7 @@ static int find_listener(const char *path)
 
 static bool attach(struct device *device, GError **error)
 {
-	const char *name = device->settings->name;
-	/* The driver refuses a relative path. */
-	g_autofree char *path =
-		g_strconcat(g_path_is_absolute(name) ? "" : "/proc/self/cwd/", name, NULL);
+	g_autofree char *path = socket_path(device);
 	g_autofree char *arguments = g_strdup_printf(
 		"role=%s,socket=%s,socket-abstract=no,bsize=%u,rsize=%u",
 		is_server(device) ? "server" : "client", path, rte_align32pow2(device->max_frame),
@@ -86,7 +94,8 @@ static bool attach(struct device *device, GError **error)
 	eal_hold_events(is_server(device));
 	if (!device_attach_virtual(device, "net_memif", arguments, error))
 		return false;
-	device->listener = is_server(device) ? find_listener(path) : -1;
+	device->listener = is_server(device) ? find_server_socket(device, -1) : -1;
+	device->connection = -1;
 	return true;
 }
 
@@ -95,16 +104,37 @@ static bool start(struct device *device, GError **error)
 	gint64 deadline = g_get_monotonic_time() + SERVER_WAIT_S * G_TIME_SPAN_SECOND;
 
 	while (!is_server(device) && !is_bound(device->settings->name)) {
+		if (stop_was_asked())
+			return device_error(device, error,
+			                    "stopped while waiting for a memif-server");
 		if (g_get_monotonic_time() > deadline)
 			return device_error(device, error,
 			                    "no memif-server listened there within %d s",
 			                    SERVER_WAIT_S);
 		g_usleep(10 * G_TIME_SPAN_MILLISECOND);
 	}
-	bool started = device_start(device, error);
 
+	GArray *before = interface_sockets(AF_UNIX);
+	bool started = device_start(device, error);
+	g_autoptr(GArray) opened = interface_new_sockets(AF_UNIX, before);
+
+	if (!is_server(device) && opened->len == 1)
+		device->connection = g_array_index(opened, int, 0);
 	eal_hold_events(false);
 	return started;
+}
+
+/* The driver does not hear of a hang-up while its thread is parked, so the socket is asked. */
+static struct link_status read_link(struct device *device)
+{
+	if (!device_dpdk_link(device).up)
+		return (struct link_status){0};
+	if (is_server(device) && device->connection < 0 && eal_events_are_held())
+		device->connection = find_server_socket(device, device->listener);
+
+	struct pollfd peer = {.fd = device->connection};
+
+	return (struct link_status){.up = poll(&peer, 1, 0) != 1 || !(peer.revents & POLLHUP)};
 }
 
 /* How many of the waiting clients there are up to the last that has hung up. */
@@ -153,10 +183,20 @@ static void refuse_dead_clients(struct device *device)
 			close(accept(device->listener, NULL, NULL));
 }
 
+/* A server may then have another client. */
+static void before_events(struct device *device)
+{
+	if (!is_server(device))
+		return;
+	refuse_dead_clients(device);
+	device->connection = -1;
+}
+
 const struct device_driver memif_driver = {
 	.inspect = inspect,
 	.attach = attach,
 	.start = start,
-	.before_events = refuse_dead_clients,
+	.read_link = read_link,
+	.before_events = before_events,
 	.advice = "the socket's directory must exist, and be writable",
 };

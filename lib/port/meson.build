@@ -1,7 +1,9 @@
 sources += files(
   'af_packet_device.c',
   'af_xdp_device.c',
+  'dcb.c',
   'device.c',
+  'device_setup.c',
   'eal.c',
   'ethtool.c',
   'host.c',
@@ -9,6 +11,7 @@ sources += files(
   'ioctl.c',
   'memif_device.c',
   'nic_pause.c',
+  'pause_settings.c',
   'pci_device.c',
   'placement.c',
   'pool.c',

@@ -3,7 +3,6 @@
 
 #include <rte_ethdev.h>
 
-#include "base/log.h"
 #include "port/ethtool.h"
 #include "port/sysfs.h"
 #include "wire/pause.h"
@@ -116,6 +115,19 @@ static void each_extended_statistic(uint16_t id, statistic_fn *fn, void *context
 		fn(labels[values[i].id].name, values[i].value, context);
 }
 
+static void count_name(const char *name, uint64_t value G_GNUC_UNUSED, void *counters)
+{
+	nic_pause_add_statistic(name, 1, counters);
+}
+
+bool nic_pause_counts_priorities(uint16_t port_id)
+{
+	struct port_counters names_seen = {0};
+
+	each_extended_statistic(port_id, count_name, &names_seen);
+	return names_seen.priority[0].pause_frames_rx;
+}
+
 void nic_pause_add_counters(uint16_t port_id, const struct port_settings *settings,
                             struct port_counters *counters)
 {
@@ -125,23 +137,4 @@ void nic_pause_add_counters(uint16_t port_id, const struct port_settings *settin
 		ethtool_each_statistic(interface, nic_pause_add_statistic, counters);
 	else
 		each_extended_statistic(port_id, nic_pause_add_statistic, counters);
-}
-
-void nic_pause_enable(uint16_t port_id, const struct port_settings *settings, bool per_priority)
-{
-	struct rte_eth_pfc_conf conf = {.fc.pause_time = PAUSE_MAX_QUANTA};
-	int status = 0;
-
-	/* Keep the driver's own thresholds, if it has any. */
-	rte_eth_dev_flow_ctrl_get(port_id, &conf.fc);
-	conf.fc.mode = RTE_ETH_FC_FULL;
-	if (!per_priority)
-		status = rte_eth_dev_flow_ctrl_set(port_id, &conf.fc);
-	for (; per_priority && status == 0 && conf.priority < PRIORITIES; conf.priority++)
-		status = rte_eth_dev_priority_flow_ctrl_set(port_id, &conf);
-	if (status != 0)
-		log_warning("DPDK cannot turn on %s for %s (%s); it is honoured "
-		            "only if you have done so, with `%s`",
-		            per_priority ? "PFC" : "pause", settings->name, rte_strerror(-status),
-		            per_priority ? "dcb pfc" : "ethtool -A");
 }

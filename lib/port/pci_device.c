@@ -41,7 +41,7 @@ static bool accept_address(struct device *device, const struct ip_addr *ip, uint
 		{RTE_FLOW_ACTION_TYPE_QUEUE, &(struct rte_flow_action_queue){poller}},
 		{RTE_FLOW_ACTION_TYPE_END, NULL},
 	};
-	struct rte_flow_error refusal;
+	struct rte_flow_error refusal = {0};
 
 	if (device->pollers == 1 || poller >= device->pollers)
 		return true;
@@ -51,8 +51,15 @@ static bool accept_address(struct device *device, const struct ip_addr *ip, uint
 	if (ip_is_v4(ip))
 		pattern[1] = (struct rte_flow_item){
 			.type = RTE_FLOW_ITEM_TYPE_IPV4, .spec = &v4, .mask = &v4_mask};
-	rte_flow_create(device->id, &(struct rte_flow_attr){.ingress = 1}, pattern, actions,
-	                &refusal);
+	if (rte_flow_create(device->id, &(struct rte_flow_attr){.ingress = 1}, pattern, actions,
+	                    &refusal))
+		device->flow_rules++;
+	else if (!device->flow_rules_refused++)
+		device_warn(device,
+		            "the NIC refused a flow rule (%s), so cores hand frames to one "
+		            "another, which "
+		            "lowers the rate that they can receive",
+		            refusal.message ?: rte_strerror(rte_errno));
 	return true;
 }
 
@@ -60,8 +67,9 @@ static void forget_addresses(struct device *device)
 {
 	struct rte_flow_error refusal;
 
-	if (device->pollers > 1)
+	if (device->flow_rules)
 		rte_flow_flush(device->id, &refusal);
+	device->flow_rules = device->flow_rules_refused = 0;
 }
 
 static void add_statistic(const char *name, uint64_t value, void *counters)
@@ -80,11 +88,9 @@ static void add_statistic(const char *name, uint64_t value, void *counters)
  */
 static void add_counters(struct device *device, struct port_counters *counters)
 {
-	g_autofree char *interface = sysfs_interface(SYSFS_ROOT, device->settings);
-
 	device_add_statistics(device, counters);
-	if (interface)
-		ethtool_each_statistic(interface, add_statistic, counters);
+	if (device->interface)
+		ethtool_each_statistic(device->interface, add_statistic, counters);
 }
 
 const struct device_driver pci_driver = {
@@ -92,5 +98,6 @@ const struct device_driver pci_driver = {
 	.attach = attach,
 	.accept_address = accept_address,
 	.forget_addresses = forget_addresses,
+	.read_link = device_dpdk_link,
 	.add_counters = add_counters,
 };

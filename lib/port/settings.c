@@ -19,6 +19,7 @@ struct port_fields {
 #define PORT_FIELD(member) offsetof(struct port_fields, port.member)
 
 static const char *const pfc_modes[] = {"software", "nic", NULL};
+static const char *const timestamp_sources[] = {"auto", "nic", "software", NULL};
 
 static const struct json_field port_fields[] = {
 	{.key = "location", FIELD_TEXT, PORT_FIELD(location), .required = true},
@@ -26,6 +27,8 @@ static const struct json_field port_fields[] = {
 	{.key = "process", FIELD_U32, PORT_FIELD(process), .max = MAX_PORTS - 1},
 	{.key = "speed_gbps", FIELD_REAL, PORT_FIELD(speed_gbps), .min = 0.001, .max = 3200},
 	{.key = "pfc", FIELD_CHOICE, PORT_FIELD(pfc), .choices = pfc_modes},
+	{.key = "timestamps", FIELD_CHOICE, PORT_FIELD(timestamps), .choices = timestamp_sources},
+	{.key = "link_wait_s", FIELD_REAL, PORT_FIELD(link_wait_s), .min = 0.1, .max = 3600},
 	{.key = "queues", FIELD_U32, PORT_FIELD(queues), .min = 1, .max = MAX_WORKERS},
 	{.key = "descriptors", FIELD_U32, PORT_FIELD(descriptors), .min = 64, .max = 16384},
 	{.key = "max_frame_bytes",
@@ -124,6 +127,10 @@ static bool apply_defaults(struct port_settings *port, bool pfc_given, const cha
 		return input_error(error,
 		                   "%s.pfc: %s has no NIC to honour pauses; use \"software\"", path,
 		                   port->device);
+	if (port->timestamps == TIMESTAMPS_BY_NIC && !pci)
+		return input_error(error,
+		                   "%s.timestamps: %s has no NIC to stamp frames; use \"software\"",
+		                   path, port->device);
 	if (port->descriptors & (port->descriptors - 1))
 		return input_error(error, "%s.descriptors: %u is not a power of two", path,
 		                   port->descriptors);
@@ -142,7 +149,8 @@ static bool read_port(json_t *object, uint32_t index, struct port_settings *port
 {
 	g_autofree char *path = g_strdup_printf("ports[%u]", index);
 	g_autofree char *cores_path = g_strconcat(path, ".cores", NULL);
-	struct port_fields fields = {.port = {.cable_peer = NO_INDEX, .max_frame_bytes = 9216}};
+	struct port_fields fields = {
+		.port = {.cable_peer = NO_INDEX, .max_frame_bytes = 9216, .link_wait_s = 15}};
 
 	if (!json_read_fields(object, path, port_fields, &fields, error))
 		return false;

@@ -24,6 +24,13 @@ enum pfc_mode {
 	PFC_BY_NIC,
 };
 
+/* What stamps a port's arrivals. */
+enum timestamp_source {
+	TIMESTAMPS_AUTO,
+	TIMESTAMPS_BY_NIC,
+	TIMESTAMPS_IN_SOFTWARE,
+};
+
 /* CPUs by the operating system's numbers. */
 struct cpu_list {
 	uint32_t count;
@@ -40,6 +47,8 @@ struct port_settings {
 	uint32_t process;
 	double speed_gbps; /* for `rocemu switch`; 0 if not given */
 	enum pfc_mode pfc;
+	enum timestamp_source timestamps;
+	double link_wait_s;
 	uint32_t queues; /* 0: as suits the device */
 	uint32_t descriptors;
 	uint32_t max_frame_bytes;

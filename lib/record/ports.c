@@ -3,6 +3,7 @@
 
 #include "port/settings.h"
 #include "record/qp_totals.h"
+#include "record/recorder.h"
 
 /* What is on a port. */
 struct port_contents {
@@ -244,6 +245,20 @@ void recorder_write_ports(struct recorder *recorder, const struct snapshot *snap
 
 	for (uint32_t port = 0; port < count; port++)
 		write_port(recorder, port, snapshot, &contents[port]);
+}
+
+void recorder_link_event(struct recorder *recorder, const struct record *record, const char *utc,
+                         bool traffic_begun)
+{
+	struct link_events_row row = {
+		.time_ms = traffic_begun ? recorder_ms(recorder, record->time) : ABSENT_REAL,
+		.utc = utc,
+		.port_name = recorder->plan->ports[record->link.port].name,
+		.link_state = record->link.up ? "UP" : "DOWN",
+		.link_gbps = record->link.mbps ? record->link.mbps / 1e3 : ABSENT_REAL,
+	};
+
+	recorder->rows->put(recorder->rows, link_events_table(), &row);
 }
 
 void recorder_port_sample(struct recorder *recorder, const struct record *record)

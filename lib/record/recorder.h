@@ -27,6 +27,10 @@ char *recorder_warning(const struct recorder *recorder);
 /* Any record that is not urgent, and any of a listed flow. */
 void recorder_put(struct recorder *recorder, const struct record *record);
 
+/* A RECORD_LINK_CHANGED, and its time of day as text. */
+void recorder_link_event(struct recorder *recorder, const struct record *record, const char *utc,
+                         bool traffic_begun);
+
 /* An operation has ended one size, and is about to begin the next. Clear its QPs' counters next. */
 void recorder_next_size(struct recorder *recorder, uint32_t operation,
                         const struct snapshot *snapshot);

@@ -3,6 +3,7 @@ sources += files(
   'engine.c',
   'flows.c',
   'listed_flows.c',
+  'links.c',
   'memory.c',
   'paths.c',
   'poll.c',

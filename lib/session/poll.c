@@ -99,6 +99,8 @@ static void take_urgent_records(struct session *session)
 
 		if (record.kind == RECORD_QP_FAILED)
 			take_failure(session, &record);
+		else if (record.kind == RECORD_LINK_CHANGED)
+			links_take_change(session, &record);
 		else
 			shard_set_count_arrival(session->backend->shards, &record);
 	}
@@ -153,6 +155,7 @@ void session_poll_until(struct session *session, time_ps limit)
 	    !clock_is_in_range(session, &error))
 		session_break(session, error);
 	take_urgent_records(session);
+	links_check(session);
 	workload_advance(session);
 	if (session_now(session) >= session->check_at)
 		check(session);

@@ -5,12 +5,11 @@
 #include "session/memory.h"
 #include "session/state.h"
 
-#define MAX_ERRORS 100
-
 void session_add_error(struct session *session, const char *format, ...)
 {
 	va_list args;
 
+	links_blame(session);
 	if (session->errors->len == MAX_ERRORS)
 		g_ptr_array_add(session->errors, g_strdup("further errors are not listed"));
 	if (session->errors->len > MAX_ERRORS)
@@ -78,9 +77,22 @@ static void unload(struct session *session)
 	session->snapshot = NULL;
 }
 
+void session_take_device_warnings(struct session *session)
+{
+	struct backend *backend = session->backend;
+	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+
+	if (backend->ops->add_warnings)
+		backend->ops->add_warnings(backend, warnings);
+	for (guint i = 0; i < warnings->len; i++)
+		session_warn(session, "%s", (const char *)warnings->pdata[i]);
+}
+
 static bool load_backend(struct session *session, GError **error)
 {
 	session->backend = engine_new_backend(session->engine, &session->request, error);
+	if (session->backend)
+		session_take_device_warnings(session);
 	return session->backend;
 }
 
@@ -110,8 +122,6 @@ static bool load_shards(struct session *session, GError **error)
 
 bool session_reload(struct session *session, GError **error)
 {
-	g_autofree bool *link_up = g_memdup2(session->snapshot->link_up, session->plan->port_count);
-
 	unload(session);
 	results_clear_tables(session->results);
 	g_array_set_size(session->urgent_records, 0);
@@ -122,9 +132,7 @@ bool session_reload(struct session *session, GError **error)
 	session->traffic_begun = session->broken = session->connections_asked = false;
 	if (!load_backend(session, error) || !load_shards(session, error))
 		return false;
-	for (uint32_t port = 0; port < session->plan->port_count; port++)
-		if (!link_up[port])
-			session_set_links(session, &port, 1, false);
+	links_restore(session);
 	return true;
 }
 
@@ -161,6 +169,7 @@ struct session *session_open(struct engine *engine, const struct plan *plan,
 		.series_sink = {take_series_row},
 		.urgent_records = g_array_new(false, false, sizeof(struct record)),
 		.captures = g_new0(struct port_capture, plan->port_count),
+		.links = g_new0(struct port_link, plan->port_count),
 		.errors = g_ptr_array_new_with_free_func(g_free),
 		.warnings = g_ptr_array_new_with_free_func(g_free),
 		.flow_is_pending = g_new0(bool, plan_flow_count(plan) + 1),
@@ -209,6 +218,7 @@ void session_close(struct session *session)
 	g_array_unref(session->urgent_records);
 	g_ptr_array_unref(session->errors);
 	g_ptr_array_unref(session->warnings);
+	g_free(session->links);
 	g_free(session->flow_is_pending);
 	g_free(session);
 }
@@ -258,13 +268,6 @@ bool session_is_connecting(struct session *session)
 bool session_is_broken(const struct session *session)
 {
 	return session->broken;
-}
-
-void session_set_links(struct session *session, const uint32_t *ports, uint32_t count, bool up)
-{
-	for (uint32_t i = 0; i < count; i++)
-		session->snapshot->link_up[ports[i]] = up;
-	session_command(session, up ? COMMAND_LINKS_UP : COMMAND_LINKS_DOWN, ports, count, 0);
 }
 
 const struct qp_map *session_qp_map(const struct session *session)

@@ -14,6 +14,7 @@
 
 /* The longest wait, at the end of traffic, for frames that are still on their way. */
 #define MAX_DRAIN (2 * PS_PER_S)
+#define MAX_ERRORS 100
 
 struct stall_watch {
 	time_ps at;              /* of the next look; 0 if there is no need */
@@ -40,6 +41,15 @@ struct port_capture {
 	bool running;
 };
 
+/* A port's link. It is lost if its device says that it is down, and it was not set so. */
+struct port_link {
+	bool set_down, lacks_carrier;
+	bool is_lost, was_lost;
+	bool blamed; /* an error has named its last loss */
+	time_ps lost_at, back_at;
+	int64_t lost_unix_us, changed_unix_us;
+};
+
 struct session {
 	struct engine *engine;
 	const struct plan *plan;
@@ -57,6 +67,8 @@ struct session {
 	struct pcap_file *pcap;
 	struct timeline *timeline;     /* or NULL */
 	struct port_capture *captures; /* one for each port */
+	struct port_link *links;       /* likewise */
+	uint32_t lost_link_count;
 	GPtrArray *errors, *warnings;
 
 	/* Decisions are made at fixed times of the backend, so that virtual runs repeat exactly. */
@@ -80,6 +92,7 @@ struct session {
 bool session_reload(struct session *session, GError **error);
 void session_add_error(struct session *session, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void session_warn(struct session *session, const char *format, ...) G_GNUC_PRINTF(2, 3); /* once */
+void session_take_device_warnings(struct session *session);
 void session_break(struct session *session, const GError *error);
 const struct snapshot *session_report(struct session *session, enum command_kind kind);
 void session_command(struct session *session, enum command_kind kind, const uint32_t *items,
@@ -109,6 +122,16 @@ void workload_advance(struct session *session);
 void workload_qp_failed(struct session *session, time_ps at);
 void workload_end(struct session *session, enum run_state outcome);
 void workload_clear(struct session *session);
+
+/* links.c */
+void links_take_change(struct session *session, const struct record *record);
+/* After a reload, which has waited for every link. */
+void links_restore(struct session *session);
+/* Before any other error: name each link whose loss may have caused it. */
+void links_blame(struct session *session);
+/* These fail traffic that has waited too long for a link, or has ended without one. */
+void links_check(struct session *session);
+void links_check_at_end(struct session *session);
 
 /* stall.c */
 void stall_fail(struct session *session);

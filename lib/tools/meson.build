@@ -54,7 +54,6 @@ sources += files(
   'shared_flags.c',
   'soft_switch.c',
   'standard_streams.c',
-  'stop_signal.c',
   'sweep.c',
   'switch_command.c',
   'topo/command.c',

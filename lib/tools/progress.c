@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "tools/stop_signal.h"
+#include "base/stop_signal.h"
 
 #define DRAW_INTERVAL_US 250000
 #define BAR_WIDTH 30

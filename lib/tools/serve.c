@@ -4,9 +4,9 @@
 #include <stdio.h>
 
 #include "base/log.h"
+#include "base/stop_signal.h"
 #include "otg/server/listen.h"
 #include "tools/overrides.h"
-#include "tools/stop_signal.h"
 
 static bool parse_listen_address(const struct flag *flag G_GNUC_UNUSED, const char *text,
                                  void *member)

@@ -3,6 +3,7 @@
 
 #include <sys/prctl.h>
 
+#include "base/log.h"
 #include "fabric/switch.h"
 #include "port/host.h"
 
@@ -85,8 +86,10 @@ static unsigned receive(struct soft_switch *soft, uint32_t index, uint16_t queue
 	if (port->queued >= QUEUED_RINGS * port->device->settings->descriptors - BURST)
 		return 0;
 
-	unsigned count = rte_eth_rx_burst(port->device->id, queue, buffers, BURST);
+	unsigned arrived = rte_eth_rx_burst(port->device->id, queue, buffers, BURST);
+	unsigned count = device_join_chains(buffers, arrived);
 
+	port->counters.drops[DROP_TOO_LONG] += arrived - count;
 	for (unsigned i = 0; i < count; i++) {
 		frames[i] = (struct frame){0};
 		buffer_view(buffers[i], soft->now, &frames[i]);
@@ -157,8 +160,17 @@ static void look_at_links(struct soft_switch *soft)
 {
 	port_host_set_polling(soft->host, false);
 	port_host_set_polling(soft->host, true);
-	for (uint32_t i = 0; i < soft->port_count; i++)
-		soft->ports[i].up = device_link_is_up(soft->ports[i].device);
+	for (uint32_t i = 0; i < soft->port_count; i++) {
+		struct soft_port *port = &soft->ports[i];
+		const struct port_settings *settings = port->device->settings;
+		struct link_status link = device_link(port->device);
+
+		if (link.up && !port->up && link.mbps && link.mbps / 1e3 < settings->speed_gbps)
+			log_warning("port \"%s\": its link runs at %g Gb/s, and cannot carry the "
+			            "%g of `speed_gbps`",
+			            settings->location, link.mbps / 1e3, settings->speed_gbps);
+		port->up = link.up;
+	}
 }
 
 void soft_switch_run(struct soft_switch *soft, time_ps duration, bool (*must_stop)(void))
@@ -209,7 +221,8 @@ uint64_t soft_switch_report(struct soft_switch *soft, struct row_sink *rows)
 
 static bool check_port(const struct testbed *testbed, uint32_t index, GError **error)
 {
-	static const char *const foreign_keys[] = {"process", "pfc", "catch_up_us"};
+	static const char *const foreign_keys[] = {"process", "pfc", "catch_up_us", "timestamps",
+	                                           "link_wait_s"};
 	const struct port_settings *port = &testbed->devices->ports[index];
 	const json_t *object = json_array_get(json_object_get(testbed->document, "ports"), index);
 
@@ -262,6 +275,9 @@ static bool build_model(struct soft_switch *soft, uint64_t seed, GError **error)
 	for (uint32_t i = 0; i < soft->port_count; i++) {
 		struct device *device = soft->ports[i].device = &soft->host->devices[i];
 
+		for (guint j = 0; j < device->warnings->len; j++)
+			log_warning("port \"%s\": %s", device->settings->location,
+			            (const char *)device->warnings->pdata[j]);
 		soft->edge[i] =
 			(struct fabric_host_port){.name = device->settings->location,
 		                                  .speed_bps = device->settings->speed_gbps * 1e9,

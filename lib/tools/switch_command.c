@@ -2,10 +2,10 @@
 #include "tools/switch_command.h"
 
 #include "base/log.h"
+#include "base/stop_signal.h"
 #include "report/file.h"
 #include "tools/overrides.h"
 #include "tools/soft_switch.h"
-#include "tools/stop_signal.h"
 
 static bool forward(struct soft_switch *soft, const struct testbed *testbed,
                     const struct switch_options *options, struct results *results, GError **error)

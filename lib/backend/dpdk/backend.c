@@ -2,12 +2,12 @@
 /* The control thread's side of the poll cores. */
 
 #include "backend/dpdk/backend.h"
-#include "port/nic_pause.h"
 
 #define POLL_PERIOD PS_PER_MS
 /* Time enough for a command to reach a worker that has to be woken. */
 #define COMMAND_LEAD (300 * PS_PER_US)
-#define LINK_WAIT_S 15
+/* For a link to go down after its pause settings have changed, if it is going to. */
+#define RETRAIN_WAIT_US 100000
 /* So that a poll ends though a worker writes as fast as it is read. */
 #define MOST_FRAMES_DELIVERED 65536
 /* But it takes every record that was there when it began. */
@@ -51,22 +51,6 @@ static struct record_sink *records(struct backend *backend, uint32_t index)
 	return &dpdk_of(backend)->workers[index]->sink;
 }
 
-static bool await_link(const struct device *device, GError **error)
-{
-	gint64 deadline = g_get_monotonic_time() + LINK_WAIT_S * G_TIME_SPAN_SECOND;
-
-	while (!device_link_is_up(device)) {
-		if (g_get_monotonic_time() > deadline)
-			return device_error(
-				device, error, "no link after %d s; %s", LINK_WAIT_S,
-				port_is_memif(device->settings)
-					? "is the other process running, with the same `queues`?"
-					: "check the cable, the speed and FEC");
-		g_usleep(G_TIME_SPAN_MILLISECOND);
-	}
-	return true;
-}
-
 static bool start(struct backend *backend, struct shard **shards, GError **error)
 {
 	struct dpdk_backend *dpdk = dpdk_of(backend);
@@ -103,6 +87,7 @@ static void collect_records(struct dpdk_backend *dpdk)
 static void deliver_records(struct dpdk_backend *dpdk)
 {
 	collect_records(dpdk);
+	dpdk_watch_links(dpdk);
 
 	guint count = dpdk->records->len;
 
@@ -218,7 +203,7 @@ static time_ps soonest(struct backend *backend)
 
 struct share_change {
 	const struct dpdk_port *port;
-	bool captures_sent, captures_received, down;
+	bool captures_sent, captures_received;
 };
 
 static void change_capture(struct worker *worker, void *argument)
@@ -240,26 +225,6 @@ static void set_capture(struct backend *backend, uint32_t port, bool sent, bool 
 	           &(struct share_change){.port = &dpdk->ports[port],
 	                                  .captures_sent = sent,
 	                                  .captures_received = received});
-}
-
-static void change_link(struct worker *worker, void *argument)
-{
-	const struct share_change *change = argument;
-	struct port_share *share = change->port->shares[worker->index];
-
-	if (share)
-		share->down = change->down;
-}
-
-static void set_link(struct backend *backend, uint32_t index, bool up)
-{
-	struct dpdk_backend *dpdk = dpdk_of(backend);
-	struct dpdk_port *port = &dpdk->ports[index];
-
-	dpdk_visit(dpdk, change_link, &(struct share_change){.port = port, .down = !up});
-	if (port->device && port->down == up)
-		device_set_link(port->device, up);
-	port->down = !up;
 }
 
 static unsigned hop_count(struct backend *backend G_GNUC_UNUSED, uint32_t from G_GNUC_UNUSED,
@@ -297,31 +262,41 @@ static const struct backend_ops dpdk_ops = {
 	.soonest = soonest,
 	.is_quiet = dpdk_is_quiet,
 	.set_capture = set_capture,
-	.set_link = set_link,
+	.set_link = dpdk_set_link,
 	.hop_count = hop_count,
 	.add_counters = dpdk_add_counters,
 	.report = dpdk_report,
 	.free = free_backend,
+	.add_warnings = dpdk_add_warnings,
 };
+
+static bool set_up_links(struct dpdk_backend *dpdk, GError **error)
+{
+	bool may_retrain = false;
+
+	if (!dpdk_await_links(dpdk, error))
+		return false;
+	for (uint32_t i = 0; i < dpdk->plan->port_count; i++)
+		if (dpdk->ports[i].device)
+			may_retrain |= dpdk_set_pauses(dpdk, &dpdk->ports[i]);
+	if (!may_retrain)
+		return true;
+	g_usleep(RETRAIN_WAIT_US);
+	return dpdk_await_links(dpdk, error);
+}
 
 /* Wait for links, and forget what came, and what was counted, before this plan. */
 static bool prepare_devices(struct dpdk_backend *dpdk, GError **error)
 {
 	struct dpdk_port *end = dpdk->ports + dpdk->plan->port_count;
 
-	for (struct dpdk_port *port = dpdk->ports; port < end; port++)
-		if (port->device && !await_link(port->device, error))
-			return false;
+	if (!set_up_links(dpdk, error))
+		return false;
 	port_host_set_polling(dpdk->host, true);
 	for (struct dpdk_port *port = dpdk->ports; port < end; port++) {
-		enum flow_control flow_control =
-			dpdk->plan->ports[port->index].settings.flow_control;
-
 		if (!port->device)
 			continue;
-		if (port->device->settings->pfc == PFC_BY_NIC && flow_control != FLOW_CONTROL_OFF)
-			nic_pause_enable(port->device->id, port->device->settings,
-			                 flow_control == FLOW_CONTROL_PFC);
+		dpdk_read_pauses(dpdk, port);
 		device_drain(port->device);
 		device_add_counters(port->device, &port->counted_before);
 	}

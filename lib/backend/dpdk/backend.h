@@ -22,6 +22,7 @@ struct dpdk_backend {
 	bool running;
 	struct time_scale scale;
 	GArray *records; /* taken from the workers, and not yet delivered */
+	time_ps next_link_look;
 };
 
 /* The functions of backend/devices.h, for this process's ports alone. */
@@ -40,7 +41,21 @@ void dpdk_unplace(struct dpdk_backend *dpdk);
 /* Run `fn` for every worker, on its own thread once that has started, and wait. */
 void dpdk_visit(struct dpdk_backend *dpdk, worker_fn *fn, void *argument);
 
+/* links.c: the first two refuse a link that is slower than the plan's port. */
+bool dpdk_check_speed(struct device *device, const struct plan_port *port, GError **error);
+bool dpdk_await_links(struct dpdk_backend *dpdk, GError **error);
+/* If it is time to look, or a QP has failed, put what has changed at the head of `records`. */
+void dpdk_watch_links(struct dpdk_backend *dpdk);
+void dpdk_add_link_counters(const struct dpdk_port *port, time_ps now,
+                            struct port_counters *counters);
+
+/* pauses.c: the first says whether the NIC was changed; the second warns if it is not as asked. */
+bool dpdk_set_pauses(const struct dpdk_backend *dpdk, struct dpdk_port *port);
+void dpdk_read_pauses(const struct dpdk_backend *dpdk, struct dpdk_port *port);
+
 /* The backend's operations of the same names. */
+void dpdk_set_link(struct backend *backend, uint32_t index, bool up);
 bool dpdk_is_quiet(struct backend *backend);
 void dpdk_add_counters(struct backend *backend, struct port_counters *ports);
+void dpdk_add_warnings(struct backend *backend, GPtrArray *warnings);
 void dpdk_report(struct backend *backend, struct row_sink *rows, struct backend_verdict *verdict);

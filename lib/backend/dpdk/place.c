@@ -21,6 +21,7 @@ static void find_device(struct dpdk_backend *dpdk, uint32_t index)
 	if (!port_host_owns(dpdk->host, found))
 		return;
 	port->device = device;
+	g_ptr_array_set_size(device->warnings, (gint)device->opening_warnings);
 	port->rate = dpdk->request.unshaped ? 0 : byte_time_at(planned->settings.line_rate_bps);
 	port->catch_up = port->rate ? (time_ps)(device->settings->catch_up_us * PS_PER_US) : 0;
 	port->sends_feedback = cc_feedback_bytes(&planned->settings.roce.cc);

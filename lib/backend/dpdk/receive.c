@@ -78,8 +78,7 @@ static void deliver(struct port_share *share, struct rte_mbuf **buffers, unsigne
 		buffer_view(buffer, now, &frames[i]);
 		rte_prefetch0(frames[i].data);
 		rte_prefetch0(frames[i].data + frames[i].length - 1);
-		if (unlikely(buffer->pool != pool || buffer->nb_segs != 1 ||
-		             !RTE_MBUF_DIRECT(buffer)))
+		if (unlikely(buffer->pool != pool || !RTE_MBUF_DIRECT(buffer)))
 			alike = false;
 	}
 	if (share->nic_clock.ps_per_tick)
@@ -189,8 +188,12 @@ static unsigned drain_queue(struct port_share *share, uint16_t queue)
 		unsigned sound = count = rte_eth_rx_burst(share->device_id, queue, buffers, BURST);
 
 		total += count;
+		if (device->may_chain) {
+			sound = device_join_chains(buffers, count);
+			share->counters.drops[DROP_TOO_LONG] += count - sound;
+		}
 		if (device->checks_ip_checksum)
-			sound = drop_bad_checksums(share, buffers, count);
+			sound = drop_bad_checksums(share, buffers, sound);
 		if (!sound)
 			continue;
 		if (share->port->steering)

@@ -110,6 +110,7 @@ void dpdk_add_counters(struct backend *backend, struct port_counters *ports)
 		if (!port->device)
 			continue;
 		device_add_counters(port->device, &ports[i]);
+		dpdk_add_link_counters(port, backend->ops->now(backend), &ports[i]);
 		for (size_t word = 0; word < sizeof(ports[i]) / sizeof(uint64_t); word++)
 			((uint64_t *)&ports[i])[word] -= before[word];
 		for (unsigned reason = 0; reason < DROP_REASON_COUNT; reason++)
@@ -153,11 +154,45 @@ static void report_core(const struct dpdk_backend *dpdk, uint32_t index, const s
 
 static const char *pfc_text(const struct dpdk_backend *dpdk, const struct dpdk_port *port)
 {
-	if (port->device->settings->pfc == PFC_BY_NIC)
+	if (port->device->pauses.state.priorities || port->device->pauses.state.global)
 		return "nic";
 	return dpdk->plan->ports[port->index].settings.flow_control == FLOW_CONTROL_OFF
 	               ? "off"
 	               : "software";
+}
+
+static char *nic_pfc_text(const struct pause_state *state)
+{
+	if (!state->priorities)
+		return g_strdup(state->knows_pfc ? "off" : ABSENT_TEXT);
+
+	GString *text = g_string_new(NULL);
+
+	for (unsigned priority = 0; priority < PRIORITIES; priority++)
+		if (state->priorities >> priority & 1)
+			g_string_append_printf(text, "%s%u", text->len ? " " : "", priority);
+	return g_string_free(text, false);
+}
+
+static void set_device_columns(struct devices_row *row, const struct dpdk_port *port)
+{
+	const struct device *device = port->device;
+
+	row->device = device->settings->device;
+	row->driver = device->driver_name;
+	if (port->link.mbps)
+		row->link_gbps = port->link.mbps / 1e3;
+	row->mtu = device->max_frame - RTE_ETHER_HDR_LEN;
+	row->rx_queues = device->rx_queues;
+	row->tx_queues = device->tx_queues;
+	if (device->flow_rules || device->flow_rules_refused) {
+		row->flow_rules = device->flow_rules;
+		row->flow_rules_refused = device->flow_rules_refused;
+	}
+	if (device->pauses.state.knows_global)
+		row->nic_global_pause = device->pauses.state.global ? "on" : "off";
+	row->trust = device->pauses.state.trust;
+	row->ip_checksum = device->checks_ip_checksum ? "nic" : ABSENT_TEXT;
 }
 
 /* Returns whether the generator was the limit on this port. */
@@ -166,10 +201,12 @@ static bool report_device(const struct dpdk_backend *dpdk, const struct dpdk_por
 {
 	const struct delay_stats *reaction = &total->pause_reaction;
 	struct devices_row row = devices_row_absent();
+	g_autofree char *nic_pfc = nic_pfc_text(&port->device->pauses.state);
 
 	row.port = dpdk->plan->ports[port->index].name;
 	row.process = dpdk->host->process;
-	row.device = port->device->settings->device;
+	set_device_columns(&row, port);
+	row.nic_pfc = nic_pfc;
 	row.cores = 0;
 	for (uint32_t i = 0; i < dpdk->worker_count; i++)
 		row.cores += port->shares[i] != NULL;
@@ -180,7 +217,6 @@ static bool report_device(const struct dpdk_backend *dpdk, const struct dpdk_por
 		row.pause_reaction_max_ns = in_ns(reaction->max);
 	}
 	row.timestamps = total->stamped ? "nic" : "software";
-	row.ip_checksum = port->device->checks_ip_checksum ? "nic" : ABSENT_TEXT;
 	if (port->rate) {
 		row.catch_up_ns = in_ns(port->catch_up);
 		row.shortfall_ns = in_ns(total->shortfall);
@@ -211,5 +247,40 @@ void dpdk_report(struct backend *backend, struct row_sink *rows, struct backend_
 		if (dpdk->ports[i].device)
 			verdict->generator_limited |=
 				report_device(dpdk, &dpdk->ports[i], &total, rows);
+	}
+}
+
+static bool has_warning(const struct dpdk_port *port, const char *text)
+{
+	return port->device &&
+	       g_ptr_array_find_with_equal_func(port->device->warnings, text, g_str_equal, NULL);
+}
+
+/* Like ports give like warnings, so one names them all. */
+static char *warning_with_ports(const struct dpdk_backend *dpdk, const char *text)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+	unsigned count = 0;
+
+	for (uint32_t i = 0; i < dpdk->plan->port_count; i++)
+		if (has_warning(&dpdk->ports[i], text))
+			g_string_append_printf(names, "%s\"%s\"", count++ ? ", " : "",
+			                       dpdk->plan->ports[i].name);
+	return g_strdup_printf("port%s %s: %s", count > 1 ? "s" : "", names->str, text);
+}
+
+void dpdk_add_warnings(struct backend *backend, GPtrArray *warnings)
+{
+	struct dpdk_backend *dpdk = (struct dpdk_backend *)backend;
+	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (uint32_t i = 0; i < dpdk->plan->port_count; i++) {
+		const struct device *device = dpdk->ports[i].device;
+
+		for (guint j = 0; device && j < device->warnings->len; j++)
+			if (g_hash_table_add(seen, device->warnings->pdata[j]))
+				g_ptr_array_add(
+					warnings,
+					warning_with_ports(dpdk, device->warnings->pdata[j]));
 	}
 }

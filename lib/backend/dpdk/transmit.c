@@ -19,6 +19,20 @@ static unsigned offer(struct port_share *share, unsigned class, struct rte_mbuf 
 	return rte_ring_enqueue_burst(share->port->relays[class], (void **)buffers, count, NULL);
 }
 
+void share_set_carrier(struct port_share *share, bool present)
+{
+	time_ps now = share->worker->now;
+
+	share->lacks_carrier = !present;
+	/* The wait for a link is neither lateness nor a stalled device. */
+	share->due = time_max(share->due, now);
+	for (unsigned class = 0; class < PRIORITIES; class ++)
+		if (share->unsent[class].count)
+			share->unsent[class].since = now;
+	if (share->nic)
+		nic_port_set_carrier(share->nic, present, now);
+}
+
 static void set_blocked(struct port_share *share, unsigned class, bool blocked)
 {
 	uint8_t priorities =
@@ -59,7 +73,8 @@ static unsigned retry_class(struct port_share *share, unsigned class)
 	memmove(backlog->buffers, backlog->buffers + taken,
 	        backlog->count * sizeof(struct rte_mbuf *));
 	/* QPs then time out and say so, where they would have waited for ever. */
-	if (backlog->count && share->worker->now - backlog->since > STALL_LIMIT) {
+	if (backlog->count && !share->lacks_carrier &&
+	    share->worker->now - backlog->since > STALL_LIMIT) {
 		share_drop(share, backlog->buffers, backlog->count, DROP_TX_STALLED);
 		backlog->count = 0;
 	}

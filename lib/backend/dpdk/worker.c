@@ -173,8 +173,15 @@ bool worker_start(struct worker *worker, struct shard *shard, const struct time_
 {
 	worker->shard = shard;
 	worker->scale = *scale;
-	for (uint32_t i = 0; i < worker->share_count; i++)
-		worker->shares[i]->nic = shard_port(shard, worker->shares[i]->port->index);
+	for (uint32_t i = 0; i < worker->share_count; i++) {
+		struct port_share *share = worker->shares[i];
+		const struct device *device = share->port->device;
+
+		share->nic = shard_port(shard, share->port->index);
+		/* With this reading and its own first, it can use stamps from the start. */
+		share->nic_clock = (struct time_scale){.ticks = device->opened_ticks, .time =
+		                                       time_scale_at(scale, device->opened_tsc)};
+	}
 
 	worker->started = start_thread_without_signals(&worker->thread, run_thread, worker, error);
 	return worker->started;

@@ -30,8 +30,14 @@ struct dpdk_port {
 	struct device *device; /* NULL if it belongs to another process */
 	byte_time rate;        /* 0: unshaped */
 	time_ps catch_up;
-	bool down;
 	bool sends_feedback; /* so its frames may be folded */
+
+	/* The control thread's own. A link is lost if it goes down without having been set so. */
+	bool down, link_is_lost;
+	struct link_status link;
+	uint64_t link_losses;
+	time_ps lost_at, lost_before;
+
 	struct port_share *shares[MAX_WORKERS];
 	struct port_counters counted_before; /* by the device, under earlier plans */
 
@@ -66,7 +72,7 @@ struct port_share {
 	struct nic_port *nic; /* NULL if it only polls for others */
 	uint16_t device_id;
 	uint16_t poller; /* at least device->pollers if it has no queues */
-	bool down, captures_sent, captures_received;
+	bool down, lacks_carrier, captures_sent, captures_received;
 
 	time_ps due; /* when its NICs next had work, as of the last round */
 	uint8_t blocked;
@@ -160,6 +166,9 @@ void buffer_ring_free(struct rte_ring *ring);
 /* One round of a share's work in each direction. They return the frames that moved. */
 unsigned share_receive(struct port_share *share);
 unsigned share_transmit(struct port_share *share);
+
+/* While the device has no link, the share's NICs hold their frames. */
+void share_set_carrier(struct port_share *share, bool present);
 
 void share_capture(struct port_share *share, struct rte_mbuf *const *buffers, unsigned count,
                    bool received);

@@ -183,6 +183,16 @@ static void report(struct follower *follower, GByteArray *reply)
 	message_put(reply, rows->data, rows->len);
 }
 
+static void put_warnings(struct backend *backend, GByteArray *reply)
+{
+	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+
+	backend->ops->add_warnings(backend, warnings);
+	MESSAGE_PUT(reply, guint, warnings->len);
+	for (guint i = 0; i < warnings->len; i++)
+		message_put_text(reply, warnings->pdata[i]);
+}
+
 static void change_capture(struct backend *backend, const struct capture_change *change)
 {
 	backend->ops->set_capture(backend, change->port, change->sent, change->received);
@@ -209,6 +219,9 @@ static bool obey(struct follower *follower, struct message *message, GByteArray 
 		return true;
 	case MESSAGE_REPORT:
 		report(follower, reply);
+		return true;
+	case MESSAGE_WARNINGS:
+		put_warnings(follower->backend, reply);
 		return true;
 	case MESSAGE_UNLOAD:
 		unload(follower);

@@ -284,6 +284,18 @@ static void report(struct backend *backend, struct row_sink *rows, struct backen
 	}
 }
 
+static void add_warnings(struct backend *backend, GPtrArray *warnings)
+{
+	local_of(backend)->ops->add_warnings(local_of(backend), warnings);
+	ask_all(message_begin(MESSAGE_WARNINGS));
+
+	g_autoptr(GPtrArray) replies = gather(NULL);
+
+	for (guint i = 0; i < replies->len; i++)
+		for (guint left = MESSAGE_TAKE(replies->pdata[i], guint); left; left--)
+			g_ptr_array_add(warnings, g_strdup(message_take_text(replies->pdata[i])));
+}
+
 static void relay(struct backend *backend, const struct shard_command *command,
                   struct snapshot *snapshot)
 {
@@ -328,6 +340,7 @@ static const struct backend_ops cluster_ops = {
 	.add_counters = add_counters,
 	.report = report,
 	.free = free_backend,
+	.add_warnings = add_warnings,
 	.relay = relay,
 	.is_whole = is_whole,
 };

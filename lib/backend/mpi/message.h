@@ -12,13 +12,14 @@ enum message_kind {
 	MESSAGE_PROBE_ANSWER,
 	MESSAGE_HEARTBEAT,
 	/* From the leader. Each has one reply: FAILED, or DONE and what is after the arrow. */
-	MESSAGE_OPEN,    /* version, testbed -> each port's longest frame */
-	MESSAGE_LOAD,    /* struct load_options, config, testbed, congestion control, traffic */
-	MESSAGE_START,   /* the leader's time scale */
-	MESSAGE_CAPTURE, /* struct capture_change */
-	MESSAGE_COMMAND, /* whether a snapshot is wanted, the command -> the snapshot */
-	MESSAGE_QUIET,   /* -> bool */
-	MESSAGE_REPORT,  /* -> verdict, clock uncertainty, rows */
+	MESSAGE_OPEN,     /* version, testbed -> each port's longest frame */
+	MESSAGE_LOAD,     /* struct load_options, config, testbed, congestion control, traffic */
+	MESSAGE_START,    /* the leader's time scale */
+	MESSAGE_CAPTURE,  /* struct capture_change */
+	MESSAGE_COMMAND,  /* whether a snapshot is wanted, the command -> the snapshot */
+	MESSAGE_QUIET,    /* -> bool */
+	MESSAGE_REPORT,   /* -> verdict, clock uncertainty, rows */
+	MESSAGE_WARNINGS, /* -> a count, and as many texts */
 	MESSAGE_UNLOAD,
 	MESSAGE_CLOSE,
 	/* From the leader, with no reply. */

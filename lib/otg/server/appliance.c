@@ -118,7 +118,6 @@ static bool open_session(struct appliance *appliance, struct loaded *loaded, GEr
 	loaded->rates = rates_new(loaded->session);
 	loaded->capturing = plan_alloc(plan, plan->port_count, sizeof(bool));
 	loaded->paused = plan_alloc(plan, plan_flow_count(plan), sizeof(bool));
-	loaded->link_changed = plan_alloc(plan, plan->port_count, sizeof(uint64_t));
 	return true;
 }
 

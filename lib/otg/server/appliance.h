@@ -27,7 +27,6 @@ struct loaded {
 	struct rates *rates;                     /* likewise */
 	bool *capturing;                         /* for each port */
 	bool *paused;                            /* for each flow */
-	uint64_t *link_changed;                  /* for each port: Unix time in nanoseconds, or 0 */
 	unsigned errors_logged, errors_returned; /* how many of the session's */
 };
 

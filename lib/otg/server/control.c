@@ -23,8 +23,7 @@ static bool check_capture(const struct loaded *loaded, uint32_t port, const char
 	                   loaded->plan->ports[port].name);
 }
 
-static bool set_link(struct loaded *loaded, const void *arm, Otg__Warning *reply G_GNUC_UNUSED,
-                     GError **error)
+static bool set_link(struct loaded *loaded, const void *arm, Otg__Warning *reply, GError **error)
 {
 	const Otg__StatePortLink *link = arm;
 	g_autoptr(GArray) ports = name_index_find(
@@ -34,15 +33,11 @@ static bool set_link(struct loaded *loaded, const void *arm, Otg__Warning *reply
 	if (!ports || !ports->len)
 		return ports;
 
-	const struct snapshot *before = session_snapshot(loaded->session);
+	guint known = session_warnings(loaded->session)->len;
 
-	for (unsigned i = 0; i < ports->len; i++) {
-		uint32_t port = g_array_index(ports, uint32_t, i);
-
-		if (before->link_up[port] != up)
-			loaded->link_changed[port] = (uint64_t)g_get_real_time() * 1000;
-	}
 	session_set_links(loaded->session, &g_array_index(ports, uint32_t, 0), ports->len, up);
+	reply_add_texts(&reply->warnings, &reply->n_warnings, session_warnings(loaded->session),
+	                known);
 	return true;
 }
 

@@ -29,6 +29,7 @@ static Otg__PortMetric *port_row(const struct loaded *loaded, const struct snaps
 	const struct plan_port *port = &loaded->plan->ports[index];
 	const struct port_counters *counters = &now->ports[index];
 	struct rate rate = rate_of_port(loaded->rates, now, index);
+	int64_t changed_us = session_link_changed(loaded->session, index);
 	Otg__PortMetric *row = OTG_NEW(port_metric);
 
 	row->name = g_strdup(port->name);
@@ -51,8 +52,8 @@ static Otg__PortMetric *port_row(const struct loaded *loaded, const struct snaps
 	OTG_SET(row, bytes_tx_rate, (float)rate.bytes_tx);
 	OTG_SET(row, bytes_rx_rate, (float)rate.bytes_rx);
 	OTG_SET(row, speed, llround(port->settings.line_rate_bps / 8e3)); /* in kB/s */
-	if (loaded->link_changed[index])
-		OTG_SET(row, last_change, loaded->link_changed[index]);
+	if (changed_us)
+		OTG_SET(row, last_change, (uint64_t)changed_us * 1000);
 	return row;
 }
 

@@ -336,6 +336,35 @@ static void split_recovery(struct subject *subject)
 		subject->recovery - lost;
 }
 
+/*
+ * A port without a link holds its senders as a pause would, and frames to it are lost. It takes
+ * those claims, and then as much of the others as its senders waited while it was down.
+ */
+static void blame_lost_link(struct subject *subject, double waited)
+{
+	const struct usage *usage = subject->usage;
+	double *times = subject->times, taken = 0, others = 0;
+
+	if (!(usage->link_lost.most > 0))
+		return;
+	for (enum mechanism mechanism = 0; mechanism < MECHANISMS; mechanism++) {
+		bool is_pause = mechanism == SPREADING_PAUSES || mechanism == FLOWS_PAUSED;
+
+		if (mechanism == LOST_FRAMES || mechanism == EARLY_TIMEOUTS ||
+		    (is_pause && !usage->pause_frames)) {
+			taken += times[mechanism];
+			times[mechanism] = 0;
+		}
+		others += times[mechanism];
+	}
+
+	double share = fraction(positive(waited - taken), others);
+
+	for (enum mechanism mechanism = 0; mechanism < MECHANISMS; mechanism++)
+		times[mechanism] *= 1 - share;
+	times[LOST_LINK] = taken + share * others;
+}
+
 static void add_to_findings(const struct subject *subject, struct findings *findings)
 {
 	for (enum mechanism mechanism = 0; mechanism < MECHANISMS; mechanism++) {
@@ -368,6 +397,8 @@ void apportion_lost_time(const struct run_evidence *run, const struct usage *usa
 		blame_waits(&subject, fit_claims(&subject, usage->elapsed - usage->ideal));
 		split_sharing(&subject);
 		split_recovery(&subject);
+		blame_lost_link(&subject, fmin(usage->link_lost.most,
+		                               usage->held.most + usage->timeouts.most));
 	}
 	findings->ideal += run->options->unshaped ? 0 : usage->ideal;
 	add_to_findings(&subject, findings);
@@ -426,6 +457,7 @@ void apportion_flow_list(const struct run_evidence *run, const struct usage *usa
 		rest - subject.times[FLOWS_SHARE_QP];
 	blame_overload(&subject);
 	split_recovery(&subject);
+	blame_lost_link(&subject, usage->held.sum + usage->timeouts.sum);
 	findings->ideal += usage->ideal;
 	add_to_findings(&subject, findings);
 }

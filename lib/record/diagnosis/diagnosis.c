@@ -35,12 +35,26 @@ static struct usage timed_usage(const struct recorder *recorder, uint32_t index)
 	};
 }
 
+/* Ports count through the whole run, so what earlier sizes met is taken off. */
+static void measure_size(struct recorder *recorder, const struct snapshot *snapshot,
+                         struct usage *usage)
+{
+	usage_of_operation(recorder->meter, snapshot, usage);
+	for (guint i = 0; usage->link_lost.most > 0 && i < recorder->earlier_usage->len; i++) {
+		const struct usage *earlier =
+			&g_array_index(recorder->earlier_usage, struct usage, i);
+
+		if (earlier->operation == usage->operation)
+			usage->link_lost.most -= earlier->link_lost.most;
+	}
+}
+
 void recorder_keep_usage(struct recorder *recorder, uint32_t operation,
                          const struct snapshot *snapshot)
 {
 	struct usage usage = timed_usage(recorder, operation);
 
-	usage_of_operation(recorder->meter, snapshot, &usage);
+	measure_size(recorder, snapshot, &usage);
 	g_array_append_val(recorder->earlier_usage, usage);
 }
 
@@ -90,7 +104,7 @@ static bool measure_subject(struct recorder *recorder, const struct snapshot *sn
 		return false;
 	if (subject < recorder->earlier_usage->len)
 		return true;
-	usage_of_operation(recorder->meter, snapshot, usage);
+	measure_size(recorder, snapshot, usage);
 	if (run->ending.cut_short)
 		usage_keep_finished(usage,
 		                    recorder_size_times(recorder, operation).payload.network);

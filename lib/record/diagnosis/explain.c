@@ -38,6 +38,7 @@ static const struct {
 	[UNSHAPED] = {"tester", explain_unshaped},
 	[SLOW_GENERATOR] = {"tester", explain_slow_generator},
 	[TESTER_DROPS] = {"tester", explain_tester_drops},
+	[LOST_LINK] = {"link_down", explain_lost_link},
 };
 
 const char *mechanism_cause(enum mechanism mechanism)

@@ -268,3 +268,16 @@ struct explanation explain_tester_drops(const struct run_evidence *run,
 	say(&out.advice, TESTER_ADVICE);
 	return out;
 }
+
+struct explanation explain_lost_link(const struct run_evidence *run, const struct finding *finding)
+{
+	const struct spread *lost = &finding->usage.link_lost;
+	struct explanation out = at_port(run, lost->at);
+
+	say(&out.evidence,
+	    "Its link was down for %s. These figures do not show what the network can do.",
+	    duration(lost->most).text);
+	say(&out.advice, "Check its cable, its transceivers and the switch's port. The link_events "
+	                 "table has the times.");
+	return out;
+}

@@ -38,6 +38,7 @@ enum mechanism {
 	UNSHAPED,
 	SLOW_GENERATOR,
 	TESTER_DROPS,
+	LOST_LINK,
 	MECHANISMS,
 };
 

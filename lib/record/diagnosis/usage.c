@@ -234,6 +234,7 @@ static void close_ports(struct usage_meter *meter, const struct snapshot *snapsh
 		                               meter->plan->ports[port].settings.line_rate_bps);
 		for (enum drop_reason reason = 0; reason < DROP_REASON_COUNT; reason++)
 			usage->drops[drop_side_of(reason)] += snapshot->ports[port].drops[reason];
+		spread_add(&usage->link_lost, (double)snapshot->ports[port].link_lost, port);
 		usage->pause_frames += snapshot->ports[port].pause_frames_rx;
 		*use = (struct port_use){0};
 	}

@@ -40,6 +40,7 @@ struct usage {
 	struct spread receiving; /* what a receiver's line took; with flows, from all senders */
 	struct spread draining;  /* what a slow receiver needed */
 	struct spread paused;
+	struct spread link_lost;
 
 	/* By QP. */
 	struct spread active;    /* with work */

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "tools/perftest/command.h"
 
+#include "base/stop_signal.h"
 #include "report/answer.h"
 #include "tools/overrides.h"
 #include "tools/perftest/perftest.h"
-#include "tools/stop_signal.h"
 
 static enum exit_status run_test(const struct perftest_settings *settings,
                                  const struct testbed *testbed, GError **error)

@@ -3,12 +3,12 @@
 
 #include "base/compiler.h"
 #include "base/index.h"
+#include "base/stop_signal.h"
 #include "nic/qp.h"
 #include "roce/cm/message.h"
 #include "tools/perftest/handshake.h"
 #include "tools/perftest/plan.h"
 #include "tools/perftest/table.h"
-#include "tools/stop_signal.h"
 
 /* Later versions leave out what this one lacks. Before the oldest, the messages differed. */
 #define VERSION "6.06"

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "tools/qualify/command.h"
 
+#include "base/stop_signal.h"
 #include "report/answer.h"
 #include "report/file.h"
-#include "tools/stop_signal.h"
 
 static void print_test(const struct test_result *test)
 {

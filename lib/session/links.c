@@ -1,0 +1,270 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The ports' links: as the user sets them, and as their devices find them. */
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "port/settings.h"
+#include "session/session.h"
+#include "session/state.h"
+
+/* A switch may take this long to forward again, after a link has come back. */
+#define BLAME_MARGIN (5 * PS_PER_S)
+
+static void show_state(struct session *session, uint32_t port, int64_t unix_us)
+{
+	struct port_link *link = &session->links[port];
+	bool up = !link->set_down && !link->lacks_carrier;
+
+	if (session->snapshot->link_up[port] != up)
+		link->changed_unix_us = unix_us;
+	session->snapshot->link_up[port] = up;
+}
+
+void session_set_links(struct session *session, const uint32_t *ports, uint32_t count, bool up)
+{
+	for (uint32_t i = 0; i < count; i++) {
+		session->links[ports[i]].set_down = !up;
+		show_state(session, ports[i], g_get_real_time());
+	}
+	session_command(session, up ? COMMAND_LINKS_UP : COMMAND_LINKS_DOWN, ports, count, 0);
+	session_take_device_warnings(session);
+}
+
+int64_t session_link_changed(const struct session *session, uint32_t port)
+{
+	return session->links[port].changed_unix_us;
+}
+
+void links_restore(struct session *session)
+{
+	session->lost_link_count = 0;
+	for (uint32_t port = 0; port < session->plan->port_count; port++) {
+		struct port_link *link = &session->links[port];
+
+		*link = (struct port_link){link->set_down,
+		                           .changed_unix_us = link->changed_unix_us};
+		session->snapshot->link_up[port] = !link->set_down;
+		if (link->set_down)
+			session_set_links(session, &port, 1, false);
+	}
+}
+
+static char *utc_text(int64_t unix_us)
+{
+	g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(unix_us / G_USEC_PER_SEC);
+	g_autofree char *seconds = g_date_time_format(time, "%FT%T");
+
+	return g_strdup_printf("%s.%03dZ", seconds, (int)(unix_us % G_USEC_PER_SEC / 1000));
+}
+
+static double in_seconds(time_ps time)
+{
+	return (double)time / PS_PER_S;
+}
+
+static const struct port_settings *settings_of(const struct session *session, uint32_t port)
+{
+	const struct device_settings *devices = session->engine->testbed->devices;
+
+	return &devices->ports[device_settings_find(devices, session->plan->ports[port].location)];
+}
+
+static char *port_text(const struct session *session, uint32_t port)
+{
+	return g_strdup_printf("port \"%s\" (%s)", session->plan->ports[port].name,
+	                       settings_of(session, port)->device);
+}
+
+static char *loss_text(const struct session *session, uint32_t port)
+{
+	const struct port_link *link = &session->links[port];
+	g_autofree char *place = port_text(session, port);
+	g_autofree char *utc = utc_text(link->lost_unix_us);
+
+	if (!session->traffic_begun || link->lost_at < session->origin)
+		return g_strdup_printf("%s lost its link at %s", place, utc);
+	return g_strdup_printf("%s lost its link at %s, %.3f s into the run", place, utc,
+	                       in_seconds(link->lost_at - session->origin));
+}
+
+/* At once, whatever the command, and so perhaps over a progress bar. */
+static void announce(const char *text)
+{
+	if (isatty(STDERR_FILENO))
+		fputs("\r\033[K", stderr);
+	log_note("%s", text);
+}
+
+static void take_loss(struct session *session, const struct record *record)
+{
+	uint32_t port = record->link.port;
+	struct port_link *link = &session->links[port];
+
+	link->is_lost = link->was_lost = true;
+	link->blamed = false;
+	link->lost_at = record->time;
+	link->lost_unix_us = record->link.unix_us;
+	session->lost_link_count++;
+
+	g_autofree char *place = port_text(session, port);
+	g_autofree char *text = loss_text(session, port);
+
+	announce(text);
+	session_warn(session,
+	             "%s lost its link, and the figures include the time without it; see the "
+	             "link_events table",
+	             place);
+}
+
+static void take_return(struct session *session, const struct record *record, const char *utc)
+{
+	uint32_t port = record->link.port;
+	struct port_link *link = &session->links[port];
+	g_autofree char *place = port_text(session, port);
+	g_autofree char *text = g_strdup_printf("%s has its link again at %s, after %.3f s", place,
+	                                        utc, in_seconds(record->time - link->lost_at));
+
+	link->is_lost = false;
+	link->back_at = record->time;
+	session->lost_link_count--;
+	announce(text);
+}
+
+static void check_speed(struct session *session, uint32_t port, double link_gbps)
+{
+	double gbps = session->plan->ports[port].settings.line_rate_bps / 1e9;
+	g_autofree char *place = port_text(session, port);
+
+	if (link_gbps < gbps)
+		session_warn(session,
+		             "%s: its link came back at %g Gb/s, and cannot carry the config's %g",
+		             place, link_gbps, gbps);
+}
+
+void links_take_change(struct session *session, const struct record *record)
+{
+	uint32_t port = record->link.port;
+	struct port_link *link = &session->links[port];
+	g_autofree char *utc = utc_text(record->link.unix_us);
+
+	link->lacks_carrier = !record->link.up;
+	show_state(session, port, record->link.unix_us);
+	recorder_link_event(session->recorder, record, utc, session->traffic_begun);
+	if (link->lacks_carrier && !link->set_down)
+		take_loss(session, record);
+	else if (link->is_lost)
+		take_return(session, record, utc);
+	if (record->link.mbps)
+		check_speed(session, port, record->link.mbps / 1e3);
+}
+
+/* What was lost with the link is missed only when a QP has used up its retries. */
+static bool may_have_caused_failure(const struct session *session, uint32_t port)
+{
+	const struct port_link *link = &session->links[port];
+	const struct roce_settings *roce = &session->plan->ports[port].settings.roce;
+
+	if (!link->was_lost)
+		return false;
+	return link->is_lost || roce->retransmit_timeout == TIME_NEVER ||
+	       session_now(session) < link->back_at + BLAME_MARGIN +
+	                                      roce->retransmit_timeout * (roce->retry_limit + 1);
+}
+
+static char *verdict_text(const struct session *session, uint32_t port)
+{
+	const struct port_link *link = &session->links[port];
+	g_autofree char *loss = loss_text(session, port);
+
+	if (!link->is_lost)
+		return g_strdup_printf("%s, for %.3f s", loss,
+		                       in_seconds(link->back_at - link->lost_at));
+	return g_strdup_printf("%s, and it has not come back; check the cable and the other end",
+	                       loss);
+}
+
+void links_blame(struct session *session)
+{
+	for (uint32_t port = 0; session->backend && port < session->plan->port_count; port++) {
+		if (session->links[port].blamed || !may_have_caused_failure(session, port))
+			continue;
+		session->links[port].blamed = true;
+		if (session->errors->len < MAX_ERRORS)
+			g_ptr_array_add(session->errors, verdict_text(session, port));
+	}
+}
+
+static bool raw_flow_uses_port(const struct raw_flow_settings *flow, uint32_t port)
+{
+	for (uint32_t i = 0; i < flow->rx_port_count; i++)
+		if (flow->rx_ports[i] == port)
+			return true;
+	return flow->tx_port == port;
+}
+
+static bool port_has_traffic(const struct plan *plan, uint32_t port)
+{
+	for (uint32_t i = 0; i < plan->nic_count; i++)
+		if (plan->nics[i].port == port)
+			return true;
+	for (uint32_t i = 0; i < plan->raw_flow_count; i++)
+		if (raw_flow_uses_port(&plan->raw_flows[i], port))
+			return true;
+	return false;
+}
+
+/* The first port that traffic needs, and that has been without its link for long enough. */
+static uint32_t find_lost_link(const struct session *session, bool after_waiting)
+{
+	for (uint32_t port = 0; port < session->plan->port_count; port++) {
+		const struct port_link *link = &session->links[port];
+
+		if (!link->is_lost)
+			continue;
+
+		double lost_s = in_seconds(session_now(session)) - in_seconds(link->lost_at);
+
+		if ((!after_waiting || lost_s > settings_of(session, port)->link_wait_s) &&
+		    port_has_traffic(session->plan, port))
+			return port;
+	}
+	return NO_INDEX;
+}
+
+void links_check(struct session *session)
+{
+	/* Flows that a client has started are the client's to stop, and a duration ends others. */
+	bool flows_wait =
+		session->unattended && plan_flow_count(session->plan) && !session->options.duration;
+	bool workload_waits = workload_is_active(session) && session->workload.outcome == RUN_UNRUN;
+
+	if (!session->lost_link_count || session->interrupted || !(flows_wait || workload_waits))
+		return;
+
+	uint32_t port = find_lost_link(session, true);
+	g_autoptr(GError) error = NULL;
+
+	if (port == NO_INDEX)
+		return;
+	run_error(&error, "the traffic waited %g s for that link (`link_wait_s`), and was stopped",
+	          settings_of(session, port)->link_wait_s);
+	/* Flows could never drain. */
+	if (session->unattended && plan_flow_count(session->plan)) {
+		session_break(session, error);
+		return;
+	}
+	session_add_error(session, "%s", error->message);
+	workload_end(session, RUN_FAILURE);
+}
+
+void links_check_at_end(struct session *session)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (session->interrupted || find_lost_link(session, false) == NO_INDEX)
+		return;
+	run_error(&error, "the flows ended without that link");
+	session_break(session, error);
+}
