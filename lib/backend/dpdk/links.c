@@ -36,7 +36,7 @@ static bool await_link(struct dpdk_port *port, gint64 began_us, GError **error)
 				port_is_memif(device->settings)
 					? "is the other process running, with the same `queues`?"
 					: "check the cable, the speed and FEC, or raise "
-			                  "`link_wait_s`");
+					  "`link_wait_s`");
 		g_usleep(G_TIME_SPAN_MILLISECOND);
 	}
 	return true;

@@ -179,8 +179,9 @@ bool worker_start(struct worker *worker, struct shard *shard, const struct time_
 
 		share->nic = shard_port(shard, share->port->index);
 		/* With this reading and its own first, it can use stamps from the start. */
-		share->nic_clock = (struct time_scale){.ticks = device->opened_ticks, .time =
-		                                       time_scale_at(scale, device->opened_tsc)};
+		share->nic_clock =
+			(struct time_scale){.ticks = device->opened_ticks,
+		                            .time = time_scale_at(scale, device->opened_tsc)};
 	}
 
 	worker->started = start_thread_without_signals(&worker->thread, run_thread, worker, error);
