@@ -12,6 +12,7 @@
 enum error_code {
 	ERROR_RUN = 1,
 	ERROR_INPUT = 2,
+	ERROR_INTERRUPTED = 130,
 };
 
 /* Both return false. A message reads "place: cause", and gives the remedy if there is one. */

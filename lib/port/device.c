@@ -3,6 +3,7 @@
 
 #include <rte_dev.h>
 
+#include "base/stop_signal.h"
 #include "port/nic_pause.h"
 
 /* XDP keeps 256 bytes before a frame; some NICs round a buffer down to whole KiB. */
@@ -30,6 +31,18 @@ bool device_error(const struct device *device, GError **error, const char *forma
 	va_end(arguments);
 	return run_error(error, "port \"%s\" (%s): %s", device->settings->location,
 	                 device->settings->device, cause);
+}
+
+bool device_keep_waiting(const struct device *device, GError **error)
+{
+	if (!stop_was_asked()) {
+		g_usleep(G_TIME_SPAN_MILLISECOND);
+		return true;
+	}
+	g_set_error(error, ROCEMU_ERROR, ERROR_INTERRUPTED,
+	            "port \"%s\" (%s): stopped while waiting for its link",
+	            device->settings->location, device->settings->device);
+	return false;
 }
 
 void device_warn(struct device *device, const char *format, ...)

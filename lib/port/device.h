@@ -103,6 +103,9 @@ void device_set_link(struct device *device, bool up);
 /* Join each chain into its first buffer. Frees frames that are too long, and counts the rest. */
 unsigned device_join_chains(struct rte_mbuf **buffers, unsigned count);
 
+/* Sleep briefly, or fail if the user has asked to stop. */
+bool device_keep_waiting(const struct device *device, GError **error);
+
 /* Keep a warning, unless it has been given before. */
 void device_warn(struct device *device, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

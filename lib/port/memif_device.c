@@ -10,7 +10,6 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "base/stop_signal.h"
 #include "port/eal.h"
 #include "port/interface.h"
 
@@ -104,14 +103,12 @@ static bool start(struct device *device, GError **error)
 	gint64 deadline = g_get_monotonic_time() + SERVER_WAIT_S * G_TIME_SPAN_SECOND;
 
 	while (!is_server(device) && !is_bound(device->settings->name)) {
-		if (stop_was_asked())
-			return device_error(device, error,
-			                    "stopped while waiting for a memif-server");
 		if (g_get_monotonic_time() > deadline)
 			return device_error(device, error,
 			                    "no memif-server listened there within %d s",
 			                    SERVER_WAIT_S);
-		g_usleep(10 * G_TIME_SPAN_MILLISECOND);
+		if (!device_keep_waiting(device, error))
+			return false;
 	}
 
 	GArray *before = interface_sockets(AF_UNIX);

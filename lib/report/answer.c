@@ -24,7 +24,9 @@ static void print_object(const char *clock, const GPtrArray *warnings, const GEr
 	enum outcome_status status = OUTCOME_SUCCESS;
 
 	if (error)
-		status = error->code == ERROR_INPUT ? OUTCOME_INVALID : OUTCOME_FAILURE;
+		status = error->code == ERROR_INPUT         ? OUTCOME_INVALID
+		         : error->code == ERROR_INTERRUPTED ? OUTCOME_MANUAL
+		                                            : OUTCOME_FAILURE;
 
 	g_autoptr(json_t) object = json_pack(
 		"{si ss ss* so s[s*] so}", "format", RESULTS_FORMAT, "status",

@@ -35,7 +35,7 @@ bool session_is_broken(const struct session *session);
 
 /*
  * These return at once. Starting again after a run replaces its results and stops all flows; if
- * that fails with ERROR_RUN, the session can only be closed.
+ * that fails but for ERROR_INPUT, the session can only be closed.
  */
 bool session_start_workload(struct session *session, GError **error);
 void session_stop_workload(struct session *session);

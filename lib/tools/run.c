@@ -113,11 +113,14 @@ enum exit_status run_config(const struct config_source *source, const struct run
 	struct testbed *testbed = request->vary ? load_sweep_testbed(request, error)
 	                                        : overridden_testbed(request->testbed, request->set,
 	                                                             request->cc, error);
-	struct engine *engine = testbed && !source->predict ? engine_open(testbed, error) : NULL;
+	struct engine *engine = NULL;
 	enum run_state state = RUN_FAILURE;
 
-	if (engine)
+	if (testbed && !source->predict) {
+		/* First, so that a NIC is left as it was found whenever a signal comes. */
 		progress_catch_signals();
+		engine = engine_open(testbed, error);
+	}
 	if (engine || (testbed && source->predict))
 		state = (request->vary ? sweep_run : run_once)(source, request, testbed, engine,
 		                                               error);

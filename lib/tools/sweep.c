@@ -22,6 +22,7 @@ struct sweep {
 	json_t *config; /* that points start from, unless they have their own; NULL at first */
 
 	struct comparison *comparison;
+	GHashTable *told; /* what devices warned of as a point began, and would again */
 	struct progress progress;
 	enum run_state state;
 };
@@ -207,22 +208,25 @@ static bool point_plan(struct sweep *sweep, struct point *point, GError **error)
 	       plan_check_duration(point->plan, point->request.options.duration, error);
 }
 
-static void print_messages(const struct point *point, const char *kind, const GPtrArray *messages)
+static void print_messages(const struct point *point, const char *kind, const GPtrArray *messages,
+                           GHashTable *told)
 {
 	for (guint i = 0; i < messages->len; i++)
-		log_note("%s%s: %s", kind, point->name->str, (const char *)messages->pdata[i]);
+		if (!g_hash_table_contains(told, messages->pdata[i]))
+			log_note("%s%s: %s", kind, point->name->str,
+			         (const char *)messages->pdata[i]);
 }
 
-static bool record_point(struct results *results, const struct point *point,
-                         struct comparison *comparison, GError **error)
+static bool record_point(struct sweep *sweep, const struct point *point, struct results *results,
+                         GError **error)
 {
-	print_messages(point, "warning: ", results_facts(results)->outcome.warnings);
-	print_messages(point, "", results_facts(results)->outcome.errors);
+	print_messages(point, "warning: ", results_facts(results)->outcome.warnings, sweep->told);
+	print_messages(point, "", results_facts(results)->outcome.errors, sweep->told);
 	facts_set_label(results_facts(results), point->name->str);
 	facts_set_point(results_facts(results), point->labels);
 	facts_set_testbed(results_facts(results), point->testbed_document);
 	return results_commit(results, error) &&
-	       comparison_add(comparison, results, point->labels, error);
+	       comparison_add(sweep->comparison, results, point->labels, error);
 }
 
 static bool run_point(struct sweep *sweep, const struct point *point, GError **error)
@@ -235,12 +239,16 @@ static bool run_point(struct sweep *sweep, const struct point *point, GError **e
 	bool recorded = false;
 
 	if (session) {
+		guint at_start = session_warnings(session)->len;
 		enum run_state ended = session_run(session, progress_tick, &sweep->progress);
 
 		if (ended != RUN_SUCCESS)
 			sweep->state = ended;
 		progress_erase(&sweep->progress);
-		recorded = record_point(session_results(session), point, sweep->comparison, error);
+		recorded = record_point(sweep, point, session_results(session), error);
+		for (guint i = 0; !own_engine && i < at_start; i++)
+			g_hash_table_add(sweep->told,
+			                 g_strdup(session_warnings(session)->pdata[i]));
 		session_close(session);
 	}
 	if (own_engine)
@@ -252,7 +260,7 @@ static bool predict_point(struct sweep *sweep, const struct point *point, GError
 {
 	struct results *results = sweep->source->predict(point->plan, point->config, point->testbed,
 	                                                 &point->request.options, error);
-	bool recorded = results && record_point(results, point, sweep->comparison, error);
+	bool recorded = results && record_point(sweep, point, results, error);
 
 	g_clear_pointer(&results, results_close);
 	return recorded;
@@ -309,6 +317,7 @@ enum run_state sweep_run(const struct config_source *source, const struct run_re
 	                      testbed,
 	                      engine,
 	                      .comparison = comparison_new(&request->output),
+	                      .told = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 	                      .state = RUN_SUCCESS};
 	bool ready = read_axes(&sweep, error) && visit_points(&sweep, check_point, error) &&
 	             make_directory(request->options.out, error);
@@ -321,6 +330,7 @@ enum run_state sweep_run(const struct config_source *source, const struct run_re
 	else
 		sweep.state = RUN_FAILURE;
 	comparison_free(sweep.comparison);
+	g_hash_table_unref(sweep.told);
 	json_decref(sweep.config);
 	for (size_t i = 0; i < sweep.axis_count; i++)
 		vary_clear(&sweep.axes[i]);

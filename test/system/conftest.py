@@ -4,6 +4,8 @@ import pytest
 
 from harness import ROOT, Rocemu
 
+pytest.register_assert_rewrite("links")
+
 
 @pytest.fixture
 def rocemu(tmp_path):

@@ -16,7 +16,7 @@ def udp_flow(**duration):
     flow = {
         "name": "udp",
         "tx_rx": {"port": {"tx_name": "port1", "rx_names": ["port2"]}},
-        "packet": [{"choice": "ethernet"}, {"choice": "ipv4"}, {"choice": "udp"}],
+        "packet": [{"ethernet": {"src": {"value": "02:00:00:00:00:01"}, "dst": {"value": "02:00:00:00:00:02"}}}, {"choice": "ipv4"}, {"choice": "udp"}],
         "rate": {"pps": 1000},
     }
     return {
@@ -45,7 +45,9 @@ def assert_recovered(result, megabytes, port):
     assert outage_ms > 900
     assert abs(1000 * (unix_time(up) - unix_time(down)) - outage_ms) < 100
     assert (row["link_state"], row["link_down_events"]) == ("UP", 1)
-    assert total(tables["qpairs"], "messages_received") == 2 * 2 * megabytes
+    assert len(tables["iteration"]) == megabytes
+    first_time = total(tables["qpairs"], "frames_tx") - total(tables["qpairs"], "frames_retx")
+    assert first_time == 2 * 1024 * megabytes
     assert any(f'"{port}"' in text and "lost its link" in text for text in result["warnings"])
     causes = {row["cause"]: row["lost_ms"] for row in tables["diagnosis"]}
     assert causes["link_down"] > 0.8 * outage_ms

@@ -109,6 +109,13 @@ def test_two_cores_share_a_nic_without_rss(guest):
     assert not any("PFC" in text for text in result["warnings"])
 
 
+def test_a_sweep_warns_once(guest):
+    words = ("bench", "all_reduce", "--ranks", 2, "-b", "64K", "--speed", 1, *PATIENT, *nics())
+    run = guest.start(*words, "--vary", "ranks=2,2")
+    run.output()
+    assert run.stderr.count(NO_PFC) == 1
+
+
 def test_otg_follows_the_cable_and_keeps_its_config_when_another_is_too_fast(guest):
     def post(path, body):
         options = "-s --noproxy '*' -H 'Content-Type: application/json'"

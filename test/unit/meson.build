@@ -17,6 +17,7 @@ tests = [
   'test_large_fabric.c',
   'test_marking.c',
   'test_nic.c',
+  'test_nic_pauses.c',
   'test_omissions.c',
   'test_perftest_cm.c',
   'test_placement.c',

@@ -8,6 +8,7 @@
 
 #include "backend/mpi/time_sync.h"
 #include "base/random.h"
+#include "port/dcb.h"
 #include "port/nic_pause.h"
 #include "port/pool.h"
 #include "port/record_queue.h"
@@ -172,6 +173,34 @@ static void a_follower_keeps_the_leaders_time(void **state G_GNUC_UNUSED)
 	assert_true(follower.uncertainty < 30 * PS_PER_US);
 }
 
+/*
+ * Linux 6.1's reply after `dcb pfc set dev X prio-pfc all:off 3:on delay 77`, `dcb app add dev X
+ * ethtype-prio 0x8915:3` and `dcb app add dev X dscp-prio 24:3`. The gap is counters of zero.
+ */
+static void the_kernels_pfc_and_trust_are_read(void **state G_GNUC_UNUSED)
+{
+	static const char head[] = "\xcc\0\0\0\x4e\0\1\0\0\0\0\0\x8c\0\0\0\0\x15\0\0\x0a\0\1\0fake0\0\0\0\xa4\0\x0d\0\x8c\0\2\0\x08\x08\0\0\x4d";
+	static const char tail[] = "\x14\0\3\0\x08\0\1\0\5\3\x18\0\x08\0\1\0\1\3\x15\x89\5\0\x0e\0\x09\0\0";
+	union {
+		struct nlmsghdr header;
+		char bytes[0xcc];
+	} reply = {0};
+	char *apps = reply.bytes + sizeof(reply) - sizeof(tail);
+	struct dcb_state dcb;
+
+	memcpy(reply.bytes, head, sizeof(head));
+	memcpy(apps, tail, sizeof(tail));
+	assert_true(dcb_parse(&reply.header, sizeof(reply), &dcb));
+	assert_int_equal(dcb.pfc.pfc_en, 1 << 3);
+	assert_int_equal(dcb.pfc.delay, 77);
+	assert_true(dcb.trusts_dscp);
+	apps[8] = IEEE_8021QAZ_APP_SEL_ETHERTYPE;
+	assert_true(dcb_parse(&reply.header, sizeof(reply), &dcb));
+	assert_false(dcb.trusts_dscp);
+	assert_false(dcb_parse(&reply.header, sizeof(reply) / 2, &dcb));
+	assert_false(dcb_read("lo", &dcb));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -179,6 +208,7 @@ int main(void)
 		cmocka_unit_test(a_record_queue_keeps_messages_whole_and_in_order),
 		cmocka_unit_test(drivers_pause_counters_are_recognised),
 		cmocka_unit_test(a_global_pause_names_no_priority_but_stops_all),
+		cmocka_unit_test(the_kernels_pfc_and_trust_are_read),
 		cmocka_unit_test(the_counters_rate_holds_after_a_year),
 		cmocka_unit_test(a_stamp_from_another_clock_is_not_believed),
 		cmocka_unit_test(a_follower_keeps_the_leaders_time),

@@ -2,7 +2,6 @@
 /* The links of the process's devices: waiting for them, watching them, and setting them. */
 
 #include "backend/dpdk/backend.h"
-#include "base/stop_signal.h"
 
 /* Some drivers ask their firmware, so looks are spaced to take little of the control thread. */
 #define SHORTEST_LOOK_INTERVAL (10 * PS_PER_MS)
@@ -28,8 +27,6 @@ static bool await_link(struct dpdk_port *port, gint64 began_us, GError **error)
 	double wait_s = device->settings->link_wait_s;
 
 	while (!(port->link = device_link(device)).up) {
-		if (stop_was_asked())
-			return device_error(device, error, "stopped while waiting for its link");
 		if ((double)(g_get_monotonic_time() - began_us) > wait_s * G_USEC_PER_SEC)
 			return device_error(
 				device, error, "no link after %g s; %s", wait_s,
@@ -37,7 +34,8 @@ static bool await_link(struct dpdk_port *port, gint64 began_us, GError **error)
 					? "is the other process running, with the same `queues`?"
 					: "check the cable, the speed and FEC, or raise "
 					  "`link_wait_s`");
-		g_usleep(G_TIME_SPAN_MILLISECOND);
+		if (!device_keep_waiting(device, error))
+			return false;
 	}
 	return true;
 }

@@ -296,7 +296,7 @@ void *answer_set_control_state(struct appliance *appliance, void *request, GErro
 	if (control->apply(appliance_loaded(appliance), request, reply, error))
 		return reply;
 	otg_free(reply);
-	if (g_error_matches(*error, ROCEMU_ERROR, ERROR_RUN)) {
+	if (*error && (*error)->code != ERROR_INPUT) {
 		g_prefix_error(error, "no config is loaded now: ");
 		appliance_clear(appliance);
 	}
