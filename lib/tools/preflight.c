@@ -1,15 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "tools/preflight.h"
 
-#include <glob.h>
-
 #include "backend/dpdk/cabling.h"
 #include "port/ethtool.h"
 #include "port/host.h"
+#include "port/hugepages.h"
+#include "port/nic_model.h"
+#include "port/nic_setup.h"
 
-#define MELLANOX_VENDOR "0x15b3"
-/* What is left of a PCIe link after packet headers and descriptors. */
-#define PCIE_EFFICIENCY 0.9
 #define FEC_NEEDED_BPS 100e9
 
 enum severity {
@@ -51,58 +49,15 @@ static void find(const struct subject *subject, enum severity severity, const ch
 	subject->survey->stoppers += severity == STOPS;
 }
 
-static size_t count_matches(const char *directory, const char *pattern)
+/* Frees the remedy, which is NULL if nothing is amiss. */
+static void find_remedy(const struct subject *subject, enum severity severity,
+                        struct remedy *remedy)
 {
-	g_autofree char *path = g_build_filename(directory, pattern, NULL);
-	glob_t matches = {0};
-	size_t count = glob(path, 0, NULL, &matches) == 0 ? matches.gl_pathc : 0;
+	g_autofree char *text = remedy ? remedy_text(remedy) : NULL;
 
-	globfree(&matches);
-	return count;
-}
-
-static bool is_mellanox(const struct subject *subject)
-{
-	g_autofree char *vendor = sysfs_text(subject->directory, "vendor");
-
-	return g_strcmp0(vendor, MELLANOX_VENDOR) == 0;
-}
-
-static void check_driver(const struct subject *subject)
-{
-	g_autofree char *link = g_build_filename(subject->directory, "driver", NULL);
-	g_autofree char *target = g_file_read_link(link, NULL);
-	g_autofree char *driver = target ? g_path_get_basename(target) : g_strdup("no driver");
-	const char *wanted = is_mellanox(subject) ? "mlx5_core" : "vfio-pci";
-
-	if (strcmp(driver, wanted) != 0 && (is_mellanox(subject) || !strstr(driver, "uio")))
-		find(subject, STOPS, "it is bound to %s; run `dpdk-devbind.py --bind=%s %s`",
-		     driver, wanted, subject->port->name);
-}
-
-/* The GID table is empty when the driver has RoCE off. */
-static void check_roce_engine(const struct subject *subject)
-{
-	g_autofree char *target = g_file_read_link(subject->directory, NULL);
-	g_autofree char *address = g_path_get_basename(target ?: subject->directory);
-
-	if (is_mellanox(subject) &&
-	    count_matches(subject->directory, "infiniband/*/ports/*/gids/0"))
-		find(subject, SPOILS,
-		     "the NIC's own RoCE engine is on, and may take UDP port 4791; run `devlink "
-		     "dev param set pci/%s name enable_roce value false cmode driverinit` and "
-		     "`devlink dev reload pci/%s`",
-		     address, address);
-}
-
-static double pcie_bps(const char *directory, const char *speed_file, const char *width_file)
-{
-	double transfers = sysfs_number(directory, speed_file),
-	       lanes = sysfs_number(directory, width_file);
-	double encoding = transfers < 8 ? 8.0 / 10 : 128.0 / 130;
-
-	return transfers > 0 && lanes > 0 ? transfers * 1e9 * lanes * encoding * PCIE_EFFICIENCY
-	                                  : 0;
+	if (text)
+		find(subject, severity, "%s", text);
+	remedy_free(remedy);
 }
 
 /* The functions of one card share its link. */
@@ -123,23 +78,6 @@ static double card_rate_bps(const struct subject *subject)
 			sum += plan->ports[i].settings.line_rate_bps;
 	}
 	return sum;
-}
-
-static void check_pcie(const struct subject *subject)
-{
-	double present = pcie_bps(subject->directory, "current_link_speed", "current_link_width");
-	double best = pcie_bps(subject->directory, "max_link_speed", "max_link_width");
-	double needed = card_rate_bps(subject);
-
-	if (present > 0 && present < needed)
-		find(subject, SPOILS,
-		     "its PCIe link (x%.0f at %g GT/s) carries about %.0f Gb/s, but the card is to "
-		     "send %.0f; %s",
-		     sysfs_number(subject->directory, "current_link_width"),
-		     sysfs_number(subject->directory, "current_link_speed"), present / 1e9,
-		     needed / 1e9,
-		     best > present ? "move it to a wider or faster slot"
-		                    : "use more cards, or a lower speed");
 }
 
 static void check_numa(const struct subject *subject)
@@ -169,9 +107,9 @@ static void check_link(const struct subject *subject, const char *directory)
 		     "matches the switch's",
 		     subject->interface);
 	/* The speed of a virtual interface means nothing. */
-	else if (speed_bps > 0 && speed_bps != subject->line_rate_bps &&
-	         count_matches(subject->directory, "vendor"))
-		find(subject, SPOILS,
+	else if (speed_bps > 0 && speed_bps < subject->line_rate_bps &&
+	         sysfs_count(subject->directory, "vendor"))
+		find(subject, subject->port->kind == DEVICE_PCI ? STOPS : SPOILS,
 		     "its link runs at %g Gb/s, but the config says %g; change the config's speed, "
 		     "or run `ethtool -s %s speed %.0f`",
 		     speed_bps / 1e9, subject->line_rate_bps / 1e9, subject->interface,
@@ -189,7 +127,7 @@ static void check_interface(const struct subject *subject)
 		g_build_filename(subject->survey->sysfs, "class/net", subject->interface, NULL);
 	double mtu = sysfs_number(directory, "mtu");
 	uint32_t needed = subject->longest_frame - ETHERNET_BYTES;
-	size_t queues = count_matches(directory, "queues/rx-*");
+	size_t queues = sysfs_count(directory, "queues/rx-*");
 
 	if (mtu < 0) {
 		find(subject, STOPS, "there is no such interface; `ip link` lists them");
@@ -221,64 +159,41 @@ static void check_frame_limit(const struct subject *subject)
 		     subject->longest_frame);
 }
 
-static uint64_t free_hugepage_bytes(const char *directory)
-{
-	g_autoptr(GDir) sizes = g_dir_open(directory, 0, NULL);
-	const char *name;
-	uint64_t bytes = 0;
-
-	while (sizes && (name = g_dir_read_name(sizes))) {
-		g_autofree char *path = g_build_filename(directory, name, NULL);
-		double pages = sysfs_number(path, "free_hugepages");
-
-		if (pages > 0 && g_str_has_prefix(name, "hugepages-"))
-			bytes += (uint64_t)pages *
-			                 g_ascii_strtoull(name + strlen("hugepages-"), NULL, 10)
-			         << 10;
-	}
-	return bytes;
-}
-
 /* It asks each port's node for all that the process needs, which errs on the safe side. */
 static void check_hugepages(const struct subject *subject)
 {
 	const struct survey *survey = subject->survey;
 	int node = survey->host->devices[subject->index].node;
-	g_autofree char *directory =
-		node < 0 ? g_strconcat(survey->sysfs, "/kernel/mm/hugepages", NULL)
-			 : g_strdup_printf("%s/devices/system/node/node%d/hugepages", survey->sysfs,
-	                                   node);
-	uint64_t free_mib = free_hugepage_bytes(directory) >> 20,
-		 needed_mib = port_host_memory(survey->host) >> 20;
 
-	if (free_mib < needed_mib)
-		find(subject, free_mib ? SPOILS : STOPS,
-		     "NUMA node %d has %" PRIu64
-		     " MiB of free hugepages, and the pools may take %" PRIu64
-		     "; run `dpdk-hugepages.py --node %d --setup %" PRIu64 "G`",
-		     MAX(node, 0), free_mib, needed_mib, MAX(node, 0), needed_mib / 1024 + 1);
+	find_remedy(subject, hugepages_of_node(survey->sysfs, node).free_mib ? SPOILS : STOPS,
+	            hugepages_remedy(survey->sysfs, node, port_host_memory(survey->host)));
 }
 
 static void check_port(const struct subject *subject)
 {
 	bool pci = subject->port->kind == DEVICE_PCI;
 
-	if (pci && !count_matches(subject->directory, "vendor")) {
+	if (pci && !sysfs_count(subject->directory, "vendor")) {
 		find(subject, STOPS,
-		     "this machine has no such PCI device; `dpdk-devbind.py --status` lists them");
+		     "this machine has no such PCI device; `rocemu check` lists its NICs");
 		return;
 	}
 	check_frame_limit(subject);
-	if (pci) {
-		check_driver(subject);
+
+	g_autofree char *obstacle = nic_model_obstacle(subject->survey->sysfs, subject->port);
+
+	if (obstacle)
+		find(subject, STOPS, "%s", obstacle);
+	if (pci)
 		check_hugepages(subject);
-	}
-	if (subject->interface)
+	/* Removing the obstacle may replace the interface, or take it away. */
+	if (subject->interface && !obstacle)
 		check_interface(subject);
 	if (subject->directory) {
 		check_numa(subject);
-		check_pcie(subject);
-		check_roce_engine(subject);
+		find_remedy(subject, SPOILS,
+		            nic_pcie_remedy(subject->directory, card_rate_bps(subject)));
+		find_remedy(subject, SPOILS, nic_roce_engine_remedy(subject->directory));
 	}
 }
 

@@ -1,51 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "sysfs_tree.h"
 
-#include <cmocka.h>
-
-#include <ftw.h>
-#include <unistd.h>
-
+#include "port/nic_model.h"
 #include "tools/preflight.h"
 
 #define CARD "bus/pci/devices/0000:17:00.0/"
-#define HUGEPAGES "devices/system/node/node%d/hugepages/hugepages-1048576kB/free_hugepages"
-
-static char *root;
-
-static void put(const char *file, const char *text)
-{
-	g_autofree char *path = g_build_filename(root, file, NULL);
-	g_autofree char *directory = g_path_get_dirname(path);
-
-	g_mkdir_with_parents(directory, 0700);
-	assert_true(g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
-}
-
-static void put_hugepages(int node, const char *count)
-{
-	g_autofree char *file = g_strdup_printf(HUGEPAGES, node);
-
-	put(file, count);
-}
-
-static void bind_driver(const char *driver)
-{
-	g_autofree char *path = g_build_filename(root, CARD "driver", NULL);
-
-	unlink(path);
-	assert_int_equal(symlink(driver, path), 0);
-}
 
 /* A ConnectX-7 with nothing amiss, on a machine of two sockets with two cores each. */
 static int make_server(void **state G_GNUC_UNUSED)
 {
-	g_setenv("HWLOC_SYNTHETIC", "package:2 [numa] core:2 pu:1", true);
-	root = g_dir_make_tmp(NULL, NULL);
+	make_tree();
 	put(CARD "vendor", "0x15b3\n");
+	put(CARD "device", "0x1021\n");
 	put(CARD "numa_node", "1\n");
 	put(CARD "current_link_speed", "32.0 GT/s PCIe\n");
 	put(CARD "current_link_width", "16\n");
@@ -55,21 +21,8 @@ static int make_server(void **state G_GNUC_UNUSED)
 	put("class/net/made-up0/mtu", "1500\n");
 	put("class/net/made-up0/carrier", "1\n");
 	put("class/net/made-up0/speed", "400000\n");
-	put_hugepages(1, "2\n");
-	bind_driver("../mlx5_core");
-	return 0;
-}
-
-static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED,
-                        int type G_GNUC_UNUSED, struct FTW *walk G_GNUC_UNUSED)
-{
-	return remove(path);
-}
-
-static int remove_server(void **state G_GNUC_UNUSED)
-{
-	nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-	g_free(root);
+	put_hugepages(1, 2, 2);
+	put_link(CARD "driver", "../mlx5_core");
 	return 0;
 }
 
@@ -92,8 +45,8 @@ static void expect(const char *device, int cpu, bool runs, const char *words)
 
 	assert_int_equal(preflight_in(root, 0, testbed, &plan, findings, &error), runs);
 	assert_int_equal(findings->len, words != NULL);
-	if (words && !strstr(findings->pdata[0], words))
-		fail_msg("%s", (char *)findings->pdata[0]);
+	if (words)
+		assert_holds(findings->pdata[0], words);
 	testbed_free(testbed);
 }
 
@@ -105,19 +58,59 @@ static void a_sound_server_has_no_findings(void **state G_GNUC_UNUSED)
 
 static void each_vendor_needs_its_driver(void **state G_GNUC_UNUSED)
 {
-	bind_driver("../vfio-pci");
+	put_link(CARD "driver", "../vfio-pci");
 	expect("17:00.0", 3, false, "--bind=mlx5_core 0000:17:00.0");
 	put(CARD "vendor", "0x8086\n");
 	expect("17:00.0", 3, true, NULL);
-	bind_driver("../ice");
-	expect("17:00.0", 3, false, "bound to ice; run `dpdk-devbind.py --bind=vfio-pci");
+	put_link(CARD "driver", "../ice");
+	expect("17:00.0", 3, false, "bound to ice; run ");
+	expect("17:00.0", 3, false, "`dpdk-devbind.py --bind=uio_pci_generic 0000:17:00.0`");
+	put(CARD "iommu_group/type", "DMA-FQ\n");
+	expect("17:00.0", 3, false, "`dpdk-devbind.py --bind=vfio-pci 0000:17:00.0`");
+}
+
+static void uio_needs_an_iommu_that_does_not_translate(void **state G_GNUC_UNUSED)
+{
+	put(CARD "vendor", "0x8086\n");
+	put_link(CARD "driver", "../uio_pci_generic");
+	expect("17:00.0", 3, true, NULL);
+	put(CARD "iommu_group/type", "identity\n");
+	expect("17:00.0", 3, true, NULL);
+	put(CARD "iommu_group/type", "DMA\n");
+	expect("17:00.0", 3, false, "--bind=vfio-pci");
+}
+
+static void the_hosts_own_nic_is_not_to_be_rebound(void **state G_GNUC_UNUSED)
+{
+	put(CARD "vendor", "0x8086\n");
+	put_link(CARD "driver", "../ice");
+	put_link(CARD "net/made-up0/upper_bond0", "../bond0");
+	expect("17:00.0", 3, false,
+	       "bound to ice, and must stay so, since made-up0 carries the host's interface bond0; "
+	       "choose another NIC");
+}
+
+static void a_run_and_a_check_give_the_same_advice(void **state G_GNUC_UNUSED)
+{
+	struct port_settings port = {.kind = DEVICE_PCI, .name = "0000:17:00.0"};
+
+	put(CARD "infiniband/mlx5_0/ports/1/link_layer", "Ethernet\n");
+	assert_null(nic_model_obstacle(root, &port));
+	put(CARD "infiniband/mlx5_0/ports/1/link_layer", "InfiniBand\n");
+	put(CARD "infiniband/mlx5_0/ports/1/gids/0", "fe80::1\n");
+
+	g_autofree char *obstacle = nic_model_obstacle(root, &port);
+
+	assert_holds(obstacle, "InfiniBand, not Ethernet; run `mlxconfig -d 0000:17:00.0 set "
+	                       "LINK_TYPE_P1=2`, then reboot");
+	expect("17:00.0", 3, false, obstacle);
 }
 
 static void memory_and_cores_must_be_on_the_cards_node(void **state G_GNUC_UNUSED)
 {
 	expect("17:00.0", 1, true, "on NUMA node 1, but CPU 1 is on node 0");
-	put_hugepages(0, "8\n");
-	put_hugepages(1, "0\n");
+	put_hugepages(0, 8, 8);
+	put_hugepages(1, 0, 0);
 	expect("17:00.0", 3, false, "dpdk-hugepages.py --node 1");
 }
 
@@ -131,7 +124,9 @@ static void a_narrow_slot_is_found(void **state G_GNUC_UNUSED)
 static void the_link_must_be_up_at_the_configs_speed(void **state G_GNUC_UNUSED)
 {
 	put("class/net/made-up0/speed", "200000\n");
-	expect("17:00.0", 3, true, "runs at 200 Gb/s, but the config says 400");
+	expect("17:00.0", 3, false, "runs at 200 Gb/s, but the config says 400");
+	put("class/net/made-up0/speed", "800000\n");
+	expect("17:00.0", 3, true, NULL);
 	put("class/net/made-up0/carrier", "0\n");
 	expect("17:00.0", 3, true, "no link");
 }
@@ -153,13 +148,16 @@ static void an_interface_must_carry_the_frames(void **state G_GNUC_UNUSED)
 	expect("af_xdp:made-up0", 3, false, "AF_XDP carries frames of up to 3200");
 }
 
-#define SERVER_TEST(test) cmocka_unit_test_setup_teardown(test, make_server, remove_server)
+#define SERVER_TEST(test) cmocka_unit_test_setup_teardown(test, make_server, remove_tree)
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		SERVER_TEST(a_sound_server_has_no_findings),
 		SERVER_TEST(each_vendor_needs_its_driver),
+		SERVER_TEST(uio_needs_an_iommu_that_does_not_translate),
+		SERVER_TEST(the_hosts_own_nic_is_not_to_be_rebound),
+		SERVER_TEST(a_run_and_a_check_give_the_same_advice),
 		SERVER_TEST(memory_and_cores_must_be_on_the_cards_node),
 		SERVER_TEST(a_narrow_slot_is_found),
 		SERVER_TEST(the_link_must_be_up_at_the_configs_speed),
