@@ -3,7 +3,7 @@
 #include "command.h"
 
 static const struct flag flags[] = {
-	{CONFIG_OPERAND(struct check_options, config), .is_required = true},
+	{CONFIG_OPERAND(struct check_options, config)},
 	{OPTIONAL_TESTBED_FLAG(struct check_options, testbed)},
 	{SET_FLAG(struct check_options, set)},
 	{CC_FLAG(struct check_options, cc)},
@@ -16,5 +16,5 @@ static enum exit_status run(const void *options, GError **error)
 	return check_command(options, error) ? EXIT_OK : EXIT_FAILED;
 }
 
-COMMAND("check", "Validate a config, a testbed and its devices, and send nothing",
+COMMAND("check", "Validate a config and a testbed; with neither, list the NICs",
         struct check_options, flags, run);

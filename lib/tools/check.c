@@ -3,8 +3,10 @@
 
 #include <stdio.h>
 
+#include "port/sysfs.h"
 #include "report/answer.h"
 #include "session/session.h"
+#include "tools/inventory_output.h"
 #include "tools/overrides.h"
 #include "tools/preflight.h"
 
@@ -29,7 +31,7 @@ static bool check_plan(struct plan *plan, const struct testbed *testbed, bool js
 	return ready;
 }
 
-bool check_command(const struct check_options *options, GError **error)
+static bool check_config(const struct check_options *options, GError **error)
 {
 	struct testbed *testbed =
 		overridden_testbed(options->testbed, options->set, options->cc, error);
@@ -41,4 +43,35 @@ bool check_command(const struct check_options *options, GError **error)
 	plan_free(plan);
 	testbed_free(testbed);
 	return ready;
+}
+
+static bool refuse_without_config(const char *option, GError **error)
+{
+	return input_error(error,
+	                   "%s: it needs a CONFIG, such as `rocemu bench all_reduce --ranks 2 "
+	                   "--print-config` prints; leave it out to list this server's NICs",
+	                   option);
+}
+
+static bool check_server(const struct check_options *options, GError **error)
+{
+	if (options->testbed)
+		return refuse_without_config("--testbed", error);
+	if (options->set && *options->set)
+		return refuse_without_config("--set", error);
+	if (options->cc)
+		return refuse_without_config("--cc", error);
+
+	g_autoptr(inventory_t) inventory = inventory_take(SYSFS_ROOT, &dpdk_in_use, error);
+
+	if (inventory && options->json)
+		inventory_print_json(inventory, stdout);
+	else if (inventory)
+		inventory_print(inventory, stdout);
+	return inventory != NULL;
+}
+
+bool check_command(const struct check_options *options, GError **error)
+{
+	return options->config ? check_config(options, error) : check_server(options, error);
 }

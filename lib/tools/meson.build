@@ -10,6 +10,8 @@ sources += files(
   'endpoints.c',
   'flows/command.c',
   'flows/options.c',
+  'inventory.c',
+  'inventory_output.c',
   'job/command.c',
   'job/flags.c',
   'job/replay.c',

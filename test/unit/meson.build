@@ -14,6 +14,7 @@ tests = [
   'test_fabric.c',
   'test_feedback.c',
   'test_icrc.c',
+  'test_inventory.c',
   'test_large_fabric.c',
   'test_marking.c',
   'test_nic.c',
