@@ -119,15 +119,22 @@ struct remedy *nic_model_release_remedy(const struct nic_model *model,
 	return remedy;
 }
 
+static bool is_installed(const char *driver, const struct dpdk_installation *dpdk)
+{
+	g_autofree char *pattern = g_strdup_printf("librte_net_%s.so*", driver);
+	g_auto(GStrv) libraries = sysfs_glob(dpdk->driver_directory, pattern);
+
+	/* The development package's link may outlive the library. */
+	for (char **library = libraries; *library; library++)
+		if (g_file_test(*library, G_FILE_TEST_IS_REGULAR))
+			return true;
+	return false;
+}
+
 static struct remedy *package_remedy(const struct nic_model *model,
                                      const struct dpdk_installation *dpdk)
 {
-	if (!model)
-		return NULL;
-
-	g_autofree char *library = g_strdup_printf("librte_net_%s.so*", model->driver);
-
-	if (sysfs_count(dpdk->driver_directory, library))
+	if (!model || is_installed(model->driver, dpdk))
 		return NULL;
 
 	g_autofree char *package = nic_model_package(model, dpdk);

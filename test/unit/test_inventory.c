@@ -177,6 +177,7 @@ static void the_driver_to_bind_follows_the_iommu(void **state G_GNUC_UNUSED)
 static void a_missing_driver_is_named_by_its_package(void **state G_GNUC_UNUSED)
 {
 	put_e810();
+	put_link("drivers/librte_net_ice.so", "librte_net_ice.so.23");
 	take();
 	assert_holds(text, "\napt install librte-net-ice23\n");
 	dpdk_release = 2407;
