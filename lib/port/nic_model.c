@@ -53,18 +53,22 @@ static const struct nic_model models[] = {
                        "15c2 15c3 15c4 15c5 15c6 15c7 15c8 15ca 15cc 15ce 15d1 15e4 15e5"},
 	{"Intel E610", "ixgbe", INTEL, "57ad 57ae 57af 57b0 57b1 57b2", .first_release = 2411},
 	{"Intel Gigabit", "e1000", INTEL,
-         "0438 043a 043c 0440 100e 100f 1010 1011 1012 101d 105e 105f 1060 107d 107e 107f 109a "
-         "10a4 10a5 10a7 10a9 10b9 10bc 10c9 10ca 10d3 10d5 10d6 10d9 10da 10e6 10e7 10e8 10f6 "
-         "1502 150a 150c 150d 150e 150f 1510 1511 1516 1518 1520 1521 1522 1523 1524 1526 1527 "
-         "152d 152f 1533 1534 1535 1536 1537 1538 1539 153a 153b 1546 1559 155a 156f 1570 157b "
-         "157c 15a0 15a1 15a2 15a3 15b7 15b8 15b9 15bb 15bc 15bd 15be 15d6 15d7 15d8 15e3 1f40 "
-         "1f41 1f45",
-         .lacks_pfc = true},
-	{"Intel I225/I226", "igc", INTEL, "0d9f 125b 125c 125d 125f 15f2 15f3 15f8 3100 3102 5503",
-         .lacks_pfc = true},
-	{"Amazon ENA", "ena", AMAZON, "ec20 ec21", .lacks_pfc = true},
-	{"virtio", "virtio", RED_HAT, "1000 1041", .lacks_pfc = true},
-	{"VMware vmxnet3", "vmxnet3", VMWARE, "07b0", .lacks_pfc = true},
+         .device_ids = "0438 043a 043c 0440 100e 100f 1010 1011 1012 101d 105e 105f 1060 107d 107e "
+                       "107f 109a "
+                       "10a4 10a5 10a7 10a9 10b9 10bc 10c9 10ca 10d3 10d5 10d6 10d9 10da 10e6 10e7 "
+                       "10e8 10f6 "
+                       "1502 150a 150c 150d 150e 150f 1510 1511 1516 1518 1520 1521 1522 1523 1524 "
+                       "1526 1527 "
+                       "152d 152f 1533 1534 1535 1536 1537 1538 1539 153a 153b 1546 1559 155a 156f "
+                       "1570 157b "
+                       "157c 15a0 15a1 15a2 15a3 15b7 15b8 15b9 15bb 15bc 15bd 15be 15d6 15d7 15d8 "
+                       "15e3 1f40 "
+                       "1f41 1f45"},
+	{"Intel I225/I226", "igc", INTEL,
+         .device_ids = "0d9f 125b 125c 125d 125f 15f2 15f3 15f8 3100 3102 5503"},
+	{"Amazon ENA", "ena", AMAZON, .device_ids = "ec20 ec21"},
+	{"virtio", "virtio", RED_HAT, .device_ids = "1000 1041"},
+	{"VMware vmxnet3", "vmxnet3", VMWARE, .device_ids = "07b0"},
 };
 
 const struct nic_model *nic_model_of(const char *directory)

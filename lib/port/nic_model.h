@@ -21,7 +21,6 @@ struct nic_model {
 	const char *driver; /* DPDK's, as in librte_net_ice.so */
 	const char *vendor_id, *device_ids;
 	unsigned first_release; /* 0 if every release that rocemu builds with has it */
-	bool lacks_pfc;
 };
 
 /* NULL for a model that is not in the table, which some DPDK driver may take all the same. */

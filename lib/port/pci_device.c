@@ -5,6 +5,7 @@
 
 #include "port/device.h"
 #include "port/ethtool.h"
+#include "port/nic_model.h"
 #include "port/sysfs.h"
 #include "wire/packet.h"
 
@@ -18,9 +19,16 @@ static bool inspect(struct device *device, GError **error)
 
 static bool attach(struct device *device, GError **error)
 {
-	return rte_eth_dev_get_port_by_name(device->settings->name, &device->id) == 0 ||
-	       device_error(device, error,
-	                    "no DPDK driver took it; `rocemu check` says what it lacks");
+	if (rte_eth_dev_get_port_by_name(device->settings->name, &device->id) == 0)
+		return true;
+
+	g_autofree char *obstacle = nic_model_obstacle(SYSFS_ROOT, device->settings);
+
+	return device_error(
+		device, error, "no DPDK driver took it%s%s", obstacle ? ": " : "; ",
+		obstacle
+			?: "another process may hold it, or its driver's package (librte-net-*) "
+	                   "may be missing, and --log-level=debug in dpdk.eal_arguments says more");
 }
 
 /* A NIC that refuses the rule is no error: the workers then hand its frames to their owner. */

@@ -65,7 +65,8 @@ bool engine_accepts(const struct engine *engine, const struct plan *plan, GError
 	return ok;
 }
 
-bool engine_check(struct engine *engine, const struct plan *plan, GError **error)
+bool engine_check(struct engine *engine, const struct plan *plan, GPtrArray *warnings,
+                  GError **error)
 {
 	struct qp_map qp_map;
 
@@ -76,6 +77,8 @@ bool engine_check(struct engine *engine, const struct plan *plan, GError **error
 	struct backend *backend = engine_new_backend(engine, &request, error);
 	bool ok = backend && shards_fit_memory(&qp_map, error);
 
+	if (backend && backend->ops->add_warnings)
+		backend->ops->add_warnings(backend, warnings);
 	if (backend)
 		backend->ops->free(backend);
 	qp_map_clear(&qp_map);

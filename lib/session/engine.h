@@ -20,7 +20,8 @@ uint32_t engine_max_frame(const struct engine *engine);
 bool engine_accepts(const struct engine *engine, const struct plan *plan, GError **error);
 
 /* Whether the plan can run here, links and all. It sends nothing, but no session may be open. */
-bool engine_check(struct engine *engine, const struct plan *plan, GError **error);
+bool engine_check(struct engine *engine, const struct plan *plan, GPtrArray *warnings,
+                  GError **error);
 
 struct backend *engine_new_backend(struct engine *engine, const struct backend_request *request,
                                    GError **error);

@@ -16,11 +16,9 @@ static bool check_plan(struct plan *plan, const struct testbed *testbed, bool js
 	struct engine *engine = preflight(testbed, plan, plan->warnings, error)
 	                                ? engine_open(testbed, error)
 	                                : NULL;
+	bool ready = engine && engine_check(engine, plan, plan->warnings, error);
 
 	answer_warnings(plan->warnings);
-
-	bool ready = engine && engine_check(engine, plan, error);
-
 	if (ready && json)
 		answer_ready(plan->warnings, clock);
 	else if (ready)

@@ -175,11 +175,11 @@ static void find_remedies(struct inventory_nic *nic, const struct dpdk_installat
 			g_ptr_array_add(nic->remedies, spoilers[i]);
 }
 
-static void add_port(json_t *ports, const char *device, const char *pfc)
+static void add_port(json_t *ports, const char *device)
 {
-	json_array_append_new(ports, json_pack("{so ss ss*}", "location",
+	json_array_append_new(ports, json_pack("{so ss}", "location",
 	                                       json_sprintf("%zu", json_array_size(ports) + 1),
-	                                       "device", device, "pfc", pfc));
+	                                       "device", device));
 }
 
 static void choose_ports(struct inventory *inventory)
@@ -192,12 +192,12 @@ static void choose_ports(struct inventory *inventory)
 		nic->left_out = reason_to_leave_out(nic, inventory->dpdk, json_array_size(ports));
 		if (nic->left_out)
 			continue;
-		add_port(ports, nic->address, nic->model->lacks_pfc ? "software" : NULL);
+		add_port(ports, nic->address);
 		find_remedies(nic, inventory->dpdk);
 	}
 	inventory->is_ring = !json_array_size(ports);
 	for (int end = 0; inventory->is_ring && end < 2; end++)
-		add_port(ports, "ring:a", NULL);
+		add_port(ports, "ring:a");
 	inventory->testbed = json_pack("{si so}", "format", 1, "ports", ports);
 }
 

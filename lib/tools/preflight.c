@@ -109,7 +109,7 @@ static void check_link(const struct subject *subject, const char *directory)
 	/* The speed of a virtual interface means nothing. */
 	else if (speed_bps > 0 && speed_bps < subject->line_rate_bps &&
 	         sysfs_count(subject->directory, "vendor"))
-		find(subject, subject->port->kind == DEVICE_PCI ? STOPS : SPOILS,
+		find(subject, STOPS,
 		     "its link runs at %g Gb/s, but the config says %g; change the config's speed, "
 		     "or run `ethtool -s %s speed %.0f`",
 		     speed_bps / 1e9, subject->line_rate_bps / 1e9, subject->interface,
@@ -182,8 +182,10 @@ static void check_port(const struct subject *subject)
 
 	g_autofree char *obstacle = nic_model_obstacle(subject->survey->sysfs, subject->port);
 
+	/* The user's own arguments may load a driver from elsewhere. Opening the port will tell. */
 	if (obstacle)
-		find(subject, STOPS, "%s", obstacle);
+		find(subject, subject->survey->host->settings->eal_argument_count ? SPOILS : STOPS,
+		     "%s", obstacle);
 	if (pci)
 		check_hugepages(subject);
 	/* Removing the obstacle may replace the interface, or take it away. */

@@ -69,10 +69,10 @@ class Guest:
     def shell(self, script):
         return Job(self, f"set -e; {script}").output()
 
-    def start(self, *words):
+    def start(self, *words, environment=""):
         """Start rocemu. Its files are in the shared directory, which has another path there."""
         line = [word.removeprefix(f"{self.directory}/") for word in self.host.command(*words)]
-        self.started.append(Job(self, f"exec {shlex.join(line)}"))
+        self.started.append(Job(self, f"{environment} exec {shlex.join(line)}"))
         return self.started[-1]
 
     def cable(self, way):

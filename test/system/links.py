@@ -16,7 +16,16 @@ def udp_flow(**duration):
     flow = {
         "name": "udp",
         "tx_rx": {"port": {"tx_name": "port1", "rx_names": ["port2"]}},
-        "packet": [{"ethernet": {"src": {"value": "02:00:00:00:00:01"}, "dst": {"value": "02:00:00:00:00:02"}}}, {"choice": "ipv4"}, {"choice": "udp"}],
+        "packet": [
+            {
+                "ethernet": {
+                    "src": {"value": "02:00:00:00:00:01"},
+                    "dst": {"value": "02:00:00:00:00:02"},
+                }
+            },
+            {"choice": "ipv4"},
+            {"choice": "udp"},
+        ],
         "rate": {"pps": 1000},
     }
     return {

@@ -1,6 +1,8 @@
 """PCI ports, on the NICs that QEMU emulates. Only `scripts/test --pci` runs these."""
 
 import json
+import re
+import subprocess
 import time
 
 import pytest
@@ -17,6 +19,24 @@ DRIVERS = {"e1000e": "net_e1000_em", "virtio-net-pci,speed=1000,duplex=full": "n
 PATIENT = ("--timeout", "2000ms")
 # The last thing that a run says before it sends.
 NO_PFC = "cannot turn on PFC"
+
+# Prints each setting that goes to the driver, and the one before. A pause mode is an int at byte 12.
+SPY = r"""
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdio.h>
+#define REAL(name) ((int (*)())dlsym(RTLD_NEXT, #name))
+int rte_eth_dev_set_mtu(unsigned short port, unsigned short mtu) {
+    fprintf(stderr, "port %d mtu 0 %d\n", port, mtu);
+    return REAL(rte_eth_dev_set_mtu)(port, mtu);
+}
+int rte_eth_dev_flow_ctrl_set(unsigned short port, int *conf) {
+    int before[8];
+    REAL(rte_eth_dev_flow_ctrl_get)(port, before);
+    fprintf(stderr, "port %d pause %d %d\n", port, before[3], conf[3]);
+    return REAL(rte_eth_dev_flow_ctrl_set)(port, conf);
+}
+"""
 
 
 def nics(**settings):
@@ -98,15 +118,37 @@ def test_long_frames_arrive_whole(guest):
 def test_two_cores_share_a_nic_without_rss(guest):
     words = ("bench", "all_reduce", "--ranks", 4, "--ports", 2, "-b", "256K", "--speed", 1)
     shared = nics(cores=[0, 1], timestamps="nic")
-    result = guest.start(*words, *PATIENT, *shared, "--no-pfc", "--json", "--tables", "all").result()
+    result = guest.start(
+        *words, *PATIENT, *shared, "--no-pfc", "--json", "--tables", "all"
+    ).result()
     assert total(result["tables"]["qpairs"], "frames_rx") == 2 * 3 * (256 << 10) // 4096
     assert total(result["tables"]["cores"], "handed_off") > 0
-    assert {(row["cores"], row["rx_queues"], row["pfc"]) for row in result["tables"]["devices"]} == {
-        (2, 1, "off")
-    }
+    assert {
+        (row["cores"], row["rx_queues"], row["pfc"]) for row in result["tables"]["devices"]
+    } == {(2, 1, "off")}
     for effect in ("only 1 of its cores can poll it", "arrivals are stamped in software"):
         assert sum(effect in text for text in result["warnings"]) == 1
     assert not any("PFC" in text for text in result["warnings"])
+
+
+def test_the_nic_is_left_as_it_was_found(guest):
+    (guest.directory / "spy.c").write_text(SPY)
+    build = ["cc", "-shared", "-fPIC", "-o", "spy.so", "spy.c"]
+    subprocess.run(build, cwd=guest.directory, check=True)
+    config = udp_flow()
+    config["layer1"][0]["flow_control"] = {"choice": "ieee_802_3x"}
+    words = ("run", config, "--duration", "10ms", *nics(), "--json", "--tables", "devices")
+    run = guest.start(*words, environment="LD_PRELOAD=./spy.so")
+    device = run.result()["tables"]["devices"][0]
+    asked = re.findall(r"^port 0 (\w+) (\d+) (\d+)$", run.stderr, re.MULTILINE)
+    assert [int(new) for what, _, new in asked if what == "mtu"] == [9216 - 14, 1500]
+    if guest.driver == "net_virtio":
+        assert device["pfc"] == "software"
+        assert "cannot turn on 802.3x pause" in run.stderr
+    else:
+        (_, found, during), (_, _, left) = [call for call in asked if call[0] == "pause"]
+        assert (device["pfc"], device["nic_global_pause"]) == ("nic", "on")
+        assert left == found != during
 
 
 def test_a_sweep_warns_once(guest):
