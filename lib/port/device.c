@@ -144,14 +144,15 @@ struct link_status device_dpdk_link(struct device *device)
 
 	if (rte_eth_link_get_nowait(device->id, &link) != 0 || !link.link_status)
 		return (struct link_status){0};
-	return (struct link_status){
-		true, link.link_speed == RTE_ETH_SPEED_NUM_UNKNOWN ? 0 : link.link_speed};
+
+	bool has_speed = device->has_real_speed && link.link_speed != RTE_ETH_SPEED_NUM_UNKNOWN;
+
+	return (struct link_status){true, has_speed ? link.link_speed : 0};
 }
 
 struct link_status device_link(struct device *device)
 {
-	return device->driver->read_link ? device->driver->read_link(device)
-	                                 : (struct link_status){.up = device_dpdk_link(device).up};
+	return (device->driver->read_link ?: device_dpdk_link)(device);
 }
 
 void device_set_link(struct device *device, bool up)

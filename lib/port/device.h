@@ -36,7 +36,7 @@ struct device_driver {
 	bool (*accept_address)(struct device *device, const struct ip_addr *ip, uint16_t poller,
 	                       GError **error);
 	void (*forget_addresses)(struct device *device);
-	/* Without it, DPDK's word is taken for the state, but not for the speed. */
+	/* In place of device_dpdk_link(). */
 	struct link_status (*read_link)(struct device *device);
 	/* In place of device_add_statistics(). */
 	void (*add_counters)(struct device *device, struct port_counters *counters);
@@ -80,7 +80,7 @@ struct device {
 	uint32_t rx_buffers_held; /* by the program, at most, of each queue's pool */
 	struct rte_mempool **rx_pools;
 
-	bool checks_ip_checksum, may_chain;
+	bool checks_ip_checksum, may_chain, has_real_speed;
 	int timestamp_offset; /* in an mbuf; -1 if the NIC does not stamp arrivals */
 	uint64_t timestamp_flag;
 	uint64_t opened_ticks, opened_tsc; /* its clock and the processor's, read together */

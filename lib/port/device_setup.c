@@ -9,6 +9,7 @@
 
 #include "port/device.h"
 #include "port/ioctl.h"
+#include "port/nic_model.h"
 #include "port/sysfs.h"
 
 static void stamp_in_software(struct device *device, const char *cause)
@@ -183,7 +184,9 @@ static void read_clock(struct device *device)
 bool device_open(struct device *device, GError **error)
 {
 	enum device_kind kind = device->settings->kind;
+	g_autofree char *directory = sysfs_device_directory(SYSFS_ROOT, device->settings);
 
+	device->has_real_speed = nic_has_real_speed(directory);
 	device->warnings = g_ptr_array_new_with_free_func(g_free);
 	device->interface = sysfs_interface(SYSFS_ROOT, device->settings);
 	device->interface_index = device->interface ? if_nametoindex(device->interface) : 0;

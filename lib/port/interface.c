@@ -31,12 +31,10 @@ bool interface_inspect(struct device *device, GError **error)
 	return true;
 }
 
-/* The speed of a virtual interface means nothing. */
-static uint32_t physical_mbps(const char *name)
+static uint32_t read_mbps(const char *name)
 {
 	g_autofree char *directory = g_build_filename(SYSFS_ROOT, "class/net", name, NULL);
-	g_autofree char *vendor = sysfs_text(directory, "device/vendor");
-	double mbps = vendor ? sysfs_number(directory, "speed") : 0;
+	double mbps = sysfs_number(directory, "speed");
 
 	return (uint32_t)MAX(mbps, 0);
 }
@@ -53,7 +51,7 @@ struct link_status interface_link(struct device *device)
 	if (!ethtool_read_carrier(name, &up))
 		up = interface_ioctl(name, SIOCGIFFLAGS, &request) &&
 		     request.ifr_flags & IFF_RUNNING;
-	return (struct link_status){up, up ? physical_mbps(name) : 0};
+	return (struct link_status){up, up && device->has_real_speed ? read_mbps(name) : 0};
 }
 
 int interface_hold_promiscuous(const struct device *device, GError **error)

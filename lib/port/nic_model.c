@@ -100,6 +100,14 @@ bool nic_is_infiniband(const char *directory)
 	return g_strcmp0(link_layer, "InfiniBand") == 0;
 }
 
+/* A vmxnet3 says 10G whatever it carries. A virtio says nothing, unless it was given a speed. */
+bool nic_has_real_speed(const char *directory)
+{
+	g_autofree char *vendor = directory ? sysfs_text(directory, "vendor") : NULL;
+
+	return vendor && strcmp(vendor, VMWARE) != 0;
+}
+
 char *nic_model_package(const struct nic_model *model, const struct dpdk_installation *dpdk)
 {
 	/* Each November's release begins the next year's ABI. */

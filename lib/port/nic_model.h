@@ -30,6 +30,9 @@ const struct nic_model *nic_model_of(const char *directory);
 bool nic_keeps_kernel_driver(const char *directory);
 bool nic_is_infiniband(const char *directory);
 
+/* Whether the speed that it reports is a limit. `directory` may be NULL, or not exist. */
+bool nic_has_real_speed(const char *directory);
+
 /* Debian's package of the model's driver, such as librte-net-ice23. */
 char *nic_model_package(const struct nic_model *model, const struct dpdk_installation *dpdk);
 

@@ -28,7 +28,7 @@ static bool attach(struct device *device, GError **error)
 		device, error, "no DPDK driver took it%s%s", obstacle ? ": " : "; ",
 		obstacle
 			?: "another process may hold it, or its driver's package (librte-net-*) "
-	                   "may be missing, and --log-level=debug in dpdk.eal_arguments says more");
+			   "may be missing, and --log-level=debug in dpdk.eal_arguments says more");
 }
 
 /* A NIC that refuses the rule is no error: the workers then hand its frames to their owner. */
@@ -106,6 +106,5 @@ const struct device_driver pci_driver = {
 	.attach = attach,
 	.accept_address = accept_address,
 	.forget_addresses = forget_addresses,
-	.read_link = device_dpdk_link,
 	.add_counters = add_counters,
 };

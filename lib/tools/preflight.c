@@ -108,7 +108,7 @@ static void check_link(const struct subject *subject, const char *directory)
 		     subject->interface);
 	/* The speed of a virtual interface means nothing. */
 	else if (speed_bps > 0 && speed_bps < subject->line_rate_bps &&
-	         sysfs_count(subject->directory, "vendor"))
+	         nic_has_real_speed(subject->directory))
 		find(subject, STOPS,
 		     "its link runs at %g Gb/s, but the config says %g; change the config's speed, "
 		     "or run `ethtool -s %s speed %.0f`",

@@ -129,6 +129,25 @@ def test_two_servers_joined_by_veth(rocemu, tmp_path):
 
 
 @needs_root
+def test_a_followers_lost_link_is_named(rocemu, tmp_path):
+    testbed = bed(*VETH["ports"], link_wait_s=0.5)
+    words = (*ALL_REDUCE, "-n", 1000000, "-b", "1M", "--testbed", testbed, "--tables", "all")
+    with (
+        two_servers(tmp_path) as (first, _, launcher),
+        launch(rocemu, *words, launcher=launcher) as run,
+    ):
+        wait_until(lambda: first.frames_received("test") > 300)
+        first.shell("ip link delete test")
+        result = run.result(1)
+    assert [error.split(" (")[0] for error in result["errors"][:2]] == [
+        'port "port1"',
+        'port "port2"',
+    ]
+    ports = result["tables"]["ports"]
+    assert [(row["link_state"], row["link_down_events"]) for row in ports] == [("DOWN", 1)] * 2
+
+
+@needs_root
 def test_a_long_message_is_not_taken_for_silence(rocemu, tmp_path):
     """This config is 350 kB without its spaces, which take 1.9 s at 1.5 Mb/s."""
     config = rocemu.config("all_reduce", "--ranks", 512, "--ports", 2)

@@ -1,6 +1,7 @@
 """Links that go down during a run: of veths, and of memif ports."""
 
 import json
+import os
 import signal
 import tempfile
 import time
@@ -20,6 +21,7 @@ from wall import PATIENT, Background, Namespace, bed, soft_switch, wait_until
 
 each_device = pytest.mark.parametrize("kind", ["af_packet", "af_xdp"])
 ENDLESS = 1000000
+SERVE = ("serve", "--http", "127.0.0.1:8443")
 # Python's own client, as the server listens in the tester's namespace.
 POST = """
 import sys, urllib.request as u
@@ -103,6 +105,20 @@ def test_counted_flows_wait_for_the_link_and_lose_little(rocemu, tester):
 
 
 @needs_root
+def test_open_loop_flows_lay_their_wait_on_the_link(rocemu, tester):
+    flows = ("flows", "--ranks", 2, "--sizes", "20K", "--load", 0.02, "--duration", "2s")
+    words = (*flows, "--speed", 1, "--timeout", "400ms", *veths(), "--json", "--tables", "all")
+    with tester.start(rocemu, *words) as run:
+        wait_for_traffic(tester)
+        tester.shell("ip link set s1 down")
+        for_a_second(run)
+        tester.shell("ip link set s1 up")
+        tables = run.result()["tables"]
+    causes = {row["cause"] for row in tables["diagnosis"]}
+    assert causes & {"link_down", "pause", "loss"} == {"link_down"}
+
+
+@needs_root
 def test_timed_flows_outlast_the_wait_and_fail_at_their_end(rocemu, tester):
     words = ("run", udp_flow(), "--duration", "1500ms", *veths(link_wait_s=0.1), "--json")
     with tester.start(rocemu, *words, "--tables", "all") as run:
@@ -120,35 +136,77 @@ def test_a_run_does_not_begin_without_a_link(rocemu, tester):
         assert "(af_packet:t2): no link after 0.2 s" in run.result(1)["errors"][0]
 
 
+class Client:
+    def __init__(self, tester, server):
+        self.tester = tester
+        wait_until(lambda: "8443" in server.stdout)
+        self.post("/config", udp_flow())
+
+    def post(self, path, body):
+        command = f"python3 -c '{POST}' http://127.0.0.1:8443{path}"
+        return json.loads(self.tester.shell(f"echo '{json.dumps(body)}' | {command}"))
+
+    def port(self):
+        return self.post("/monitor/metrics", {"choice": "port"})["port_metrics"][0]
+
+    def set_link(self, state):
+        link = {"port_names": ["port1"], "state": state}
+        return self.post("/control/state", {"port": {"link": link}}).get("warnings", [])
+
+
 @needs_root
 def test_otg_follows_the_link(rocemu, tester):
-    def post(path, body):
-        url = f"http://127.0.0.1:8443{path}"
-        return json.loads(tester.shell(f"echo '{json.dumps(body)}' | python3 -c '{POST}' {url}"))
-
-    def port():
-        return post("/monitor/metrics", {"choice": "port"})["port_metrics"][0]
-
-    def set_link(state):
-        link = {"port_names": ["port1"], "state": state}
-        return post("/control/state", {"port": {"link": link}})
-
-    with tester.start(rocemu, "serve", "--http", "127.0.0.1:8443", *veths()) as server:
-        wait_until(lambda: "8443" in server.stdout)
-        post("/config", udp_flow())
-        assert port()["link"] == "up"
+    with tester.start(rocemu, *SERVE, *veths()) as server:
+        client = Client(tester, server)
+        assert client.port()["link"] == "up"
         before = time.time_ns()
         tester.shell("ip link set s1 down")
-        wait_until(lambda: port()["link"] == "down")
-        assert before < int(port()["last_change"]) < time.time_ns()
-        set_link("up")
-        assert port()["link"] == "down"
+        wait_until(lambda: client.port()["link"] == "down")
+        assert before < int(client.port()["last_change"]) < time.time_ns()
+        client.set_link("up")
+        assert client.port()["link"] == "down"
         tester.shell("ip link set s1 up")
-        wait_until(lambda: port()["link"] == "up")
-        (warning,) = set_link("down")["warnings"]
+        wait_until(lambda: client.port()["link"] == "up")
+        (warning,) = client.set_link("down")
         assert "the link partner sees no change" in warning
-        assert port()["link"] == "down"
+        assert client.port()["link"] == "down"
         assert "state UP" in tester.shell("ip link show t1")
+
+
+@needs_root
+@pytest.mark.skipif(not os.path.exists("/dev/net/tun"), reason="needs tap devices")
+def test_otg_drives_a_device_that_can_set_its_link(rocemu, tester):
+    def is_up():
+        return "UP" in json.loads(tester.shell("ip --json link show tap1"))[0]["flags"]
+
+    taps = bed("vdev:net_tap1,iface=tap1", "vdev:net_tap2,iface=tap2")
+    with tester.start(rocemu, *SERVE, "--testbed", taps) as server:
+        client = Client(tester, server)
+        assert is_up()
+        assert client.set_link("down") == []
+        assert (is_up(), client.port()["link"]) == (False, "down")
+        client.set_link("up")
+        wait_until(lambda: client.port()["link"] == "up")
+        assert is_up()
+        assert "lost its link" not in server.stderr
+
+
+@needs_root
+@pytest.mark.parametrize(
+    "traffic",
+    [
+        ("flows", "--sizes", "100K", "--load", 0.1, "--duration", "2s"),
+        ("train", "llama3-8b", "--dp", 2, "--layers", 1),
+    ],
+    ids=["flows", "train"],
+)
+def test_other_traffic_fails_by_its_link_too(rocemu, tester, traffic):
+    words = (*traffic, "--speed", 1, *PATIENT, *veths(link_wait_s=0.2), "--json", "--tables", "all")
+    ranks = ("--ranks", 2) if "flows" in traffic else ("--xpus-per-host", 1)
+    with tester.start(rocemu, *words, *ranks) as run:
+        wait_for_traffic(tester)
+        tester.shell("ip link set s1 down")
+        assert_failed_by_link(run.result(1), "port1")
 
 
 def test_a_memif_peer_that_dies_is_a_lost_link(rocemu):

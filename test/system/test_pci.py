@@ -20,20 +20,20 @@ PATIENT = ("--timeout", "2000ms")
 # The last thing that a run says before it sends.
 NO_PFC = "cannot turn on PFC"
 
-# Prints each setting that goes to the driver, and the one before. A pause mode is an int at byte 12.
+# Prints each setting that goes to the driver. A pause mode is an int at byte 12.
 SPY = r"""
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdio.h>
 #define REAL(name) ((int (*)())dlsym(RTLD_NEXT, #name))
 int rte_eth_dev_set_mtu(unsigned short port, unsigned short mtu) {
-    fprintf(stderr, "port %d mtu 0 %d\n", port, mtu);
+    fprintf(stderr, "port %d: mtu %d\n", port, mtu);
     return REAL(rte_eth_dev_set_mtu)(port, mtu);
 }
 int rte_eth_dev_flow_ctrl_set(unsigned short port, int *conf) {
     int before[8];
     REAL(rte_eth_dev_flow_ctrl_get)(port, before);
-    fprintf(stderr, "port %d pause %d %d\n", port, before[3], conf[3]);
+    fprintf(stderr, "port %d: pause %d to %d\n", port, before[3], conf[3]);
     return REAL(rte_eth_dev_flow_ctrl_set)(port, conf);
 }
 """
@@ -135,20 +135,24 @@ def test_the_nic_is_left_as_it_was_found(guest):
     (guest.directory / "spy.c").write_text(SPY)
     build = ["cc", "-shared", "-fPIC", "-o", "spy.so", "spy.c"]
     subprocess.run(build, cwd=guest.directory, check=True)
+    words = ("run", udp_flow(), "--duration", "10ms", *nics(), "--json", "--tables", "devices")
+    run = guest.start(*words, environment="LD_PRELOAD=./spy.so")
+    assert run.result()["tables"]["devices"][0]["pfc"] == "off"
+    asked = re.findall(r"^port 0: (.*)", run.stderr, re.MULTILINE)
+    # An e1000e begins with RTE_ETH_FC_FULL, which is 3. A virtio has no pause settings.
+    pauses = [] if guest.driver == "net_virtio" else ["pause 3 to 0", "pause 0 to 3"]
+    assert asked == [f"mtu {9216 - 14}", *pauses, "mtu 1500"]
+
+
+def test_global_pause_is_read_back(guest):
     config = udp_flow()
     config["layer1"][0]["flow_control"] = {"choice": "ieee_802_3x"}
-    words = ("run", config, "--duration", "10ms", *nics(), "--json", "--tables", "devices")
-    run = guest.start(*words, environment="LD_PRELOAD=./spy.so")
+    run = guest.start("run", config, "--duration", "10ms", *nics(), "--json", "--tables", "devices")
     device = run.result()["tables"]["devices"][0]
-    asked = re.findall(r"^port 0 (\w+) (\d+) (\d+)$", run.stderr, re.MULTILINE)
-    assert [int(new) for what, _, new in asked if what == "mtu"] == [9216 - 14, 1500]
-    if guest.driver == "net_virtio":
-        assert device["pfc"] == "software"
-        assert "cannot turn on 802.3x pause" in run.stderr
-    else:
-        (_, found, during), (_, _, left) = [call for call in asked if call[0] == "pause"]
-        assert (device["pfc"], device["nic_global_pause"]) == ("nic", "on")
-        assert left == found != during
+    lacks_it = guest.driver == "net_virtio"
+    expected = ("software", None) if lacks_it else ("nic", "on")
+    assert (device["pfc"], device.get("nic_global_pause")) == expected
+    assert ("cannot turn on 802.3x pause" in run.stderr) == lacks_it
 
 
 def test_a_sweep_warns_once(guest):

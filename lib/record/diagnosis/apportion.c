@@ -457,7 +457,7 @@ void apportion_flow_list(const struct run_evidence *run, const struct usage *usa
 		rest - subject.times[FLOWS_SHARE_QP];
 	blame_overload(&subject);
 	split_recovery(&subject);
-	blame_lost_link(&subject, usage->held.sum + usage->timeouts.sum);
+	blame_lost_link(&subject, 0);
 	findings->ideal += usage->ideal;
 	add_to_findings(&subject, findings);
 }
