@@ -25,6 +25,7 @@ struct backend_request {
 	/* In virtual time QPs count straight into these, the snapshot's own. Else NULL. */
 	struct qp_state *qp_states;
 	bool unshaped;
+	bool is_restart; /* of the last plan, so links stay as they are, and are not waited for */
 	unsigned threads;
 	time_ps series_interval;     /* 0: none */
 	struct record_sink *records; /* these three are called from poll(), on the control thread */

@@ -75,7 +75,6 @@ struct port_counters {
 	uint64_t global_pause_frames_rx; /* those of pause_frames_rx that were 802.3x */
 	uint64_t ecn_ce_rx;              /* of any IP frame */
 	uint64_t link_down_events;
-	time_ps link_lost; /* for which its device had no link, though it was not set down */
 	uint64_t rx_threshold_passed; /* times that a slow receiver began to pause */
 	struct priority_counters priority[8];
 	uint64_t frames_rx_by_size[SIZE_BINS];

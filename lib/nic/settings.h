@@ -35,8 +35,7 @@ struct nic_settings {
 	uint8_t prefix;
 	bool gateway_mac_given;
 	struct mac_addr gateway_mac;
-	uint8_t feedback_bytes; /* that its port's congestion control adds to data frames and ACKs
-	                         */
+	uint8_t feedback_bytes; /* that congestion control adds to data frames and ACKs */
 };
 
 static inline struct overhead nic_overhead(const struct nic_settings *nic,

@@ -77,8 +77,7 @@ struct plan {
 	struct plan_port *ports;
 	struct plan_nic *nics;
 	struct workload workload;
-	struct flow_list
-		*flow_list; /* between the workload's ranks, in place of operations; or NULL */
+	struct flow_list *flow_list; /* between the ranks, in place of operations; or NULL */
 	struct plan_impairment *impairments;
 	struct plan_qp *qps;
 	struct plan_roce_flow *roce_flows;

@@ -160,8 +160,9 @@ void device_set_link(struct device *device, bool up)
 	int status = -ENOTSUP;
 
 	/* Both ends of a ring are rocemu's. A kernel interface carries the kernel's traffic too. */
-	if (device->cable_peer)
+	if (device->cable_peer || (up && !device->is_set_down))
 		return;
+	device->is_set_down = !up;
 	if (device->settings->kind == DEVICE_PCI || device->settings->kind == DEVICE_VDEV)
 		status = (up ? rte_eth_dev_set_link_up : rte_eth_dev_set_link_down)(device->id);
 	if (status != 0)

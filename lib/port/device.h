@@ -55,7 +55,7 @@ struct device {
 	void *state;    /* the driver's */
 	int listener;   /* a memif server's socket, or -1 for its client */
 	int connection; /* a memif's socket to its peer, or -1 if it has yet to be found */
-	bool attached, started;
+	bool attached, started, is_set_down;
 	uint16_t id;
 	int node;
 	uint32_t max_frame;

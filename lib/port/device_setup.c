@@ -211,6 +211,7 @@ bool device_open(struct device *device, GError **error)
 
 void device_close(struct device *device)
 {
+	device_set_link(device, true);
 	pause_settings_restore(&device->pauses);
 	if (device->started)
 		rte_eth_dev_stop(device->id);

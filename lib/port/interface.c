@@ -41,11 +41,12 @@ static uint32_t read_mbps(const char *name)
 
 struct link_status interface_link(struct device *device)
 {
-	const char *name = device->interface;
+	char name[IF_NAMESIZE];
 	struct ifreq request = {0};
 	bool up;
 
-	if (if_nametoindex(name) != device->interface_index)
+	/* It may have been renamed. */
+	if (!if_indextoname(device->interface_index, name))
 		return (struct link_status){0};
 	/* The flag may follow the carrier a second late. */
 	if (!ethtool_read_carrier(name, &up))

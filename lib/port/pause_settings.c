@@ -73,7 +73,9 @@ bool pause_settings_apply(struct pause_settings *settings, enum pause_mode mode)
 	if (settings->mode == PAUSES_GLOBAL)
 		changed |= set_global(settings, false, false);
 	settings->mode = mode;
-	changed |= set_pfc(settings, mode == PAUSES_PFC);
+	/* Software may never see a pause frame, so PFC that the user turned on stays on. */
+	changed |= mode == PAUSES_PASSED_ON ? set_pfc_by_kernel(settings, true)
+	                                    : set_pfc(settings, mode == PAUSES_PFC);
 	/* What the NIC will not obey, software still may. */
 	if (!pause_settings_read(settings)->priorities)
 		changed |= set_global(settings, mode == PAUSES_GLOBAL,

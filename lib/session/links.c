@@ -22,11 +22,26 @@ static void show_state(struct session *session, uint32_t port, int64_t unix_us)
 	session->snapshot->link_up[port] = up;
 }
 
+static void begin_loss(struct session *session, struct port_link *link, time_ps at, int64_t unix_us)
+{
+	link->is_lost = link->was_lost = true;
+	link->blamed = false;
+	link->lost_at = link->checked_at = at;
+	link->waited = 0;
+	link->lost_unix_us = unix_us;
+	session->lost_link_count++;
+}
+
 void session_set_links(struct session *session, const uint32_t *ports, uint32_t count, bool up)
 {
 	for (uint32_t i = 0; i < count; i++) {
-		session->links[ports[i]].set_down = !up;
+		struct port_link *link = &session->links[ports[i]];
+
+		link->set_down = !up;
 		show_state(session, ports[i], g_get_real_time());
+		/* It may be training, or it may never come up. */
+		if (up && link->lacks_carrier && !link->is_lost)
+			begin_loss(session, link, session_now(session), g_get_real_time());
 	}
 	session_command(session, up ? COMMAND_LINKS_UP : COMMAND_LINKS_DOWN, ports, count, 0);
 	session_take_device_warnings(session);
@@ -49,6 +64,16 @@ void links_restore(struct session *session)
 		if (link->set_down)
 			session_set_links(session, &port, 1, false);
 	}
+}
+
+void links_release(struct session *session)
+{
+	if (!session->engine->host || !session->backend || !session->backend->shards ||
+	    session->broken)
+		return;
+	for (uint32_t port = 0; port < session->plan->port_count; port++)
+		if (session->links[port].set_down)
+			session_command(session, COMMAND_LINKS_UP, &port, 1, 0);
 }
 
 static char *utc_text(int64_t unix_us)
@@ -99,23 +124,11 @@ static void announce(const char *text)
 
 static void take_loss(struct session *session, const struct record *record)
 {
-	uint32_t port = record->link.port;
-	struct port_link *link = &session->links[port];
+	begin_loss(session, &session->links[record->link.port], record->time, record->link.unix_us);
 
-	link->is_lost = link->was_lost = true;
-	link->blamed = false;
-	link->lost_at = record->time;
-	link->lost_unix_us = record->link.unix_us;
-	session->lost_link_count++;
-
-	g_autofree char *place = port_text(session, port);
-	g_autofree char *text = loss_text(session, port);
+	g_autofree char *text = loss_text(session, record->link.port);
 
 	announce(text);
-	session_warn(session,
-	             "%s lost its link, and the figures include the time without it; see the "
-	             "link_events table",
-	             place);
 }
 
 static void take_return(struct session *session, const struct record *record, const char *utc)
@@ -152,9 +165,9 @@ void links_take_change(struct session *session, const struct record *record)
 	link->lacks_carrier = !record->link.up;
 	show_state(session, port, record->link.unix_us);
 	recorder_link_event(session->recorder, record, utc, session->traffic_begun);
-	if (link->lacks_carrier && !link->set_down)
+	if (link->lacks_carrier && !link->set_down && !link->is_lost)
 		take_loss(session, record);
-	else if (link->is_lost)
+	else if (link->is_lost && record->link.up)
 		take_return(session, record, utc);
 	if (record->link.mbps)
 		check_speed(session, port, record->link.mbps / 1e3);
@@ -181,7 +194,8 @@ static char *verdict_text(const struct session *session, uint32_t port)
 	if (!link->is_lost)
 		return g_strdup_printf("%s, for %.3f s", loss,
 		                       in_seconds(link->back_at - link->lost_at));
-	return g_strdup_printf("%s, and it has not come back; check the cable and the other end",
+	return g_strdup_printf("%s, and was still without it when the run failed; check the cable "
+	                       "and the other end",
 	                       loss);
 }
 
@@ -215,43 +229,23 @@ static bool port_has_traffic(const struct plan *plan, uint32_t port)
 	return false;
 }
 
-/* The first port that traffic needs, and that has been without its link for long enough. */
-static uint32_t find_lost_link(const struct session *session, bool after_waiting)
+char *session_lost_link(const struct session *session)
 {
-	for (uint32_t port = 0; port < session->plan->port_count; port++) {
-		const struct port_link *link = &session->links[port];
-
-		if (!link->is_lost)
-			continue;
-
-		double lost_s = in_seconds(session_now(session)) - in_seconds(link->lost_at);
-
-		if ((!after_waiting || lost_s > settings_of(session, port)->link_wait_s) &&
-		    port_has_traffic(session->plan, port))
-			return port;
-	}
-	return NO_INDEX;
+	for (uint32_t port = 0; port < session->plan->port_count; port++)
+		if (session->snapshot->link_lost[port] ||
+		    (session->links[port].is_lost && port_has_traffic(session->plan, port)))
+			return loss_text(session, port);
+	return NULL;
 }
 
-void links_check(struct session *session)
+static void give_up(struct session *session, uint32_t port)
 {
-	/* Flows that a client has started are the client's to stop, and a duration ends others. */
-	bool flows_wait =
-		session->unattended && plan_flow_count(session->plan) && !session->options.duration;
-	bool workload_waits = workload_is_active(session) && session->workload.outcome == RUN_UNRUN;
-
-	if (!session->lost_link_count || session->interrupted || !(flows_wait || workload_waits))
-		return;
-
-	uint32_t port = find_lost_link(session, true);
 	g_autoptr(GError) error = NULL;
 
-	if (port == NO_INDEX)
-		return;
 	run_error(&error, "the traffic waited %g s for that link (`link_wait_s`), and was stopped",
 	          settings_of(session, port)->link_wait_s);
 	/* Flows could never drain. */
-	if (session->unattended && plan_flow_count(session->plan)) {
+	if (!session->options.is_served && plan_flow_count(session->plan)) {
 		session_break(session, error);
 		return;
 	}
@@ -259,12 +253,57 @@ void links_check(struct session *session)
 	workload_end(session, RUN_FAILURE);
 }
 
-void links_check_at_end(struct session *session)
+static void count_wait(struct session *session, uint32_t port, time_ps span)
 {
-	g_autoptr(GError) error = NULL;
+	time_ps *lost = &session->snapshot->link_lost[port];
 
-	if (session->interrupted || find_lost_link(session, false) == NO_INDEX)
+	session->links[port].waited += span;
+	if (!session->traffic_begun)
 		return;
-	run_error(&error, "the flows ended without that link");
-	session_break(session, error);
+	if (!*lost) {
+		g_autofree char *place = port_text(session, port);
+
+		session_warn(session,
+		             "%s lost its link, and the figures include the time without it; see "
+		             "the link_events table",
+		             place);
+	}
+	*lost += span;
+}
+
+void links_check(struct session *session)
+{
+	if (!session->lost_link_count || session->broken)
+		return;
+
+	time_ps now = session_now(session);
+	bool workload_runs = workload_is_active(session) && session->workload.outcome == RUN_UNRUN;
+	bool flows_run = plan_flow_count(session->plan) && flows_any_running(session);
+	/* A client stops its own flows, and a duration ends others. */
+	bool has_no_end = workload_runs ||
+	                  (flows_run && !session->options.is_served && !session->options.duration);
+
+	for (uint32_t port = 0; port < session->plan->port_count; port++) {
+		struct port_link *link = &session->links[port];
+		time_ps span = time_max(now, link->checked_at) - link->checked_at;
+
+		link->checked_at += span;
+		if (!link->is_lost || !(workload_runs || flows_run) ||
+		    !port_has_traffic(session->plan, port))
+			continue;
+		count_wait(session, port, span);
+		if (has_no_end && !session->interrupted &&
+		    in_seconds(link->waited) > settings_of(session, port)->link_wait_s) {
+			give_up(session, port);
+			return;
+		}
+	}
+}
+
+bool links_check_at_end(const struct session *session, GError **error)
+{
+	for (uint32_t port = 0; !session->interrupted && port < session->plan->port_count; port++)
+		if (session->links[port].is_lost && port_has_traffic(session->plan, port))
+			return run_error(error, "the flows ended without that link");
+	return true;
 }

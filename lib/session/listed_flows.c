@@ -117,6 +117,7 @@ time_ps list_run_end(const struct list_run *run)
 void list_run_finish(struct list_run *run)
 {
 	struct session *session = run->session;
+	g_autoptr(GError) error = NULL;
 
 	if (run->failed) {
 		g_autofree char *first = flow_describe(run->list, run->first_failure.flow);
@@ -127,6 +128,8 @@ void list_run_finish(struct list_run *run)
 	}
 	if (run->ended == run->released)
 		return;
+	if (!links_check_at_end(session, &error))
+		session_add_error(session, "%s", error->message);
 	session_warn(session, "the run was ended after %s, when only %u of %u flows had finished",
 	             duration_text(run->list->settings.deadline).text, run->ended - run->failed,
 	             run->list->flow_count);

@@ -21,6 +21,7 @@ struct run_options {
 	bool keep_transfers; /* write the `data_chunk` and `flows` tables */
 	/* Leave those tables empty, as nothing will read them. */
 	bool skip_qpairs, skip_ports, skip_flow_times;
+	bool is_served; /* a client of the API starts and stops the flows */
 	bool real_time; /* while flows run, virtual time does not pass the wall clock */
 };
 

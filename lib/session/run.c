@@ -212,7 +212,8 @@ enum run_state session_run(struct session *session,
 		session_set_flows(session, &g_array_index(flows, uint32_t, 0), flows->len, true);
 		run_flows(session, &ticker, flows);
 		stop_flows(session, flows, false);
-		links_check_at_end(session);
+		if (!session->broken && !links_check_at_end(session, &error))
+			session_break(session, error);
 		drain_flows(session, &ticker);
 	}
 	while (workload_is_active(session))

@@ -129,6 +129,7 @@ bool session_reload(struct session *session, GError **error)
 	g_ptr_array_set_size(session->warnings, (gint)session->plan->warnings->len);
 	memset(session->flow_is_pending, 0, plan_flow_count(session->plan));
 	session->pending_flow_count = 0;
+	session->request.is_restart = true;
 	session->traffic_begun = session->broken = session->connections_asked = false;
 	if (!load_backend(session, error) || !load_shards(session, error))
 		return false;
@@ -209,6 +210,7 @@ void session_close(struct session *session)
 {
 	if (!session)
 		return;
+	links_release(session);
 	unload(session);
 	if (session->results)
 		results_close(session->results);

@@ -62,6 +62,9 @@ void session_set_links(struct session *session, const uint32_t *ports, uint32_t 
 /* When the port's link last went up or down, as Unix time in microseconds; or 0. */
 int64_t session_link_changed(const struct session *session, uint32_t port);
 
+/* NULL, or what to say of the first link that the traffic went without. The caller frees it. */
+char *session_lost_link(const struct session *session);
+
 /* Of what the port receives, for a port with a capture in the plan. Starting forgets the last. */
 void session_set_capture(struct session *session, uint32_t port, bool start);
 GBytes *session_capture(struct session *session, uint32_t port);

@@ -117,7 +117,9 @@ void stall_watch_check(struct session *session)
 	struct activity activity = survey(session);
 
 	watch->at = session_now(session) + WATCH_INTERVAL;
-	if (activity.frames == watch->frames && activity.first_unanswered != NO_INDEX) {
+	/* The wait for a link has a limit of its own. */
+	if (activity.frames == watch->frames && activity.first_unanswered != NO_INDEX &&
+	    !session->lost_link_count) {
 		if (++watch->idle_s < PATIENCE_S)
 			return;
 		give_up_or_warn(session, activity.first_unanswered,

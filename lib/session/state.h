@@ -47,6 +47,7 @@ struct port_link {
 	bool is_lost, was_lost;
 	bool blamed; /* an error has named its last loss */
 	time_ps lost_at, back_at;
+	time_ps checked_at, waited; /* by traffic, in its last loss */
 	int64_t lost_unix_us, changed_unix_us;
 };
 
@@ -125,13 +126,15 @@ void workload_clear(struct session *session);
 
 /* links.c */
 void links_take_change(struct session *session, const struct record *record);
-/* After a reload, which has waited for every link. */
+/* After a reload, set down again those that were. At the end, set them up. */
 void links_restore(struct session *session);
+void links_release(struct session *session);
 /* Before any other error: name each link whose loss may have caused it. */
 void links_blame(struct session *session);
-/* These fail traffic that has waited too long for a link, or has ended without one. */
+/* Count the time for which traffic lacks a link, and fail it once that is too long. */
 void links_check(struct session *session);
-void links_check_at_end(struct session *session);
+/* For flows whose time is over: fails if a link that they need is still lost. */
+bool links_check_at_end(const struct session *session, GError **error);
 
 /* stall.c */
 void stall_fail(struct session *session);

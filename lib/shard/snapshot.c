@@ -13,6 +13,7 @@ struct snapshot *snapshot_new(const struct qp_map *qp_map)
 		.flows = g_new0(uint8_t, plan_flow_count(plan) + 1),
 		.ports = g_new0(struct port_counters, plan->port_count + 1),
 		.link_up = g_new(bool, plan->port_count + 1),
+		.link_lost = g_new0(time_ps, plan->port_count),
 		.gateways = g_new0(struct gateway_state, plan->nic_count + 1),
 		.qps = g_new0(struct qp_state, qp_map->qp_count + 1),
 		.flow_qps = plan->flow_list ? g_new0(struct flow_qp_totals, plan->nic_count) : NULL,
@@ -30,6 +31,7 @@ void snapshot_free(struct snapshot *snapshot)
 	g_free(snapshot->flows);
 	g_free(snapshot->ports);
 	g_free(snapshot->link_up);
+	g_free(snapshot->link_lost);
 	g_free(snapshot->gateways);
 	g_free(snapshot->qps);
 	g_free(snapshot->flow_qps);

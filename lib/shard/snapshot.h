@@ -43,6 +43,7 @@ struct snapshot {
 	uint8_t *flows;  /* enum flow_state: the raw flows, then the RoCE flows */
 	struct port_counters *ports;
 	bool *link_up;
+	time_ps *link_lost;             /* for which traffic ran while its device had no link */
 	struct gateway_state *gateways; /* one for each NIC */
 	struct qp_state *qps;
 	struct flow_qp_totals *flow_qps; /* one for each NIC; NULL without a flow list */

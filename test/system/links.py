@@ -69,7 +69,7 @@ def assert_failed_by_link(result, port):
     assert result["status"] == "failure"
     assert result["errors"][0].startswith(f'port "{port}"')
     assert "lost its link at" in result["errors"][0]
-    assert "has not come back" in result["errors"][0]
+    assert "still without it" in result["errors"][0]
     assert (row["link_state"], row["link_down_events"]) == ("DOWN", 1)
     assert [row["link_state"] for row in events_of(result, port)] == ["DOWN"]
 

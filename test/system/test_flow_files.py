@@ -383,3 +383,12 @@ def test_flags_that_do_not_fit_the_file_are_refused(rocemu, words, message):
     saved(rocemu, "f.txt", HPCC)
     saved(rocemu, "s.xml", msccl(1, [block(0, ["s"], to=1)], [block(0, ["r"], source=0)]))
     assert message in rocemu("replay", *words.split(), status=2).stderr
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_lines_are_counted_across_the_blocks_of_a_long_file(rocemu, ending):
+    """A file is read 1 MiB at a time. The first block ends with the first byte of a line's end."""
+    head = f"2{ending}0 1 3 100 1000 2.0"
+    text = f"{head.ljust((1 << 20) - 1)}{ending}1 1 3 100 1000 2.0{ending}"
+    done = rocemu("replay", saved(rocemu, "flows.txt", text), status=2)
+    assert "line 3: node 1 sends to itself" in done.stderr

@@ -119,6 +119,39 @@ def test_open_loop_flows_lay_their_wait_on_the_link(rocemu, tester):
 
 
 @needs_root
+def test_open_loop_flows_fail_if_their_time_ends_without_a_link(rocemu, tester):
+    flows = ("flows", "--ranks", 2, "--sizes", "20K", "--load", 0.02, "--duration", "1s")
+    words = (*flows, "--drain", "100ms", "--speed", 1, *PATIENT, *veths(), "--json")
+    with tester.start(rocemu, *words, "--tables", "all") as run:
+        wait_for_traffic(tester)
+        tester.shell("ip link set s1 down")
+        assert_failed_by_link(run.result(1), "port1")
+
+
+@needs_root
+def test_a_renamed_interface_keeps_its_link(rocemu, tester):
+    with tester.start(rocemu, *all_reduce(60, *PATIENT, *veths())) as run:
+        wait_for_traffic(tester)
+        if "busy" in tester.shell("ip link set t1 name renamed 2>&1 || true"):
+            pytest.skip("this kernel cannot rename an interface that is up")
+        assert run.result()["tables"]["link_events"] == []
+
+
+@needs_root
+def test_qualify_does_not_lay_a_lost_link_on_the_switch(rocemu, tester):
+    balance = {"duration_us": 2000000, "load_percent": 3, "flows_per_port": 2}
+    profile = {"format": 1, "repetitions": 1, "settle_us": 20000, "tests": {"balance": balance}}
+    words = ("qualify", "--tests", "balance", "--speed", 1, "--profile", profile, "--json")
+    with tester.start(rocemu, *words, *veths()) as run:
+        wait_for_traffic(tester)
+        tester.shell("ip link set s1 down")
+        run.wait_for("lost its link")
+        tester.shell("ip link set s1 up")
+        (test,) = run.result(3)["tests"]
+    assert 'port "port1" (af_packet:t1) lost its link' in test["message"]
+
+
+@needs_root
 def test_timed_flows_outlast_the_wait_and_fail_at_their_end(rocemu, tester):
     words = ("run", udp_flow(), "--duration", "1500ms", *veths(link_wait_s=0.1), "--json")
     with tester.start(rocemu, *words, "--tables", "all") as run:
@@ -137,10 +170,24 @@ def test_a_run_does_not_begin_without_a_link(rocemu, tester):
 
 
 class Client:
-    def __init__(self, tester, server):
+    def __init__(self, tester, server, config=None):
         self.tester = tester
         wait_until(lambda: "8443" in server.stdout)
-        self.post("/config", udp_flow())
+        self.post("/config", config or udp_flow())
+
+    def start(self):
+        self.post(
+            "/control/state", {"collective_communications": {"execution": {"state": "start"}}}
+        )
+
+    def ending(self):
+        """The workload's state once it has stopped, as text."""
+
+        def stopped():
+            reply = self.post("/monitor/states", {"choice": "collective_communications"})
+            return reply["collective_communications"]["execution"].get("stopped")
+
+        return json.dumps(wait_until(stopped))
 
     def post(self, path, body):
         command = f"python3 -c '{POST}' http://127.0.0.1:8443{path}"
@@ -174,6 +221,33 @@ def test_otg_follows_the_link(rocemu, tester):
 
 
 @needs_root
+def test_a_served_workload_and_its_links(rocemu, tester):
+    config = rocemu.config(
+        "all_reduce", "--ranks", 2, "-b", "64K", "--mtu", 1024, "--speed", 1, *PATIENT
+    )
+    with tester.start(rocemu, *SERVE, *veths(link_wait_s=0.3)) as server:
+        client = Client(tester, server, config)
+        tester.shell("ip link set s1 down")
+        server.wait_for("lost its link")
+        tester.shell("ip link set s1 up")
+        server.wait_for("has its link again")
+        client.start()
+        assert "link" not in client.ending()  # it was lost while nothing ran
+
+        client.set_link("down")
+        tester.shell("ip link set s1 down")
+        client.start()
+        client.set_link("up")
+        assert "waited 0.3 s for that link" in client.ending()
+        client.start()
+        assert "waited 0.3 s for that link" in client.ending()
+
+        tester.shell("ip link set s1 up")
+        client.start()
+        assert "success" in client.ending()
+
+
+@needs_root
 @pytest.mark.skipif(not os.path.exists("/dev/net/tun"), reason="needs tap devices")
 def test_otg_drives_a_device_that_can_set_its_link(rocemu, tester):
     def is_up():
@@ -187,6 +261,9 @@ def test_otg_drives_a_device_that_can_set_its_link(rocemu, tester):
         assert (is_up(), client.port()["link"]) == (False, "down")
         client.set_link("up")
         wait_until(lambda: client.port()["link"] == "up")
+        assert is_up()
+        client.set_link("down")
+        client.post("/config", {})
         assert is_up()
         assert "lost its link" not in server.stderr
 

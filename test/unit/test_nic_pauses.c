@@ -20,9 +20,12 @@ static struct made_up_nic {
 } nic;
 
 /* As reading their drivers says that they behave. */
-static const struct made_up_nic connectx = {.has_global = true, .has_dcb = true, .dcb = {.pfc.pfc_en = PRIORITY_3, .trusts_dscp = true}};
+static const struct made_up_nic connectx = {.has_global = true,
+                                            .has_dcb = true,
+                                            .dcb = {.pfc.pfc_en = PRIORITY_3, .trusts_dscp = true}};
 static const struct made_up_nic thor = {.has_global = true, .counts_pfc = true};
-static const struct made_up_nic x550 = {.has_global = true, .passes_frames_on = true, .has_dpdk_pfc = true};
+static const struct made_up_nic x550 = {
+	.has_global = true, .passes_frames_on = true, .has_dpdk_pfc = true};
 
 int rte_eth_dev_flow_ctrl_get(uint16_t port_id G_GNUC_UNUSED, struct rte_eth_fc_conf *fc_conf)
 {
@@ -37,7 +40,8 @@ int rte_eth_dev_flow_ctrl_set(uint16_t port_id G_GNUC_UNUSED, struct rte_eth_fc_
 	return 0;
 }
 
-int rte_eth_dev_priority_flow_ctrl_set(uint16_t port_id G_GNUC_UNUSED, struct rte_eth_pfc_conf *pfc_conf)
+int rte_eth_dev_priority_flow_ctrl_set(uint16_t port_id G_GNUC_UNUSED,
+                                       struct rte_eth_pfc_conf *pfc_conf)
 {
 	uint8_t bit = (uint8_t)(1U << pfc_conf->priority);
 
@@ -48,14 +52,16 @@ int rte_eth_dev_priority_flow_ctrl_set(uint16_t port_id G_GNUC_UNUSED, struct rt
 	return 0;
 }
 
-int rte_eth_xstats_get_names(uint16_t port_id G_GNUC_UNUSED, struct rte_eth_xstat_name *xstats_names, unsigned size)
+int rte_eth_xstats_get_names(uint16_t port_id G_GNUC_UNUSED,
+                             struct rte_eth_xstat_name *xstats_names, unsigned size)
 {
 	if (size)
 		g_strlcpy(xstats_names->name, "rx_pfc_ena_frames_pri0", sizeof(xstats_names->name));
 	return nic.counts_pfc;
 }
 
-int rte_eth_xstats_get(uint16_t port_id G_GNUC_UNUSED, struct rte_eth_xstat *xstats G_GNUC_UNUSED, unsigned n G_GNUC_UNUSED)
+int rte_eth_xstats_get(uint16_t port_id G_GNUC_UNUSED, struct rte_eth_xstat *xstats G_GNUC_UNUSED,
+                       unsigned n G_GNUC_UNUSED)
 {
 	return nic.counts_pfc;
 }
@@ -80,7 +86,9 @@ static void open_nic(struct made_up_nic model)
 	nic = model;
 	if (device.warnings)
 		g_ptr_array_unref(device.warnings);
-	device = (struct device){.settings = &pci_port, .driver_name = "the_driver", .tx_classes = PRIORITIES,
+	device = (struct device){.settings = &pci_port,
+	                         .driver_name = "the_driver",
+	                         .tx_classes = PRIORITIES,
 	                         .interface = nic.has_dcb ? "eth7" : NULL,
 	                         .warnings = g_ptr_array_new_with_free_func(g_free)};
 	device.pauses.interface = device.interface;
@@ -89,8 +97,10 @@ static void open_nic(struct made_up_nic model)
 /* Load a plan with one untagged NIC, and expect one warning with these words, or none. */
 static void load(enum flow_control flow_control, const char *warning)
 {
-	struct plan plan = {.ports = &(struct plan_port){.settings.flow_control = flow_control}, .port_count = 1,
-	                    .nics = &(struct plan_nic){0}, .nic_count = 1};
+	struct plan plan = {.ports = &(struct plan_port){.settings.flow_control = flow_control},
+	                    .port_count = 1,
+	                    .nics = &(struct plan_nic){0},
+	                    .nic_count = 1};
 	struct dpdk_backend dpdk = {.plan = &plan};
 	struct dpdk_port port = {.device = &device};
 
@@ -184,6 +194,23 @@ static void software_obeys_what_the_nic_cannot(void **state G_GNUC_UNUSED)
 	load(FLOW_CONTROL_OFF, NULL);
 }
 
+static void asking_for_software_takes_no_pfc_away(void **state G_GNUC_UNUSED)
+{
+	static const struct port_settings in_software = {.kind = DEVICE_PCI,
+	                                                 .pfc = PFC_IN_SOFTWARE};
+
+	open_nic(connectx);
+	device.settings = &in_software;
+	load(FLOW_CONTROL_OFF, NULL);
+	load(FLOW_CONTROL_PFC, "the NIC obeys PFC itself");
+	assert_int_equal(nic.dcb.pfc.pfc_en, PRIORITY_3);
+	open_nic(x550);
+	device.settings = &in_software;
+	load(FLOW_CONTROL_PFC, NULL);
+	assert_true(nic.global.mac_ctrl_frame_fwd);
+	assert_int_equal(nic.dpdk_priorities, 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -194,6 +221,7 @@ int main(void)
 		cmocka_unit_test(pfc_that_cannot_be_read_is_not_claimed_either_way),
 		cmocka_unit_test(a_driver_with_pfc_is_set_through_dpdk),
 		cmocka_unit_test(software_obeys_what_the_nic_cannot),
+		cmocka_unit_test(asking_for_software_takes_no_pfc_away),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -240,9 +240,6 @@ static void free_backend(struct backend *backend)
 
 	for (uint32_t i = 0; i < dpdk->worker_count; i++)
 		worker_stop(dpdk->workers[i]);
-	for (uint32_t i = 0; i < dpdk->plan->port_count; i++)
-		if (dpdk->ports[i].device && dpdk->ports[i].down)
-			device_set_link(dpdk->ports[i].device, true);
 	for (uint32_t i = 0; i < dpdk->worker_count; i++)
 		worker_free(dpdk->workers[i]);
 	dpdk_unplace(dpdk);
@@ -274,6 +271,9 @@ static bool set_up_links(struct dpdk_backend *dpdk, GError **error)
 {
 	bool may_retrain = false;
 
+	for (uint32_t i = 0; !dpdk->request.is_restart && i < dpdk->plan->port_count; i++)
+		if (dpdk->ports[i].device)
+			device_set_link(dpdk->ports[i].device, true);
 	if (!dpdk_await_links(dpdk, error))
 		return false;
 	for (uint32_t i = 0; i < dpdk->plan->port_count; i++)

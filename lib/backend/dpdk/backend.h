@@ -46,8 +46,6 @@ bool dpdk_check_speed(struct device *device, const struct plan_port *port, GErro
 bool dpdk_await_links(struct dpdk_backend *dpdk, GError **error);
 /* If it is time to look, or a QP has failed, put what has changed at the head of `records`. */
 void dpdk_watch_links(struct dpdk_backend *dpdk);
-void dpdk_add_link_counters(const struct dpdk_port *port, time_ps now,
-                            struct port_counters *counters);
 
 /* pauses.c: the first says whether the NIC was changed; the second warns if it is not as asked. */
 bool dpdk_set_pauses(const struct dpdk_backend *dpdk, struct dpdk_port *port);

@@ -50,9 +50,14 @@ bool dpdk_await_links(struct dpdk_backend *dpdk, GError **error)
 
 		if (!port->device)
 			continue;
-		if (!await_link(port, began_us, error) ||
-		    !dpdk_check_speed(port->device, planned, error))
+		/* A memif can connect only while it is waited for. */
+		if (dpdk->request.is_restart && !port_is_memif(port->device->settings)) {
+			/* The first look reports it if it is not. */
+			port->link = (struct link_status){true, device_link(port->device).mbps};
+		} else if (!await_link(port, began_us, error) ||
+		           !dpdk_check_speed(port->device, planned, error)) {
 			return false;
+		}
 		if (port->rate && port->link.mbps * 1e6 > planned->settings.line_rate_bps)
 			device_warn(port->device,
 			            "the link runs at %g Gb/s and is paced to the config's %g, so "
@@ -73,13 +78,6 @@ static void follow_link(struct worker *worker, void *argument)
 	share_set_carrier(share, port->link.up);
 }
 
-static void end_loss(struct dpdk_port *port, time_ps now)
-{
-	if (port->link_is_lost)
-		port->lost_before += now - port->lost_at;
-	port->link_is_lost = false;
-}
-
 static struct record change_link(struct dpdk_backend *dpdk, struct dpdk_port *port,
                                  struct link_status link)
 {
@@ -87,12 +85,7 @@ static struct record change_link(struct dpdk_backend *dpdk, struct dpdk_port *po
 	                        .link = {port->index, link.up, link.mbps, g_get_real_time()}};
 
 	port->link = link;
-	end_loss(port, record.time);
-	if (!link.up && !port->down) {
-		port->link_is_lost = true;
-		port->link_losses++;
-		port->lost_at = record.time;
-	}
+	port->link_losses += !link.up && !port->down;
 	dpdk_visit(dpdk, follow_link, port);
 	return record;
 }
@@ -139,11 +132,4 @@ void dpdk_set_link(struct backend *backend, uint32_t index, bool up)
 	port->down = !up;
 	dpdk_visit(dpdk, follow_link, port);
 	device_set_link(port->device, up);
-}
-
-void dpdk_add_link_counters(const struct dpdk_port *port, time_ps now,
-                            struct port_counters *counters)
-{
-	counters->link_down_events += port->link_losses;
-	counters->link_lost += port->lost_before + (port->link_is_lost ? now - port->lost_at : 0);
 }

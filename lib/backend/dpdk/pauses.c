@@ -96,6 +96,13 @@ void dpdk_read_pauses(const struct dpdk_backend *dpdk, struct dpdk_port *port)
 		warn_of_fallback(device, "PFC");
 	else if (mode == PAUSES_PFC)
 		check_pfc(dpdk->plan, port);
+	if (mode == PAUSES_PASSED_ON && !state->passes_frames_on)
+		device_warn(device,
+		            "%s cannot be told to pass pause frames on, so software may never see "
+		            "one, and %s",
+		            device->driver_name,
+		            state->priorities ? "the NIC obeys PFC itself"
+		                              : "the switch may drop frames");
 	if (mode == PAUSES_GLOBAL && !state->global)
 		warn_of_fallback(device, "802.3x pause");
 }

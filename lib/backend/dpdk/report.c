@@ -110,7 +110,7 @@ void dpdk_add_counters(struct backend *backend, struct port_counters *ports)
 		if (!port->device)
 			continue;
 		device_add_counters(port->device, &ports[i]);
-		dpdk_add_link_counters(port, backend->ops->now(backend), &ports[i]);
+		ports[i].link_down_events += port->link_losses;
 		for (size_t word = 0; word < sizeof(ports[i]) / sizeof(uint64_t); word++)
 			((uint64_t *)&ports[i])[word] -= before[word];
 		for (unsigned reason = 0; reason < DROP_REASON_COUNT; reason++)

@@ -32,11 +32,10 @@ struct dpdk_port {
 	time_ps catch_up;
 	bool sends_feedback; /* so its frames may be folded */
 
-	/* The control thread's own. A link is lost if it goes down without having been set so. */
-	bool down, link_is_lost;
+	/* The control thread's own. */
+	bool down; /* it was set so */
 	struct link_status link;
-	uint64_t link_losses;
-	time_ps lost_at, lost_before;
+	uint64_t link_losses; /* times that it went down by itself */
 
 	struct port_share *shares[MAX_WORKERS];
 	struct port_counters counted_before; /* by the device, under earlier plans */

@@ -117,6 +117,7 @@ static bool load(struct follower *follower, struct message *message, GError **er
 	follower->request = (struct backend_request){
 		.qp_map = &follower->qp_map,
 		.unshaped = options.unshaped,
+		.is_restart = options.is_restart,
 		.series_interval = options.series_interval,
 		.records = &follower->record_sink,
 		.frames = &follower->frame_sink,

@@ -107,6 +107,7 @@ static bool open_session(struct appliance *appliance, struct loaded *loaded, GEr
 	const struct run_options options = {.seed = appliance->settings.seed,
 	                                    .threads = appliance->settings.threads,
 	                                    .keep_transfers = true,
+	                                    .is_served = true,
 	                                    .real_time = true};
 
 	if (!plan->port_count)

@@ -212,10 +212,10 @@ static void add_draining(const struct plan *plan, uint32_t port, double on_the_l
 }
 
 /* What may have stopped the port's senders. */
-static void add_stops(const struct port_counters *counters, uint32_t port, struct usage *usage)
+static void add_stops(const struct snapshot *snapshot, uint32_t port, struct usage *usage)
 {
-	spread_add(&usage->link_lost, (double)counters->link_lost, port);
-	usage->pause_frames += counters->pause_frames_rx;
+	spread_add(&usage->link_lost, (double)snapshot->link_lost[port], port);
+	usage->pause_frames += snapshot->ports[port].pause_frames_rx;
 }
 
 static void close_ports(struct usage_meter *meter, const struct snapshot *snapshot,
@@ -241,7 +241,7 @@ static void close_ports(struct usage_meter *meter, const struct snapshot *snapsh
 		                               meter->plan->ports[port].settings.line_rate_bps);
 		for (enum drop_reason reason = 0; reason < DROP_REASON_COUNT; reason++)
 			usage->drops[drop_side_of(reason)] += snapshot->ports[port].drops[reason];
-		add_stops(&snapshot->ports[port], port, usage);
+		add_stops(snapshot, port, usage);
 		*use = (struct port_use){0};
 	}
 	g_array_set_size(meter->used, 0);
@@ -415,7 +415,7 @@ void usage_of_flow_list(const struct usage_meter *meter, const struct snapshot *
 		           (double)snapshot->flow_qps[nic].counters.destination.reordered_rx, qp);
 	}
 	for (uint32_t port = 0; port < plan->port_count; port++)
-		add_stops(&snapshot->ports[port], port, usage);
+		add_stops(snapshot, port, usage);
 	usage->line.port = usage->active.at;
 	usage->frames_missing = frames_missing(&usage->totals.source, &usage->totals.destination);
 	usage->reaches_any_port = true;

@@ -19,8 +19,7 @@ struct cc_choice {
 	uint32_t needs;
 	uint32_t ack_frames, telemetry_hops; /* 0 if they are not needed */
 	time_ps base_rtt;                    /* 0 until the plan has found it */
-	/* A QP's memory for it: the sender's state, and then from `receiver_offset` the receiver's.
-	 */
+	/* A QP's memory for it: the sender's state, and from `receiver_offset` the receiver's. */
 	uint32_t qp_bytes, receiver_offset;
 };
 

@@ -37,8 +37,7 @@ void feedback_init(struct rc_qp *qp, const struct qp_settings *settings)
 	restart_receiver(qp);
 }
 
-/* Take the burst's last frame back, and send it again with a trailer. Returns the place for that.
- */
+/* Take the burst's last frame back, and send it again with a trailer. Returns its place. */
 static uint8_t *lengthen_last(const struct rc_qp *qp, struct burst *burst, time_ps start,
                               unsigned bytes)
 {

@@ -424,6 +424,11 @@ struct results *perftest_run(struct perftest *test, bool *passed, GError **error
 
 	*passed = *passed && check_session(test->session, &failure);
 	results_replace(results, perftest_table(), 0, &row);
+
+	g_autofree char *lost_link = session_lost_link(test->session);
+
+	if (failure && lost_link && !g_str_has_prefix(failure->message, lost_link))
+		g_prefix_error(&failure, "%s; then ", lost_link);
 	if (*passed)
 		facts_set_status(results_facts(results), OUTCOME_SUCCESS, NULL);
 	else

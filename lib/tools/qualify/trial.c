@@ -179,8 +179,11 @@ static void check_tester(struct trial *trial)
 {
 	struct tester_verdict verdict =
 		results_facts(session_results(trial->session))->outcome.verdict;
+	g_autofree char *lost_link = session_lost_link(trial->session);
 
-	if (verdict.generator_limited)
+	if (lost_link)
+		test_doubt_tester(trial->run, "%s: check its cable, and try again", lost_link);
+	else if (verdict.generator_limited)
 		test_doubt_tester(trial->run, "the generator could not hold the rate: give it more "
 		                              "cores, or lower --speed");
 	else if (verdict.tester_drops)
