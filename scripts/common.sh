@@ -48,3 +48,25 @@ configure() {
 		return 1
 	}
 }
+
+# compile DIRECTORY [TARGET...]
+compile() {
+	NINJA_STATUS='[%f/%t] ' ninja -C "$@" | tee -a "$1/compile.log" >&2
+}
+
+# warned_files DIRECTORY: those whose making drew a warning from the compiler.
+warned_files() {
+	awk -v directory="$1" '
+		/^\[[0-9]+\/[0-9]+\] / { sub(/ with a custom command.*/, ""); made = $NF }
+		/warning: .*\[-W/ { print directory "/" made }' "$1/compile.log" | sort -u
+}
+
+# compile_strictly DIRECTORY [TARGET...]: fail on a warning, even one that compile let pass before.
+# Turning on -Werror would instead compile everything again after scripts/build.
+compile_strictly() {
+	[ ! -f "$1/compile.log" ] || warned_files "$1" | xargs rm -f "$1/compile.log"
+	compile "$@"
+	[ -n "$(warned_files "$1")" ] || return 0
+	echo "Warnings are errors here. See $1/compile.log." >&2
+	return 1
+}

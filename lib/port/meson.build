@@ -36,7 +36,7 @@ deps += [dpdk, hwloc, dependency('libbpf')]
 # The XDP program is built into the binary.
 xdp_object = custom_target('xdp.bpf.o', input: 'xdp.bpf.c', output: 'xdp.bpf.o',
   depend_files: 'xdp_maps.h',
-  command: [find_program('clang'), '-target', 'bpf', '-O2', '-g', '-Wall', '-Wextra', '-Werror',
+  command: [find_program('clang'), '-target', 'bpf', '-O2', '-g', '-Wall', '-Wextra',
             '-idirafter', '/usr/include' / run_command(cc.cmd_array(), '-print-multiarch', check: true).stdout().strip(),
             '-I', meson.project_source_root() / 'lib', '-c', '@INPUT@', '-o', '@OUTPUT@'])
 sources += custom_target('xdp_object.h', input: xdp_object, output: 'xdp_object.h', capture: true,
