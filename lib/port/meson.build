@@ -29,7 +29,9 @@ sources += files(
   'vdev_device.c',
   'wakeup.c',
 )
-dpdk = [dependency('libdpdk', include_type: 'system'), cc.find_library('rte_net_ring')]
+# pkg-config names no driver, but ring: devices call the ring driver directly.
+libdpdk = dependency('libdpdk', include_type: 'system')
+dpdk = [libdpdk, cc.find_library('rte_net_ring', dirs: libdpdk.get_variable('libdir'))]
 hwloc = dependency('hwloc')
 deps += [dpdk, hwloc, dependency('libbpf')]
 
