@@ -9,6 +9,12 @@
 #include "workload/replay/input.h"
 #include "workload/replay/readers.h"
 
+/* Expat 2.9 added these, and deprecated the older names. */
+#if XML_MAJOR_VERSION == 2 && XML_MINOR_VERSION < 9
+#define XML_GetCurrentLineNumber64 XML_GetCurrentLineNumber
+#define XML_GetCurrentByteIndex64 XML_GetCurrentByteIndex
+#endif
+
 #define DEFAULT_BUFFER_BYTES (1 << 20)
 #define MAX_NUMBER ((1 << 20) - 1) /* of blocks, steps and chunks */
 #define NONE (-1)                  /* for a peer or a block */
@@ -46,8 +52,8 @@ static bool G_GNUC_PRINTF(2, 3) refuse(struct schedule *schedule, const char *fo
 	g_autofree char *cause = NULL;
 
 	FORMATTED(cause, format);
-	return input_error(&schedule->error, "%s: line %lu: %s", schedule->replay->path,
-	                   XML_GetCurrentLineNumber(schedule->parser), cause);
+	return input_error(&schedule->error, "%s: line %" PRIu64 ": %s", schedule->replay->path,
+	                   XML_GetCurrentLineNumber64(schedule->parser), cause);
 }
 
 static const char *attribute(const struct schedule *schedule, const char *name)
@@ -166,7 +172,7 @@ static const struct step_type *read_type(struct schedule *schedule)
 static bool add_node(struct schedule *schedule, enum job_node_kind kind, uint64_t id,
                      int64_t chunks)
 {
-	struct trace_node node = {id, XML_GetCurrentLineNumber(schedule->parser), .kind = kind,
+	struct trace_node node = {id, XML_GetCurrentLineNumber64(schedule->parser), .kind = kind,
 	                          .peer = (uint32_t)(kind == JOB_SEND ? schedule->block.send
 	                                                              : schedule->block.receive),
 	                          .group = GROUP_OF_ALL + (uint32_t)schedule->block.channel};
@@ -259,7 +265,7 @@ static bool parse(struct schedule *schedule)
 		if (!count)
 			return true;
 		/* The parser holds a tag or a comment until it has all of it. */
-		if ((int64_t)input_offset(input) - XML_GetCurrentByteIndex(schedule->parser) >
+		if ((int64_t)input_offset(input) - XML_GetCurrentByteIndex64(schedule->parser) >
 		    MAX_TAG_MIB << 20)
 			return refuse(schedule,
 			              "a tag or a comment is longer than the limit of %d MiB",
