@@ -22,16 +22,22 @@ static const uint8_t ipv6_variant[64] = {[0] = 0x0f, [1] = 0xff,  [2] = 0xff,  [
 
 static const uint8_t zero_bytes[ICRC_MAX_PACKET_BYTES];
 
-static uint32_t crc_of_packet(const uint8_t *ip, unsigned bytes)
+static inline uint32_t masked_crc(const uint8_t *ip, const uint8_t *variant, unsigned head,
+                                  unsigned bytes)
 {
-	bool v4 = ip[0] >> 4 == 4;
-	const uint8_t *variant = v4 ? ipv4_variant : ipv6_variant;
-	unsigned head = v4 ? IPV4_THROUGH_BTH : IPV6_THROUGH_BTH;
 	uint8_t masked[IPV6_THROUGH_BTH];
 
 	for (unsigned i = 0; i < head; i++)
 		masked[i] = ip[i] | variant[i];
 	return crc32_gzip_refl(crc32_gzip_refl(PREFIX_CRC, masked, head), ip + head, bytes - head);
+}
+
+/* GCC 14 sees an overflow in that loop unless its length is a constant. */
+static uint32_t crc_of_packet(const uint8_t *ip, unsigned bytes)
+{
+	if (ip[0] >> 4 == 4)
+		return masked_crc(ip, ipv4_variant, IPV4_THROUGH_BTH, bytes);
+	return masked_crc(ip, ipv6_variant, IPV6_THROUGH_BTH, bytes);
 }
 
 uint32_t icrc_of_packet(const uint8_t *ip, unsigned bytes)
