@@ -169,15 +169,17 @@ static bool read_ports(struct dimension_map *map, const struct dimension_keys *k
 
 static bool read_order(struct dimension_map *map, json_t *list, GError **error)
 {
-	uint8_t order[MAX_DIMENSIONS] = {0};
+	uint8_t order[MAX_DIMENSIONS];
 
+	for (uint8_t i = 0; i < MAX_DIMENSIONS; i++)
+		order[i] = i;
 	if (list && !read_dimension_list(list, map->count, map->count, order))
 		return input_error(error,
 		                   TOPOLOGY_PATH
 		                   ".dimension_order: must list each dimension from 0 to %u once",
 		                   map->count - 1);
 	for (uint32_t i = 0; i < map->count; i++)
-		map->rank[list ? order[i] : i] = (uint8_t)i;
+		map->rank[order[i]] = (uint8_t)i;
 	return true;
 }
 
