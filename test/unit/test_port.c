@@ -179,8 +179,10 @@ static void a_follower_keeps_the_leaders_time(void **state G_GNUC_UNUSED)
  */
 static void the_kernels_pfc_and_trust_are_read(void **state G_GNUC_UNUSED)
 {
-	static const char head[] = "\xcc\0\0\0\x4e\0\1\0\0\0\0\0\x8c\0\0\0\0\x15\0\0\x0a\0\1\0fake0\0\0\0\xa4\0\x0d\0\x8c\0\2\0\x08\x08\0\0\x4d";
-	static const char tail[] = "\x14\0\3\0\x08\0\1\0\5\3\x18\0\x08\0\1\0\1\3\x15\x89\5\0\x0e\0\x09\0\0";
+	static const char head[] = "\xcc\0\0\0\x4e\0\1\0\0\0\0\0\x8c\0\0\0\0\x15\0\0"
+				   "\x0a\0\1\0fake0\0\0\0\xa4\0\x0d\0\x8c\0\2\0\x08\x08\0\0\x4d";
+	static const char tail[] = "\x14\0\3\0\x08\0\1\0\5\3\x18\0"
+				   "\x08\0\1\0\1\3\x15\x89\5\0\x0e\0\x09\0\0";
 	union {
 		struct nlmsghdr header;
 		char bytes[0xcc];
