@@ -39,20 +39,31 @@ static uint32_t read_mbps(const char *name)
 	return (uint32_t)MAX(mbps, 0);
 }
 
+/* False if no interface has the name. */
+static bool read_carrier(const char *name, bool *up)
+{
+	struct ifreq request = {0};
+
+	/* The flag may follow the carrier a second late. */
+	if (ethtool_read_carrier(name, up))
+		return true;
+	if (!interface_ioctl(name, SIOCGIFFLAGS, &request))
+		return false;
+	*up = request.ifr_flags & IFF_RUNNING;
+	return true;
+}
+
 struct link_status interface_link(struct device *device)
 {
 	char name[IF_NAMESIZE];
-	struct ifreq request = {0};
 	bool up;
 
-	/* It may have been renamed. */
-	if (!if_indextoname(device->interface_index, name))
-		return (struct link_status){0};
-	/* The flag may follow the carrier a second late. */
-	if (!ethtool_read_carrier(name, &up))
-		up = interface_ioctl(name, SIOCGIFFLAGS, &request) &&
-		     request.ifr_flags & IFF_RUNNING;
-	return (struct link_status){up, up && device->has_real_speed ? read_mbps(name) : 0};
+	/* It may be renamed, even between these two calls. */
+	for (int tries = 2; tries && if_indextoname(device->interface_index, name); tries--)
+		if (read_carrier(name, &up))
+			return (struct link_status){
+				up, up && device->has_real_speed ? read_mbps(name) : 0};
+	return (struct link_status){0};
 }
 
 int interface_hold_promiscuous(const struct device *device, GError **error)

@@ -81,7 +81,9 @@ def test_a_queue_for_each_priority(rocemu):
     words = ("bench", "all_reduce", "--ranks", 4, "--ports", 1, "-b", "8M", *PATIENT)
     tables = rocemu.tables("all", *words, "--unshaped", "--testbed", testbed)
     assert_nothing_lost(tables, ring_frames(4, 8 << 20))
-    assert tables["devices"][0]["pfc"] == "nic"
+    [device] = tables["devices"]
+    # That device has no PFC of its own to turn on.
+    assert (device["tx_queues"], device["pfc"]) == (8, "software")
 
 
 @pytest.mark.parametrize(
