@@ -194,3 +194,8 @@ def test_rate_limited_roce_flows_of_a_port_are_spread_too(rocemu):
     rows = run(rocemu, "roce_flows", config, "20ms", "--cc", "none", buffer_bytes=64_000)
     assert total(rows, "frames_retx") == 0
     assert [row["messages_received"] for row in rows] == [1] * 50
+
+
+def test_displaced_frames_count_among_those_that_found_a_depth(rocemu):
+    rows = run(rocemu, "queue_depths", incast([raw(i) for i in (1, 2, 3, 4)]), "1ms")
+    assert all(row["frames"] > 0 and row["percent"] <= 100 for row in rows)

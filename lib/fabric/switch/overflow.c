@@ -160,6 +160,7 @@ uint32_t overflow_make_room(struct fabric_switch *sw, uint32_t ingress, const st
 		note_loss(turn, ranks[loser]);
 		freed += frame_counted_bytes(rivals[loser].length);
 		switch_drop(sw, frame->port, &rivals[loser], DROP_BUFFER_FULL);
+		sw->depths.discarded++;
 		memmove(&rivals[loser], &rivals[loser + 1], (count - loser) * sizeof(*rivals));
 		memmove(&ranks[loser], &ranks[loser + 1], (count - loser) * sizeof(*ranks));
 		queue->frames.tail--;
