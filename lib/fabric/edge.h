@@ -22,7 +22,8 @@ struct fabric_edge {
 	uint32_t address_count;
 	uint32_t shard_count;
 	uint32_t max_frame_bytes;
-	uint32_t buffer_bytes; /* of the stored part of a frame */
+	uint32_t buffer_bytes;  /* of the stored part of a frame */
+	const uint8_t *pattern; /* of the part that is not; NULL for zeros */
 	/*
 	 * Take the shard's arrivals and send its frames for [now, until), and return when it next
 	 * has work of its own. Different shards may run on different threads at once.

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "fabric/faults.h"
+#include "fabric/trim_checks.h"
 #include "fabric/window.h"
 
 static struct worker *worker_at(const struct fabric *fabric, uint32_t index, uint32_t count)
@@ -68,6 +69,7 @@ static void assign_nodes(struct fabric *fabric, const struct fabric_edge *edge)
 static void add_nodes(struct fabric *fabric, const struct fabric_edge *edge)
 {
 	const struct topology *topology = fabric->common.topology;
+	const struct trim_settings *trim = &fabric->common.settings->trim;
 	g_autofree uint32_t *first_hosts = g_new(uint32_t, edge->shard_count);
 
 	for (uint32_t i = 0; i < edge->shard_count; i++)
@@ -80,7 +82,8 @@ static void add_nodes(struct fabric *fabric, const struct fabric_edge *edge)
 	for (unsigned i = 0; i < fabric->worker_count; i++) {
 		struct worker *worker = &fabric->workers[i];
 
-		pool_init(&worker->pool, edge->buffer_bytes);
+		/* A trimmed frame is stored whole. */
+		pool_init(&worker->pool, MAX(edge->buffer_bytes, trim->size_bytes));
 		worker->nodes = g_new0(struct node, worker->node_count);
 		wake_tree_init(&worker->wake, worker->node_count);
 		worker->in_pfc = index_set_new(worker->node_count);
@@ -180,7 +183,8 @@ struct fabric *fabric_new(const struct fabric_settings *settings, const struct f
 		g_free(fabric);
 		return NULL;
 	}
-	if (!switches_fit_memory(&fabric->common, error)) {
+	if (!switches_fit_memory(&fabric->common, error) ||
+	    !trim_check_size(&settings->trim, edge, error)) {
 		switch_common_clear(&fabric->common);
 		g_free(fabric);
 		return NULL;
@@ -195,6 +199,7 @@ struct fabric *fabric_new(const struct fabric_settings *settings, const struct f
 	fabric->worker_count = MAX(MIN(thread_count, edge->shard_count), 1);
 	fabric->workers = g_aligned_alloc0(fabric->worker_count, sizeof(struct worker),
 	                                   _Alignof(struct worker));
+	fabric->common.pattern = edge->pattern;
 	fabric->run_shard = edge->run_shard;
 	fabric->prefetch_shard = edge->prefetch_shard;
 	fabric->context = edge->context;
@@ -270,7 +275,9 @@ void fabric_begin_traffic(struct fabric *fabric)
 
 char *fabric_futile_fault(const struct fabric *fabric)
 {
-	return faults_first_futile(fabric->faults);
+	uint32_t count = topology_switch_count(fabric->common.topology);
+
+	return faults_first_futile(fabric->faults) ?: trim_futile_setting(fabric->switches, count);
 }
 
 void fabric_set_link(struct fabric *fabric, uint32_t port, bool up)

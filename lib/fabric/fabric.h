@@ -32,7 +32,7 @@ bool fabric_is_empty(const struct fabric *fabric);
 /* Timed faults count from now. Until this is called, none happens. */
 void fabric_begin_traffic(struct fabric *fabric);
 
-/* Why the first fault that has changed nothing so far has not, or NULL. Free it with g_free(). */
+/* Why a fault, or else a setting, has changed nothing so far; or NULL. Free it with g_free(). */
 char *fabric_futile_fault(const struct fabric *fabric);
 
 /* Counted from 0. No two shards of one worker run at once. */

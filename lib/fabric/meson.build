@@ -28,6 +28,7 @@ sources += files(
   'switch/setup.c',
   'switch/standalone.c',
   'switch/telemetry.c',
+  'switch/trim.c',
   'tables.c',
   'threads.c',
   'topology.c',
@@ -45,6 +46,8 @@ sources += files(
   'topology/graph.c',
   'topology/hypercube.c',
   'topology/settings.c',
+  'trim_checks.c',
+  'trim_settings.c',
   'wake_tree.c',
   'window.c',
 )

@@ -292,7 +292,7 @@ static bool read_faults(json_t *list, GArray *faults, GError **error)
 struct fabric_object {
 	struct fabric_settings settings;
 	double link_delay_ns, flowlet_gap_ns, convergence_ns;
-	json_t *topology, *ecn, *pfc, *scheduler, *dscp_to_priority, *faults, *gateways;
+	json_t *topology, *ecn, *pfc, *scheduler, *dscp_to_priority, *trim, *faults, *gateways;
 };
 
 #define FABRIC(member) .offset = offsetof(struct fabric_object, member)
@@ -306,6 +306,7 @@ static const struct json_field fabric_fields[] = {
 	{"pfc", FIELD_JSON, FABRIC(pfc)},
 	{"scheduler", FIELD_JSON, FABRIC(scheduler)},
 	{"dscp_to_priority", FIELD_JSON, FABRIC(dscp_to_priority)},
+	{"trim", FIELD_JSON, FABRIC(trim)},
 	{"balance", FIELD_CHOICE, FABRIC(settings.balance),
          .choices = (const char *const[]){"ecmp", "flowlet", "spray", NULL}},
 	{"hash", FIELD_CHOICE, FABRIC(settings.hash),
@@ -341,6 +342,8 @@ static bool read_parts(json_t *json, const struct fabric_object *object,
 	       read_scheduler(object->scheduler, &settings->scheduler, error) &&
 	       dscp_map_read(object->dscp_to_priority, "fabric.dscp_to_priority",
 	                     settings->dscp_to_priority, error) &&
+	       trim_settings_read(object->trim, settings->dscp_to_priority, &settings->trim,
+	                          error) &&
 	       read_faults(object->faults, settings->faults, error) &&
 	       read_gateways(object->gateways, settings->gateways, error) &&
 	       topology_settings_read(object->topology, &settings->topology, error) &&

@@ -3,6 +3,7 @@
 
 #include "base/dscp_map.h"
 #include "fabric/topology/settings.h"
+#include "fabric/trim_settings.h"
 #include "wire/frame.h"
 
 /* A size that follows from port speed unless the testbed writes it out. */
@@ -87,6 +88,7 @@ struct fabric_settings {
 	struct ecn_settings ecn;
 	struct pfc_settings pfc;
 	struct scheduler_settings scheduler;
+	struct trim_settings trim;
 	uint8_t dscp_to_priority[DSCP_VALUES];
 	enum balance balance;
 	enum hash_mode hash;

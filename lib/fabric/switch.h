@@ -14,7 +14,7 @@ struct fabric_switch;
 
 /* How frames' bytes are owned. The switch leaves frame.trailer alone, so it may name a buffer. */
 struct frame_hooks {
-	/* Point frame->data at a new buffer, long enough for any stored frame. */
+	/* Point frame->data at a new buffer, long enough for any stored or trimmed frame. */
 	bool (*allocate)(void *context, struct frame *frame);
 	/* The switch has dropped or consumed the frame. */
 	void (*release)(void *context, const struct frame *frame);

@@ -33,7 +33,10 @@
 	X(drops_no_route, INT, "those with no path to their destination")                \
 	X(ecn_kmin_bytes, INT, "the depth above which it begins to mark")                \
 	X(ecn_kmax_bytes, INT, "the depth above which it marks every frame")             \
-	X(ecn_pmax, REAL, "the share that it marks at that depth")
+	X(ecn_pmax, REAL, "the share that it marks at that depth")                       \
+	X(trimmed, INT, "frames that it trimmed, having no place for them")              \
+	X(trimmed_sent, INT, "those that it then sent")                                  \
+	X(trimmed_dropped, INT, "those that it then dropped; they count in drops too")
 TABLE_DECLARE(switch_ports, SWITCH_PORTS_COLUMNS);
 
 #define QUEUE_SERIES_COLUMNS(X)                                   \

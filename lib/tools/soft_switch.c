@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "fabric/switch.h"
+#include "fabric/trim_checks.h"
 #include "port/host.h"
 
 /*
@@ -38,6 +39,7 @@ struct soft_switch {
 	uint32_t port_count;
 	struct time_scale scale;
 	time_ps now;
+	bool warned_of_trim;
 };
 
 /* A frame's `trailer` is how far its bytes are from their mbuf, whose `usr` is the ingress port. */
@@ -173,11 +175,22 @@ static void look_at_links(struct soft_switch *soft)
 	}
 }
 
+static void warn_of_futile_trim(struct soft_switch *soft)
+{
+	g_autofree char *why = soft->warned_of_trim ? NULL : trim_futile_setting(&soft->model, 1);
+
+	if (!why)
+		return;
+	log_warning("%s", why);
+	soft->warned_of_trim = true;
+}
+
 void soft_switch_run(struct soft_switch *soft, time_ps duration, bool (*must_stop)(void))
 {
 	const struct poll_core *core = &soft->host->cores->workers[0];
 	time_ps active_at = 0, looked_at = 0;
 
+	warn_of_futile_trim(soft);
 	poll_core_enter(core);
 	prctl(PR_SET_TIMERSLACK, 1);
 	look_at_links(soft);
@@ -194,6 +207,7 @@ void soft_switch_run(struct soft_switch *soft, time_ps duration, bool (*must_sto
 		}
 	}
 	port_host_set_polling(soft->host, false);
+	warn_of_futile_trim(soft);
 }
 
 uint64_t soft_switch_report(struct soft_switch *soft, struct row_sink *rows)

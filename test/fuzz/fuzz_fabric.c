@@ -32,6 +32,7 @@ static void run(const struct fabric_settings *settings)
 		while (fabric_step(fabric, PS_PER_S))
 			;
 		fabric_report(fabric, &(struct row_sink){ignore_row});
+		g_free(fabric_futile_fault(fabric));
 	}
 	fabric_free(fabric);
 	topology_free(topology);

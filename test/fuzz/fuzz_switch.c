@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Whole frames into a lone switch. Each is two bytes, port and length, and then its own bytes. */
+/*
+ * Whole frames into a lone switch, once for each way of trimming. Each frame is two bytes, port and
+ * length, and then its own bytes.
+ */
 
 #include "fabric/switch.h"
+#include "fabric/tables.h"
 #include "wire/packet.h"
 
 #define PORTS 3
@@ -20,12 +24,26 @@ static void release(G_GNUC_UNUSED void *context, const struct frame *frame)
 	g_free(frame->data);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static void check_row(G_GNUC_UNUSED struct row_sink *sink, const struct table *table,
+                      const void *row)
+{
+	const struct switch_ports_row *port = row;
+
+	if (table == switch_ports_table() &&
+	    (port->trimmed_sent < 0 || port->trimmed_sent > port->frames_tx ||
+	     port->trimmed_dropped > port->drops))
+		abort();
+}
+
+static void run(const uint8_t *data, size_t size, const char *trim)
 {
 	g_autoptr(json_t) json = json_pack(
 		"{si, s[ss], s{si, si}, s{si, s{si, si}}}", "buffer_bytes", 2000, "gateways",
 		"10.0.0.1", "fe80::1", "ecn", "kmin_bytes", 0, "kmax_bytes", 500, "pfc",
 		"headroom_bytes", 300, "watchdog", "detect_ns", 1000, "restore_ns", 1000);
+
+	json_object_set_new(json, "trim", json_loads(trim, JSON_DECODE_ANY, NULL));
+
 	struct fabric_settings *settings = fabric_settings_read(json, NULL);
 	struct frame_hooks hooks = {.allocate = allocate, .release = release};
 	struct fabric_host_port ports[PORTS];
@@ -53,7 +71,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 	if (switch_run(sw, now + PS_PER_S) != TIME_NEVER)
 		abort();
+	switch_report(sw, now + PS_PER_S, &(struct row_sink){check_row});
 	switch_free(sw);
 	fabric_settings_free(settings);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	run(data, size, "false");
+	run(data, size, "{\"at_bytes\": 100, \"size_bytes\": 64}");
+	run(data, size, "{\"size_bytes\": 90, \"priority\": 0, \"rewrite_length\": false}");
 	return 0;
 }

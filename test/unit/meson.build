@@ -35,6 +35,7 @@ tests = [
   'test_scheduler.c',
   'test_switch.c',
   'test_switch_pfc.c',
+  'test_switch_trim.c',
   'test_transport.c',
   'test_workload_graph.c',
 ]

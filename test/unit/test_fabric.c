@@ -352,13 +352,16 @@ static char *draw_settings(struct random *random, const char *link)
 	const char *target = PICK(random, link, link, "'port': 'h1'");
 	const char *action = PICK(random, "'down'", "'loss', 'loss': 0.1",
 	                          target == link ? "'slow', 'speed_gbps': 40" : "'down'");
+	const char *trim =
+		PICK(random, "false", "true", "{'at_bytes': 9000, 'priority': 0}",
+	             "{'at_bytes': 30000, 'last_hop_at_bytes': 1, 'rewrite_length': false}");
 
 	return g_strdup_printf(
-		"'balance': %s, 'link_delay_ns': %s, 'buffer_bytes': %s, 'loss': %s, "
+		"'balance': %s, 'link_delay_ns': %s, 'buffer_bytes': %s, 'loss': %s, 'trim': %s, "
 		"'ecn': {'kmin_bytes': 5000, 'kmax_bytes': 100000}, 'pfc': {'watchdog': %s}, "
 		"'convergence_ns': 4321, 'faults': [{'at_ns': 10000, %s, 'action': %s}, "
 		"{'at_ns': %u, %s, 'action': 'up'}]",
-		balance, delay, buffer, loss, watchdog, target, action,
+		balance, delay, buffer, loss, trim, watchdog, target, action,
 		10000 + below(random, 30000), target);
 }
 

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "fabric/switch/overflow.h"
+#include "fabric/switch/trim.h"
 
 static uint64_t unused_bytes(const struct fabric_switch *sw)
 {
@@ -61,15 +62,34 @@ G_GNUC_NO_INLINE static bool admit_to_full_queue(struct fabric_switch *sw, uint3
 	double alpha = sw->settings->queue_alpha, unused = (double)unused_bytes(sw);
 	double held = (double)sw->ports[frame->port].queues[frame->priority].bytes;
 	double excess = fmax((held + bytes - alpha * unused) / (1 + alpha), bytes - unused);
-	uint32_t freed =
-		overflow_make_room(sw, ingress, frame, (uint32_t)CLAMP(ceil(excess), 1, bytes));
+	uint32_t freed = overflow_make_room(
+		sw, ingress, frame, (uint32_t)CLAMP(ceil(excess), 1, bytes), OVERFLOW_BUFFER);
 
 	if (!freed) {
-		switch_drop(sw, frame->port, frame, DROP_BUFFER_FULL);
+		overflow_reject(sw, ingress, frame->port, frame);
 		return false;
 	}
 	buffer_charge(sw, &sw->ports[ingress], frame, (int64_t)bytes - freed);
 	return true;
+}
+
+/* Whether the frame may stay whole, its queue being short enough or another having made way. */
+G_GNUC_NO_INLINE static bool passes_trim_depth(struct fabric_switch *sw, uint32_t ingress,
+                                               const struct frame *frame, uint32_t bytes)
+{
+	const struct switch_port *egress = &sw->ports[frame->port];
+	uint64_t held = egress->queues[frame->priority].bytes, depth = trim_depth(sw, egress);
+
+	if (held < depth || !trim_applies(sw, frame))
+		return true;
+
+	uint32_t freed = overflow_make_room(
+		sw, ingress, frame, (uint32_t)MIN(held - depth + 1, bytes), OVERFLOW_TRIM_DEPTH);
+
+	if (!freed)
+		overflow_reject(sw, ingress, frame->port, frame);
+	buffer_charge(sw, &sw->ports[ingress], frame, -(int64_t)freed);
+	return freed;
 }
 
 bool buffer_admit(struct fabric_switch *sw, uint32_t ingress, const struct frame *frame)
@@ -82,6 +102,9 @@ bool buffer_admit(struct fabric_switch *sw, uint32_t ingress, const struct frame
 		if (port->pause.pausing & 1U << priority ||
 		    !has_room(sw, port->shared_used[priority], bytes, sw->settings->pfc.alpha))
 			return admit_to_headroom(sw, ingress, frame, bytes);
+	} else if (G_UNLIKELY(sw->trims_by_depth) &&
+	           !passes_trim_depth(sw, ingress, frame, bytes)) {
+		return false;
 	} else if (!has_room(sw, sw->ports[frame->port].queues[priority].bytes, bytes,
 	                     sw->settings->queue_alpha)) {
 		return admit_to_full_queue(sw, ingress, frame, bytes);

@@ -12,7 +12,10 @@
 /* Whether no threshold can be crossed, in whatever order the frames come and go. */
 bool buffer_is_ample(const struct fabric_switch *sw, const struct demand *demand);
 
-/* Charge for a frame that arrives now, or drop it and return false. It may displace others. */
+/*
+ * Charge for a frame that arrives now, or return false. It may displace others. Those that are left
+ * without a place have been dropped, or are in sw->to_trim.
+ */
 bool buffer_admit(struct fabric_switch *sw, uint32_t ingress, const struct frame *frame);
 
 /* Give back what a queued frame took, and resume its sender if that is enough. */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "fabric/switch/classify.h"
 
+#include "fabric/switch/trim.h"
 #include "wire/neighbour.h"
 
 #define NEIGHBOUR_PRIORITY 7
@@ -8,8 +9,8 @@
 G_GNUC_NO_INLINE uint32_t drop_arrival(struct fabric_switch *sw, uint32_t port, struct frame *frame,
                                        enum drop_reason reason)
 {
-	switch_drop(sw, port, frame, reason);
 	frame->flags = 0;
+	switch_drop(sw, port, frame, reason);
 	return NO_HOST;
 }
 
@@ -114,6 +115,17 @@ G_GNUC_NO_INLINE uint32_t classify_other(struct fabric_switch *sw, uint32_t port
 	if (message.is_reply)
 		return find_destination(sw, port, frame, packet);
 	return find_neighbour(sw, port, frame, &message);
+}
+
+G_GNUC_NO_INLINE uint32_t classify_short(struct fabric_switch *sw, uint32_t port,
+                                         struct frame *frame)
+{
+	struct packet packet;
+
+	if (!switch_parse(sw, frame, &packet))
+		return drop_arrival(sw, port, frame, DROP_MALFORMED);
+	note_headers(sw, port, frame, &packet);
+	return find_destination(sw, port, frame, &packet);
 }
 
 G_GNUC_NO_INLINE void learn_source(struct fabric_switch *sw, uint32_t port,

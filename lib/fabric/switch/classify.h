@@ -22,6 +22,9 @@ uint32_t route_or_flood(struct fabric_switch *sw, uint32_t port, struct frame *f
 uint32_t classify_other(struct fabric_switch *sw, uint32_t port, struct frame *frame,
                         const struct packet *packet);
 
+/* For a frame that packet_parse() refuses. It is malformed, unless a switch has trimmed it. */
+uint32_t classify_short(struct fabric_switch *sw, uint32_t port, struct frame *frame);
+
 void learn_source(struct fabric_switch *sw, uint32_t port, const struct frame *frame);
 
 static inline uint32_t find_destination(struct fabric_switch *sw, uint32_t port,
@@ -47,18 +50,24 @@ static inline uint16_t hash_of(const struct frame *frame, const struct packet *p
 	return flow_hash(&source, &destination, packet->protocol, ports >> 16, (uint16_t)ports);
 }
 
+static inline void note_headers(struct fabric_switch *sw, uint32_t port, struct frame *frame,
+                                const struct packet *packet)
+{
+	frame->flags = 0;
+	frame->priority = sw->settings->dscp_to_priority[packet->traffic_class >> 2];
+	frame->hash = sw->among_others ? hash_of(frame, packet) : 0;
+	if (G_UNLIKELY(sw->common->addresses->learns))
+		learn_source(sw, port, frame);
+}
+
 /* Read the headers of a frame from a test port, and return the test port that it is for. */
 static inline uint32_t classify(struct fabric_switch *sw, uint32_t port, struct frame *frame)
 {
 	struct packet packet;
 
 	if (G_UNLIKELY(!packet_parse(frame, &packet)))
-		return drop_arrival(sw, port, frame, DROP_MALFORMED);
-	frame->flags = 0;
-	frame->priority = sw->settings->dscp_to_priority[packet.traffic_class >> 2];
-	frame->hash = sw->among_others ? hash_of(frame, &packet) : 0;
-	if (G_UNLIKELY(sw->common->addresses->learns))
-		learn_source(sw, port, frame);
+		return classify_short(sw, port, frame);
+	note_headers(sw, port, frame, &packet);
 	if (G_UNLIKELY(packet.protocol != PROTOCOL_UDP))
 		return classify_other(sw, port, frame, &packet);
 	return find_destination(sw, port, frame, &packet);

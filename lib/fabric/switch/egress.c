@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "fabric/switch/buffer.h"
 #include "fabric/switch/telemetry.h"
+#include "fabric/switch/trim.h"
 
 /* What a weight of 1 lets a queue send in a round. */
 #define DWRR_QUANTUM_BYTES 1024
@@ -84,7 +85,7 @@ static void mark(struct fabric_switch *sw, struct switch_port *port, struct fram
 	    random_unit(&port->egress_random) * (double)(curve->kmax_bytes - curve->kmin_bytes) >=
 	            curve->pmax * (double)(depth - curve->kmin_bytes))
 		return;
-	if (!packet_parse(frame, &packet))
+	if (!switch_parse(sw, frame, &packet))
 		return;
 
 	unsigned code = packet.traffic_class & ECN_CE;

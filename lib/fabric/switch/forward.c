@@ -122,7 +122,8 @@ static inline uint16_t choose_egress(struct fabric_switch *sw, uint32_t index, s
 	prefetch(&sw->ports[egress].out);
 	prefetch(&sw->ports[egress].backlog);
 	prefetch(&sw->ports[egress].queues[frame->priority]);
-	frame->flags = (frame->flags & ~FRAME_LOSSLESS) | (port->lossless >> frame->priority & 1);
+	frame->flags = (frame->flags & ~(FRAME_LOSSLESS | FRAME_TRIMMED)) |
+	               (port->lossless >> frame->priority & 1);
 	return egress;
 }
 

@@ -30,6 +30,11 @@ static inline bool frame_queue_is_empty(const struct frame_queue *queue)
 	return queue->head == queue->tail;
 }
 
+static inline bool frame_queue_was_used(const struct frame_queue *queue)
+{
+	return queue->start;
+}
+
 static inline time_ps frame_queue_time(const struct frame_queue *queue)
 {
 	return frame_queue_is_empty(queue) ? TIME_NEVER : queue->head->time;

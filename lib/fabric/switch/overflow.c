@@ -5,10 +5,13 @@
  *
  * That would let no go-back-N sender advance, for it needs a whole round trip without loss. Real
  * clocks drift slowly, and give each sender such a stretch in turn. So while a queue overflows with
- * RoCE, frames are ranked by their flow, in an order that rotates.
+ * RoCE, frames are ranked by their flow, in an order that rotates. MRC repeats selectively, and
+ * needs no turns.
  */
 
 #include "fabric/switch/overflow.h"
+
+#include "fabric/switch/trim.h"
 
 /* An arrival competes with this many frames, and with all that came within as many frame times. */
 #define LEAST_RIVALS 32
@@ -19,6 +22,10 @@
 
 /* A turn is at least a round trip of an idle fabric. */
 #define SHORTEST_TURN (50 * PS_PER_US)
+
+/* The top three bits of a BTH's opcode name the transport. */
+#define OPCODE_TRANSPORT_MASK 0xe0
+#define OPCODE_TRANSPORT_MRC 0xc0
 
 /* Without the destination's index, which shifts when test ports are added. */
 static uint64_t flow_key(const struct fabric_switch *sw, uint32_t ingress,
@@ -48,11 +55,17 @@ static uint32_t rank_of(const struct fabric_switch *sw, const struct overflow_tu
 	            : frame_number(sw, ingress, frame);
 }
 
-static bool is_roce(const struct frame *frame)
+static bool goes_back_n(const struct frame *frame)
 {
 	struct packet packet;
 
-	return packet_parse(frame, &packet) && packet_is_roce(frame, &packet);
+	if (!packet_parse(frame, &packet) || !packet_is_roce(frame, &packet))
+		return false;
+
+	unsigned bth = packet.l4 + UDP_BYTES;
+
+	return bth >= frame->stored ||
+	       (frame->data[bth] & OPCODE_TRANSPORT_MASK) != OPCODE_TRANSPORT_MRC;
 }
 
 /* A flow's first frame must cross the queue to draw a NAK. It then advances for as long again. */
@@ -81,7 +94,7 @@ static struct overflow_turn *turn_at(struct fabric_switch *sw, uint32_t ingress,
 {
 	struct overflow_turn *turn = &sw->ports[frame->port].overflow_turns[frame->priority];
 
-	if (frame->time >= turn->end && is_roce(frame))
+	if (frame->time >= turn->end && goes_back_n(frame))
 		begin_turn(sw, turn, ingress, frame);
 	return frame->time < turn->end ? turn : NULL;
 }
@@ -127,8 +140,29 @@ static unsigned highest(const uint32_t *ranks, unsigned count)
 	return found;
 }
 
+static bool competes(const struct fabric_switch *sw, const struct frame *rival,
+                     enum overflow_cause cause)
+{
+	return cause == OVERFLOW_TRIM_DEPTH ? trim_applies(sw, rival)
+	                                    : !(rival->flags & FRAME_LOSSLESS);
+}
+
+void overflow_reject(struct fabric_switch *sw, uint32_t ingress, uint32_t egress,
+                     const struct frame *frame)
+{
+	if (!sw->settings->trim.enabled || !trim_applies(sw, frame)) {
+		switch_drop(sw, egress, frame, DROP_BUFFER_FULL);
+		return;
+	}
+
+	struct frame *waiting = frame_queue_push(&sw->to_trim);
+
+	*waiting = *frame;
+	waiting->port = (uint16_t)ingress;
+}
+
 uint32_t overflow_make_room(struct fabric_switch *sw, uint32_t ingress, const struct frame *frame,
-                            uint32_t needed)
+                            uint32_t needed, enum overflow_cause cause)
 {
 	struct switch_port *port = &sw->ports[frame->port];
 	struct egress_queue *queue = &port->queues[frame->priority];
@@ -144,9 +178,9 @@ uint32_t overflow_make_room(struct fabric_switch *sw, uint32_t ingress, const st
 
 	/* Rank 0 is never dropped for another frame. */
 	for (unsigned i = 0; i < count; i++) {
-		ranks[i] = rivals[i].flags & FRAME_LOSSLESS
-		                   ? 0
-		                   : rank_of(sw, turn, rivals[i].port, &rivals[i]);
+		ranks[i] = competes(sw, &rivals[i], cause)
+		                   ? rank_of(sw, turn, rivals[i].port, &rivals[i])
+		                   : 0;
 		if (ranks[i] && ranks[i] >= own)
 			beaten += frame_counted_bytes(rivals[i].length);
 	}
@@ -159,7 +193,7 @@ uint32_t overflow_make_room(struct fabric_switch *sw, uint32_t ingress, const st
 
 		note_loss(turn, ranks[loser]);
 		freed += frame_counted_bytes(rivals[loser].length);
-		switch_drop(sw, frame->port, &rivals[loser], DROP_BUFFER_FULL);
+		overflow_reject(sw, rivals[loser].port, frame->port, &rivals[loser]);
 		sw->depths.discarded++;
 		memmove(&rivals[loser], &rivals[loser + 1], (count - loser) * sizeof(*rivals));
 		memmove(&ranks[loser], &ranks[loser + 1], (count - loser) * sizeof(*ranks));

@@ -10,9 +10,18 @@
 
 #include "fabric/switch/state.h"
 
+enum overflow_cause {
+	OVERFLOW_BUFFER,
+	OVERFLOW_TRIM_DEPTH, /* only trimmable frames compete */
+};
+
+/* Drop a frame that port `egress` has no place for, or add it to sw->to_trim. */
+void overflow_reject(struct fabric_switch *sw, uint32_t ingress, uint32_t egress,
+                     const struct frame *frame);
+
 /*
- * Drop at least `needed` bytes from the frame's queue, and return how many. Returns 0 if it is the
+ * Reject at least `needed` bytes of the frame's queue, and return how many. Returns 0 if it is the
  * frame that must go. The caller keeps the shared buffer's account.
  */
 uint32_t overflow_make_room(struct fabric_switch *sw, uint32_t ingress, const struct frame *frame,
-                            uint32_t needed);
+                            uint32_t needed, enum overflow_cause cause);

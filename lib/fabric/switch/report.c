@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "fabric/switch/state.h"
+#include "fabric/switch/trim.h"
 #include "fabric/tables.h"
 
 /*
@@ -28,11 +28,11 @@ static int compare_keys(const void *a, const void *b, G_GNUC_UNUSED void *unused
 	return memcmp(a, b, sizeof(struct drop_key));
 }
 
-static bool name_qp(struct drop_key *key, const struct frame *frame)
+static bool name_qp(const struct fabric_switch *sw, struct drop_key *key, const struct frame *frame)
 {
 	struct packet packet;
 
-	if (!packet_parse(frame, &packet) || !packet_is_roce(frame, &packet) ||
+	if (!switch_parse(sw, frame, &packet) || !packet_is_roce(frame, &packet) ||
 	    packet.l4 + UDP_BYTES + BTH_BYTES > frame->stored)
 		return false;
 	key->destination = packet_destination(frame, &packet);
@@ -64,9 +64,11 @@ void switch_drop(struct fabric_switch *sw, uint32_t port, const struct frame *fr
 	struct drop_key key = {.reason = reason};
 
 	store_be16(key.port, (uint16_t)port);
-	if (name_qp(&key, frame))
+	if (name_qp(sw, &key, frame))
 		count_for_qp(sw, &key);
 	sw->ports[port].drops[reason]++;
+	if (frame->flags & FRAME_TRIMMED)
+		sw->ports[port].trimmed_dropped++;
 	if (reason == DROP_LINK_DOWN)
 		fault_losses_add(&sw->ports[port].losses, 1, frame->time);
 	switch_release(sw, frame);
@@ -155,8 +157,13 @@ static void report_port(const struct fabric_switch *sw, uint32_t index, time_ps 
 		.drops_loss = (int64_t)port->drops[DROP_LOSS],
 		.drops_link_down = (int64_t)port->drops[DROP_LINK_DOWN],
 		.drops_no_route = (int64_t)port->drops[DROP_NO_ROUTE],
+		.trimmed = (int64_t)port->trimmed,
+		.trimmed_dropped = (int64_t)port->trimmed_dropped,
 	};
 
+	if (port->trimmed)
+		row.trimmed_sent =
+			row.trimmed - row.trimmed_dropped - (int64_t)trim_count_waiting(port);
 	for (unsigned reason = 0; reason < DROP_REASON_COUNT; reason++)
 		row.drops += (int64_t)port->drops[reason];
 	rows->put(rows, switch_ports_table(), &row);

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A window is run in one of two ways, with the same result. If no buffer threshold can be crossed
- * and no pause is about, ports do not affect one another, and each egress is served by itself.
- * Otherwise all events take place in time order: arrivals first, then by port.
+ * A window is run in one of two ways, with the same result. If no threshold of the buffer or of
+ * trimming can be crossed and no pause is about, ports do not affect one another, and each egress
+ * is served by itself. Otherwise all events take place in time order: arrivals first, then by port.
  */
 
 #include "fabric/switch/buffer.h"
+#include "fabric/switch/trim.h"
 
 #define PREFETCHED_FRAMES 6
 
@@ -96,7 +97,7 @@ static void discard_queue(struct fabric_switch *sw, uint32_t index, unsigned pri
 	queue->bytes = 0;
 }
 
-static void admit(struct fabric_switch *sw, uint32_t ingress, const struct frame *frame)
+static inline void offer(struct fabric_switch *sw, uint32_t ingress, const struct frame *frame)
 {
 	struct switch_port *egress = &sw->ports[frame->port];
 
@@ -116,6 +117,31 @@ static void admit(struct fabric_switch *sw, uint32_t ingress, const struct frame
 	}
 	if (sw->ports[ingress].pause.pending)
 		reschedule(sw, ingress);
+}
+
+/* A trimmed frame joins its new queue now, and may displace others in its turn. */
+G_GNUC_NO_INLINE static void offer_trimmed(struct fabric_switch *sw, uint16_t egress, time_ps now)
+{
+	while (!frame_queue_is_empty(&sw->to_trim)) {
+		struct frame frame = *sw->to_trim.head;
+		uint32_t ingress = frame.port;
+
+		frame_queue_pop(&sw->to_trim, 1);
+		frame.port = egress;
+		frame.time = now;
+		if (trim_frame(sw, &frame))
+			offer(sw, ingress, &frame);
+		else
+			switch_drop(sw, egress, &frame, DROP_NO_MBUF);
+	}
+	reschedule(sw, egress);
+}
+
+static void admit(struct fabric_switch *sw, uint32_t ingress, const struct frame *frame)
+{
+	offer(sw, ingress, frame);
+	if (G_UNLIKELY(!frame_queue_is_empty(&sw->to_trim)))
+		offer_trimmed(sw, frame->port, frame->time);
 }
 
 /* The first switch makes a copy for each test port, so no frame can go round a loop. */
@@ -324,7 +350,8 @@ time_ps switch_run(struct fabric_switch *sw, time_ps until)
 	FOR_EACH_INDEX (index, &sw->arriving)
 		switch_forward(sw, index, until, &demand);
 
-	bool by_port = !sw->ports_in_pfc && !demand.special && buffer_is_ample(sw, &demand);
+	bool by_port = !sw->ports_in_pfc && !demand.special && buffer_is_ample(sw, &demand) &&
+	               (!sw->trims_by_depth || !demand.bytes[0] || trim_is_out_of_reach(sw));
 	time_ps next = by_port ? run_by_port(sw, until) : run_in_order(sw, until);
 
 	FOR_EACH_INDEX (index, &sw->arriving) {

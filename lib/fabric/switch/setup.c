@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "fabric/ecn_rules.h"
 #include "fabric/switch/state.h"
+#include "fabric/trim_checks.h"
 
 /* The defaults for a 400G port, which scale with its speed. */
 #define REFERENCE_BPS 400e9
@@ -16,6 +17,8 @@ bool switch_common_init(struct switch_common *common, const struct fabric_settin
                         const struct fabric_host_port *hosts, uint32_t host_count,
                         uint32_t max_frame_bytes, uint64_t seed, GError **error)
 {
+	if (!trim_check_priorities(settings, hosts, host_count, error))
+		return false;
 	*common = (struct switch_common){
 		.settings = settings,
 		.topology = topology_new(settings, hosts, host_count, error),
@@ -149,6 +152,7 @@ struct fabric_switch *switch_new_at(const struct switch_common *common, uint32_t
 		.index = node - common->topology->host_count,
 		.among_others = topology_switch_count(common->topology) > 1,
 		.has_telemetry = common->any_host_has_telemetry,
+		.trims_by_depth = settings->trim.last_hop_at_bytes != TRIM_WHEN_FULL,
 		.xon_offset_bytes =
 			written_or(settings->pfc.xon_offset_bytes,
 	                           2 * (uint64_t)frame_counted_bytes(common->max_frame_bytes)),
@@ -207,6 +211,7 @@ void switch_free(struct fabric_switch *sw)
 	if (sw->drops)
 		g_tree_unref(sw->drops);
 	event_heap_clear(&sw->events);
+	g_free(sw->to_trim.start);
 	g_free(sw->own_common);
 	index_set_clear(&sw->arriving);
 	index_set_clear(&sw->active);

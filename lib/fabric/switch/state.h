@@ -5,8 +5,9 @@
  * The inside of a switch.
  *
  *   port.in --forward.c--> buffer.h --> port.queues[8] --egress.c--> *port.out
- *            picks a port   admits or       by priority   schedules,
+ *            picks a port   admits,         by priority   schedules,
  *            (classify.h)   pauses (pfc.c)                marks
+ *                           or trims (trim.h)
  *
  * run.c drives these in time order.
  */
@@ -33,6 +34,7 @@ enum frame_flag {
 	FRAME_NEIGHBOUR = 8, /* ARP or ND */
 	FRAME_FLOOD = 16,
 	FRAME_FLOOD_BACK = 32, /* to its own port too */
+	FRAME_TRIMMED = 64,    /* by this switch */
 };
 
 #define NO_PORT UINT16_MAX
@@ -118,6 +120,8 @@ struct switch_port {
 	uint64_t drops[DROP_REASON_COUNT];
 	uint64_t identity; /* random: it salts overflow.c's choices, and telemetry's path numbers */
 	struct overflow_turn overflow_turns[PRIORITIES];
+	uint64_t trimmed, trimmed_dropped;
+	uint64_t depth_bound, bounded_in_run; /* for trim_is_out_of_reach() */
 };
 
 /* What the switches of one fabric have in common. */
@@ -128,6 +132,7 @@ struct switch_common {
 	struct address_table *addresses;
 	const struct fabric_host_port *hosts; /* only while switches are being made */
 	bool any_host_has_pfc, any_host_has_telemetry;
+	const uint8_t *pattern; /* of the bytes that frames do not store */
 	uint32_t max_frame_bytes;
 	uint64_t seed;
 };
@@ -143,6 +148,7 @@ struct fabric_switch {
 	bool among_others;    /* the fabric has more switches, and so perhaps a choice of paths */
 	bool any_impaired;    /* some link has been down or lossy */
 	bool has_telemetry;   /* some frames may ask for it */
+	bool trims_by_depth;  /* and not only when the buffer is full */
 	bool ran_in_order;    /* last time, so `events` holds the next event of every active port */
 	uint64_t buffer_bytes, xon_offset_bytes;
 	uint64_t used[2]; /* of the shared buffer, by lossy and by lossless frames */
@@ -154,6 +160,8 @@ struct fabric_switch {
 	struct fault_losses *unroutable;  /* NULL in a standalone switch, which has every route */
 	GTree *drops;                     /* by port, reason and QP; or NULL */
 	struct switch_common *own_common; /* of a standalone switch */
+	struct frame_queue to_trim; /* what one arrival has left without a place, by ingress */
+	uint64_t runs_checked;      /* by trim_is_out_of_reach() */
 	struct depth_counts depths;
 };
 

@@ -28,6 +28,11 @@ static bool loses_frames(const struct network *network)
 	return network->settings->loss > 0;
 }
 
+static bool trims_frames(const struct network *network)
+{
+	return network->settings->trim.enabled;
+}
+
 static bool moves_flows(const struct network *network)
 {
 	return network->settings->balance != BALANCE_ECMP &&
@@ -56,6 +61,7 @@ static const struct key testbed_keys[] = {
 	{"fabric.queue_alpha", .why_left_out = NO_QUEUES},
 	{"fabric.ecn", .why_left_out = NO_QUEUES},
 	{"fabric.pfc", .why_left_out = NO_QUEUES},
+	{"fabric.trim", NO_QUEUES, trims_frames},
 	{"fabric.scheduler", .why_left_out = NO_QUEUES},
 	{"fabric.dscp_to_priority", .why_left_out = NO_QUEUES},
 	{"fabric.loss", NO_LOSS, loses_frames},
