@@ -28,11 +28,13 @@ enum rocemu_cc_need {
 	/*
 	 * Data frames and ACKs end with a trailer that brings back a frame's time, the marks and
 	 * the receiver's word. One frame in `ack_frames` (1) asks for an ACK. The peer must be
-	 * rocemu.
+	 * rocemu. MRC adds no trailer, as its SACKs bring the time and the marks.
 	 */
 	ROCEMU_CC_FEEDBACK = 2,
 	/* The same, with room in that trailer for the reports of `telemetry_hops` (5) switches. */
 	ROCEMU_CC_TELEMETRY = 4,
+	/* What only MRC tells: the bytes in flight, and each lost frame. RC is then refused. */
+	ROCEMU_CC_SACKS = 8,
 };
 
 /*
@@ -53,6 +55,7 @@ struct rocemu_cc_port {
 	const double *params; /* in the order that the algorithm lists them */
 	/* With ROCEMU_CC_BASE_RTT: the idle round trip of the network's longest path. Else 0. */
 	uint64_t base_rtt;
+	uint32_t trims; /* whether the testbed's switches trim */
 };
 
 /* One QP. Callbacks change the outputs in place; they start at line rate, with no window. */
@@ -60,8 +63,13 @@ struct rocemu_cc_qp {
 	const struct rocemu_cc_port *port;
 	void *state; /* state_size bytes, zeroed, aligned to 16 */
 
-	double rate_bps;       /* held between 1 kb/s and line rate */
-	uint64_t window_bytes; /* most payload unacknowledged, in full frames; 0 is no limit */
+	double rate_bps; /* held between 1 kb/s and line rate */
+	/*
+	 * 0 is no limit. With RC, the most payload unacknowledged, in full frames. With MRC, a
+	 * frame may go while fewer bytes are in flight, each frame counting as its UDP length
+	 * and 40.
+	 */
+	uint64_t window_bytes;
 	/*
 	 * When on_timer is due. It is called lazily, with now equal to the deadline, before the
 	 * QP's next event or frame, so an idle QP costs nothing.
@@ -84,7 +92,10 @@ struct rocemu_cc_hop {
 };
 
 struct rocemu_cc_ack {
-	/* Payload newly acknowledged. A plug-in of version 1 has it counted in full frames. */
+	/*
+	 * Payload newly acknowledged; with MRC, the bytes newly received, as the window counts
+	 * them. A plug-in of version 1 has the payload counted in full frames.
+	 */
 	uint64_t acked_bytes;
 	uint64_t rtt;          /* 0 if this ACK was not timed; one per round trip is */
 	uint64_t acked_frames; /* since version 2, as is the rest */
@@ -93,12 +104,34 @@ struct rocemu_cc_ack {
 	uint32_t marked_frames;
 	/* Whether what follows is known. It is not for a NAK, nor for some repeated ACKs. */
 	uint32_t has_feedback;
-	uint64_t echo_rtt; /* from the first bit of the frame that drew it; 0 for a READ */
+	uint64_t echo_rtt; /* from the first bit of the frame that drew it; 0 if unknown */
 	uint32_t receiver_word;
 	/* With ROCEMU_CC_TELEMETRY: that frame's hops, in order, and a hash of their ports. */
 	uint32_t path;
 	uint32_t hop_count;
 	const struct rocemu_cc_hop *hops; /* valid during the call */
+
+	/* With MRC, where each SACK is an on_ack. */
+	uint64_t in_flight_bytes; /* that are left */
+	uint32_t
+		window_penalty; /* the receiver asks for a cut of this many 128ths of acked_bytes */
+	uint32_t restores_window; /* and for the earlier window back when the penalties end */
+};
+
+enum rocemu_cc_cause {
+	ROCEMU_CC_TRIMMED,
+	ROCEMU_CC_TRIMMED_LAST_HOP,
+	ROCEMU_CC_REFUSED,  /* by any other NACK */
+	ROCEMU_CC_INFERRED, /* from the SACKs of later frames */
+	ROCEMU_CC_TIMED_OUT,
+};
+
+/* A frame of MRC that will be sent again. */
+struct rocemu_cc_lost_frame {
+	enum rocemu_cc_cause cause;
+	uint32_t bytes;           /* as the window counts them */
+	uint64_t rtt;             /* from its first bit to its NACK; 0 if unknown */
+	uint64_t in_flight_bytes; /* this frame's included */
 };
 
 /* A data frame at its receiver, even one that is repeated or out of order. */
@@ -153,6 +186,9 @@ struct rocemu_cc {
 	/* Names in the table `cc_series`. on_series sets their values; one left NaN has no row. */
 	const char *series[ROCEMU_CC_MAX_SERIES];
 	void (*on_series)(const struct rocemu_cc_qp *qp, uint64_t now, double *values);
+	/* With MRC, in place of on_loss, which hears of only one loss in each round trip. */
+	void (*on_frame_lost)(struct rocemu_cc_qp *qp, uint64_t now,
+	                      const struct rocemu_cc_lost_frame *lost);
 };
 
 extern const struct rocemu_cc rocemu_cc_plugin;

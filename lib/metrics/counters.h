@@ -42,6 +42,9 @@ struct qp_source_counters {
 	struct delay_stats rtt;
 	uint64_t ack_waits;           /* times that QP_AWAITS_ACK began */
 	time_ps spent[QP_ACTIVITIES]; /* from its first work to its last */
+	/* Of MRC alone. */
+	uint64_t sack_rx, losses_inferred;
+	uint32_t probes_tx, paths_left;
 };
 
 /* The same end, as the destination of its peer's messages. */
@@ -51,6 +54,24 @@ struct qp_destination_counters {
 	uint64_t reordered_rx;     /* frames ahead of the expected PSN */
 	uint64_t duplicate_rx, ecn_ce_rx;
 	uint64_t ack_tx, nack_tx, cnp_tx;
+	uint32_t reorder_depth; /* the furthest that a frame was ahead; not a sum */
+	/* Of MRC alone. */
+	uint32_t probes_rx;
+	uint64_t sack_tx, trimmed_rx;
+};
+
+static inline void count_reordered(struct qp_destination_counters *counters, uint32_t ahead)
+{
+	counters->reordered_rx++;
+	if (ahead > counters->reorder_depth)
+		counters->reorder_depth = ahead;
+}
+
+/* One entropy value of an MRC QP, as its source knows it. */
+struct path_counters {
+	uint64_t frames_tx;
+	uint32_t marks, trims, losses;
+	uint32_t times_left, times_taken_back;
 };
 
 struct qp_counters {

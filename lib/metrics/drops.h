@@ -20,6 +20,9 @@
 	X(DROP_UNKNOWN_QP, "unknown_qp", "no such QP, or not from its peer")           \
 	X(DROP_QP_ENDED, "qp_ended", "it came after its QP had ended")                 \
 	X(DROP_REORDER_WINDOW, "reorder_window", "received, but too early to be kept") \
+	X(DROP_TRIMMED, "trimmed", "a switch had cut its payload off")                 \
+	X(DROP_BAD_TRIM, "bad_trim", "trimmed, and what is left is unsound")           \
+	X(DROP_BAD_SACK, "bad_sack", "a SACK or NACK that cannot be true of its QP")   \
 	X(DROP_NOT_OURS, "not_ours", "RoCE for an address that the port lacks")
 
 /* On the tester's side, but at the user's wish. */

@@ -17,7 +17,7 @@
 	X(bytes_tx, INT, "their bytes")                                                  \
 	X(frames_retx, INT, "data frames sent again")                                    \
 	X(ack_rx, INT, "ACKs that the source received")                                  \
-	X(nack_rx, INT, "NAKs that it received")                                         \
+	X(nack_rx, INT, "NAKs that it received, or MRC's NACKs")                         \
 	X(nack_rnr_rx, INT, "RNR NAKs that it received")                                 \
 	X(cnp_rx, INT, "CNPs that it received")                                          \
 	X(timeouts, INT, "times that its retransmission timer ran out")
@@ -31,8 +31,20 @@
 	X(duplicate_rx, INT, "frames that it already had")                   \
 	X(ecn_ce_rx, INT, "frames marked CE")                                \
 	X(ack_tx, INT, "ACKs that it sent")                                  \
-	X(nack_tx, INT, "NAKs that it sent")                                 \
+	X(nack_tx, INT, "NAKs or NACKs that it sent")                        \
 	X(cnp_tx, INT, "CNPs that it sent")
+
+/* These are absent with RC. */
+#define MRC_SOURCE_COLUMNS(X)                                                                  \
+	X(sack_rx, INT, "SACKs that the source received")                                      \
+	X(losses_inferred, INT, "frames that it took for lost because later ones were SACKed") \
+	X(probes_tx, INT, "probes that it sent")                                               \
+	X(paths_left, INT, "times that it assumed an entropy value to be bad")
+
+#define MRC_DESTINATION_COLUMNS(X)                         \
+	X(sack_tx, INT, "SACKs that the destination sent") \
+	X(probes_rx, INT, "probes that it received")       \
+	X(trimmed_rx, INT, "trimmed frames that it received, which frames_rx leaves out")
 
 /* Together, the time from the source's first work to its last. */
 #define QP_TIME_COLUMNS(X)                                                                       \
@@ -48,13 +60,16 @@
 	  "of those two waits, the parts that ended in a time-out; not counted twice")           \
 	X(work_wait_us, REAL, "for which it had no work")
 
-#define QP_TRAFFIC_COLUMNS(X)                                                         \
-	QP_SOURCE_COLUMNS(X)                                                          \
-	QP_DESTINATION_COLUMNS(X)                                                     \
-	X(frames_delta, INT, "frames_tx less frames_rx")                              \
-	DELAY_COLUMNS(X)                                                              \
-	X(rtt_ns, INT, "the mean time from a frame that asks for an ACK to that ACK") \
-	QP_TIME_COLUMNS(X)
+#define QP_TRAFFIC_COLUMNS(X)                                                                 \
+	QP_SOURCE_COLUMNS(X)                                                                  \
+	QP_DESTINATION_COLUMNS(X)                                                             \
+	X(frames_delta, INT, "frames_tx less frames_rx")                                      \
+	DELAY_COLUMNS(X)                                                                      \
+	X(rtt_ns, INT, "the mean time from a frame that asks for an ACK to that ACK")         \
+	QP_TIME_COLUMNS(X)                                                                    \
+	X(reorder_depth, INT, "the most PSNs by which a frame was ahead of the expected one") \
+	MRC_SOURCE_COLUMNS(X)                                                                 \
+	MRC_DESTINATION_COLUMNS(X)
 
 #define QP_NAME_COLUMNS(X)                                             \
 	X(qp_name, TEXT, "of a QP that the config spells out")         \
@@ -144,7 +159,11 @@ TABLE_DECLARE(qpairs, QPAIRS_COLUMNS);
 	PRIORITY_COLUMNS(X, 4)                                                                  \
 	PRIORITY_COLUMNS(X, 5)                                                                  \
 	PRIORITY_COLUMNS(X, 6)                                                                  \
-	PRIORITY_COLUMNS(X, 7)
+	PRIORITY_COLUMNS(X, 7)                                                                  \
+	X(sack_tx, INT, "the sum of its MRC QPs' sack_tx")                                      \
+	X(sack_rx, INT, "of their sack_rx")                                                     \
+	X(trimmed_rx, INT, "trimmed frames that came, of either transport")                     \
+	X(reorder_depth, INT, "the greatest reorder_depth of its QPs")
 TABLE_DECLARE(ports, PORTS_COLUMNS);
 
 #define PACKET_DROP_COLUMNS(X)                                                     \

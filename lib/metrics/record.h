@@ -84,6 +84,7 @@ enum qp_failure {
 	QP_READS_NOT_GRANTED,
 	QP_TOO_MANY_READS,
 	QP_READS_NOT_SLOWED,
+	QP_NACK_RETRIES_EXCEEDED,
 };
 
 /* What a rank of a job is doing: a bit for each. */

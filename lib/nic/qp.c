@@ -19,7 +19,8 @@ static const struct qp_profile *profile_for(struct nic_port *port, uint32_t mtu)
 	profile = g_malloc0(sizeof(*profile) +
 	                    (cc->has_receiver ? cc->algorithm->port_state_size : 0));
 	*profile = (struct qp_profile){
-		.pacer = {{port->settings->line_rate_bps, mtu, cc->params, cc->base_rtt},
+		.pacer = {{port->settings->line_rate_bps, mtu, cc->params, cc->base_rtt,
+	                   cc->network_trims},
 	                  cc->algorithm,
 	                  profile->receivers_state,
 	                  port->settings->roce.catch_up_frames},
@@ -48,6 +49,7 @@ struct qp_handle nic_qp_open(struct nic_port *port, const struct nic_qp_setup *s
 			.pacer_profile = &profile_for(port, setup->settings.mtu)->pacer,
 			.cc_state = (uint8_t *)qp + qp_table_cc_offset(transport),
 			.counters = setup->counters,
+			.paths = setup->paths,
 			.probe = setup->probe,
 			.peer_probe = setup->peer_probe,
 			.link = {.source = nic->settings->mac, .vlan = nic->settings->vlan},
@@ -204,6 +206,8 @@ const char *qp_failure_text(enum qp_failure reason)
 		[QP_TOO_MANY_READS] = "the peer had more READs outstanding than was agreed",
 		[QP_READS_NOT_SLOWED] =
 			"its congestion control cannot slow READ responses; use dcqcn",
+		[QP_NACK_RETRIES_EXCEEDED] =
+			"retry limit exceeded: one frame drew more NACKs than nic.mrc.nack_retries",
 	};
 
 	return texts[reason];

@@ -97,15 +97,17 @@ static struct listener *offer_to_listeners(const struct nic_port *port, const st
 #define TOO_SOON (DROP_REASON_COUNT + 1)
 #define QP_MAY_BE_OPEN (DROP_REASON_COUNT + 2)
 
+static inline uint32_t qp_number_of(const struct frame *frame, const struct packet *packet)
+{
+	return load_be32(frame->data + packet->l4 + UDP_BYTES + BTH_QP_WORD) & QP_NUMBER_MASK;
+}
+
 static inline struct nic_qp *named_qp(const struct nic_port *port, const struct frame *frame,
                                       const struct packet *packet)
 {
-	unsigned bth = packet->l4 + UDP_BYTES;
-
-	if (G_UNLIKELY(frame->stored < bth + BTH_BYTES))
+	if (G_UNLIKELY(frame->stored < packet->l4 + UDP_BYTES + BTH_BYTES))
 		return NULL;
-	return qp_table_find(&port->qps, frame->data + packet->l3,
-	                     load_be32(frame->data + bth + BTH_QP_WORD) & QP_NUMBER_MASK);
+	return qp_table_find(&port->qps, frame->data + packet->l3, qp_number_of(frame, packet));
 }
 
 static inline bool hears(const struct nic_qp *qp, const struct frame *frame,
@@ -115,10 +117,22 @@ static inline bool hears(const struct nic_qp *qp, const struct frame *frame,
 	       qp_accepts_addresses(&qp->qp, frame->data, frame->data + packet->l3);
 }
 
-static unsigned drop_for(enum roce_verdict verdict)
+/* Its UDP length is still that of the whole frame. */
+static bool was_trimmed(const struct nic_port *port, const struct frame *frame,
+                        const struct packet *packet)
+{
+	return has_trimmed_dscp(&port->settings->roce, packet) &&
+	       load_be16(frame->data + packet->l4 + 4) > packet->end - packet->l4;
+}
+
+static unsigned drop_for(const struct nic_port *port, const struct frame *frame,
+                         const struct packet *packet, enum roce_verdict verdict)
 {
 	if (verdict == ROCE_SOUND)
 		return DROP_UNKNOWN_QP;
+	if (was_trimmed(port, frame, packet))
+		return frame->stored >= packet->l4 + UDP_BYTES + BTH_BYTES ? DROP_TRIMMED
+		                                                           : DROP_BAD_TRIM;
 	if (verdict == ROCE_BAD_FEEDBACK)
 		return DROP_BAD_FEEDBACK;
 	return verdict == ROCE_BAD_ICRC ? DROP_BAD_ICRC : DROP_MALFORMED;
@@ -139,7 +153,7 @@ static unsigned take_unfit(struct nic_port *port, const struct nic_qp *qp,
 
 	if (offer_to_listeners(port, frame, packet))
 		return TAKEN;
-	return drop_for(parse_for(qp, frame, packet, &roce));
+	return drop_for(port, frame, packet, parse_for(qp, frame, packet, &roce));
 }
 
 static bool is_impaired(struct nic_qp *qp, const struct frame *frame, const struct packet *packet)
@@ -148,6 +162,19 @@ static bool is_impaired(struct nic_qp *qp, const struct frame *frame, const stru
 
 	return parse_for(qp, frame, packet, &roce) == ROCE_SOUND &&
 	       impairments_drop_arrival(qp, &roce);
+}
+
+/* Of a frame that its QP has looked at, and has not kept. */
+static unsigned fate_of(struct nic_port *port, const struct packet *packet,
+                        enum reception reception)
+{
+	if (reception == RECEIVED_TRIMMED)
+		return DROP_TRIMMED;
+	if (reception != RECEIVED_TOO_EARLY)
+		return reception == RECEIVED_BAD_TRIM ? DROP_BAD_TRIM : DROP_BAD_SACK;
+	/* Its QP has counted it as received, so the port does too. */
+	count_dropped(port, priority_of_class(port, packet->traffic_class), DROP_REORDER_WINDOW);
+	return TAKEN;
 }
 
 static inline unsigned take_on_qp(struct nic_port *port, struct nic_qp *qp,
@@ -164,13 +191,9 @@ static inline unsigned take_on_qp(struct nic_port *port, struct nic_qp *qp,
 
 	enum reception reception = qp->qp.transport->receive(&qp->qp, frame, packet, too_soon);
 
-	if (reception == RECEIVED || reception == RECEIVED_TOO_EARLY) {
-		/* Its QP has counted it as received, so the port does too. */
-		if (G_UNLIKELY(reception == RECEIVED_TOO_EARLY))
-			count_dropped(port, priority_of_class(port, packet->traffic_class),
-			              DROP_REORDER_WINDOW);
+	if (reception < RECEIVED_QUIETLY) {
 		qp_leave(port, qp, frame->time);
-		return TAKEN;
+		return G_LIKELY(reception == RECEIVED) ? TAKEN : fate_of(port, packet, reception);
 	}
 	qp_leave_unchanged(qp);
 	if (reception == RECEIVED_IN_STREAM)
@@ -196,13 +219,15 @@ static unsigned take_unclaimed(struct nic_port *port, const struct frame *frame,
 	enum roce_verdict verdict =
 		transports_parse(frame, packet, port->settings->roce.full_icrc_check,
 	                         port->settings->roce.payload, &roce);
+	unsigned drop = drop_for(port, frame, packet, verdict);
+	/* The first frame of a QP may come trimmed, and must still draw its NACK. */
+	bool names_qp = drop == DROP_TRIMMED || (verdict == ROCE_SOUND && !(roce.flags & OP_DETH));
 
-	if (verdict != ROCE_SOUND || number_in_use || roce.flags & OP_DETH ||
-	    !port->events->qp_missing)
-		return drop_for(verdict);
+	if (!names_qp || number_in_use || !port->events->qp_missing)
+		return drop;
 
-	enum qp_absence absence =
-		port->events->qp_missing(port->events, nic->index, roce.qp_number, frame->time);
+	enum qp_absence absence = port->events->qp_missing(
+		port->events, nic->index, qp_number_of(frame, packet), frame->time);
 
 	if (absence == QP_OPENED)
 		return QP_MAY_BE_OPEN;
@@ -261,7 +286,9 @@ static inline bool take_frame(struct nic_port *port, const struct frame *frame, 
 	uint32_t bytes = frame_counted_bytes(frame->length);
 	struct packet packet;
 	struct pause pause;
-	bool sound = packet_parse(frame, &packet);
+	bool sound = G_LIKELY(packet_parse(frame, &packet)) ||
+	             (has_trimmed_dscp(&port->settings->roce, &packet) &&
+	              packet_end_trimmed_roce(frame, &packet));
 	uint8_t priority = packet.l4 || !packet.vlan.tpid
 	                           ? priority_of_class(port, packet.traffic_class)
 	                           : (uint8_t)(packet.vlan.tci >> 13);

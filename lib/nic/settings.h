@@ -35,14 +35,15 @@ struct nic_settings {
 	uint8_t prefix;
 	bool gateway_mac_given;
 	struct mac_addr gateway_mac;
+	const struct transport_ops *transport; /* of all its QPs */
 	uint8_t feedback_bytes; /* that congestion control adds to data frames and ACKs */
 };
 
-static inline struct overhead nic_overhead(const struct nic_settings *nic,
-                                           const struct transport_ops *transport)
+static inline struct overhead nic_overhead(const struct nic_settings *nic)
 {
-	return overhead_within(transport_overhead(transport, nic->vlan.tpid, ip_is_v4(&nic->ip)),
-	                       nic->feedback_bytes);
+	return overhead_within(
+		transport_overhead(nic->transport, nic->vlan.tpid, ip_is_v4(&nic->ip)),
+		nic->feedback_bytes);
 }
 
 struct impairment {

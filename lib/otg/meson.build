@@ -12,6 +12,7 @@ sources += files(
   'plan/devices.c',
   'plan/impairments.c',
   'plan/mix.c',
+  'plan/mrc.c',
   'plan/names.c',
   'plan/options.c',
   'plan/plan.c',

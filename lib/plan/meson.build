@@ -4,5 +4,6 @@ sources += files(
   'plan.c',
   'qp_map.c',
   'testbed.c',
+  'testbed_mrc.c',
   'traffic_pack.c',
 )

@@ -94,6 +94,11 @@ static inline bool plan_has_workload(const struct plan *plan)
 	return plan->workload.operation_count || plan->flow_list;
 }
 
+static inline bool plan_uses_mrc(const struct plan *plan)
+{
+	return plan->port_count && plan->ports[0].settings.roce.mrc;
+}
+
 /* Flows are numbered with the raw flows first, then the RoCE flows. */
 static inline uint32_t plan_flow_count(const struct plan *plan)
 {

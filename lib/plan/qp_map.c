@@ -305,7 +305,7 @@ static void widen(struct qp_map *qp_map, uint32_t port, uint32_t frame_bytes)
 
 static uint32_t longest_frame(const struct nic_settings *nic, uint32_t mtu, enum verb verb)
 {
-	struct overhead overhead = nic_overhead(nic, &rc_transport);
+	struct overhead overhead = nic_overhead(nic);
 
 	return overhead_longest_frame(&overhead, verb, mtu);
 }

@@ -94,3 +94,8 @@ bool qp_map_uses_cm(const struct qp_map *qp_map, uint32_t qp);
 
 /* For messages: "rank 3, QP 256 to rank 4 (198.18.0.5)". The caller frees it. */
 char *qp_map_describe(const struct qp_map *qp_map, uint32_t qp);
+
+static inline const struct transport_ops *qp_map_transport(const struct qp_map *qp_map, uint32_t qp)
+{
+	return qp_map->plan->nics[qp_map_nic(qp_map, qp)].settings.transport;
+}

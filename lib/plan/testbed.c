@@ -5,7 +5,10 @@
 
 #define TESTBED_FORMAT 1
 #define DEFAULT_CC "dcqcn:nvidia"
+#define DEFAULT_MRC_CC "nscc"
 #define DEFAULT_BARRIER_NS 500
+
+const char *const transport_names[] = {"rc", "mrc", NULL};
 
 struct top_level {
 	uint32_t format;
@@ -23,14 +26,18 @@ static const struct json_field top_level_fields[] = {
 };
 
 struct nic_object {
+	enum transport_kind transport;
 	const char *cc;
 	enum icrc_check icrc_check;
 	uint32_t cm_port, turn_frames, catch_up_frames;
 	double barrier_ns;
-	json_t *cc_params, *payload, *dscp_to_priority, *slow_receivers;
+	json_t *mrc, *cc_params, *payload, *dscp_to_priority, *slow_receivers;
 };
 
 static const struct json_field nic_fields[] = {
+	{"transport", FIELD_CHOICE, .offset = offsetof(struct nic_object, transport),
+         .choices = transport_names},
+	{"mrc", FIELD_JSON, .offset = offsetof(struct nic_object, mrc)},
 	{"cc", FIELD_TEXT, .offset = offsetof(struct nic_object, cc)},
 	{"cc_params", FIELD_JSON, .offset = offsetof(struct nic_object, cc_params)},
 	{"icrc_check", FIELD_CHOICE, .offset = offsetof(struct nic_object, icrc_check),
@@ -139,20 +146,21 @@ static bool read_payload(struct payload_settings *payload, const json_t *value, 
 
 static bool read_nic(struct testbed *testbed, json_t *object, GError **error)
 {
-	struct nic_object nic = {.cc = DEFAULT_CC,
-	                         .icrc_check = ICRC_CHECK_DEFAULT,
+	struct nic_object nic = {.icrc_check = ICRC_CHECK_DEFAULT,
 	                         .catch_up_frames = TURN_FRAMES,
 	                         .barrier_ns = DEFAULT_BARRIER_NS};
 
 	if (object && !json_read_fields(object, "nic", nic_fields, &nic, error))
 		return false;
-	testbed->cc = nic.cc;
+	testbed->transport = nic.transport;
+	testbed->cc = nic.cc ?: nic.transport == TRANSPORT_MRC ? DEFAULT_MRC_CC : DEFAULT_CC;
 	testbed->cm_port = (uint16_t)nic.cm_port;
 	testbed->barrier_time = time_from_ns(nic.barrier_ns);
 	testbed->turn_frames = (uint8_t)nic.turn_frames;
 	testbed->catch_up_frames = (uint8_t)nic.catch_up_frames;
 	testbed->icrc_check = nic.icrc_check;
-	return read_cc_params(testbed, nic.cc_params, error) &&
+	return testbed_mrc_read(nic.mrc, testbed->fabric, &testbed->mrc, error) &&
+	       read_cc_params(testbed, nic.cc_params, error) &&
 	       read_payload(&testbed->payload, nic.payload, error) &&
 	       dscp_map_read(nic.dscp_to_priority, "nic.dscp_to_priority",
 	                     testbed->dscp_to_priority, error) &&

@@ -4,6 +4,7 @@
 #include "base/dscp_map.h"
 #include "fabric/settings.h"
 #include "nic/settings.h"
+#include "plan/testbed_mrc.h"
 #include "port/settings.h"
 
 enum icrc_check {
@@ -11,6 +12,13 @@ enum icrc_check {
 	ICRC_CHECK_FULL,
 	ICRC_CHECK_DEFAULT, /* header between rocemu's own NICs, full towards any other peer */
 };
+
+enum transport_kind {
+	TRANSPORT_RC,
+	TRANSPORT_MRC,
+};
+
+extern const char *const transport_names[];
 
 struct testbed_slow_receiver {
 	const char *location;
@@ -29,6 +37,8 @@ struct testbed {
 	struct fabric_settings *fabric;  /* NULL if there are devices and no `fabric` key */
 
 	/* The `nic` object. */
+	enum transport_kind transport;
+	struct testbed_mrc mrc;
 	const char *cc;
 	struct testbed_cc_param *cc_params;
 	uint32_t cc_param_count;
@@ -50,6 +60,13 @@ json_t *testbed_read_document(const char *path, GError **error);
 struct testbed *testbed_load(const char *path, GError **error);
 struct testbed *testbed_from_json(json_t *document, GError **error);
 void testbed_free(struct testbed *testbed);
+
+static inline const struct transport_ops *testbed_transport(const struct testbed *testbed)
+{
+	if (testbed->transport == TRANSPORT_RC)
+		return &rc_transport;
+	return testbed->mrc.settings.timestamps ? &mrc_transport_with_timestamps : &mrc_transport;
+}
 
 /* The topology file whose links set the speeds of ports in virtual time; or NULL. */
 static inline const struct topology_file *testbed_speed_file(const struct testbed *testbed)

@@ -51,7 +51,7 @@ uint32_t steering_owner(const struct steering *steering, const struct frame *fra
 	struct neighbour_message message;
 	struct ip_addr ip;
 
-	if (!packet_parse(frame, &packet))
+	if (!packet_parse(frame, &packet) && !packet_end_trimmed_roce(frame, &packet))
 		return steering->fallback;
 	if (packet_is_roce(frame, &packet))
 		ip = packet_destination(frame, &packet);

@@ -13,7 +13,7 @@ struct port_use {
 
 static double payload_share(const struct plan_nic *nic)
 {
-	struct overhead overhead = nic_overhead(&nic->settings, &rc_transport);
+	struct overhead overhead = nic_overhead(&nic->settings);
 
 	return overhead_payload_share(&overhead, nic->ib_mtu);
 }

@@ -111,7 +111,7 @@ static struct overhead bare_overhead(const struct qp_map *map, uint32_t qp)
 {
 	const struct nic_settings *nic = &map->plan->nics[qp_map_nic(map, qp)].settings;
 
-	return transport_overhead(&rc_transport, nic->vlan.tpid, ip_is_v4(&nic->ip));
+	return transport_overhead(nic->transport, nic->vlan.tpid, ip_is_v4(&nic->ip));
 }
 
 static time_ps ideal_of(struct pipeline *pipeline, uint32_t flow)

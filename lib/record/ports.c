@@ -114,12 +114,16 @@ static void set_roce_columns(struct ports_row *row, const struct port_contents *
 	row->roce_v2_nack_tx = row->roce_v2_nak_tx = (int64_t)destination->nack_tx;
 	row->roce_v2_nack_rx = row->roce_v2_nak_rx = (int64_t)source->nack_rx;
 	row->roce_v2_frame_sequence_errors = (int64_t)destination->frames_seq_error;
+	row->reorder_depth = destination->reorder_depth;
+	row->sack_tx = (int64_t)destination->sack_tx;
+	row->sack_rx = (int64_t)source->sack_rx;
 	row->frames_retx = (int64_t)source->frames_retx;
 }
 
 static void set_drop_columns(struct ports_row *row, const uint64_t *drops, uint64_t impaired_tx)
 {
 	row->crc_errors = (int64_t)drops[DROP_BAD_ICRC];
+	row->trimmed_rx = (int64_t)drops[DROP_TRIMMED];
 	row->queue_buffer_overflows_rx =
 		(int64_t)(drops[DROP_RX_BUFFER] + drops[DROP_RX_MISSED] + drops[DROP_NO_MBUF]);
 	row->discards_tx = (int64_t)(impaired_tx + drops[DROP_TX_STALLED]);

@@ -36,6 +36,13 @@
 		}                                                                   \
 		if (destination_) {                                                 \
 			QP_DESTINATION_COLUMNS(SET_DESTINATION)                     \
+			row.reorder_depth = destination_->reorder_depth;            \
+		}                                                                   \
+		if (source_ && plan_uses_mrc(recorder->plan)) {                     \
+			MRC_SOURCE_COLUMNS(SET_SOURCE)                              \
+		}                                                                   \
+		if (destination_ && plan_uses_mrc(recorder->plan)) {                \
+			MRC_DESTINATION_COLUMNS(SET_DESTINATION)                    \
 		}                                                                   \
 		if (source_ && destination_)                                        \
 			row.frames_delta = row.frames_tx - row.frames_rx;           \

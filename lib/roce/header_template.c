@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "roce/header_template.h"
 
-#include "base/compiler.h"
-
 static void refresh_icrc(struct header_template *headers)
 {
 	unsigned stored = headers->bth + BTH_BYTES;
@@ -53,33 +51,6 @@ void header_template_set_peer(struct header_template *headers, uint32_t qp_numbe
 	refresh_icrc(headers);
 }
 
-/* Headers that end within one cache line dirty only that line. */
-static inline void copy_headers(uint8_t *out, const struct header_template *headers)
-{
-	memcpy(out, headers->bytes, CACHE_LINE);
-	if (headers->bth + BTH_BYTES > CACHE_LINE)
-		memcpy(out + CACHE_LINE, headers->bytes + CACHE_LINE,
-		       HEADER_TEMPLATE_BYTES - CACHE_LINE);
-}
-
-static void write_ip(uint8_t *ip, const uint8_t *original, uint8_t traffic_class,
-                     unsigned udp_bytes)
-{
-	if (original[0] >> 4 == 6) {
-		store_be16(ip, (uint16_t)(0x6000 | traffic_class << 4));
-		store_be16(ip + 4, (uint16_t)udp_bytes);
-		return;
-	}
-
-	uint32_t word = 0x45000000U | (uint32_t)traffic_class << 16 | (IPV4_BYTES + udp_bytes);
-	uint32_t old = ~load_be32(original);
-	uint32_t sum = (uint16_t)~load_be16(original + 10) + (old >> 16) + (old & 0xffff) +
-	               (word >> 16) + (word & 0xffff);
-
-	store_be32(ip, word);
-	store_be16(ip + 10, internet_checksum(ip, 0, sum));
-}
-
 static void write_extensions(uint8_t *at, uint16_t flags, const struct segment *segment)
 {
 	if (flags & OP_RETH) {
@@ -110,11 +81,9 @@ void header_template_emit(const struct header_template *headers, const struct se
 	unsigned pad = -segment->payload_bytes % 4, body = segment->payload_bytes + pad;
 	unsigned udp_bytes = UDP_BYTES + info.header_bytes + body + ICRC_BYTES;
 	unsigned stored = headers->bth + info.header_bytes;
-	uint8_t *ip = frame->data + headers->l3, *bth = frame->data + headers->bth;
+	uint8_t *bth = frame->data + headers->bth;
 
-	copy_headers(frame->data, headers);
-	write_ip(ip, headers->bytes + headers->l3, segment->traffic_class, udp_bytes);
-	store_be16(bth - 4, (uint16_t)udp_bytes);
+	header_template_copy(headers, segment->traffic_class, udp_bytes, frame->data);
 	store_be16(bth, (uint16_t)(segment->opcode << 8 | BTH_MIGRATED | pad << 4));
 	store_be32(bth + 8, segment->psn_word);
 	write_extensions(bth + BTH_BYTES, info.flags, segment);
@@ -123,10 +92,9 @@ void header_template_emit(const struct header_template *headers, const struct se
 		bth[4] = BTH_BECN;
 		memset(bth + BTH_BYTES, 0, CNP_RESERVED_BYTES);
 	}
-	frame->trailer = icrc_of_headers(ip, stored - headers->l3, body) ^
-	                 payload_icrc_term(headers->payload, stored, body);
 	frame->stored = (uint16_t)stored;
 	frame->length = (uint16_t)(stored + body + ICRC_BYTES);
+	header_template_seal(headers, frame);
 	if (frame->length < MIN_FRAME_BYTES)
 		pad_short_frame(frame);
 	burst_commit(burst);
@@ -163,7 +131,7 @@ VECTOR_CLONES unsigned header_template_emit_middles(struct header_template *head
 		uint8_t *data = buffers[count];
 
 		at += each;
-		copy_headers(data, &local);
+		header_template_copy_bytes(data, &local);
 		store_be32(data + stored - 4, psn + count);
 		frames[count] = (struct frame){.data = data,
 		                               .time = at,

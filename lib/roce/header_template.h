@@ -3,6 +3,7 @@
 
 /* The headers of one QP, from which its frames are copied. */
 
+#include "base/compiler.h"
 #include "roce/burst.h"
 #include "roce/icrc.h"
 #include "roce/opcode.h"
@@ -48,3 +49,49 @@ void header_template_emit(const struct header_template *headers, const struct se
 /* Add up to `most` full frames without extension headers or AckReq, and return how many. */
 unsigned header_template_emit_middles(struct header_template *headers, uint8_t opcode, uint32_t psn,
                                       unsigned most, struct burst *burst);
+
+/* Headers that end within one cache line dirty only that line. */
+static inline void header_template_copy_bytes(uint8_t *out, const struct header_template *headers)
+{
+	memcpy(out, headers->bytes, CACHE_LINE);
+	if (headers->bth + BTH_BYTES > CACHE_LINE)
+		memcpy(out + CACHE_LINE, headers->bytes + CACHE_LINE,
+		       HEADER_TEMPLATE_BYTES - CACHE_LINE);
+}
+
+static inline void ip_rewrite(uint8_t *ip, const uint8_t *original, uint8_t traffic_class,
+                              unsigned udp_bytes)
+{
+	if (original[0] >> 4 == 6) {
+		store_be16(ip, (uint16_t)(0x6000 | traffic_class << 4));
+		store_be16(ip + 4, (uint16_t)udp_bytes);
+		return;
+	}
+
+	uint32_t word = 0x45000000U | (uint32_t)traffic_class << 16 | (IPV4_BYTES + udp_bytes);
+	uint32_t old = ~load_be32(original);
+	uint32_t sum = (uint16_t)~load_be16(original + 10) + (old >> 16) + (old & 0xffff) +
+	               (word >> 16) + (word & 0xffff);
+
+	store_be32(ip, word);
+	store_be16(ip + 10, internet_checksum(ip, 0, sum));
+}
+
+/* Begin a frame at `out`, with this traffic class and UDP length. */
+static inline void header_template_copy(const struct header_template *headers,
+                                        uint8_t traffic_class, unsigned udp_bytes, uint8_t *out)
+{
+	header_template_copy_bytes(out, headers);
+	ip_rewrite(out + headers->l3, headers->bytes + headers->l3, traffic_class, udp_bytes);
+	store_be16(out + headers->bth - 4, (uint16_t)udp_bytes);
+}
+
+/* Give its ICRC to a frame whose headers are all that it stores. */
+static inline void header_template_seal(const struct header_template *headers, struct frame *frame)
+{
+	unsigned body = frame->length - ICRC_BYTES - frame->stored;
+
+	frame->trailer =
+		icrc_of_headers(frame->data + headers->l3, frame->stored - headers->l3, body) ^
+		payload_icrc_term(headers->payload, frame->stored, body);
+}

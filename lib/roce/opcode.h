@@ -17,6 +17,7 @@
 #define QP_NUMBER_MASK 0xffffffU
 #define BTH_ACK_REQUEST 0x80000000U /* in the word that holds the PSN */
 #define BTH_MIGRATED 0x40           /* in byte 1 */
+#define BTH_VERSION_MASK 0x0f       /* likewise */
 #define BTH_BECN 0x40               /* in byte 4 */
 #define DEFAULT_PKEY 0xffff
 
@@ -34,6 +35,7 @@ enum opcode_flag {
 	OP_DETH = 1 << 9,
 	OP_CNP = 1 << 10,
 	OP_UNSUPPORTED = 1 << 11, /* a request that can only be refused */
+	OP_RELIABILITY = 1 << 12, /* MRC's SACK, NACK and probe */
 	OP_REQUEST = OP_SEND | OP_WRITE | OP_READ | OP_UNSUPPORTED,
 };
 
@@ -91,4 +93,15 @@ enum syndrome {
 static inline int32_t psn_distance(uint32_t psn, uint64_t base)
 {
 	return (int32_t)((psn - (uint32_t)base) << 8) >> 8;
+}
+
+/* The unwrapped PSN with these low bits that is nearest to `base`. */
+static inline uint64_t psn_unwrap(uint32_t psn, uint64_t base)
+{
+	return base + (uint64_t)(int64_t)psn_distance(psn, base);
+}
+
+static inline uint32_t aeth_word(uint8_t syndrome, uint64_t msn)
+{
+	return (uint32_t)syndrome << 24 | (msn & PSN_MASK);
 }

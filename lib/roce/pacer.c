@@ -181,6 +181,17 @@ void pacer_on_cnp(struct pacer *pacer, time_ps now)
 	}
 }
 
+bool pacer_on_frame_lost(struct pacer *pacer, time_ps now, const struct rocemu_cc_lost_frame *lost)
+{
+	const struct rocemu_cc *algorithm = algorithm_of(pacer);
+
+	if (algorithm->version < 2 || !algorithm->on_frame_lost)
+		return false;
+	algorithm->on_frame_lost(&pacer->cc, advance(pacer, now), lost);
+	apply(pacer);
+	return true;
+}
+
 void pacer_on_loss(struct pacer *pacer, time_ps now, enum rocemu_cc_loss kind)
 {
 	if (algorithm_of(pacer)->on_loss) {

@@ -119,4 +119,6 @@ void pacer_on_send(struct pacer *pacer, time_ps last_start, unsigned frames, uin
 /* Only if it `hears_acks`. */
 void pacer_on_ack(struct pacer *pacer, time_ps now, struct rocemu_cc_ack *ack);
 void pacer_on_cnp(struct pacer *pacer, time_ps now);
+/* False if the algorithm has no on_frame_lost. */
+bool pacer_on_frame_lost(struct pacer *pacer, time_ps now, const struct rocemu_cc_lost_frame *lost);
 void pacer_on_loss(struct pacer *pacer, time_ps now, enum rocemu_cc_loss kind);

@@ -48,31 +48,30 @@ static inline bool ipv4_header_is_plain(const uint8_t *ip)
 	       ((uint64_t)words[0] + words[1] + words[2] + words[3] + words[4]) % 0xffff == 0;
 }
 
-/*
- * Check a frame for which packet_is_roce() holds. Unless `read_payload`, the ICRC is checked as if
- * the frame carried `payload`, which it does between rocemu's NICs.
- */
-static inline enum roce_verdict roce_parse(const struct frame *frame, const struct packet *packet,
-                                           bool read_payload, const struct payload *payload,
-                                           struct roce_packet *out)
+/* What every transport asks of a frame for which packet_is_roce() holds. */
+static inline bool roce_has_bth(const struct frame *frame, const struct packet *packet)
 {
-	const uint8_t *ip = frame->data + packet->l3;
-	unsigned bth_at = packet->l4 + UDP_BYTES, udp_bytes = packet->end - packet->l4;
-	const uint8_t *bth = frame->data + bth_at;
+	return frame->stored >= packet->l4 + UDP_BYTES + BTH_BYTES &&
+	       (packet->end - packet->l4) % 4 == 0 && packet->end <= ICRC_MAX_PACKET_BYTES &&
+	       (packet->ether_type != ETHER_IPV4 || ipv4_header_is_plain(frame->data + packet->l3));
+}
 
-	if (G_UNLIKELY(frame->stored < bth_at + BTH_BYTES || udp_bytes % 4 ||
-	               packet->end > ICRC_MAX_PACKET_BYTES ||
-	               load_be16(frame->data + packet->l4 + 4) != udp_bytes ||
-	               (packet->ether_type == ETHER_IPV4 && !ipv4_header_is_plain(ip))))
-		return ROCE_MALFORMED;
+static inline bool bth_has_default_pkey(const uint8_t *bth)
+{
+	return (load_be16(bth + 2) | 0x8000) == DEFAULT_PKEY;
+}
 
-	struct opcode_info info = opcode_info[bth[0]];
-	unsigned headers_end = bth_at + info.header_bytes, pad = bth[1] >> 4 & 3;
+/* The rest of a transport's parse, once it knows the opcode: the lengths and the ICRC. */
+static inline enum roce_verdict roce_parse_body(const struct frame *frame,
+                                                const struct packet *packet,
+                                                struct opcode_info info, unsigned pad,
+                                                bool read_payload, const struct payload *payload,
+                                                struct roce_packet *out)
+{
+	const uint8_t *ip = frame->data + packet->l3, *bth = frame->data + packet->l4 + UDP_BYTES;
+	unsigned headers_end = packet->l4 + UDP_BYTES + info.header_bytes;
 
-	/* IBA 9.6.1: a known opcode, transport version 0, and the default partition. */
-	if (G_UNLIKELY(!info.flags || bth[1] & 0xf ||
-	               (load_be16(bth + 2) | 0x8000) != DEFAULT_PKEY ||
-	               headers_end + pad + ICRC_BYTES > packet->end || headers_end > frame->stored))
+	if (G_UNLIKELY(headers_end + pad + ICRC_BYTES > packet->end || headers_end > frame->stored))
 		return ROCE_MALFORMED;
 
 	unsigned body = packet->end - ICRC_BYTES - headers_end;
@@ -98,4 +97,26 @@ static inline enum roce_verdict roce_parse(const struct frame *frame, const stru
 	                                payload_icrc_term(payload, headers_end, body);
 
 	return icrc == out->icrc ? ROCE_SOUND : ROCE_BAD_ICRC;
+}
+
+/*
+ * Check an RC frame for which packet_is_roce() holds. Unless `read_payload`, the ICRC is checked as
+ * if the frame carried `payload`, which it does between rocemu's NICs.
+ */
+static inline enum roce_verdict roce_parse(const struct frame *frame, const struct packet *packet,
+                                           bool read_payload, const struct payload *payload,
+                                           struct roce_packet *out)
+{
+	const uint8_t *udp = frame->data + packet->l4, *bth = udp + UDP_BYTES;
+
+	if (G_UNLIKELY(!roce_has_bth(frame, packet) ||
+	               load_be16(udp + 4) != packet->end - packet->l4))
+		return ROCE_MALFORMED;
+
+	struct opcode_info info = opcode_info[bth[0]];
+
+	/* IBA 9.6.1: a known opcode, transport version 0, and the default partition. */
+	if (G_UNLIKELY(!info.flags || bth[1] & BTH_VERSION_MASK || !bth_has_default_pkey(bth)))
+		return ROCE_MALFORMED;
+	return roce_parse_body(frame, packet, info, bth[1] >> 4 & 3, read_payload, payload, out);
 }

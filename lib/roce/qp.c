@@ -17,7 +17,7 @@ void qp_init(struct qp *qp, const struct qp_setup *setup)
 	header_template_init(&qp->headers, &setup->link, &setup->ip, settings,
 	                     setup->port->payload);
 	pacer_init(&qp->pacer, setup->pacer_profile, setup->cc_state);
-	qp->transport->init(qp, settings, setup->serves_reads);
+	qp->transport->init(qp, setup);
 	qp->transport->connect(qp, &settings->remote, settings->local.first_psn);
 }
 
@@ -39,6 +39,11 @@ void qp_halt(struct qp *qp, enum qp_failure reason)
 /* Flattened, to take in rc_emit(). */
 __attribute__((flatten)) void qp_emit(struct qp *qp, struct burst *burst)
 {
+	bool is_rc = qp->transport == &rc_transport;
+
+	if (G_UNLIKELY(!is_rc) && qp->transport->emit_probe && qp->transport->emit_probe(qp, burst))
+		return;
+
 	struct pacer *pacer = &qp->pacer;
 	unsigned first = burst->count;
 	uint64_t bytes = burst->bytes;
@@ -51,8 +56,7 @@ __attribute__((flatten)) void qp_emit(struct qp *qp, struct burst *burst)
 	/* The algorithm's timer may change the rate or the window. */
 	burst->until = time_min(burst->until, pacer->cc.deadline);
 
-	bool has_more = G_LIKELY(qp->transport == &rc_transport) ? rc_emit(qp, burst)
-	                                                         : qp->transport->emit(qp, burst);
+	bool has_more = G_LIKELY(is_rc) ? rc_emit(qp, burst) : qp->transport->emit(qp, burst);
 	unsigned frames = burst->count - first;
 
 	if (!frames)

@@ -31,6 +31,7 @@ struct qp_setup {
 	const struct pacer_profile *pacer_profile;
 	void *cc_state;
 	struct qp_counters *counters;
+	struct path_counters *paths;
 	struct latency_probe *probe, *peer_probe;
 	struct link_header link;
 	struct ip_addr ip;
@@ -45,7 +46,17 @@ void qp_clear(struct qp *qp);
 /* Give up all work. A `reason` of QP_HEALTHY is a stop, not a failure. */
 void qp_halt(struct qp *qp, enum qp_failure reason);
 
-/* Add the data frames that the transport has and the pacer allows. */
+/* Of a NAK that is neither a sequence error nor an RNR. */
+static inline enum qp_failure qp_failure_of_nak(uint8_t syndrome)
+{
+	if (syndrome == SYNDROME_INVALID_REQUEST)
+		return QP_REMOTE_INVALID_REQUEST;
+	return syndrome == SYNDROME_ACCESS_ERROR ? QP_REMOTE_ACCESS_ERROR
+	                                         : QP_REMOTE_OPERATION_ERROR;
+}
+
+/* Add a probe if one is due, or else the data frames that the transport has and the pacer allows.
+ */
 void qp_emit(struct qp *qp, struct burst *burst);
 
 /* These two run for every burst, so the usual transport's are called by name, to be inlined. */

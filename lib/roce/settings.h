@@ -2,6 +2,7 @@
 #pragma once
 
 #include "roce/cc/cc.h"
+#include "roce/mrc/settings.h"
 #include "roce/payload.h"
 #include "wire/packet.h"
 
@@ -25,9 +26,35 @@ struct roce_settings {
 	uint8_t catch_up_frames; /* that a paced QP may make up after it waited for the line */
 	bool rx_reordering;
 	bool full_icrc_check;
+	uint8_t trimmed_dscp, last_hop_dscp; /* that switches give the frames that they trim */
 	const struct payload *payload;
+	/* For MRC. */
+	const struct mrc_settings *mrc; /* NULL if the transport is RC */
+	time_ps idle_rtt;
+	uint32_t exponential_retries; /* after the `retry_limit` linear ones */
 	struct cc_choice cc;
 };
+
+/* For how long a QP goes on without an answer before it fails, or TIME_NEVER. */
+static inline time_ps roce_retry_span(const struct roce_settings *roce)
+{
+	if (roce->retransmit_timeout == TIME_NEVER ||
+	    roce->exponential_retries == MRC_RETRY_FOREVER)
+		return TIME_NEVER;
+
+	time_ps timeout = roce->retransmit_timeout, span = timeout * (roce->retry_limit + 1);
+
+	for (uint32_t i = 0; i < roce->exponential_retries; i++)
+		span += timeout = time_min(2 * timeout, MRC_MAX_TIMEOUT);
+	return span;
+}
+
+static inline bool has_trimmed_dscp(const struct roce_settings *roce, const struct packet *packet)
+{
+	unsigned dscp = packet->traffic_class >> 2;
+
+	return dscp == roce->trimmed_dscp || dscp == roce->last_hop_dscp;
+}
 
 /* What impairments match. */
 enum packet_kind {

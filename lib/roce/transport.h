@@ -16,6 +16,7 @@
 #include "roce/parse.h"
 
 struct qp;
+struct qp_setup;
 
 /* Frames that overtake all data, each kind at its own priority. */
 enum reply {
@@ -43,6 +44,10 @@ enum qp_backlog {
 enum reception {
 	RECEIVED,
 	RECEIVED_TOO_EARLY, /* and discarded, as it is beyond the reorder window */
+	/* These three are dropped, although the first draws a NACK. */
+	RECEIVED_TRIMMED,
+	RECEIVED_BAD_TRIM,
+	RECEIVED_BAD_SACK,
 	RECEIVED_QUIETLY,   /* nothing that the QP sends, now or later, depends on when it came */
 	RECEIVED_IN_STREAM, /* quietly, and frames like it may go to `receive_stream` */
 	RECEIVE_LATER,      /* it is not quiet, so it was left alone */
@@ -63,7 +68,7 @@ struct transport_ops {
 	bool timer_may_shorten;   /* else a running timer only ever moves later */
 
 	/* The struct qp is filled in, and the rest is zeroed. `connect` follows. */
-	void (*init)(struct qp *qp, const struct qp_settings *settings, bool serves_reads);
+	void (*init)(struct qp *qp, const struct qp_setup *setup);
 	void (*clear)(struct qp *qp); /* optional */
 	/* Take the peer's details, and the PSN at which to start sending. */
 	void (*connect)(struct qp *qp, const struct qp_identity *remote, uint32_t first_psn);
@@ -84,6 +89,8 @@ struct transport_ops {
 	 * return whether only room was lacking for more. A timer that it starts ends the burst.
 	 */
 	bool (*emit)(struct qp *qp, struct burst *burst);
+	/* Optional: add a frame that queues with the data but is none, if one is due. */
+	bool (*emit_probe)(struct qp *qp, struct burst *burst);
 	/* Add one reply if one is ready, and return whether another is. */
 	bool (*emit_reply)(struct qp *qp, enum reply reply, struct burst *burst);
 
@@ -109,7 +116,8 @@ struct transport_ops {
 
 	/*
 	 * The same transport, for congestion control with ROCEMU_CC_FEEDBACK. The trailer lies
-	 * outside the packet, so it is in nic_overhead() and not in `overhead`.
+	 * outside the packet, so it is in nic_overhead() and not in `overhead`. MRC has none, as
+	 * its SACKs bring that feedback.
 	 */
 	const struct transport_ops *with_feedback;
 };
@@ -117,5 +125,19 @@ struct transport_ops {
 static inline const struct transport_ops *transport_for_cc(const struct transport_ops *transport,
                                                            const struct cc_choice *cc)
 {
-	return cc->needs & ROCEMU_CC_FEEDBACK ? transport->with_feedback : transport;
+	return cc_feedback_bytes(cc) ? transport->with_feedback : transport;
+}
+
+/* The enum packet_kind bits of a frame, whose opcode is this one of RC's or has its meaning. */
+static inline uint8_t packet_kind_as(uint8_t rc_opcode, const uint8_t *bth)
+{
+	uint16_t flags = opcode_info[rc_opcode].flags;
+
+	if (flags & OP_CNP)
+		return PACKET_CNP;
+	if (rc_opcode == OPCODE_ACKNOWLEDGE)
+		return bth[BTH_BYTES] & SYNDROME_KIND ? PACKET_NAK : PACKET_ACK;
+	if (!(flags & OP_ONLY))
+		return PACKET_MIDDLE;
+	return (flags & OP_FIRST ? PACKET_FIRST : 0) | (flags & OP_LAST ? PACKET_LAST : 0);
 }

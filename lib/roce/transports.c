@@ -3,7 +3,7 @@
 
 #include "roce/transport.h"
 
-static const struct transport_ops *const transports[] = {&rc_transport};
+static const struct transport_ops *const transports[] = {&rc_transport, &mrc_transport};
 
 struct overhead transport_overhead(const struct transport_ops *transport, bool tagged, bool v4)
 {

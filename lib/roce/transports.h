@@ -9,6 +9,8 @@
 struct transport_ops;
 
 extern const struct transport_ops rc_transport; /* Reliable Connection */
+/* Multipath Reliable Connection, and the same with a TSETH in each data frame. */
+extern const struct transport_ops mrc_transport, mrc_transport_with_timestamps;
 
 /* Of whole frames: Ethernet, a VLAN tag if `tagged`, IP, UDP and the transport's own headers. */
 struct overhead transport_overhead(const struct transport_ops *transport, bool tagged, bool v4);

@@ -181,9 +181,8 @@ static bool may_have_caused_failure(const struct session *session, uint32_t port
 
 	if (!link->was_lost)
 		return false;
-	return link->is_lost || roce->retransmit_timeout == TIME_NEVER ||
-	       session_now(session) < link->back_at + BLAME_MARGIN +
-	                                      roce->retransmit_timeout * (roce->retry_limit + 1);
+	return link->is_lost || roce_retry_span(roce) == TIME_NEVER ||
+	       session_now(session) < link->back_at + BLAME_MARGIN + roce_retry_span(roce);
 }
 
 static char *verdict_text(const struct session *session, uint32_t port)

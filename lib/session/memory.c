@@ -29,10 +29,13 @@ static uint64_t bytes_of_slots(const struct qp_map *qp_map)
 		counts[plan->nics[nic].port] += bucket_size(&qp_map->qps_of_nic, nic);
 	for (uint32_t port = 0; port < plan->port_count; port++) {
 		const struct cc_choice *cc = &plan->ports[port].settings.roce.cc;
-		const struct transport_ops *transport = transport_for_cc(&rc_transport, cc);
-		uint64_t block =
-			counts[port] ? counts[port] * (qp_table_cc_offset(transport) + cc->qp_bytes)
-				     : 0;
+
+		if (!counts[port])
+			continue;
+
+		const struct transport_ops *transport =
+			transport_for_cc(plan->nics[0].settings.transport, cc);
+		uint64_t block = counts[port] * (qp_table_cc_offset(transport) + cc->qp_bytes);
 
 		bytes += block + (block >= HUGE_PAGE ? HUGE_PAGE : 0);
 	}

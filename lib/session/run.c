@@ -81,7 +81,7 @@ double session_progress(struct session *session)
 		return NAN;
 
 	const struct snapshot *snapshot = session_report(session, COMMAND_REPORT);
-	double headers = nic_overhead(&plan->nics[0].settings, &rc_transport).data + FCS_BYTES;
+	double headers = nic_overhead(&plan->nics[0].settings).data + FCS_BYTES;
 
 	for (uint32_t port = 0; port < plan->port_count; port++)
 		sent += (double)snapshot->ports[port].bytes_tx -

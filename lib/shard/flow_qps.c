@@ -133,7 +133,7 @@ struct flow_qp *flow_qp_open(struct flow_qps *qps, uint32_t index, time_ps now)
 	struct flow_qp *qp = *entry_of(set, index) = take_spare(qps);
 	struct nic_qp_setup setup = {.index = index,
 	                             .nic = qp_map_nic(map, index),
-	                             .transport = &rc_transport,
+	                             .transport = qp_map_transport(map, index),
 	                             .settings = qp_map_settings(map, index),
 	                             .counters = &qp->counters};
 

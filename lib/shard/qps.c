@@ -23,7 +23,7 @@ static struct nic_qp_setup qp_setup(const struct shard_set *set, uint32_t qp)
 	return (struct nic_qp_setup){
 		.index = qp,
 		.nic = qp_map_nic(map, qp),
-		.transport = &rc_transport,
+		.transport = qp_map_transport(map, qp),
 		.settings = qp_map_settings(map, qp),
 		.serves_reads = qp_map_configured_qp(map, qp),
 		.awaits_connection = qp_map_uses_cm(map, qp),

@@ -70,6 +70,10 @@ void qp_counters_add(struct qp_counters *sum, const struct qp_counters *counters
 {
 	QP_SOURCE_COLUMNS(ADD_SOURCE)
 	QP_DESTINATION_COLUMNS(ADD_DESTINATION)
+	MRC_SOURCE_COLUMNS(ADD_SOURCE)
+	MRC_DESTINATION_COLUMNS(ADD_DESTINATION)
+	sum->destination.reorder_depth =
+		MAX(sum->destination.reorder_depth, counters->destination.reorder_depth);
 	delay_stats_merge(&sum->source.latency, &counters->source.latency);
 	delay_stats_merge(&sum->source.rtt, &counters->source.rtt);
 	sum->source.ack_waits += counters->source.ack_waits;

@@ -27,7 +27,7 @@ static struct rhythm raw_rhythm(const struct raw_flow_settings *flow)
 static struct rhythm roce_rhythm(const struct plan *plan, const struct plan_roce_flow *flow)
 {
 	const struct plan_nic *nic = &plan->nics[plan->qps[flow->qp].nic];
-	struct overhead overhead = nic_overhead(&nic->settings, &rc_transport);
+	struct overhead overhead = nic_overhead(&nic->settings);
 	uint32_t bytes = flow->verb == VERB_READ ? flow->message_bytes
 	                                         : MIN(flow->message_bytes, nic->ib_mtu);
 	struct rhythm rhythm = {.port = nic->port};

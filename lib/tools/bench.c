@@ -154,7 +154,8 @@ static bool check_shares(const struct bench_options *options, uint32_t ranks, GE
 	                   ranks);
 }
 
-json_t *bench_config(const struct bench_options *options, uint32_t max_frame, GError **error)
+json_t *bench_config(const struct bench_options *options, const struct testbed *testbed,
+                     uint32_t max_frame, GError **error)
 {
 	struct bench_options settled = *options;
 	const struct endpoint_options *endpoints = &settled.endpoints;
@@ -173,15 +174,15 @@ json_t *bench_config(const struct bench_options *options, uint32_t max_frame, GE
 	bool adds = options->step_bytes || options->factor == 1;
 	json_t *sizes = adds ? stepped_sizes(options, error) : multiplied_sizes(options);
 
-	return sizes ? endpoints_config(endpoints, ranks, max_frame,
+	return sizes ? endpoints_config(endpoints, testbed, ranks, max_frame,
 	                                build_workload(options, type, sizes), error)
 	             : NULL;
 }
 
-static json_t *make_config(const void *options, const struct testbed *testbed G_GNUC_UNUSED,
-                           uint32_t max_frame, GError **error)
+static json_t *make_config(const void *options, const struct testbed *testbed, uint32_t max_frame,
+                           GError **error)
 {
-	return bench_config(options, max_frame, error);
+	return bench_config(options, testbed, max_frame, error);
 }
 
 struct config_source bench_source(const struct bench_options *options)

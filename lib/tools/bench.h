@@ -25,6 +25,7 @@ extern const struct flag bench_flags[];
 struct bench_options bench_options_default(const char *algorithm);
 
 /* `max_frame` is the longest frame, without its FCS, that the devices carry. */
-json_t *bench_config(const struct bench_options *options, uint32_t max_frame, GError **error);
+json_t *bench_config(const struct bench_options *options, const struct testbed *testbed,
+                     uint32_t max_frame, GError **error);
 
 struct config_source bench_source(const struct bench_options *options);

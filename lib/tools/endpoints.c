@@ -14,8 +14,8 @@
 #define MAX_INTERCONNECT_GBPS 1000000
 
 static const char *const set_by_config[] = {
-	"xpus-per-host", "interconnect", "ports",   "speed",   "no-pfc",        "ipv6", "vlan",
-	"routed",        "mtu",          "timeout", "retries", "rx-reordering", NULL,
+	"xpus-per-host", "interconnect", "ports", "speed",   "no-pfc",  "pfc",           "ipv6",
+	"vlan",          "routed",       "mtu",   "timeout", "retries", "rx-reordering", NULL,
 };
 
 const struct flag endpoint_flags[] = {
@@ -39,12 +39,18 @@ const struct flag endpoint_flags[] = {
          .given = FLAG_AT(struct endpoint_options, has_speed)},
 	{"no-pfc", FLAG_AT(struct endpoint_options, no_pfc), &flag_switch,
          .help = "Turn priority flow control off"},
+	{"pfc", FLAG_AT(struct endpoint_options, pfc), &flag_switch,
+         .help = "Turn it on with MRC, which otherwise runs without it"},
 	{.heading = "Addresses"},
 	{"ipv6", FLAG_AT(struct endpoint_options, ipv6), &flag_switch,
          .help = "Take addresses from 2001:2::/48, not from 198.18.0.0/15"},
 	{VLAN_FLAG(struct endpoint_options, vlan)},
 	{ROUTED_FLAG(struct endpoint_options, routed)},
 	{.heading = "Transport"},
+	{"transport", FLAG_AT(struct endpoint_options, transport), &flag_word,
+         "Reliable Connection, or Multipath RC, which sprays each QP over many paths",
+         .placeholder = "NAME", .automatic = "the testbed's nic.transport, or rc",
+         .choices = transport_names},
 	{ANY_MTU_FLAG(struct endpoint_options, mtu)},
 	{"message-size", FLAG_AT(struct endpoint_options, message_bytes), &flag_size,
          "The largest RDMA message", .initial = "128K", .min = 1, .max = MESSAGE_MAX_BYTES},
@@ -55,7 +61,7 @@ const struct flag endpoint_flags[] = {
          "The RDMA operation that carries the data", .placeholder = "VERB", .initial = "write",
          FLAG_CHOICES("write", "send")},
 	{TIMEOUT_FLAG(struct endpoint_options, timeout, &flag_whole_ms), .min = PS_PER_MS,
-         .max = OTG_MAX_TIMEOUT},
+         .max = OTG_MAX_TIMEOUT, .given = FLAG_AT(struct endpoint_options, has_timeout)},
 	{RETRIES_FLAG(struct endpoint_options, retries)},
 	{"rx-reordering", FLAG_AT(struct endpoint_options, rx_reordering), &flag_switch,
          .help = "Have receivers keep frames that come early, as a fabric that sprays needs"},
@@ -64,11 +70,13 @@ const struct flag endpoint_flags[] = {
 
 static json_t *build_port_options(json_t *port_name, const struct endpoint_options *options)
 {
-	json_t *rocev2 =
-		json_pack("{s:{s:s, s:{s:i, s:i}}}", "connection_type", "choice",
-	                  "reliable_connection", "reliable_connection",
-	                  "retransmission_timeout_value", (int)(options->timeout / PS_PER_MS),
-	                  "retransmission_retry_count", (int)options->retries);
+	json_t *timeout = options->has_timeout
+	                          ? json_integer((json_int_t)(options->timeout / PS_PER_MS))
+	                          : NULL;
+	json_t *rocev2 = json_pack("{s:{s:s, s:{s:o*, s:i}}}", "connection_type", "choice",
+	                           "reliable_connection", "reliable_connection",
+	                           "retransmission_timeout_value", timeout,
+	                           "retransmission_retry_count", (int)options->retries);
 
 	if (options->rx_reordering)
 		json_object_set_new(rocev2, "enable_rx_reordering", json_true());
@@ -109,14 +117,14 @@ static json_t *component_ref(uint32_t rank, const char *component,
 }
 
 static void add_rank(json_t *config, json_t *bindings, uint32_t rank,
-                     const struct endpoint_options *options)
+                     const struct endpoint_options *options, const struct transport_ops *transport)
 {
 	const struct addressing addressing = {
 		.ipv6 = options->ipv6,
 		.routed = options->routed,
 		.vlan = options->vlan,
-		.ethernet_mtu =
-			MAX(STANDARD_ETHERNET_MTU, options->mtu + roce_overhead(!options->ipv6)),
+		.ethernet_mtu = MAX(STANDARD_ETHERNET_MTU,
+	                            options->mtu + roce_overhead(transport, !options->ipv6)),
 	};
 	g_autofree char *name = g_strdup_printf("rank%u", rank);
 	g_autofree char *port = g_strdup_printf("port%u", rank % options->ports + 1);
@@ -156,31 +164,41 @@ static bool check_flags(const struct endpoint_options *options, uint32_t ranks, 
 	if (options->ports > ranks)
 		return input_error(error, "--ports: %u is more than the %u ranks", options->ports,
 		                   ranks);
+	if (options->pfc && options->no_pfc)
+		return input_error(error, "--pfc and --no-pfc contradict each other");
 	if (options->has_interconnect && options->xpus_per_host == 1)
 		return input_error(error, "--interconnect: a host of one XPU has none; add "
 		                          "--xpus-per-host N");
 	return true;
 }
 
-static json_t *config_of_flags(const struct endpoint_options *options, uint32_t ranks,
-                               uint32_t max_frame, json_t *workload, GError **error)
+static json_t *config_of_flags(const struct endpoint_options *options,
+                               const struct testbed *testbed, uint32_t ranks, uint32_t max_frame,
+                               json_t *workload, GError **error)
 {
 	uint32_t link_bytes = ETHERNET_BYTES + (options->vlan != NO_VLAN ? VLAN_BYTES : 0);
+	const struct transport_ops *transport = testbed_transport(testbed);
 	struct endpoint_options settled = *options;
 
 	if (!check_flags(options, ranks, error))
 		return NULL;
 	if (!options->has_interconnect)
 		settled.interconnect_gbps = USUAL_INTERCONNECT_GBPS;
+	/* MRC is made for fabrics that do not pause, and has a time-out of its own. */
+	if (testbed->transport == TRANSPORT_MRC)
+		settled.no_pfc = !options->pfc;
+	else
+		settled.has_timeout = true;
 	settled.ports = options->ports ?: ranks;
-	settled.mtu = options->mtu ?: ib_mtu_within(max_frame - link_bytes, !options->ipv6);
+	settled.mtu =
+		options->mtu ?: ib_mtu_within(transport, max_frame - link_bytes, !options->ipv6);
 
 	json_t *config = json_object(), *bindings = json_object();
 	json_t *hosts = options->xpus_per_host > 1 ? build_infrastructure(&settled, ranks) : NULL;
 
 	add_ports(config, &settled);
 	for (uint32_t rank = 0; rank < ranks; rank++)
-		add_rank(config, bindings, rank, &settled);
+		add_rank(config, bindings, rank, &settled, transport);
 	json_object_set_new(config, "collective_communications",
 	                    json_pack("{s:O*, s:o*, s:{s:s, s:o}}", "workload", workload,
 	                              "infrastructure", hosts, "bindings", "choice",
@@ -226,13 +244,17 @@ static json_t *config_of_file(const char *path, uint32_t ranks, json_t *workload
 	return config;
 }
 
-json_t *endpoints_config(const struct endpoint_options *options, uint32_t ranks, uint32_t max_frame,
-                         json_t *workload, GError **error)
+json_t *endpoints_config(const struct endpoint_options *options, const struct testbed *testbed,
+                         uint32_t ranks, uint32_t max_frame, json_t *workload, GError **error)
 {
-	json_t *config = options->config
-	                         ? config_of_file(options->config, ranks, workload, error)
-	                         : config_of_flags(options, ranks, max_frame, workload, error);
+	json_t *config = NULL;
 
+	if (testbed->transport == TRANSPORT_MRC && g_str_equal(options->verb, "send"))
+		input_error(error, "--verb: MRC has no SEND; give write, or --transport rc");
+	else if (options->config)
+		config = config_of_file(options->config, ranks, workload, error);
+	else
+		config = config_of_flags(options, testbed, ranks, max_frame, workload, error);
 	json_decref(workload);
 	return config;
 }

@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/time.h"
 #include "coll/communicator.h"
+#include "plan/testbed.h"
 #include "tools/cli/flag.h"
 
 struct endpoint_options {
@@ -18,12 +19,13 @@ struct endpoint_options {
 	bool has_speed; /* if not, a topology file may set the speeds */
 	uint32_t mtu;   /* 0: the largest that the devices carry */
 	int vlan;       /* or NO_VLAN */
-	bool ipv6, routed, no_pfc;
+	bool ipv6, routed, no_pfc, pfc;
 
+	const char *transport; /* or NULL. It reaches the plan through the testbed */
 	uint32_t message_bytes, qps, retries;
 	const char *verb;
 	time_ps timeout;
-	bool rx_reordering;
+	bool has_timeout, rx_reordering;
 };
 
 extern const struct flag endpoint_flags[];
@@ -34,8 +36,8 @@ extern const struct flag endpoint_flags[];
  * carry. With --config, it is that file with another workload: the file must bind `ranks` ranks,
  * unless that is 0.
  */
-json_t *endpoints_config(const struct endpoint_options *options, uint32_t ranks, uint32_t max_frame,
-                         json_t *workload, GError **error);
+json_t *endpoints_config(const struct endpoint_options *options, const struct testbed *testbed,
+                         uint32_t ranks, uint32_t max_frame, json_t *workload, GError **error);
 
 /* A new `transport` object, for an operation of the workload. */
 json_t *endpoints_transport(const struct endpoint_options *options);

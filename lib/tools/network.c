@@ -112,7 +112,7 @@ bool network_trace(struct network *network, uint32_t from_nic, uint32_t to_nic,
 		network->reach[node] = 0;
 		if (share == 0 || !topology_is_switch(network->topology, node))
 			continue;
-		if (network->settings->balance != BALANCE_SPRAY) {
+		if (!network_sprays(network)) {
 			add_hop(network, hops, node,
 			        routes_ecmp_port(network->routes, node, to->port, hash), share);
 			continue;

@@ -40,6 +40,16 @@ bool network_trace(struct network *network, uint32_t from_nic, uint32_t to_nic,
                    uint16_t udp_source_port, GArray *hops, GError **error);
 bool network_trace_qp(struct network *network, uint32_t qp, GArray *hops, GError **error);
 
+/* Whether a QP's frames are shared among all its shortest paths, by the switches or by MRC. */
+static inline bool network_sprays(const struct network *network)
+{
+	const struct mrc_settings *mrc =
+		plan_uses_mrc(network->plan) ? network->plan->ports[0].settings.roce.mrc : NULL;
+
+	return network->settings->balance == BALANCE_SPRAY ||
+	       (mrc && mrc->paths != PATHS_SINGLE && mrc->evs > 1);
+}
+
 static inline const struct topology_link *channel_link(const struct network *network,
                                                        uint32_t channel)
 {

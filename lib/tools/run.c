@@ -110,9 +110,9 @@ enum exit_status run_config(const struct config_source *source, const struct run
 	if (!run_request_check(request, error))
 		return EXIT_BAD_INPUT;
 
-	struct testbed *testbed = request->vary ? load_sweep_testbed(request, error)
-	                                        : overridden_testbed(request->testbed, request->set,
-	                                                             request->cc, error);
+	struct testbed *testbed =
+		request->vary ? load_sweep_testbed(request, error)
+			      : config_source_testbed(source, request, request->cc, error);
 	struct engine *engine = NULL;
 	enum run_state state = RUN_FAILURE;
 
@@ -149,7 +149,11 @@ static void warn_of_idle_testbed(const struct run_request *request, const struct
 {
 	const char *change = overrides_of_document(request->set, DOCUMENT_TESTBED);
 
-	if (testbed->devices || testbed_speed_file(testbed))
+	if (testbed->transport == TRANSPORT_MRC)
+		log_warning(
+			"an OTG config cannot name MRC: run it on a testbed whose nic.transport "
+			"is \"mrc\"");
+	if (testbed->devices || testbed_speed_file(testbed) || testbed->transport == TRANSPORT_MRC)
 		return;
 	if (request->testbed)
 		log_warning("--testbed has no effect with --print-config, unless it has `ports`");
@@ -177,7 +181,7 @@ static bool is_sound(json_t *config, const struct run_request *request,
 enum exit_status print_config(const struct config_source *source, const struct run_request *request,
                               GError **error)
 {
-	struct testbed *testbed = overridden_testbed(request->testbed, request->set, NULL, error);
+	struct testbed *testbed = config_source_testbed(source, request, NULL, error);
 	struct engine *engine = testbed ? engine_open(testbed, error) : NULL;
 	g_autoptr(json_t) config =
 		engine ? config_source_make(source, request->set, testbed, engine, error) : NULL;

@@ -135,6 +135,51 @@ static void drop_default_speed(json_t *config, const struct config_source *sourc
 		json_object_del(json_array_get(json_object_get(config, "layer1"), 0), "speed");
 }
 
+static const char *transport_flag(const struct config_source *source, const void *options)
+{
+	struct flag flag;
+
+	return source->flags && flags_find(source->flags, "transport", &flag)
+	               ? G_STRUCT_MEMBER(const char *, options, flag.place.offset)
+	               : NULL;
+}
+
+bool config_source_set_transport(const struct config_source *source, const void *options,
+                                 char **set, json_t *testbed_document, GError **error)
+{
+	const struct document_path path = {DOCUMENT_TESTBED, (char *[]){"nic", "transport", NULL},
+	                                   0};
+	const char *name = transport_flag(source, options),
+		   *rival = overrides_covered_by(set, &path);
+
+	if (!name)
+		return true;
+	if (rival)
+		return input_error(error, "--set %s: --transport would override it", rival);
+
+	g_autoptr(json_t) value = json_string(name);
+
+	return document_path_set(&path, testbed_document, value, error);
+}
+
+struct testbed *config_source_testbed(const struct config_source *source,
+                                      const struct run_request *request, const char *cc,
+                                      GError **error)
+{
+	struct testbed *testbed = overridden_testbed(request->testbed, request->set, cc, error);
+
+	if (!testbed || !transport_flag(source, source->options))
+		return testbed;
+
+	g_autoptr(json_t) document =
+		overridden_testbed_document(testbed->document, NULL, NULL, NULL);
+
+	testbed_free(testbed);
+	return config_source_set_transport(source, source->options, request->set, document, error)
+	               ? testbed_from_json(document, error)
+	               : NULL;
+}
+
 json_t *config_source_make(const struct config_source *source, char **set,
                            const struct testbed *testbed, const struct engine *engine,
                            GError **error)

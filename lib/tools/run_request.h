@@ -60,6 +60,15 @@ struct config_source {
 	size_t options_size;
 };
 
+/* Put the --transport of these options, which are the source's or a copy, in a testbed. */
+bool config_source_set_transport(const struct config_source *source, const void *options,
+                                 char **set, json_t *testbed_document, GError **error);
+
+/* As overridden_testbed(), with the source's --transport too. */
+struct testbed *config_source_testbed(const struct config_source *source,
+                                      const struct run_request *request, const char *cc,
+                                      GError **error);
+
 /* A new config for the engine's devices, if there is an engine, with the changes of --set. */
 json_t *config_source_make(const struct config_source *source, char **set,
                            const struct testbed *testbed, const struct engine *engine,

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "tools/shared_flags.h"
 
-const char *const cc_names[] = {"none",      "dcqcn",     "dcqcn:nvidia", "dcqcn:paper",
-                                "dcqcn:otg", "dcqcn:ns3", "dcqcn:scaled", "dctcp",
-                                "swift",     "timely",    "hpcc",         NULL};
+const char *const cc_names[] = {
+	"none",  "dcqcn", "dcqcn:nvidia", "dcqcn:paper", "dcqcn:otg", "dcqcn:ns3", "dcqcn:scaled",
+	"dctcp", "swift", "timely",       "hpcc",        "nscc",      NULL};
 
 const struct flag output_flags[] = {
 	{JSON_FLAG(struct output_choice, json)},

@@ -105,7 +105,8 @@ static bool has_own_config(const struct sweep *sweep, const struct point *point)
 	for (size_t i = 0; i < sweep->axis_count; i++)
 		if (sweep->axes[i].target == VARY_SOURCE_FLAG)
 			return true;
-	return !sweep->source->file && testbed_speed_file(point->testbed);
+	return !sweep->source->file &&
+	       (testbed_speed_file(point->testbed) || point->testbed->transport != TRANSPORT_RC);
 }
 
 /* A config file is read only once, since it may be a pipe. */
@@ -195,7 +196,9 @@ static bool point_plan(struct sweep *sweep, struct point *point, GError **error)
 	point->testbed_document = overridden_testbed_document(
 		sweep->testbed->document, point->request.set, point->request.cc, error);
 	if (!point->testbed_document ||
-	    !apply(sweep, point, VARY_TESTBED, point->testbed_document, error))
+	    !apply(sweep, point, VARY_TESTBED, point->testbed_document, error) ||
+	    !config_source_set_transport(sweep->source, point->source_options, point->request.set,
+	                                 point->testbed_document, error))
 		return false;
 	point->testbed = testbed_from_json(point->testbed_document, error);
 	point->config = point->testbed ? make_config(sweep, point, error) : NULL;

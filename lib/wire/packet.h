@@ -13,7 +13,8 @@
 #define IPV6_BYTES 40
 #define UDP_BYTES 8
 #define ROCE_UDP_PORT 4791
-#define EPHEMERAL_PORTS 0xc000 /* the first of them, and the bits that all have set */
+#define MRC_OTHER_UDP_PORT 4971 /* MRC 1.0 gives both numbers */
+#define EPHEMERAL_PORTS 0xc000  /* the first of them, and the bits that all have set */
 #define DEFAULT_HOP_LIMIT 64
 
 enum ether_type {
@@ -129,8 +130,25 @@ static inline struct ip_addr packet_destination(const struct frame *frame,
 
 static inline bool packet_is_roce(const struct frame *frame, const struct packet *packet)
 {
-	return packet->protocol == PROTOCOL_UDP &&
-	       load_be16(frame->data + packet->l4 + 2) == ROCE_UDP_PORT;
+	if (packet->protocol != PROTOCOL_UDP)
+		return false;
+
+	uint16_t port = load_be16(frame->data + packet->l4 + 2);
+
+	return port == ROCE_UDP_PORT || port == MRC_OTHER_UDP_PORT;
+}
+
+/*
+ * Some switches that trim a frame leave its IP length as it was, so that packet_parse() fails. If
+ * that is why it failed for a RoCE frame, end the packet with the frame and return true.
+ */
+static inline bool packet_end_trimmed_roce(const struct frame *frame, struct packet *packet)
+{
+	if (packet->end <= frame->length || packet->l4 + UDP_BYTES > frame->stored ||
+	    !packet_is_roce(frame, packet))
+		return false;
+	packet->end = frame->length;
+	return true;
 }
 
 /* The Internet checksum of an even number of bytes, added to a partial `sum`. */

@@ -16,7 +16,7 @@ static void add_lines(const struct plan *plan, uint32_t rank_index, bool inbound
 
 	for (uint32_t i = 0; i < rank->nic_count; i++) {
 		const struct plan_nic *nic = &plan->nics[rank->nics[i]];
-		struct overhead overhead = nic_overhead(&nic->settings, &rc_transport);
+		struct overhead overhead = nic_overhead(&nic->settings);
 		struct link_demand line = {
 			2 * nic->port + inbound,
 			(float)(1 / overhead_payload_share(&overhead, nic->ib_mtu) /

@@ -18,7 +18,7 @@ static json_t *four_ranks(void)
 	struct bench_options options = bench_options_default("all_reduce");
 
 	options.ranks = 4;
-	return bench_config(&options, 9018, NULL);
+	return bench_config(&options, &(struct testbed){0}, 9018, NULL);
 }
 
 static json_t *four_devices(void)

@@ -29,8 +29,7 @@ static void toy_halt(struct qp *qp)
 	TOY(qp)->timer = TIME_NEVER;
 }
 
-static void toy_init(struct qp *qp, const struct qp_settings *settings G_GNUC_UNUSED,
-                     bool serves_reads G_GNUC_UNUSED)
+static void toy_init(struct qp *qp, const struct qp_setup *setup G_GNUC_UNUSED)
 {
 	toy_halt(qp);
 }
@@ -187,7 +186,8 @@ static void is_sent_counted_and_answered(void **state G_GNUC_UNUSED)
 	assert_int_equal(cable.counters[1][0].source.frames_tx, TOY_FRAMES);
 	assert_int_equal(cable_counters(&cable, 1).priority[3].frames_rx, TOY_FRAMES);
 	assert_int_equal(cable_counters(&cable, 1).priority[6].frames_tx, 1);
-	assert_int_equal(nic_overhead(&cable.nics[0], &toy_transport).data, 14 + 20 + 8 + 12 + 4);
+	assert_int_equal(transport_overhead(&toy_transport, false, true).data,
+	                 14 + 20 + 8 + 12 + 4);
 	cable_clear(&cable);
 }
 

@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What congestion control asks of the rest of the plan: feedback trailers, and the base RTT. */
 
-#include "fabric/longest_path.h"
 #include "fabric/topology.h"
 #include "otg/plan/planner.h"
 #include "plan/fabric_port.h"
 
-static bool find_longest_path(struct planner *planner, struct longest_path *path)
+bool find_longest_path(struct planner *planner, struct longest_path *path)
 {
 	const struct plan *plan = planner->plan;
 	g_autofree struct fabric_host_port *hosts =
@@ -16,7 +15,7 @@ static bool find_longest_path(struct planner *planner, struct longest_path *path
 	for (uint32_t i = 0; i < plan->port_count; i++)
 		hosts[i] = plan_fabric_port(&plan->ports[i]);
 	for (uint32_t i = 0; i < plan->nic_count; i++) {
-		struct overhead overhead = nic_overhead(&plan->nics[i].settings, &rc_transport);
+		struct overhead overhead = nic_overhead(&plan->nics[i].settings);
 
 		data_bytes = MAX(data_bytes, overhead.data + plan->nics[i].ib_mtu);
 		ack_bytes = MAX(ack_bytes, overhead.ack);

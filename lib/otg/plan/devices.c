@@ -51,7 +51,8 @@ void warn_of_ib_mtu(struct planner *planner, uint32_t nic)
 	const struct plan_nic *out = &planner->plan->nics[nic];
 	const struct nic_source *source = &planner->nic_sources[nic];
 	const Otg__Layer1 *layer1 = planner->layer1_of_port[out->port];
-	uint32_t packet = out->ib_mtu + roce_overhead(ip_is_v4(&out->settings.ip));
+	uint32_t packet =
+		out->ib_mtu + roce_overhead(out->settings.transport, ip_is_v4(&out->settings.ip));
 
 	if (packet > source->ethernet->mtu)
 		warn(planner, &source->ethernet->mtu,
@@ -107,7 +108,8 @@ static bool add_nic(struct planner *planner, const Otg__DeviceEthernet *ethernet
 	planner->roce_nic_of_ethernet[index] = NO_INDEX;
 	planner->first_nic_of_port[nic->port] = MIN(planner->first_nic_of_port[nic->port], index);
 	nic->name = plan_text(planner->plan, address->name);
-	nic->ib_mtu = ib_mtu_within(ethernet->mtu, v4);
+	nic->settings.transport = testbed_transport(planner->testbed);
+	nic->ib_mtu = ib_mtu_within(nic->settings.transport, ethernet->mtu, v4);
 	nic->data_class = traffic_class(qp.dscp, qp.ecn);
 	nic->udp_source_port = -1;
 	return true;

@@ -11,6 +11,33 @@ static uint8_t marking(const Otg__Rocev2PriorityValue *dscp, Otg__Rocev2Ecn__Enu
 	return traffic_class(OR_DEFAULT(dscp, ROCEV2_PRIORITY_VALUE)->value, ecn);
 }
 
+/* 0 leaves it to plan_mrc(). */
+static time_ps timeout_of(struct planner *planner, const Otg__Rocev2AckAndNak *rc)
+{
+	bool is_given = rc->has_retransmission_timeout_value || !rc->enable_retransmission_timeout;
+
+	if (planner_uses_mrc(planner) && (!is_given || planner->testbed->mrc.timeout)) {
+		if (is_given)
+			warn(planner, rc,
+			     "its time-out is not used, as nic.mrc.timeout_us is given");
+		return 0;
+	}
+	return rc->enable_retransmission_timeout ? rc->retransmission_timeout_value * PS_PER_MS
+	                                         : TIME_NEVER;
+}
+
+static void warn_of_what_mrc_lacks(struct planner *planner, const Otg__Rocev2PerPortSettings *port,
+                                   const Otg__Rocev2AckAndNak *rc)
+{
+	if (port->cnp && (port->cnp->ip_dscp || port->cnp->has_ecn_value))
+		warn(planner, port->cnp, "its marking has no effect: MRC sends no CNPs");
+	if (port->has_enable_rx_reordering && !port->enable_rx_reordering)
+		warn(planner, &port->enable_rx_reordering,
+		     "no effect: MRC always keeps frames that come early");
+	if (rc && rc->has_rnr_nak_retry_count)
+		warn(planner, &rc->rnr_nak_retry_count, "no effect: MRC has no RNR NAKs");
+}
+
 static bool read_reliability(struct planner *planner, const Otg__Rocev2AckAndNak *given,
                              struct roce_settings *roce)
 {
@@ -24,9 +51,7 @@ static bool read_reliability(struct planner *planner, const Otg__Rocev2AckAndNak
 			"must be at least 1; enable_retransmission_timeout turns the timer off");
 	roce->ack_class = marking(ack->ip_dscp, ack->ecn_value);
 	roce->nak_class = marking(nak->ip_dscp, nak->ecn_value);
-	roce->retransmit_timeout = rc->enable_retransmission_timeout
-	                                   ? rc->retransmission_timeout_value * PS_PER_MS
-	                                   : TIME_NEVER;
+	roce->retransmit_timeout = timeout_of(planner, rc);
 	roce->retry_limit = rc->retransmission_retry_count;
 	roce->rnr_retry_limit =
 		rc->has_rnr_nak_retry_count ? rc->rnr_nak_retry_count : RNR_RETRIES_UNLESS_GIVEN;
@@ -80,6 +105,8 @@ static bool read_roce(struct planner *planner, const Otg__Rocev2PerPortSettings 
                       struct roce_settings *roce)
 {
 	const Otg__Rocev2Cnp *cnp = OR_DEFAULT(port->cnp, ROCEV2_CNP);
+	const Otg__Rocev2AckAndNak *rc =
+		port->connection_type ? port->connection_type->reliable_connection : NULL;
 
 	if (port->dcqcn_settings && !read_dcqcn(planner, port->dcqcn_settings, &roce->cc))
 		return false;
@@ -87,9 +114,9 @@ static bool read_roce(struct planner *planner, const Otg__Rocev2PerPortSettings 
 		roce->cc.cnp_interval = cnp->cnp_delay_timer * PS_PER_US;
 	roce->cnp_class = marking(cnp->ip_dscp, cnp->ecn_value);
 	roce->rx_reordering = port->enable_rx_reordering;
-	return read_reliability(
-		planner, port->connection_type ? port->connection_type->reliable_connection : NULL,
-		roce);
+	if (planner_uses_mrc(planner))
+		warn_of_what_mrc_lacks(planner, port, rc);
+	return read_reliability(planner, rc, roce);
 }
 
 static bool read_port_options(struct planner *planner, const Otg__PerPortOptions *options,
@@ -132,6 +159,8 @@ bool plan_options(struct planner *planner)
 	const Otg__ConfigOptions *options = OR_DEFAULT(planner->config->options, CONFIG_OPTIONS);
 	struct roce_settings roce = {
 		.catch_up_frames = planner->testbed->catch_up_frames,
+		.trimmed_dscp = (uint8_t)planner->testbed->mrc.trimmed_dscp,
+		.last_hop_dscp = (uint8_t)planner->testbed->mrc.last_hop_dscp,
 		.full_icrc_check = planner->testbed->icrc_check == ICRC_CHECK_FULL,
 	};
 	g_autoptr(Names) covered = names_new(&planner->reading, "port");

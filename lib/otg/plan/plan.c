@@ -12,7 +12,7 @@ static bool run_steps(struct planner *planner)
 	if (!plan_ports(planner) || !plan_options(planner) || !plan_captures(planner) ||
 	    !plan_devices(planner) || !plan_raw_flows(planner) || !plan_bindings(planner) ||
 	    !plan_workload(planner) || !plan_impairments(planner) || !plan_rocev2(planner) ||
-	    !plan_cc_needs(planner))
+	    !plan_mrc(planner) || !plan_cc_needs(planner))
 		return false;
 	plan->raw_flow_count = planner->raw_flows->len;
 	plan->raw_flows = plan_keep(plan, g_array_steal(planner->raw_flows, NULL));

@@ -3,6 +3,7 @@
 
 /* What the steps of otg_plan() share. Each returns false once it has refused something. */
 
+#include "fabric/longest_path.h"
 #include "otg/codec/codec.h"
 #include "otg/codec/rules.h"
 #include "otg/plan/names.h"
@@ -67,7 +68,16 @@ bool plan_bindings(struct planner *planner);
 bool plan_workload(struct planner *planner);
 bool plan_impairments(struct planner *planner);
 bool plan_rocev2(struct planner *planner);
+bool plan_mrc(struct planner *planner);
 bool plan_cc_needs(struct planner *planner);
+
+static inline bool planner_uses_mrc(const struct planner *planner)
+{
+	return planner->testbed->transport == TRANSPORT_MRC;
+}
+
+/* cc_needs.c; of the built-in fabric. */
+bool find_longest_path(struct planner *planner, struct longest_path *path);
 
 /* devices.c */
 bool read_mac(struct planner *planner, char *const *text, struct mac_addr *mac);

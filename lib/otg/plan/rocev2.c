@@ -36,6 +36,10 @@ static bool read_messages(struct planner *planner, const Otg__Rocev2Flow *flow,
 	if (data && !read_hex(planner, &data->immediate_data, 8, &immediate))
 		return false;
 	out->verb = verbs[verb->choice];
+	if (planner_uses_mrc(planner) && out->verb != VERB_WRITE &&
+	    out->verb != VERB_WRITE_IMMEDIATE)
+		return REFUSE(planner, verb, "MRC has no %s; it has write and write_with_immediate",
+		              out->verb == VERB_READ ? "READ" : "SEND");
 	out->message_bytes = (uint32_t)bytes;
 	out->immediate = (uint32_t)immediate;
 	return true;

@@ -71,6 +71,19 @@ bool read_algorithm(struct planner *planner, const Otg__Algorithm *algorithm,
 	return true;
 }
 
+static bool check_for_mrc(struct planner *planner, const Otg__Rocev2Transport *given,
+                          const struct transport_settings *transport)
+{
+	if (transport->verb == VERB_SEND)
+		return REFUSE(planner, &given->verb, "MRC has no SEND; choose write");
+	if (transport->use_cm)
+		return REFUSE(planner, given->qp_negotiation,
+		              "MRC has no connection manager; choose automatic");
+	return transport->reuse_qps ||
+	       REFUSE(planner, &given->reuse_qps,
+	              "must be true with MRC, whose QPs change paths without being renewed");
+}
+
 bool read_transport(struct planner *planner, const Otg__Transport *transport,
                     struct communicator *communicator)
 {
@@ -90,6 +103,8 @@ bool read_transport(struct planner *planner, const Otg__Transport *transport,
 		.reuse_qps = rocev2->reuse_qps,
 		.use_cm = chosen(negotiation, "rdma_cm"),
 	};
+	if (planner_uses_mrc(planner) && !check_for_mrc(planner, rocev2, &communicator->transport))
+		return false;
 	if (!communicator->transport.use_cm && !chosen(negotiation, "automatic"))
 		warn(planner, negotiation,
 		     "\"%s\" runs as automatic: rocemu owns both ends of each QP",

@@ -90,7 +90,7 @@ static double add_to_line(struct usage_meter *meter, uint32_t qp, bool inbound, 
 {
 	const struct plan_nic *nic = &meter->plan->nics[qp_map_nic(meter->qp_map, qp)];
 	const struct nic_port_settings *port = &meter->plan->ports[nic->port].settings;
-	struct overhead overhead = nic_overhead(&nic->settings, &rc_transport);
+	struct overhead overhead = nic_overhead(&nic->settings);
 	struct line_use *line = &use_of(meter, nic->port)->lines[inbound];
 	double data = line_time(port->line_rate_bps, frames, bytes);
 	double payload = (double)bytes - (double)frames * (overhead.data + FCS_BYTES);

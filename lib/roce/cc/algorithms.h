@@ -15,7 +15,7 @@
 #define CC_MIN_RATE_BPS 1e3
 
 extern const struct rocemu_cc dcqcn_algorithm, dctcp_algorithm, swift_algorithm, timely_algorithm,
-	hpcc_algorithm;
+	hpcc_algorithm, nscc_algorithm;
 
 /* Name, default (the `nvidia` preset), least, most, help. */
 #define DCQCN_PARAMS(X)                                                                           \

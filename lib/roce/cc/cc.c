@@ -10,12 +10,13 @@
 
 static const struct rocemu_cc no_algorithm = {.version = ROCEMU_CC_VERSION, .name = "none"};
 
-static const struct rocemu_cc *const built_in[] = {&no_algorithm,     &dcqcn_algorithm,
-                                                   &dctcp_algorithm,  &swift_algorithm,
-                                                   &timely_algorithm, &hpcc_algorithm};
+static const struct rocemu_cc *const built_in[] = {
+	&no_algorithm,     &dcqcn_algorithm, &dctcp_algorithm, &swift_algorithm,
+	&timely_algorithm, &hpcc_algorithm,  &nscc_algorithm};
 
 #define STATE_ALIGNMENT 16U
-#define KNOWN_NEEDS (ROCEMU_CC_BASE_RTT | ROCEMU_CC_FEEDBACK | ROCEMU_CC_TELEMETRY)
+#define KNOWN_NEEDS \
+	(ROCEMU_CC_BASE_RTT | ROCEMU_CC_FEEDBACK | ROCEMU_CC_TELEMETRY | ROCEMU_CC_SACKS)
 
 /* The NIC's own parameters. An algorithm may list one, to give it another default. */
 enum nic_param {
@@ -144,7 +145,7 @@ static const struct rocemu_cc *find_built_in(const char *name, GError **error)
 			return built_in[i];
 	input_error(error,
 	            "no congestion control is named \"%s\"; use none, dcqcn, dctcp, swift, "
-	            "timely, hpcc, or the path of a plug-in, such as ./mine.so",
+	            "timely, hpcc, nscc, or the path of a plug-in, such as ./mine.so",
 	            name);
 	return NULL;
 }
@@ -167,6 +168,7 @@ bool cc_choose_algorithm(const struct rocemu_cc *algorithm, struct cc_choice *ch
 	                           : algorithm->state_size;
 	if (choice->has_receiver || choice->needs & ROCEMU_CC_TELEMETRY)
 		choice->needs |= ROCEMU_CC_FEEDBACK;
+	choice->has_trailer = choice->needs & ROCEMU_CC_FEEDBACK;
 	for (enum nic_param param = 0; param < NIC_PARAM_COUNT; param++)
 		if (has_nic_param(choice, param))
 			set_nic_param(choice, param, nic_params[param].value, NULL);

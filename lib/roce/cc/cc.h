@@ -17,6 +17,8 @@ struct cc_choice {
 	bool has_receiver;    /* an on_receive */
 	/* The enum rocemu_cc_need bits, with those that they imply, and the parameters of each. */
 	uint32_t needs;
+	bool has_trailer; /* for ROCEMU_CC_FEEDBACK, unless the transport's replies bring that */
+	bool network_trims;
 	uint32_t ack_frames, telemetry_hops; /* 0 if they are not needed */
 	time_ps base_rtt;                    /* 0 until the plan has found it */
 	/* A QP's memory for it: the sender's state, and from `receiver_offset` the receiver's. */
@@ -39,7 +41,7 @@ bool cc_set_otg_param(struct cc_choice *choice, const char *key, double value, G
 /* What the feedback trailer adds to a frame. */
 static inline uint32_t cc_feedback_bytes(const struct cc_choice *choice)
 {
-	return choice->needs & ROCEMU_CC_FEEDBACK ? FEEDBACK_BYTES(choice->telemetry_hops) : 0;
+	return choice->has_trailer ? FEEDBACK_BYTES(choice->telemetry_hops) : 0;
 }
 
 /* The name of one of its own series, or NULL. The structure of version 1 ends before them. */

@@ -101,13 +101,14 @@ static void report_ack(struct rc_qp *qp, uint64_t from, time_ps rtt, time_ps now
 static void advance(struct rc_qp *qp, uint64_t psn, time_ps now)
 {
 	struct requester *requester = &qp->requester;
-	uint64_t frames = psn - requester->unacked, messages = 0;
+	uint64_t frames = psn - requester->unacked;
 
 	if (!frames)
 		return;
-	for (struct work *work = requester->head; work && work->first < psn; work = work->next)
-		messages += messages_before(qp, work, psn) -
-		            messages_before(qp, work, MAX(requester->unacked, work->first));
+
+	uint64_t messages = works_messages_ending(requester->head, requester->unacked, psn,
+	                                          qp->base.headers.mtu);
+
 	qp->base.counters->source.messages_sent += messages;
 	requester->unacked = psn;
 	requester->retries = requester->rnr_retries = 0;
@@ -204,11 +205,8 @@ static void take_nak(struct rc_qp *qp, uint64_t psn, uint8_t syndrome, time_ps n
 		/* Soft-RoCE sends one for the frames behind the one that drew an RNR NAK. */
 		if (!requester->rnr_retries || requester->next > requester->unacked)
 			retry(qp, now, ROCEMU_CC_LOSS_NAK);
-	} else if (syndrome == SYNDROME_INVALID_REQUEST) {
-		qp_halt(&qp->base, QP_REMOTE_INVALID_REQUEST);
 	} else {
-		qp_halt(&qp->base, syndrome == SYNDROME_ACCESS_ERROR ? QP_REMOTE_ACCESS_ERROR
-		                                                     : QP_REMOTE_OPERATION_ERROR);
+		qp_halt(&qp->base, qp_failure_of_nak(syndrome));
 	}
 }
 
@@ -243,16 +241,9 @@ void completer_halt(struct rc_qp *qp)
 {
 	struct requester *requester = &qp->requester;
 
-	/* Messages that were begun have failed; so has the first, if none could be. */
-	for (struct work *work = requester->head; qp->base.failure && work; work = work->next) {
-		uint64_t begun = MAX(requester->sent, requester->unacked + 1);
-
-		if (work->first >= begun)
-			break;
-		qp->base.counters->source.messages_failed +=
-			messages_before(qp, work, MIN(begun, work->end) - 1) + 1 -
-			messages_before(qp, work, MAX(requester->unacked, work->first));
-	}
+	if (qp->base.failure)
+		qp->base.counters->source.messages_failed += works_messages_failed(
+			requester->head, requester->unacked, requester->sent, qp->base.headers.mtu);
 	requester->head = requester->tail = requester->cursor = NULL;
 	requester->timer = TIME_NEVER;
 }

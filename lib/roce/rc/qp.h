@@ -8,6 +8,7 @@
 
 #include "roce/qp.h"
 #include "roce/rc/reads.h"
+#include "roce/work_list.h"
 
 #define UNLIMITED_RECEIVES UINT32_MAX
 #define UNKNOWN_LENGTH UINT32_MAX
@@ -50,8 +51,7 @@ struct responder {
 	uint16_t first_udp_port; /* of both roles, in generation 0 */
 	uint32_t ack_psn, ack_msn, nak_psn;
 	time_ps next_cnp;
-	uint64_t awaited; /* the message count at which the last expectation ends */
-	struct work *head, *tail;
+	struct expectations expectations;
 	struct reorder_window *window; /* NULL until a frame comes early */
 };
 
@@ -77,15 +77,6 @@ void address_generation(const struct rc_qp *qp, struct header_template *headers,
 static inline uint32_t frames_for(const struct rc_qp *qp, uint32_t bytes)
 {
 	return message_frames(bytes, qp->base.headers.mtu);
-}
-
-/* The work's messages that end before `psn`. */
-static inline uint64_t messages_before(const struct rc_qp *qp, const struct work *work,
-                                       uint64_t psn)
-{
-	if (psn >= work->end)
-		return work_messages(work);
-	return (psn - work->first) / frames_for(qp, work->message_bytes);
 }
 
 static inline void restart_timer(struct rc_qp *qp, time_ps now)

@@ -1,11 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "roce/rc/reply.h"
 
-static uint32_t aeth(uint8_t syndrome, uint32_t msn)
-{
-	return (uint32_t)syndrome << 24 | (msn & PSN_MASK);
-}
-
 void reply_emit(struct rc_qp *qp, enum reply reply, struct burst *burst)
 {
 	struct responder *responder = &qp->responder;
@@ -17,12 +12,12 @@ void reply_emit(struct rc_qp *qp, enum reply reply, struct burst *burst)
 		counters->ack_tx++;
 		segment.traffic_class = qp->base.port->ack_class;
 		segment.psn_word = responder->ack_psn;
-		segment.aeth = aeth(SYNDROME_ACK_NO_CREDITS, responder->ack_msn);
+		segment.aeth = aeth_word(SYNDROME_ACK_NO_CREDITS, responder->ack_msn);
 	} else if (reply == REPLY_NAK) {
 		counters->nack_tx++;
 		segment.traffic_class = qp->base.port->nak_class;
 		segment.psn_word = responder->nak_psn;
-		segment.aeth = aeth(responder->nak_syndrome, (uint32_t)responder->messages);
+		segment.aeth = aeth_word(responder->nak_syndrome, (uint32_t)responder->messages);
 	} else {
 		counters->cnp_tx++;
 		segment.opcode = OPCODE_CONGESTION_NOTIFICATION;
@@ -56,7 +51,7 @@ static uint32_t emit_response(struct rc_qp *qp, const struct read *read, struct 
 		.traffic_class = qp->base.data_class,
 		.psn_word = read->psn & PSN_MASK,
 		.payload_bytes = MIN(read->bytes, qp->base.headers.mtu),
-		.aeth = aeth(SYNDROME_ACK_NO_CREDITS, read->msn),
+		.aeth = aeth_word(SYNDROME_ACK_NO_CREDITS, read->msn),
 	};
 
 	header_template_emit(&qp->base.headers, &segment, burst);

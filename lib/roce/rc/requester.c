@@ -14,11 +14,6 @@ static const uint8_t opcodes[VERB_COUNT][OP_ONLY + 1] = {
                                  OPCODE_SEND_ONLY_IMMEDIATE},
 };
 
-static void set_work_end(const struct rc_qp *qp, struct work *work)
-{
-	work->end = work->first + work_frames(work, qp->base.headers.mtu);
-}
-
 /* Find the message that `next` is in, at or after `work`. */
 static void locate(struct rc_qp *qp, struct work *work)
 {
@@ -30,13 +25,11 @@ static void locate(struct rc_qp *qp, struct work *work)
 	if (!work)
 		return;
 
-	uint64_t frames = frames_for(qp, work->message_bytes);
-	uint64_t message = (requester->next - work->first) / frames;
+	struct message_span span = work_message_at(work, requester->next, qp->base.headers.mtu);
 
-	requester->message_first = work->first + message * frames;
-	requester->message_end = MIN(requester->message_first + frames, work->end);
-	requester->message_bytes =
-		(uint32_t)MIN(work->message_bytes, work->bytes - message * work->message_bytes);
+	requester->message_first = span.first;
+	requester->message_end = span.end;
+	requester->message_bytes = span.bytes;
 }
 
 void requester_seek(struct rc_qp *qp, uint64_t psn)
@@ -51,7 +44,7 @@ void requester_post(struct rc_qp *qp, struct work *work, time_ps now)
 
 	work->next = NULL;
 	work->first = requester->head ? requester->tail->end : requester->unacked;
-	set_work_end(qp, work);
+	work->end = work->first + work_frames(work, qp->base.headers.mtu);
 	*(requester->head ? &requester->tail->next : &requester->head) = work;
 	requester->tail = work;
 	if (requester->cursor)
@@ -67,14 +60,7 @@ void requester_cut_short(struct rc_qp *qp)
 
 	if (!requester->head || requester->sent >= work->end)
 		return;
-	if (requester->sent <= work->first) {
-		work->end = work->first;
-	} else {
-		uint64_t begun = messages_before(qp, work, requester->sent - 1) + 1;
-
-		work->bytes = MIN(work->bytes, begun * work->message_bytes);
-		set_work_end(qp, work);
-	}
+	work_cut_short(work, requester->sent, qp->base.headers.mtu);
 	requester_seek(qp, requester->next);
 }
 

@@ -43,34 +43,10 @@ void responder_note_congestion(struct rc_qp *qp, bool is_response, time_ps now)
 	responder_notify(qp, is_response, now);
 }
 
-bool responder_expect(struct rc_qp *qp, struct work *work)
-{
-	struct responder *responder = &qp->responder;
-
-	responder->awaited += work_messages(work);
-	if (responder->awaited <= responder->messages && !responder->head)
-		return true;
-	work->end = responder->awaited;
-	work->next = NULL;
-	*(responder->head ? &responder->tail->next : &responder->head) = work;
-	responder->tail = work;
-	return false;
-}
-
 static void end_message(struct rc_qp *qp)
 {
 	qp->responder.messages++;
 	qp->base.counters->destination.messages_received++;
-}
-
-static void complete_expectations(struct responder *responder, time_ps now)
-{
-	struct work *work;
-
-	while ((work = responder->head) && work->end <= responder->messages) {
-		responder->head = work->next;
-		work->done(work, now);
-	}
 }
 
 static uint32_t dma_bytes(const struct roce_packet *packet)
@@ -264,11 +240,12 @@ static bool take_early(struct rc_qp *qp, const struct roce_packet *packet, uint3
 		                                 request_of(qp, packet));
 
 		counters->duplicate_rx += !is_new;
-		counters->reordered_rx += is_new;
+		if (is_new)
+			count_reordered(counters, ahead);
 		responder->held += is_new;
 		return true;
 	}
-	counters->reordered_rx++;
+	count_reordered(counters, ahead);
 	report_gap(qp);
 	if (reorders)
 		responder->held +=
@@ -313,7 +290,7 @@ static void take_in_order(struct rc_qp *qp, const struct roce_packet *packet)
 	}
 	if (ack)
 		owe_ack(responder);
-	complete_expectations(responder, packet->time);
+	expectations_complete(&responder->expectations, responder->messages, packet->time);
 	if (G_UNLIKELY(!valid))
 		refuse(qp, early);
 }

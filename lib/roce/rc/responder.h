@@ -5,8 +5,6 @@
 
 #include "roce/rc/qp.h"
 
-bool responder_expect(struct rc_qp *qp, struct work *work);
-
 /* Take a First or Middle frame if it is in sequence, valid and asks for nothing. */
 bool responder_take_quietly(struct rc_qp *qp, const struct roce_packet *packet);
 

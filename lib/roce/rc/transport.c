@@ -11,20 +11,18 @@
 #include "roce/rc/stream.h"
 #include "roce/transports.h"
 
-/* Unwrapped PSNs start here, so that one just behind the first is still positive. */
-#define PSN_ORIGIN (UINT64_C(1) << 24)
-
-static void init(struct qp *base, const struct qp_settings *settings, bool serves_reads)
+static void init(struct qp *base, const struct qp_setup *setup)
 {
+	const struct qp_settings *settings = setup->settings;
 	struct rc_qp *qp = rc_qp(base);
 
 	qp->local_key = settings->local.key;
 	qp->responder.first_udp_port = settings->udp_source_port;
 	qp->requester.renews_udp_port = settings->renew_udp_port;
 	qp->requester.timer = TIME_NEVER;
-	qp->responder.messages = qp->responder.awaited = settings->messages_received;
+	qp->responder.messages = qp->responder.expectations.awaited = settings->messages_received;
 	qp->responder.receives = UNLIMITED_RECEIVES;
-	qp->reads = serves_reads ? g_new0(struct reads, 1) : NULL;
+	qp->reads = setup->serves_reads ? g_new0(struct reads, 1) : NULL;
 }
 
 static void clear(struct qp *base)
@@ -81,7 +79,9 @@ static void post(struct qp *base, struct work *work, time_ps now)
 
 static bool expect(struct qp *base, struct work *work)
 {
-	return responder_expect(rc_qp(base), work);
+	struct responder *responder = &rc_qp(base)->responder;
+
+	return expectations_add(&responder->expectations, work, responder->messages);
 }
 
 static void finish_early(struct qp *base, time_ps now)
@@ -95,7 +95,7 @@ static void halt(struct qp *base)
 	struct responder *responder = &rc_qp(base)->responder;
 
 	completer_halt(rc_qp(base));
-	responder->head = responder->tail = NULL;
+	responder->expectations.head = NULL;
 	if (rc_qp(base)->reads)
 		rc_qp(base)->reads->responses.count = 0;
 }
@@ -242,15 +242,7 @@ receive(struct qp *base, const struct frame *frame, const struct packet *packet,
 
 static uint8_t packet_kind(const uint8_t *bth)
 {
-	uint16_t flags = opcode_info[bth[0]].flags;
-
-	if (flags & OP_CNP)
-		return PACKET_CNP;
-	if (bth[0] == OPCODE_ACKNOWLEDGE)
-		return bth[BTH_BYTES] & SYNDROME_KIND ? PACKET_NAK : PACKET_ACK;
-	if (!(flags & OP_ONLY))
-		return PACKET_MIDDLE;
-	return (flags & OP_FIRST ? PACKET_FIRST : 0) | (flags & OP_LAST ? PACKET_LAST : 0);
+	return packet_kind_as(bth[0], bth);
 }
 
 static void prefetch_work(const struct qp *base, bool sending_only)
@@ -261,14 +253,13 @@ static void prefetch_work(const struct qp *base, bool sending_only)
 	if (sending_only)
 		return;
 	prefetch(qp->requester.head);
-	prefetch(qp->responder.head);
+	prefetch(qp->responder.expectations.head);
 }
 
-static void init_with_feedback(struct qp *base, const struct qp_settings *settings,
-                               bool serves_reads)
+static void init_with_feedback(struct qp *base, const struct qp_setup *setup)
 {
-	init(base, settings, serves_reads);
-	feedback_init(rc_qp(base), settings);
+	init(base, setup);
+	feedback_init(rc_qp(base), setup->settings);
 }
 
 /* Frame by frame, as a trailer puts off the frames behind it. */

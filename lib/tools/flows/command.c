@@ -66,7 +66,7 @@ static json_t *make_config(const void *data, const struct testbed *testbed, uint
 
 	if (!ranks && !options->endpoints.config)
 		ranks = topology ? topology->hosts->len : USUAL_RANKS;
-	return endpoints_config(&options->endpoints, ranks, max_frame, NULL, error);
+	return endpoints_config(&options->endpoints, testbed, ranks, max_frame, NULL, error);
 }
 
 static bool check_flags(const struct flows_options *options, time_ps duration, GError **error)

@@ -51,13 +51,14 @@ static struct job *job_of(const struct job_options *options, GError **error)
 	return cache->job;
 }
 
-static json_t *make_config(const void *data, const struct testbed *testbed G_GNUC_UNUSED,
-                           uint32_t max_frame, GError **error)
+static json_t *make_config(const void *data, const struct testbed *testbed, uint32_t max_frame,
+                           GError **error)
 {
 	const struct job_options *options = data;
 	const struct job *job = job_of(options, error);
 
-	return job ? endpoints_config(&options->endpoints, job->rank_count, max_frame, NULL, error)
+	return job ? endpoints_config(&options->endpoints, testbed, job->rank_count, max_frame,
+	                              NULL, error)
 	           : NULL;
 }
 

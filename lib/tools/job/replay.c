@@ -43,7 +43,7 @@ static json_t *make_config(const void *data, const struct testbed *testbed, uint
 		return NULL;
 	if (!ranks && !options->endpoints.config)
 		ranks = flow_file_rank_count(file, testbed_speed_file(testbed));
-	return endpoints_config(&options->endpoints, ranks, max_frame, NULL, error);
+	return endpoints_config(&options->endpoints, testbed, ranks, max_frame, NULL, error);
 }
 
 static bool add_flows(const void *data, const struct testbed *testbed,

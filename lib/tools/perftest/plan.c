@@ -11,6 +11,9 @@ static bool check_testbed(const struct testbed *testbed, GError **error)
 		return input_error(error,
 		                   "--testbed: a peer can only be reached through a testbed with "
 		                   "\"ports\"");
+	if (testbed->transport == TRANSPORT_MRC)
+		return input_error(error,
+		                   "--testbed: nic.transport is mrc, and perftest speaks only RC");
 	return testbed->devices->process_count <= 1 ||
 	       input_error(error,
 	                   "--testbed: perftest runs in one process, so no port may name another");
@@ -39,7 +42,8 @@ static struct plan_nic nic_of(const struct perftest_settings *settings)
 		.settings = {.ip = settings->own.ip,
 	                     .prefix = settings->own.prefix,
 	                     .gateway = settings->gateway,
-	                     .mac = {{2, 'R'}}},
+	                     .mac = {{2, 'R'}},
+	                     .transport = &rc_transport},
 	};
 
 	memcpy(nic.settings.mac.bytes + 2, settings->own.ip.bytes + 12, 4);
@@ -98,7 +102,7 @@ struct plan *perftest_plan(const struct perftest_settings *settings, const struc
 bool perftest_fit_mtu(struct plan *plan, uint32_t max_frame, GError **error)
 {
 	struct plan_nic *nic = &plan->nics[0];
-	struct overhead overhead = nic_overhead(&nic->settings, &rc_transport);
+	struct overhead overhead = nic_overhead(&nic->settings);
 	uint32_t most = 4096;
 
 	while (most > 256 && overhead_longest_frame(&overhead, VERB_WRITE, most) > max_frame)

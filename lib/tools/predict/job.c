@@ -21,7 +21,7 @@ static double add_qp(struct prediction *prediction, uint32_t qp, double share, G
 {
 	struct network *network = prediction->network;
 	const struct plan_nic *nic = &network->plan->nics[qp_map_nic(&network->qp_map, qp)];
-	struct overhead overhead = nic_overhead(&nic->settings, &rc_transport);
+	struct overhead overhead = nic_overhead(&nic->settings);
 	uint32_t mtu = qp_map_settings(&network->qp_map, qp).mtu;
 	double forwarded = frame_wire_bytes(overhead.data + mtu), round_trip = 0;
 

@@ -72,6 +72,10 @@ static const struct key testbed_keys[] = {
 	{.path = "nic.icrc_check"},
 	{.path = "nic.payload"},
 	{.path = "nic.cm_port"},
+	{.path = "nic.transport"},
+	{.path = "nic.mrc.timestamps"},
+	{"nic.mrc",
+         .why_left_out = "it shares each QP evenly among its shortest paths, and loses nothing"},
 	{"nic.cc", .why_left_out = NO_CONTROL},
 	{"nic.cc_params", .why_left_out = NO_CONTROL},
 	{"nic.catch_up_frames", .why_left_out = NO_CONTROL},
@@ -235,17 +239,20 @@ static void warn_of_combinations(struct network *network)
 {
 	const struct topology_file *file = network->settings->topology.file;
 	bool has_paths = topology_switch_count(network->topology) > 1;
-	bool sprays = network->settings->balance == BALANCE_SPRAY;
+	bool sprays = network_sprays(network);
 	const char *lossy = port_unless(network, has_pfc),
 		   *in_order = port_unless(network, reorders);
 
 	if (file && topology_file_loss(file))
 		network_warn(network, LEAVES_OUT "the error rates of %s: " NO_LOSS, file->path);
-	if (lossy)
+	if (lossy && !plan_uses_mrc(network->plan))
 		network_warn(network,
 		             LEAVES_OUT "loss under congestion: layer1.flow_control does not give "
 		                        "port %s PFC",
 		             lossy);
+	if (plan_uses_mrc(network->plan))
+		network_warn(network, LEAVES_OUT
+		             "MRC's windows, SACKs and losses, and the collisions of its paths");
 	if (has_paths && sprays && in_order)
 		network_warn(network,
 		             LEAVES_OUT "frames that are sent again: fabric.balance is spray, and "

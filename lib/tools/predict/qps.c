@@ -182,8 +182,7 @@ static void qp_init(struct fluid_qps *qps, const struct network *network, uint32
 	qp->qps = qps;
 	qp->mtu = settings.mtu;
 	qp->renews = settings.renew;
-	qp->overhead =
-		nic_overhead(&network->plan->nics[qp_map_nic(qp_map, q)].settings, &rc_transport);
+	qp->overhead = nic_overhead(&network->plan->nics[qp_map_nic(qp_map, q)].settings);
 	for (guint h = 0; h < path->len; h++) {
 		const struct topology_link *link = channel_link(network, hops[h].channel);
 		double ps_per_byte = 8.0 * PS_PER_S / link->speed_bps;

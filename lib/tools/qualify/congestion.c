@@ -252,8 +252,8 @@ static bool check_dcqcn(const void *data, const char *path, GError **error)
 		return true;
 
 	struct bench_options options = bench_options_default("gather");
-	g_autoptr(json_t) config = bench_config(&options, UINT16_MAX, NULL);
 	struct testbed *testbed = testbed_from_json(NULL, NULL);
+	g_autoptr(json_t) config = bench_config(&options, testbed, UINT16_MAX, NULL);
 
 	traffic_set_dcqcn(config, settings->dcqcn_settings);
 

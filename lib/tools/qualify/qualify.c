@@ -170,7 +170,9 @@ static bool run_profile(const struct qualify_options *options, const struct prof
 	if (!testbed)
 		return false;
 
-	bool ran = choose_ports(&tester, options->ports, error) &&
+	bool ran = (testbed->transport == TRANSPORT_RC ||
+	            input_error(error, "nic.transport is mrc, and qualify's tests are of RC")) &&
+	           choose_ports(&tester, options->ports, error) &&
 	           check_fit(&tester, chosen, error) && tester_open(&tester, options, error) &&
 	           run_tests(&tester, options, profile, chosen, report, error);
 

@@ -75,7 +75,8 @@ static json_t *bench_on_tester(struct test_run *run, const char *algorithm, uint
 	options.algorithm = algorithm;
 	options.min_bytes = bytes;
 
-	json_t *config = bench_config(&options, engine_max_frame(tester->engine), &run->error);
+	json_t *config = bench_config(&options, tester->testbed, engine_max_frame(tester->engine),
+	                              &run->error);
 
 	for (uint32_t i = 0; config && i < tester->port_count; i++)
 		json_object_set_new(item(config, "ports", i), "location",
@@ -85,8 +86,8 @@ static json_t *bench_on_tester(struct test_run *run, const char *algorithm, uint
 
 bool traffic_frame_bytes(const struct tester *tester, uint32_t *bytes, GError **error)
 {
-	g_autoptr(json_t) config =
-		bench_config(&tester->bench, engine_max_frame(tester->engine), error);
+	g_autoptr(json_t) config = bench_config(&tester->bench, tester->testbed,
+	                                        engine_max_frame(tester->engine), error);
 
 	*bytes = transport_overhead(&rc_transport, tester->bench.endpoints.vlan >= 0, true).data +
 	         json_integer_value(json_object_get(roce_interface(config, 0), "ib_mtu")) +

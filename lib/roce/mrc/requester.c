@@ -1,0 +1,290 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "roce/mrc/requester.h"
+
+#include "roce/mrc/build.h"
+
+/* A window moves smoothly if this many SACKs come back for it. */
+#define SACKS_PER_WINDOW 4
+
+void message_counts_add(struct message_counts *counts, const struct work *work)
+{
+	uint16_t messages = work->end > work->first ? (uint16_t)work_messages(work) : 0;
+
+	counts->all += messages;
+	counts->immediates += work->verb == VERB_WRITE_IMMEDIATE ? messages : 0;
+}
+
+/* Move on to the message that `psn` is in, within `message->work` or a later work. */
+static void locate(const struct mrc_qp *qp, struct outgoing_message *message, uint64_t psn)
+{
+	for (; message->work && psn >= message->work->end; message->work = message->work->next)
+		message_counts_add(&message->before_work, message->work);
+	if (message->work)
+		message->span = work_message_at(message->work, psn, qp->base.headers.mtu);
+}
+
+static struct outgoing_message message_at(const struct mrc_qp *qp, uint64_t psn)
+{
+	struct outgoing_message message = {.work = qp->requester.head,
+	                                   .before_work = qp->requester.before_head};
+
+	locate(qp, &message, psn);
+	return message;
+}
+
+void mrc_requester_post(struct mrc_qp *qp, struct work *work, time_ps now)
+{
+	struct mrc_requester *requester = &qp->requester;
+	struct scoreboard *board = &requester->board;
+
+	work->next = NULL;
+	work->first = requester->head ? requester->tail->end : board->next;
+	work->end = work->first + work_frames(work, qp->base.headers.mtu);
+	*(requester->head ? &requester->tail->next : &requester->head) = work;
+	requester->tail = work;
+	scoreboard_reserve(board,
+	                   (uint32_t)MIN(work->end - board->unacked, qp->settings->psn_range));
+	if (requester->message.work)
+		return;
+	requester->message.work = work;
+	locate(qp, &requester->message, board->next);
+	pacer_resume(&qp->base.pacer, now);
+}
+
+void mrc_requester_cut_short(struct mrc_qp *qp)
+{
+	struct mrc_requester *requester = &qp->requester;
+
+	if (!requester->head || requester->board.next >= requester->tail->end)
+		return;
+	work_cut_short(requester->tail, requester->board.next, qp->base.headers.mtu);
+	locate(qp, &requester->message, requester->board.next);
+}
+
+static inline uint32_t payload_bytes(const struct mrc_qp *qp, const struct message_span *span,
+                                     uint64_t psn)
+{
+	uint32_t mtu = qp->base.headers.mtu;
+
+	return psn + 1 < span->end ? mtu : span->bytes - (uint32_t)(psn - span->first) * mtu;
+}
+
+static inline uint32_t nominal_bytes(const struct mrc_qp *qp,
+                                     const struct outgoing_message *message, uint64_t psn)
+{
+	uint32_t payload = payload_bytes(qp, &message->span, psn);
+	bool has_immediate =
+		psn + 1 == message->span.end && message->work->verb == VERB_WRITE_IMMEDIATE;
+
+	return NOMINAL_HEADER_BYTES + UDP_BYTES + qp->base.transport->overhead.data + payload +
+	       -payload % 4 + (has_immediate ? IMMEDIATE_BYTES : 0);
+}
+
+uint32_t mrc_nominal_bytes(const struct mrc_qp *qp, uint64_t psn)
+{
+	struct outgoing_message message = message_at(qp, psn);
+
+	return nominal_bytes(qp, &message, psn);
+}
+
+static inline uint16_t timestamp_at(const struct burst *burst)
+{
+	return (uint16_t)((burst->handed_over ?: burst->at) / TIMESTAMP_UNIT);
+}
+
+static inline uint8_t data_class(const struct mrc_qp *qp, uint8_t flags)
+{
+	int dscp = qp->settings->retransmit_dscp;
+
+	return flags & BTH_RETRANSMITTED && dscp >= 0
+	               ? (uint8_t)(dscp << 2 | (qp->base.data_class & ECN_CE))
+	               : qp->base.data_class;
+}
+
+/* Returns when the frame left. */
+static inline time_ps build(struct mrc_qp *qp, const struct outgoing_message *message, uint64_t psn,
+                            unsigned ev, uint8_t flags, struct burst *burst)
+{
+	static const uint8_t opcodes[2][OP_ONLY + 1] = {
+		{MRC_WRITE_MIDDLE, MRC_WRITE_FIRST, MRC_WRITE_LAST, MRC_WRITE_ONLY},
+		{MRC_WRITE_MIDDLE, MRC_WRITE_FIRST, MRC_WRITE_LAST_IMMEDIATE,
+	         MRC_WRITE_ONLY_IMMEDIATE},
+	};
+	const struct message_span *span = &message->span;
+	bool has_immediate = message->work->verb == VERB_WRITE_IMMEDIATE;
+	uint16_t number = (uint16_t)(span->index + 1);
+	struct mrc_head head = {
+		.entropy = paths_entropy(&qp->paths, ev),
+		.psn = (uint32_t)psn,
+		.pkey = DEFAULT_PKEY,
+		.traffic_class = data_class(qp, flags),
+		.opcode = opcodes[has_immediate][(psn == span->first ? OP_FIRST : 0) |
+	                                         (psn + 1 == span->end ? OP_LAST : 0)],
+		.flags = flags | (qp->settings->timestamps ? BTH_HAS_TSETH : 0),
+	};
+	struct mrc_write write = {
+		.address = qp->remote_address + (psn - span->first) * qp->base.headers.mtu,
+		.key = qp->remote_key,
+		.message_bytes = span->bytes,
+		.immediate = message->work->immediate,
+		.payload_bytes = payload_bytes(qp, span, psn),
+		.receive_msn =
+			has_immediate ? (uint16_t)(message->before_work.immediates + number) : 0,
+		.msn = (uint16_t)(message->before_work.all + number),
+		.timestamp = qp->settings->timestamps ? timestamp_at(burst) : 0,
+	};
+
+	mrc_build_write(&qp->base.headers, &head, &write, burst);
+	if (qp->paths.counters)
+		qp->paths.counters[ev].frames_tx++;
+	return qp->requester.last_sent = burst->handed_over ?: burst->at;
+}
+
+/* A SACK must now come for the frames before `end`. */
+static void await_answer(struct mrc_qp *qp, uint64_t end, struct burst *burst)
+{
+	struct mrc_requester *requester = &qp->requester;
+
+	requester->asked = MAX(requester->asked, end);
+	if (requester->timer != TIME_NEVER)
+		return;
+	mrc_start_timer(qp, burst->at);
+	burst->until = time_min(burst->until, requester->timer);
+}
+
+/* For the new frame that has just been counted. A wide window draws SACKs by its bytes alone. */
+static inline bool asks_for_ack(const struct mrc_qp *qp)
+{
+	const struct mrc_requester *requester = &qp->requester;
+	const struct scoreboard *board = &requester->board;
+	uint64_t window = qp->base.pacer.cc.window_bytes;
+
+	if (board->next == requester->message.span.end ||
+	    board->next - board->unacked == qp->settings->psn_range ||
+	    requester->frames_unasked == qp->base.port->ack_request_interval)
+		return true;
+	return window && window < (uint64_t)SACKS_PER_WINDOW * qp->settings->sack_bytes &&
+	       ((uint64_t)SACKS_PER_WINDOW * requester->bytes_unasked >= window ||
+	        !mrc_window_is_open(qp));
+}
+
+static void note_ack_request(struct mrc_qp *qp, uint64_t psn, struct burst *burst)
+{
+	struct mrc_requester *requester = &qp->requester;
+
+	requester->frames_unasked = requester->bytes_unasked = 0;
+	await_answer(qp, psn + 1, burst);
+	if (requester->timed || !qp->base.probe)
+		return;
+	requester->timed = psn + 1;
+	latency_probe_ask(qp->base.probe, psn & PSN_MASK);
+}
+
+static inline void emit_new(struct mrc_qp *qp, struct burst *burst)
+{
+	struct mrc_requester *requester = &qp->requester;
+	struct outgoing_message *message = &requester->message;
+	struct scoreboard *board = &requester->board;
+	uint64_t psn = board->next++;
+	uint32_t bytes = nominal_bytes(qp, message, psn);
+	unsigned ev = paths_pick(&qp->paths);
+
+	board->sent_bytes += bytes;
+	board->in_flight++;
+	requester->frames_unasked++;
+	requester->bytes_unasked += bytes;
+
+	bool asks = asks_for_ack(qp);
+	time_ps left = build(qp, message, psn, ev, asks ? BTH_ASKS_ACK : 0, burst);
+
+	*scoreboard_at(board, psn) = (struct sent_frame){.time = send_time_of(left),
+	                                                 .ev = ev,
+	                                                 .is_full = bytes + IMMEDIATE_BYTES >=
+	                                                            requester->largest_frame_bytes};
+	if (asks)
+		note_ack_request(qp, psn, burst);
+	if (board->next == message->span.end)
+		locate(qp, message, board->next);
+}
+
+static time_ps resend(struct mrc_qp *qp, const struct outgoing_message *message, uint64_t psn,
+                      unsigned ev, struct burst *burst)
+{
+	uint8_t flags = BTH_RETRANSMITTED | (psn + 1 == message->span.end ? BTH_ASKS_ACK : 0);
+	time_ps left = build(qp, message, psn, ev, flags, burst);
+
+	qp->base.counters->source.frames_retx++;
+	await_answer(qp, psn + 1, burst);
+	return left;
+}
+
+G_GNUC_NO_INLINE static void emit_lost(struct mrc_qp *qp, struct burst *burst)
+{
+	struct scoreboard *board = &qp->requester.board;
+	uint64_t psn = scoreboard_first_lost(board);
+	struct sent_frame *frame = scoreboard_at(board, psn);
+	struct outgoing_message message = message_at(qp, psn);
+
+	frame->ev = paths_pick_again(&qp->paths, frame->ev, frame->state == FRAME_VANISHED);
+	frame->time = send_time_of(resend(qp, &message, psn, frame->ev, burst));
+	frame->state = FRAME_IN_FLIGHT;
+	frame->resends += frame->resends < 2;
+	board->lost--;
+	board->lost_bytes -= nominal_bytes(qp, &message, psn);
+	board->in_flight++;
+}
+
+G_GNUC_NO_INLINE static void repeat_last(struct mrc_qp *qp, struct burst *burst)
+{
+	uint64_t psn = qp->requester.board.unacked - 1;
+	struct outgoing_message message = message_at(qp, psn);
+
+	qp->requester.repeats_last = false;
+	resend(qp, &message, psn, paths_pick_again(&qp->paths, NO_EV, true), burst);
+}
+
+bool mrc_requester_emit(struct mrc_qp *qp, struct burst *burst)
+{
+	struct mrc_requester *requester = &qp->requester;
+
+	while (mrc_has_frames(qp) && mrc_window_is_open(qp) && qp->base.not_before <= burst->at) {
+		if (!burst_has_room(burst))
+			return true;
+		if (G_UNLIKELY(requester->board.lost))
+			emit_lost(qp, burst);
+		else if (G_UNLIKELY(requester->repeats_last))
+			repeat_last(qp, burst);
+		else
+			emit_new(qp, burst);
+		/* Only a QP that is sending probes its bad paths, so an idle one costs nothing. */
+		if (G_UNLIKELY(qp->paths.bad) && burst->at >= qp->paths.probe_at) {
+			paths_schedule_probes(&qp->paths, burst->at);
+			break;
+		}
+	}
+	return false;
+}
+
+void mrc_requester_emit_probe(struct mrc_qp *qp, struct burst *burst)
+{
+	struct mrc_requester *requester = &qp->requester;
+	bool is_for_tail = requester->tail_probe_due;
+	unsigned ev = is_for_tail ? paths_pick_again(&qp->paths, NO_EV, !requester->tail_probes)
+	                          : paths_take_probe(&qp->paths);
+	struct mrc_head head = {.entropy = paths_entropy(&qp->paths, ev),
+	                        .pkey = (uint16_t)qp->settings->control_pkey,
+	                        .traffic_class = qp->base.data_class,
+	                        .opcode = MRC_PROBE};
+	struct mrc_probe probe = {++requester->probe_id, (uint16_t)qp->base.local_number,
+	                          (uint16_t)qp->remote_number, timestamp_at(burst)};
+
+	mrc_build_probe(&qp->base.headers, &head, &probe, burst);
+	qp->base.counters->source.probes_tx++;
+	if (!is_for_tail)
+		return;
+	requester->tail_probe_due = false;
+	requester->tail_probes++;
+	requester->tail_probe_id = probe.id;
+	requester->last_sent = requester->tail_probe_sent = burst->handed_over ?: burst->at;
+	await_answer(qp, requester->board.next, burst);
+}
