@@ -33,7 +33,7 @@ def frames(path):
         at += 16 + length
 
 
-def roce_packet(frame):
+def roce_packet(frame, ports=(4791,)):
     """The IP packet and its header's length, or None if the frame is not RoCEv2."""
     ip = frame[18:] if frame[12:14] == b"\x81\x00" else frame[14:]
     if ip[0] == 0x45:
@@ -42,8 +42,17 @@ def roce_packet(frame):
         header, length, protocol = 40, 40 + int.from_bytes(ip[4:6], "big"), ip[6]
     else:
         return None
-    is_roce = protocol == 17 and int.from_bytes(ip[header + 2 : header + 4], "big") == 4791
+    is_roce = protocol == 17 and int.from_bytes(ip[header + 2 : header + 4], "big") in ports
     return (ip[:length], header) if is_roce else None
+
+
+def icrc(packet, udp):
+    """The four bytes that should follow an IP packet whose UDP header is at that offset."""
+    masked = bytearray(packet)
+    for at in (*((1, 8, 10, 11) if udp == 20 else (1, 2, 3, 7)), udp + 6, udp + 7, udp + 12):
+        masked[at] = 0xFF
+    masked[0] |= 0x0F if udp == 40 else 0
+    return zlib.crc32(b"\xff" * 8 + masked).to_bytes(4, "little")
 
 
 def check_icrcs(path):
@@ -54,12 +63,7 @@ def check_icrcs(path):
         if not (found := roce_packet(frame)):
             continue
         packet, udp = found
-        masked = bytearray(packet[:-4])
-        for at in (*((1, 8, 10, 11) if udp == 20 else (1, 2, 3, 7)), udp + 6, udp + 7, udp + 12):
-            masked[at] = 0xFF
-        masked[0] |= 0x0F if udp == 40 else 0
-        icrc = zlib.crc32(b"\xff" * 8 + masked).to_bytes(4, "little")
-        assert packet[-4:] == icrc, f"frame {number} has a wrong ICRC"
+        assert packet[-4:] == icrc(packet[:-4], udp), f"frame {number} has a wrong ICRC"
         count += 1
     return count
 
