@@ -23,6 +23,9 @@ custom_target(input: page, output: 'rocemu.1', depends: commands,
                         '@OUTPUT@'],
               install: true, install_dir: get_option('mandir') / 'man1')
 
+# Not in Wireshark's plug-in directory, where it would take over RoCEv2's port for every user.
+install_data(top / 'contrib/wireshark/mrc.lua', install_dir: datadir / 'rocemu')
+
 install_data('completion.bash', rename: 'rocemu',
              install_dir: datadir / 'bash-completion/completions')
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BINARY
+from harness import BINARY, ROOT
 from usage import COMMANDS, entries
 
 BUILD = BINARY.parents[1]
@@ -76,6 +76,11 @@ def test_example_plug_in_builds_with_pkg_config_and_loads(prefix):
         """,
     )
     assert json.loads(output)["status"] == "success"
+
+
+def test_dissector_is_installed(prefix):
+    source = (ROOT / "contrib/wireshark/mrc.lua").read_text()
+    assert shell(prefix, "cat $PREFIX/share/rocemu/mrc.lua") == source
 
 
 def complete(prefix, *words):
