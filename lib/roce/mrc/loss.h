@@ -11,12 +11,12 @@
 
 #define MAX_TAIL_PROBES 4
 
-/* How much later "clearly later" is. */
+/* How much later "clearly later" is. Queues can drift apart faster than SACKs tell of it. */
 static inline time_ps mrc_reorder_window(const struct mrc_qp *qp)
 {
 	const struct mrc_requester *requester = &qp->requester;
 
-	return 2 * time_max(requester->idle_rtt, requester->reordering);
+	return 2 * (requester->idle_rtt + time_max(requester->idle_rtt, requester->reordering));
 }
 
 /* For a QP that cannot send. TIME_NEVER if it needs no probe, or has sent enough. */
