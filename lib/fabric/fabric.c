@@ -276,8 +276,13 @@ void fabric_begin_traffic(struct fabric *fabric)
 char *fabric_futile_fault(const struct fabric *fabric)
 {
 	uint32_t count = topology_switch_count(fabric->common.topology);
+	char *why =
+		faults_first_futile(fabric->faults) ?: trim_futile_setting(fabric->switches, count);
 
-	return faults_first_futile(fabric->faults) ?: trim_futile_setting(fabric->switches, count);
+	if (!why && count <= 1 && fabric->common.settings->adaptive.enabled)
+		return g_strdup("fabric.balance: \"adaptive\" has no effect without several "
+		                "switches, as there is no choice of paths");
+	return why;
 }
 
 void fabric_set_link(struct fabric *fabric, uint32_t port, bool up)

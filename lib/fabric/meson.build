@@ -1,4 +1,5 @@
 sources += files(
+  'adaptive_settings.c',
   'clock.c',
   'deadlock.c',
   'ecn_rules.c',
@@ -14,6 +15,7 @@ sources += files(
   'routing/hypercube.c',
   'routing/shortest.c',
   'settings.c',
+  'switch/adaptive.c',
   'switch/address_table.c',
   'switch/buffer.c',
   'switch/classify.c',

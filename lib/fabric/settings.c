@@ -289,10 +289,15 @@ static bool read_faults(json_t *list, GArray *faults, GError **error)
 	return true;
 }
 
+/* The choice of `balance` that follows those of enum balance. */
+#define CHOICE_ADAPTIVE (BALANCE_SPRAY + 1)
+
 struct fabric_object {
 	struct fabric_settings settings;
+	unsigned balance;
 	double link_delay_ns, flowlet_gap_ns, convergence_ns;
-	json_t *topology, *ecn, *pfc, *scheduler, *dscp_to_priority, *trim, *faults, *gateways;
+	json_t *topology, *ecn, *pfc, *scheduler, *dscp_to_priority, *trim, *adaptive, *faults,
+		*gateways;
 };
 
 #define FABRIC(member) .offset = offsetof(struct fabric_object, member)
@@ -307,8 +312,9 @@ static const struct json_field fabric_fields[] = {
 	{"scheduler", FIELD_JSON, FABRIC(scheduler)},
 	{"dscp_to_priority", FIELD_JSON, FABRIC(dscp_to_priority)},
 	{"trim", FIELD_JSON, FABRIC(trim)},
-	{"balance", FIELD_CHOICE, FABRIC(settings.balance),
-         .choices = (const char *const[]){"ecmp", "flowlet", "spray", NULL}},
+	{"balance", FIELD_CHOICE, FABRIC(balance),
+         .choices = (const char *const[]){"ecmp", "flowlet", "spray", "adaptive", NULL}},
+	{"adaptive", FIELD_JSON, FABRIC(adaptive)},
 	{"hash", FIELD_CHOICE, FABRIC(settings.hash),
          .choices = (const char *const[]){"per_switch", "polarised", NULL}},
 	{"flowlet_gap_ns", FIELD_REAL, FABRIC(flowlet_gap_ns), 0, MAX_TIME_NS},
@@ -332,12 +338,28 @@ static bool take_file_delay(json_t *json, struct fabric_settings *settings, GErr
 	return true;
 }
 
+static bool read_balance(json_t *json, const struct fabric_object *object,
+                         struct fabric_settings *settings, GError **error)
+{
+	if (json_object_get(json, "flowlet_gap_ns") && object->balance != BALANCE_FLOWLET)
+		return input_error(error, "fabric.flowlet_gap_ns: needs \"balance\": \"flowlet\"");
+	if (object->balance != CHOICE_ADAPTIVE) {
+		settings->balance = object->balance;
+		return !object->adaptive ||
+		       input_error(error, "fabric.adaptive: needs \"balance\": \"adaptive\"");
+	}
+	if (!adaptive_settings_read(object->adaptive, &settings->adaptive, error))
+		return false;
+	settings->balance =
+		settings->adaptive.per == ADAPTIVE_PER_FLOWLET ? BALANCE_FLOWLET : BALANCE_SPRAY;
+	return true;
+}
+
 static bool read_parts(json_t *json, const struct fabric_object *object,
                        struct fabric_settings *settings, GError **error)
 {
-	if (json_object_get(json, "flowlet_gap_ns") && settings->balance != BALANCE_FLOWLET)
-		return input_error(error, "fabric.flowlet_gap_ns: needs \"balance\": \"flowlet\"");
-	return read_ecn(object->ecn, &settings->ecn, error) &&
+	return read_balance(json, object, settings, error) &&
+	       read_ecn(object->ecn, &settings->ecn, error) &&
 	       read_pfc(object->pfc, &settings->pfc, error) &&
 	       read_scheduler(object->scheduler, &settings->scheduler, error) &&
 	       dscp_map_read(object->dscp_to_priority, "fabric.dscp_to_priority",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/dscp_map.h"
+#include "fabric/adaptive_settings.h"
 #include "fabric/topology/settings.h"
 #include "fabric/trim_settings.h"
 #include "wire/frame.h"
@@ -9,6 +10,7 @@
 /* A size that follows from port speed unless the testbed writes it out. */
 #define BYTES_BY_SPEED UINT64_MAX
 
+/* How often a flow may change paths. Adaptive routing is one of the last two, done by load. */
 enum balance {
 	BALANCE_ECMP,
 	BALANCE_FLOWLET,
@@ -91,6 +93,7 @@ struct fabric_settings {
 	struct trim_settings trim;
 	uint8_t dscp_to_priority[DSCP_VALUES];
 	enum balance balance;
+	struct adaptive_settings adaptive;
 	enum hash_mode hash;
 	time_ps flowlet_gap;
 	double loss;

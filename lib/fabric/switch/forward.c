@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The port by which each arriving frame leaves. Nothing here depends on the state of the queues. */
+/*
+ * The port by which each arriving frame leaves. Nothing here depends on the state of the queues: a
+ * choice that does is left to adaptive.h.
+ */
 
 #include "fabric/switch/classify.h"
 
@@ -31,11 +34,14 @@ G_GNUC_NO_INLINE static bool decrement_ttl(struct fabric_switch *sw, uint32_t po
 }
 
 G_GNUC_NO_INLINE static unsigned balance(struct fabric_switch *sw, struct switch_port *port,
-                                         const struct frame *frame, unsigned first_choice,
-                                         unsigned count)
+                                         struct frame *frame, unsigned first_choice, unsigned count)
 {
 	struct flow_slot *flow = &port->flows[frame->hash % FLOW_SLOTS];
 
+	if (sw->loads) {
+		frame->flags |= FRAME_UNDECIDED;
+		return first_choice;
+	}
 	if (sw->settings->balance == BALANCE_SPRAY)
 		return (first_choice + flow->choice++) % count;
 	if (frame->time - flow->seen > sw->settings->flowlet_gap)
@@ -45,7 +51,7 @@ G_GNUC_NO_INLINE static unsigned balance(struct fabric_switch *sw, struct switch
 }
 
 static inline uint16_t next_hop(struct fabric_switch *sw, struct switch_port *port,
-                                const struct frame *frame, uint32_t host)
+                                struct frame *frame, uint32_t host)
 {
 	const struct routes *routes = sw->common->routes;
 	struct host_place at = routes->hosts[host];
@@ -112,7 +118,7 @@ static inline uint16_t choose_egress(struct fabric_switch *sw, uint32_t index, s
 		drop_arrival(sw, index, frame, DROP_NO_ROUTE);
 		return NO_PORT;
 	}
-	if (G_UNLIKELY(sw->any_impaired)) {
+	if (G_UNLIKELY(sw->any_impaired) && !(frame->flags & FRAME_UNDECIDED)) {
 		/* Between switches, the receiving end draws the link's losses. */
 		const struct switch_port *out = &sw->ports[egress];
 
@@ -236,7 +242,8 @@ __attribute__((flatten)) void switch_forward(struct fabric_switch *sw, uint32_t 
 			copy_bytes(as_sent, first->data, compared);
 		first->port = forward_one(sw, index, first);
 		if (G_UNLIKELY(first->flags & ~run_flags || first->port == NO_PORT)) {
-			demand->special |= first->flags & (FRAME_PAUSE | FRAME_FLOOD);
+			demand->special |=
+				first->flags & (FRAME_PAUSE | FRAME_FLOOD | FRAME_UNDECIDED);
 			if (first->flags & FRAME_PAUSE) {
 				pauses++;
 				continue;

@@ -140,11 +140,19 @@ static unsigned highest(const uint32_t *ranks, unsigned count)
 	return found;
 }
 
-static bool competes(const struct fabric_switch *sw, const struct frame *rival,
-                     enum overflow_cause cause)
+/* Give rank 0 to those that would lose but cannot be trimmed, and return their bytes. */
+static uint32_t spare_untrimmable(const struct fabric_switch *sw, const struct frame *rivals,
+                                  uint32_t *ranks, unsigned count, uint32_t own)
 {
-	return cause == OVERFLOW_TRIM_DEPTH ? trim_applies(sw, rival)
-	                                    : !(rival->flags & FRAME_LOSSLESS);
+	uint32_t spared = 0;
+
+	for (unsigned i = 0; i < count; i++) {
+		if (ranks[i] && ranks[i] >= own && !trim_applies(sw, &rivals[i])) {
+			ranks[i] = 0;
+			spared += frame_counted_bytes(rivals[i].length);
+		}
+	}
+	return spared;
 }
 
 void overflow_reject(struct fabric_switch *sw, uint32_t ingress, uint32_t egress,
@@ -178,12 +186,14 @@ uint32_t overflow_make_room(struct fabric_switch *sw, uint32_t ingress, const st
 
 	/* Rank 0 is never dropped for another frame. */
 	for (unsigned i = 0; i < count; i++) {
-		ranks[i] = competes(sw, &rivals[i], cause)
-		                   ? rank_of(sw, turn, rivals[i].port, &rivals[i])
-		                   : 0;
+		ranks[i] = rivals[i].flags & FRAME_LOSSLESS
+		                   ? 0
+		                   : rank_of(sw, turn, rivals[i].port, &rivals[i]);
 		if (ranks[i] && ranks[i] >= own)
 			beaten += frame_counted_bytes(rivals[i].length);
 	}
+	if (cause == OVERFLOW_TRIM_DEPTH)
+		beaten -= spare_untrimmable(sw, rivals, ranks, count, own);
 	if (beaten < needed) {
 		note_loss(turn, own);
 		return 0;

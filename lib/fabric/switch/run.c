@@ -1,10 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * A window is run in one of two ways, with the same result. If no threshold of the buffer or of
+ * trimming can be crossed, no pause is about and no frame is routed by load, ports do not affect
+ * one another, and each egress is served by itself. Otherwise all events take place in time order:
+ * arrivals first, then by port.
+ */
+/*
+ * A window is run in one of two ways, with the same result. If no threshold of the buffer or of
  * trimming can be crossed and no pause is about, ports do not affect one another, and each egress
  * is served by itself. Otherwise all events take place in time order: arrivals first, then by port.
  */
 
+#include "fabric/switch/adaptive.h"
 #include "fabric/switch/buffer.h"
 #include "fabric/switch/trim.h"
 
@@ -97,7 +104,8 @@ static void discard_queue(struct fabric_switch *sw, uint32_t index, unsigned pri
 	queue->bytes = 0;
 }
 
-static inline void offer(struct fabric_switch *sw, uint32_t ingress, const struct frame *frame)
+G_GNUC_NO_INLINE static void offer(struct fabric_switch *sw, uint32_t ingress,
+                                   const struct frame *frame)
 {
 	struct switch_port *egress = &sw->ports[frame->port];
 
@@ -137,8 +145,10 @@ G_GNUC_NO_INLINE static void offer_trimmed(struct fabric_switch *sw, uint16_t eg
 	reschedule(sw, egress);
 }
 
-static void admit(struct fabric_switch *sw, uint32_t ingress, const struct frame *frame)
+static inline void admit(struct fabric_switch *sw, uint32_t ingress, struct frame *frame)
 {
+	if (G_UNLIKELY(frame->flags & FRAME_UNDECIDED) && !adaptive_route(sw, ingress, frame))
+		return;
 	offer(sw, ingress, frame);
 	if (G_UNLIKELY(!frame_queue_is_empty(&sw->to_trim)))
 		offer_trimmed(sw, frame->port, frame->time);
@@ -178,7 +188,7 @@ static void schedule_arrival(struct fabric_switch *sw, uint32_t index)
 static void run_arrival(struct fabric_switch *sw, uint32_t index, time_ps until)
 {
 	struct switch_port *port = &sw->ports[index];
-	const struct frame *frame = port->in.head;
+	struct frame *frame = port->in.head;
 
 	frame_queue_pop(&port->in, 1);
 	port->due--;
@@ -340,7 +350,7 @@ static time_ps run_by_port(struct fabric_switch *sw, time_ps until)
 	return next;
 }
 
-time_ps switch_run(struct fabric_switch *sw, time_ps until)
+static time_ps run_until(struct fabric_switch *sw, time_ps until)
 {
 	struct demand demand = {0};
 	uint32_t index;
@@ -364,10 +374,24 @@ time_ps switch_run(struct fabric_switch *sw, time_ps until)
 	return next;
 }
 
+/* A run pauses for each sample of the loads, so that none depends on where windows end. */
+time_ps switch_run(struct fabric_switch *sw, time_ps until)
+{
+	for (;;) {
+		time_ps next = run_until(sw, time_min(until, sw->next_sample));
+
+		if (G_LIKELY(sw->now == until))
+			return next;
+		adaptive_sample(sw, time_min(next, until - 1));
+	}
+}
+
 void switch_set_down(struct fabric_switch *sw, uint32_t index, bool down, time_ps now)
 {
 	struct switch_port *port = &sw->ports[index];
 
+	/* An idle switch is behind with its samples, which must not see the change. */
+	adaptive_sample(sw, now);
 	port->down = down;
 	switch_set_loss(sw, index, port->link_loss);
 	if (!down)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "fabric/ecn_rules.h"
-#include "fabric/switch/state.h"
+#include "fabric/switch/adaptive.h"
 #include "fabric/trim_checks.h"
 
 /* The defaults for a 400G port, which scale with its speed. */
@@ -156,6 +156,7 @@ struct fabric_switch *switch_new_at(const struct switch_common *common, uint32_t
 		.xon_offset_bytes =
 			written_or(settings->pfc.xon_offset_bytes,
 	                           2 * (uint64_t)frame_counted_bytes(common->max_frame_bytes)),
+		.next_sample = TIME_NEVER,
 		.settings = settings,
 		.common = common,
 		.hooks = *hooks,
@@ -166,6 +167,8 @@ struct fabric_switch *switch_new_at(const struct switch_common *common, uint32_t
 		fastest = MAX(fastest, sw->ports[i].speed_bps);
 	}
 	seed_ports(sw);
+	if (sw->among_others && settings->adaptive.enabled)
+		adaptive_init(sw);
 	sw->buffer_bytes = written_or(settings->buffer_bytes,
 	                              MAX(scaled(BUFFER_BYTES, fastest), LEAST_BUFFER_BYTES));
 	return sw;
@@ -212,6 +215,7 @@ void switch_free(struct fabric_switch *sw)
 		g_tree_unref(sw->drops);
 	event_heap_clear(&sw->events);
 	g_free(sw->to_trim.start);
+	g_free(sw->loads);
 	g_free(sw->own_common);
 	index_set_clear(&sw->arriving);
 	index_set_clear(&sw->active);

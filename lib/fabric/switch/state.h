@@ -35,6 +35,7 @@ enum frame_flag {
 	FRAME_FLOOD = 16,
 	FRAME_FLOOD_BACK = 32, /* to its own port too */
 	FRAME_TRIMMED = 64,    /* by this switch */
+	FRAME_UNDECIDED = 128, /* adaptive.h has yet to choose its egress */
 };
 
 #define NO_PORT UINT16_MAX
@@ -151,8 +152,9 @@ struct fabric_switch {
 	bool trims_by_depth;  /* and not only when the buffer is full */
 	bool ran_in_order;    /* last time, so `events` holds the next event of every active port */
 	uint64_t buffer_bytes, xon_offset_bytes;
-	uint64_t used[2]; /* of the shared buffer, by lossy and by lossless frames */
-	time_ps now;      /* the end of the last run */
+	uint64_t used[2];    /* of the shared buffer, by lossy and by lossless frames */
+	time_ps now;         /* the end of the last run */
+	time_ps next_sample; /* of the loads, or TIME_NEVER */
 	const struct fabric_settings *settings;
 	const struct switch_common *common;
 	struct frame_hooks hooks;
@@ -162,6 +164,8 @@ struct fabric_switch {
 	struct switch_common *own_common; /* of a standalone switch */
 	struct frame_queue to_trim; /* what one arrival has left without a place, by ingress */
 	uint64_t runs_checked;      /* by trim_is_out_of_reach() */
+	struct port_load *loads;    /* of each port, with adaptive routing; or NULL */
+	uint64_t flowlets;          /* that it has begun */
 	struct depth_counts depths;
 };
 
@@ -169,7 +173,7 @@ struct fabric_switch {
 struct demand {
 	uint64_t bytes[2];     /* lossy and lossless */
 	uint64_t most_ingress; /* the most that any lossless priority of a port would hold */
-	bool special;          /* there are frames to flood, or pause frames */
+	bool special;          /* there are pause frames, or frames to flood or to route by load */
 };
 
 /* setup.c */

@@ -57,6 +57,7 @@ static const struct key testbed_keys[] = {
 	{.path = "fabric.gateways"},
 	{"fabric.balance", ONE_PATH, moves_flows},
 	{"fabric.flowlet_gap_ns", .why_left_out = ONE_PATH},
+	{"fabric.adaptive", .why_left_out = NO_QUEUES},
 	{"fabric.buffer_bytes", .why_left_out = NO_QUEUES},
 	{"fabric.queue_alpha", .why_left_out = NO_QUEUES},
 	{"fabric.ecn", .why_left_out = NO_QUEUES},
@@ -240,6 +241,7 @@ static void warn_of_combinations(struct network *network)
 	const struct topology_file *file = network->settings->topology.file;
 	bool has_paths = topology_switch_count(network->topology) > 1;
 	bool sprays = network_sprays(network);
+	bool by_load = network->settings->adaptive.enabled;
 	const char *lossy = port_unless(network, has_pfc),
 		   *in_order = port_unless(network, reorders);
 
@@ -253,11 +255,14 @@ static void warn_of_combinations(struct network *network)
 	if (plan_uses_mrc(network->plan))
 		network_warn(network, LEAVES_OUT
 		             "MRC's windows, SACKs and losses, and the collisions of its paths");
+	if (has_paths && sprays && by_load)
+		network_warn(network, LEAVES_OUT "fabric.balance: it spreads frames evenly over "
+		                                 "the paths, whatever their load");
 	if (has_paths && sprays && in_order)
 		network_warn(network,
-		             LEAVES_OUT "frames that are sent again: fabric.balance is spray, and "
+		             LEAVES_OUT "frames that are sent again: fabric.balance is %s, and "
 		                        "port %s lacks enable_rx_reordering",
-		             in_order);
+		             by_load ? "adaptive" : "spray", in_order);
 	if (has_paths && !sprays && renews_qps(&network->plan->workload))
 		network_warn(network, LEAVES_OUT "the new paths of reuse_qps false: " ONE_PATH);
 }
