@@ -42,7 +42,6 @@ static void a_queue_takes_whole_frames_up_to_the_depth(G_GNUC_UNUSED void **stat
 		{"{'trim': {'at_bytes': 5000, 'last_hop_at_bytes': 7000}}", LOSSY, 7},
 		{"{'trim': {'at_bytes': 5000, 'dscps': [0, 8]}}", LOSSY, 5},
 		{"{'trim': {'at_bytes': 5000, 'dscps': [9]}}", LOSSY, 20},
-		{"{'trim': {'at_bytes': 5000, 'size_bytes': 996}}", LOSSY, 20},
 		{"{'trim': {'at_bytes': 5000}}", LOSSLESS, 20},
 		/* A tenth of what is unused: 5000 <= 5200, but 6000 > 5100. */
 		{"{'trim': true, 'buffer_bytes': 56000, 'queue_alpha': 0.1}", LOSSY, 5},
@@ -64,6 +63,23 @@ static void a_queue_takes_whole_frames_up_to_the_depth(G_GNUC_UNUSED void **stat
 		assert_int_equal(rig->ports[0].trimmed_sent, trimmed);
 		assert_int_equal(rig->ports[0].drops, 0);
 		assert_int_equal(rig->sw->used[0] + rig->sw->used[1], 0);
+		rig_free(rig);
+	}
+}
+
+static void only_frames_longer_than_the_size_are_trimmed(G_GNUC_UNUSED void **state)
+{
+	for (unsigned length = SIZE; length <= SIZE + 1; length++) {
+		struct rig *rig = held_rig("{'trim': {'at_bytes': 1}}");
+
+		for (unsigned from = 1; from < PORTS; from++) {
+			struct frame frame =
+				rig_data(rig, from, 0, LOSSY, length + FCS_BYTES, START);
+
+			switch_receive(rig->sw, from, &frame, 1);
+		}
+		rig_run(rig, END);
+		assert_int_equal(rig->ports[0].trimmed, length > SIZE ? 2 : 0);
 		rig_free(rig);
 	}
 }
@@ -228,6 +244,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_queue_takes_whole_frames_up_to_the_depth),
+		cmocka_unit_test(only_frames_longer_than_the_size_are_trimmed),
 		cmocka_unit_test(trimmed_frames_that_find_no_place_are_dropped_once),
 		cmocka_unit_test(a_link_that_fails_drops_the_trimmed_frames_that_wait),
 		cmocka_unit_test(trimmed_frames_overtake_in_a_strict_queue),
