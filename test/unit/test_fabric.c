@@ -346,8 +346,7 @@ static char *draw_settings(struct random *random, const char *link)
 {
 	const char *balance = PICK(
 		random, "'ecmp'", "'spray'", "'flowlet', 'flowlet_gap_ns': 300", "'adaptive'",
-		"'adaptive', 'adaptive': {'sample_ns': 170, 'future_load': 'averaged', 'bands': "
-	        "64}",
+		"'adaptive', 'adaptive': {'sample_ns': 170, 'future_load': 'averaged'}",
 		"'adaptive', 'adaptive': {'per': 'flowlet', 'idle_ns': 300, 'sample_ns': 2500}");
 	const char *delay = PICK(random, "200", "500", "5000");
 	const char *buffer = PICK(random, "100000", "1000000", "64000000");

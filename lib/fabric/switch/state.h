@@ -6,8 +6,8 @@
  *
  *   port.in --forward.c--> buffer.h --> port.queues[8] --egress.c--> *port.out
  *            picks a port   admits,         by priority   schedules,
- *            (classify.h)   pauses (pfc.c)                marks
- *                           or trims (trim.h)
+ *            (classify.h,   pauses (pfc.c)                marks
+ *            adaptive.h)    or trims (trim.h)
  *
  * run.c drives these in time order.
  */
