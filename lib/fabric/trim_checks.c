@@ -131,6 +131,10 @@ char *trim_futile_setting(struct fabric_switch *const *switches, uint32_t count)
 	if (!found.trimmed && trim->size_bytes >= common->max_frame_bytes)
 		return g_strdup("fabric.trim.size_bytes: no frame is longer, so none is trimmed");
 
+	/* Depths that follow the speed may be within the reach of slower ports. */
+	if (trim->at_gbps && found.trimmed)
+		found.deepest_queue = UINT64_MAX;
+
 	char *why = futile_depth("at_bytes", trim->at_bytes, found.deepest_queue)
 	                    ?: futile_depth("last_hop_at_bytes", trim->last_hop_at_bytes,
 	                                    found.deepest_queue);

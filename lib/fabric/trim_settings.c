@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "fabric/trim_settings.h"
 
+#include "fabric/topology/settings.h"
 #include "wire/frame.h"
 
 #define MAX_BYTES 0x1p40
@@ -18,6 +19,7 @@ struct trim_object {
 static const struct json_field fields[] = {
 	{"at_bytes", FIELD_U64, TRIM(trim.at_bytes), 1, MAX_BYTES},
 	{"last_hop_at_bytes", FIELD_U64, TRIM(trim.last_hop_at_bytes), 1, MAX_BYTES},
+	{"at_gbps", FIELD_REAL, TRIM(trim.at_gbps), MIN_LINK_GBPS, MAX_LINK_GBPS},
 	{"size_bytes", FIELD_U32, TRIM(trim.size_bytes), LEAST_SIZE_BYTES, MOST_SIZE_BYTES},
 	{"dscps", FIELD_JSON, TRIM(dscps)},
 	{"trimmed_dscp", FIELD_U32, TRIM(trimmed_dscp), 0, DSCP_VALUES - 1},
@@ -68,6 +70,9 @@ bool trim_settings_read(json_t *value, const uint8_t dscp_to_priority[DSCP_VALUE
 
 	*trim = object.trim;
 	trim->last_hop_at_bytes = trim->last_hop_at_bytes ?: trim->at_bytes;
+	if (trim->at_gbps && trim->last_hop_at_bytes == TRIM_WHEN_FULL)
+		return input_error(error,
+		                   "fabric.trim.at_gbps: needs at_bytes or last_hop_at_bytes");
 	trim->trimmed_dscp = (uint8_t)object.trimmed_dscp;
 	trim->last_hop_dscp = (uint8_t)object.last_hop_dscp;
 	trim->priority = has_priority ? object.priority : dscp_to_priority[trim->trimmed_dscp];

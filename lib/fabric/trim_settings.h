@@ -20,6 +20,7 @@ struct trim_settings {
 	uint8_t priority, last_hop_priority;
 	uint32_t size_bytes; /* without the FCS */
 	uint64_t at_bytes, last_hop_at_bytes;
+	double at_gbps; /* the speed for which those depths are written; 0 if they are for all */
 	uint64_t dscps; /* a bit for each that is trimmable */
 };
 

@@ -162,6 +162,8 @@ TABLE_DECLARE(qpairs, QPAIRS_COLUMNS);
 	PRIORITY_COLUMNS(X, 7)                                                                  \
 	X(sack_tx, INT, "the sum of its MRC QPs' sack_tx")                                      \
 	X(sack_rx, INT, "of their sack_rx")                                                     \
+	X(probes_tx, INT, "of their probes_tx")                                                 \
+	X(probes_rx, INT, "of their probes_rx")                                                 \
 	X(trimmed_rx, INT, "trimmed frames that came, of either transport")                     \
 	X(reorder_depth, INT, "the greatest reorder_depth of its QPs")
 TABLE_DECLARE(ports, PORTS_COLUMNS);

@@ -117,6 +117,8 @@ static void set_roce_columns(struct ports_row *row, const struct port_contents *
 	row->reorder_depth = destination->reorder_depth;
 	row->sack_tx = (int64_t)destination->sack_tx;
 	row->sack_rx = (int64_t)source->sack_rx;
+	row->probes_tx = source->probes_tx;
+	row->probes_rx = destination->probes_rx;
 	row->frames_retx = (int64_t)source->frames_retx;
 }
 

@@ -82,6 +82,47 @@ def draw_config(rocemu, draw):
     return config
 
 
+def draw_mrc_testbed(draw):
+    testbed = draw_testbed(draw)
+    settings, nic = testbed["fabric"], testbed["nic"]
+    nic["transport"] = "mrc"
+    nic["cc"] = draw.choice(["nscc"] * 5 + ["none", "dcqcn", "dctcp", "swift", "timely"])
+    nic["mrc"] = {
+        "paths": draw.choice(["bitmap", "oblivious", "reps", "single"]),
+        "evs": draw.choice([16, 64, 256]),
+        "mpr": draw.choice([1, 8, 32]),
+        "sack_bytes": draw.choice([1, 16384, 16384, 200_000]),
+        "timestamps": draw.random() < 0.5,
+        "infer_loss": draw.random() < 0.8,
+    }
+    nic["payload"] = draw.choice(["zeros", "random"])
+    settings["convergence_ns"] = draw.choice([100_000, 1e9])
+    if "balance" in settings:
+        settings["balance"] = draw.choice(["ecmp", "ecmp", "flowlet", "spray", "adaptive"])
+    if draw.random() < 0.6:
+        settings["trim"] = {
+            "at_bytes": draw.choice([5000, 30_000, 200_000]),
+            "size_bytes": draw.choice([86, 128, 256]),
+            "rewrite_length": draw.random() < 0.5,
+        }
+    return testbed
+
+
+def draw_mrc_config(rocemu, draw):
+    ranks = draw.randint(2, 9)
+    words = [draw.choice(ALGORITHMS), "--ranks", ranks, "--ports", draw.randint(2, ranks)]
+    words += ["-b", draw.randint(1, 1 << draw.randint(12, 23)), "--transport", "mrc"]
+    words += ["--mtu", draw.choice([1024, 4096]), "--qps", draw.choice([1, 1, 3])]
+    words += ["--message-size", draw.choice([3000, 16384, 131072, 1 << 24])]
+    words += ["--speed", draw.choice([100, 400])]
+    words += [flag for flag in ("--ipv6", "--pfc", "--routed") if draw.random() < 0.25]
+    config = rocemu.config(*words)
+    if draw.random() < 0.2:
+        distribution = draw.choice(["all_streams", "single_stream"])
+        with_credits(config, draw.randint(1, 4), draw.choice([0, 3]), distribution)
+    return config
+
+
 def draw_operation(draw, group):
     size = draw.randint(1, 1 << draw.randint(10, 20))
     repeats = {

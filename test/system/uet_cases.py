@@ -17,11 +17,11 @@ KMIN_BYTES, KMAX_BYTES = 87_360, 336_960
 def with_slow_spine():
     leaves, spines = [f"leaf{i}" for i in range(LEAVES)], [f"spine{i}" for i in range(SPINES)]
     links = [
-        {"ends": [leaf, spine], "speed_gbps": 100 if spine == "spine0" else 400}
+        {"from": leaf, "to": spine, "speed_gbps": 100 if spine == "spine0" else 400}
         for leaf in leaves
         for spine in spines
     ]
-    return {"kind": "graph", "switches": leaves + spines, "links": links, "edges": leaves}
+    return {"kind": "graph", "switches": leaves + spines, "links": links, "edge": leaves}
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Case:
             "ecn": {"kmin_bytes": KMIN_BYTES, "kmax_bytes": KMAX_BYTES, "pmax": 1},
         }
         if self.trims:
-            fabric["trim"] = {"at_bytes": TRIM_BYTES, "priority": 6}
+            fabric["trim"] = {"at_bytes": TRIM_BYTES, "at_gbps": 400, "priority": 6}
         else:
             fabric["buffer_bytes"] = 2 * DROP_BYTES  # of which one queue gets half
         if self.slow_spine:

@@ -39,6 +39,7 @@ static void a_queue_takes_whole_frames_up_to_the_depth(G_GNUC_UNUSED void **stat
 	} cases[] = {
 		{"{'trim': {'at_bytes': 5000}}", LOSSY, 5},
 		{"{'trim': {'at_bytes': 5001}}", LOSSY, 6},
+		{"{'trim': {'at_bytes': 10000, 'at_gbps': 800}}", LOSSY, 5},
 		{"{'trim': {'at_bytes': 5000, 'last_hop_at_bytes': 7000}}", LOSSY, 7},
 		{"{'trim': {'at_bytes': 5000, 'dscps': [0, 8]}}", LOSSY, 5},
 		{"{'trim': {'at_bytes': 5000, 'dscps': [9]}}", LOSSY, 20},

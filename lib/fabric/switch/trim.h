@@ -27,8 +27,11 @@ uint64_t trim_count_waiting(const struct switch_port *port);
 static inline uint64_t trim_depth(const struct fabric_switch *sw, const struct switch_port *port)
 {
 	const struct trim_settings *trim = &sw->settings->trim;
+	uint64_t depth = port->faces_host ? trim->last_hop_at_bytes : trim->at_bytes;
 
-	return port->faces_host ? trim->last_hop_at_bytes : trim->at_bytes;
+	if (!trim->at_gbps || depth == TRIM_WHEN_FULL)
+		return depth;
+	return MAX((uint64_t)((double)depth * port->speed_bps / (trim->at_gbps * 1e9)), 1);
 }
 
 /* packet_parse(), which also takes a trimmed frame. Its `end` may then lie beyond the frame. */

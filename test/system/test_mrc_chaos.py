@@ -1,0 +1,92 @@
+"""MRC under random loss, trimming, reordering and dead links: each byte arrives once.
+
+ROCEMU_CHAOS_SEEDS=FIRST:END chooses the seeds.
+"""
+
+import json
+import os
+import random
+import subprocess
+
+import pytest
+
+from draws import draw_mrc_config, draw_mrc_testbed
+from harness import total
+from mrc_check import check_capture
+from test_chaos import assert_delivered_once
+from workloads import single
+
+SEEDS = range(*map(int, os.environ.get("ROCEMU_CHAOS_SEEDS", "0:100").split(":")))
+CAPTURED_BYTES = 1 << 20
+TABLES = "qpairs,ports,drops,flows,data_chunk,switch_ports"
+
+
+def frames_of(flow_bytes, message_bytes, mtu):
+    whole, rest = divmod(flow_bytes, message_bytes)
+    return whole * -(-message_bytes // mtu) + -(-rest // mtu) or 1
+
+
+def assert_frames_are_placed_once(tables, message_bytes, mtu):
+    flows = [row for row in tables["flows"] if row["transmit_type"] == "network"]
+    owed = sum(frames_of(row["flow_size"], message_bytes, mtu) for row in flows)
+    data = [row for row in tables["qpairs"] if row["carries"] == "data"]
+    assert total(data, "frames_tx") - total(data, "frames_retx") == owed
+    assert total(data, "frames_rx") - total(data, "duplicate_rx") == owed
+
+
+def assert_frames_balance(tables):
+    ports = tables["ports"]
+    kinds = ("roce_v2_data_frames", "roce_v2_ack", "roce_v2_nack", "sack")
+    sent, received = (
+        sum(total(ports, f"{kind}_{way}") for kind in kinds) + total(ports, f"probes_{way}")
+        for way in ("tx", "rx")
+    )
+    drops = [
+        row for row in tables["drops"] if "destination_qp_id" in row or row["place"][:4] == "port"
+    ]
+    assert sent == received + total(drops, "frames")
+    assert {row["reason"] for row in drops}.isdisjoint({"bad_sack", "bad_trim", "malformed"})
+    assert total(ports, "trimmed_rx") <= total(tables["switch_ports"], "trimmed_sent")
+
+
+def cuts_a_port_off(testbed):
+    """Whether a fault may leave no path at all, for good or for longer than QPs retry."""
+    fabric = testbed["fabric"]
+    return any(
+        fault["action"] == "down" and ("port" in fault or fabric["topology"].get("spines") == 1)
+        for fault in fabric["faults"]
+    )
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_chaos(rocemu, seed):
+    draw = random.Random(seed)
+    config, testbed = draw_mrc_config(rocemu, draw), draw_mrc_testbed(draw)
+    workload = single(config)
+    words = ["run", config, "--testbed", testbed, "--seed", seed, "--json", "--tables", TABLES]
+    words += ["--threads", draw.choice([1, 1, 1, 2])]
+    captures = int(workload["datasizes"]["multiplier"]["start"]) < CAPTURED_BYTES
+    words += ["--pcap", "sent.pcap"] if captures else []
+    done = subprocess.run(
+        rocemu.command(*words),
+        capture_output=True,
+        text=True,
+        timeout=120,
+        check=False,
+        cwd=rocemu.directory,
+    )
+    assert done.returncode in (0, 1), done.stderr
+    result = json.loads(done.stdout)
+    tables = result["tables"]
+    assert_frames_balance(tables)
+    if done.returncode:
+        assert cuts_a_port_off(testbed) or "did not answer" in result["errors"][0], done.stderr
+        return
+    message_bytes = workload["transport"]["rocev2"]["rdma_message_size"]
+    [interface] = next(iter(config["devices"][0]["rocev2"].values()))
+    assert_delivered_once(tables, message_bytes)
+    assert_frames_are_placed_once(tables, message_bytes, interface["ib_mtu"])
+    if captures:
+        capture = check_capture(rocemu.directory / "sent.pcap", mpr=testbed["nic"]["mrc"]["mpr"])
+        assert all(qp.complete for qp in capture.qps.values())
+        assert capture.total("retransmissions") == total(tables["ports"], "frames_retx")
