@@ -9,6 +9,7 @@
 #include <glib.h>
 
 #include "base/time.h"
+#include "roce/mrc/headers.h"
 
 #define SEND_TIME_SHIFT 6 /* to the 64 ps, which 42 bits hold for over four minutes */
 #define SEND_TIME_BITS 42
@@ -76,15 +77,17 @@ static inline void scoreboard_reserve(struct scoreboard *board, uint32_t count)
 }
 
 /*
- * What is thought neither received nor lost (MRC 8.3.1). The count of frames bounds it, as a
- * transport ACK tells of frames but not of bytes.
+ * What is thought neither received nor lost (MRC 8.3.1). A SACK rounds its bytes up, which must not
+ * let one more frame into a window of one. The count of frames bounds the result, as a transport
+ * ACK tells of frames but not of bytes.
  */
 static inline uint64_t scoreboard_bytes_in_flight(const struct scoreboard *board,
                                                   uint32_t largest_frame_bytes)
 {
-	uint64_t gone = MIN(board->received_bytes + board->lost_bytes, board->sent_bytes);
+	uint64_t sent = board->sent_bytes + (board->received_bytes ? RECEIVED_UNIT_BYTES - 1 : 0);
+	uint64_t gone = MIN(board->received_bytes + board->lost_bytes, sent);
 
-	return MIN(board->sent_bytes - gone, (uint64_t)board->in_flight * largest_frame_bytes);
+	return MIN(sent - gone, (uint64_t)board->in_flight * largest_frame_bytes);
 }
 
 /* The lowest PSN that waits to be sent again. There must be one. */
