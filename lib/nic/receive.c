@@ -43,15 +43,19 @@ static inline bool may_continue_stream(const struct nic_port *port, const struct
 	       !port->link_down;
 }
 
-static unsigned take_stream(struct nic_port *port, const struct frame *frames, unsigned count)
+static struct stream_progress take_stream(struct nic_port *port, const struct frame *frames,
+                                          unsigned count, time_ps sent_until)
 {
-	struct qp *qp = &port->stream_qp->qp;
-	unsigned taken = qp->transport->receive_stream(qp, &port->stream, frames, count);
+	struct nic_qp *qp = port->stream_qp;
+	struct stream_progress progress =
+		qp->qp.transport->receive_stream(&qp->qp, &port->stream, frames, count, sent_until);
 
-	if (taken)
-		count_received(port, port->stream_priority, taken,
+	if (progress.taken)
+		count_received(port, port->stream_priority, progress.taken,
 		               frame_counted_bytes(port->stream.length));
-	return taken;
+	if (progress.drew_reply)
+		arbiter_update_qp(port, qp, time_min(frames[progress.taken - 1].time, sent_until));
+	return progress;
 }
 
 static void begin_stream(struct nic_port *port, struct nic_qp *qp, const struct frame *frame,
@@ -64,11 +68,10 @@ static void begin_stream(struct nic_port *port, struct nic_qp *qp, const struct 
 	if (qp->impairments || port->buffer.drain || port->settings->roce.full_icrc_check)
 		return;
 	memcpy(stream->header, frame->data, sizeof(stream->header));
-	stream->icrc = frame_icrc(frame, packet->end) ^
-	               icrc_psn_term(qp->qp.headers.psn_table, load_be32(frame->data + bth + 8));
 	stream->length = frame->length;
 	stream->ip_end = packet->end;
 	stream->bth = (uint8_t)bth;
+	qp->qp.transport->begin_stream(&qp->qp, frame, stream);
 	port->stream_qp = qp;
 	port->stream_priority = priority_of_class(port, packet->traffic_class);
 }
@@ -367,8 +370,11 @@ unsigned nic_port_receive(struct nic_port *port, const struct frame *frames, uns
 			continue;
 		}
 		if (may_continue_stream(port, &frames[taken])) {
-			taken += take_stream(port, frames + taken, count - taken);
-			if (taken == count)
+			struct stream_progress progress =
+				take_stream(port, frames + taken, count - taken, sent_until);
+
+			taken += progress.taken;
+			if (taken == count || progress.next_is_too_soon)
 				break;
 		}
 		if (!take_frame(port, &frames[taken], frames[taken].time > sent_until))

@@ -24,7 +24,7 @@ void header_template_init(struct header_template *headers, const struct link_hea
 	};
 
 	*headers =
-		(struct header_template){.psn_table = icrc_psn_table(settings->mtu),
+		(struct header_template){.psn_table = icrc_word_table(settings->mtu),
 	                                 .payload = payload,
 	                                 .mtu = (uint16_t)settings->mtu,
 	                                 .l3 = ETHERNET_BYTES + (link->vlan.tpid ? VLAN_BYTES : 0)};
@@ -124,7 +124,7 @@ VECTOR_CLONES unsigned header_template_emit_middles(struct header_template *head
 	psn &= PSN_MASK;
 	most = MIN(MIN(most, burst->room - burst->count), 256 - (psn & 0xff));
 
-	const uint32_t icrc = local.middle_icrc ^ icrc_psn_term(local.psn_table, psn & ~0xffU);
+	const uint32_t icrc = local.middle_icrc ^ icrc_word_term(local.psn_table, psn & ~0xffU);
 	const uint32_t *low_terms = &local.psn_table->by_byte[0][psn & 0xff];
 
 	for (; count < most && at < until; count++) {

@@ -14,7 +14,7 @@
 /* A full WRITE Middle frame with PSN 0. */
 struct header_template {
 	uint8_t bytes[HEADER_TEMPLATE_BYTES];
-	const struct icrc_psn_table *psn_table;
+	const struct icrc_word_table *psn_table;
 	const struct payload *payload;
 	uint32_t middle_icrc; /* of the frame as it stands here */
 	uint16_t mtu;
@@ -49,6 +49,11 @@ void header_template_emit(const struct header_template *headers, const struct se
 /* Add up to `most` full frames without extension headers or AckReq, and return how many. */
 unsigned header_template_emit_middles(struct header_template *headers, uint8_t opcode, uint32_t psn,
                                       unsigned most, struct burst *burst);
+
+static inline bool header_template_is_ipv6(const struct header_template *headers)
+{
+	return headers->bth - headers->l3 == IPV6_BYTES + UDP_BYTES;
+}
 
 /* Headers that end within one cache line dirty only that line. */
 static inline void header_template_copy_bytes(uint8_t *out, const struct header_template *headers)

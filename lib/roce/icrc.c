@@ -123,31 +123,31 @@ uint32_t icrc_of_headers(const uint8_t *ip, unsigned header_bytes, unsigned zero
 	return htole32(crc32_gzip_refl(crc_of_packet(ip, header_bytes), zero_bytes, zeros));
 }
 
-static struct icrc_psn_table *build_psn_table(unsigned payload)
+static struct icrc_word_table *build_word_table(unsigned following)
 {
-	struct icrc_psn_table *table = g_new(struct icrc_psn_table, 1);
+	struct icrc_word_table *table = g_new(struct icrc_word_table, 1);
 	uint8_t headers[IPV4_THROUGH_BTH] = {0x45};
-	uint32_t without = icrc_of_headers(headers, sizeof(headers), payload);
+	uint32_t without = icrc_of_headers(headers, sizeof(headers), following);
 
 	for (unsigned byte = 0; byte < 4; byte++) {
 		for (uint32_t value = 0; value < 256; value++) {
 			store_be32(headers + sizeof(headers) - 4, value << 8 * byte);
 			table->by_byte[byte][value] =
-				icrc_of_headers(headers, sizeof(headers), payload) ^ without;
+				icrc_of_headers(headers, sizeof(headers), following) ^ without;
 		}
 	}
 	return table;
 }
 
-const struct icrc_psn_table *icrc_psn_table(unsigned payload)
+const struct icrc_word_table *icrc_word_table(unsigned following)
 {
-	static struct icrc_psn_table *tables[ICRC_MAX_PACKET_BYTES / 4];
+	static struct icrc_word_table *tables[ICRC_MAX_PACKET_BYTES / 4];
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-	struct icrc_psn_table **table = &tables[payload / 4];
+	struct icrc_word_table **table = &tables[following / 4];
 
 	pthread_mutex_lock(&lock);
 	if (!*table)
-		*table = build_psn_table(payload);
+		*table = build_word_table(following);
 	pthread_mutex_unlock(&lock);
 	return *table;
 }

@@ -17,15 +17,15 @@ uint32_t icrc_of_packet(const uint8_t *ip, unsigned bytes);
 /* Of `header_bytes` at `ip` followed by `zeros` zero bytes, in a time that they do not change. */
 uint32_t icrc_of_headers(const uint8_t *ip, unsigned header_bytes, unsigned zeros);
 
-/* The CRC is linear, so what the BTH's last word adds to it depends only on what follows. */
-struct icrc_psn_table {
+/* The CRC is linear, so what a word adds to it depends only on what follows. */
+struct icrc_word_table {
 	uint32_t by_byte[4][256];
 };
 
-/* For frames with `payload` bytes right after the BTH. Tables are shared, and never freed. */
-const struct icrc_psn_table *icrc_psn_table(unsigned payload);
+/* For a word with `following` bytes between it and the ICRC. Tables are shared, and never freed. */
+const struct icrc_word_table *icrc_word_table(unsigned following);
 
-static inline uint32_t icrc_psn_term(const struct icrc_psn_table *table, uint32_t word)
+static inline uint32_t icrc_word_term(const struct icrc_word_table *table, uint32_t word)
 {
 	return table->by_byte[0][word & 0xff] ^ table->by_byte[1][word >> 8 & 0xff] ^
 	       table->by_byte[2][word >> 16 & 0xff] ^ table->by_byte[3][word >> 24];

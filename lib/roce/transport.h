@@ -57,9 +57,19 @@ enum reception {
 /* The last frame that was RECEIVED_IN_STREAM, with which the next ones are compared. */
 struct stream {
 	uint8_t header[HEADER_TEMPLATE_BYTES];
-	uint32_t icrc; /* as it would be if the BTH's last word were 0 */
+	uint32_t icrc; /* as it would be if the words that vary were 0 */
 	uint16_t length, ip_end;
 	uint8_t bth;
+	uint8_t varying[HEADER_TEMPLATE_BYTES]; /* the bits of `header` that need not match */
+};
+
+/* Frames are compared with it in pieces of this size. */
+typedef uint64_t header_chunk __attribute__((vector_size(32), aligned(1), may_alias));
+
+struct stream_progress {
+	unsigned taken;
+	bool drew_reply;       /* or changed one, so not all were quiet */
+	bool next_is_too_soon; /* as for RECEIVE_LATER */
 };
 
 struct transport_ops {
@@ -104,9 +114,15 @@ struct transport_ops {
 	 */
 	enum reception (*receive)(struct qp *qp, const struct frame *frame,
 	                          const struct packet *packet, bool ahead_of_time);
-	/* Optional: take the first so many frames, as a quiet `receive` would. */
-	unsigned (*receive_stream)(struct qp *qp, const struct stream *stream,
-	                           const struct frame *frames, unsigned count);
+	/*
+	 * Optional, together. Take the first so many frames as `receive` would, if that runs no
+	 * callback. Those that come after `sent_until` are taken only if they are quiet.
+	 */
+	struct stream_progress (*receive_stream)(struct qp *qp, const struct stream *stream,
+	                                         const struct frame *frames, unsigned count,
+	                                         time_ps sent_until);
+	/* Set the stream's `icrc`, and `varying` if that is needed. The rest is filled in. */
+	void (*begin_stream)(const struct qp *qp, const struct frame *frame, struct stream *stream);
 
 	/* The enum packet_kind bits of a sound frame, for impairments. */
 	uint8_t (*packet_kind)(const uint8_t *bth);

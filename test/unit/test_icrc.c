@@ -55,7 +55,7 @@ static void agrees_with_a_plain_crc(void **state G_GNUC_UNUSED)
 		assert_int_equal(icrc_of_headers(ip, headers, zeros), icrc);
 		store_be32(ip + bth_end - 4, 0);
 		assert_int_equal(
-			icrc ^ icrc_psn_term(icrc_psn_table(headers - bth_end + zeros), word),
+			icrc ^ icrc_word_term(icrc_word_table(headers - bth_end + zeros), word),
 			plain_icrc(ip, headers + zeros));
 	}
 }

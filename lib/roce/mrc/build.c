@@ -15,7 +15,7 @@ static inline uint8_t *begin(const struct header_template *headers, const struct
 
 	header_template_copy(headers, head->traffic_class, length - headers->bth + UDP_BYTES,
 	                     frame->data);
-	if (headers->bth - headers->l3 == IPV6_BYTES + UDP_BYTES)
+	if (header_template_is_ipv6(headers))
 		store_be16(ip + 2, head->entropy.flow_label);
 	store_be16(bth - UDP_BYTES, head->entropy.source_port);
 	store_be32(bth, (uint32_t)head->opcode << 24 | pad << 20 | head->pkey);
@@ -48,6 +48,93 @@ void mrc_build_write(const struct header_template *headers, const struct mrc_hea
 	if (immediate)
 		store_be32(reth + RETH_BYTES, write->immediate);
 	finish(headers, burst);
+}
+
+static unsigned middle_headers_end(const struct header_template *headers, bool has_tseth)
+{
+	return headers->bth + BTH_BYTES + METH_BYTES + (has_tseth ? TSETH_BYTES : 0) + RETH_BYTES;
+}
+
+void mrc_adapt_template(struct header_template *headers, uint8_t data_class, uint16_t udp_port,
+                        bool has_tseth)
+{
+	const unsigned stored = middle_headers_end(headers, has_tseth);
+	const unsigned length = stored + headers->mtu + ICRC_BYTES;
+	uint8_t bytes[FRAME_HEAD_BYTES] = {0}, *bth = bytes + headers->bth;
+	struct frame frame = {
+		.data = bytes, .length = (uint16_t)length, .stored = (uint16_t)stored};
+
+	header_template_copy(headers, data_class, length - headers->bth + UDP_BYTES, bytes);
+	memset(bth + 8, 0, stored - headers->bth - 8);
+	store_be32(bth - UDP_BYTES, udp_port);
+	store_be16(bth, MRC_WRITE_MIDDLE << 8);
+	bth[8] = has_tseth ? BTH_HAS_TSETH : 0;
+	header_template_seal(headers, &frame);
+	memcpy(headers->bytes, bytes, headers->bth + BTH_BYTES);
+	headers->middle_icrc = frame.trailer;
+}
+
+G_ALWAYS_INLINE static inline void build_middles(const struct header_template *headers,
+                                                 const struct mrc_icrc_terms *shared_terms,
+                                                 const struct mrc_middles *middles,
+                                                 struct burst *burst, bool has_tseth)
+{
+	/* Local copies, which the compiler need not reload after each store to a buffer. */
+	const struct header_template local = *headers;
+	const struct mrc_icrc_terms terms = *shared_terms;
+	const struct mrc_middles run = *middles;
+	const struct burst before = *burst;
+	const unsigned stored = middle_headers_end(&local, has_tseth);
+	const unsigned length = stored + local.mtu + ICRC_BYTES;
+	const time_ps each = time_for_bytes(before.line, frame_wire_bytes(length));
+	const uint32_t icrc = local.middle_icrc ^ message_icrc_term(&terms, run.message);
+
+	for (unsigned i = 0; i < run.count; i++) {
+		uint8_t *data = before.buffers[before.count + i], *bth = data + local.bth;
+		uint32_t psn = (run.psn + i) & PSN_MASK, address = run.address_low + i * local.mtu;
+		struct entropy entropy = run.entropies[i];
+		uint32_t trailer =
+			icrc ^ frame_icrc_term(&terms, entropy.source_port, psn, address);
+
+		header_template_copy_bytes(data, &local);
+		if (header_template_is_ipv6(&local))
+			store_be16(data + local.l3 + 2, entropy.flow_label);
+		store_be16(bth - UDP_BYTES, entropy.source_port);
+		store_be64(bth + 8, (uint64_t)((has_tseth ? BTH_HAS_TSETH << 24 : 0) | psn) << 32 |
+		                            run.message.meth);
+		if (has_tseth) {
+			uint32_t tseth = (uint32_t)mrc_timestamp_at(&before, before.at + i * each)
+			                         << 16 |
+			                 TSETH_IN_128_NS;
+
+			store_be32(bth + BTH_BYTES + METH_BYTES, tseth);
+			trailer ^= icrc_word_term(terms.tseth, tseth);
+		}
+		store_be64(data + stored - RETH_BYTES,
+		           (uint64_t)run.message.address_high << 32 | address);
+		store_be64(data + stored - 8,
+		           (uint64_t)run.message.key << 32 | run.message.message_bytes);
+		before.frames[before.count + i] = (struct frame){.data = data,
+		                                                 .time = before.at + (i + 1) * each,
+		                                                 .trailer = trailer,
+		                                                 .length = (uint16_t)length,
+		                                                 .stored = (uint16_t)stored,
+		                                                 .priority = before.priority};
+	}
+	burst->at += run.count * each;
+	burst->count += run.count;
+	burst->bytes += (uint64_t)run.count * frame_counted_bytes(length);
+}
+
+VECTOR_CLONES void mrc_build_middles(const struct header_template *headers,
+                                     const struct mrc_icrc_terms *terms,
+                                     const struct mrc_middles *middles, struct burst *burst)
+{
+	/* A constant gives each case a loop of its own. */
+	if (middles->has_tseth)
+		build_middles(headers, terms, middles, burst, true);
+	else
+		build_middles(headers, terms, middles, burst, false);
 }
 
 static void write_echo(uint8_t *header, const struct mrc_echo *echo)

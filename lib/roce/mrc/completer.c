@@ -89,13 +89,23 @@ static void note_progress(struct mrc_qp *qp, uint64_t end, const struct arrivals
 		mrc_start_timer(qp, now);
 }
 
+/* Their states may be left as they were, for they are about to leave the scoreboard. */
 static struct arrivals note_arrivals_before(struct mrc_qp *qp, uint64_t end)
 {
+	struct mrc_requester *requester = &qp->requester;
+	struct scoreboard *board = &requester->board;
 	struct arrivals arrivals = {.oldest = TIME_NEVER};
 
-	for (uint64_t psn = qp->requester.board.unacked; psn < end; psn++)
-		note_arrival(qp, psn, &arrivals);
-	return arrivals;
+	if (end <= board->unacked || !scoreboard_is_plain(board)) {
+		for (uint64_t psn = board->unacked; psn < end; psn++)
+			note_arrival(qp, psn, &arrivals);
+		return arrivals;
+	}
+	if (requester->timed && requester->timed <= end)
+		measure_latency(qp, mrc_time_sent(qp, requester->timed - 1));
+	board->in_flight -= (uint32_t)(end - board->unacked);
+	return (struct arrivals){(uint32_t)(end - board->unacked),
+	                         mrc_time_sent(qp, board->unacked), mrc_time_sent(qp, end - 1)};
 }
 
 /* When the frame that drew a reply left, or 0 if that cannot be told (8.4). */
@@ -251,7 +261,7 @@ bool mrc_completer_take_sack(struct mrc_qp *qp, const struct roce_packet *packet
 	for (uint64_t bits = sack.bitmap; bits; bits &= bits - 1) {
 		uint64_t psn = base + (unsigned)__builtin_ctzll(bits);
 
-		if (psn >= board->unacked)
+		if (psn > cumulative && psn >= board->unacked)
 			note_arrival(qp, psn, &arrivals);
 	}
 	note_progress(qp, cumulative + 1, &arrivals, packet->time);

@@ -46,14 +46,9 @@ void mrc_mark_lost(struct mrc_qp *qp, uint64_t psn, enum rocemu_cc_cause cause, 
 	tell_congestion_control(qp, psn, &lost, now);
 }
 
-static time_ps time_sent(const struct mrc_qp *qp, uint64_t psn)
-{
-	return sent_frame_time(*scoreboard_at(&qp->requester.board, psn), qp->requester.last_sent);
-}
-
 static bool was_overtaken(const struct mrc_qp *qp, uint64_t psn)
 {
-	return time_sent(qp, psn) + mrc_reorder_window(qp) < qp->requester.newest_arrived;
+	return mrc_time_sent(qp, psn) + mrc_reorder_window(qp) < qp->requester.newest_arrived;
 }
 
 static void infer_loss(struct mrc_qp *qp, uint64_t psn, time_ps now)
@@ -122,8 +117,8 @@ void mrc_time_out(struct mrc_qp *qp, time_ps now)
 	bool oldest_is_in_flight = scoreboard_at(board, board->unacked)->state == FRAME_IN_FLIGHT;
 
 	/* Then it has been sent again since the timer started, or is about to be. */
-	if (oldest_is_in_flight && time_sent(qp, board->unacked) + timeout > now) {
-		mrc_start_timer(qp, time_sent(qp, board->unacked));
+	if (oldest_is_in_flight && mrc_time_sent(qp, board->unacked) + timeout > now) {
+		mrc_start_timer(qp, mrc_time_sent(qp, board->unacked));
 		return;
 	}
 	if (!oldest_is_in_flight && mrc_window_is_open(qp))
@@ -132,7 +127,7 @@ void mrc_time_out(struct mrc_qp *qp, time_ps now)
 		return;
 	for (uint64_t psn = board->unacked; psn < board->next; psn++)
 		if (scoreboard_at(board, psn)->state == FRAME_IN_FLIGHT &&
-		    time_sent(qp, psn) + timeout / 2 <= now)
+		    mrc_time_sent(qp, psn) + timeout / 2 <= now)
 			mrc_mark_lost(qp, psn, ROCEMU_CC_TIMED_OUT, 0, now);
 	/* Younger frames may keep the window shut, and then nothing else would start the timer. */
 	if (board->in_flight)

@@ -6,6 +6,7 @@
  * in 64 bits; only their low 24 go on the wire.
  */
 
+#include "roce/mrc/icrc_terms.h"
 #include "roce/mrc/paths.h"
 #include "roce/mrc/scoreboard.h"
 #include "roce/mrc/trigger_queue.h"
@@ -33,6 +34,7 @@ struct mrc_requester {
 	struct scoreboard board;
 	struct outgoing_message message;        /* that `board.next` is in */
 	uint32_t largest_frame_bytes;           /* nominal */
+	uint32_t frame_wire_bytes;              /* of a full Middle frame */
 	uint32_t frames_unasked, bytes_unasked; /* since the last AckReq */
 	bool repeats_last;                      /* to draw the transport ACK again */
 	bool tail_probe_due;
@@ -89,6 +91,7 @@ struct mrc_responder {
 struct mrc_qp {
 	struct qp base;
 	const struct mrc_settings *settings;
+	const struct mrc_icrc_terms *icrc_terms;
 	uint64_t remote_address;
 	uint32_t remote_key, local_key;
 	uint32_t remote_number;

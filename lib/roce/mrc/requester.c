@@ -87,11 +87,6 @@ uint32_t mrc_nominal_bytes(const struct mrc_qp *qp, uint64_t psn)
 	return nominal_bytes(qp, &message, psn);
 }
 
-static inline uint16_t timestamp_at(const struct burst *burst)
-{
-	return (uint16_t)((burst->handed_over ?: burst->at) / TIMESTAMP_UNIT);
-}
-
 static inline uint8_t data_class(const struct mrc_qp *qp, uint8_t flags)
 {
 	int dscp = qp->settings->retransmit_dscp;
@@ -99,6 +94,22 @@ static inline uint8_t data_class(const struct mrc_qp *qp, uint8_t flags)
 	return flags & BTH_RETRANSMITTED && dscp >= 0
 	               ? (uint8_t)(dscp << 2 | (qp->base.data_class & ECN_CE))
 	               : qp->base.data_class;
+}
+
+/* Both count from 1. The first counts only messages with an immediate, and is else 0. */
+static inline uint32_t meth_of(const struct outgoing_message *message)
+{
+	uint16_t number = (uint16_t)(message->span.index + 1);
+	uint16_t receive_msn = (uint16_t)(message->before_work.immediates + number);
+
+	return (message->work->verb == VERB_WRITE_IMMEDIATE ? (uint32_t)receive_msn << 16 : 0) |
+	       (uint16_t)(message->before_work.all + number);
+}
+
+static inline uint64_t address_of(const struct mrc_qp *qp, const struct message_span *span,
+                                  uint64_t psn)
+{
+	return qp->remote_address + (psn - span->first) * qp->base.headers.mtu;
 }
 
 /* Returns when the frame left. */
@@ -112,7 +123,7 @@ static inline time_ps build(struct mrc_qp *qp, const struct outgoing_message *me
 	};
 	const struct message_span *span = &message->span;
 	bool has_immediate = message->work->verb == VERB_WRITE_IMMEDIATE;
-	uint16_t number = (uint16_t)(span->index + 1);
+	uint32_t meth = meth_of(message);
 	struct mrc_head head = {
 		.entropy = paths_entropy(&qp->paths, ev),
 		.psn = (uint32_t)psn,
@@ -123,15 +134,14 @@ static inline time_ps build(struct mrc_qp *qp, const struct outgoing_message *me
 		.flags = flags | (qp->settings->timestamps ? BTH_HAS_TSETH : 0),
 	};
 	struct mrc_write write = {
-		.address = qp->remote_address + (psn - span->first) * qp->base.headers.mtu,
+		.address = address_of(qp, span, psn),
 		.key = qp->remote_key,
 		.message_bytes = span->bytes,
 		.immediate = message->work->immediate,
 		.payload_bytes = payload_bytes(qp, span, psn),
-		.receive_msn =
-			has_immediate ? (uint16_t)(message->before_work.immediates + number) : 0,
-		.msn = (uint16_t)(message->before_work.all + number),
-		.timestamp = qp->settings->timestamps ? timestamp_at(burst) : 0,
+		.receive_msn = (uint16_t)(meth >> 16),
+		.msn = (uint16_t)meth,
+		.timestamp = qp->settings->timestamps ? mrc_timestamp_at(burst, burst->at) : 0,
 	};
 
 	mrc_build_write(&qp->base.headers, &head, &write, burst);
@@ -207,6 +217,69 @@ static inline void emit_new(struct mrc_qp *qp, struct burst *burst)
 		locate(qp, message, board->next);
 }
 
+/* How many new frames are sure to be full Middle frames that ask for nothing. It may be too few. */
+static inline unsigned plain_frames_ahead(const struct mrc_qp *qp)
+{
+	const struct mrc_requester *requester = &qp->requester;
+	const struct scoreboard *board = &requester->board;
+	const struct message_span *span = &requester->message.span;
+	uint64_t window = qp->base.pacer.cc.window_bytes;
+	uint64_t most = MIN(span->end, board->unacked + qp->settings->psn_range) - board->next - 1;
+	uint32_t interval = qp->base.port->ack_request_interval;
+
+	if (board->next == span->first || qp->paths.bad ||
+	    (window && window < (uint64_t)SACKS_PER_WINDOW * qp->settings->sack_bytes) ||
+	    (qp->remote_address ^ (qp->remote_address + span->bytes)) >> 32)
+		return 0;
+	if (interval)
+		most = MIN(most, interval - requester->frames_unasked - 1);
+	return (unsigned)MIN(most, REPORT_FRAMES);
+}
+
+/* A short cut for emit_new(). The window is open, and the burst has room for one frame. */
+static inline void emit_middles(struct mrc_qp *qp, unsigned most, struct burst *burst)
+{
+	struct mrc_requester *requester = &qp->requester;
+	struct scoreboard *board = &requester->board;
+	const struct message_span *span = &requester->message.span;
+	const uint32_t bytes = requester->largest_frame_bytes - IMMEDIATE_BYTES;
+	const uint64_t window = qp->base.pacer.cc.window_bytes ?: UINT64_MAX;
+	const time_ps each = time_for_bytes(burst->line, requester->frame_wire_bytes);
+	uint64_t in_flight = mrc_bytes_in_flight(qp), address = address_of(qp, span, board->next);
+	struct entropy entropies[REPORT_FRAMES];
+	time_ps at = burst->at;
+	unsigned count = 0;
+
+	most = MIN(most, burst->room - burst->count);
+	do {
+		unsigned ev = paths_pick(&qp->paths);
+
+		at += each;
+		entropies[count] = paths_entropy(&qp->paths, ev);
+		*scoreboard_at(board, board->next + count) = (struct sent_frame){
+			.time = send_time_of(burst->handed_over ?: at), .ev = ev, .is_full = true};
+		if (qp->paths.counters)
+			qp->paths.counters[ev].frames_tx++;
+		in_flight += requester->largest_frame_bytes;
+	} while (++count < most && at < burst->until && in_flight < window);
+	mrc_build_middles(
+		&qp->base.headers, qp->icrc_terms,
+		&(struct mrc_middles){{meth_of(&requester->message), (uint32_t)(address >> 32),
+	                               qp->remote_key, span->bytes},
+	                              (uint32_t)board->next,
+	                              (uint32_t)address,
+	                              qp->settings->timestamps,
+	                              count,
+	                              entropies},
+		burst);
+	board->next += count;
+	board->in_flight += count;
+	board->sent_bytes += (uint64_t)count * bytes;
+	requester->frames_unasked += count;
+	requester->bytes_unasked += count * bytes;
+	requester->last_sent = burst->handed_over ?: at;
+}
+
 static time_ps resend(struct mrc_qp *qp, const struct outgoing_message *message, uint64_t psn,
                       unsigned ev, struct burst *burst)
 {
@@ -229,6 +302,7 @@ G_GNUC_NO_INLINE static void emit_lost(struct mrc_qp *qp, struct burst *burst)
 	frame->time = send_time_of(resend(qp, &message, psn, frame->ev, burst));
 	frame->state = FRAME_IN_FLIGHT;
 	frame->resends += frame->resends < 2;
+	board->resent_end = MAX(board->resent_end, psn + 1);
 	board->lost--;
 	board->lost_bytes -= nominal_bytes(qp, &message, psn);
 	board->in_flight++;
@@ -254,6 +328,8 @@ bool mrc_requester_emit(struct mrc_qp *qp, struct burst *burst)
 			emit_lost(qp, burst);
 		else if (G_UNLIKELY(requester->repeats_last))
 			repeat_last(qp, burst);
+		else if (plain_frames_ahead(qp))
+			emit_middles(qp, plain_frames_ahead(qp), burst);
 		else
 			emit_new(qp, burst);
 		/* Only a QP that is sending probes its bad paths, so an idle one costs nothing. */
@@ -276,7 +352,7 @@ void mrc_requester_emit_probe(struct mrc_qp *qp, struct burst *burst)
 	                        .traffic_class = qp->base.data_class,
 	                        .opcode = MRC_PROBE};
 	struct mrc_probe probe = {++requester->probe_id, (uint16_t)qp->base.local_number,
-	                          (uint16_t)qp->remote_number, timestamp_at(burst)};
+	                          (uint16_t)qp->remote_number, mrc_timestamp_at(burst, burst->at)};
 
 	mrc_build_probe(&qp->base.headers, &head, &probe, burst);
 	qp->base.counters->source.probes_tx++;

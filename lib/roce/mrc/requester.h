@@ -29,6 +29,12 @@ static inline uint64_t mrc_bytes_in_flight(const struct mrc_qp *qp)
 	return scoreboard_bytes_in_flight(&qp->requester.board, qp->requester.largest_frame_bytes);
 }
 
+/* Of a frame on the scoreboard: when its last bit last left. */
+static inline time_ps mrc_time_sent(const struct mrc_qp *qp, uint64_t psn)
+{
+	return sent_frame_time(*scoreboard_at(&qp->requester.board, psn), qp->requester.last_sent);
+}
+
 static inline bool mrc_window_is_open(const struct mrc_qp *qp)
 {
 	uint64_t window = qp->base.pacer.cc.window_bytes;

@@ -2,6 +2,7 @@
 #include "roce/mrc/responder.h"
 
 #include "roce/mrc/parse.h"
+#include "roce/mrc/stream.h"
 
 #define WORD_PSNS 64
 #define MIN_SACK_COUNTED_BYTES 1024 /* MIN_ACK_PACKET_SIZE (7.5.2) */
@@ -152,13 +153,13 @@ static uint32_t release_held(struct mrc_qp *qp)
 }
 
 /* Of a frame that is new. Returns the messages that are now complete. */
-static inline uint32_t place(struct mrc_qp *qp, uint64_t psn, const struct roce_packet *roce)
+static inline uint32_t place(struct mrc_qp *qp, uint64_t psn, const uint8_t *bth,
+                             uint32_t payload_bytes, bool ends_message)
 {
 	struct mrc_responder *responder = &qp->responder;
-	bool ends_message = roce->flags & OP_LAST;
 
-	responder->received_bytes += mrc_read_udp_bytes(roce->bth) + NOMINAL_HEADER_BYTES;
-	responder->unsacked_bytes += MAX(roce->payload_bytes, MIN_SACK_COUNTED_BYTES);
+	responder->received_bytes += mrc_read_udp_bytes(bth) + NOMINAL_HEADER_BYTES;
+	responder->unsacked_bytes += MAX(payload_bytes, MIN_SACK_COUNTED_BYTES);
 	responder->highest = MAX(responder->highest, psn);
 	if (psn != responder->expected) {
 		hold(qp, psn, ends_message);
@@ -179,17 +180,43 @@ static bool has_arrived(const struct mrc_qp *qp, uint64_t psn)
 	       (qp->responder.held && word_of(qp, psn)->arrived & bit_of(psn));
 }
 
-/* It draws no reply, completes nothing, and cannot alter a reply that is waiting. */
-static inline bool is_quiet(const struct mrc_qp *qp, uint64_t psn, const struct roce_packet *roce)
+bool mrc_only_takes_its_place(const struct mrc_qp *qp, uint64_t psn)
 {
 	const struct mrc_responder *responder = &qp->responder;
 
-	return !draws_sack(roce) && !(roce->flags & OP_LAST) && !mrc_replies_ready(responder) &&
-	       responder->unsacked_bytes + MAX(roce->payload_bytes, MIN_SACK_COUNTED_BYTES) <
+	if (psn == responder->expected)
+		return !responder->held;
+	return psn - responder->expected < qp->settings->psn_range && !has_arrived(qp, psn);
+}
+
+bool mrc_passes_unanswered(const struct mrc_qp *qp, uint32_t payload_bytes)
+{
+	return qp->responder.unsacked_bytes + MAX(payload_bytes, MIN_SACK_COUNTED_BYTES) <
 	               qp->settings->sack_bytes &&
-	       (psn == responder->expected ? !responder->held
-	                                   : psn - responder->expected < qp->settings->psn_range &&
-	                                             !has_arrived(qp, psn));
+	       !mrc_replies_ready(&qp->responder);
+}
+
+void mrc_responder_take_plain(struct mrc_qp *qp, uint64_t psn, const uint8_t *bth,
+                              uint32_t payload_bytes)
+{
+	struct mrc_responder *responder = &qp->responder;
+	const uint8_t *udp = bth - UDP_BYTES;
+
+	place(qp, psn, bth, payload_bytes, false);
+	if (responder->unsacked_bytes < qp->settings->sack_bytes) {
+		leave_to_bitmap(responder, psn);
+		return;
+	}
+
+	bool has_label = header_template_is_ipv6(&qp->base.headers);
+
+	owe_sack(responder,
+	         (struct trigger){.entropy = {load_be16(udp),
+	                                      has_label ? load_be16(udp - IPV6_BYTES + 2) : 0},
+	                          .psn = psn & PSN_MASK,
+	                          .timestamp = bth[8] & BTH_HAS_TSETH
+	                                               ? load_be16(bth + BTH_BYTES + METH_BYTES)
+	                                               : 0});
 }
 
 static inline void count_data(struct qp *base, const struct roce_packet *roce)
@@ -213,7 +240,7 @@ static inline void take_new(struct mrc_qp *qp, const struct frame *frame,
                             const struct roce_packet *roce)
 {
 	struct mrc_responder *responder = &qp->responder;
-	uint32_t messages = place(qp, psn, roce);
+	uint32_t messages = place(qp, psn, roce->bth, roce->payload_bytes, roce->flags & OP_LAST);
 
 	if (roce->ack_request) {
 		responder->awaited = MAX(responder->awaited, psn + 1);
@@ -247,11 +274,11 @@ enum reception mrc_responder_receive(struct mrc_qp *qp, const struct frame *fram
 	uint64_t psn = psn_unwrap(roce->psn, responder->expected);
 	bool is_valid = !check(qp, roce);
 
-	if (is_valid && !qp->base.halted && is_quiet(qp, psn, roce)) {
+	if (is_valid && !qp->base.halted && !draws_sack(roce) && !(roce->flags & OP_LAST) &&
+	    mrc_passes_unanswered(qp, roce->payload_bytes) && mrc_only_takes_its_place(qp, psn)) {
 		count_data(&qp->base, roce);
-		place(qp, psn, roce);
-		leave_to_bitmap(responder, psn);
-		return RECEIVED_QUIETLY;
+		mrc_responder_take_plain(qp, psn, roce->bth, roce->payload_bytes);
+		return mrc_may_begin_stream(qp, roce) ? RECEIVED_IN_STREAM : RECEIVED_QUIETLY;
 	}
 	if (ahead_of_time)
 		return RECEIVE_LATER;

@@ -19,6 +19,16 @@ void mrc_responder_take_probe(struct mrc_qp *qp, const struct frame *frame,
 void mrc_responder_take_trimmed(struct mrc_qp *qp, const struct frame *frame,
                                 const struct packet *packet);
 
+/* Whether a frame that ends no message would be new and within the range, and fill no hole. */
+bool mrc_only_takes_its_place(const struct mrc_qp *qp, uint64_t psn);
+
+/* Whether such a frame, if it is unmarked and asks for nothing, draws and alters no reply. */
+bool mrc_passes_unanswered(const struct mrc_qp *qp, uint32_t payload_bytes);
+
+/* Take one, without counting it. Its headers are those that this QP's own frames have. */
+void mrc_responder_take_plain(struct mrc_qp *qp, uint64_t psn, const uint8_t *bth,
+                              uint32_t payload_bytes);
+
 /* Which of the 64 PSNs from `base` on have arrived. `base` is at least the cumulative PSN. */
 uint64_t mrc_responder_bitmap(const struct mrc_qp *qp, uint64_t base);
 

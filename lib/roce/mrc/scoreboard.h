@@ -38,6 +38,7 @@ struct scoreboard {
 	uint32_t in_flight, lost;  /* frames */
 	uint32_t lost_bytes;
 	uint64_t unacked, next;
+	uint64_t resent_end; /* none from this on has been sent again */
 	uint64_t first_lost; /* none before this is */
 	/* In nominal bytes, with each PSN counted once. */
 	uint64_t sent_bytes, received_bytes;
@@ -88,6 +89,13 @@ static inline uint64_t scoreboard_bytes_in_flight(const struct scoreboard *board
 	uint64_t gone = MIN(board->received_bytes + board->lost_bytes, sent);
 
 	return MIN(sent - gone, (uint64_t)board->in_flight * largest_frame_bytes);
+}
+
+/* Every frame on it is in flight for the first time, so their times rise with their PSNs. */
+static inline bool scoreboard_is_plain(const struct scoreboard *board)
+{
+	return board->in_flight == board->next - board->unacked &&
+	       board->resent_end <= board->unacked;
 }
 
 /* The lowest PSN that waits to be sent again. There must be one. */

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Multipath Reliable Connection's table of operations, each handed to the role that it concerns. */
 
+#include "roce/mrc/build.h"
 #include "roce/mrc/completer.h"
 #include "roce/mrc/loss.h"
 #include "roce/mrc/parse.h"
 #include "roce/mrc/reply.h"
 #include "roce/mrc/responder.h"
+#include "roce/mrc/stream.h"
 
 static void init(struct qp *base, const struct qp_setup *setup)
 {
@@ -20,11 +22,12 @@ static void init(struct qp *base, const struct qp_setup *setup)
 	requester->timer = TIME_NEVER;
 	requester->smoothed_rtt = requester->idle_rtt = base->port->idle_rtt;
 	requester->largest_frame_bytes = NOMINAL_HEADER_BYTES + udp_bytes + IMMEDIATE_BYTES;
-	requester->frame_time =
-		time_for_bytes(byte_time_at(base->pacer.cc.port->line_rate_bps),
-	                       frame_wire_bytes(base->headers.bth - UDP_BYTES + udp_bytes));
-	store_be16(base->headers.bytes + base->headers.bth - UDP_BYTES + 2,
-	           (uint16_t)qp->settings->udp_port);
+	requester->frame_wire_bytes = frame_wire_bytes(base->headers.bth - UDP_BYTES + udp_bytes);
+	requester->frame_time = time_for_bytes(byte_time_at(base->pacer.cc.port->line_rate_bps),
+	                                       requester->frame_wire_bytes);
+	qp->icrc_terms = mrc_icrc_terms(settings->mtu, qp->settings->timestamps);
+	mrc_adapt_template(&base->headers, base->data_class, (uint16_t)qp->settings->udp_port,
+	                   qp->settings->timestamps);
 	paths_init(&qp->paths, qp->settings, settings->udp_source_port,
 	           (uint64_t)settings->local.first_psn << 32 | settings->local.number,
 	           setup->paths);
@@ -222,7 +225,8 @@ static uint8_t packet_kind(const uint8_t *bth)
 	.clear = clear, .connect = connect_to, .post = post, .expect = expect,                  \
 	.finish_early = finish_early, .halt = halt, .backlog = backlog, .deadlines = deadlines, \
 	.time_out = time_out, .emit = emit, .emit_probe = emit_probe, .emit_reply = emit_reply, \
-	.parse = mrc_parse, .receive = receive, .packet_kind = packet_kind
+	.parse = mrc_parse, .receive = receive, .receive_stream = mrc_stream_receive,           \
+	.begin_stream = mrc_stream_begin, .packet_kind = packet_kind
 
 const struct transport_ops mrc_transport = {MRC_OPERATIONS(0)};
 const struct transport_ops mrc_transport_with_timestamps = {MRC_OPERATIONS(TSETH_BYTES)};

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "roce/rc/stream.h"
 
-typedef uint64_t chunk __attribute__((vector_size(32), aligned(1), may_alias));
-
 /* How many frames with this BTH, but for the PSN, the responder can take by only counting them. */
 static inline uint32_t middles_welcome(const struct rc_qp *qp, const uint8_t *bth)
 {
@@ -24,24 +22,32 @@ static inline void take_middles(struct rc_qp *qp, uint32_t count, uint32_t frame
 	qp->base.counters->destination.bytes_rx += (uint64_t)count * frame_bytes;
 }
 
+void stream_begin(const struct qp *base, const struct frame *frame, struct stream *stream)
+{
+	stream->icrc =
+		frame_icrc(frame, stream->ip_end) ^
+		icrc_word_term(base->headers.psn_table, load_be32(frame->data + stream->bth + 8));
+}
+
 /*
  * Their headers equal those of a frame that passed every check, but for the PSN, so by the CRC's
  * linearity this checks their ICRC too.
  */
-VECTOR_CLONES unsigned stream_receive(struct qp *base, const struct stream *stream,
-                                      const struct frame *frames, unsigned count)
+VECTOR_CLONES struct stream_progress stream_receive(struct qp *base, const struct stream *stream,
+                                                    const struct frame *frames, unsigned count,
+                                                    time_ps sent_until G_GNUC_UNUSED)
 {
 	struct rc_qp *qp = rc_qp(base);
-	const struct icrc_psn_table *terms = base->headers.psn_table;
+	const struct icrc_word_table *terms = base->headers.psn_table;
 	const unsigned psn_at = stream->bth + 8;
 	const uint32_t psn = qp->responder.expected & PSN_MASK;
-	const uint32_t icrc = stream->icrc ^ icrc_psn_term(terms, psn & ~0xffU);
+	const uint32_t icrc = stream->icrc ^ icrc_word_term(terms, psn & ~0xffU);
 	const uint32_t *low_terms = &terms->by_byte[0][psn & 0xff];
 	/* Three overlapping chunks cover the 50 to 74 bytes before the PSN. */
-	const unsigned last = psn_at - sizeof(chunk), middle = last / 2;
-	const chunk head = *(const chunk *)stream->header,
-		    body = *(const chunk *)(stream->header + middle),
-		    tail = *(const chunk *)(stream->header + last);
+	const unsigned last = psn_at - sizeof(header_chunk), middle = last / 2;
+	const header_chunk head = *(const header_chunk *)stream->header,
+			   body = *(const header_chunk *)(stream->header + middle),
+			   tail = *(const header_chunk *)(stream->header + last);
 	unsigned most = MIN(MIN(count, middles_welcome(qp, stream->header + stream->bth)),
 	                    256 - (psn & 0xff));
 	unsigned taken = 0;
@@ -54,9 +60,9 @@ VECTOR_CLONES unsigned stream_receive(struct qp *base, const struct stream *stre
 		    load_be32(data + psn_at) != psn + taken)
 			break;
 
-		chunk differ = (*(const chunk *)data ^ head) |
-		               (*(const chunk *)(data + middle) ^ body) |
-		               (*(const chunk *)(data + last) ^ tail);
+		header_chunk differ = (*(const header_chunk *)data ^ head) |
+		                      (*(const header_chunk *)(data + middle) ^ body) |
+		                      (*(const header_chunk *)(data + last) ^ tail);
 
 		differ |= __builtin_shufflevector(differ, differ, 2, 3, 0, 1);
 		if (differ[0] | differ[1] |
@@ -64,5 +70,5 @@ VECTOR_CLONES unsigned stream_receive(struct qp *base, const struct stream *stre
 			break;
 	}
 	take_middles(qp, taken, frame_counted_bytes(stream->length));
-	return taken;
+	return (struct stream_progress){.taken = taken};
 }

@@ -5,5 +5,7 @@
 
 #include "roce/rc/qp.h"
 
-unsigned stream_receive(struct qp *base, const struct stream *stream, const struct frame *frames,
-                        unsigned count);
+struct stream_progress stream_receive(struct qp *base, const struct stream *stream,
+                                      const struct frame *frames, unsigned count,
+                                      time_ps sent_until);
+void stream_begin(const struct qp *base, const struct frame *frame, struct stream *stream);

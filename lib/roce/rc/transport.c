@@ -346,7 +346,14 @@ static const struct transport_ops rc_with_feedback = {
 };
 
 const struct transport_ops rc_transport = {
-	RC_OPERATIONS,      .qp_bytes = sizeof(struct rc_qp), .init = init,
-	.emit = rc_emit,    .emit_reply = emit_reply,         .parse = roce_parse,
-	.receive = receive, .receive_stream = stream_receive, .with_feedback = &rc_with_feedback,
+	RC_OPERATIONS,
+	.qp_bytes = sizeof(struct rc_qp),
+	.init = init,
+	.emit = rc_emit,
+	.emit_reply = emit_reply,
+	.parse = roce_parse,
+	.receive = receive,
+	.receive_stream = stream_receive,
+	.begin_stream = stream_begin,
+	.with_feedback = &rc_with_feedback,
 };
