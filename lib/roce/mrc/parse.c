@@ -45,8 +45,6 @@ enum roce_verdict mrc_parse(const struct frame *frame, const struct packet *pack
 
 	if (info.flags & OP_WRITE) {
 		info.header_bytes += tseth_bytes(bth);
-		if (!bth_has_default_pkey(bth))
-			return ROCE_MALFORMED;
 	} else if (!info.flags) {
 		info = (struct opcode_info){OP_UNSUPPORTED, BTH_BYTES};
 	} else {
@@ -55,6 +53,8 @@ enum roce_verdict mrc_parse(const struct frame *frame, const struct packet *pack
 		if (udp_bytes != (unsigned)UDP_BYTES + info.header_bytes + ICRC_BYTES)
 			return ROCE_MALFORMED;
 	}
+	if (info.flags & OP_REQUEST && !bth_has_default_pkey(bth))
+		return ROCE_MALFORMED;
 	return roce_parse_body(frame, packet, info, pad, read_payload, payload, out);
 }
 
