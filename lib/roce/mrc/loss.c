@@ -101,6 +101,18 @@ static bool may_retry(struct mrc_qp *qp)
 	return !qp->base.halted;
 }
 
+/* Not if the oldest frame is about to be sent again, or nothing has asked for its SACK. */
+static bool awaits_answer(const struct mrc_qp *qp)
+{
+	const struct scoreboard *board = &qp->requester.board;
+
+	if (board->unacked == board->next)
+		return mrc_lacks_only_ack(qp);
+	if (scoreboard_at(board, board->unacked)->state != FRAME_IN_FLIGHT)
+		return !mrc_window_is_open(qp);
+	return qp->requester.asked > board->unacked;
+}
+
 void mrc_time_out(struct mrc_qp *qp, time_ps now)
 {
 	struct mrc_requester *requester = &qp->requester;
@@ -108,21 +120,23 @@ void mrc_time_out(struct mrc_qp *qp, time_ps now)
 	time_ps timeout = mrc_timeout(qp);
 
 	requester->timer = TIME_NEVER;
+	if (!awaits_answer(qp)) {
+		/* If the QP comes to a stop, a tail probe must be left to start the timer again. */
+		requester->tail_probes = 0;
+		return;
+	}
 	if (board->unacked == board->next) {
-		if (mrc_lacks_only_ack(qp) && may_retry(qp))
-			requester->repeats_last = true;
+		requester->repeats_last |= may_retry(qp);
 		return;
 	}
 
 	bool oldest_is_in_flight = scoreboard_at(board, board->unacked)->state == FRAME_IN_FLIGHT;
 
-	/* Then it has been sent again since the timer started, or is about to be. */
+	/* Then it has been sent again since the timer started. */
 	if (oldest_is_in_flight && mrc_time_sent(qp, board->unacked) + timeout > now) {
 		mrc_start_timer(qp, mrc_time_sent(qp, board->unacked));
 		return;
 	}
-	if (!oldest_is_in_flight && mrc_window_is_open(qp))
-		return;
 	if (!may_retry(qp))
 		return;
 	for (uint64_t psn = board->unacked; psn < board->next; psn++)
