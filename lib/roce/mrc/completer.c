@@ -234,6 +234,15 @@ static void time_trigger(struct mrc_qp *qp, uint64_t psn, bool retransmitted,
 		widen_reorder_window(qp);
 }
 
+/* If the responder holds more frames than it has named, they are beyond its bitmap (7.5.2.2). */
+static uint64_t reported_end(const struct scoreboard *board, const struct mrc_sack *sack,
+                             uint64_t cumulative)
+{
+	if (cumulative + 1 + sack->out_of_order <= board->next - board->in_flight - board->lost)
+		return board->next;
+	return MIN(cumulative + (uint64_t)sack->bitmap_offset + SACK_BITMAP_PSNS, board->next);
+}
+
 bool mrc_completer_take_sack(struct mrc_qp *qp, const struct roce_packet *packet)
 {
 	struct scoreboard *board = &qp->requester.board;
@@ -269,7 +278,7 @@ bool mrc_completer_take_sack(struct mrc_qp *qp, const struct roce_packet *packet
 		take_probe_answer(qp, (uint16_t)sack.trigger_offset);
 	take_advice(qp, &sack, packet->time);
 	report_sack(qp, &sack, &ack, packet->time);
-	mrc_infer_losses(qp, packet->time);
+	mrc_infer_losses(qp, reported_end(board, &sack, cumulative), packet->time);
 	return true;
 }
 

@@ -58,7 +58,7 @@ static void infer_loss(struct mrc_qp *qp, uint64_t psn, time_ps now)
 	mrc_mark_lost(qp, psn, ROCEMU_CC_INFERRED, 0, now);
 }
 
-void mrc_infer_losses(struct mrc_qp *qp, time_ps now)
+void mrc_infer_losses(struct mrc_qp *qp, uint64_t end, time_ps now)
 {
 	struct mrc_requester *requester = &qp->requester;
 	const struct scoreboard *board = &requester->board;
@@ -69,7 +69,7 @@ void mrc_infer_losses(struct mrc_qp *qp, time_ps now)
 	/* First transmissions left in the order of their PSNs, so each is looked at only once. */
 	uint64_t psn = MAX(requester->next_suspect, board->unacked);
 
-	for (; psn < board->next; psn++) {
+	for (; psn < end; psn++) {
 		const struct sent_frame *frame = scoreboard_at(board, psn);
 
 		if (frame->state != FRAME_IN_FLIGHT || frame->resends)

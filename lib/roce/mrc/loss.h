@@ -37,8 +37,8 @@ void mrc_mark_lost(struct mrc_qp *qp, uint64_t psn, enum rocemu_cc_cause cause, 
 
 void mrc_hear_of_path(struct mrc_qp *qp, unsigned ev, enum path_news news, time_ps now);
 
-/* Call after a SACK. */
-void mrc_infer_losses(struct mrc_qp *qp, time_ps now);
+/* Call after a SACK. Frames from `end` on are not judged yet. */
+void mrc_infer_losses(struct mrc_qp *qp, uint64_t end, time_ps now);
 
 /* Call once the timer has run out. */
 void mrc_time_out(struct mrc_qp *qp, time_ps now);
