@@ -1,6 +1,9 @@
 cmocka = dependency('cmocka')
 fs = import('fs')
-environment = {'ROCEMU_CAPTURES': meson.project_source_root() / '../shared/captures'}
+environment = {
+  'ROCEMU_CAPTURES': meson.project_source_root() / '../shared/captures',
+  'ROCEMU_REFERENCE': meson.project_source_root() / '../shared/reference',
+}
 tests = [
   'test_ack_reports.c',
   'test_algorithms.c',
@@ -17,8 +20,15 @@ tests = [
   'test_inventory.c',
   'test_large_fabric.c',
   'test_marking.c',
+  'test_mrc_frames.c',
+  'test_mrc_loss.c',
+  'test_mrc_paths.c',
+  'test_mrc_requester.c',
+  'test_mrc_responder.c',
+  'test_mrc_transfers.c',
   'test_nic.c',
   'test_nic_pauses.c',
+  'test_nscc.c',
   'test_omissions.c',
   'test_perftest_cm.c',
   'test_placement.c',

@@ -7,10 +7,12 @@
 
 #include "base/index.h"
 #include "cable.h"
+#include "mrc_fields.h"
 #include "nic/raw_flow.h"
 #include "wire/pause.h"
 
 #define SEEDS 200
+#define MRC_SEEDS 100
 #define QPS 4
 #define JOBS 3
 #define MOST_ROOM 256
@@ -34,8 +36,9 @@ struct scenario {
 	struct side sides[2];
 	struct raw_flow_settings raw[2];
 	struct raw_flows *flows;
+	struct mrc_settings mrc;
 	struct random choices, cuts;
-	double loss, marks, pauses, lateness;
+	double loss, marks, pauses, lateness, trims;
 	bool is_cut;
 };
 
@@ -116,12 +119,40 @@ static void choose_settings(struct scenario *s, uint64_t seed)
 	s->lateness = (double)below(&s->choices, 2) * 0.01;
 }
 
+static void choose_mrc_settings(struct scenario *s, uint64_t seed)
+{
+	struct roce_settings *roce = &s->cable.settings.roce;
+
+	if (seed % 3 == 0) {
+		assert_true(cc_choose("nscc", &roce->cc, NULL));
+		roce->cc.base_rtt = 2 * DELAY;
+	}
+	s->mrc = (struct mrc_settings)MRC_DEFAULT_SETTINGS;
+	s->mrc.paths = (enum path_picker)below(&s->choices, 4);
+	s->mrc.psn_range = 128U << below(&s->choices, 4);
+	s->mrc.sack_bytes = 4096U << below(&s->choices, 5);
+	s->mrc.probe_interval = 10 * PS_PER_US;
+	s->mrc.timestamps = below(&s->choices, 2);
+	s->cable.transport = s->mrc.timestamps ? &mrc_transport_with_timestamps : &mrc_transport;
+	s->trims = (double)below(&s->choices, 3) * 0.004;
+	roce->cc.has_trailer = false;
+	roce->mrc = &s->mrc;
+	roce->idle_rtt = 2 * DELAY;
+	roce->trimmed_dscp = roce->last_hop_dscp = TRIMMED_DSCP;
+}
+
+static bool is_mrc(const struct scenario *s)
+{
+	return s->cable.transport != &rc_transport;
+}
+
 static void plan_qp(struct scenario *s, uint32_t index)
 {
 	struct qp_settings settings = {.mtu = 1024U << below(&s->choices, 3),
 	                               .data_class =
 	                                       (below(&s->choices, 2) ? 24 : 32) << 2 | ECN_ECT0,
-	                               .renew = !below(&s->choices, 4)};
+	                               .udp_source_port = 50000,
+	                               .renew = !below(&s->choices, 4) && !is_mrc(s)};
 
 	for (uint32_t i = 0; i < 2; i++) {
 		struct side *side = &s->sides[i];
@@ -130,7 +161,7 @@ static void plan_qp(struct scenario *s, uint32_t index)
 		settings.remote.number = (0x100 << !i) + index;
 		settings.remote_ip = s->cable.nics[!i].ip;
 		side->setups[index] = (struct nic_qp_setup){.nic = i,
-		                                            .transport = &rc_transport,
+		                                            .transport = s->cable.transport,
 		                                            .settings = settings,
 		                                            .serves_reads = true,
 		                                            .counters = &side->counters};
@@ -164,10 +195,11 @@ static void post_job(struct scenario *s, unsigned number, time_ps now)
 	struct job_done *job = &side->jobs[number % QPS][number / QPS];
 	struct qp_handle qp = qp_of(side, number % QPS, now);
 
-	job->work = (struct work){.bytes = below(&s->choices, 3000000),
-	                          .message_bytes = 5000U << below(&s->choices, 8),
-	                          .verb = (enum verb)below(&s->choices, VERB_COUNT),
-	                          .done = note_done};
+	job->work = (struct work){
+		.bytes = below(&s->choices, 3000000),
+		.message_bytes = 5000U << below(&s->choices, 8),
+		.verb = (enum verb)below(&s->choices, is_mrc(s) ? VERB_SEND : VERB_COUNT),
+		.done = note_done};
 	if (!below(&s->choices, 4))
 		nic_qp_limit(qp, 100e9 * (double)(1 + below(&s->choices, 4)), now);
 	nic_qp_post(qp, &job->work, now);
@@ -199,6 +231,10 @@ static void carry(struct scenario *s, struct side *from, struct side *to, struct
 	if (is_ip && random_unit(&from->fates) < s->marks)
 		ip_set_traffic_class(frame->data + ETHERNET_BYTES,
 		                     frame->data[ETHERNET_BYTES + 1] | ECN_CE);
+	if (s->trims && is_ip &&
+	    mrc_opcode_is_write(frame->data[ETHERNET_BYTES + IPV4_BYTES + UDP_BYTES]) &&
+	    random_unit(&from->fates) < s->trims)
+		trim_frame(frame, 62, TRIMMED_DSCP, true);
 	if (!is_ip || random_unit(&from->fates) >= s->loss)
 		deliver(to, frame,
 		        DELAY + (random_unit(&from->fates) < s->lateness ? PS_PER_US + 3 : 0));
@@ -261,7 +297,7 @@ static void run_span(struct scenario *s, time_ps now, time_ps end)
 	}
 }
 
-static struct scenario *run(uint64_t seed, bool is_cut)
+static struct scenario *run(uint64_t seed, bool uses_mrc, bool is_cut)
 {
 	struct scenario *s = g_new0(struct scenario, 1);
 	time_ps now = 3 * DELAY;
@@ -272,6 +308,8 @@ static struct scenario *run(uint64_t seed, bool is_cut)
 	s->choices = random_stream(seed, 2);
 	s->cuts = random_stream(seed, 3);
 	choose_settings(s, seed);
+	if (uses_mrc)
+		choose_mrc_settings(s, seed);
 	for (uint32_t i = 0; i < 2; i++) {
 		struct side *side = &s->sides[i];
 
@@ -307,12 +345,14 @@ static struct scenario *run(uint64_t seed, bool is_cut)
 	return s;
 }
 
-static void cuts_change_no_frame(void **state G_GNUC_UNUSED)
+/* Returns the sums of some counters, to show that the scenarios were eventful. */
+static struct qp_source_counters compare_runs(bool uses_mrc, uint64_t seeds)
 {
 	struct qp_source_counters seen = {0};
 
-	for (uint64_t seed = 0; seed < SEEDS; seed++) {
-		g_autofree struct scenario *whole = run(seed, false), *cut = run(seed, true);
+	for (uint64_t seed = 0; seed < seeds; seed++) {
+		g_autofree struct scenario *whole = run(seed, uses_mrc, false);
+		g_autofree struct scenario *cut = run(seed, uses_mrc, true);
 
 		for (int i = 0; i < 2; i++) {
 			const struct side *a = &whole->sides[i], *b = &cut->sides[i];
@@ -327,15 +367,36 @@ static void cuts_change_no_frame(void **state G_GNUC_UNUSED)
 			seen.cnp_rx += a->counters.source.cnp_rx;
 			seen.nack_rx += a->counters.source.nack_rx;
 			seen.timeouts += a->counters.source.timeouts;
+			seen.losses_inferred += a->counters.source.losses_inferred;
+			seen.probes_tx += a->counters.source.probes_tx;
 		}
 	}
+	return seen;
+}
+
+static void cuts_change_no_frame(void **state G_GNUC_UNUSED)
+{
+	struct qp_source_counters seen = compare_runs(false, SEEDS);
+
 	assert_true(seen.messages_sent > SEEDS && seen.cnp_rx > SEEDS && seen.nack_rx > SEEDS &&
 	            seen.timeouts > SEEDS);
 }
 
+static void cuts_change_no_frame_of_mrc(void **state G_GNUC_UNUSED)
+{
+	struct qp_source_counters seen = compare_runs(true, MRC_SEEDS);
+
+	assert_true(seen.messages_sent > MRC_SEEDS && seen.nack_rx > MRC_SEEDS &&
+	            seen.timeouts > MRC_SEEDS && seen.losses_inferred > MRC_SEEDS &&
+	            seen.probes_tx > MRC_SEEDS);
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = {cmocka_unit_test(cuts_change_no_frame)};
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(cuts_change_no_frame),
+		cmocka_unit_test(cuts_change_no_frame_of_mrc),
+	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
