@@ -11,6 +11,7 @@ targets = [
   'fuzz_flow_file.c',
   'fuzz_flows.c',
   'fuzz_frame.c',
+  'fuzz_mrc.c',
   'fuzz_replay.c',
   'fuzz_request.c',
   'fuzz_run.c',
