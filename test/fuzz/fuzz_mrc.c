@@ -277,8 +277,10 @@ static void start(uint32_t side)
 	                    0);
 	for (int i = 0; i < WORKS; i++) {
 		uint8_t shape = next_byte();
+		/* Short works run faster. The longest fills the PSN range. */
+		uint32_t bytes = shape >> 3 == 31 ? 150 * MTU : 101U * (shape >> 3);
 
-		end->works[i] = (struct work){.bytes = UINT64_C(63) * (shape >> 3) * (shape >> 3),
+		end->works[i] = (struct work){.bytes = bytes,
 		                              .message_bytes = 701U << (shape & 3) * 2,
 		                              .verb = shape & 4 ? VERB_WRITE_IMMEDIATE : VERB_WRITE,
 		                              .id = side,

@@ -28,7 +28,7 @@ static struct pacer pacer;
 
 static void start_with(bool trims, const char *param, double value)
 {
-	static struct pacer_profile profile = {.port = {400e9, 4096, choice.params, RTT}};
+	static struct pacer_profile profile = {.port = {400e9, 4096, choice.params, RTT, 0}};
 	static _Alignas(16) uint8_t state[256];
 
 	assert_true(cc_choose("nscc", &choice, NULL));
