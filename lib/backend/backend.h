@@ -22,9 +22,9 @@ struct frame_sink {
 
 struct backend_request {
 	const struct qp_map *qp_map;
-	/* In virtual time QPs count straight into these, the snapshot's own. Else NULL. */
-	struct qp_state *qp_states;
-	bool unshaped;
+	/* In virtual time QPs count straight into this. Else NULL. */
+	struct snapshot *snapshot;
+	bool unshaped, counts_paths;
 	bool is_restart; /* of the last plan, so links stay as they are, and are not waited for */
 	unsigned threads;
 	time_ps series_interval;     /* 0: none */

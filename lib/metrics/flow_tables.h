@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "metrics/table.h"
+#include "metrics/collective_tables.h"
 
 #define FLOW_TIMES_COLUMNS(X)                                                                   \
 	X(flow, INT, "its id in an htsim matrix, or else its place in the list, from 1")        \
@@ -51,7 +51,8 @@ TABLE_DECLARE(slowdown, SLOWDOWN_COLUMNS);
 	X(incast_p50, REAL, "their median slowdown")                                              \
 	X(incast_p99, REAL, "its 99th percentile")                                                \
 	X(base_rtt_us, REAL, "on devices: the round trip that is part of every ideal_fct_us")     \
-	X(skipped_s, INT, "of a replayed HPCC flow file: the idle seconds before the run starts")
+	X(skipped_s, INT, "of a replayed HPCC flow file: the idle seconds before the run starts") \
+	MRC_TOTAL_COLUMNS(X)
 TABLE_DECLARE(flow_summary, FLOW_SUMMARY_COLUMNS);
 
 /* Whether it is a mean or a percentile of slowdown, which unfinished flows may leave absent. */

@@ -2,6 +2,7 @@
 #include "record/flow_times.h"
 
 #include "record/ideal_fct.h"
+#include "record/qp_totals.h"
 #include "record/slowdown.h"
 
 #define TOO_FAST 0.95 /* a slowdown that shows the ideal to be wrong */
@@ -175,6 +176,7 @@ static struct flow_summary_row summary_of_run(const struct flow_recorder *record
 	row.ecn_ce_rx = (int64_t)counters->destination.ecn_ce_rx;
 	row.cnp_rx = (int64_t)counters->source.cnp_rx;
 	row.frames_retx = (int64_t)counters->source.frames_retx;
+	SET_MRC_TOTAL_COLUMNS(row, counters, plan_uses_mrc(recorder->qp_map->plan));
 	for (uint32_t port = 0; port < recorder->qp_map->plan->port_count; port++)
 		row.pfc_rx += (int64_t)snapshot->ports[port].pause_frames_rx;
 	if (recorder->options->testbed->devices)

@@ -2,6 +2,7 @@
 #include "record/ideal_fct.h"
 
 #include "fabric/routes.h"
+#include "roce/mrc/settings.h"
 
 /* Frames on their way through links that store and forward. */
 struct pipeline {
@@ -24,6 +25,7 @@ static uint32_t lay_path(struct pipeline *pipeline, uint32_t qp)
 	const struct plan *plan = pipeline->qp_map->plan;
 	const struct plan_nic *from = &plan->nics[qp_map_nic(pipeline->qp_map, qp)];
 	uint32_t to = qp_map_port(pipeline->qp_map, qp_map_peer(pipeline->qp_map, qp));
+	const struct mrc_settings *mrc = plan->ports[from->port].settings.roce.mrc;
 
 	if (pipeline->options->testbed->devices)
 		g_array_append_vals(
@@ -36,7 +38,7 @@ static uint32_t lay_path(struct pipeline *pipeline, uint32_t qp)
 		pipeline->options->path(pipeline->options->context, from->port, to,
 		                        flow_hash(&from->settings.ip, &settings.remote_ip,
 		                                  PROTOCOL_UDP, settings.udp_source_port,
-		                                  ROCE_UDP_PORT),
+		                                  mrc ? (uint16_t)mrc->udp_port : ROCE_UDP_PORT),
 		                        pipeline->links);
 	g_array_set_size(g_array_set_size(pipeline->free_at, 0), pipeline->links->len);
 	return settings.mtu;

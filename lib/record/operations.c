@@ -3,6 +3,7 @@
 
 #include "record/ideal.h"
 #include "record/qp_totals.h"
+#include "record/qp_totals.h"
 #include "record/state.h"
 
 /* Poll cores that are not held up begin a round within this of one another. */
@@ -279,6 +280,7 @@ static void write_summary(struct recorder *recorder, const struct operation_reco
 
 	SET_OPERATION_COLUMNS(row, recorder, last);
 	SET_SIGNAL_COLUMNS(row, tally);
+	SET_MRC_TOTAL_COLUMNS(row, counters, plan_uses_mrc(recorder->plan));
 	results_replace(recorder->results, summary_table(),
 	                operation->first_summary_key + last->size_index, &row);
 }

@@ -71,6 +71,8 @@ uint64_t qp_counters_checksum(const struct qp_counters *counters)
 
 	QP_SOURCE_COLUMNS(SUM_SOURCE)
 	QP_DESTINATION_COLUMNS(SUM_DESTINATION)
+	MRC_SOURCE_COLUMNS(SUM_SOURCE)
+	MRC_DESTINATION_COLUMNS(SUM_DESTINATION)
 	return sum;
 }
 
@@ -109,7 +111,7 @@ static struct direction direction_of(const struct recorder *recorder, uint32_t s
 }
 
 /* `row` comes with its operation and its counters. Keys order the rows by size, then by QP. */
-static void write_qpair(struct recorder *recorder, struct qpairs_row row, uint32_t size_index,
+static void write_qpair(struct recorder *recorder, const struct snapshot *snapshot, struct qpairs_row row, uint32_t size_index,
                         uint32_t source, uint32_t destination)
 {
 	const struct plan *plan = recorder->plan;
@@ -130,6 +132,10 @@ static void write_qpair(struct recorder *recorder, struct qpairs_row row, uint32
 	}
 	if (destination != NO_INDEX)
 		row.destination_port = plan->ports[qp_map_port(recorder->qp_map, destination)].name;
+	if (recorder->paths && !inbound)
+		path_recorder_write(recorder->paths, &snapshot->paths, source, size_index, &row);
+	if (recorder->options.skip_qpairs && !qp_map_configured_qp(recorder->qp_map, ours))
+		return;
 	results_replace(recorder->results, qpairs_table(),
 	                ((uint64_t)size_index * recorder->qp_map->qp_count + ours) * 2 + inbound,
 	                &row);
@@ -156,7 +162,7 @@ static void write_channel(struct recorder *recorder, const struct round *last,
 		SET_TRAFFIC_COLUMNS(sent, &snapshot->qps[destination].counters.destination,
 		                    line_rate_of(recorder, source));
 		row.carries = channel->is_control ? "credits" : "data";
-		write_qpair(recorder, row, last->size_index, source, destination);
+		write_qpair(recorder, snapshot, row, last->size_index, source, destination);
 	}
 }
 
@@ -166,7 +172,7 @@ void recorder_write_operation_qps(struct recorder *recorder, const struct round 
 	struct qp_range qps = operation_qps(&recorder->qp_map->channel_map,
 	                                    &recorder->plan->workload.operations[round->operation]);
 
-	if (recorder->options.skip_qpairs)
+	if (recorder->options.skip_qpairs && !recorder->paths)
 		return;
 	for (uint32_t qp = qps.first; qp < qps.end; qp += 2)
 		write_channel(recorder, round, snapshot, qp);
@@ -191,7 +197,7 @@ static void write_plan_qpair(struct recorder *recorder, const struct snapshot *s
 	SET_TRAFFIC_COLUMNS(source_of(snapshot, source), destination_of(snapshot, destination),
 	                    line_rate_of(recorder, source));
 	row.carries = "data";
-	write_qpair(recorder, row, 0, source, destination);
+	write_qpair(recorder, snapshot, row, 0, source, destination);
 }
 
 static void write_roce_flow(struct recorder *recorder, const struct snapshot *snapshot,

@@ -25,6 +25,7 @@ struct recorder *recorder_new(const struct qp_map *qp_map, struct results *resul
 		recorder->job = job_recorder_new(&plan->workload, results, options->unshaped);
 	if (plan->flow_list)
 		recorder->flows = flow_recorder_new(qp_map, results, &recorder->options);
+	recorder->paths = path_recorder_new(qp_map, results, options);
 	recorder_transfers_init(recorder);
 	facts_set_mix(results_facts(results), plan->workload.is_mix);
 	return recorder;
@@ -37,6 +38,7 @@ void recorder_free(struct recorder *recorder)
 	recorder_operations_clear(recorder);
 	job_recorder_free(recorder->job);
 	flow_recorder_free(recorder->flows);
+	path_recorder_free(recorder->paths);
 	recorder_transfers_clear(recorder);
 	g_free(recorder->port_cleared);
 	usage_meter_free(recorder->meter);
@@ -61,6 +63,8 @@ void recorder_stop(struct recorder *recorder, time_ps at)
 
 char *recorder_warning(const struct recorder *recorder)
 {
+	if (recorder->paths)
+		return path_recorder_warning(recorder->paths);
 	return recorder->flows ? flow_recorder_warning(recorder->flows) : NULL;
 }
 

@@ -9,6 +9,7 @@
 #include "record/flow_times.h"
 #include "record/job.h"
 #include "record/options.h"
+#include "record/paths.h"
 #include "record/rounds.h"
 #include "report/results.h"
 #include "shard/snapshot.h"
@@ -31,6 +32,7 @@ struct recorder {
 	struct operation_recorder *operations;
 	struct job_recorder *job;    /* or NULL */
 	struct flow_recorder *flows; /* of a flow list, or NULL */
+	struct path_recorder *paths; /* or NULL */
 	struct open_rounds rounds;
 	uint64_t epoch_rows;
 	time_ps round_time, late_time; /* summed over the finished rounds */
@@ -105,11 +107,11 @@ void recorder_write_protocols(struct recorder *recorder);
 /* Grows whenever any of the counters does. */
 uint64_t qp_counters_checksum(const struct qp_counters *counters);
 
-/* The `qpairs` of the size that the round belongs to. */
+/* The `qpairs` and `paths` of the size that the round belongs to. */
 void recorder_write_operation_qps(struct recorder *recorder, const struct round *round,
                                   const struct snapshot *snapshot);
 
-/* The `qpairs` and `roce_flows` of the QPs that the config spells out. */
+/* The `qpairs`, `paths` and `roce_flows` of the QPs that the config spells out. */
 void recorder_write_plan_qps(struct recorder *recorder, const struct snapshot *snapshot);
 void recorder_qp_sample(struct recorder *recorder, const struct record *record);
 

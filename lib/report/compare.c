@@ -54,11 +54,11 @@ static struct rows *table_named(struct comparison *comparison, const char *name)
 }
 
 /* What a terminal has room for, under their names in a single collective and in a mix. */
-static const char *const summary_columns[] = {
-	"workload_set",    "process_group",   "operation", "collective",  "data_size",
-	"completion_time", "collective_time", "bus_bw",    "busbw",       "ideal",
-	"ideal_pct",       "pfc_rx",          "cnp_rx",    "frames_retx", NULL,
-};
+#define SUMMARY_COLUMNS_SHOWN \
+	"workload_set", "process_group", "operation", "collective", "data_size", "completion_time", \
+	"collective_time", "bus_bw", "busbw", "ideal", "ideal_pct", "pfc_rx", "frames_retx"
+static const char *const rc_columns[] = {SUMMARY_COLUMNS_SHOWN, "cnp_rx", NULL};
+static const char *const mrc_columns[] = {SUMMARY_COLUMNS_SHOWN, "trimmed_rx", NULL};
 
 /* A new copy of the labels. One that a column of the table would hide is called run.NAME. */
 static struct cell *labels_beside(struct row labels, struct row columns)
@@ -82,7 +82,8 @@ static bool add_table(struct comparison *comparison, struct results *results, co
 	struct row_query query = {.table = name, .for_people = !comparison->choice->json};
 
 	if (strcmp(name, "summary") == 0) {
-		query.columns = comparison->choice->json ? NULL : summary_columns;
+		if (query.for_people)
+			query.columns = database_has_mrc(results_database(results), name) ? mrc_columns : rc_columns;
 		if (database_has_rows(results_database(results), "prediction"))
 			query.table = "prediction";
 	}

@@ -183,3 +183,11 @@ bool database_has_rows(struct database *database, const char *table)
 
 	return rows && sqlite3_step(rows) == SQLITE_ROW;
 }
+
+bool database_has_mrc(struct database *database, const char *table)
+{
+	g_autoptr(sqlite3_stmt) first =
+		database_prepare(database, NULL, "SELECT sack_rx NOT NULL FROM \"%w\"", table);
+
+	return first && sqlite3_step(first) == SQLITE_ROW && sqlite3_column_int(first, 0);
+}

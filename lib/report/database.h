@@ -69,3 +69,6 @@ void database_add_rows(struct database *database, struct rows *rows, const char 
 /* A file from an earlier release may lack a column or a whole table (a NULL column). */
 bool database_has(struct database *database, const char *table, const char *column);
 bool database_has_rows(struct database *database, const char *table);
+
+/* Whether the table has the counts that only MRC gives, and so no use for those of CNPs. */
+bool database_has_mrc(struct database *database, const char *table);

@@ -10,9 +10,11 @@
 static const char facts[] =
 	"longest AS (SELECT *, format('%.1f%% of ideal at %,d bytes', ideal, data_size) AS reached"
 	"  FROM (SELECT * FROM summary ORDER BY iterations * completion_time DESC LIMIT 1)),"
-	" dropped(frames, despite) AS (SELECT total(frames), iif(total(frames),"
-	"  format(', despite drops (%,d)', sum(frames)), '') FROM drops WHERE reason != "
-	"'not_ours')";
+	" lost(trims, drops) AS (SELECT total(frames * (reason = 'trimmed')),"
+	"  total(frames * (reason != 'trimmed')) FROM drops WHERE reason != 'not_ours'),"
+	" dropped(frames, despite) AS (SELECT trims + drops, iif(trims + drops, ', despite ', '')"
+	"  || iif(trims, format('trims (%,d)', trims), '') || iif(trims AND drops, ' and ', '')"
+	"  || iif(drops, format('drops (%,d)', drops), '') FROM lost)";
 
 /* For a run that lost no time to speak of. The first that gives a row gives the sentence. */
 static const char *const healthy_sentences[] = {

@@ -29,6 +29,21 @@ static void add_lead(const struct report *report, struct results *run)
 		section_text(section, "Warning: %s", (const char *)warnings->pdata[i]);
 }
 
+#define RC_SIGNALS "cnp_rx AS CNPs"
+#define MRC_SIGNALS \
+	"trimmed_rx AS trims, sack_rx AS SACKs, probes_tx AS probes, reorder_depth AS [reordering depth]"
+
+/* With MRC, its own counts take the place of the CNPs. The caller frees it. */
+static char *columns_for(struct database *database, const char *table, const char *columns)
+{
+	GString *text = g_string_new(columns);
+
+	if (strstr(columns, "cnp_rx") && database_has_mrc(database, table) &&
+	    !g_string_replace(text, RC_SIGNALS, MRC_SIGNALS, 1))
+		g_string_replace(text, "cnp_rx", "trimmed_rx, sack_rx, probes_tx, reorder_depth", 1);
+	return g_string_free(text, false);
+}
+
 /* The rows of a query on every run. With several, each row begins with the run's name. */
 static struct rows *rows_of_all(const struct report *report, const char *table, const char *columns,
                                 const char *rest)
@@ -39,10 +54,11 @@ static struct rows *rows_of_all(const struct report *report, const char *table, 
 	for (size_t i = 0; i < report->count; i++) {
 		struct database *database = results_database(report->runs[i]);
 		const char *label = results_facts(report->runs[i])->label;
+		g_autofree char *own = columns_for(database, table, columns);
 
 		if (database_has(database, table, NULL))
 			database_add_rows(database, rows, sql, report->count > 1 ? label : NULL,
-			                  operation_column(database, table), columns, table, rest,
+			                  operation_column(database, table), own, table, rest,
 			                  MOST_TABLE_ROWS);
 	}
 	return rows;
@@ -90,10 +106,10 @@ static const struct {
 } tables[] = {
 	{"Summary", "summary",
          JOB_HEADINGS ", ideal AS [ideal (%)], iterations, pfc_rx AS pauses,"
-                      " ecn_ce_rx AS marks, cnp_rx AS CNPs, frames_retx AS retransmitted"},
+                      " ecn_ce_rx AS marks, " RC_SIGNALS ", frames_retx AS retransmitted"},
 	{"Slowdown of all flows", "flow_summary",
          SLOWDOWN_HEADINGS ", bytes, offered_load, end_us, pfc_rx AS pauses, ecn_ce_rx AS marks, "
-                           "cnp_rx AS CNPs, frames_retx AS retransmitted"},
+                           RC_SIGNALS ", frames_retx AS retransmitted"},
 	{"Slowdown by size", "slowdown", "size_from, size_to, " SLOWDOWN_HEADINGS},
 	{"Model", "model", "*"},
 	{"Steps", "steps",

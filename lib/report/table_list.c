@@ -28,7 +28,7 @@ static bool check_tables(const char *tables, GError **error)
 	return true;
 }
 
-static bool list_has(const char *tables, const char *name)
+bool table_list_spells(const char *tables, const char *name)
 {
 	g_auto(GStrv) names = g_strsplit(tables, ",", -1);
 
@@ -37,7 +37,7 @@ static bool list_has(const char *tables, const char *name)
 
 bool table_list_has(const char *tables, const char *name)
 {
-	return list_has(tables, "all") || list_has(tables, name);
+	return table_list_spells(tables, "all") || table_list_spells(tables, name);
 }
 
 /* What "all" stands for. */
@@ -62,7 +62,7 @@ char **table_list_names(struct results *results, const char *tables, GError **er
 {
 	if (!check_tables(tables, error))
 		return NULL;
-	if (list_has(tables, "all"))
+	if (table_list_spells(tables, "all"))
 		return all_tables(results);
 
 	g_auto(GStrv) names = g_strsplit(tables, ",", -1);
@@ -81,7 +81,7 @@ char *table_list_for_text(struct results *results, const char *tables)
 	                                     "roce_flows", "flow_summary", "slowdown"};
 	GString *list = g_string_new(tables);
 
-	for (size_t i = 0; list_has(tables, "summary") && i < G_N_ELEMENTS(others); i++)
+	for (size_t i = 0; table_list_spells(tables, "summary") && i < G_N_ELEMENTS(others); i++)
 		if (database_has_rows(results_database(results), others[i]))
 			g_string_append_printf(list, ",%s", others[i]);
 	return g_string_free(list, false);

@@ -11,6 +11,9 @@ char **output_table_names(void);
 /* Whether the list names the table, or all tables. */
 bool table_list_has(const char *tables, const char *name);
 
+/* The same, but "all" does not count. */
+bool table_list_spells(const char *tables, const char *name);
+
 /* The names in a list, each once. Free with g_strfreev(). `results` may be NULL. */
 char **table_list_names(struct results *results, const char *tables, GError **error);
 

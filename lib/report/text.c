@@ -113,6 +113,7 @@ static void print_summary(struct results *results, FILE *out)
 {
 	struct database *database = results_database(results);
 	bool is_mix = results_facts(results)->is_mix;
+	bool is_mrc = database_has_mrc(database, "summary");
 	struct grid_column columns[] = {
 		{.key = "workload_set", .heading = "set"},
 		{.key = "process_group", .heading = "group"},
@@ -131,7 +132,7 @@ static void print_summary(struct results *results, FILE *out)
 		{.key = "in_host", .heading = "in-host", .unit = "(%)", .format = "%.1f"},
 		{.key = "pfc_rx", .heading = "pauses"},
 		{.key = "ecn_ce_rx", .heading = "marks"},
-		{.key = "cnp_rx", .heading = "CNPs"},
+		{.key = is_mrc ? "trimmed_rx" : "cnp_rx", .heading = is_mrc ? "trims" : "CNPs"},
 		{.key = "frames_retx", .heading = "retx"},
 	};
 	struct grid grid = {columns, G_N_ELEMENTS(columns)};

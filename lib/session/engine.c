@@ -75,7 +75,7 @@ bool engine_check(struct engine *engine, const struct plan *plan, GPtrArray *war
 
 	struct backend_request request = {.qp_map = &qp_map};
 	struct backend *backend = engine_new_backend(engine, &request, error);
-	bool ok = backend && shards_fit_memory(&qp_map, error);
+	bool ok = backend && shards_fit_memory(&qp_map, false, error);
 
 	if (backend && backend->ops->add_warnings)
 		backend->ops->add_warnings(backend, warnings);

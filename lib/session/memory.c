@@ -5,6 +5,8 @@
 #include "coll/member.h"
 #include "nic/qp.h"
 #include "nic/qp_table.h"
+#include "roce/mrc/scoreboard.h"
+#include "roce/mrc/settings.h"
 #include "roce/transports.h"
 #include "shard/snapshot.h"
 
@@ -15,6 +17,8 @@
 #define FLOW_BYTES 1024
 #define LISTED_FLOW_BYTES 80 /* its times, its QPs' places, and its rank among the slowdowns */
 #define RUN_BYTES (8 << 20)  /* the results file's cache, and buffers */
+#define MRC_REPLY_BYTES 160 /* the queue of a responder's SACKs and NACKs */
+#define MRC_PSNS_PER_BYTE 2 /* of its bitmaps */
 #define HUGE_PAGE (2 << 20)
 #define CONFIG_COPIES 4 /* that SQLite makes of the text as it stores it */
 
@@ -64,7 +68,58 @@ static uint64_t bytes_of_member(const struct channel_map *map, const struct memb
 	return bytes;
 }
 
-bool shards_fit_memory(const struct qp_map *qp_map, GError **error)
+/* A scoreboard has a power of two of entries, for the frames posted, up to the PSN range. */
+static uint64_t bytes_of_scoreboard(const struct mrc_settings *mrc, uint64_t frames)
+{
+	return sizeof(struct sent_frame) << g_bit_storage(CLAMP(frames, 1, mrc->psn_range) - 1);
+}
+
+/* As if the largest size were shared evenly among the channels of one member. */
+static uint64_t frames_posted(const struct qp_map *qp_map, const struct membership *membership)
+{
+	const struct channel_map *map = &qp_map->channel_map;
+	const uint32_t *operations = bucket_items(&map->operations, membership->communicator);
+	uint32_t nic = map->workload->ranks[membership->rank].nics[0];
+	uint64_t largest = 0, channels = 0;
+
+	if (map->workload->job)
+		return UINT64_MAX;
+	for (uint32_t i = 0; i < bucket_size(&map->operations, membership->communicator); i++) {
+		const struct operation *operation = &map->workload->operations[operations[i]];
+
+		for (uint32_t size = 0; size < operation->size_count; size++)
+			largest = MAX(largest, operation->sizes[size]);
+	}
+	for (uint32_t i = 0; i < membership->connection_count; i++)
+		channels += map->connections[membership->first_connection + i].channel_count;
+
+	uint64_t message_bytes = map->workload->communicators[membership->communicator].transport.message_bytes;
+
+	return largest / MAX(channels, 1) / MIN(qp_map->plan->nics[nic].ib_mtu, message_bytes);
+}
+
+/* What MRC's QPs allocate as they work. Those of a flow list come and go. */
+static uint64_t bytes_of_mrc(const struct qp_map *qp_map)
+{
+	const struct mrc_settings *mrc = qp_map->plan->ports[0].settings.roce.mrc;
+	const struct channel_map *map = &qp_map->channel_map;
+	uint64_t responder = MRC_REPLY_BYTES + mrc->psn_range / MRC_PSNS_PER_BYTE;
+	uint64_t bytes = qp_map->plan->qp_count * (bytes_of_scoreboard(mrc, UINT64_MAX) + responder);
+
+	for (uint32_t i = 0; i < map->membership_count; i++) {
+		const struct membership *membership = &map->memberships[i];
+		uint64_t requester = bytes_of_scoreboard(mrc, frames_posted(qp_map, membership));
+
+		for (uint32_t k = 0; k < membership->connection_count; k++) {
+			const struct connection *connection = &map->connections[membership->first_connection + k];
+
+			bytes += connection->channel_count * (connection->sends * requester + connection->receives * responder);
+		}
+	}
+	return bytes;
+}
+
+bool shards_fit_memory(const struct qp_map *qp_map, bool counts_paths, GError **error)
 {
 	const struct plan *plan = qp_map->plan;
 	const struct channel_map *map = &qp_map->channel_map;
@@ -87,5 +142,10 @@ bool shards_fit_memory(const struct qp_map *qp_map, GError **error)
 	}
 	for (uint32_t i = 0; i < map->membership_count; i++)
 		bytes += bytes_of_member(map, &map->memberships[i]);
+	if (plan_uses_mrc(plan))
+		bytes += bytes_of_mrc(qp_map);
+	/* On devices, the shards and the snapshot each have a copy. */
+	if (counts_paths)
+		bytes += 2 * path_counts_bytes(qp_map);
 	return memory_check(subject, bytes, error);
 }

@@ -4,4 +4,4 @@
 #include "plan/qp_map.h"
 
 /* Refuses a plan whose shards, with all their QPs open at once, would not fit in memory. */
-bool shards_fit_memory(const struct qp_map *qp_map, GError **error);
+bool shards_fit_memory(const struct qp_map *qp_map, bool counts_paths, GError **error);

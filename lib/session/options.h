@@ -19,6 +19,8 @@ struct run_options {
 	unsigned threads;
 	bool unshaped;
 	bool keep_transfers; /* write the `data_chunk` and `flows` tables */
+	bool keep_paths;     /* count and write `paths` */
+	bool names_paths;    /* the user asked for that table by its name */
 	/* Leave those tables empty, as nothing will read them. */
 	bool skip_qpairs, skip_ports, skip_flow_times;
 	bool is_served; /* a client of the API starts and stops the flows */

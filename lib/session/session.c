@@ -100,12 +100,13 @@ static bool load_shards(struct session *session, GError **error)
 {
 	const struct run_options *options = &session->options;
 
-	session->snapshot = snapshot_new(&session->qp_map);
-	session->request.qp_states = session->engine->host ? NULL : session->snapshot->qps;
+	session->snapshot = snapshot_new(&session->qp_map, options->keep_paths);
+	session->request.snapshot = session->engine->host ? NULL : session->snapshot;
 	session->recorder =
 		recorder_new(&session->qp_map, session->results,
 	                     &(struct recorder_options){.keep_transfers = options->keep_transfers,
-	                                                .skip_qpairs = options->skip_qpairs,
+	                                                .keep_paths = options->keep_paths,
+.skip_qpairs = options->skip_qpairs,
 	                                                .skip_ports = options->skip_ports,
 	                                                .skip_flow_times = options->skip_flow_times,
 	                                                .unshaped = options->unshaped,
@@ -155,6 +156,13 @@ static bool create_files(struct session *session, GError **error)
 	return session->results;
 }
 
+static bool can_show_paths(const struct session *session, GError **error)
+{
+	return !session->options.names_paths || !session->plan->flow_list ||
+	       input_error(error, "--tables paths: the QPs of open-loop flows are too many to have "
+	                          "rows; switch_ports shows what each link carried");
+}
+
 struct session *session_open(struct engine *engine, const struct plan *plan,
                              const struct run_options *options, GError **error)
 {
@@ -188,12 +196,13 @@ struct session *session_open(struct engine *engine, const struct plan *plan,
 	}
 	session->request = (struct backend_request){.qp_map = &session->qp_map,
 	                                            .unshaped = options->unshaped,
-	                                            .threads = options->threads,
+	                                            .counts_paths = options->keep_paths,
+.threads = options->threads,
 	                                            .series_interval = options->series_interval,
 	                                            .records = &session->record_sink,
 	                                            .frames = &session->frame_sink,
 	                                            .rows = &session->series_sink};
-	if (load_backend(session, error) && shards_fit_memory(&session->qp_map, error) &&
+	if (can_show_paths(session, error) && load_backend(session, error) && shards_fit_memory(&session->qp_map, options->keep_paths, error) &&
 	    create_files(session, error) && load_shards(session, error)) {
 		session_write_facts(session);
 		if (results_commit(session->results, error))

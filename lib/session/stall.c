@@ -27,7 +27,7 @@ static uint64_t count_pauses(const struct plan *plan, const struct snapshot *sna
 
 static uint64_t frames_moved(const struct qp_counters *counters)
 {
-	return counters->source.frames_tx + counters->source.ack_rx +
+	return counters->source.frames_tx + counters->source.ack_rx + counters->source.sack_rx +
 	       counters->destination.frames_rx;
 }
 

@@ -4,6 +4,7 @@ sources += files(
   'flow_qps.c',
   'flows.c',
   'listed_flows.c',
+  'path_counts.c',
   'qps.c',
   'series.c',
   'set.c',

@@ -28,6 +28,7 @@ static struct nic_qp_setup qp_setup(const struct shard_set *set, uint32_t qp)
 		.serves_reads = qp_map_configured_qp(map, qp),
 		.awaits_connection = qp_map_uses_cm(map, qp),
 		.counters = &set->qp_states[qp].counters,
+		.paths = path_counts_of(&set->paths, qp),
 		.probe = has_local_peer ? &set->probes[qp] : NULL,
 		.peer_probe = has_local_peer ? &set->probes[peer] : NULL,
 	};
@@ -279,22 +280,30 @@ static void count_time(const struct shard *shard, uint32_t qp, time_ps now)
 
 void shard_report_qp(struct shard *shard, uint32_t qp, time_ps now, struct snapshot *snapshot)
 {
+	const struct path_counters *paths = path_counts_of(&shard->set->paths, qp);
+
 	count_time(shard, qp, now);
 	update_state(shard->set, qp);
-	if (snapshot->qps != shard->set->qp_states)
-		snapshot->qps[qp] = shard->set->qp_states[qp];
+	if (snapshot == shard->set->setup.snapshot)
+		return;
+	snapshot->qps[qp] = shard->set->qp_states[qp];
+	if (paths)
+		memcpy(path_counts_of(&snapshot->paths, qp), paths, path_counts_qp_bytes(&snapshot->paths));
 }
 
 void shard_clear_qp_counters(struct shard *shard, uint32_t qp, bool source, bool destination,
                              time_ps now)
 {
 	struct qp_counters *counters = &shard->set->qp_states[qp].counters;
+	struct path_counters *paths = path_counts_of(&shard->set->paths, qp);
 
 	count_time(shard, qp, now);
 	if (source) {
 		shard_forget_sampled(shard->set, qp);
 		counters->source = (struct qp_source_counters){0};
 	}
+	if (source && paths)
+		memset(paths, 0, path_counts_qp_bytes(&shard->set->paths));
 	if (destination)
 		counters->destination = (struct qp_destination_counters){0};
 }

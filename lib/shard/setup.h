@@ -21,9 +21,9 @@ struct shard_setup {
 	const struct qp_map *qp_map;
 	const struct shard_placement *placement;
 	struct shard_waker *waker;
-	struct qp_state *qp_states; /* that QPs count straight into, or NULL */
+	struct snapshot *snapshot; /* that QPs count straight into, or NULL */
 	time_ps series_interval;
-	bool wall, unshaped;
+	bool wall, unshaped, counts_paths;
 	bool opens_barriers; /* the last rank to arrive does so, with no word from the control
 	                        thread */
 };

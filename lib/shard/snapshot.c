@@ -3,7 +3,7 @@
 
 #include "metrics/nic_tables.h"
 
-struct snapshot *snapshot_new(const struct qp_map *qp_map)
+struct snapshot *snapshot_new(const struct qp_map *qp_map, bool counts_paths)
 {
 	const struct plan *plan = qp_map->plan;
 	struct snapshot *snapshot = g_new(struct snapshot, 1);
@@ -20,6 +20,8 @@ struct snapshot *snapshot_new(const struct qp_map *qp_map)
 		.impairments = g_new0(struct impairment_counters, plan->impairment_count + 1),
 		.raw_flows = g_new0(struct raw_flow_counters, plan->raw_flow_count + 1),
 	};
+	if (counts_paths)
+		snapshot->paths = path_counts_new(qp_map);
 	memset(snapshot->link_up, true, plan->port_count);
 	return snapshot;
 }
@@ -34,6 +36,7 @@ void snapshot_free(struct snapshot *snapshot)
 	g_free(snapshot->link_lost);
 	g_free(snapshot->gateways);
 	g_free(snapshot->qps);
+	path_counts_clear(&snapshot->paths);
 	g_free(snapshot->flow_qps);
 	g_free(snapshot->impairments);
 	g_free(snapshot->raw_flows);

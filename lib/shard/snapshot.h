@@ -7,6 +7,7 @@
 #include "metrics/record.h"
 #include "nic/raw_counters.h"
 #include "plan/qp_map.h"
+#include "shard/path_counts.h"
 #include "wire/address.h"
 
 struct qp_state {
@@ -46,12 +47,13 @@ struct snapshot {
 	time_ps *link_lost;             /* for which traffic ran while its device had no link */
 	struct gateway_state *gateways; /* one for each NIC */
 	struct qp_state *qps;
+	struct path_counts paths;
 	struct flow_qp_totals *flow_qps; /* one for each NIC; NULL without a flow list */
 	struct impairment_counters *impairments;
 	struct raw_flow_counters *raw_flows;
 };
 
-struct snapshot *snapshot_new(const struct qp_map *qp_map);
+struct snapshot *snapshot_new(const struct qp_map *qp_map, bool counts_paths);
 void snapshot_free(struct snapshot *snapshot);
 
 /* Zero what shards add to. Each QP's entry is overwritten instead. */

@@ -78,7 +78,8 @@ struct shard_set {
 	/* Each entry of these belongs to one shard, which alone touches it. */
 	struct nic_port **port_of_nic;
 	struct qp_handle *qps;
-	struct qp_state *qp_states, *own_qp_states;
+	struct qp_state *qp_states; /* these two are those of the setup's snapshot, if it has one */
+	struct path_counts paths;
 	struct latency_probe *probes;
 	struct sampled_qp *sampled; /* of each QP, if there are series */
 	struct roce_flow *roce_flows;

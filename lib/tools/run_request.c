@@ -118,6 +118,8 @@ struct run_options run_request_options(const struct run_request *request)
 
 	options.keep_transfers = is_read(request, "flows") || is_read(request, "data_chunk") ||
 	                         is_read(request, "chunks");
+	options.keep_paths = is_read(request, "paths");
+	options.names_paths = table_list_spells(request->output.tables, "paths");
 	options.skip_qpairs = !is_read(request, "qpairs");
 	options.skip_flow_times =
 		!is_read(request, "flow_times") && !hpcc_files_wanted(&request->hpcc_files);

@@ -113,10 +113,11 @@ static bool load(struct follower *follower, struct message *message, GError **er
 	plan_unpack_traffic(follower->plan, message_take(message, MESSAGE_TAKE(message, size_t)));
 	if (!qp_map_build(follower->plan, options.seed, &follower->qp_map, error))
 		return false;
-	follower->snapshot = snapshot_new(&follower->qp_map);
+	follower->snapshot = snapshot_new(&follower->qp_map, options.counts_paths);
 	follower->request = (struct backend_request){
 		.qp_map = &follower->qp_map,
 		.unshaped = options.unshaped,
+		.counts_paths = options.counts_paths,
 		.is_restart = options.is_restart,
 		.series_interval = options.series_interval,
 		.records = &follower->record_sink,

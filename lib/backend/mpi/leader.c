@@ -359,7 +359,7 @@ struct backend *cluster_backend_new(struct dpdk_host *host, const struct backend
 
 	MESSAGE_PUT(
 		bytes, struct load_options,
-		{qp_map->seed, request->series_interval, request->unshaped, request->is_restart});
+		{qp_map->seed, request->series_interval, request->unshaped, request->is_restart, request->counts_paths});
 	message_put_text(bytes, qp_map->plan->config);
 	message_put_json(bytes, qp_map->plan->testbed);
 	message_put_text(bytes, qp_map->plan->cc);

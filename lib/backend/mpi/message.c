@@ -159,10 +159,14 @@ static void put_qps(GByteArray *bytes, const struct snapshot *snapshot, const st
                     const struct shard_placement *placement, uint32_t first, uint32_t end)
 {
 	for (uint32_t qp = first; qp < end; qp++) {
-		if (placement->shard_of_nic[qp_map_nic(qp_map, qp)] != NO_INDEX) {
-			MESSAGE_PUT(bytes, uint32_t, qp);
-			MESSAGE_PUT(bytes, struct qp_state, snapshot->qps[qp]);
-		}
+		const struct path_counters *paths = path_counts_of(&snapshot->paths, qp);
+
+		if (placement->shard_of_nic[qp_map_nic(qp_map, qp)] == NO_INDEX)
+			continue;
+		MESSAGE_PUT(bytes, uint32_t, qp);
+		MESSAGE_PUT(bytes, struct qp_state, snapshot->qps[qp]);
+		if (paths)
+			message_put(bytes, paths, path_counts_qp_bytes(&snapshot->paths));
 	}
 }
 
@@ -200,6 +204,16 @@ void message_put_snapshot(GByteArray *bytes, const struct snapshot *snapshot,
 	MESSAGE_PUT(bytes, uint32_t, NO_INDEX);
 }
 
+static void take_qp(struct message *message, struct snapshot *total, uint32_t qp)
+{
+	struct path_counters *paths = path_counts_of(&total->paths, qp);
+	size_t path_bytes = path_counts_qp_bytes(&total->paths);
+
+	total->qps[qp] = MESSAGE_TAKE(message, struct qp_state);
+	if (paths)
+		memcpy(paths, message_take(message, path_bytes), path_bytes);
+}
+
 void message_add_snapshot(struct message *message, struct snapshot *total,
                           const struct qp_map *qp_map)
 {
@@ -227,5 +241,5 @@ void message_add_snapshot(struct message *message, struct snapshot *total,
 			total->flow_qps[index] = MESSAGE_TAKE(message, struct flow_qp_totals);
 	}
 	while ((index = MESSAGE_TAKE(message, uint32_t)) != NO_INDEX)
-		total->qps[index] = MESSAGE_TAKE(message, struct qp_state);
+		take_qp(message, total, index);
 }

@@ -34,7 +34,7 @@ enum message_kind {
 struct load_options {
 	uint64_t seed;
 	time_ps series_interval;
-	bool unshaped, is_restart;
+	bool unshaped, is_restart, counts_paths;
 };
 
 struct capture_change {
