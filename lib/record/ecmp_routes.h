@@ -16,6 +16,12 @@ struct ecmp_routes *ecmp_routes_new(const struct qp_map *qp_map, const struct te
 void ecmp_routes_free(struct ecmp_routes *routes);
 
 /*
+ * Sets `widths`, of uint32_t, to the number of different links that these flow_hash()es take as the
+ * first link between two test ports, as the second, and so on.
+ */
+void ecmp_routes_widths(const struct ecmp_routes *routes, uint32_t from, uint32_t to, const uint16_t *hashes, uint32_t count, GArray *widths);
+
+/*
  * "leaf0,spine2,leaf1": the switches between two test ports, for a flow_hash(). NULL if there are
  * none. The text lasts until the next call.
  */

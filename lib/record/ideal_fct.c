@@ -2,7 +2,8 @@
 #include "record/ideal_fct.h"
 
 #include "fabric/routes.h"
-#include "roce/mrc/settings.h"
+#include "record/ecmp_routes.h"
+#include "roce/mrc/paths.h"
 
 /* Frames on their way through links that store and forward. */
 struct pipeline {
@@ -11,11 +12,47 @@ struct pipeline {
 	GArray *links;
 	GArray *free_at;    /* when each link has sent the frames so far, were there no delays */
 	time_ps last_frame; /* its time on the last link */
+	GArray *widths; /* how many links side by side each stands for; empty if one */
+	struct ecmp_routes *routes; /* NULL until it is needed */
 };
 
 static const struct path_link *link_at(const struct pipeline *pipeline, guint place)
 {
 	return &g_array_index(pipeline->links, struct path_link, place);
+}
+
+/* Whether a link between switches is slower than both test ports' links. */
+static bool narrows(const struct pipeline *pipeline)
+{
+	guint count = pipeline->links->len;
+
+	for (guint i = 1; i + 1 < count; i++)
+		if (link_at(pipeline, i)->rate > MAX(link_at(pipeline, 0)->rate, link_at(pipeline, count - 1)->rate))
+			return true;
+	return false;
+}
+
+/* MRC takes a path that is as fast as its ends if it has one, and else all its paths at once. */
+static void lay_sprayed_path(struct pipeline *pipeline, const struct plan_nic *from, uint32_t to,
+                             const struct qp_settings *settings, const struct mrc_settings *mrc)
+{
+	const struct paths entropies = {.first_port = settings->udp_source_port};
+	uint16_t hashes[MRC_MAX_EVS];
+	uint32_t count = 0;
+
+	for (uint32_t ev = 0; ev < mrc->evs; ev++) {
+		if (mrc->denied[ev])
+			continue;
+		hashes[count] = flow_hash(&from->settings.ip, &settings->remote_ip, PROTOCOL_UDP,
+		                          paths_entropy(&entropies, ev).source_port, (uint16_t)mrc->udp_port);
+		pipeline->options->path(pipeline->options->context, from->port, to, hashes[count++], pipeline->links);
+		if (mrc->paths == PATHS_SINGLE || !narrows(pipeline))
+			return;
+	}
+	if (!pipeline->routes)
+		pipeline->routes = ecmp_routes_new(pipeline->qp_map, pipeline->options->testbed);
+	if (pipeline->routes)
+		ecmp_routes_widths(pipeline->routes, from->port, to, hashes, count, pipeline->widths);
 }
 
 /* Returns the QP's MTU. On devices, all that is known of a path is the slower of its ends. */
@@ -27,6 +64,7 @@ static uint32_t lay_path(struct pipeline *pipeline, uint32_t qp)
 	uint32_t to = qp_map_port(pipeline->qp_map, qp_map_peer(pipeline->qp_map, qp));
 	const struct mrc_settings *mrc = plan->ports[from->port].settings.roce.mrc;
 
+	g_array_set_size(pipeline->widths, 0);
 	if (pipeline->options->testbed->devices)
 		g_array_append_vals(
 			g_array_set_size(pipeline->links, 0),
@@ -34,11 +72,13 @@ static uint32_t lay_path(struct pipeline *pipeline, uint32_t qp)
 						    plan->ports[from->port].settings.line_rate_bps,
 						    plan->ports[to].settings.line_rate_bps))},
 			1);
+	else if (mrc)
+		lay_sprayed_path(pipeline, from, to, &settings, mrc);
 	else
 		pipeline->options->path(pipeline->options->context, from->port, to,
 		                        flow_hash(&from->settings.ip, &settings.remote_ip,
 		                                  PROTOCOL_UDP, settings.udp_source_port,
-		                                  mrc ? (uint16_t)mrc->udp_port : ROCE_UDP_PORT),
+		                                  ROCE_UDP_PORT),
 		                        pipeline->links);
 	g_array_set_size(g_array_set_size(pipeline->free_at, 0), pipeline->links->len);
 	return settings.mtu;
@@ -52,9 +92,10 @@ static void send_run(struct pipeline *pipeline, uint32_t frame_bytes, uint64_t c
 	for (guint i = 0; count && i < pipeline->links->len; i++) {
 		time_ps each = time_for_bytes(link_at(pipeline, i)->rate,
 		                              frame_wire_bytes(MAX(frame_bytes, MIN_FRAME_BYTES)));
+		time_ps gap = i < pipeline->widths->len ? each / g_array_index(pipeline->widths, uint32_t, i) : each;
 
-		first = time_max(first, free_at[i]) + each;
-		free_at[i] = last = time_max(last + each, first + (count - 1) * each);
+		first = time_max(first + each, free_at[i] + gap);
+		free_at[i] = last = time_max(last + each, first + (count - 1) * gap);
 		pipeline->last_frame = each;
 	}
 }
@@ -139,11 +180,13 @@ time_ps *ideal_completion_times(const struct qp_map *qp_map, const struct record
 {
 	g_autoptr(GArray) links = g_array_new(false, false, sizeof(struct path_link));
 	g_autoptr(GArray) free_at = g_array_new(false, true, sizeof(time_ps));
-	struct pipeline pipeline = {qp_map, options, links, free_at, 0};
+	g_autoptr(GArray) widths = g_array_new(false, false, sizeof(uint32_t));
+	struct pipeline pipeline = {qp_map, options, links, free_at, .widths = widths};
 	uint32_t count = qp_map->plan->flow_list->flow_count;
 	time_ps *times = g_new(time_ps, count);
 
 	for (uint32_t flow = 0; flow < count; flow++)
 		times[flow] = ideal_of(&pipeline, flow);
+	ecmp_routes_free(pipeline.routes);
 	return times;
 }

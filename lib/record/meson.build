@@ -4,6 +4,7 @@ sources += files(
   'diagnosis/explain.c',
   'diagnosis/explain_hosts.c',
   'diagnosis/explain_listed_flows.c',
+  'diagnosis/explain_mrc.c',
   'diagnosis/explain_network.c',
   'diagnosis/explanation.c',
   'diagnosis/network_use.c',

@@ -37,6 +37,11 @@ static double fraction(double part, double whole)
 	return whole > 0 ? fmin(part / whole, 1) : 0;
 }
 
+static bool is_between_switches(const struct link_load *link)
+{
+	return link && link->test_port == NO_INDEX;
+}
+
 /* Of one of a link's totals, the part that fell in this subject's time. */
 static double during_subject(const struct subject *subject, const struct link_load *link,
                              double time)
@@ -182,11 +187,19 @@ static enum mechanism reason_for_pauses(const struct subject *subject)
  */
 static void blame_throttling(struct subject *subject, double time)
 {
-	bool is_inner = subject->bottleneck && subject->bottleneck->test_port == NO_INDEX;
-	double provoked = is_inner ? fmin(time / 2, subject->sharing) : 0;
+	double provoked = is_between_switches(subject->bottleneck) ? fmin(time / 2, subject->sharing) : 0;
 
 	subject->sharing += provoked;
 	subject->times[THROTTLING] += time - provoked;
+}
+
+/* With no marks, it was. But MRC's senders are meant to take a last hop's trims as a signal. */
+static bool was_slowed_by_loss(const struct subject *subject)
+{
+	const struct qp_counters *totals = &subject->usage->totals;
+
+	return totals->source.frames_retx && !totals->destination.ecn_ce_rx &&
+	       (!totals->destination.trimmed_rx || is_between_switches(subject->bottleneck));
 }
 
 /* Senders were held although no link was full. */
@@ -206,8 +219,7 @@ static void blame_holding(struct subject *subject, double held)
 		subject->times[SLOW_GENERATOR] += held;
 		return;
 	}
-	/* With no marks, it was loss that slowed the senders. */
-	if (sent->frames_retx && !usage->totals.destination.ecn_ce_rx)
+	if (was_slowed_by_loss(subject))
 		subject->recovery += held * fraction(throttled, waits);
 	else
 		blame_throttling(subject, held * fraction(throttled, waits));
@@ -286,12 +298,30 @@ static double collision_time(const struct subject *subject)
 	            (line_time_beside_bottleneck(subject) + subject->sharing) * unevenness);
 }
 
+/*
+ * Returns the time that moves from sharing to recovery. RC's repeats load the bottleneck again. MRC
+ * repeats only what did not get through, and its trims between switches come of that link's load.
+ */
+static double repeats_at_bottleneck(const struct subject *subject)
+{
+	const struct qp_counters *totals = &subject->usage->totals;
+	const struct network_use *network = subject->run->network;
+
+	if (!plan_uses_mrc(subject->run->plan))
+		return subject->sharing * repeated_share(&totals->source);
+
+	double trims = is_between_switches(subject->bottleneck) ? (double)network->inner_trims : 0;
+
+	return subject->sharing * fraction((double)totals->destination.duplicate_rx, (double)totals->source.frames_tx) -
+	       subject->recovery * fraction(trims, (double)network->drops[DROPS_IN_NETWORK]);
+}
+
 static void split_sharing(struct subject *subject)
 {
 	if (!subject->bottleneck)
 		return;
 
-	double repeats = subject->sharing * repeated_share(&subject->usage->totals.source);
+	double repeats = repeats_at_bottleneck(subject);
 
 	subject->recovery += repeats;
 	subject->sharing -= repeats;
@@ -320,20 +350,42 @@ static void blame_drops(struct subject *subject, double time)
 	subject->times[LOST_FRAMES] += time * (1 - fraction(slow + tester, all));
 }
 
-/* A missing frame explains one gap or time-out. The others came although all frames arrived. */
+/* MRC's receivers do not mind a gap, but its senders may infer a loss from one. */
+static bool was_misled_by_order(const struct subject *subject)
+{
+	const struct qp_counters *totals = &subject->usage->totals;
+
+	if (plan_uses_mrc(subject->run->plan))
+		return 2 * totals->source.losses_inferred > totals->source.frames_retx || !totals->source.timeouts;
+	return totals->destination.frames_seq_error;
+}
+
+/* A missing frame explains one gap or time-out, or one of MRC's repeats. The others came although all frames arrived. */
 static void split_recovery(struct subject *subject)
 {
 	const struct usage *usage = subject->usage;
 	const struct qp_counters *totals = &usage->totals;
-	double alarms = (double)(totals->destination.frames_seq_error + totals->source.timeouts);
+	double alarms = (double)(plan_uses_mrc(subject->run->plan) ? totals->source.frames_retx : totals->destination.frames_seq_error + totals->source.timeouts);
 	bool sees_both_ends = totals->destination.frames_rx;
 	double lost = alarms && sees_both_ends
 	                      ? subject->recovery * fraction((double)usage->frames_missing, alarms)
 	                      : subject->recovery;
 
 	blame_drops(subject, lost);
-	subject->times[totals->destination.frames_seq_error ? REORDERED_FRAMES : EARLY_TIMEOUTS] +=
+	subject->times[was_misled_by_order(subject) ? REORDERED_FRAMES : EARLY_TIMEOUTS] +=
 		subject->recovery - lost;
+}
+
+/* A sender whose range of PSNs is full counts as waiting for ACKs, but waits for one late frame. */
+static void blame_full_range(struct subject *subject)
+{
+	const struct usage *usage = subject->usage;
+	const struct mrc_settings *mrc = subject->run->plan->ports[usage->line.port].settings.roce.mrc;
+
+	if (!mrc || !usage_filled_psn_range(usage, mrc) || usage->frames_missing)
+		return;
+	subject->times[REORDERED_FRAMES] += subject->times[ROUND_TRIPS] + subject->times[UNSEEN_QUEUE];
+	subject->times[ROUND_TRIPS] = subject->times[UNSEEN_QUEUE] = 0;
 }
 
 /*
@@ -397,6 +449,7 @@ void apportion_lost_time(const struct run_evidence *run, const struct usage *usa
 		blame_waits(&subject, fit_claims(&subject, usage->elapsed - usage->ideal));
 		split_sharing(&subject);
 		split_recovery(&subject);
+		blame_full_range(&subject);
 		blame_lost_link(&subject, fmin(usage->link_lost.most,
 		                               usage->held.most + usage->timeouts.most));
 	}

@@ -138,7 +138,7 @@ struct explanation explain_small_messages(const struct run_evidence *run,
 
 	const struct roce_settings *roce = &port_settings(run, usage->line.port)->roce;
 
-	if (sent->ack_rx > 2 * sent->messages_sent && roce->ack_request_interval)
+	if (sent->ack_rx > 2 * sent->messages_sent && roce->ack_request_interval && !roce->mrc)
 		say(&out.advice, "Ask for fewer ACKs: raise %s.",
 		    roce->cc.ack_frames ? "nic.cc_params.ack_frames in the testbed"
 		                        : "ack_request_interval in the config");

@@ -6,7 +6,6 @@
 
 /* DCQCN's usual steps were chosen for links of 40 Gb/s and less. */
 #define FAST_LINK_BPS 100e9
-#define AMPLE_BUFFER_BYTES (256 << 20)
 
 static void advise_faster_links(char **advice, const struct run_evidence *run,
                                 const struct link_load *link, double gbps)
@@ -137,7 +136,7 @@ struct explanation explain_hash_collision(const struct run_evidence *run,
 		    "Spraying cannot even out paths of unequal capacity: give them equal links.");
 	else
 		say(&out.advice, "Spread each QP over all paths, with `--set fabric.balance=spray` "
-		                 "and " REORDERING_SETTING ". Or give each pair more QPs.");
+		                 "and " REORDERING_SETTING ". Or give each pair more QPs, or let the NICs spray with --transport mrc.");
 	return out;
 }
 
@@ -152,13 +151,6 @@ static const char *cc_name(const struct run_evidence *run, const struct cc_choic
 	for (size_t i = 0; is_chosen && i < G_N_ELEMENTS(cc->params); i++)
 		is_chosen = chosen.params[i] == cc->params[i];
 	return is_chosen ? run->plan->cc ?: testbed->cc : cc->algorithm->name;
-}
-
-/* The testbed's parameters belong to the algorithm that it had. */
-static void advise_cc(char **advice, const struct run_evidence *run, const char *name)
-{
-	say(advice, "`--cc %s%s`", name,
-	    run->options->testbed->cc_param_count ? " --set nic.cc_params=null" : "");
 }
 
 struct explanation explain_throttling(const struct run_evidence *run, const struct finding *finding)
@@ -267,6 +259,10 @@ static void advise_on_loss(char **advice, const struct run_evidence *run, const 
 
 	if (reason == DROP_IMPAIRMENT)
 		say(advice, "Take the drop impairment out of the config.");
+	else if (reason == DROP_TRIMMED)
+		say(advice, "RC discards a trimmed frame, and goes back to it as if it were lost. Turn "
+		            "PFC on for this priority, or use a transport that repeats only that frame: "
+		            "`--transport mrc`.");
 	else if (!fabric)
 		say(advice, "Look for drops in the switch's counters, and check that PFC is on for "
 		            "this priority at both ends of each link.");
@@ -287,9 +283,7 @@ static void advise_on_loss(char **advice, const struct run_evidence *run, const 
 		say(advice,
 		    "Turn PFC on for this priority. Or give the switch room for the burst: `--set "
 		    "fabric.buffer_bytes=%.0f`.",
-		    fmax(AMPLE_BUFFER_BYTES, fabric->buffer_bytes == BYTES_BY_SPEED
-		                                     ? 0
-		                                     : 4 * (double)fabric->buffer_bytes));
+ample_buffer_bytes(fabric));
 	else
 		say(advice, "See the drops table for each place and reason.");
 }
@@ -304,7 +298,11 @@ struct explanation explain_lost_frames(const struct run_evidence *run,
 	                                           ? g_strdup(site->place)
 	                                           : waiting_place(run, usage, &usage->recovering)};
 
-	if (site->frames)
+	if (site->frames && site->reason == DROP_TRIMMED)
+		say(&out.evidence, "Of %s trimmed or dropped, %" PRIu64 " %s.",
+		    counted(run->network->drops[DROPS_IN_NETWORK], "frame").text, site->frames,
+		    site->port == NO_INDEX ? "were trimmed here" : "arrived here trimmed");
+	else if (site->frames)
 		say(&out.evidence, "Of %s dropped, %" PRIu64 " fell here, as %s (%s).",
 		    counted(run->network->drops[DROPS_IN_NETWORK], "frame").text, site->frames,
 		    drops_row_of(NULL, site->reason, 0).reason, drop_meaning(site->reason));

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "record/diagnosis/explanation.h"
 
+#define AMPLE_BUFFER_BYTES (256 << 20)
+
 void say(char **text, const char *format, ...)
 {
 	g_autofree char *before = *text;
@@ -72,4 +74,17 @@ char *waiting_place(const struct run_evidence *run, const struct usage *usage,
 {
 	return waits->most > 0 ? qp_place(run, waits->at)
 	                       : test_port_place(run->plan, usage->line.port);
+}
+
+/* The testbed's parameters belong to the algorithm that it had. */
+void advise_cc(char **advice, const struct run_evidence *run, const char *name)
+{
+	say(advice, "`--cc %s%s`", name,
+	    run->options->testbed->cc_param_count ? " --set nic.cc_params=null" : "");
+}
+
+double ample_buffer_bytes(const struct fabric_settings *fabric)
+{
+	return fmax(AMPLE_BUFFER_BYTES,
+	            fabric->buffer_bytes == BYTES_BY_SPEED ? 0 : 4 * (double)fabric->buffer_bytes);
 }

@@ -38,6 +38,12 @@ char *qp_place(const struct run_evidence *run, uint32_t qp);
 char *waiting_place(const struct run_evidence *run, const struct usage *usage,
                     const struct spread *waits);
 
+/* Add the flags that choose a congestion control. */
+void advise_cc(char **advice, const struct run_evidence *run, const char *name);
+
+/* A size for the switches' buffers that is well above the present one. */
+double ample_buffer_bytes(const struct fabric_settings *fabric);
+
 static inline const struct nic_port_settings *port_settings(const struct run_evidence *run,
                                                             uint32_t port)
 {

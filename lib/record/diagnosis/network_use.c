@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "record/diagnosis/network_use.h"
 
+#include <inttypes.h>
+
 #include "base/compiler.h"
 #include "fabric/tables.h"
 
@@ -28,6 +30,7 @@ static void add_link(struct network_use *network, const struct switch_ports_row 
 		.busy = row->busy_ns * PS_PER_NS,
 		.paused = row->paused_ns * PS_PER_NS,
 		.marks = (uint64_t)row->ecn_marks,
+		.trims = (uint64_t)row->trimmed,
 		.pause_frames_rx = (uint64_t)row->pause_frames_rx,
 	};
 
@@ -70,14 +73,34 @@ static void add_drops_row(struct network_use *network, const struct drops_row *r
 			add_drops(network, row->place, NO_INDEX, reason, (uint64_t)row->frames);
 }
 
+/* As the `drops` table names it. */
+static char *switch_port_place(const char *switch_name, int64_t number)
+{
+	return g_strdup_printf("%s port %" PRId64, switch_name, number);
+}
+
+/* A trimmed frame counts as a drop where it ends, but was lost where it was trimmed. */
+static void add_trims(struct network_use *network, const struct switch_ports_row *row)
+{
+	if (!row->trimmed_sent)
+		return;
+
+	g_autofree char *place = switch_port_place(row->switch_name, row->port);
+
+	add_drops(network, place, NO_INDEX, DROP_TRIMMED, (uint64_t)row->trimmed_sent);
+	network->inner_trims += row->peer_tier ? (uint64_t)row->trimmed_sent : 0;
+}
+
 static void take_row(struct row_sink *sink, const struct table *table, const void *row)
 {
 	struct network_use *network = CONTAINER_OF(sink, struct network_use, sink);
 
-	if (table == switch_ports_table())
+	if (table == switch_ports_table()) {
 		add_link(network, row);
-	else if (table == drops_table())
+		add_trims(network, row);
+	} else if (table == drops_table()) {
 		add_drops_row(network, row);
+	}
 }
 
 void network_use_init(struct network_use *network, const struct plan *plan)
@@ -112,7 +135,7 @@ static const struct link_load *busier(const struct network_use *network,
                                       const struct link_load *best, const struct link_load *link)
 {
 	bool is_congested =
-		link && (link->marks || link->peak_queue_bytes >= network->congested_bytes);
+		link && (link->marks || link->trims || link->peak_queue_bytes >= network->congested_bytes);
 
 	return is_congested && (!best || link->busy > best->busy) ? link : best;
 }
@@ -141,6 +164,7 @@ static struct link_group group_of(const struct network_use *network, const struc
 			continue;
 		if (!link->is_up && link != own) {
 			group.down_count++;
+			group.first_down = group.first_down ?: link;
 			continue;
 		}
 		group.count++;
@@ -176,6 +200,7 @@ void network_use_survey(struct network_use *network, const struct plan *plan,
 			g_autofree char *place =
 				ports[port].drops[reason] ? test_port_place(plan, port) : NULL;
 
+			if (reason != DROP_TRIMMED || !network->links->len)
 			add_drops(network, place, port, reason, ports[port].drops[reason]);
 		}
 	}
@@ -205,6 +230,17 @@ static const struct link_load *link_to(const struct network_use *network, const 
 	uint32_t link = network->link_to_port[g_array_index(ports, uint32_t, place)];
 
 	return link == NO_INDEX ? NULL : &g_array_index(network->links, struct link_load, link);
+}
+
+const struct link_load *network_use_link_at(const struct network_use *network, const struct drop_site *site)
+{
+	FOR_EACH_LINK (link, network) {
+		g_autofree char *place = switch_port_place(link->switch_name, link->number);
+
+		if (g_strcmp0(place, site->place) == 0)
+			return link;
+	}
+	return NULL;
 }
 
 const struct link_load *network_use_busiest_edge(const struct network_use *network,

@@ -23,7 +23,7 @@ struct link_load {
 	double gbps; /* at which it really sent, on average */
 	double bytes, peak_queue_bytes;
 	double busy, paused;
-	uint64_t marks, pause_frames_rx;
+	uint64_t marks, trims, pause_frames_rx;
 };
 
 /* The links among which a link's traffic could have been spread, itself included. */
@@ -31,6 +31,7 @@ struct link_group {
 	const char *switch_name; /* at their lower end, or else the one that they leave */
 	bool are_uplinks;
 	uint32_t count, down_count; /* those that are up, and the others */
+	const struct link_load *first_down; /* or NULL */
 	double gbps, fastest_gbps;  /* as configured */
 	double bytes;
 	double gbps_below; /* of that switch's links towards the test ports, if they were used */
@@ -73,6 +74,7 @@ struct network_use {
 	struct drop_site site; /* whose rows are coming in */
 	struct drop_site worst_drops[DROP_SIDES];
 	uint64_t drops[DROP_SIDES];
+	uint64_t inner_trims; /* on links between switches */
 
 	/* Found by network_use_survey(). */
 	double congested_bytes;     /* a link whose queue grew this deep held senders back */
@@ -92,6 +94,9 @@ static inline char *test_port_place(const struct plan *plan, uint32_t port)
 {
 	return g_strdup_printf("test port %s", plan->ports[port].name);
 }
+
+/* The link that leaves the site's switch port, or NULL if it is not at one. */
+const struct link_load *network_use_link_at(const struct network_use *network, const struct drop_site *site);
 
 /* The busiest congested link to one of `ports`, or NULL. */
 const struct link_load *network_use_busiest_edge(const struct network_use *network,

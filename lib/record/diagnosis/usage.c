@@ -6,6 +6,9 @@
 /* Paths differ in length, but a round trip that is this many times the shortest met a queue. */
 #define LONGEST_EMPTY_PATH 4
 
+/* QPs count trimmed frames but not their bytes. This is SAI's default. */
+#define USUAL_TRIMMED_BYTES (128 + FCS_BYTES)
+
 /* All zeros between subjects. */
 struct port_use {
 	bool listed;
@@ -103,27 +106,38 @@ static double add_to_line(struct usage_meter *meter, uint32_t qp, bool inbound, 
 	return needed * payload;
 }
 
+static uint64_t answers_sent(const struct qp_destination_counters *received)
+{
+	return received->ack_tx + received->nack_tx + received->sack_tx;
+}
+
+static uint64_t answers_received(const struct qp_source_counters *sent)
+{
+	return sent->ack_rx + sent->nack_rx + sent->sack_rx;
+}
+
 static uint64_t frames_missing(const struct qp_source_counters *sent,
                                const struct qp_destination_counters *received)
 {
-	uint64_t answers = received->ack_tx + received->nack_tx;
+	uint64_t answers = answers_sent(received);
 
 	return sent->frames_tx - MIN(received->frames_rx, sent->frames_tx) + answers -
-	       MIN(sent->ack_rx + sent->nack_rx, answers);
+	       MIN(answers_received(sent), answers);
 }
 
-/* Frames that were lost on the way were repeated too, but took none of the receiver's line. */
+/* Frames that were lost on the way were repeated too, but took none of the receiver's line. Trimmed ones took a little. */
 static void add_receiver(struct usage_meter *meter, uint32_t qp,
                          const struct qp_source_counters *sent,
                          const struct qp_destination_counters *received, struct usage *usage)
 {
 	double needed = (double)(sent->frames_tx - sent->frames_retx) / (double)received->frames_rx;
-	uint64_t answers = received->ack_tx + received->nack_tx;
+	uint32_t port = qp_map_port(meter->qp_map, qp);
 
 	if (received->frames_rx)
 		add_to_line(meter, qp, true, received->frames_rx, received->bytes_rx,
 		            MIN(needed, 1), 0);
-	add_to_line(meter, qp, false, 0, 0, 1, answers + received->cnp_tx);
+	add_to_line(meter, qp, false, 0, 0, 1, answers_sent(received) + received->cnp_tx);
+	use_of(meter, port)->lines[1].repeated += line_time(meter->plan->ports[port].settings.line_rate_bps, received->trimmed_rx, received->trimmed_rx * USUAL_TRIMMED_BYTES);
 	spread_add(&usage->out_of_order, (double)received->reordered_rx, qp);
 	usage->frames_missing += frames_missing(sent, received);
 }
@@ -185,7 +199,8 @@ static void add_sender(struct usage_meter *meter, const struct snapshot *snapsho
 		return;
 	usage->payload_bytes += add_to_line(meter, qp, false, sent->frames_tx, sent->bytes_tx,
 	                                    1 - repeated_share(sent), 0);
-	add_to_line(meter, qp, true, 0, 0, 1, sent->ack_rx + sent->nack_rx + sent->cnp_rx);
+	add_to_line(meter, qp, true, 0, 0, 1, answers_received(sent) + sent->cnp_rx);
+	spread_add(&usage->frames, (double)sent->frames_tx, qp);
 	add_waits(meter, qp, sent, usage);
 	if (peer != NO_INDEX) {
 		both.destination = snapshot->qps[peer].counters.destination;

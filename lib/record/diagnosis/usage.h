@@ -7,6 +7,7 @@
  */
 
 #include "record/diagnosis/network_use.h"
+#include "roce/mrc/settings.h"
 #include "shard/snapshot.h"
 
 /* The QP or port that had the most of something, and the total over all of them. */
@@ -51,6 +52,7 @@ struct usage {
 	struct spread held;      /* paused, throttled and queued together */
 	struct spread not_ready; /* after RNR NAKs */
 	struct spread timeouts, recovering; /* the latter with the time spent sending again */
+	struct spread frames; /* sent */
 	struct spread out_of_order;         /* frames, at the receiving QP */
 
 	struct qp_counters totals;
@@ -65,6 +67,12 @@ struct usage {
 
 /* The line time of the bytes that its busiest port moved beyond those that bus bandwidth counts. */
 double usage_extra_copies(const struct usage *usage, const struct plan *plan);
+
+/* Whether a late frame kept an MRC sender from going on. SACKs lag, so it stops a little short. */
+static inline bool usage_filled_psn_range(const struct usage *usage, const struct mrc_settings *mrc)
+{
+	return usage->totals.destination.reorder_depth >= mrc->psn_range - mrc->psn_range / 16;
+}
 
 struct usage_meter;
 
