@@ -25,10 +25,10 @@
 	X(duty_cycle, REAL, "% of total_time inside collectives")
 
 /* Sums over QPs. They are absent with RC. */
-#define MRC_TOTAL_COLUMNS(X) \
+#define MRC_TOTAL_COLUMNS(X)                                             \
 	X(trimmed_rx, INT, "with MRC: data frames that arrived trimmed") \
-	X(sack_rx, INT, "with MRC: SACKs that senders received") \
-	X(probes_tx, INT, "with MRC: probes that they sent") \
+	X(sack_rx, INT, "with MRC: SACKs that senders received")         \
+	X(probes_tx, INT, "with MRC: probes that they sent")             \
 	X(reorder_depth, INT, "with MRC: the most PSNs by which a frame came early")
 
 #define SUMMARY_COLUMNS(X)                                                                         \
@@ -46,7 +46,7 @@
 	X(cnp_tx, INT, "CNPs sent")                                                                \
 	X(cnp_rx, INT, "CNPs received")                                                            \
 	X(network_bytes, INT, "payload that finished iterations moved over the network")           \
-	X(interconnect_bytes, INT, "payload that they moved inside hosts") \
+	X(interconnect_bytes, INT, "payload that they moved inside hosts")                         \
 	MRC_TOTAL_COLUMNS(X)
 TABLE_DECLARE(summary, SUMMARY_COLUMNS);
 

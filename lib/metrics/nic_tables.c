@@ -2,7 +2,8 @@
 #include "metrics/nic_tables.h"
 
 TABLE_DEFINE(qpairs, QPAIRS_COLUMNS, "One row for each direction of each QP, for each size");
-TABLE_DEFINE(paths, PATHS_COLUMNS, "One row for each entropy value that an MRC QP used, for each size");
+TABLE_DEFINE(paths, PATHS_COLUMNS,
+             "One row for each entropy value that an MRC QP used, for each size");
 TABLE_DEFINE(ports, PORTS_COLUMNS, "Each test port's totals");
 TABLE_DEFINE(packet_drop, PACKET_DROP_COLUMNS, "What each condition of the drop impairment did");
 TABLE_DEFINE(raw_flows, RAW_FLOWS_COLUMNS, "One row for each stateless flow");

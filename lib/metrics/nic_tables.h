@@ -92,18 +92,18 @@
 	QP_TRAFFIC_COLUMNS(X)
 TABLE_DECLARE(qpairs, QPAIRS_COLUMNS);
 
-#define PATHS_COLUMNS(X) \
-	OPERATION_COLUMNS(X) \
-	QP_NAME_COLUMNS(X) \
-	X(ev, INT, "the entropy value, from 0") \
-	X(udp_source_port, INT, "of its frames") \
-	X(frames_tx, INT, "data frames sent with it, those sent again included") \
-	X(share, REAL, "% of the QP's frames_tx") \
-	X(marks, INT, "SACKs that reported a mark on it") \
-	X(trims, INT, "NACKs that reported a trim on it, before the last hop") \
+#define PATHS_COLUMNS(X)                                                               \
+	OPERATION_COLUMNS(X)                                                           \
+	QP_NAME_COLUMNS(X)                                                             \
+	X(ev, INT, "the entropy value, from 0")                                        \
+	X(udp_source_port, INT, "of its frames")                                       \
+	X(frames_tx, INT, "data frames sent with it, those sent again included")       \
+	X(share, REAL, "% of the QP's frames_tx")                                      \
+	X(marks, INT, "SACKs that reported a mark on it")                              \
+	X(trims, INT, "NACKs that reported a trim on it, before the last hop")         \
 	X(losses, INT, "its frames that the source took for lost, having had no NACK") \
-	X(times_left, INT, "times that the source assumed it to be bad") \
-	X(times_taken_back, INT, "times that an answer then showed it to be good") \
+	X(times_left, INT, "times that the source assumed it to be bad")               \
+	X(times_taken_back, INT, "times that an answer then showed it to be good")     \
 	X(route, TEXT, "the built-in switches that ECMP leads it through, with every link up")
 TABLE_DECLARE(paths, PATHS_COLUMNS);
 

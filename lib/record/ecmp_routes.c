@@ -43,7 +43,8 @@ void ecmp_routes_free(struct ecmp_routes *routes)
 	g_free(routes);
 }
 
-void ecmp_routes_widths(const struct ecmp_routes *routes, uint32_t from, uint32_t to, const uint16_t *hashes, uint32_t count, GArray *widths)
+void ecmp_routes_widths(const struct ecmp_routes *routes, uint32_t from, uint32_t to,
+                        const uint16_t *hashes, uint32_t count, GArray *widths)
 {
 	const struct topology *topology = routes->topology;
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
@@ -54,11 +55,15 @@ void ecmp_routes_widths(const struct ecmp_routes *routes, uint32_t from, uint32_
 
 		for (guint hop = 0; port; hop++) {
 			uint32_t node = port->peer;
-			uint32_t egress = topology_is_switch(topology, node) ? routes_ecmp_port(routes->routes, node, to, hashes[i]) : NO_INDEX;
+			uint32_t egress =
+				topology_is_switch(topology, node)
+					? routes_ecmp_port(routes->routes, node, to, hashes[i])
+					: NO_INDEX;
 
 			if (hop == widths->len)
 				g_array_append_vals(widths, &(uint32_t){0}, 1);
-			g_array_index(widths, uint32_t, hop) += g_hash_table_add(seen, (void *)port);
+			g_array_index(widths, uint32_t, hop) +=
+				g_hash_table_add(seen, (void *)port);
 			port = egress == NO_INDEX ? NULL : &topology->nodes[node].ports[egress];
 		}
 	}

@@ -19,7 +19,8 @@ void ecmp_routes_free(struct ecmp_routes *routes);
  * Sets `widths`, of uint32_t, to the number of different links that these flow_hash()es take as the
  * first link between two test ports, as the second, and so on.
  */
-void ecmp_routes_widths(const struct ecmp_routes *routes, uint32_t from, uint32_t to, const uint16_t *hashes, uint32_t count, GArray *widths);
+void ecmp_routes_widths(const struct ecmp_routes *routes, uint32_t from, uint32_t to,
+                        const uint16_t *hashes, uint32_t count, GArray *widths);
 
 /*
  * "leaf0,spine2,leaf1": the switches between two test ports, for a flow_hash(). NULL if there are

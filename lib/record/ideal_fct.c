@@ -12,7 +12,7 @@ struct pipeline {
 	GArray *links;
 	GArray *free_at;    /* when each link has sent the frames so far, were there no delays */
 	time_ps last_frame; /* its time on the last link */
-	GArray *widths; /* how many links side by side each stands for; empty if one */
+	GArray *widths;     /* how many links side by side each stands for; empty if one */
 	struct ecmp_routes *routes; /* NULL until it is needed */
 };
 
@@ -27,7 +27,8 @@ static bool narrows(const struct pipeline *pipeline)
 	guint count = pipeline->links->len;
 
 	for (guint i = 1; i + 1 < count; i++)
-		if (link_at(pipeline, i)->rate > MAX(link_at(pipeline, 0)->rate, link_at(pipeline, count - 1)->rate))
+		if (link_at(pipeline, i)->rate >
+		    MAX(link_at(pipeline, 0)->rate, link_at(pipeline, count - 1)->rate))
 			return true;
 	return false;
 }
@@ -44,15 +45,18 @@ static void lay_sprayed_path(struct pipeline *pipeline, const struct plan_nic *f
 		if (mrc->denied[ev])
 			continue;
 		hashes[count] = flow_hash(&from->settings.ip, &settings->remote_ip, PROTOCOL_UDP,
-		                          paths_entropy(&entropies, ev).source_port, (uint16_t)mrc->udp_port);
-		pipeline->options->path(pipeline->options->context, from->port, to, hashes[count++], pipeline->links);
+		                          paths_entropy(&entropies, ev).source_port,
+		                          (uint16_t)mrc->udp_port);
+		pipeline->options->path(pipeline->options->context, from->port, to, hashes[count++],
+		                        pipeline->links);
 		if (mrc->paths == PATHS_SINGLE || !narrows(pipeline))
 			return;
 	}
 	if (!pipeline->routes)
 		pipeline->routes = ecmp_routes_new(pipeline->qp_map, pipeline->options->testbed);
 	if (pipeline->routes)
-		ecmp_routes_widths(pipeline->routes, from->port, to, hashes, count, pipeline->widths);
+		ecmp_routes_widths(pipeline->routes, from->port, to, hashes, count,
+		                   pipeline->widths);
 }
 
 /* Returns the QP's MTU. On devices, all that is known of a path is the slower of its ends. */
@@ -92,7 +96,9 @@ static void send_run(struct pipeline *pipeline, uint32_t frame_bytes, uint64_t c
 	for (guint i = 0; count && i < pipeline->links->len; i++) {
 		time_ps each = time_for_bytes(link_at(pipeline, i)->rate,
 		                              frame_wire_bytes(MAX(frame_bytes, MIN_FRAME_BYTES)));
-		time_ps gap = i < pipeline->widths->len ? each / g_array_index(pipeline->widths, uint32_t, i) : each;
+		time_ps gap = i < pipeline->widths->len
+		                      ? each / g_array_index(pipeline->widths, uint32_t, i)
+		                      : each;
 
 		first = time_max(first + each, free_at[i] + gap);
 		free_at[i] = last = time_max(last + each, first + (count - 1) * gap);

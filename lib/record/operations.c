@@ -3,7 +3,6 @@
 
 #include "record/ideal.h"
 #include "record/qp_totals.h"
-#include "record/qp_totals.h"
 #include "record/state.h"
 
 /* Poll cores that are not held up begin a round within this of one another. */

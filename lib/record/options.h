@@ -7,7 +7,7 @@
 struct recorder_options {
 	const struct testbed *testbed;
 	bool keep_transfers;                           /* write `data_chunk` and `flows` */
-	bool keep_paths; /* write `paths` */
+	bool keep_paths;                               /* write `paths` */
 	bool skip_qpairs, skip_ports, skip_flow_times; /* as nothing will read them */
 	bool unshaped; /* there is no line rate, and so no `ideal` */
 	time_ps series_interval;

@@ -15,15 +15,16 @@ static inline double line_time(double line_rate_bps, uint64_t frames, uint64_t b
 }
 
 /* Fill in the MRC_TOTAL_COLUMNS of any table's row, from a sum of struct qp_counters. */
-#define SET_MRC_TOTAL_COLUMNS(row, counters, uses_mrc) \
-	do { \
-		(row).trimmed_rx = (row).sack_rx = (row).probes_tx = (row).reorder_depth = ABSENT_INT; \
-		if (uses_mrc) { \
-			(row).trimmed_rx = (int64_t)(counters)->destination.trimmed_rx; \
-			(row).sack_rx = (int64_t)(counters)->source.sack_rx; \
-			(row).probes_tx = (counters)->source.probes_tx; \
-			(row).reorder_depth = (counters)->destination.reorder_depth; \
-		} \
+#define SET_MRC_TOTAL_COLUMNS(row, counters, uses_mrc)                                     \
+	do {                                                                               \
+		(row).trimmed_rx = (row).sack_rx = (row).probes_tx = (row).reorder_depth = \
+			ABSENT_INT;                                                        \
+		if (uses_mrc) {                                                            \
+			(row).trimmed_rx = (int64_t)(counters)->destination.trimmed_rx;    \
+			(row).sack_rx = (int64_t)(counters)->source.sack_rx;               \
+			(row).probes_tx = (counters)->source.probes_tx;                    \
+			(row).reorder_depth = (counters)->destination.reorder_depth;       \
+		}                                                                          \
 	} while (0)
 
 static inline double repeated_share(const struct qp_source_counters *sent)

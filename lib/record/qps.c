@@ -111,8 +111,9 @@ static struct direction direction_of(const struct recorder *recorder, uint32_t s
 }
 
 /* `row` comes with its operation and its counters. Keys order the rows by size, then by QP. */
-static void write_qpair(struct recorder *recorder, const struct snapshot *snapshot, struct qpairs_row row, uint32_t size_index,
-                        uint32_t source, uint32_t destination)
+static void write_qpair(struct recorder *recorder, const struct snapshot *snapshot,
+                        struct qpairs_row row, uint32_t size_index, uint32_t source,
+                        uint32_t destination)
 {
 	const struct plan *plan = recorder->plan;
 	bool inbound = source == NO_INDEX;

@@ -54,9 +54,10 @@ static struct rows *table_named(struct comparison *comparison, const char *name)
 }
 
 /* What a terminal has room for, under their names in a single collective and in a mix. */
-#define SUMMARY_COLUMNS_SHOWN \
-	"workload_set", "process_group", "operation", "collective", "data_size", "completion_time", \
-	"collective_time", "bus_bw", "busbw", "ideal", "ideal_pct", "pfc_rx", "frames_retx"
+#define SUMMARY_COLUMNS_SHOWN                                                                  \
+	"workload_set", "process_group", "operation", "collective", "data_size",               \
+		"completion_time", "collective_time", "bus_bw", "busbw", "ideal", "ideal_pct", \
+		"pfc_rx", "frames_retx"
 static const char *const rc_columns[] = {SUMMARY_COLUMNS_SHOWN, "cnp_rx", NULL};
 static const char *const mrc_columns[] = {SUMMARY_COLUMNS_SHOWN, "trimmed_rx", NULL};
 
@@ -83,7 +84,9 @@ static bool add_table(struct comparison *comparison, struct results *results, co
 
 	if (strcmp(name, "summary") == 0) {
 		if (query.for_people)
-			query.columns = database_has_mrc(results_database(results), name) ? mrc_columns : rc_columns;
+			query.columns = database_has_mrc(results_database(results), name)
+			                        ? mrc_columns
+			                        : rc_columns;
 		if (database_has_rows(results_database(results), "prediction"))
 			query.table = "prediction";
 	}

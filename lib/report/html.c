@@ -30,8 +30,9 @@ static void add_lead(const struct report *report, struct results *run)
 }
 
 #define RC_SIGNALS "cnp_rx AS CNPs"
-#define MRC_SIGNALS \
-	"trimmed_rx AS trims, sack_rx AS SACKs, probes_tx AS probes, reorder_depth AS [reordering depth]"
+#define MRC_SIGNALS                                                                     \
+	"trimmed_rx AS trims, sack_rx AS SACKs, probes_tx AS probes, reorder_depth AS " \
+	"[reordering depth]"
 
 /* With MRC, its own counts take the place of the CNPs. The caller frees it. */
 static char *columns_for(struct database *database, const char *table, const char *columns)
@@ -40,7 +41,8 @@ static char *columns_for(struct database *database, const char *table, const cha
 
 	if (strstr(columns, "cnp_rx") && database_has_mrc(database, table) &&
 	    !g_string_replace(text, RC_SIGNALS, MRC_SIGNALS, 1))
-		g_string_replace(text, "cnp_rx", "trimmed_rx, sack_rx, probes_tx, reorder_depth", 1);
+		g_string_replace(text, "cnp_rx", "trimmed_rx, sack_rx, probes_tx, reorder_depth",
+		                 1);
 	return g_string_free(text, false);
 }
 
@@ -108,8 +110,9 @@ static const struct {
          JOB_HEADINGS ", ideal AS [ideal (%)], iterations, pfc_rx AS pauses,"
                       " ecn_ce_rx AS marks, " RC_SIGNALS ", frames_retx AS retransmitted"},
 	{"Slowdown of all flows", "flow_summary",
-         SLOWDOWN_HEADINGS ", bytes, offered_load, end_us, pfc_rx AS pauses, ecn_ce_rx AS marks, "
-                           RC_SIGNALS ", frames_retx AS retransmitted"},
+         SLOWDOWN_HEADINGS
+         ", bytes, offered_load, end_us, pfc_rx AS pauses, ecn_ce_rx AS marks, " RC_SIGNALS
+         ", frames_retx AS retransmitted"},
 	{"Slowdown by size", "slowdown", "size_from, size_to, " SLOWDOWN_HEADINGS},
 	{"Model", "model", "*"},
 	{"Steps", "steps",

@@ -17,8 +17,8 @@
 #define FLOW_BYTES 1024
 #define LISTED_FLOW_BYTES 80 /* its times, its QPs' places, and its rank among the slowdowns */
 #define RUN_BYTES (8 << 20)  /* the results file's cache, and buffers */
-#define MRC_REPLY_BYTES 160 /* the queue of a responder's SACKs and NACKs */
-#define MRC_PSNS_PER_BYTE 2 /* of its bitmaps */
+#define MRC_REPLY_BYTES 160  /* the queue of a responder's SACKs and NACKs */
+#define MRC_PSNS_PER_BYTE 2  /* of its bitmaps */
 #define HUGE_PAGE (2 << 20)
 #define CONFIG_COPIES 4 /* that SQLite makes of the text as it stores it */
 
@@ -93,7 +93,8 @@ static uint64_t frames_posted(const struct qp_map *qp_map, const struct membersh
 	for (uint32_t i = 0; i < membership->connection_count; i++)
 		channels += map->connections[membership->first_connection + i].channel_count;
 
-	uint64_t message_bytes = map->workload->communicators[membership->communicator].transport.message_bytes;
+	uint64_t message_bytes =
+		map->workload->communicators[membership->communicator].transport.message_bytes;
 
 	return largest / MAX(channels, 1) / MIN(qp_map->plan->nics[nic].ib_mtu, message_bytes);
 }
@@ -104,16 +105,19 @@ static uint64_t bytes_of_mrc(const struct qp_map *qp_map)
 	const struct mrc_settings *mrc = qp_map->plan->ports[0].settings.roce.mrc;
 	const struct channel_map *map = &qp_map->channel_map;
 	uint64_t responder = MRC_REPLY_BYTES + mrc->psn_range / MRC_PSNS_PER_BYTE;
-	uint64_t bytes = qp_map->plan->qp_count * (bytes_of_scoreboard(mrc, UINT64_MAX) + responder);
+	uint64_t bytes =
+		qp_map->plan->qp_count * (bytes_of_scoreboard(mrc, UINT64_MAX) + responder);
 
 	for (uint32_t i = 0; i < map->membership_count; i++) {
 		const struct membership *membership = &map->memberships[i];
 		uint64_t requester = bytes_of_scoreboard(mrc, frames_posted(qp_map, membership));
 
 		for (uint32_t k = 0; k < membership->connection_count; k++) {
-			const struct connection *connection = &map->connections[membership->first_connection + k];
+			const struct connection *connection =
+				&map->connections[membership->first_connection + k];
 
-			bytes += connection->channel_count * (connection->sends * requester + connection->receives * responder);
+			bytes += connection->channel_count *
+			         (connection->sends * requester + connection->receives * responder);
 		}
 	}
 	return bytes;

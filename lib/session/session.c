@@ -106,7 +106,7 @@ static bool load_shards(struct session *session, GError **error)
 		recorder_new(&session->qp_map, session->results,
 	                     &(struct recorder_options){.keep_transfers = options->keep_transfers,
 	                                                .keep_paths = options->keep_paths,
-.skip_qpairs = options->skip_qpairs,
+	                                                .skip_qpairs = options->skip_qpairs,
 	                                                .skip_ports = options->skip_ports,
 	                                                .skip_flow_times = options->skip_flow_times,
 	                                                .unshaped = options->unshaped,
@@ -197,12 +197,13 @@ struct session *session_open(struct engine *engine, const struct plan *plan,
 	session->request = (struct backend_request){.qp_map = &session->qp_map,
 	                                            .unshaped = options->unshaped,
 	                                            .counts_paths = options->keep_paths,
-.threads = options->threads,
+	                                            .threads = options->threads,
 	                                            .series_interval = options->series_interval,
 	                                            .records = &session->record_sink,
 	                                            .frames = &session->frame_sink,
 	                                            .rows = &session->series_sink};
-	if (can_show_paths(session, error) && load_backend(session, error) && shards_fit_memory(&session->qp_map, options->keep_paths, error) &&
+	if (can_show_paths(session, error) && load_backend(session, error) &&
+	    shards_fit_memory(&session->qp_map, options->keep_paths, error) &&
 	    create_files(session, error) && load_shards(session, error)) {
 		session_write_facts(session);
 		if (results_commit(session->results, error))

@@ -288,7 +288,8 @@ void shard_report_qp(struct shard *shard, uint32_t qp, time_ps now, struct snaps
 		return;
 	snapshot->qps[qp] = shard->set->qp_states[qp];
 	if (paths)
-		memcpy(path_counts_of(&snapshot->paths, qp), paths, path_counts_qp_bytes(&snapshot->paths));
+		memcpy(path_counts_of(&snapshot->paths, qp), paths,
+		       path_counts_qp_bytes(&snapshot->paths));
 }
 
 void shard_clear_qp_counters(struct shard *shard, uint32_t qp, bool source, bool destination,

@@ -59,7 +59,8 @@ struct shard_set *shard_set_new(const struct shard_setup *setup, struct record_s
 		.shard_count = setup->placement->shard_count,
 		.port_of_nic = g_new0(struct nic_port *, plan->nic_count),
 		.qps = g_new0(struct qp_handle, qp_count),
-		.qp_states = setup->snapshot ? setup->snapshot->qps : g_new0(struct qp_state, qp_count),
+		.qp_states =
+			setup->snapshot ? setup->snapshot->qps : g_new0(struct qp_state, qp_count),
 		.probes = g_new0(struct latency_probe, qp_count),
 		.sampled = setup->series_interval ? g_new0(struct sampled_qp, qp_count) : NULL,
 		.roce_flows = g_new0(struct roce_flow, plan->roce_flow_count),
@@ -74,7 +75,8 @@ struct shard_set *shard_set_new(const struct shard_setup *setup, struct record_s
 		.completed_barriers = g_array_new(false, false, sizeof(struct completed_barrier)),
 	};
 	if (setup->counts_paths)
-		set->paths = setup->snapshot ? setup->snapshot->paths : path_counts_new(setup->qp_map);
+		set->paths =
+			setup->snapshot ? setup->snapshot->paths : path_counts_new(setup->qp_map);
 	for (uint32_t i = 0; i < set->shard_count; i++)
 		set->shards[i] = shard_new(set, i, records[i]);
 	add_ports_and_nics(set);

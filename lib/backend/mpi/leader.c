@@ -357,9 +357,9 @@ struct backend *cluster_backend_new(struct dpdk_host *host, const struct backend
 	struct cluster_backend *cluster = g_new(struct cluster_backend, 1);
 	GByteArray *bytes = message_begin(MESSAGE_LOAD);
 
-	MESSAGE_PUT(
-		bytes, struct load_options,
-		{qp_map->seed, request->series_interval, request->unshaped, request->is_restart, request->counts_paths});
+	MESSAGE_PUT(bytes, struct load_options,
+	            {qp_map->seed, request->series_interval, request->unshaped, request->is_restart,
+	             request->counts_paths});
 	message_put_text(bytes, qp_map->plan->config);
 	message_put_json(bytes, qp_map->plan->testbed);
 	message_put_text(bytes, qp_map->plan->cc);

@@ -187,19 +187,25 @@ static enum mechanism reason_for_pauses(const struct subject *subject)
  */
 static void blame_throttling(struct subject *subject, double time)
 {
-	double provoked = is_between_switches(subject->bottleneck) ? fmin(time / 2, subject->sharing) : 0;
+	double provoked =
+		is_between_switches(subject->bottleneck) ? fmin(time / 2, subject->sharing) : 0;
 
 	subject->sharing += provoked;
 	subject->times[THROTTLING] += time - provoked;
 }
 
-/* With no marks, it was. But MRC's senders are meant to take a last hop's trims as a signal. */
+/* With no marks, it was. But MRC's senders also heed delay, and the trims of a last hop. */
 static bool was_slowed_by_loss(const struct subject *subject)
 {
 	const struct qp_counters *totals = &subject->usage->totals;
 
-	return totals->source.frames_retx && !totals->destination.ecn_ce_rx &&
-	       (!totals->destination.trimmed_rx || is_between_switches(subject->bottleneck));
+	if (!totals->source.frames_retx || totals->destination.ecn_ce_rx)
+		return false;
+	if (!plan_uses_mrc(subject->run->plan))
+		return true;
+	if (totals->destination.trimmed_rx)
+		return is_between_switches(subject->bottleneck);
+	return subject->usage->frames_missing || totals->source.timeouts;
 }
 
 /* Senders were held although no link was full. */
@@ -312,7 +318,8 @@ static double repeats_at_bottleneck(const struct subject *subject)
 
 	double trims = is_between_switches(subject->bottleneck) ? (double)network->inner_trims : 0;
 
-	return subject->sharing * fraction((double)totals->destination.duplicate_rx, (double)totals->source.frames_tx) -
+	return subject->sharing * fraction((double)totals->destination.duplicate_rx,
+	                                   (double)totals->source.frames_tx) -
 	       subject->recovery * fraction(trims, (double)network->drops[DROPS_IN_NETWORK]);
 }
 
@@ -356,16 +363,21 @@ static bool was_misled_by_order(const struct subject *subject)
 	const struct qp_counters *totals = &subject->usage->totals;
 
 	if (plan_uses_mrc(subject->run->plan))
-		return 2 * totals->source.losses_inferred > totals->source.frames_retx || !totals->source.timeouts;
+		return 2 * totals->source.losses_inferred > totals->source.frames_retx ||
+		       !totals->source.timeouts;
 	return totals->destination.frames_seq_error;
 }
 
-/* A missing frame explains one gap or time-out, or one of MRC's repeats. The others came although all frames arrived. */
+/* A missing frame explains one gap or time-out, or one of MRC's repeats. The others came although
+ * all frames arrived. */
 static void split_recovery(struct subject *subject)
 {
 	const struct usage *usage = subject->usage;
 	const struct qp_counters *totals = &usage->totals;
-	double alarms = (double)(plan_uses_mrc(subject->run->plan) ? totals->source.frames_retx : totals->destination.frames_seq_error + totals->source.timeouts);
+	double alarms =
+		(double)(plan_uses_mrc(subject->run->plan)
+	                         ? totals->source.frames_retx
+	                         : totals->destination.frames_seq_error + totals->source.timeouts);
 	bool sees_both_ends = totals->destination.frames_rx;
 	double lost = alarms && sees_both_ends
 	                      ? subject->recovery * fraction((double)usage->frames_missing, alarms)
@@ -380,11 +392,13 @@ static void split_recovery(struct subject *subject)
 static void blame_full_range(struct subject *subject)
 {
 	const struct usage *usage = subject->usage;
-	const struct mrc_settings *mrc = subject->run->plan->ports[usage->line.port].settings.roce.mrc;
+	const struct mrc_settings *mrc =
+		subject->run->plan->ports[usage->line.port].settings.roce.mrc;
 
 	if (!mrc || !usage_filled_psn_range(usage, mrc) || usage->frames_missing)
 		return;
-	subject->times[REORDERED_FRAMES] += subject->times[ROUND_TRIPS] + subject->times[UNSEEN_QUEUE];
+	subject->times[REORDERED_FRAMES] +=
+		subject->times[ROUND_TRIPS] + subject->times[UNSEEN_QUEUE];
 	subject->times[ROUND_TRIPS] = subject->times[UNSEEN_QUEUE] = 0;
 }
 

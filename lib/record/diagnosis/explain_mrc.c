@@ -125,13 +125,16 @@ void revise_hash_collision(const struct run_evidence *run, const struct finding 
 	else if (2 * evs <= mrc->evs)
 		say(&words->advice, "Allow more of them: `--set nic.mrc.denied_evs=[]`.");
 	else if (mrc->evs < USUAL_EVS)
-		say(&words->advice, "Give each QP more of them: `--set nic.mrc.evs=%d`.", MRC_MAX_EVS);
+		say(&words->advice, "Give each QP more of them: `--set nic.mrc.evs=%d`.",
+		    MRC_MAX_EVS);
 	else
-		say(&words->advice, "A hash never spreads them quite evenly. Let the switches do it: "
-		                    "`--set fabric.balance=spray`.");
+		say(&words->advice,
+		    "A hash never spreads them quite evenly. Let the switches do it: "
+		    "`--set fabric.balance=spray`.");
 }
 
-static uint64_t configured_trim_depth(const struct trim_settings *trim, const struct link_load *link)
+static uint64_t configured_trim_depth(const struct trim_settings *trim,
+                                      const struct link_load *link)
 {
 	return link->test_port != NO_INDEX ? trim->last_hop_at_bytes : trim->at_bytes;
 }
@@ -139,7 +142,8 @@ static uint64_t configured_trim_depth(const struct trim_settings *trim, const st
 /* Of a port that trimmed. Its share of the buffer may have ended its queue sooner. */
 static double trim_depth(const struct run_evidence *run, const struct link_load *link)
 {
-	return fmin((double)configured_trim_depth(&fabric_of(run)->trim, link), link->peak_queue_bytes);
+	return fmin((double)configured_trim_depth(&fabric_of(run)->trim, link),
+	            link->peak_queue_bytes);
 }
 
 static void advise_marks(const struct run_evidence *run, const struct link_load *link, double depth,
@@ -155,30 +159,78 @@ static void advise_marks(const struct run_evidence *run, const struct link_load 
 	    floor(FIRST_MARK_SHARE * depth), ceil(ALL_MARKED_SHARE * depth));
 }
 
+static void advise_on_trims(const struct run_evidence *run, const struct roce_settings *roce,
+                            const struct link_load *link, struct explanation *words)
+{
+	if (!uses_nscc(roce)) {
+		advise_nscc(&words->advice, run);
+		return;
+	}
+	if (!link) {
+		say(&words->advice,
+		    "Find the port that trims in the switch's counters. Set its ECN "
+		    "thresholds to about 0.2 and 0.8 of the depth at which it trims.");
+		return;
+	}
+
+	const struct trim_settings *trim = &fabric_of(run)->trim;
+	double bdp_bytes = link->configured_gbps / 8 * (double)roce->idle_rtt / PS_PER_NS;
+	double depth = trim_depth(run, link);
+
+	/* NSCC aims for a queue of nearly one bandwidth-delay product. */
+	if (link->marks || depth < bdp_bytes) {
+		bool has_own_depth =
+			link->test_port != NO_INDEX && trim->last_hop_at_bytes != trim->at_bytes;
+		bool lacks_buffer = depth < (double)configured_trim_depth(trim, link);
+
+		depth = 1e4 * ceil(DEEPER_QUEUE * fmax(bdp_bytes, depth) / 1e4);
+		say(&words->advice, "Give the queue more room: `--set fabric.%s=%.0f`.%s",
+		    lacks_buffer    ? "buffer_bytes"
+		    : has_own_depth ? "trim.last_hop_at_bytes"
+		                    : "trim.at_bytes",
+		    lacks_buffer ? ample_buffer_bytes(fabric_of(run)) : depth,
+		    link->marks ? "" : " ");
+	}
+	if (!link->marks)
+		advise_marks(run, link, depth, words);
+}
+
 static void advise_on_window(const struct roce_settings *roce, const struct usage *usage,
                              struct explanation *words)
 {
 	const struct qp_counters *totals = &usage->totals;
 	double base_rtt = (double)roce->idle_rtt, least_rtt = (double)totals->source.rtt.min;
 	double window = cc_param(&roce->cc, "max_window_bdp");
+	double target = fmax(cc_param(&roce->cc, "target_delay_us") * PS_PER_US, base_rtt);
+	double delay = (double)totals->source.rtt.sum_ns * PS_PER_NS /
+	                       (double)MAX(totals->source.rtt.count, 1) -
+	               least_rtt;
+	bool heard_of_congestion =
+		totals->destination.ecn_ce_rx || totals->destination.trimmed_rx || delay > target;
 
 	if (least_rtt > USUAL_WINDOW_BDP * base_rtt) {
-		say(&words->evidence, " Its window is sized for a round trip of %s, but the shortest took %s.",
+		say(&words->evidence,
+		    " Its window is sized for a round trip of %s, but the shortest took %s.",
 		    duration(base_rtt).text, duration(least_rtt).text);
 		say(&words->advice, "Tell it the real one: `--set nic.cc_params.base_rtt_us=%.0f`.",
 		    ceil(least_rtt / PS_PER_US));
-	} else if (window < 1 || !(totals->destination.ecn_ce_rx + totals->destination.trimmed_rx)) {
-		say(&words->evidence, " Its window is at most %g times the bandwidth-delay product.", window);
+	} else if (window < 1 || !heard_of_congestion) {
+		say(&words->evidence,
+		    " Its window is at most %g times the bandwidth-delay product.", window);
 		say(&words->advice, "Allow a larger one: `--set nic.cc_params.max_window_bdp=%g`.",
 		    fmin(fmax(2 * window, USUAL_WINDOW_BDP), 1000));
 	} else {
-		say(&words->evidence, " It heard of %s and %s.",
+		say(&words->evidence,
+		    " It heard of %s and %s, and of a mean delay of %s beyond the shortest round "
+		    "trip.",
 		    counted(totals->destination.ecn_ce_rx, "mark").text,
-		    counted(totals->destination.trimmed_rx, "trim").text);
+		    counted(totals->destination.trimmed_rx, "trim").text,
+		    duration(fmax(delay, 0)).text);
 		say(&words->advice,
-		    "Let it keep a longer queue: `--set nic.cc_params.target_delay_us=%.0f`. Or raise "
+		    "Let it bear a longer delay: `--set nic.cc_params.target_delay_us=%.0f`. Or "
+		    "raise "
 		    "the switch's ECN thresholds.",
-		    ceil(2 * fmax(cc_param(&roce->cc, "target_delay_us"), base_rtt / PS_PER_US)));
+		    fmin(ceil(2 * fmax(target, delay) / PS_PER_US), 1e6));
 	}
 }
 
@@ -193,7 +245,7 @@ void revise_throttling(const struct run_evidence *run, const struct finding *fin
 	if (!uses_nscc(roce))
 		advise_nscc(&words->advice, run);
 	else if (link && link->trims && !link->marks)
-		advise_marks(run, link, trim_depth(run, link), words);
+		advise_on_trims(run, roce, link, words);
 	else
 		advise_on_window(roce, &finding->usage, words);
 }
@@ -217,37 +269,6 @@ static void advise_timeout(char **advice, const struct run_evidence *run, time_p
 		    fmin(ceil(wanted / PS_PER_MS), 5000));
 }
 
-static void advise_on_trims(const struct run_evidence *run, const struct roce_settings *roce,
-                            const struct link_load *link, struct explanation *words)
-{
-	if (!uses_nscc(roce)) {
-		advise_nscc(&words->advice, run);
-		return;
-	}
-	if (!link) {
-		say(&words->advice, "Find the port that trims in the switch's counters. Set its ECN "
-		                    "thresholds to about 0.2 and 0.8 of the depth at which it trims.");
-		return;
-	}
-
-	const struct trim_settings *trim = &fabric_of(run)->trim;
-	double bdp_bytes = link->configured_gbps / 8 * (double)roce->idle_rtt / PS_PER_NS;
-	double depth = trim_depth(run, link);
-
-	/* NSCC aims for a queue of nearly one bandwidth-delay product. */
-	if (link->marks || depth < bdp_bytes) {
-		bool has_own_depth = link->test_port != NO_INDEX && trim->last_hop_at_bytes != trim->at_bytes;
-		bool lacks_buffer = depth < (double)configured_trim_depth(trim, link);
-
-		depth = 1e4 * ceil(DEEPER_QUEUE * fmax(bdp_bytes, depth) / 1e4);
-		say(&words->advice, "Give the queue more room: `--set fabric.%s=%.0f`.%s",
-		    lacks_buffer ? "buffer_bytes" : has_own_depth ? "trim.last_hop_at_bytes" : "trim.at_bytes",
-		    lacks_buffer ? ample_buffer_bytes(fabric_of(run)) : depth, link->marks ? "" : " ");
-	}
-	if (!link->marks)
-		advise_marks(run, link, depth, words);
-}
-
 void revise_lost_frames(const struct run_evidence *run, const struct finding *finding,
                         struct explanation *words)
 {
@@ -269,11 +290,13 @@ void revise_lost_frames(const struct run_evidence *run, const struct finding *fi
 		    "Look for drops in the switch's counters, and turn its trimming on. The paths "
 		    "table shows which entropy values lost frames.");
 	} else if (reason == DROP_BUFFER_FULL && !fabric->trim.enabled) {
-		say(afresh(&words->advice), "Let the switch trim what it has no room for, so that "
-		                            "senders hear of it at once: `--set fabric.trim=true`.");
+		say(afresh(&words->advice),
+		    "Let the switch trim what it has no room for, so that "
+		    "senders hear of it at once: `--set fabric.trim=true`.");
 	} else if (reason == DROP_BUFFER_FULL) {
 		say(afresh(&words->advice),
-		    "Check that fabric.trim.dscps has these frames. Or give the switch room for the "
+		    "Check that fabric.trim.dscps has these frames. Or give the switch room for "
+		    "the "
 		    "burst: `--set fabric.buffer_bytes=%.0f`.",
 		    ample_buffer_bytes(fabric));
 	}
@@ -299,13 +322,16 @@ void revise_reordered_frames(const struct run_evidence *run, const struct findin
 	afresh(&words->advice);
 	if (!usage_filled_psn_range(&finding->usage, mrc)) {
 		say(&words->evidence,
-		    ". Senders took late ones for lost, and sent %s that the receivers already had.",
+		    ". Senders took late ones for lost, and sent %s that the receivers already "
+		    "had.",
 		    counted(totals->destination.duplicate_rx, "frame").text);
-		say(&words->advice, "Even out the paths' delays, or let senders wait for late frames: "
-		                    "`--set nic.mrc.infer_loss=false`.");
+		say(&words->advice,
+		    "Even out the paths' delays: the slow ones have losses in the paths "
+		    "table. With nic.mrc.infer_loss off, senders would wait instead.");
 		return;
 	}
-	say(&words->evidence, ", which filled the range of %u, so senders had to wait for late ones.",
+	say(&words->evidence,
+	    ", which filled the range of %u, so senders had to wait for late ones.",
 	    mrc->psn_range);
 	if (mrc->psn_range < MRC_MAX_PSN_RANGE)
 		advise_larger_range(&words->advice);
@@ -332,8 +358,8 @@ void revise_round_trips(const struct run_evidence *run, const struct finding *fi
 	const struct qp_source_counters *sent = &finding->usage.totals.source;
 	const struct nic_port_settings *port = port_settings(run, finding->usage.line.port);
 	uint32_t range = port->roce.mrc->psn_range;
-	double range_time = line_time(port->line_rate_bps, sent->frames_tx, sent->bytes_tx) * range /
-	                    (double)MAX(sent->frames_tx, 1);
+	double range_time = line_time(port->line_rate_bps, sent->frames_tx, sent->bytes_tx) *
+	                    range / (double)MAX(sent->frames_tx, 1);
 
 	/* A QP that never sent a range's worth waited for something else. */
 	if (range == MRC_MAX_PSN_RANGE || range_time >= (double)sent->rtt.min ||

@@ -135,8 +135,10 @@ struct explanation explain_hash_collision(const struct run_evidence *run,
 		say(&out.advice,
 		    "Spraying cannot even out paths of unequal capacity: give them equal links.");
 	else
-		say(&out.advice, "Spread each QP over all paths, with `--set fabric.balance=spray` "
-		                 "and " REORDERING_SETTING ". Or give each pair more QPs, or let the NICs spray with --transport mrc.");
+		say(&out.advice,
+		    "Spread each QP over all paths, with `--set fabric.balance=spray` "
+		    "and " REORDERING_SETTING
+		    ". Or give each pair more QPs, or let the NICs spray with --transport mrc.");
 	return out;
 }
 
@@ -260,9 +262,10 @@ static void advise_on_loss(char **advice, const struct run_evidence *run, const 
 	if (reason == DROP_IMPAIRMENT)
 		say(advice, "Take the drop impairment out of the config.");
 	else if (reason == DROP_TRIMMED)
-		say(advice, "RC discards a trimmed frame, and goes back to it as if it were lost. Turn "
-		            "PFC on for this priority, or use a transport that repeats only that frame: "
-		            "`--transport mrc`.");
+		say(advice,
+		    "RC discards a trimmed frame, and goes back to it as if it were lost. Turn "
+		    "PFC on for this priority, or use a transport that repeats only that frame: "
+		    "`--transport mrc`.");
 	else if (!fabric)
 		say(advice, "Look for drops in the switch's counters, and check that PFC is on for "
 		            "this priority at both ends of each link.");
@@ -283,7 +286,7 @@ static void advise_on_loss(char **advice, const struct run_evidence *run, const 
 		say(advice,
 		    "Turn PFC on for this priority. Or give the switch room for the burst: `--set "
 		    "fabric.buffer_bytes=%.0f`.",
-ample_buffer_bytes(fabric));
+		    ample_buffer_bytes(fabric));
 	else
 		say(advice, "See the drops table for each place and reason.");
 }

@@ -134,8 +134,8 @@ void network_use_clear(struct network_use *network)
 static const struct link_load *busier(const struct network_use *network,
                                       const struct link_load *best, const struct link_load *link)
 {
-	bool is_congested =
-		link && (link->marks || link->trims || link->peak_queue_bytes >= network->congested_bytes);
+	bool is_congested = link && (link->marks || link->trims ||
+	                             link->peak_queue_bytes >= network->congested_bytes);
 
 	return is_congested && (!best || link->busy > best->busy) ? link : best;
 }
@@ -201,7 +201,7 @@ void network_use_survey(struct network_use *network, const struct plan *plan,
 				ports[port].drops[reason] ? test_port_place(plan, port) : NULL;
 
 			if (reason != DROP_TRIMMED || !network->links->len)
-			add_drops(network, place, port, reason, ports[port].drops[reason]);
+				add_drops(network, place, port, reason, ports[port].drops[reason]);
 		}
 	}
 	network->congested_bytes = LEAST_CONGESTED_BYTES;
@@ -232,7 +232,8 @@ static const struct link_load *link_to(const struct network_use *network, const 
 	return link == NO_INDEX ? NULL : &g_array_index(network->links, struct link_load, link);
 }
 
-const struct link_load *network_use_link_at(const struct network_use *network, const struct drop_site *site)
+const struct link_load *network_use_link_at(const struct network_use *network,
+                                            const struct drop_site *site)
 {
 	FOR_EACH_LINK (link, network) {
 		g_autofree char *place = switch_port_place(link->switch_name, link->number);

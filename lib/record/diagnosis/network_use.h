@@ -30,9 +30,9 @@ struct link_load {
 struct link_group {
 	const char *switch_name; /* at their lower end, or else the one that they leave */
 	bool are_uplinks;
-	uint32_t count, down_count; /* those that are up, and the others */
+	uint32_t count, down_count;         /* those that are up, and the others */
 	const struct link_load *first_down; /* or NULL */
-	double gbps, fastest_gbps;  /* as configured */
+	double gbps, fastest_gbps;          /* as configured */
 	double bytes;
 	double gbps_below; /* of that switch's links towards the test ports, if they were used */
 };
@@ -96,7 +96,8 @@ static inline char *test_port_place(const struct plan *plan, uint32_t port)
 }
 
 /* The link that leaves the site's switch port, or NULL if it is not at one. */
-const struct link_load *network_use_link_at(const struct network_use *network, const struct drop_site *site);
+const struct link_load *network_use_link_at(const struct network_use *network,
+                                            const struct drop_site *site);
 
 /* The busiest congested link to one of `ports`, or NULL. */
 const struct link_load *network_use_busiest_edge(const struct network_use *network,

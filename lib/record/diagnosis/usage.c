@@ -125,7 +125,8 @@ static uint64_t frames_missing(const struct qp_source_counters *sent,
 	       MIN(answers_received(sent), answers);
 }
 
-/* Frames that were lost on the way were repeated too, but took none of the receiver's line. Trimmed ones took a little. */
+/* Frames that were lost on the way were repeated too, but took none of the receiver's line. Trimmed
+ * ones took a little. */
 static void add_receiver(struct usage_meter *meter, uint32_t qp,
                          const struct qp_source_counters *sent,
                          const struct qp_destination_counters *received, struct usage *usage)
@@ -137,7 +138,9 @@ static void add_receiver(struct usage_meter *meter, uint32_t qp,
 		add_to_line(meter, qp, true, received->frames_rx, received->bytes_rx,
 		            MIN(needed, 1), 0);
 	add_to_line(meter, qp, false, 0, 0, 1, answers_sent(received) + received->cnp_tx);
-	use_of(meter, port)->lines[1].repeated += line_time(meter->plan->ports[port].settings.line_rate_bps, received->trimmed_rx, received->trimmed_rx * USUAL_TRIMMED_BYTES);
+	use_of(meter, port)->lines[1].repeated +=
+		line_time(meter->plan->ports[port].settings.line_rate_bps, received->trimmed_rx,
+	                  received->trimmed_rx * USUAL_TRIMMED_BYTES);
 	spread_add(&usage->out_of_order, (double)received->reordered_rx, qp);
 	usage->frames_missing += frames_missing(sent, received);
 }

@@ -52,7 +52,7 @@ struct usage {
 	struct spread held;      /* paused, throttled and queued together */
 	struct spread not_ready; /* after RNR NAKs */
 	struct spread timeouts, recovering; /* the latter with the time spent sending again */
-	struct spread frames; /* sent */
+	struct spread frames;               /* sent */
 	struct spread out_of_order;         /* frames, at the receiving QP */
 
 	struct qp_counters totals;
