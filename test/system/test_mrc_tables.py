@@ -7,6 +7,7 @@ import pytest
 
 from harness import RING, fabric, total
 from mrc_check import check_capture
+from otg_client import Lab, serving, wait_for
 from test_cluster import launch, memif  # noqa: F401
 from test_cluster import pytestmark as cluster_marks
 from workloads import MIB, leaf_spine
@@ -163,3 +164,18 @@ def test_trims_take_the_place_of_cnps(rocemu, tmp_path):
     page = (tmp_path / "mrc.html").read_text()
     assert "SACKs" in page
     assert "CNPs" not in page
+
+
+def test_the_api_counts_the_flows_of_mrc(rocemu):
+    with serving(rocemu, "--testbed", fabric({"transport": "mrc"})) as server:
+        lab = Lab(server.api("http"), [400] * 2)
+        lab.receiver(1)
+        lab.peer(0, lab.address(1))
+        lab.roce("f", 0)
+        lab.senders[0].flows[0].rocev2_verb.write_with_immediate.immediate_data = "bb"
+        lab.apply()
+        lab.transmit("start")
+        wait_for(lambda: lab.qps()["f"].message_complete_rx)
+        row = lab.drain()[0]["f"]
+    assert row.data_frames_tx == row.data_frames_rx == row.message_tx * FRAMES_IN_MIB
+    assert row.ack_tx == row.ack_rx > 0
