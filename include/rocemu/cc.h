@@ -56,6 +56,8 @@ struct rocemu_cc_port {
 	/* With ROCEMU_CC_BASE_RTT: the idle round trip of the network's longest path. Else 0. */
 	uint64_t base_rtt;
 	uint32_t trims; /* whether the testbed's switches trim */
+	/* Whether times are those of a poll core, whose batches add to most round trips. */
+	uint32_t on_wall_clock;
 };
 
 /* One QP. Callbacks change the outputs in place; they start at line rate, with no window. */

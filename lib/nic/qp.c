@@ -20,7 +20,7 @@ static const struct qp_profile *profile_for(struct nic_port *port, uint32_t mtu)
 	                    (cc->has_receiver ? cc->algorithm->port_state_size : 0));
 	*profile = (struct qp_profile){
 		.pacer = {{port->settings->line_rate_bps, mtu, cc->params, cc->base_rtt,
-	                   cc->network_trims},
+	                   cc->network_trims, cc->on_wall_clock},
 	                  cc->algorithm,
 	                  profile->receivers_state,
 	                  port->settings->roce.catch_up_frames},

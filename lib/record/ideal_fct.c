@@ -3,7 +3,7 @@
 
 #include "fabric/routes.h"
 #include "record/ecmp_routes.h"
-#include "roce/mrc/paths.h"
+#include "roce/mrc/headers.h"
 
 /* Frames on their way through links that store and forward. */
 struct pipeline {
@@ -37,16 +37,16 @@ static bool narrows(const struct pipeline *pipeline)
 static void lay_sprayed_path(struct pipeline *pipeline, const struct plan_nic *from, uint32_t to,
                              const struct qp_settings *settings, const struct mrc_settings *mrc)
 {
-	const struct paths entropies = {.first_port = settings->udp_source_port};
+	const uint16_t first_port = settings->udp_source_port;
 	uint16_t hashes[MRC_MAX_EVS];
 	uint32_t count = 0;
 
 	for (uint32_t ev = 0; ev < mrc->evs; ev++) {
 		if (mrc->denied[ev])
 			continue;
-		hashes[count] = flow_hash(&from->settings.ip, &settings->remote_ip, PROTOCOL_UDP,
-		                          paths_entropy(&entropies, ev).source_port,
-		                          (uint16_t)mrc->udp_port);
+		hashes[count] =
+			flow_hash(&from->settings.ip, &settings->remote_ip, PROTOCOL_UDP,
+		                  ev_entropy(first_port, ev).source_port, (uint16_t)mrc->udp_port);
 		pipeline->options->path(pipeline->options->context, from->port, to, hashes[count++],
 		                        pipeline->links);
 		if (mrc->paths == PATHS_SINGLE || !narrows(pipeline))

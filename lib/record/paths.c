@@ -3,7 +3,7 @@
 
 #include "fabric/routes.h"
 #include "record/ecmp_routes.h"
-#include "roce/mrc/paths.h"
+#include "roce/mrc/headers.h"
 
 struct path_recorder {
 	const struct qp_map *qp_map;
@@ -50,7 +50,7 @@ void path_recorder_write(struct path_recorder *recorder, const struct path_count
                          uint32_t qp, uint32_t size_index, const struct qpairs_row *qpair)
 {
 	const struct path_counters *counters = path_counts_of(counts, qp);
-	const struct paths entropies = {.first_port = (uint16_t)qpair->udp_source_port};
+	const uint16_t first_port = (uint16_t)qpair->udp_source_port;
 	uint64_t first_key = ((uint64_t)size_index * counts->qp_count + qp) * counts->evs;
 	struct paths_row row;
 
@@ -58,7 +58,7 @@ void path_recorder_write(struct path_recorder *recorder, const struct path_count
 	QP_NAME_COLUMNS(COPY_COLUMN)
 	for (uint32_t ev = 0; counters && ev < counts->evs; ev++) {
 		const struct path_counters *path = &counters[ev];
-		uint16_t source_port = paths_entropy(&entropies, ev).source_port;
+		uint16_t source_port = ev_entropy(first_port, ev).source_port;
 
 		if (!path->frames_tx)
 			continue;

@@ -69,7 +69,7 @@ typedef uint64_t header_chunk __attribute__((vector_size(32), aligned(1), may_al
 struct stream_progress {
 	unsigned taken;
 	bool drew_reply;       /* or changed one, so not all were quiet */
-	bool next_is_too_soon; /* as for RECEIVE_LATER */
+	bool next_is_too_soon; /* it comes after `sent_until`, and may not be quiet */
 };
 
 struct transport_ops {

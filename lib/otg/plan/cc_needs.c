@@ -59,6 +59,13 @@ bool plan_cc_needs(struct planner *planner)
 	struct longest_path path = {0};
 	uint32_t needs = 0;
 
+	for (uint32_t port = 0; port < plan->port_count; port++) {
+		struct cc_choice *cc = &plan->ports[port].settings.roce.cc;
+
+		cc->network_trims =
+			planner->testbed->fabric && planner->testbed->fabric->trim.enabled;
+		cc->on_wall_clock = planner->testbed->devices;
+	}
 	for (uint32_t i = 0; i < plan->nic_count; i++) {
 		struct plan_nic *nic = &plan->nics[i];
 		const struct cc_choice *cc = &plan->ports[nic->port].settings.roce.cc;

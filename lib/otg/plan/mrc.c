@@ -38,8 +38,6 @@ static uint32_t default_exponential_retries(time_ps timeout)
 
 static bool settle_cc(struct planner *planner, struct cc_choice *cc, time_ps idle_rtt)
 {
-	const struct fabric_settings *fabric = planner->testbed->fabric;
-
 	if (cc->needs & ROCEMU_CC_TELEMETRY || cc->has_receiver)
 		return input_error(planner->reading.error,
 		                   "%s needs %s, for which MRC's frames have no room; choose "
@@ -47,7 +45,6 @@ static bool settle_cc(struct planner *planner, struct cc_choice *cc, time_ps idl
 		                   cc->algorithm->name,
 		                   cc->has_receiver ? "a word from its receiver" : "telemetry");
 	cc->has_trailer = false;
-	cc->network_trims = fabric && fabric->trim.enabled;
 	if (cc->needs & ROCEMU_CC_BASE_RTT && !cc->base_rtt && planner->testbed->devices)
 		cc->base_rtt = idle_rtt;
 	return true;

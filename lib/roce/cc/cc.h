@@ -18,7 +18,7 @@ struct cc_choice {
 	/* The enum rocemu_cc_need bits, with those that they imply, and the parameters of each. */
 	uint32_t needs;
 	bool has_trailer; /* for ROCEMU_CC_FEEDBACK, unless the transport's replies bring that */
-	bool network_trims;
+	bool network_trims, on_wall_clock;
 	uint32_t ack_frames, telemetry_hops; /* 0 if they are not needed */
 	time_ps base_rtt;                    /* 0 until the plan has found it */
 	/* A QP's memory for it: the sender's state, and from `receiver_offset` the receiver's. */

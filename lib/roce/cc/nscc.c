@@ -78,6 +78,9 @@ static void take_least_rtt(struct rocemu_cc_qp *qp, time_ps rtt)
 	struct nscc *state = qp->state;
 
 	state->least_rtt = rtt;
+	/* A poll core's luckiest round trip says little of how much it needs in flight. */
+	if (qp->port->on_wall_clock)
+		rtt = qp->port->base_rtt;
 	state->max_window =
 		fmax(qp->port->params[MAX_WINDOW_BDP] * cc_bytes_in(qp, rtt), frame_bytes(qp));
 }

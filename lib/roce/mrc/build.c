@@ -74,6 +74,16 @@ void mrc_adapt_template(struct header_template *headers, uint8_t data_class, uin
 	headers->middle_icrc = frame.trailer;
 }
 
+/* Of the source port, the PSN without the flags before it, and the address's low word. */
+static inline uint32_t frame_icrc_term(const struct mrc_icrc_terms *terms, uint16_t source_port,
+                                       uint32_t psn, uint32_t address_low)
+{
+	return terms->ports->by_byte[3][source_port >> 8] ^
+	       terms->ports->by_byte[2][source_port & 0xff] ^ terms->psn->by_byte[0][psn & 0xff] ^
+	       terms->psn->by_byte[1][psn >> 8 & 0xff] ^ terms->psn->by_byte[2][psn >> 16 & 0xff] ^
+	       icrc_word_term(terms->address_low, address_low);
+}
+
 G_ALWAYS_INLINE static inline void build_middles(const struct header_template *headers,
                                                  const struct mrc_icrc_terms *shared_terms,
                                                  const struct mrc_middles *middles,
@@ -92,7 +102,7 @@ G_ALWAYS_INLINE static inline void build_middles(const struct header_template *h
 	for (unsigned i = 0; i < run.count; i++) {
 		uint8_t *data = before.buffers[before.count + i], *bth = data + local.bth;
 		uint32_t psn = (run.psn + i) & PSN_MASK, address = run.address_low + i * local.mtu;
-		struct entropy entropy = run.entropies[i];
+		struct entropy entropy = ev_entropy(run.first_port, run.evs[i]);
 		uint32_t trailer =
 			icrc ^ frame_icrc_term(&terms, entropy.source_port, psn, address);
 
@@ -114,12 +124,15 @@ G_ALWAYS_INLINE static inline void build_middles(const struct header_template *h
 		           (uint64_t)run.message.address_high << 32 | address);
 		store_be64(data + stored - 8,
 		           (uint64_t)run.message.key << 32 | run.message.message_bytes);
-		before.frames[before.count + i] = (struct frame){.data = data,
-		                                                 .time = before.at + (i + 1) * each,
-		                                                 .trailer = trailer,
-		                                                 .length = (uint16_t)length,
-		                                                 .stored = (uint16_t)stored,
-		                                                 .priority = before.priority};
+
+		struct frame *frame = &before.frames[before.count + i];
+
+		frame->data = data;
+		frame->time = before.at + (i + 1) * each;
+		frame->trailer = trailer;
+		frame->length = (uint16_t)length;
+		frame->stored = (uint16_t)stored;
+		frame->priority = before.priority;
 	}
 	burst->at += run.count * each;
 	burst->count += run.count;

@@ -16,7 +16,8 @@ struct mrc_middles {
 	uint32_t psn, address_low; /* of the first */
 	bool has_tseth;
 	unsigned count;
-	const struct entropy *entropies;
+	uint16_t first_port;
+	const uint8_t *evs;
 };
 
 /* The burst must have room for all of them. */

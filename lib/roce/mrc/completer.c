@@ -318,6 +318,8 @@ bool mrc_completer_take_nack(struct mrc_qp *qp, const struct roce_packet *packet
 	/* The NACK of a first transmission may come after the frame was sent again. */
 	if (frame->state != FRAME_IN_FLIGHT || (frame->resends > 0) != retransmitted)
 		return true;
+	/* The peer is there, so the time-out is no longer doubled (7.4.4). */
+	qp->requester.retries = (uint16_t)MIN(qp->requester.retries, qp->base.port->retry_limit);
 	if (frame->nacks++ >= qp->settings->nack_retries)
 		qp_halt(&qp->base, QP_NACK_RETRIES_EXCEEDED);
 	else

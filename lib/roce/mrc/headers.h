@@ -79,6 +79,16 @@ struct entropy {
 	uint16_t source_port, flow_label;
 };
 
+/* Of a QP's EV. Ports wrap within their quarter of the range, so ephemeral ones stay so. */
+static inline struct entropy ev_entropy(uint16_t first_port, unsigned ev)
+{
+	uint16_t port =
+		(uint16_t)((first_port & EPHEMERAL_PORTS) | ((first_port + ev) & ~EPHEMERAL_PORTS));
+
+	/* A label that equalled the port would cancel it in a hash that XORs its fields. */
+	return (struct entropy){port, (uint16_t)(port * 40503U)};
+}
+
 /* What every frame has of its own, up to the end of the BTH. */
 struct mrc_head {
 	struct entropy entropy;

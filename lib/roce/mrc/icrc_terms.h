@@ -30,13 +30,3 @@ static inline uint32_t message_icrc_term(const struct mrc_icrc_terms *terms,
 	       icrc_word_term(terms->key, words.key) ^
 	       icrc_word_term(terms->message_bytes, words.message_bytes);
 }
-
-/* Of the source port, the PSN without the flags before it, and the address's low word. */
-static inline uint32_t frame_icrc_term(const struct mrc_icrc_terms *terms, uint16_t source_port,
-                                       uint32_t psn, uint32_t address_low)
-{
-	return terms->ports->by_byte[3][source_port >> 8] ^
-	       terms->ports->by_byte[2][source_port & 0xff] ^ terms->psn->by_byte[0][psn & 0xff] ^
-	       terms->psn->by_byte[1][psn >> 8 & 0xff] ^ terms->psn->by_byte[2][psn >> 16 & 0xff] ^
-	       icrc_word_term(terms->address_low, address_low);
-}

@@ -95,6 +95,31 @@ unsigned paths_pick(struct paths *paths)
 	return G_LIKELY(!paths->states[ev]) ? ev : pass_over(paths, ev);
 }
 
+/* Up to `most` good EVs in a row, short of the round's last. */
+static inline unsigned take_good(struct paths *paths, uint8_t *evs, unsigned most)
+{
+	const unsigned position = paths->position, shuffle = paths->shuffle;
+	unsigned count = 0;
+
+	most = MIN(most, paths->settings->evs - 1 - position);
+	for (; count < most && !paths->states[(position + count) ^ shuffle]; count++)
+		evs[count] = (uint8_t)((position + count) ^ shuffle);
+	paths->position = (uint8_t)(position + count);
+	return count;
+}
+
+void paths_pick_many(struct paths *paths, uint8_t *evs, unsigned count)
+{
+	enum path_picker picker = paths->settings->paths;
+
+	for (unsigned i = 0; i < count; i++) {
+		if (picker == PATHS_BITMAP || picker == PATHS_OBLIVIOUS)
+			i += take_good(paths, evs + i, count - i);
+		if (i < count)
+			evs[i] = (uint8_t)paths_pick(paths);
+	}
+}
+
 unsigned paths_pick_again(struct paths *paths, unsigned ev, bool vanished)
 {
 	if (paths->settings->paths == PATHS_SINGLE)

@@ -52,6 +52,9 @@ void paths_init(struct paths *paths, const struct mrc_settings *settings, uint16
 
 unsigned paths_pick(struct paths *paths);
 
+/* As `count` calls of paths_pick(). */
+void paths_pick_many(struct paths *paths, uint8_t *evs, unsigned count);
+
 /* For a frame that failed on `ev`. If it `vanished`, other paths may be dead without its knowing.
  */
 unsigned paths_pick_again(struct paths *paths, unsigned ev, bool vanished);
@@ -68,14 +71,9 @@ void paths_schedule_probes(struct paths *paths, time_ps now);
 /* One of the `probes_due`. */
 unsigned paths_take_probe(struct paths *paths);
 
-/* Ports wrap within their quarter of the range, so ephemeral ones stay so. */
 static inline struct entropy paths_entropy(const struct paths *paths, unsigned ev)
 {
-	uint16_t port = (uint16_t)((paths->first_port & EPHEMERAL_PORTS) |
-	                           ((paths->first_port + ev) & ~EPHEMERAL_PORTS));
-
-	/* A label that equalled the port would cancel it in a hash that XORs its fields. */
-	return (struct entropy){port, (uint16_t)(port * 40503U)};
+	return ev_entropy(paths->first_port, ev);
 }
 
 /* The EV of a SACK's or NACK's entropy field, whichever half holds the port; or NO_EV. */

@@ -82,7 +82,8 @@ struct mrc_responder {
 	bool owes_plain_sack, owes_ack;
 	uint8_t nak_syndrome;   /* of a transport NAK that it owes, or 0 */
 	struct entropy entropy; /* for the transport ACK: that of the frame that drew it */
-	struct trigger plain;   /* of a SACK that brings no news of a path, so a later one may do */
+	struct reply_trigger
+		plain; /* of a SACK that brings no news of a path, so a later one may do */
 	struct trigger_queue sacks, nacks;
 	struct arrival_word *window; /* a ring; NULL until a frame comes early */
 	struct expectations expectations;

@@ -6,7 +6,7 @@
 
 /* A reply takes the entropy of its frame, so that replies spread over the paths as frames do. */
 static struct mrc_head head_for(const struct mrc_qp *qp, enum mrc_opcode opcode,
-                                const struct trigger *trigger, uint32_t psn)
+                                const struct reply_trigger *trigger, uint32_t psn)
 {
 	const struct roce_settings *port = qp->base.port;
 
@@ -19,7 +19,7 @@ static struct mrc_head head_for(const struct mrc_qp *qp, enum mrc_opcode opcode,
 	                         .flags = trigger->retransmitted ? BTH_RETRANSMITTED : 0};
 }
 
-static struct mrc_echo echo_of(const struct mrc_qp *qp, const struct trigger *trigger)
+static struct mrc_echo echo_of(const struct mrc_qp *qp, const struct reply_trigger *trigger)
 {
 	uint32_t port = trigger->entropy.source_port, label = trigger->entropy.flow_label;
 	uint16_t requester = (uint16_t)qp->remote_number, own = (uint16_t)qp->base.local_number;
@@ -46,7 +46,7 @@ static uint64_t take_bitmap_base(struct mrc_responder *responder)
 	return base;
 }
 
-static void emit_sack(struct mrc_qp *qp, const struct trigger *trigger, struct burst *burst)
+static void emit_sack(struct mrc_qp *qp, const struct reply_trigger *trigger, struct burst *burst)
 {
 	struct mrc_responder *responder = &qp->responder;
 	uint64_t cumulative = responder->expected - 1, base = take_bitmap_base(responder);
@@ -72,7 +72,7 @@ static void emit_sack(struct mrc_qp *qp, const struct trigger *trigger, struct b
 
 static void emit_nack(struct mrc_qp *qp, struct burst *burst)
 {
-	struct trigger trigger = trigger_queue_take(&qp->responder.nacks);
+	struct reply_trigger trigger = trigger_queue_take(&qp->responder.nacks);
 	struct mrc_head head = head_for(qp, MRC_NACK, &trigger, trigger.psn);
 	struct mrc_nack nack = {echo_of(qp, &trigger), trigger.psn, trigger.trimmed_udp_bytes,
 	                        trigger.nack_reason};
@@ -111,7 +111,7 @@ void mrc_reply_emit(struct mrc_qp *qp, enum reply reply, struct burst *burst)
 		emit_aeth(qp, responder->nak_syndrome, responder->expected, port->nak_class, burst);
 		responder->nak_syndrome = 0;
 	} else if (responder->sacks.count && !ack_goes_first(responder)) {
-		struct trigger trigger = trigger_queue_take(&responder->sacks);
+		struct reply_trigger trigger = trigger_queue_take(&responder->sacks);
 
 		emit_sack(qp, &trigger, burst);
 	} else if (responder->owes_plain_sack && !responder->sacks.count) {

@@ -236,48 +236,61 @@ static inline unsigned plain_frames_ahead(const struct mrc_qp *qp)
 	return (unsigned)MIN(most, REPORT_FRAMES);
 }
 
-/* A short cut for emit_new(). The window is open, and the burst has room for one frame. */
+/* Of `most` such frames, how many the burst and the window have room for. One is sure to fit. */
+static inline unsigned frames_that_fit(const struct mrc_qp *qp, unsigned most, time_ps each,
+                                       const struct burst *burst)
+{
+	const uint64_t window = qp->base.pacer.cc.window_bytes;
+	const uint32_t bytes = qp->requester.largest_frame_bytes;
+	const uint64_t spare = window ? window - mrc_bytes_in_flight(qp) : UINT64_MAX;
+
+	most = MIN(most, burst->room - burst->count);
+	if ((uint64_t)(most - 1) * bytes >= spare)
+		most = (uint32_t)(spare - 1) / bytes + 1;
+	if ((most - 1) * each >= burst->until - burst->at)
+		most = (unsigned)((burst->until - burst->at - 1) / each + 1);
+	return most;
+}
+
+/* A short cut for emit_new(). */
 static inline void emit_middles(struct mrc_qp *qp, unsigned most, struct burst *burst)
 {
 	struct mrc_requester *requester = &qp->requester;
 	struct scoreboard *board = &requester->board;
 	const struct message_span *span = &requester->message.span;
 	const uint32_t bytes = requester->largest_frame_bytes - IMMEDIATE_BYTES;
-	const uint64_t window = qp->base.pacer.cc.window_bytes ?: UINT64_MAX;
 	const time_ps each = time_for_bytes(burst->line, requester->frame_wire_bytes);
-	uint64_t in_flight = mrc_bytes_in_flight(qp), address = address_of(qp, span, board->next);
-	struct entropy entropies[REPORT_FRAMES];
-	time_ps at = burst->at;
-	unsigned count = 0;
+	const unsigned count = frames_that_fit(qp, most, each, burst);
+	const uint64_t address = address_of(qp, span, board->next);
+	const time_ps start = burst->handed_over ?: burst->at, step = burst->handed_over ? 0 : each;
+	const struct scoreboard before = *board;
+	uint8_t evs[REPORT_FRAMES];
+	const struct mrc_middles middles = {
+		.message = {meth_of(&requester->message), (uint32_t)(address >> 32), qp->remote_key,
+	                    span->bytes},
+		.psn = (uint32_t)board->next,
+		.address_low = (uint32_t)address,
+		.has_tseth = qp->settings->timestamps,
+		.first_port = qp->paths.first_port,
+		.count = count,
+		.evs = evs,
+	};
 
-	most = MIN(most, burst->room - burst->count);
-	do {
-		unsigned ev = paths_pick(&qp->paths);
-
-		at += each;
-		entropies[count] = paths_entropy(&qp->paths, ev);
-		*scoreboard_at(board, board->next + count) = (struct sent_frame){
-			.time = send_time_of(burst->handed_over ?: at), .ev = ev, .is_full = true};
-		if (qp->paths.counters)
-			qp->paths.counters[ev].frames_tx++;
-		in_flight += requester->largest_frame_bytes;
-	} while (++count < most && at < burst->until && in_flight < window);
-	mrc_build_middles(
-		&qp->base.headers, qp->icrc_terms,
-		&(struct mrc_middles){{meth_of(&requester->message), (uint32_t)(address >> 32),
-	                               qp->remote_key, span->bytes},
-	                              (uint32_t)board->next,
-	                              (uint32_t)address,
-	                              qp->settings->timestamps,
-	                              count,
-	                              entropies},
-		burst);
+	paths_pick_many(&qp->paths, evs, count);
+	for (unsigned i = 0; i < count; i++)
+		*scoreboard_at(&before, before.next + i) =
+			(struct sent_frame){.time = send_time_of(start + (i + 1) * step),
+		                            .ev = evs[i],
+		                            .is_full = true};
+	for (unsigned i = 0; qp->paths.counters && i < count; i++)
+		qp->paths.counters[evs[i]].frames_tx++;
+	mrc_build_middles(&qp->base.headers, qp->icrc_terms, &middles, burst);
 	board->next += count;
 	board->in_flight += count;
 	board->sent_bytes += (uint64_t)count * bytes;
 	requester->frames_unasked += count;
 	requester->bytes_unasked += count * bytes;
-	requester->last_sent = burst->handed_over ?: at;
+	requester->last_sent = start + count * step;
 }
 
 static time_ps resend(struct mrc_qp *qp, const struct outgoing_message *message, uint64_t psn,

@@ -5,7 +5,6 @@
 #include "roce/mrc/stream.h"
 
 #define WORD_PSNS 64
-#define MIN_SACK_COUNTED_BYTES 1024 /* MIN_ACK_PACKET_SIZE (7.5.2) */
 
 void mrc_responder_clear(struct mrc_responder *responder)
 {
@@ -42,15 +41,15 @@ uint64_t mrc_responder_bitmap(const struct mrc_qp *qp, uint64_t base)
 	             : bitmap;
 }
 
-static struct trigger trigger_of(const struct frame *frame, const struct packet *packet)
+static struct reply_trigger trigger_of(const struct frame *frame, const struct packet *packet)
 {
 	struct mrc_head head = mrc_read_head(frame, packet);
 
-	return (struct trigger){.entropy = head.entropy,
-	                        .psn = head.psn,
-	                        .timestamp = mrc_read_timestamp(frame, packet),
-	                        .retransmitted = head.flags & BTH_RETRANSMITTED,
-	                        .marked = (packet->traffic_class & ECN_CE) == ECN_CE};
+	return (struct reply_trigger){.entropy = head.entropy,
+	                              .psn = head.psn,
+	                              .timestamp = mrc_read_timestamp(frame, packet),
+	                              .retransmitted = head.flags & BTH_RETRANSMITTED,
+	                              .marked = (packet->traffic_class & ECN_CE) == ECN_CE};
 }
 
 /* For a frame that no SACK will name: the next bitmap must go back for it (7.5.2.2). */
@@ -60,7 +59,7 @@ static void leave_to_bitmap(struct mrc_responder *responder, uint64_t psn)
 		responder->unreported = MIN(responder->unreported, psn);
 }
 
-static void owe_sack(struct mrc_responder *responder, struct trigger trigger)
+static void owe_sack(struct mrc_responder *responder, struct reply_trigger trigger)
 {
 	if (responder->owes_plain_sack)
 		leave_to_bitmap(responder, psn_unwrap(responder->plain.psn, responder->expected));
@@ -78,7 +77,7 @@ static void owe_ack(struct mrc_responder *responder, struct entropy entropy)
 	responder->entropy = entropy;
 }
 
-static void owe_nack(struct mrc_responder *responder, struct trigger trigger,
+static void owe_nack(struct mrc_responder *responder, struct reply_trigger trigger,
                      enum nack_reason reason)
 {
 	trigger.nack_reason = reason;
@@ -159,7 +158,7 @@ static inline uint32_t place(struct mrc_qp *qp, uint64_t psn, const uint8_t *bth
 	struct mrc_responder *responder = &qp->responder;
 
 	responder->received_bytes += mrc_read_udp_bytes(bth) + NOMINAL_HEADER_BYTES;
-	responder->unsacked_bytes += MAX(payload_bytes, MIN_SACK_COUNTED_BYTES);
+	responder->unsacked_bytes += sack_counted_bytes(payload_bytes);
 	responder->highest = MAX(responder->highest, psn);
 	if (psn != responder->expected) {
 		hold(qp, psn, ends_message);
@@ -189,11 +188,15 @@ bool mrc_only_takes_its_place(const struct mrc_qp *qp, uint64_t psn)
 	return psn - responder->expected < qp->settings->psn_range && !has_arrived(qp, psn);
 }
 
-bool mrc_passes_unanswered(const struct mrc_qp *qp, uint32_t payload_bytes)
+void mrc_responder_pass(struct mrc_qp *qp, unsigned count, uint32_t nominal_bytes,
+                        uint32_t counted_bytes)
 {
-	return qp->responder.unsacked_bytes + MAX(payload_bytes, MIN_SACK_COUNTED_BYTES) <
-	               qp->settings->sack_bytes &&
-	       !mrc_replies_ready(&qp->responder);
+	struct mrc_responder *responder = &qp->responder;
+
+	responder->expected += count;
+	responder->highest = responder->expected - 1;
+	responder->received_bytes += count * nominal_bytes;
+	responder->unsacked_bytes += count * counted_bytes;
 }
 
 void mrc_responder_take_plain(struct mrc_qp *qp, uint64_t psn, const uint8_t *bth,
@@ -210,13 +213,13 @@ void mrc_responder_take_plain(struct mrc_qp *qp, uint64_t psn, const uint8_t *bt
 
 	bool has_label = header_template_is_ipv6(&qp->base.headers);
 
-	owe_sack(responder,
-	         (struct trigger){.entropy = {load_be16(udp),
-	                                      has_label ? load_be16(udp - IPV6_BYTES + 2) : 0},
-	                          .psn = psn & PSN_MASK,
-	                          .timestamp = bth[8] & BTH_HAS_TSETH
-	                                               ? load_be16(bth + BTH_BYTES + METH_BYTES)
-	                                               : 0});
+	owe_sack(responder, (struct reply_trigger){
+				    .entropy = {load_be16(udp),
+	                                        has_label ? load_be16(udp - IPV6_BYTES + 2) : 0},
+				    .psn = psn & PSN_MASK,
+				    .timestamp = bth[8] & BTH_HAS_TSETH
+	                                                 ? load_be16(bth + BTH_BYTES + METH_BYTES)
+	                                                 : 0});
 }
 
 static inline void count_data(struct qp *base, const struct roce_packet *roce)
@@ -226,7 +229,7 @@ static inline void count_data(struct qp *base, const struct roce_packet *roce)
 	base->counters->destination.ecn_ce_rx += roce->congested;
 }
 
-static void take_duplicate(struct mrc_qp *qp, struct trigger trigger, uint64_t psn,
+static void take_duplicate(struct mrc_qp *qp, struct reply_trigger trigger, uint64_t psn,
                            const struct roce_packet *roce)
 {
 	qp->base.counters->destination.duplicate_rx++;
@@ -275,7 +278,8 @@ enum reception mrc_responder_receive(struct mrc_qp *qp, const struct frame *fram
 	bool is_valid = !check(qp, roce);
 
 	if (is_valid && !qp->base.halted && !draws_sack(roce) && !(roce->flags & OP_LAST) &&
-	    mrc_passes_unanswered(qp, roce->payload_bytes) && mrc_only_takes_its_place(qp, psn)) {
+	    !mrc_replies_ready(responder) && mrc_frames_before_sack(qp, roce->payload_bytes) &&
+	    mrc_only_takes_its_place(qp, psn)) {
 		count_data(&qp->base, roce);
 		mrc_responder_take_plain(qp, psn, roce->bth, roce->payload_bytes);
 		return mrc_may_begin_stream(qp, roce) ? RECEIVED_IN_STREAM : RECEIVED_QUIETLY;
@@ -307,18 +311,18 @@ void mrc_responder_take_probe(struct mrc_qp *qp, const struct frame *frame,
 	qp->base.counters->destination.probes_rx++;
 	if (!qp->base.halted)
 		owe_sack(&qp->responder,
-		         (struct trigger){.entropy = mrc_read_head(frame, packet).entropy,
-		                          .psn = probe.id,
-		                          .timestamp = probe.timestamp,
-		                          .marked = roce->congested,
-		                          .is_probe = true});
+		         (struct reply_trigger){.entropy = mrc_read_head(frame, packet).entropy,
+		                                .psn = probe.id,
+		                                .timestamp = probe.timestamp,
+		                                .marked = roce->congested,
+		                                .is_probe = true});
 }
 
 void mrc_responder_take_trimmed(struct mrc_qp *qp, const struct frame *frame,
                                 const struct packet *packet)
 {
 	const struct roce_settings *port = qp->base.port;
-	struct trigger trigger = trigger_of(frame, packet);
+	struct reply_trigger trigger = trigger_of(frame, packet);
 	/* A switch that has one DSCP for both does not tell the last hop from the others. */
 	bool is_last_hop = packet->traffic_class >> 2 != port->trimmed_dscp;
 

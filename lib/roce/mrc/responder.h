@@ -5,6 +5,21 @@
 
 #include "roce/mrc/qp.h"
 
+#define MIN_SACK_COUNTED_BYTES 1024 /* MIN_ACK_PACKET_SIZE (7.5.2) */
+
+/* What a frame adds to the count that draws a SACK. */
+static inline uint32_t sack_counted_bytes(uint32_t payload_bytes)
+{
+	return MAX(payload_bytes, MIN_SACK_COUNTED_BYTES);
+}
+
+/* How many frames with this payload can come before one draws a SACK by that count. */
+static inline unsigned mrc_frames_before_sack(const struct mrc_qp *qp, uint32_t payload_bytes)
+{
+	return (qp->settings->sack_bytes - qp->responder.unsacked_bytes - 1) /
+	       sack_counted_bytes(payload_bytes);
+}
+
 void mrc_responder_clear(struct mrc_responder *responder);
 
 /* For a sound request: a WRITE's frame, or one that MRC lacks. */
@@ -22,12 +37,13 @@ void mrc_responder_take_trimmed(struct mrc_qp *qp, const struct frame *frame,
 /* Whether a frame that ends no message would be new and within the range, and fill no hole. */
 bool mrc_only_takes_its_place(const struct mrc_qp *qp, uint64_t psn);
 
-/* Whether such a frame, if it is unmarked and asks for nothing, draws and alters no reply. */
-bool mrc_passes_unanswered(const struct mrc_qp *qp, uint32_t payload_bytes);
-
-/* Take one, without counting it. Its headers are those that this QP's own frames have. */
+/* Take such a frame, if it is unmarked and asks for nothing. The caller counts it. */
 void mrc_responder_take_plain(struct mrc_qp *qp, uint64_t psn, const uint8_t *bth,
                               uint32_t payload_bytes);
+
+/* The same for `count` of them that come in order while none is held, without any SACK. */
+void mrc_responder_pass(struct mrc_qp *qp, unsigned count, uint32_t nominal_bytes,
+                        uint32_t counted_bytes);
 
 /* Which of the 64 PSNs from `base` on have arrived. `base` is at least the cumulative PSN. */
 uint64_t mrc_responder_bitmap(const struct mrc_qp *qp, uint64_t base);

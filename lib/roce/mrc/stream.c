@@ -25,13 +25,25 @@ static inline bool is_of_same_message(const uint8_t *bth, const uint8_t *other, 
 	       memcmp(bth + reth + 8, other + reth + 8, 8) == 0;
 }
 
+/* Of the bytes [from, to) of the word at `word`. */
+static inline uint32_t bytes_term(const struct icrc_word_table *table, const uint8_t *word,
+                                  unsigned from, unsigned to)
+{
+	uint32_t term = 0;
+
+	for (unsigned i = from; i < to; i++)
+		term ^= table->by_byte[3 - i][word[i]];
+	return term;
+}
+
+/* Of the source port, the PSN, the address's low word and the TSETH. */
 static inline uint32_t own_icrc_term(const struct mrc_icrc_terms *terms, const uint8_t *bth,
                                      bool has_tseth)
 {
-	return frame_icrc_term(terms, load_be16(bth - UDP_BYTES), load_be32(bth + 8),
-	                       load_be32(bth + reth_offset(has_tseth) + 4)) ^
-	       (has_tseth ? icrc_word_term(terms->tseth, load_be32(bth + BTH_BYTES + METH_BYTES))
-	                  : 0);
+	return bytes_term(terms->ports, bth - UDP_BYTES, 0, 2) ^
+	       bytes_term(terms->psn, bth + 8, 1, 4) ^
+	       bytes_term(terms->address_low, bth + reth_offset(has_tseth) + 4, 0, 4) ^
+	       (has_tseth ? bytes_term(terms->tseth, bth + BTH_BYTES + METH_BYTES, 0, 4) : 0);
 }
 
 void mrc_stream_begin(const struct qp *base, const struct frame *frame, struct stream *stream)
@@ -67,30 +79,32 @@ G_ALWAYS_INLINE static inline bool has_streams_headers(const struct stream *stre
 }
 
 /*
- * Their headers equal those of a frame that passed every check, but for words that are checked
- * here, so by the CRC's linearity this checks their ICRC too.
+ * How many of the frames are sound, and of one message. Their headers equal those of a frame that
+ * passed every check, but for words that are checked here, so by the CRC's linearity this checks
+ * their ICRC too. `in_order` tells whether their PSNs are the expected one and those after it.
  */
-G_ALWAYS_INLINE static inline struct stream_progress
-receive(struct mrc_qp *qp, const struct stream *stream, const struct frame *frames, unsigned count,
-        time_ps sent_until, bool has_tseth)
+G_ALWAYS_INLINE static inline unsigned count_sound(const struct mrc_qp *qp,
+                                                   const struct stream *stream,
+                                                   const struct frame *frames, unsigned most,
+                                                   bool has_tseth, bool *in_order)
 {
 	const struct mrc_icrc_terms *terms = qp->icrc_terms;
 	const unsigned stored = stream->bth + reth_offset(has_tseth) + RETH_BYTES;
 	const uint8_t *first = frames->data + stream->bth;
-	const uint32_t mtu = qp->base.headers.mtu;
-	struct stream_progress progress = {0};
 
-	if (frames->stored < stored || qp->base.halted)
-		return progress;
+	if (!most || frames->stored < stored)
+		return 0;
 
-	struct message_words words = read_message_words(first, has_tseth);
+	const struct message_words words = read_message_words(first, has_tseth);
 	const uint32_t icrc = stream->icrc ^ message_icrc_term(terms, words);
+	uint32_t disorder = 0;
+	unsigned count = 0;
 
-	if (words.key != qp->local_key || words.message_bytes <= mtu ||
+	if (words.key != qp->local_key || words.message_bytes <= qp->base.headers.mtu ||
 	    words.message_bytes > MESSAGE_MAX_BYTES)
-		return progress;
-	for (; progress.taken < count; progress.taken++) {
-		const struct frame *frame = &frames[progress.taken];
+		return 0;
+	for (; count < most; count++) {
+		const struct frame *frame = &frames[count];
 		const uint8_t *bth = frame->data + stream->bth;
 
 		if (frame->length != stream->length || frame->stored < stored ||
@@ -99,22 +113,46 @@ receive(struct mrc_qp *qp, const struct stream *stream, const struct frame *fram
 		    frame_icrc(frame, stream->ip_end) !=
 		            (icrc ^ own_icrc_term(terms, bth, has_tseth)))
 			break;
+		disorder |= load_be32(bth + 8) ^ (uint32_t)(qp->responder.expected + count);
+	}
+	*in_order = !(disorder & PSN_MASK);
+	return count;
+}
 
+/* Of a run of SACKs, only the last is sent, so the frames before its trigger are only counted. */
+static void take_in_order(struct mrc_qp *qp, const struct stream *stream,
+                          const struct frame *frames, unsigned count)
+{
+	const uint32_t mtu = qp->base.headers.mtu, each = sack_counted_bytes(mtu);
+	const uint32_t nominal = NOMINAL_HEADER_BYTES + stream->ip_end - (stream->bth - UDP_BYTES);
+	const unsigned first_trigger = mrc_frames_before_sack(qp, mtu);
+	unsigned skipped = 0;
+
+	if (first_trigger < count) {
+		unsigned period = (qp->settings->sack_bytes - 1) / each + 1;
+		unsigned trigger = count - 1 - (count - 1 - first_trigger) % period;
+
+		mrc_responder_pass(qp, trigger, nominal, each);
+		mrc_responder_take_plain(qp, qp->responder.expected,
+		                         frames[trigger].data + stream->bth, mtu);
+		skipped = trigger + 1;
+	}
+	mrc_responder_pass(qp, count - skipped, nominal, each);
+}
+
+/* Returns how many it took. */
+static unsigned take_in_any_order(struct mrc_qp *qp, const struct stream *stream,
+                                  const struct frame *frames, unsigned count)
+{
+	for (unsigned i = 0; i < count; i++) {
+		const uint8_t *bth = frames[i].data + stream->bth;
 		uint64_t psn = psn_unwrap(load_be32(bth + 8), qp->responder.expected);
 
 		if (!mrc_only_takes_its_place(qp, psn))
-			break;
-		if (!mrc_passes_unanswered(qp, mtu)) {
-			if ((progress.next_is_too_soon = frame->time > sent_until))
-				break;
-			progress.drew_reply = true;
-		}
-		mrc_responder_take_plain(qp, psn, bth, mtu);
+			return i;
+		mrc_responder_take_plain(qp, psn, bth, qp->base.headers.mtu);
 	}
-	qp->base.counters->destination.frames_rx += progress.taken;
-	qp->base.counters->destination.bytes_rx +=
-		(uint64_t)progress.taken * frame_counted_bytes(stream->length);
-	return progress;
+	return count;
 }
 
 VECTOR_CLONES __attribute__((flatten)) struct stream_progress
@@ -122,8 +160,28 @@ mrc_stream_receive(struct qp *base, const struct stream *stream, const struct fr
                    unsigned count, time_ps sent_until)
 {
 	struct mrc_qp *qp = mrc_qp(base);
+	unsigned quiet = mrc_replies_ready(&qp->responder)
+	                         ? 0
+	                         : mrc_frames_before_sack(qp, base->headers.mtu);
+	unsigned most = sent_until == TIME_NEVER ? count : MIN(quiet, count);
+	bool in_order = false;
+
+	if (base->halted)
+		return (struct stream_progress){0};
+	while (most < count && frames[most].time <= sent_until)
+		most++;
 
 	/* A constant gives each case a loop of its own. */
-	return qp->settings->timestamps ? receive(qp, stream, frames, count, sent_until, true)
-	                                : receive(qp, stream, frames, count, sent_until, false);
+	unsigned taken = qp->settings->timestamps
+	                         ? count_sound(qp, stream, frames, most, true, &in_order)
+	                         : count_sound(qp, stream, frames, most, false, &in_order);
+
+	if (taken && in_order && !qp->responder.held)
+		take_in_order(qp, stream, frames, taken);
+	else
+		taken = take_in_any_order(qp, stream, frames, taken);
+	base->counters->destination.frames_rx += taken;
+	base->counters->destination.bytes_rx +=
+		(uint64_t)taken * frame_counted_bytes(stream->length);
+	return (struct stream_progress){taken, taken > quiet, taken == most && most < count};
 }

@@ -12,7 +12,7 @@
 #define MIN_TRIGGERS 8
 #define MAX_TRIGGERS 1024
 
-struct trigger {
+struct reply_trigger {
 	struct entropy entropy;
 	uint32_t psn; /* or a probe's identifier */
 	uint16_t timestamp;
@@ -23,23 +23,23 @@ struct trigger {
 
 /* It grows in a few steps, as most QPs never have more than one. */
 struct trigger_queue {
-	struct trigger *ring;
+	struct reply_trigger *ring;
 	uint16_t size, first, count;
 };
 
-static inline struct trigger *trigger_at(const struct trigger_queue *queue, unsigned index)
+static inline struct reply_trigger *trigger_at(const struct trigger_queue *queue, unsigned index)
 {
 	return &queue->ring[(queue->first + index) & (queue->size - 1U)];
 }
 
 /* If the queue is full, the trigger takes the place of the last. */
-static inline void trigger_queue_put(struct trigger_queue *queue, struct trigger trigger)
+static inline void trigger_queue_put(struct trigger_queue *queue, struct reply_trigger trigger)
 {
 	if (G_UNLIKELY(queue->count == queue->size && queue->size < MAX_TRIGGERS)) {
 		const struct trigger_queue old = *queue;
 
 		queue->size = (uint16_t)MAX(2 * old.size, MIN_TRIGGERS);
-		queue->ring = g_new(struct trigger, queue->size);
+		queue->ring = g_new(struct reply_trigger, queue->size);
 		queue->first = 0;
 		for (unsigned i = 0; i < old.count; i++)
 			queue->ring[i] = *trigger_at(&old, i);
@@ -49,9 +49,9 @@ static inline void trigger_queue_put(struct trigger_queue *queue, struct trigger
 	*trigger_at(queue, queue->count - 1U) = trigger;
 }
 
-static inline struct trigger trigger_queue_take(struct trigger_queue *queue)
+static inline struct reply_trigger trigger_queue_take(struct trigger_queue *queue)
 {
-	struct trigger trigger = *trigger_at(queue, 0);
+	struct reply_trigger trigger = *trigger_at(queue, 0);
 
 	queue->first++;
 	queue->count--;
