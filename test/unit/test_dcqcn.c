@@ -27,7 +27,8 @@ struct subject {
 static void start(struct subject *subject)
 {
 	assert_true(subject->choice.algorithm->state_size <= sizeof(subject->state));
-	subject->profile.port = (struct rocemu_cc_port){LINE, 4096, subject->choice.params, 0};
+	subject->profile.port =
+		(struct rocemu_cc_port){LINE, 4096, .params = subject->choice.params};
 	subject->profile.algorithm = subject->choice.algorithm;
 	pacer_init(&subject->pacer, &subject->profile, subject->state);
 	pacer_restart(&subject->pacer, 0);
