@@ -291,7 +291,9 @@ def test_what_mrc_lacks_is_refused_by_name(rocemu):
     assert "nic.cm_port: MRC has no" in refusal("bench", "all_reduce", testbed=listening)
     assert "hpcc needs telemetry" in refusal("bench", "all_reduce", "--cc", "hpcc")
     assert "qualify's tests are of RC" in refusal("qualify")
-    assert "nscc needs the SACKs of MRC" in refusal("bench", "gather", testbed=fabric({"cc": "nscc"}))
+    assert "nscc needs the SACKs of MRC" in refusal(
+        "bench", "gather", testbed=fabric({"cc": "nscc"})
+    )
     assert "would override" in refusal("bench", "gather", *MRC, "--set", "nic.transport=rc")
 
 

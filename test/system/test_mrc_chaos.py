@@ -49,11 +49,13 @@ def assert_frames_balance(tables):
     assert total(ports, "trimmed_rx") <= total(tables["switch_ports"], "trimmed_sent")
 
 
-def cuts_a_port_off(testbed):
-    """Whether a fault may leave no path at all, for good or for longer than QPs retry."""
+def has_unavoidable_dead_link(testbed):
+    """Every path crosses it, or the switches pick the paths and never learn of it."""
     fabric = testbed["fabric"]
+    is_blind = fabric.get("balance", "ecmp") != "ecmp" and fabric["convergence_ns"] >= 1e9
     return any(
-        fault["action"] == "down" and ("port" in fault or fabric["topology"].get("spines") == 1)
+        fault["action"] == "down"
+        and ("port" in fault or fabric["topology"]["spines"] == 1 or is_blind)
         for fault in fabric["faults"]
     )
 
@@ -80,7 +82,7 @@ def test_chaos(rocemu, seed):
     tables = result["tables"]
     assert_frames_balance(tables)
     if done.returncode:
-        assert cuts_a_port_off(testbed) or "did not answer" in result["errors"][0], done.stderr
+        assert has_unavoidable_dead_link(testbed), done.stderr
         return
     message_bytes = workload["transport"]["rocev2"]["rdma_message_size"]
     [interface] = next(iter(config["devices"][0]["rocev2"].values()))
