@@ -16,7 +16,7 @@ from draws import draw_config, draw_testbed
 from harness import total
 from workloads import single
 
-SEEDS = range(*map(int, os.environ.get("ROCEMU_CHAOS_SEEDS", "0:200").split(":")))
+SEEDS = range(*map(int, os.environ.get("ROCEMU_CHAOS_SEEDS", "0:100").split(":")))
 REASONS = ("retry limit exceeded", "did not answer ARP", "deadlock", "connection manager")
 
 

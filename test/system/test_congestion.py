@@ -222,7 +222,7 @@ def test_a_paced_qp_makes_up_for_a_wait_by_the_frames_that_it_may(rocemu, build_
         (PLUGIN % ("", '.version = 99, .name = "mine"'), "interface version 99"),
         (PLUGIN % ("", SOUND + ".state_size = 5000"), "state is 5000 bytes"),
         (PLUGIN % ("", SOUND + ".port_state_size = 5000"), "states are 0 and 5000 bytes"),
-        (PLUGIN % ("", SOUND + ".needs = 8"), "its needs are 0x8"),
+        (PLUGIN % ("", SOUND + ".needs = 16"), "its needs are 0x10"),
         (PLUGIN % ("", SOUND + '.series = {"x"}'), "both series and on_series"),
     ],
 )

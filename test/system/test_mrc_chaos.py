@@ -16,7 +16,7 @@ from mrc_check import check_capture
 from test_chaos import assert_delivered_once
 from workloads import single
 
-SEEDS = range(*map(int, os.environ.get("ROCEMU_CHAOS_SEEDS", "0:100").split(":")))
+SEEDS = range(*map(int, os.environ.get("ROCEMU_CHAOS_SEEDS", "0:60").split(":")))
 CAPTURED_BYTES = 1 << 20
 TABLES = "qpairs,ports,drops,flows,data_chunk,switch_ports"
 

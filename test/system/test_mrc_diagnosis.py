@@ -93,7 +93,7 @@ PLANTED = {
         mrc(),
     ),
     "a wide incast": (
-        *("loss", LAST_HOP, '"kmin_bytes":24000,"kmax_bytes":96000', "gather --ranks 65 -b 65M"),
+        *("loss", LAST_HOP, '"kmin_bytes":24000,"kmax_bytes":96000', "gather --ranks 65 -b 33M"),
         mrc(trim={"at_bytes": 120000}),
     ),
     "trims with no window": (
@@ -220,7 +220,7 @@ def test_open_loop_flows_get_advice_that_mrc_takes(rocemu):
 def test_real_ports_are_not_told_to_turn_pfc_on(rocemu):
     """A receiver that drains at a tenth of the line drops frames, which the tester sees."""
     nic = {"transport": "mrc", "slow_receivers": [{"location": "2", "drain_gbps": 0.1}]}
-    words = "bench broadcast --ranks 2 -b 1M --speed 1 --testbed".split()
+    words = "bench broadcast --ranks 2 -b 4M --speed 1 --testbed".split()
     _, rows = measure(rocemu, *words, RING | {"nic": nic})
     assert "slow_receiver" in {row["cause"] for row in rows}
     assert not re.search(OF_RC, " ".join(row["advice"] for row in rows))

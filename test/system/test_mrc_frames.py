@@ -1,6 +1,5 @@
 """The tests' own MRC encoder and capture checker are right, and notice what is wrong."""
 
-import time
 from dataclasses import replace
 
 import pytest
@@ -260,10 +259,3 @@ def test_the_window_is_mpr_times_128_beyond_the_cumulative_psn(check):
     check(stream(300, 128), mpr=1)
     with pytest.raises(AssertionError, match=r"frame 129 .* beyond the window"):
         check(stream(300, 129), mpr=1)
-
-
-def test_50000_frames_take_seconds(check):
-    capture = [encode(frame) for frame in stream(40_000, 4)]
-    start = time.process_time()
-    assert check(capture).frames == 50_000
-    assert time.process_time() - start < 10

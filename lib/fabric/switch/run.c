@@ -5,11 +5,6 @@
  * one another, and each egress is served by itself. Otherwise all events take place in time order:
  * arrivals first, then by port.
  */
-/*
- * A window is run in one of two ways, with the same result. If no threshold of the buffer or of
- * trimming can be crossed and no pause is about, ports do not affect one another, and each egress
- * is served by itself. Otherwise all events take place in time order: arrivals first, then by port.
- */
 
 #include "fabric/switch/adaptive.h"
 #include "fabric/switch/buffer.h"
