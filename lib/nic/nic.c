@@ -121,6 +121,13 @@ void nic_port_read_counters(const struct nic_port *port, time_ps now, struct por
 	}
 }
 
+/* The counts of frames and bytes may lie across two cache lines. */
+static void prefetch_priority(const struct nic_port *port, unsigned priority)
+{
+	prefetch_bytes(&port->counters.priority[priority],
+	               offsetof(struct priority_counters, discards_rx));
+}
+
 static void prefetch_qp(const struct nic_port *port, const struct nic_qp *qp, unsigned pass)
 {
 	if (pass == 1) {
@@ -133,7 +140,7 @@ static void prefetch_qp(const struct nic_port *port, const struct nic_qp *qp, un
 	prefetch(qp->qp.probe);
 	prefetch(qp->qp.peer_probe);
 	prefetch(qp->qp.pacer.cc.port);
-	prefetch(&port->counters.priority[qp->sender.priority]);
+	prefetch_priority(port, qp->sender.priority);
 }
 
 void nic_port_prefetch(const struct nic_port *port, unsigned pass)
@@ -151,7 +158,7 @@ void nic_port_prefetch(const struct nic_port *port, unsigned pass)
 		prefetch_bytes(port->settings, offsetof(struct nic_port_settings, roce.cc.params));
 		prefetch(port->qps.entries);
 		prefetch(port->arbiter.timers.entries);
-		prefetch(&port->counters.priority[port->arbiter.replies[REPLY_ACK].priority]);
+		prefetch_priority(port, port->arbiter.replies[REPLY_ACK].priority);
 	}
 
 	const struct list_link *ready = &port->arbiter.ready;
