@@ -22,7 +22,7 @@ static const struct json_field fields[] = {
 	{"evs", FIELD_U32, SETTING(evs), 1, MRC_MAX_EVS},
 	{"denied_evs", FIELD_JSON, OBJECT(denied_evs)},
 	{"probe_interval_us", FIELD_REAL, OBJECT(probe_interval_us), 1, 1e6},
-	{"mpr", FIELD_U32, OBJECT(mpr), 1, MRC_MAX_PSN_RANGE / MRC_PSN_RANGE_UNIT},
+	{"mpr", FIELD_U32, OBJECT(mpr), 1, MRC_MAX_MPR},
 	{"max_immediates", FIELD_U32, SETTING(max_immediates), 1, MAX_IMMEDIATES},
 	{"sack_bytes", FIELD_U32, SETTING(sack_bytes), 1, MAX_SACK_BYTES},
 	{"timestamps", FIELD_BOOL, SETTING(timestamps)},
@@ -118,7 +118,7 @@ bool testbed_mrc_read(json_t *object, const struct fabric_settings *fabric, stru
 	if (given.probe_interval_us > 0)
 		settings->probe_interval = time_from_ns(given.probe_interval_us * 1000);
 	if (given.retransmit_dscp != NOT_GIVEN)
-		settings->retransmit_dscp = (int8_t)given.retransmit_dscp;
+		settings->retransmit_dscp = (int16_t)given.retransmit_dscp;
 	settle_trimmed_dscps(mrc, fabric);
 	return check(settings, error) && read_denied(given.denied_evs, settings, error);
 }

@@ -270,6 +270,14 @@ def test_a_plug_in_takes_the_place_of_nscc(rocemu, build_plugin):
         assert 0.9 * 1024 * 2.0 < qp["window_wait_us"] < 1024 * 2.2
 
 
+def test_a_plug_in_that_is_named_nscc_is_not_taken_for_it(rocemu, build_plugin):
+    source = WINDOW_PLUGIN.replace('"mine"', '"nscc"').replace("1000000", "8192")
+    words = ("bench", "broadcast", "--ranks", 2, "-b", "4M")
+    tables = rocemu.tables("diagnosis", *words, "--testbed", on_mrc(build_plugin(source)))
+    assert tables["diagnosis"][0]["cause"] == "congestion_control"
+    assert "`--cc nscc`" in tables["diagnosis"][0]["advice"]
+
+
 def collective_with(rocemu, **transport):
     config = rocemu.config("all_reduce", "--ranks", 2)
     single(config)["transport"]["rocev2"] |= transport

@@ -2,12 +2,12 @@
 #include "record/diagnosis/explain_mrc.h"
 
 #include "record/qp_totals.h"
+#include "roce/cc/algorithms.h"
 
 #define USUAL_EVS 64
 #define USUAL_SACK_BYTES 16384
 #define USUAL_WINDOW_BDP 1.5
 #define DEEPER_QUEUE 4
-#define LARGEST_MPR (MRC_MAX_PSN_RANGE / MRC_PSN_RANGE_UNIT)
 
 /* Ultra Ethernet's ECN thresholds, as shares of the depth at which a queue trims. */
 #define FIRST_MARK_SHARE 0.2
@@ -19,9 +19,10 @@ static const struct roce_settings *roce_of(const struct run_evidence *run,
 	return &port_settings(run, finding->usage.line.port)->roce;
 }
 
+/* A plug-in may have the same name, and other parameters. */
 static bool uses_nscc(const struct roce_settings *roce)
 {
-	return g_str_equal(roce->cc.algorithm->name, "nscc");
+	return roce->cc.algorithm == &nscc_algorithm;
 }
 
 static double cc_param(const struct cc_choice *cc, const char *name)
@@ -228,8 +229,7 @@ static void advise_on_window(const struct roce_settings *roce, const struct usag
 		    duration(fmax(delay, 0)).text);
 		say(&words->advice,
 		    "Let it bear a longer delay: `--set nic.cc_params.target_delay_us=%.0f`. Or "
-		    "raise "
-		    "the switch's ECN thresholds.",
+		    "raise the switch's ECN thresholds.",
 		    fmin(ceil(2 * fmax(target, delay) / PS_PER_US), 1e6));
 	}
 }
@@ -296,8 +296,7 @@ void revise_lost_frames(const struct run_evidence *run, const struct finding *fi
 	} else if (reason == DROP_BUFFER_FULL) {
 		say(afresh(&words->advice),
 		    "Check that fabric.trim.dscps has these frames. Or give the switch room for "
-		    "the "
-		    "burst: `--set fabric.buffer_bytes=%.0f`.",
+		    "the burst: `--set fabric.buffer_bytes=%.0f`.",
 		    ample_buffer_bytes(fabric));
 	}
 	if (2 * usage->timeouts.most > finding->worst_time &&
@@ -308,7 +307,7 @@ void revise_lost_frames(const struct run_evidence *run, const struct finding *fi
 
 static void advise_larger_range(char **advice)
 {
-	say(advice, "Let more PSNs be in flight: `--set nic.mrc.mpr=%d`.", LARGEST_MPR);
+	say(advice, "Let more PSNs be in flight: `--set nic.mrc.mpr=%d`.", MRC_MAX_MPR);
 }
 
 void revise_reordered_frames(const struct run_evidence *run, const struct finding *finding,

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "record/diagnosis/explain_network.h"
 
+#include "roce/cc/algorithms.h"
+
 #define REORDERING_SETTING "`--rx-reordering` (enable_rx_reordering in a config)"
 #define NO_FAULTS "`--set fabric.faults=[]`"
 
@@ -162,7 +164,7 @@ struct explanation explain_throttling(const struct run_evidence *run, const stru
 	const struct nic_port_settings *port =
 		port_settings(run, qp_map_port(run->qp_map, usage->throttled.at));
 	const char *name = cc_name(run, &port->roce.cc);
-	bool is_dcqcn = g_str_equal(port->roce.cc.algorithm->name, "dcqcn");
+	bool is_dcqcn = port->roce.cc.algorithm == &dcqcn_algorithm;
 	struct explanation out = {.place = link ? link_place(link)
 	                                        : qp_place(run, usage->throttled.at)};
 

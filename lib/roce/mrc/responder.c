@@ -2,7 +2,6 @@
 #include "roce/mrc/responder.h"
 
 #include "roce/mrc/parse.h"
-#include "roce/mrc/stream.h"
 
 #define WORD_PSNS 64
 
@@ -229,6 +228,13 @@ static inline void count_data(struct qp *base, const struct roce_packet *roce)
 	base->counters->destination.ecn_ce_rx += roce->congested;
 }
 
+/* Whether a sound frame is a full Middle, with the headers that this QP would give it. */
+static inline bool may_begin_stream(const struct mrc_qp *qp, const struct roce_packet *roce)
+{
+	return roce->opcode == MRC_WRITE_MIDDLE && !(roce->bth[1] >> 4 & 3) &&
+	       roce->bth[8] == (qp->settings->timestamps ? BTH_HAS_TSETH : 0) && !roce->congested;
+}
+
 static void take_duplicate(struct mrc_qp *qp, struct reply_trigger trigger, uint64_t psn,
                            const struct roce_packet *roce)
 {
@@ -282,7 +288,7 @@ enum reception mrc_responder_receive(struct mrc_qp *qp, const struct frame *fram
 	    mrc_only_takes_its_place(qp, psn)) {
 		count_data(&qp->base, roce);
 		mrc_responder_take_plain(qp, psn, roce->bth, roce->payload_bytes);
-		return mrc_may_begin_stream(qp, roce) ? RECEIVED_IN_STREAM : RECEIVED_QUIETLY;
+		return may_begin_stream(qp, roce) ? RECEIVED_IN_STREAM : RECEIVED_QUIETLY;
 	}
 	if (ahead_of_time)
 		return RECEIVE_LATER;

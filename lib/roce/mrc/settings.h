@@ -7,7 +7,8 @@
 
 #define MRC_MAX_EVS 256
 #define MRC_PSN_RANGE_UNIT 128
-#define MRC_MAX_PSN_RANGE (32 * MRC_PSN_RANGE_UNIT)
+#define MRC_MAX_MPR 32
+#define MRC_MAX_PSN_RANGE (MRC_MAX_MPR * MRC_PSN_RANGE_UNIT)
 #define MRC_RETRY_FOREVER 25 /* as a count of exponential retries */
 #define MRC_TIMEOUT_UNIT (1024 * PS_PER_NS)
 #define MRC_MAX_TIMEOUT (MRC_TIMEOUT_UNIT << 24)
@@ -46,7 +47,7 @@ struct mrc_settings {
 	time_ps probe_interval;
 	bool infer_loss;
 	bool timestamps;
-	int8_t retransmit_dscp; /* -1: that of the data */
+	int16_t retransmit_dscp; /* -1: that of the data */
 
 	uint32_t udp_port, control_pkey;
 	enum entropy_order entropy_order;
