@@ -67,7 +67,12 @@ static void begin_stream(struct nic_port *port, struct nic_qp *qp, const struct 
 	/* These have to see each frame. */
 	if (qp->impairments || port->buffer.drain || port->settings->roce.full_icrc_check)
 		return;
-	memcpy(stream->header, frame->data, sizeof(stream->header));
+
+	/* Two copies of fixed sizes cover the 54 to 78 bytes that end with the BTH. */
+	unsigned rest = bth + BTH_BYTES - sizeof(header_chunk);
+
+	memcpy(stream->header, frame->data, sizeof(stream->header) - sizeof(header_chunk));
+	memcpy(stream->header + rest, frame->data + rest, sizeof(header_chunk));
 	stream->length = frame->length;
 	stream->ip_end = packet->end;
 	stream->bth = (uint8_t)bth;

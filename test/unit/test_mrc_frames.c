@@ -288,6 +288,7 @@ static void the_captured_exchange_is_parsed_and_built(void **state G_GNUC_UNUSED
 	plug_for_exchange(false);
 	if (!directory || !g_file_get_contents(path, &bytes, &size, NULL)) {
 		print_message("../shared/reference/mrc-exchange.pcap is absent\n");
+		g_clear_pointer(&path, g_free); /* skip() jumps past the clean-up */
 		skip();
 		return;
 	}
