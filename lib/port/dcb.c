@@ -75,8 +75,10 @@ bool dcb_parse(const struct nlmsghdr *reply, size_t length, struct dcb_state *st
 static size_t ask(const char *interface, const struct ieee_pfc *pfc, union reply *reply)
 {
 	struct request request = {
-		.header = {pfc ? sizeof(request) : offsetof(struct request, ieee_header),
-	                   pfc ? RTM_SETDCB : RTM_GETDCB, NLM_F_REQUEST},
+		.header = {.nlmsg_len =
+	                           pfc ? sizeof(request) : offsetof(struct request, ieee_header),
+	                   .nlmsg_type = pfc ? RTM_SETDCB : RTM_GETDCB,
+	                   .nlmsg_flags = NLM_F_REQUEST},
 		.body = {.cmd = pfc ? DCB_CMD_IEEE_SET : DCB_CMD_IEEE_GET},
 		.name_header = {RTA_LENGTH(IF_NAMESIZE), DCB_ATTR_IFNAME},
 		.ieee_header = {RTA_LENGTH(RTA_LENGTH(sizeof(*pfc))), DCB_ATTR_IEEE},
