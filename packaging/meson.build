@@ -25,6 +25,8 @@ custom_target(input: page, output: 'rocemu.1', depends: commands,
 
 # Not in Wireshark's plug-in directory, where it would take over RoCEv2's port for every user.
 install_data(top / 'contrib/wireshark/mrc.lua', install_dir: datadir / 'rocemu')
+install_subdir(top / 'contrib/sonic', install_dir: datadir / 'rocemu',
+  exclude_directories: ['rocemu_sonic/__pycache__'])
 
 install_data('completion.bash', rename: 'rocemu',
              install_dir: datadir / 'bash-completion/completions')

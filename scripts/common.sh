@@ -8,6 +8,11 @@ as_root() {
 	if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
 }
 
+# packages_of GROUP...
+packages_of() {
+	awk -v groups=" $* " 'index(groups, " " $1 " ") { print $2 }' scripts/debian-packages.txt
+}
+
 # need GROUP...: install the missing Debian packages of these groups of scripts/debian-packages.txt.
 need() {
 	local package missing=()
@@ -19,7 +24,7 @@ need() {
 	while read -r package; do
 		[ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
 			missing+=("$package")
-	done < <(awk -v groups=" $* " 'index(groups, " " $1 " ") { print $2 }' scripts/debian-packages.txt)
+	done < <(packages_of "$@")
 	[ ${#missing[@]} -gt 0 ] || return 0
 	echo "Installing ${missing[*]}" >&2
 	as_root apt-get update -qq >&2
@@ -34,6 +39,26 @@ need_venv() {
 	python3 -m venv .venv
 	.venv/bin/pip install -q --disable-pip-version-check -r scripts/requirements.txt
 	cp scripts/requirements.txt .venv/requirements.txt
+}
+
+# Unpack Debian's promtool into .venv. Installing its package would start Prometheus on port 9090.
+need_promtool() {
+	local package directory
+
+	if command -v promtool >/dev/null || [ -x .venv/bin/promtool ] ||
+		! command -v dpkg-deb >/dev/null; then
+		return 0
+	fi
+	as_root apt-get update -qq >&2
+	package=$(packages_of promtool)
+	# Debian 13 has it in a package of its own.
+	if apt-cache show promtool 2>/dev/null | grep '^Filename:' >/dev/null; then package=promtool; fi
+	echo "Unpacking promtool from $package" >&2
+	directory=$(mktemp -d)
+	(cd "$directory" && apt-get download -qq "$package" >&2)
+	dpkg-deb --fsys-tarfile "$directory"/*.deb | tar -x -C "$directory" ./usr/bin/promtool
+	mv "$directory/usr/bin/promtool" .venv/bin/
+	rm -r "$directory"
 }
 
 # configure DIRECTORY [MESON-OPTION...]

@@ -77,6 +77,8 @@ struct backend_ops {
 	             GArray *links);
 	void (*begin_traffic)(struct backend *backend);
 	char *(*futile_fault)(struct backend *backend);
+	/* In virtual time. */
+	struct fabric *(*fabric)(struct backend *backend);
 	/* Optional: add, as strings, all that the devices have refused of this plan. */
 	void (*add_warnings)(struct backend *backend, GPtrArray *warnings);
 	/* Optional: give the command to other processes' shards, and add their answers. */

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "base/status_lines.h"
 #include "base/text.h"
 
 void log_note(const char *format, ...)
@@ -15,5 +16,6 @@ void log_note(const char *format, ...)
 	g_autofree char *line = excerpt(message, SIZE_MAX);
 
 	va_end(args);
+	status_lines_erase();
 	fprintf(stderr, "rocemu: %s\n", line);
 }

@@ -3,10 +3,17 @@
 
 #include <string.h>
 
-#include <glib.h>
-
 #define ZERO_WIDTH_NON_JOINER 0x200c
 #define ZERO_WIDTH_JOINER 0x200d
+
+void texts_add_once(GPtrArray *texts, const char *format, ...)
+{
+	g_autofree char *text = NULL;
+
+	FORMATTED(text, format);
+	if (!g_ptr_array_find_with_equal_func(texts, text, g_str_equal, NULL))
+		g_ptr_array_add(texts, g_steal_pointer(&text));
+}
 
 bool is_control_character(uint32_t character)
 {

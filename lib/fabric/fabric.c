@@ -124,7 +124,8 @@ static void connect_direction(struct fabric *fabric, const struct fabric_edge *e
 		.arriving = far ? &far->arriving : NULL,
 		.port = link->port[!end],
 	};
-	bool local = sender.worker == receiver.worker;
+	/* A shard that is cabled to itself must not add to an inbox that it is reading. */
+	bool local = sender.worker == receiver.worker && sender.index != receiver.index;
 
 	if (near) {
 		struct switch_port *port = &near->ports[link->port[end]];
@@ -139,6 +140,8 @@ static void connect_direction(struct fabric *fabric, const struct fabric_edge *e
 		host->cable = cable;
 		host->delay = link->delay;
 		host->worker = sender.worker;
+		direct_link_init(&host->direct, &fabric->common.topology->nodes[from],
+		                 fabric->common.seed);
 	}
 	fabric->delays_differ |= link->delay != fabric->common.settings->link_delay;
 	fabric->shortest_delay = time_min(fabric->shortest_delay, link->delay);
@@ -312,11 +315,20 @@ void fabric_sample(struct fabric *fabric, struct row_sink *rows)
 		switch_sample(fabric->switches[i], fabric->now, rows);
 }
 
-void fabric_report(const struct fabric *fabric, struct row_sink *rows)
+void fabric_add_drops(const struct fabric *fabric, uint64_t *drops)
 {
 	for (uint32_t i = 0; i < topology_switch_count(fabric->common.topology); i++)
+		switch_add_drops(fabric->switches[i], drops);
+}
+
+void fabric_report(const struct fabric *fabric, struct row_sink *rows)
+{
+	const struct topology *topology = fabric->common.topology;
+
+	for (uint32_t i = 0; i < topology_switch_count(topology); i++)
 		switch_report(fabric->switches[i], fabric->now, rows);
-	switches_report_depths(fabric->switches, topology_switch_count(fabric->common.topology),
-	                       rows);
+	for (uint32_t i = 0; topology_is_direct(topology) && i < topology->host_count; i++)
+		direct_link_report(&fabric->hosts[i].direct, topology, i, rows);
+	switches_report_depths(fabric->switches, topology_switch_count(topology), rows);
 	faults_report(fabric->faults, rows);
 }

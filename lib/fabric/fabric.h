@@ -65,5 +65,8 @@ const char *fabric_deadlock(const struct fabric *fabric);
 /* Rows of `queue_series` for the present moment, between steps. */
 void fabric_sample(struct fabric *fabric, struct row_sink *rows);
 
+/* Add what the switches have dropped so far, for each enum drop_reason. */
+void fabric_add_drops(const struct fabric *fabric, uint64_t *drops);
+
 /* Rows of `switch_ports`, `queue_depths`, `drops` and `faults`, with the totals so far. */
 void fabric_report(const struct fabric *fabric, struct row_sink *rows);

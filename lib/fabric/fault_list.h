@@ -12,6 +12,7 @@ enum down_cause {
 	DOWN_FIRST_SWITCH = 2,
 	DOWN_SECOND_SWITCH = 4,
 	DOWN_BY_TESTER = 8,
+	DOWN_BY_SECOND_TESTER = 16, /* on a cable between two test ports */
 };
 
 struct placed_fault {

@@ -63,6 +63,12 @@ static void collect_link_losses(struct faults *faults, uint32_t index)
 	const struct topology *topology = faults->fabric->common.topology;
 	const struct topology_link *link = &topology->links[index];
 
+	if (topology_is_direct(topology)) {
+		for (unsigned end = 0; end < 2; end++)
+			attribute(faults->cause[index],
+			          &faults->fabric->hosts[link->node[end]].direct.losses);
+		return;
+	}
 	FOR_EACH_SWITCH_END (end, topology, link)
 		attribute(faults->cause[index], &fabric_switch_at(faults->fabric, link->node[end])
 		                                         ->ports[link->port[end]]
@@ -91,6 +97,14 @@ static void note_state(const struct faults *faults, const struct fault *fault, u
 		          action == FAULT_DOWN);
 }
 
+static void update_direct_link(struct host *host, bool down, const struct fault_settings *settings)
+{
+	host->direct.down = down;
+	if (settings && settings->action != FAULT_DOWN)
+		host->direct.loss = settings->action == FAULT_LOSS ? settings->loss : 0;
+	host->impaired = down || host->direct.loss;
+}
+
 /* `settings` is NULL if only the link's state has changed. */
 static void update_link(struct faults *faults, uint32_t index,
                         const struct fault_settings *settings)
@@ -100,6 +114,12 @@ static void update_link(struct faults *faults, uint32_t index,
 	const struct topology_link *link = &topology->links[index];
 	bool between_switches = topology_is_switch(topology, link->node[0]);
 
+	if (topology_is_direct(topology)) {
+		for (unsigned end = 0; end < 2; end++)
+			update_direct_link(&fabric->hosts[link->node[end]], faults->down[index],
+			                   settings);
+		return;
+	}
 	FOR_EACH_SWITCH_END (end, topology, link) {
 		struct fabric_switch *sw = fabric_switch_at(fabric, link->node[end]);
 		uint32_t port = link->port[end];
@@ -223,9 +243,12 @@ void faults_apply_next(struct faults *faults)
 
 void faults_set_test_port(struct faults *faults, uint32_t host, bool up)
 {
-	uint32_t link = faults->fabric->common.topology->nodes[host].ports[0].link;
+	const struct topology *topology = faults->fabric->common.topology;
+	uint32_t link = topology->nodes[host].ports[0].link;
 
-	set_cause(&faults->down[link], DOWN_BY_TESTER, !up);
+	set_cause(&faults->down[link],
+	          topology->links[link].node[0] == host ? DOWN_BY_TESTER : DOWN_BY_SECOND_TESTER,
+	          !up);
 	update_link(faults, link, NULL);
 }
 

@@ -53,8 +53,10 @@ void fabric_send(struct fabric *fabric, uint32_t port, unsigned count)
 		return;
 	for (unsigned i = 0; i < count; i++)
 		out->tail[i].time += delay;
-	out->tail += count;
 	host->worker->pool.top += count;
-	if (was_empty)
+	if (G_UNLIKELY(host->impaired))
+		count = direct_link_carry(&host->direct, out->tail, count, &host->worker->pool);
+	out->tail += count;
+	if (was_empty && count)
 		notify_receiver(host->worker, &host->cable);
 }

@@ -7,6 +7,7 @@
  * matter to another within the same window, and the order in which they run changes no result.
  */
 
+#include "fabric/direct_link.h"
 #include "fabric/edge.h"
 #include "fabric/pool.h"
 #include "fabric/switch/state.h"
@@ -36,7 +37,9 @@ struct host {
 	struct worker *worker;
 	time_ps delay;
 	uint32_t next_of_shard; /* or NO_INDEX */
+	bool impaired;          /* `direct` is down, or loses frames */
 	struct frame_queue outbox;
+	struct direct_link direct; /* if its link leads to another test port */
 };
 
 struct node {

@@ -11,6 +11,8 @@ void fabric_path(const struct fabric *fabric, uint32_t from, uint32_t to, uint16
 	byte_time rate = byte_time_at(topology->links[port->link].speed_bps);
 
 	g_array_set_size(links, 0);
+	if (!routes_have_path(fabric->common.routes, from, to))
+		return;
 	for (;;) {
 		uint32_t node = port->peer;
 

@@ -192,6 +192,10 @@ static void attach_hosts(struct routes *routes)
 	for (uint32_t host = 0; host < topology->host_count; host++) {
 		const struct topology_port *port = &topology->nodes[host].ports[0];
 
+		if (topology_is_direct(topology)) {
+			routes->hosts[host] = (struct host_place){.edge = (uint16_t)port->link};
+			continue;
+		}
 		if (!edge_plus_one[port->peer]) {
 			routes->edge_nodes[routes->edge_count++] = port->peer;
 			edge_plus_one[port->peer] = routes->edge_count;
@@ -295,10 +299,19 @@ unsigned routes_next_hops(const struct routes *routes, uint32_t node, uint32_t h
 
 unsigned routes_hop_count(const struct routes *routes, uint32_t from, uint32_t to)
 {
+	if (topology_is_direct(routes->topology))
+		return 0;
+
 	uint16_t links = *distance(routes, routes->hosts[to].edge,
 	                           routes->edge_nodes[routes->hosts[from].edge]);
 
 	return links == UNREACHABLE ? 0 : links + 1U;
+}
+
+bool routes_have_path(const struct routes *routes, uint32_t from, uint32_t to)
+{
+	return routes->topology->nodes[from].ports[0].peer == to ||
+	       routes_hop_count(routes, from, to);
 }
 
 bool routes_have_delay(const struct routes *routes, uint32_t from, uint32_t to, time_ps delay)

@@ -16,7 +16,7 @@ struct next_hops {
 struct host_place {
 	uint16_t switch_index; /* its node, less host_count */
 	uint16_t port;
-	uint16_t edge; /* counts only switches that have test ports */
+	uint16_t edge; /* counts only switches that have test ports; with none, cables */
 };
 
 struct switch_routes {
@@ -49,6 +49,9 @@ unsigned routes_next_hops(const struct routes *routes, uint32_t node, uint32_t h
 
 /* The switches on a path between two test ports, or 0 if there is none. */
 unsigned routes_hop_count(const struct routes *routes, uint32_t from, uint32_t to);
+
+/* Whether switches or a cable join two test ports. */
+bool routes_have_path(const struct routes *routes, uint32_t from, uint32_t to);
 
 /* Whether every link between switches that a frame can take between two test ports has `delay`. */
 bool routes_have_delay(const struct routes *routes, uint32_t from, uint32_t to, time_ps delay);

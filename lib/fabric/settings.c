@@ -4,8 +4,6 @@
 #include "base/index.h"
 #include "wire/address.h"
 
-#define MAX_BYTES 0x1p40
-#define MAX_TIME_NS 1e15
 #define MAX_WEIGHT 100
 #define MAX_ECN_RULES 64
 
@@ -46,7 +44,7 @@ static bool read_feature(json_t *value, const char *path, const struct json_fiel
 
 #define CURVE_FIELD(type, name, kind, most) #name, kind, offsetof(type, curve.name), .max = (most)
 
-static bool check_curve(const struct ecn_curve *curve, const char *path, GError **error)
+bool ecn_curve_check(const struct ecn_curve *curve, const char *path, GError **error)
 {
 	if (curve->kmin_bytes != BYTES_BY_SPEED && curve->kmin_bytes > curve->kmax_bytes)
 		return input_error(error, "%s: kmin_bytes must not be more than kmax_bytes", path);
@@ -58,8 +56,8 @@ static const struct json_field ecn_rule_fields[] = {
          .max = MAX_LINK_GBPS},
 	{"tier", FIELD_U32, offsetof(struct ecn_rule, tier), 1, .max = UINT16_MAX},
 	{"to", FIELD_CHOICE, offsetof(struct ecn_rule, to), .choices = port_peer_names},
-	{CURVE_FIELD(struct ecn_rule, kmin_bytes, FIELD_U64, MAX_BYTES)},
-	{CURVE_FIELD(struct ecn_rule, kmax_bytes, FIELD_U64, MAX_BYTES)},
+	{CURVE_FIELD(struct ecn_rule, kmin_bytes, FIELD_U64, FABRIC_MAX_BYTES)},
+	{CURVE_FIELD(struct ecn_rule, kmax_bytes, FIELD_U64, FABRIC_MAX_BYTES)},
 	{CURVE_FIELD(struct ecn_rule, pmax, FIELD_REAL, 1)},
 	{0},
 };
@@ -81,7 +79,7 @@ static bool read_ecn_rules(json_t *list, struct ecn_settings *ecn, GError **erro
 		struct ecn_rule rule = {.to = PEER_ANY, .curve = ecn->curve};
 
 		if (!json_read_fields(item, path, ecn_rule_fields, &rule, error) ||
-		    !check_curve(&rule.curve, path, error))
+		    !ecn_curve_check(&rule.curve, path, error))
 			return false;
 		g_array_append_val(ecn->rules, rule);
 	}
@@ -96,8 +94,8 @@ struct ecn_object {
 static bool read_ecn(json_t *value, struct ecn_settings *ecn, GError **error)
 {
 	static const struct json_field fields[] = {
-		{CURVE_FIELD(struct ecn_object, kmin_bytes, FIELD_U64, MAX_BYTES)},
-		{CURVE_FIELD(struct ecn_object, kmax_bytes, FIELD_U64, MAX_BYTES)},
+		{CURVE_FIELD(struct ecn_object, kmin_bytes, FIELD_U64, FABRIC_MAX_BYTES)},
+		{CURVE_FIELD(struct ecn_object, kmax_bytes, FIELD_U64, FABRIC_MAX_BYTES)},
 		{CURVE_FIELD(struct ecn_object, pmax, FIELD_REAL, 1)},
 		{"priorities", FIELD_JSON, .offset = offsetof(struct ecn_object, priorities)},
 		{"ports", FIELD_JSON, .offset = offsetof(struct ecn_object, ports)},
@@ -109,7 +107,7 @@ static bool read_ecn(json_t *value, struct ecn_settings *ecn, GError **error)
 		return false;
 	ecn->priorities = json_is_false(value) ? 0 : 0xff;
 	ecn->curve = object.curve;
-	return check_curve(&ecn->curve, "fabric.ecn", error) &&
+	return ecn_curve_check(&ecn->curve, "fabric.ecn", error) &&
 	       read_priorities(object.priorities, "fabric.ecn.priorities", &ecn->priorities,
 	                       error) &&
 	       read_ecn_rules(object.ports, ecn, error);
@@ -123,12 +121,12 @@ static bool read_watchdog(json_t *value, struct pfc_settings *pfc, GError **erro
 {
 	static const struct json_field fields[] = {
 		{"detect_ns", FIELD_REAL, offsetof(struct watchdog_object, detect_ns), 1,
-	         .max = MAX_TIME_NS},
+	         .max = FABRIC_MAX_TIME_NS},
 		{"restore_ns", FIELD_REAL, offsetof(struct watchdog_object, restore_ns), 1,
-	         .max = MAX_TIME_NS},
+	         .max = FABRIC_MAX_TIME_NS},
 		{0},
 	};
-	struct watchdog_object object = {200e6, 200e6};
+	struct watchdog_object object = {DEFAULT_WATCHDOG_NS, DEFAULT_WATCHDOG_NS};
 
 	if (!value || json_is_false(value))
 		return true;
@@ -150,9 +148,9 @@ static bool read_pfc(json_t *value, struct pfc_settings *pfc, GError **error)
 {
 	static const struct json_field fields[] = {
 		{"priorities", FIELD_JSON, PFC(priorities)},
-		{"alpha", FIELD_REAL, PFC(pfc.alpha), 1e-6, 1024},
-		{"headroom_bytes", FIELD_U64, PFC(pfc.headroom_bytes), 0, MAX_BYTES},
-		{"xon_offset_bytes", FIELD_U64, PFC(pfc.xon_offset_bytes), 0, MAX_BYTES},
+		{"alpha", FIELD_REAL, PFC(pfc.alpha), FABRIC_MIN_ALPHA, FABRIC_MAX_ALPHA},
+		{"headroom_bytes", FIELD_U64, PFC(pfc.headroom_bytes), 0, FABRIC_MAX_BYTES},
+		{"xon_offset_bytes", FIELD_U64, PFC(pfc.xon_offset_bytes), 0, FABRIC_MAX_BYTES},
 		{"global_pause", FIELD_BOOL, PFC(pfc.global_pause)},
 		{"watchdog", FIELD_JSON, PFC(watchdog)},
 		{0},
@@ -232,7 +230,7 @@ struct fault_object {
 #define FAULT(member) .offset = offsetof(struct fault_object, member)
 
 static const struct json_field fault_fields[] = {
-	{"at_ns", FIELD_REAL, FAULT(at_ns), 0, MAX_TIME_NS},
+	{"at_ns", FIELD_REAL, FAULT(at_ns), 0, FABRIC_MAX_TIME_NS},
 	{"action", FIELD_CHOICE, FAULT(fault.action), .required = true,
          .choices = fault_action_names},
 	{"link", FIELD_JSON, FAULT(link)},
@@ -305,8 +303,9 @@ struct fabric_object {
 static const struct json_field fabric_fields[] = {
 	{"topology", FIELD_JSON, FABRIC(topology)},
 	{"link_delay_ns", FIELD_REAL, FABRIC(link_delay_ns), 1, MAX_LINK_DELAY_NS},
-	{"buffer_bytes", FIELD_U64, FABRIC(settings.buffer_bytes), 1, MAX_BYTES},
-	{"queue_alpha", FIELD_REAL, FABRIC(settings.queue_alpha), 1e-6, 1024},
+	{"buffer_bytes", FIELD_U64, FABRIC(settings.buffer_bytes), 1, FABRIC_MAX_BYTES},
+	{"queue_alpha", FIELD_REAL, FABRIC(settings.queue_alpha), FABRIC_MIN_ALPHA,
+         FABRIC_MAX_ALPHA},
 	{"ecn", FIELD_JSON, FABRIC(ecn)},
 	{"pfc", FIELD_JSON, FABRIC(pfc)},
 	{"scheduler", FIELD_JSON, FABRIC(scheduler)},
@@ -317,10 +316,10 @@ static const struct json_field fabric_fields[] = {
 	{"adaptive", FIELD_JSON, FABRIC(adaptive)},
 	{"hash", FIELD_CHOICE, FABRIC(settings.hash),
          .choices = (const char *const[]){"per_switch", "polarised", NULL}},
-	{"flowlet_gap_ns", FIELD_REAL, FABRIC(flowlet_gap_ns), 0, MAX_TIME_NS},
+	{"flowlet_gap_ns", FIELD_REAL, FABRIC(flowlet_gap_ns), 0, FABRIC_MAX_TIME_NS},
 	{"loss", FIELD_REAL, FABRIC(settings.loss), 0, 1},
 	{"faults", FIELD_JSON, FABRIC(faults)},
-	{"convergence_ns", FIELD_REAL, FABRIC(convergence_ns), 0, MAX_TIME_NS},
+	{"convergence_ns", FIELD_REAL, FABRIC(convergence_ns), 0, FABRIC_MAX_TIME_NS},
 	{"gateways", FIELD_JSON, FABRIC(gateways)},
 	{0},
 };
@@ -335,6 +334,23 @@ static bool take_file_delay(json_t *json, struct fabric_settings *settings, GErr
 		return input_error(error, "fabric.link_delay_ns: %s gives the delay of every link",
 		                   file->path);
 	settings->link_delay = shortest ?: settings->link_delay;
+	return true;
+}
+
+static bool check_cable_keys(json_t *json, const struct fabric_settings *settings, GError **error)
+{
+	static const char *const keys[] = {"topology", "link_delay_ns", "faults", NULL};
+	const char *key;
+	json_t *value;
+
+	if (settings->topology.kind != TOPOLOGY_CABLE)
+		return true;
+	json_object_foreach (json, key, value)
+		if (!g_strv_contains(keys, key))
+			return input_error(error,
+			                   "fabric.%s: is a setting of switches, and the topology "
+			                   "\"cable\" has none",
+			                   key);
 	return true;
 }
 
@@ -369,7 +385,7 @@ static bool read_parts(json_t *json, const struct fabric_object *object,
 	       read_faults(object->faults, settings->faults, error) &&
 	       read_gateways(object->gateways, settings->gateways, error) &&
 	       topology_settings_read(object->topology, &settings->topology, error) &&
-	       take_file_delay(json, settings, error);
+	       check_cable_keys(json, settings, error) && take_file_delay(json, settings, error);
 }
 
 struct fabric_settings *fabric_settings_read(json_t *json, GError **error)

@@ -10,6 +10,12 @@
 /* A size that follows from port speed unless the testbed writes it out. */
 #define BYTES_BY_SPEED UINT64_MAX
 
+#define FABRIC_MAX_BYTES 0x1p40
+#define FABRIC_MAX_TIME_NS 1e15
+#define FABRIC_MIN_ALPHA 1e-6
+#define FABRIC_MAX_ALPHA 1024
+#define DEFAULT_WATCHDOG_NS 200000000
+
 /* How often a flow may change paths. Adaptive routing is one of the last two, done by load. */
 enum balance {
 	BALANCE_ECMP,
@@ -26,6 +32,8 @@ struct ecn_curve {
 	uint64_t kmin_bytes, kmax_bytes;
 	double pmax;
 };
+
+bool ecn_curve_check(const struct ecn_curve *curve, const char *path, GError **error);
 
 enum port_peer {
 	PEER_TEST_PORT,

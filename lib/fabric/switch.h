@@ -56,6 +56,7 @@ void switch_sample(struct fabric_switch *sw, time_ps now, struct row_sink *rows)
 
 /* Rows of `switch_ports` and `drops`, with the totals up to `now`. */
 void switch_report(const struct fabric_switch *sw, time_ps now, struct row_sink *rows);
+void switch_add_drops(const struct fabric_switch *sw, uint64_t *drops); /* for each reason */
 
 /* Rows of `queue_depths`, for these switches together. */
 void switches_report_depths(struct fabric_switch *const *switches, uint32_t count,

@@ -51,7 +51,7 @@ TABLE_DECLARE(queue_series, QUEUE_SERIES_COLUMNS);
 #define QUEUE_DEPTHS_COLUMNS(X)                                                             \
 	X(depth_bytes, INT, "the upper edge of a range of depths; 0 is a range of its own") \
 	X(frames, INT, "frames that found such a depth as they joined an egress queue")     \
-	X(percent, REAL, "the share of all frames that found at most depth_bytes")
+	X(cumulative_pct, REAL, "% of all frames that found at most depth_bytes")
 TABLE_DECLARE(queue_depths, QUEUE_DEPTHS_COLUMNS);
 
 #define FAULTS_COLUMNS(X)                                              \

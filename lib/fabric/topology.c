@@ -17,11 +17,35 @@ static bool build_single(struct builder *builder, G_GNUC_UNUSED GError **error)
 	return true;
 }
 
+static bool build_cables(struct builder *builder, GError **error)
+{
+	const struct fabric_host_port *hosts = builder->hosts;
+	uint32_t count = builder->topology->host_count;
+
+	if (count % 2)
+		return input_error(error,
+		                   TOPOLOGY_PATH ": cables join the config's ports in pairs, which "
+		                                 "leaves port %s with no partner",
+		                   hosts[count - 1].name);
+	builder->hosts_are_cabled = true;
+	for (uint32_t i = 0; i < count; i += 2) {
+		if (!G_APPROX_VALUE(hosts[i].speed_bps, hosts[i + 1].speed_bps, 1))
+			return input_error(
+				error,
+				TOPOLOGY_PATH
+				": a cable cannot join port %s at %g Gb/s to port %s at %g Gb/s",
+				hosts[i].name, hosts[i].speed_bps / 1e9, hosts[i + 1].name,
+				hosts[i + 1].speed_bps / 1e9);
+		builder_connect(builder, i, i + 1, 1, hosts[i].speed_bps);
+	}
+	return true;
+}
+
 static topology_kind_fn *const kind_builders[] = {
 	[TOPOLOGY_SINGLE] = build_single,       [TOPOLOGY_LEAF_SPINE] = build_leaf_spine,
 	[TOPOLOGY_FAT_TREE] = build_fat_tree,   [TOPOLOGY_RAIL] = build_rail,
 	[TOPOLOGY_HYPERCUBE] = build_hypercube, [TOPOLOGY_GRAPH] = build_graph,
-	[TOPOLOGY_FILE] = build_file,
+	[TOPOLOGY_FILE] = build_file,           [TOPOLOGY_CABLE] = build_cables,
 };
 
 static void add_link(struct topology *topology, const struct cable_plan *cable, time_ps delay,

@@ -136,8 +136,10 @@ void window_run(struct fabric *fabric)
 	else
 		for (unsigned i = 0; i < count; i++)
 			window_run_worker(fabric, i);
-	for (unsigned i = 0; count > 1 && i < count; i++) {
+	for (unsigned i = 0; i < count; i++) {
 		flush_outboxes(&fabric->workers[i]);
-		pool_even_out(&fabric->workers[i].pool, &fabric->workers[(i + 1) % count].pool);
+		if (count > 1)
+			pool_even_out(&fabric->workers[i].pool,
+			              &fabric->workers[(i + 1) % count].pool);
 	}
 }

@@ -19,6 +19,16 @@ static inline void delay_stats_add(struct delay_stats *stats, time_ps delay)
 	stats->sum_ns += (delay + PS_PER_NS / 2) / PS_PER_NS;
 }
 
+static inline void delay_stats_merge(struct delay_stats *sum, const struct delay_stats *stats)
+{
+	if (!stats->count)
+		return;
+	sum->min = sum->count ? time_min(sum->min, stats->min) : stats->min;
+	sum->max = time_max(sum->max, stats->max);
+	sum->count += stats->count;
+	sum->sum_ns += stats->sum_ns;
+}
+
 /* What a QP is doing, as the source of data. */
 enum qp_activity {
 	QP_AWAITS_WORK,
@@ -100,6 +110,8 @@ struct port_counters {
 	struct priority_counters priority[8];
 	uint64_t frames_rx_by_size[SIZE_BINS];
 	uint64_t drops[DROP_REASON_COUNT];
+	/* The part of the totals that is ARP and ND, other than a raw flow's. */
+	uint64_t neighbour_frames_tx, neighbour_bytes_tx, neighbour_frames_rx, neighbour_bytes_rx;
 };
 
 /* What one match condition of the drop impairment did. */

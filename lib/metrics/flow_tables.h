@@ -38,10 +38,10 @@ TABLE_DECLARE(slowdown, SLOWDOWN_COLUMNS);
 
 #define FLOW_SUMMARY_COLUMNS(X)                                                                   \
 	SLOWDOWN_FIGURES(X)                                                                       \
-	X(bytes, INT, "their payload")                                                            \
+	X(payload_bytes, INT, "their payload")                                                    \
 	X(offered_load, REAL, "that payload over what the lines could carry while flows arrived") \
-	X(end_us, REAL, "when the last flow of any role finished, from the start of the run")     \
-	X(pfc_rx, INT, "pause frames that the ports received in the whole run")                   \
+	X(end_ms, REAL, "when the last flow of any role finished, from the start of the run")     \
+	X(pause_frames_rx, INT, "pause frames that the ports received in the whole run")          \
 	X(ecn_ce_rx, INT, "frames that arrived marked, likewise")                                 \
 	X(cnp_rx, INT, "CNPs that senders received, likewise")                                    \
 	X(frames_retx, INT, "frames that were sent again, likewise")                              \

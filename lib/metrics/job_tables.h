@@ -38,10 +38,11 @@ TABLE_DECLARE(steps, STEPS_COLUMNS);
 	X(exposed_time, REAL, "ms of all steps' exposed_time that the mean rank spent in these")
 TABLE_DECLARE(operations, OPERATIONS_COLUMNS);
 
-#define JOB_SERIES_COLUMNS(X)                                                                   \
-	X(time_ms, REAL, "when the interval ended, from the start of the run")                  \
-	X(computing, REAL, "% of all ranks' time in the interval for which they only computed") \
-	X(overlapped, REAL, "% for which they computed and communicated")                       \
-	X(exposed, REAL, "% for which they only communicated")                                  \
-	X(idle, REAL, "% for which they did neither, as when they had finished the step")
+#define JOB_SERIES_COLUMNS(X)                                                  \
+	X(time_ms, REAL, "when the interval ended, from the start of the run") \
+	X(computing_pct, REAL,                                                 \
+	  "% of all ranks' time in the interval for which they only computed") \
+	X(overlapped_pct, REAL, "% for which they computed and communicated")  \
+	X(exposed_pct, REAL, "% for which they only communicated")             \
+	X(idle_pct, REAL, "% for which they did neither, as when they had finished the step")
 TABLE_DECLARE(job_series, JOB_SERIES_COLUMNS);

@@ -7,6 +7,8 @@ TABLE_DEFINE(paths, PATHS_COLUMNS,
 TABLE_DEFINE(ports, PORTS_COLUMNS, "Each test port's totals");
 TABLE_DEFINE(packet_drop, PACKET_DROP_COLUMNS, "What each condition of the drop impairment did");
 TABLE_DEFINE(raw_flows, RAW_FLOWS_COLUMNS, "One row for each stateless flow");
+TABLE_DEFINE(metric_tags, METRIC_TAGS_COLUMNS,
+             "One row for each value of a stateless flow's metric tags");
 TABLE_DEFINE(roce_flows, ROCE_FLOWS_COLUMNS, "One row for each RoCEv2 flow of the config");
 TABLE_DEFINE(qp_series, QP_SERIES_COLUMNS, "Each busy QP's congestion control over time");
 TABLE_DEFINE(cc_series, CC_SERIES_COLUMNS, "What congestion control records of its own over time");

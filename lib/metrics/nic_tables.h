@@ -98,7 +98,7 @@ TABLE_DECLARE(qpairs, QPAIRS_COLUMNS);
 	X(ev, INT, "the entropy value, from 0")                                        \
 	X(udp_source_port, INT, "of its frames")                                       \
 	X(frames_tx, INT, "data frames sent with it, those sent again included")       \
-	X(share, REAL, "% of the QP's frames_tx")                                      \
+	X(share_pct, REAL, "% of the QP's frames_tx")                                  \
 	X(marks, INT, "SACKs that reported a mark on it")                              \
 	X(trims, INT, "NACKs that reported a trim on it, before the last hop")         \
 	X(losses, INT, "its frames that the source took for lost, having had no NACK") \
@@ -207,8 +207,22 @@ TABLE_DECLARE(packet_drop, PACKET_DROP_COLUMNS);
 	X(rx_gbps, REAL, "line taken, preamble and gap included, from first arrival to last") \
 	X(first_rx_ms, REAL, "the first arrival, from the start of the run")                  \
 	X(last_rx_ms, REAL, "the last")                                                       \
-	DELAY_COLUMNS(X)
+	DELAY_COLUMNS(X)                                                                      \
+	X(port_rx, TEXT, "the port that receives it, if it names only one")
 TABLE_DECLARE(raw_flows, RAW_FLOWS_COLUMNS);
+
+#define METRIC_TAGS_COLUMNS(X)                                               \
+	X(name, TEXT, "the flow's name")                                     \
+	X(port_tx, TEXT, "the port that sends it")                           \
+	X(port_rx, TEXT, "the port that receives it, if that is known")      \
+	X(tags, TEXT, "each tag's name and value, as in dscp=0x1a ecn=0x3")  \
+	X(frames_tx, INT, "frames sent, if all the tags are on sent fields") \
+	X(frames_rx, INT, "frames received")                                 \
+	X(bytes_tx, INT, "bytes sent, likewise")                             \
+	X(bytes_rx, INT, "bytes received")                                   \
+	X(loss, REAL, "% of frames_tx not received")                         \
+	DELAY_COLUMNS(X)
+TABLE_DECLARE(metric_tags, METRIC_TAGS_COLUMNS);
 
 #define ROCE_FLOWS_COLUMNS(X)                                                           \
 	X(name, TEXT, "the flow's name")                                                \
@@ -224,7 +238,7 @@ TABLE_DECLARE(roce_flows, ROCE_FLOWS_COLUMNS);
 	X(utc, TEXT, "the same by the server's clock, to match with a switch's log")       \
 	X(port_name, TEXT, "the port")                                                     \
 	X(link_state, TEXT, "UP or DOWN")                                                  \
-	X(link_gbps, REAL, "the speed at which it came up, if the device says")
+	X(speed_gbps, REAL, "the speed at which it came up, if the device says")
 TABLE_DECLARE(link_events, LINK_EVENTS_COLUMNS);
 
 #define QP_SERIES_COLUMNS(X)                                                          \
@@ -236,7 +250,7 @@ TABLE_DECLARE(link_events, LINK_EVENTS_COLUMNS);
 	X(bytes_tx, INT, "sent in the interval")                                      \
 	X(tx_gbps, REAL, "the same, as a rate")                                       \
 	X(window_bytes, REAL, "the payload that congestion control allows in flight") \
-	X(rtt_us, REAL, "the mean of the round trips that were timed in the interval")
+	X(rtt_ns, INT, "the mean of the round trips that were timed in the interval")
 TABLE_DECLARE(qp_series, QP_SERIES_COLUMNS);
 
 #define CC_SERIES_COLUMNS(X)                                                   \

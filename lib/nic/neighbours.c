@@ -249,6 +249,8 @@ static unsigned emit(struct sender *sender, time_ps start, time_ps until G_GNUC_
 		return 0;
 	*frames = (struct frame){.data = buffers[0]};
 	neighbour_write(frames, &message);
+	port->counters.neighbour_frames_tx++;
+	port->counters.neighbour_bytes_tx += frame_counted_bytes(frames->length);
 	return one_frame(frames, start, line);
 }
 

@@ -3,8 +3,8 @@
 
 /*
  * The emulated NICs of one port (or one worker's share of them), as a clock drives them.
- * Nothing here does I/O or reads a clock, and a frame allocates only when it opens a QP or makes a
- * table double.
+ * Nothing here does I/O or reads a clock, and a frame allocates only when it opens a QP, is the
+ * first of a raw flow, or makes a table double.
  *
  * What a port sends, and when, does not depend on how time and room are divided among calls.
  */

@@ -11,8 +11,9 @@
 struct nic_port;
 struct raw_flows;
 
-/* `settings` holds all the plan's raw flows, and outlives the object. */
-struct raw_flows *raw_flows_new(const struct raw_flow_settings *settings, uint32_t count);
+/* `settings` holds all the plan's raw flows. It and `places` outlive the object. */
+struct raw_flows *raw_flows_new(const struct raw_flow_settings *settings, uint32_t count,
+                                const struct raw_tag_places *places);
 void raw_flows_free(struct raw_flows *flows);
 
 /* Set-up only. Count the flows that arrive at `port`, a share of port `index` of the plan. */
@@ -35,12 +36,16 @@ void raw_flows_stop(struct raw_flows *flows, uint32_t flow);
 /* The next start goes on from here, unless a stop or a reset comes first. */
 void raw_flows_pause(struct raw_flows *flows, uint32_t flow, time_ps now);
 
+/* From `now` on, whether the flow is running or not. */
+void raw_flows_set_load(struct raw_flows *flows, uint32_t flow, const struct raw_load *load,
+                        time_ps now);
+
 /* The earliest end, by its duration, of a flow that is running here; or TIME_NEVER. */
 time_ps raw_flows_next_end(const struct raw_flows *flows, time_ps now);
 
 /* Zero what this shard has counted of the flow, and count no frame sent up to `last_sent`. */
 void raw_flows_reset(struct raw_flows *flows, uint32_t flow, time_ps last_sent);
 
-/* Add this shard's counts to `totals`, which has an entry for each flow. */
+/* Add this shard's counts to `totals`, which has an entry for each flow and bucket. */
 void raw_flows_add_counters(const struct raw_flows *flows, time_ps now,
                             struct raw_flow_counters *totals);

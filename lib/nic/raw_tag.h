@@ -2,13 +2,13 @@
 #pragma once
 
 /*
- * What follows the headers of every raw frame but a pause frame. It fits a 64-byte frame with a
- * VLAN tag, IPv4 and UDP.
+ * What follows the headers of every raw frame but a pause frame, at an even offset. It fits a
+ * 64-byte frame with a VLAN tag, IPv4 and UDP.
  *
  *   | magic (2) | flow (2) | sequence (4) | picoseconds at which the last bit left (6) |
  */
 
-#include "wire/packet.h"
+#include "nic/raw_settings.h"
 
 #define RAW_TAG_BYTES 14
 #define RAW_TAG_MAGIC 0xe3c5
@@ -21,12 +21,30 @@ struct raw_tag {
 	time_ps sent; /* the low 48 bits */
 };
 
-static inline unsigned raw_tag_offset(const struct packet *packet)
+/* Where a plan's tags can be: their distances from the end of the VLAN tags, nearest first. */
+struct raw_tag_places {
+	uint32_t count;
+	uint16_t distances[RAW_HEADER_MAX_BYTES / 2 + 1];
+};
+
+static inline unsigned raw_tag_offset(const struct raw_flow_settings *flow)
 {
-	if (!packet->l4)
-		return packet->l3;
-	return packet->l4 + (packet->protocol == PROTOCOL_UDP ? UDP_BYTES : 0);
+	return flow->header_bytes + flow->header_bytes % 2;
 }
+
+/* The shortest frame that the flow can send, with its FCS. */
+static inline uint32_t raw_least_frame_bytes(const struct raw_flow_settings *flow)
+{
+	return FCS_BYTES + flow->padding +
+	       (raw_flow_sends_pauses(flow) ? flow->header_bytes
+	                                    : raw_tag_offset(flow) + RAW_TAG_BYTES);
+}
+
+struct raw_tag_places raw_tag_places_of(const struct raw_flow_settings *flows, uint32_t count);
+
+/* The offset of the frame's tag if it is of one of these flows, and otherwise 0. */
+unsigned raw_tag_find(const struct raw_tag_places *places, const struct raw_flow_settings *flows,
+                      uint32_t flow_count, const struct frame *frame, const struct packet *packet);
 
 /* Returns its share of an Internet checksum. */
 static inline uint64_t raw_tag_write(uint8_t *at, const struct raw_tag *tag)
@@ -39,10 +57,8 @@ static inline uint64_t raw_tag_write(uint8_t *at, const struct raw_tag *tag)
 	return (uint64_t)flow + tag->sequence + (uint16_t)(tag->sent >> 32) + (uint32_t)tag->sent;
 }
 
-static inline bool raw_tag_read(const struct frame *frame, const struct packet *packet,
-                                struct raw_tag *tag)
+static inline bool raw_tag_read_at(const struct frame *frame, unsigned offset, struct raw_tag *tag)
 {
-	unsigned offset = raw_tag_offset(packet);
 	const uint8_t *at = frame->data + offset;
 
 	if (offset + RAW_TAG_BYTES > frame->stored || load_be16(at) != RAW_TAG_MAGIC)
@@ -51,6 +67,14 @@ static inline bool raw_tag_read(const struct frame *frame, const struct packet *
 	tag->sequence = load_be32(at + 4);
 	tag->sent = (time_ps)load_be16(at + 8) << 32 | load_be32(at + 10);
 	return true;
+}
+
+/* For the frames of flows whose last header is their only UDP header. */
+static inline bool raw_tag_read(const struct frame *frame, const struct packet *packet,
+                                struct raw_tag *tag)
+{
+	return packet->protocol == PROTOCOL_UDP &&
+	       raw_tag_read_at(frame, packet->l4 + UDP_BYTES, tag);
 }
 
 /* The whole time at which it was sent, if that is within 140 s of its arrival. */

@@ -280,6 +280,10 @@ static unsigned take_other(struct nic_port *port, const struct frame *frame,
 		if (too_soon)
 			return TOO_SOON;
 		neighbours_receive(port, &message, frame->time);
+		if (offer_to_listeners(port, frame, packet))
+			return TAKEN;
+		port->counters.neighbour_frames_rx++;
+		port->counters.neighbour_bytes_rx += frame_counted_bytes(frame->length);
 	} else {
 		struct listener *taker = offer_to_listeners(port, frame, packet);
 

@@ -35,7 +35,7 @@ static inline unsigned one_frame(struct frame *frame, time_ps start, byte_time l
 	return 1;
 }
 
-/* Offered, until one returns true, each frame that is not a pause, ARP, ND or a QP's. */
+/* Offered, until one returns true, each frame that is not a pause or a QP's. */
 struct listener {
 	bool (*receive)(struct listener *listener, const struct frame *frame,
 	                const struct packet *packet);

@@ -8,6 +8,7 @@
 #include "nic/raw_settings.h"
 #include "nic/settings.h"
 #include "plan/flow_list.h"
+#include "wire/frame_filter.h"
 
 #define PLAN_MAX_QPS (UINT32_C(1) << 23)
 
@@ -59,12 +60,14 @@ struct plan_impairment {
 	struct impairment impairment;
 };
 
+/* All the config's captures of one port. It keeps the frames that pass any of their filters. */
 struct plan_capture {
 	uint32_t port;
 	bool pcapng;
-	bool overwrite;       /* when full, forget the oldest frames */
-	uint32_t snap_length; /* 0: whole frames */
+	bool overwrite; /* when full, forget the oldest frames */
 	uint64_t max_bytes;
+	const struct frame_filter *filters;
+	uint32_t filter_count;
 };
 
 struct plan {
@@ -86,7 +89,7 @@ struct plan {
 	const struct payload *payload; /* of every port; NULL for zeros */
 	struct attachment *attachment; /* to the port of NIC 0; usually NULL */
 	uint32_t port_count, nic_count, impairment_count, qp_count;
-	uint32_t roce_flow_count, raw_flow_count, capture_count;
+	uint32_t roce_flow_count, raw_flow_count, raw_bucket_count, capture_count;
 };
 
 static inline bool plan_has_workload(const struct plan *plan)
@@ -105,9 +108,10 @@ static inline uint32_t plan_flow_count(const struct plan *plan)
 	return plan->raw_flow_count + plan->roce_flow_count;
 }
 
-static inline bool raw_flow_sends_pauses(const struct raw_flow_settings *flow)
+/* The counters of raw flows are followed by the buckets of their metric tags. */
+static inline uint32_t plan_raw_counter_count(const struct plan *plan)
 {
-	return load_be16(flow->header + ETHERNET_BYTES - 2) == ETHER_MAC_CONTROL;
+	return plan->raw_flow_count + plan->raw_bucket_count;
 }
 
 /*

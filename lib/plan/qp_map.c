@@ -336,9 +336,9 @@ static void measure_frames(struct qp_map *qp_map)
 	for (uint32_t i = 0; i < plan->raw_flow_count; i++) {
 		const struct raw_flow_settings *flow = &plan->raw_flows[i];
 
-		widen(qp_map, flow->tx_port, flow->frame_bytes - FCS_BYTES);
+		widen(qp_map, flow->tx_port, flow->load.frame_bytes - FCS_BYTES);
 		for (uint32_t k = 0; k < flow->rx_port_count; k++)
-			widen(qp_map, flow->rx_ports[k], flow->frame_bytes - FCS_BYTES);
+			widen(qp_map, flow->rx_ports[k], flow->load.frame_bytes - FCS_BYTES);
 	}
 }
 

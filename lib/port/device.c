@@ -45,19 +45,6 @@ bool device_keep_waiting(const struct device *device, GError **error)
 	return false;
 }
 
-void device_warn(struct device *device, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-
-	g_autofree char *cause = g_strdup_vprintf(format, arguments);
-
-	va_end(arguments);
-	if (!g_ptr_array_find_with_equal_func(device->warnings, cause, g_str_equal, NULL))
-		g_ptr_array_add(device->warnings, g_steal_pointer(&cause));
-}
-
 struct pool_size device_rx_pool_size(const struct device *device)
 {
 	uint32_t held = device->rx_buffers_held, descriptors = device->settings->descriptors;

@@ -5,6 +5,7 @@
 
 #include <rte_ethdev.h>
 
+#include "base/text.h"
 #include "metrics/counters.h"
 #include "port/pause_settings.h"
 #include "port/pool.h"
@@ -107,7 +108,7 @@ unsigned device_join_chains(struct rte_mbuf **buffers, unsigned count);
 bool device_keep_waiting(const struct device *device, GError **error);
 
 /* Keep a warning, unless it has been given before. */
-void device_warn(struct device *device, const char *format, ...) G_GNUC_PRINTF(2, 3);
+#define device_warn(device, ...) texts_add_once((device)->warnings, __VA_ARGS__)
 
 /* Free what has arrived. No poller may be running. */
 void device_drain(struct device *device);

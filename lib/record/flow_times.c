@@ -171,14 +171,14 @@ static struct flow_summary_row summary_of_run(const struct flow_recorder *record
 {
 	struct flow_summary_row row = flow_summary_row_absent();
 
-	row.bytes = row.pfc_rx = 0;
+	row.payload_bytes = row.pause_frames_rx = 0;
 	row.offered_load = recorder->list->settings.offered_load;
 	row.ecn_ce_rx = (int64_t)counters->destination.ecn_ce_rx;
 	row.cnp_rx = (int64_t)counters->source.cnp_rx;
 	row.frames_retx = (int64_t)counters->source.frames_retx;
 	SET_MRC_TOTAL_COLUMNS(row, counters, plan_uses_mrc(recorder->qp_map->plan));
 	for (uint32_t port = 0; port < recorder->qp_map->plan->port_count; port++)
-		row.pfc_rx += (int64_t)snapshot->ports[port].pause_frames_rx;
+		row.pause_frames_rx += (int64_t)snapshot->ports[port].pause_frames_rx;
 	if (recorder->options->testbed->devices)
 		row.base_rtt_us = us_of(recorder->round_trip);
 	if (recorder->list->settings.skipped_s != NO_INDEX)
@@ -220,12 +220,12 @@ static void write_tables(struct flow_recorder *recorder, struct flow_summary_row
 			put_flow(recorder, i);
 		add_to_sums(recorder, i);
 		if (recorder->is_finished[i])
-			summary.end_us = fmax(summary.end_us, us_of(recorder->spans[i].end));
+			summary.end_ms = fmax(summary.end_ms, us_of(recorder->spans[i].end) / 1e3);
 		if (role != ROLE_WARMUP)
 			flows[role == ROLE_INCAST ? --first_incast : measured++] =
 				(struct flow_slowdown){list->flows[i].bytes,
 			                               slowdown_of(recorder, i)};
-		summary.bytes += role == ROLE_MEASURED ? (int64_t)list->flows[i].bytes : 0;
+		summary.payload_bytes += role == ROLE_MEASURED ? (int64_t)list->flows[i].bytes : 0;
 	}
 	recorder->is_all_warmup = !measured && list->settings.warmup && recorder->sums.elapsed > 0;
 	slowdown_put_ranges(flows, measured, list->settings.range_count, rows);

@@ -19,6 +19,8 @@ sources += files(
   'paths.c',
   'ports.c',
   'qps.c',
+  'raw_flows.c',
+  'raw_rows.c',
   'recorder.c',
   'rounds.c',
   'slowdown.c',

@@ -65,7 +65,7 @@ void path_recorder_write(struct path_recorder *recorder, const struct path_count
 		row.ev = ev;
 		row.udp_source_port = source_port;
 		row.frames_tx = (int64_t)path->frames_tx;
-		row.share = 100 * (double)path->frames_tx / (double)qpair->frames_tx;
+		row.share_pct = 100 * (double)path->frames_tx / (double)qpair->frames_tx;
 		row.marks = path->marks;
 		row.trims = path->trims;
 		row.losses = path->losses;

@@ -261,7 +261,7 @@ void recorder_link_event(struct recorder *recorder, const struct record *record,
 		.utc = utc,
 		.port_name = recorder->plan->ports[record->link.port].name,
 		.link_state = record->link.up ? "UP" : "DOWN",
-		.link_gbps = record->link.mbps ? record->link.mbps / 1e3 : ABSENT_REAL,
+		.speed_gbps = record->link.mbps ? record->link.mbps / 1e3 : ABSENT_REAL,
 	};
 
 	recorder->rows->put(recorder->rows, link_events_table(), &row);

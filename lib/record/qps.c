@@ -278,7 +278,8 @@ void recorder_qp_sample(struct recorder *recorder, const struct record *record)
 		.bytes_tx = (int64_t)record->qp_sample.bytes_tx,
 		.tx_gbps = sample_gbps(record, record->qp_sample.bytes_tx),
 		.window_bytes = record->qp_sample.cc.window_bytes,
-		.rtt_us = record->qp_sample.rtt_ns / 1e3,
+		.rtt_ns = isnan(record->qp_sample.rtt_ns) ? ABSENT_INT
+	                                                  : llround(record->qp_sample.rtt_ns),
 	};
 
 	SET_QP_NAME_COLUMNS(row, direction);

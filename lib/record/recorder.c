@@ -138,37 +138,6 @@ static void write_packet_drop(struct recorder *recorder, uint32_t index,
 	results_replace(recorder->results, packet_drop_table(), index, &row);
 }
 
-static void write_raw_flow(struct recorder *recorder, uint32_t index,
-                           const struct raw_flow_counters *counters)
-{
-	const struct raw_flow_settings *flow = &recorder->plan->raw_flows[index];
-	struct raw_flows_row row = raw_flows_row_absent();
-	double frames = (double)counters->frames_rx;
-
-	row.name = flow->name;
-	row.port_tx = recorder->plan->ports[flow->tx_port].name;
-	row.transmit = counters->running ? "started" : "stopped";
-	row.frames_tx = (int64_t)counters->frames_tx;
-	row.frames_rx = (int64_t)counters->frames_rx;
-	row.bytes_tx = (int64_t)counters->bytes_tx;
-	row.bytes_rx = (int64_t)counters->bytes_rx;
-	row.ecn_ce_rx = (int64_t)counters->ecn_ce_rx;
-	/* A link consumes pause frames: they are not meant to arrive. */
-	if (counters->frames_tx && !raw_flow_sends_pauses(flow))
-		row.loss = 100.0 * (double)(row.frames_tx - row.frames_rx) / (double)row.frames_tx;
-	if (counters->frames_rx) {
-		row.first_rx_ms = recorder_ms(recorder, counters->first_rx);
-		row.last_rx_ms = recorder_ms(recorder, counters->last_rx);
-	}
-	/* The first frame had arrived when the span began. */
-	if (counters->last_rx > counters->first_rx)
-		row.rx_gbps = 8 * ((double)counters->bytes_rx / frames + PREAMBLE_GAP_BYTES) *
-		              (frames - 1) * PS_PER_NS /
-		              (double)(counters->last_rx - counters->first_rx);
-	SET_DELAY_COLUMNS(row, &counters->latency);
-	results_replace(recorder->results, raw_flows_table(), index, &row);
-}
-
 void recorder_next_size(struct recorder *recorder, uint32_t operation,
                         const struct snapshot *snapshot)
 {
@@ -192,6 +161,5 @@ void recorder_totals(struct recorder *recorder, const struct snapshot *snapshot)
 	for (uint32_t i = 0; i < plan->impairment_count; i++)
 		if (!plan->impairments[i].impairment.reorder)
 			write_packet_drop(recorder, i, &snapshot->impairments[i]);
-	for (uint32_t i = 0; i < plan->raw_flow_count; i++)
-		write_raw_flow(recorder, i, &snapshot->raw_flows[i]);
+	recorder_write_raw_flows(recorder, snapshot);
 }

@@ -95,6 +95,9 @@ static inline int64_t delay_mean_ns(const struct delay_stats *stats)
 	                    : ABSENT_INT;
 }
 
+/* raw_flows.c */
+void recorder_write_raw_flows(struct recorder *recorder, const struct snapshot *snapshot);
+
 /* transfers.c */
 void recorder_transfers_init(struct recorder *recorder);
 void recorder_transfers_clear(struct recorder *recorder);

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-/* Frames in the pcap and pcapng formats, without their FCS, with times in nanoseconds. */
+/* Frames in the pcap and pcapng formats, with times in nanoseconds. */
 
 #include "base/error.h"
 #include "wire/frame.h"
+#include "wire/frame_filter.h"
 
+/* Its frames have no FCS. */
 struct pcap_file;
 
 /* An existing file is refused unless `overwrite`. */
@@ -21,9 +23,12 @@ void pcap_file_discard(struct pcap_file *file);
 
 struct capture_settings {
 	bool pcapng;
-	bool overwrite;       /* when full, forget the oldest frames rather than the newest */
-	uint32_t snap_length; /* 0: whole frames */
-	uint64_t max_bytes;   /* of the whole file; 0 or more than that: CAPTURE_MAX_BYTES */
+	bool overwrite; /* when full, forget the oldest frames rather than the newest */
+	bool has_fcs;
+	uint64_t max_bytes; /* of the whole file; 0 or more than that: CAPTURE_MAX_BYTES */
+	/* It keeps as much of a frame as any filter that passes it. They outlive the capture. */
+	const struct frame_filter *filters;
+	uint32_t filter_count;
 };
 
 #define CAPTURE_MAX_BYTES (UINT64_C(256) << 20)
@@ -38,8 +43,8 @@ void capture_put(struct capture *capture, const struct frame *frame);
 /* Whether it has turned away or forgotten a frame, for lack of room. */
 bool capture_has_overflowed(const struct capture *capture);
 
-/* A copy of what it holds now, as a whole file. */
-GBytes *capture_bytes(const struct capture *capture);
+/* A whole file of at most `count` of the frames that it holds now, after the first `skipped`. */
+GBytes *capture_bytes(const struct capture *capture, uint64_t skipped, uint64_t count);
 bool capture_write(const struct capture *capture, const char *path, bool overwrite, GError **error);
 
 /*

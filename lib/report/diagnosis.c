@@ -141,7 +141,7 @@ static char *verdict_of_flows(struct database *database)
 		"iif(unfinished, format('%,d of %,d flows had not finished when the run ended.',"
 		" unfinished, flows), format('The flows lost under 5%% of their time%s.', despite))"
 		" FROM flow_summary, dropped"
-		" WHERE unfinished OR (end_us AND NOT EXISTS (SELECT * FROM diagnosis))";
+		" WHERE unfinished OR (end_ms AND NOT EXISTS (SELECT * FROM diagnosis))";
 
 	return database_has(database, "flow_summary", NULL) ? first_text(database, sentence) : NULL;
 }

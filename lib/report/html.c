@@ -105,49 +105,88 @@ static void add_drops(const struct report *report)
 
 static const struct {
 	const char *heading, *table, *columns;
+	/* If the rows are too many: the SQL by which they are chosen, and the same in words. */
+	const char *interest, *choice;
 } tables[] = {
 	{"Summary", "summary",
          JOB_HEADINGS ", ideal AS [ideal (%)], iterations, pfc_rx AS pauses,"
-                      " ecn_ce_rx AS marks, " RC_SIGNALS ", frames_retx AS retransmitted"},
+                      " ecn_ce_rx AS marks, " RC_SIGNALS ", frames_retx AS retransmitted",
+         "completion_time * iterations", "that took the most time"},
 	{"Slowdown of all flows", "flow_summary",
-         SLOWDOWN_HEADINGS
-         ", bytes, offered_load, end_us, pfc_rx AS pauses, ecn_ce_rx AS marks, " RC_SIGNALS
-         ", frames_retx AS retransmitted"},
-	{"Slowdown by size", "slowdown", "size_from, size_to, " SLOWDOWN_HEADINGS},
-	{"Model", "model", "*"},
+         .columns = SLOWDOWN_HEADINGS
+         ", payload_bytes, offered_load, end_ms, pause_frames_rx AS pauses, "
+         "ecn_ce_rx AS marks, " RC_SIGNALS ", frames_retx AS retransmitted"},
+	{"Slowdown by size", "slowdown", .columns = "size_from, size_to, " SLOWDOWN_HEADINGS},
+	{"Model", "model", .columns = "*"},
 	{"Steps", "steps",
          "step, job_completion_time AS [time (ms)], ideal_time AS [ideal (ms)], network_cost AS "
          "[network's cost (%)],"
          " comp_time AS [compute (ms)], comm_time AS [communication (ms)], exposed_time AS "
          "[exposed (ms)],"
-         " network_bytes, interconnect_bytes"},
+         " network_bytes, interconnect_bytes",
+         "job_completion_time", "that took the most time"},
 	{"Operations", "operations",
          "process_group AS [group], ranks, collective, data_size AS [size (B)], count,"
          " 1000 * completion_time AS [time (µs)], bus_bw AS [busbw (GB/s)], exposed_time AS "
-         "[exposed (ms)]"},
-	{"Predicted", "prediction", JOB_HEADINGS ", model"},
+         "[exposed (ms)]",
+         "exposed_time", "with the most exposed time"},
+	{"Predicted", "prediction", JOB_HEADINGS ", model", "completion_time",
+         "that take the most time"},
 	{"Raw flows", "raw_flows",
-         "name, frames_tx, frames_rx, loss, ecn_ce_rx, rx_gbps, avg_latency_ns, max_latency_ns"},
+         "name, frames_tx, frames_rx, loss, ecn_ce_rx, rx_gbps, avg_latency_ns, max_latency_ns",
+         "loss", "with the highest loss"},
+	{"Metric tags", "metric_tags",
+         "name, port_rx, tags, frames_tx, frames_rx, loss, avg_latency_ns", "frames_rx",
+         "with the most frames"},
 	{"RoCEv2 flows", "roce_flows",
          "name, verb, message_size, messages_sent, messages_failed, frames_tx, frames_retx, "
-         "cnp_rx, avg_latency_ns, rtt_ns"},
-	{"Faults", "faults", "*"},
+         "cnp_rx, avg_latency_ns, rtt_ns",
+         "messages_failed > 0 DESC, frames_retx", "that failed or retransmitted most"},
+	{"Faults", "faults", "*", "frames_lost", "that lost the most frames"},
 };
+
+static int64_t most_rows_of_a_run(const struct report *report, const char *table)
+{
+	int64_t most = 0;
+
+	for (size_t i = 0; i < report->count; i++) {
+		struct database *database = results_database(report->runs[i]);
+
+		if (!database_has(database, table, NULL))
+			continue;
+
+		g_autoptr(sqlite3_stmt) count =
+			database_query(database, "SELECT count(*) FROM %s", table);
+
+		if (database_step(database, count))
+			most = MAX(most, sqlite3_column_int64(count, 0));
+	}
+	return most;
+}
 
 static void add_tables(const struct report *report)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
-		g_autoptr(rows_t) rows =
-			rows_of_all(report, tables[i].table, tables[i].columns, "");
+		int64_t count = most_rows_of_a_run(report, tables[i].table);
 
-		if (!rows_count(rows))
+		if (!count)
 			continue;
 
+		bool is_cut = count > MOST_TABLE_ROWS;
+		g_autofree char *order =
+			is_cut && tables[i].interest
+				? g_strdup_printf("ORDER BY %s DESC, rowid", tables[i].interest)
+				: NULL;
+		g_autoptr(rows_t) rows =
+			rows_of_all(report, tables[i].table, tables[i].columns, order ?: "");
 		struct section *section =
 			page_section(report->page, SECTION_WIDE, tables[i].heading);
 
-		if (rows_count(rows) >= MOST_TABLE_ROWS)
-			section_text(section, "At most %d rows of each run.", MOST_TABLE_ROWS);
+		if (is_cut)
+			section_text(section, "%s %d of %s%" G_GINT64_FORMAT " rows %s.",
+			             report->count > 1 ? "For each run, the" : "The",
+			             MOST_TABLE_ROWS, report->count > 1 ? "up to " : "", count,
+			             tables[i].choice ?: "that come first");
 		section_table(section, rows);
 	}
 }

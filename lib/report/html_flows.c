@@ -83,7 +83,7 @@ void html_add_queue_depths(const struct report *report)
 		if (database_has(database, "queue_depths", NULL))
 			database_add_rows(
 				database, points,
-				"SELECT %Q AS series, depth_bytes AS x, percent AS y, frames"
+				"SELECT %Q AS series, depth_bytes AS x, cumulative_pct AS y, frames"
 				" FROM queue_depths ORDER BY depth_bytes",
 				line);
 	}

@@ -12,9 +12,10 @@ static const struct chart_axis time_axis = {"Time (ms)", .column = "time_ms"};
 
 static void add_job_series(const struct report *report, size_t index)
 {
-	static const char *const activities[][2] = {{"computing", "computing"},
-	                                            {"overlapped", "computing and communicating"},
-	                                            {"exposed", "only communicating"}};
+	static const char *const activities[][2] = {
+		{"computing_pct", "computing"},
+		{"overlapped_pct", "computing and communicating"},
+		{"exposed_pct", "only communicating"}};
 	struct database *database = results_database(report->runs[index]);
 	g_autoptr(rows_t) points = rows_new(NULL);
 
@@ -89,9 +90,9 @@ static const struct series_plot qp_plots[] = {
 	{"qp-rtt",
          "Round-trip time",
          "QPs with the longest round trips",
-         {.label = "RTT (µs)"},
+         {.label = "RTT (ns)"},
          &qps,
-         "rtt_us",
+         "rtt_ns",
          .interest = "avg(y)"},
 };
 

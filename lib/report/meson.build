@@ -26,6 +26,12 @@ sources += files(
   'html_series.c',
   'html_transfers.c',
   'json.c',
+  'live/monitor.c',
+  'live/prometheus.c',
+  'live/sample.c',
+  'live/sample_rows.c',
+  'live/site.c',
+  'live/terminal.c',
   'outcome.c',
   'output.c',
   'page.c',
@@ -42,6 +48,7 @@ sources += files(
 )
 deps += dependency('sqlite3')
 
-sources += custom_target(input: ['page/embed.py', 'page/page.css', 'page/page.js'],
+sources += custom_target(input: ['page/embed.py', 'page/page.css', 'page/page.js', 'page/dom.js',
+                                 'page/live.html', 'page/live.css', 'page/live.js'],
                          output: 'page_files.c', capture: true,
                          command: [find_program('python3'), '@INPUT@'])

@@ -3,6 +3,8 @@
 
 #include "report/output.h"
 
+#include "base/status_lines.h"
+
 bool output_choice_check(const struct output_choice *choice, GError **error)
 {
 	return !choice->proto_threshold || g_strcmp0(choice->proto_info, "used") == 0 ||
@@ -26,6 +28,7 @@ bool output_print(struct results *results, const struct output_choice *choice, F
 {
 	g_autofree char *tables = output_choice_tables(choice);
 
+	status_lines_erase();
 	output_choice_apply(choice, results);
 	return (choice->json ? output_json : output_text)(results, tables, out, error);
 }

@@ -7,7 +7,7 @@
 #include "report/file.h"
 
 /* Embedded by meson.build. */
-extern const unsigned char page_css[], page_js[];
+extern const unsigned char page_css[], dom_js[], page_js[];
 
 #define PAGE_DIGITS 9
 
@@ -20,6 +20,7 @@ struct page {
 	json_t *document, *section_list;
 	GPtrArray *sections;
 	json_t *chart_files; /* the text of each, by its name */
+	const char *css;
 };
 
 struct page *page_new(const char *title, const char *subtitle)
@@ -31,7 +32,13 @@ struct page *page_new(const char *title, const char *subtitle)
 	                           page->section_list);
 	page->sections = g_ptr_array_new_with_free_func(g_free);
 	page->chart_files = json_object();
+	page->css = "";
 	return page;
+}
+
+void page_set_css(struct page *page, const char *css)
+{
+	page->css = css;
 }
 
 void page_free(struct page *page)
@@ -75,6 +82,16 @@ void section_text(struct section *section, const char *format, ...)
 	add_part(section,
 	         json_pack("{ss so}", "kind", "text", "text", json_vsprintf(format, arguments)));
 	va_end(arguments);
+}
+
+void section_class(struct section *section, const char *name)
+{
+	json_object_set_new(section->object, "class", json_string(name));
+}
+
+void section_code(struct section *section, const char *text)
+{
+	add_part(section, json_pack("{ss ss}", "kind", "code", "text", text));
 }
 
 void section_table(struct section *section, const struct rows *rows)
@@ -149,12 +166,12 @@ bool page_write(const struct page *page, const char *path, bool overwrite, GErro
 	        "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
 	        "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
 	        "script-src 'unsafe-inline'; style-src 'unsafe-inline'\">\n"
-	        "<title>rocemu</title>\n<style>\n%s</style>\n</head>\n<body>\n"
+	        "<title>rocemu</title>\n<style>\n%s%s</style>\n</head>\n<body>\n"
 	        "<noscript>This report needs JavaScript.</noscript>\n"
 	        "<script id=\"page\" type=\"application/json\">",
-	        page_css);
+	        page_css, page->css);
 	write_document(page->document, out);
-	fprintf(out, "</script>\n<script>\n%s</script>\n</body>\n</html>\n", page_js);
+	fprintf(out, "</script>\n<script>\n%s%s</script>\n</body>\n</html>\n", dom_js, page_js);
 	return file_close(out, path, error);
 }
 

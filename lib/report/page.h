@@ -17,6 +17,9 @@ void page_free(struct page *page);
 typedef struct page page_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(page_t, page_free)
 
+/* More rules, after those of page.css. The text outlives the page. */
+void page_set_css(struct page *page, const char *css);
+
 bool page_write(const struct page *page, const char *path, bool overwrite, GError **error);
 
 /* DIRECTORY/NAME.svg and NAME.csv for each of its charts. Refuses a page that has none. */
@@ -36,7 +39,13 @@ struct section *page_section(struct page *page, enum section_style style, const 
 void section_badge(struct section *section, const char *word);
 void section_text(struct section *section, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* The names of its columns are its headings. */
+/* A class for the rules of page_set_css(). */
+void section_class(struct section *section, const char *name);
+
+/* A command, to be copied. */
+void section_code(struct section *section, const char *text);
+
+/* The names of its columns are its headings. A column named `verdict` is coloured as badges are. */
 void section_table(struct section *section, const struct rows *rows);
 
 /* A document, folded away. Steals the reference; NULL adds nothing. */

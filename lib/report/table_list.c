@@ -76,9 +76,9 @@ char **table_list_names(struct results *results, const char *tables, GError **er
 
 char *table_list_for_text(struct results *results, const char *tables)
 {
-	static const char *const others[] = {"prediction", "model",        "steps",
-	                                     "operations", "perftest",     "raw_flows",
-	                                     "roce_flows", "flow_summary", "slowdown"};
+	static const char *const others[] = {
+		"prediction", "model",       "steps",      "operations",   "perftest",
+		"raw_flows",  "metric_tags", "roce_flows", "flow_summary", "slowdown"};
 	GString *list = g_string_new(tables);
 
 	for (size_t i = 0; table_list_spells(tables, "summary") && i < G_N_ELEMENTS(others); i++)

@@ -36,6 +36,9 @@ struct payload *payload_new(const struct payload_settings *settings)
 	struct payload *payload = g_new0(struct payload, 1);
 
 	write_pattern(payload->pattern, settings);
+	for (unsigned at = 0; at + 1 < FRAME_PATTERN_BYTES; at++)
+		payload->sum_before[at + 1] = payload->sum_before[at] +
+		                              ((uint32_t)payload->pattern[at] << (at % 2 ? 0 : 8));
 	for (unsigned i = 0; i < PAYLOAD_STARTS; i++)
 		sum_icrc_terms(payload->pattern, PAYLOAD_FIRST_START + 4 * i,
 		               payload->icrc_terms[i]);

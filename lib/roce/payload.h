@@ -27,6 +27,7 @@ struct payload_settings {
 /* Wherever one is passed, NULL stands for zeros. */
 struct payload {
 	uint8_t pattern[FRAME_PATTERN_BYTES];
+	uint32_t sum_before[FRAME_PATTERN_BYTES]; /* of its 16-bit words, for Internet checksums */
 	uint32_t icrc_terms[PAYLOAD_STARTS][FRAME_PATTERN_BYTES / 4];
 };
 

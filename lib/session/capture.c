@@ -65,18 +65,29 @@ void session_set_capture(struct session *session, uint32_t port, bool start)
 		if (capture->capture)
 			capture_free(capture->capture);
 		capture->capture = capture_new(&(struct capture_settings){
-			settings->pcapng, settings->overwrite, settings->snap_length,
-			affordable_bytes(session, settings)});
+			.pcapng = settings->pcapng,
+			.overwrite = settings->overwrite,
+			.has_fcs = session->options.is_served,
+			.max_bytes = affordable_bytes(session, settings),
+			.filters = settings->filters,
+			.filter_count = settings->filter_count,
+		});
 	}
 	capture->running = start;
 	set_capture(session, port);
 }
 
-GBytes *session_capture(struct session *session, uint32_t port)
+GBytes *session_capture_slice(struct session *session, uint32_t port, uint64_t skipped,
+                              uint64_t count)
 {
 	if (!session->captures[port].capture) {
 		session_set_capture(session, port, true);
 		session_set_capture(session, port, false);
 	}
-	return capture_bytes(session->captures[port].capture);
+	return capture_bytes(session->captures[port].capture, skipped, count);
+}
+
+GBytes *session_capture(struct session *session, uint32_t port)
+{
+	return session_capture_slice(session, port, 0, UINT64_MAX);
 }

@@ -57,6 +57,18 @@ void session_resume_flows(struct session *session, const uint32_t *flows, uint32
 	set_pending(session, flows, count, true);
 }
 
+void session_set_load(struct session *session, uint32_t first, uint32_t count)
+{
+	g_autofree struct shard_command *command = g_malloc(shard_command_size(count));
+
+	*command = (struct shard_command){.kind = COMMAND_SET_LOAD,
+	                                  .load = session->plan->raw_flows[first].load,
+	                                  .item_count = count};
+	for (uint32_t i = 0; i < count; i++)
+		command->items[i] = first + i;
+	backend_command(session->backend, command, NULL);
+}
+
 void flows_stop_all(struct session *session)
 {
 	uint32_t count = plan_flow_count(session->plan);

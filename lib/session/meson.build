@@ -4,6 +4,7 @@ sources += files(
   'flows.c',
   'listed_flows.c',
   'links.c',
+  'live.c',
   'memory.c',
   'paths.c',
   'poll.c',

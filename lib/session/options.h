@@ -9,6 +9,8 @@
 
 #define MAX_THREADS 64
 
+struct live_monitor;
+
 struct run_options {
 	uint64_t seed;
 	const char *out; /* the results file; NULL for a temporary one */
@@ -25,6 +27,7 @@ struct run_options {
 	bool skip_qpairs, skip_ports, skip_flow_times;
 	bool is_served; /* a client of the API starts and stops the flows */
 	bool real_time; /* while flows run, virtual time does not pass the wall clock */
+	struct live_monitor *monitor; /* of the live view, or NULL; it outlives the session */
 };
 
 enum run_state {

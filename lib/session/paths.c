@@ -8,16 +8,18 @@ struct paths {
 	const struct qp_map *qp_map;
 	const struct plan *plan;
 	uint32_t *joined; /* sets of ports, so that the fabric is asked once for each port */
+	GArray *links;    /* of the last path */
 };
 
 static bool have_path(const struct paths *paths, uint32_t from_nic, uint32_t to_nic)
 {
 	uint32_t from = paths->plan->nics[from_nic].port, to = paths->plan->nics[to_nic].port;
-	time_ps latency;
 
-	if (sets_lowest(paths->joined, from) == sets_lowest(paths->joined, to))
+	/* A switch joins a port to itself, but a cable does not. */
+	if (from != to && sets_lowest(paths->joined, from) == sets_lowest(paths->joined, to))
 		return true;
-	if (!paths->backend->ops->hop_count(paths->backend, from, to, &latency))
+	paths->backend->ops->path(paths->backend, from, to, 0, paths->links);
+	if (!paths->links->len)
 		return false;
 	sets_join(paths->joined, from, to);
 	return true;
@@ -76,7 +78,8 @@ static bool check_raw_flows(const struct paths *paths, GError **error)
 bool paths_check(struct backend *backend, const struct qp_map *qp_map, GError **error)
 {
 	g_autofree uint32_t *joined = sets_new(qp_map->plan->port_count);
-	const struct paths paths = {backend, qp_map, qp_map->plan, joined};
+	g_autoptr(GArray) links = g_array_new(false, false, sizeof(struct path_link));
+	const struct paths paths = {backend, qp_map, qp_map->plan, joined, links};
 
 	return qp_map_visit_pairs(qp_map, check_qp, &paths, error) &&
 	       check_raw_flows(&paths, error);

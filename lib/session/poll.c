@@ -115,6 +115,16 @@ static bool clock_is_in_range(const struct session *session, GError **error)
 	                 MAX_CLOCK_DAYS);
 }
 
+void session_advance(struct session *session, time_ps duration)
+{
+	session->advance_until = session_now(session) + duration;
+}
+
+bool session_is_advancing(const struct session *session)
+{
+	return !session->broken && session_now(session) < session->advance_until;
+}
+
 /* How far virtual time may go without passing the wall clock. */
 static time_ps pace(struct session *session)
 {
@@ -123,6 +133,8 @@ static time_ps pace(struct session *session)
 	session->polled_us = now_us;
 	if (!session->options.real_time || session->engine->host || workload_is_active(session))
 		return TIME_NEVER;
+	if (session_is_advancing(session))
+		return session->advance_until;
 	return session_now(session) + (time_ps)MIN(passed_us, MAX_CATCH_UP_US) * PS_PER_US;
 }
 
@@ -161,6 +173,7 @@ void session_poll_until(struct session *session, time_ps limit)
 		check(session);
 	if (session->polled_us - session->committed_us >= COMMIT_INTERVAL_US)
 		session_commit(session);
+	live_reader_tick(session);
 
 	/* A stall is noticed only where the backend stopped by itself, so that the time repeats. */
 	bool watch_is_due = session_now(session) >= stall_watch_due(session);

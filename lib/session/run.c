@@ -64,7 +64,7 @@ bool plan_check_duration(const struct plan *plan, time_ps duration, GError **err
 	return true;
 }
 
-double session_progress(struct session *session)
+double session_progress_by(struct session *session, const struct snapshot *snapshot)
 {
 	const struct plan *plan = session->plan;
 	double sent = 0;
@@ -79,14 +79,20 @@ double session_progress(struct session *session)
 		                                         : workload_network_bytes(&plan->workload);
 	if (session->payload_bytes <= 0 || plan_flow_count(plan))
 		return NAN;
+	if (!snapshot)
+		snapshot = session_report(session, COMMAND_REPORT);
 
-	const struct snapshot *snapshot = session_report(session, COMMAND_REPORT);
 	double headers = nic_overhead(&plan->nics[0].settings).data + FCS_BYTES;
 
 	for (uint32_t port = 0; port < plan->port_count; port++)
 		sent += (double)snapshot->ports[port].bytes_tx -
 		        headers * (double)snapshot->ports[port].frames_tx;
 	return CLAMP(sent / session->payload_bytes, 0, 1);
+}
+
+double session_progress(struct session *session)
+{
+	return session_progress_by(session, NULL);
 }
 
 struct ticker {

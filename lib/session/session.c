@@ -19,19 +19,6 @@ void session_add_error(struct session *session, const char *format, ...)
 	va_end(args);
 }
 
-void session_warn(struct session *session, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-
-	g_autofree char *text = g_strdup_vprintf(format, args);
-
-	va_end(args);
-	if (!g_ptr_array_find_with_equal_func(session->warnings, text, g_str_equal, NULL))
-		g_ptr_array_add(session->warnings, g_steal_pointer(&text));
-}
-
 void session_break(struct session *session, const GError *error)
 {
 	if (session->broken)
@@ -67,6 +54,7 @@ static void path(void *context, uint32_t from, uint32_t to, uint16_t hash, GArra
 
 static void unload(struct session *session)
 {
+	live_reader_end(session);
 	backend_free(session->backend);
 	if (session->recorder)
 		recorder_free(session->recorder);
@@ -117,6 +105,7 @@ static bool load_shards(struct session *session, GError **error)
 	                                                .context = session});
 	captures_apply(session);
 	session->check_at = TIME_NEVER;
+	session->advance_until = 0;
 	session->polled_us = session->committed_us = g_get_monotonic_time();
 	return backend_start(session->backend, &session->request, error);
 }
@@ -220,6 +209,7 @@ void session_close(struct session *session)
 {
 	if (!session)
 		return;
+	live_reader_end(session); /* while the links are as the run left them */
 	links_release(session);
 	unload(session);
 	if (session->results)
@@ -238,6 +228,11 @@ void session_close(struct session *session)
 time_ps session_now(const struct session *session)
 {
 	return session->backend->ops->now(session->backend);
+}
+
+struct fabric *session_fabric(const struct session *session)
+{
+	return session->backend->ops->fabric(session->backend);
 }
 
 const struct snapshot *session_report(struct session *session, enum command_kind kind)

@@ -27,6 +27,13 @@ void session_poll(struct session *session);
 void session_poll_until(struct session *session, time_ps limit);
 time_ps session_now(const struct session *session);
 
+/* In virtual time: for this long from now, run as fast as possible, even with `real_time`. */
+void session_advance(struct session *session, time_ps duration);
+bool session_is_advancing(const struct session *session);
+
+/* In virtual time. It is valid until the workload starts again. */
+struct fabric *session_fabric(const struct session *session);
+
 /* Whether next hops or connections that traffic needs are still being made. */
 bool session_is_connecting(struct session *session);
 
@@ -57,6 +64,9 @@ bool *session_running_flows(struct session *session);
 void session_pause_flows(struct session *session, const uint32_t *flows, uint32_t count);
 void session_resume_flows(struct session *session, const uint32_t *flows, uint32_t count);
 
+/* Have `count` raw flows, from `first` on, take the load that the plan now gives the first. */
+void session_set_load(struct session *session, uint32_t first, uint32_t count);
+
 void session_set_links(struct session *session, const uint32_t *ports, uint32_t count, bool up);
 
 /* When the port's link last went up or down, as Unix time in microseconds; or 0. */
@@ -68,6 +78,8 @@ char *session_lost_link(const struct session *session);
 /* Of what the port receives, for a port with a capture in the plan. Starting forgets the last. */
 void session_set_capture(struct session *session, uint32_t port, bool start);
 GBytes *session_capture(struct session *session, uint32_t port);
+GBytes *session_capture_slice(struct session *session, uint32_t port, uint64_t skipped,
+                              uint64_t count);
 
 /* Valid until the next call on the session. */
 const struct snapshot *session_snapshot(struct session *session);

@@ -5,6 +5,7 @@
 
 #include "backend/backend.h"
 #include "base/compiler.h"
+#include "base/text.h"
 
 #include "record/recorder.h"
 #include "record/timeline.h"
@@ -67,6 +68,7 @@ struct session {
 	GArray *urgent_records; /* kept until the backend's poll has returned */
 	struct pcap_file *pcap;
 	struct timeline *timeline;     /* or NULL */
+	struct live_reader *live;      /* NULL until a session with a monitor is polled */
 	struct port_capture *captures; /* one for each port */
 	struct port_link *links;       /* likewise */
 	uint32_t lost_link_count;
@@ -86,13 +88,15 @@ struct session {
 	uint32_t pending_flow_count;
 	GHashTable *draining_flows; /* started again before they had drained; NULL if none */
 
+	time_ps advance_until; /* virtual time need not wait for the wall clock before this */
 	gint64 polled_us, committed_us;
 };
+
+#define session_warn(session, ...) texts_add_once((session)->warnings, __VA_ARGS__)
 
 /* session.c */
 bool session_reload(struct session *session, GError **error);
 void session_add_error(struct session *session, const char *format, ...) G_GNUC_PRINTF(2, 3);
-void session_warn(struct session *session, const char *format, ...) G_GNUC_PRINTF(2, 3); /* once */
 void session_take_device_warnings(struct session *session);
 void session_break(struct session *session, const GError *error);
 const struct snapshot *session_report(struct session *session, enum command_kind kind);
@@ -104,6 +108,13 @@ void session_take_record(struct record_sink *sink, const struct record *record);
 void session_check_soon(struct session *session);
 void session_begin_traffic(struct session *session, time_ps at);
 void session_end_traffic(struct session *session);
+
+/* run.c: as session_progress(), by this snapshot, or by a new one if it is NULL. */
+double session_progress_by(struct session *session, const struct snapshot *snapshot);
+
+/* live.c: after each poll, and before the backend is freed. */
+void live_reader_tick(struct session *session);
+void live_reader_end(struct session *session);
 
 /* capture.c */
 void captures_take_frame(struct frame_sink *sink, uint32_t port, bool received,

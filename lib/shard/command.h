@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include "coll/barrier.h"
+#include "nic/raw_load.h"
 
 enum command_kind {
 	COMMAND_REPORT, /* fill the snapshot, but for its QPs */
@@ -32,6 +33,7 @@ enum command_kind {
 	COMMAND_START_FLOWS,
 	COMMAND_STOP_FLOWS,
 	COMMAND_PAUSE_FLOWS, /* a stop, from which raw flows go on unless they are reset */
+	COMMAND_SET_LOAD,    /* of raw flows */
 };
 
 /* Plain data, which may cross servers. */
@@ -40,6 +42,7 @@ struct shard_command {
 	union {
 		time_ps at; /* when flows start; for a reset, when their last raw frame left */
 		struct barrier_event barrier;
+		struct raw_load load;
 	};
 	uint32_t item_count;
 	uint32_t items[];

@@ -141,6 +141,8 @@ void shard_command_flow(struct shard *shard, uint32_t flow, const struct shard_c
 		raw_flows_stop(shard->raw_flows, flow);
 	else if (command->kind == COMMAND_PAUSE_FLOWS)
 		raw_flows_pause(shard->raw_flows, flow, now);
+	else if (command->kind == COMMAND_SET_LOAD)
+		raw_flows_set_load(shard->raw_flows, flow, &command->load, now);
 	else
 		shard->set->raw_flow_refused[flow] =
 			!raw_flows_start(shard->raw_flows, flow, command->at);

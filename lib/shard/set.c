@@ -57,6 +57,7 @@ struct shard_set *shard_set_new(const struct shard_setup *setup, struct record_s
 		.plan = plan,
 		.shards = g_new(struct shard *, setup->placement->shard_count),
 		.shard_count = setup->placement->shard_count,
+		.raw_tag_places = raw_tag_places_of(plan->raw_flows, plan->raw_flow_count),
 		.port_of_nic = g_new0(struct nic_port *, plan->nic_count),
 		.qps = g_new0(struct qp_handle, qp_count),
 		.qp_states =

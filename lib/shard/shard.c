@@ -23,7 +23,8 @@ struct shard *shard_new(struct shard_set *set, uint32_t index, struct record_sin
 		.index = index,
 		.next_sample = set->setup.series_interval ?: TIME_NEVER,
 		.records = records,
-		.raw_flows = raw_flows_new(set->plan->raw_flows, set->plan->raw_flow_count),
+		.raw_flows = raw_flows_new(set->plan->raw_flows, set->plan->raw_flow_count,
+	                                   &set->raw_tag_places),
 		.ports = g_array_new(false, false, sizeof(struct shard_port)),
 		.nics = new_indexes(),
 		.ranks = new_indexes(),
@@ -283,6 +284,7 @@ void shard_execute(struct shard *shard, const struct shard_command *command, tim
 	case COMMAND_START_FLOWS:
 	case COMMAND_STOP_FLOWS:
 	case COMMAND_PAUSE_FLOWS:
+	case COMMAND_SET_LOAD:
 		command_flows(shard, shard->items, command, now);
 		command_flows(shard, shard->set->items_for_all, command, now);
 		break;

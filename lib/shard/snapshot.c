@@ -18,7 +18,7 @@ struct snapshot *snapshot_new(const struct qp_map *qp_map, bool counts_paths)
 		.qps = g_new0(struct qp_state, qp_map->qp_count + 1),
 		.flow_qps = plan->flow_list ? g_new0(struct flow_qp_totals, plan->nic_count) : NULL,
 		.impairments = g_new0(struct impairment_counters, plan->impairment_count + 1),
-		.raw_flows = g_new0(struct raw_flow_counters, plan->raw_flow_count + 1),
+		.raw_flows = g_new0(struct raw_flow_counters, plan_raw_counter_count(plan) + 1),
 	};
 	if (counts_paths)
 		snapshot->paths = path_counts_new(qp_map);
@@ -52,22 +52,12 @@ void snapshot_reset(struct snapshot *snapshot, const struct qp_map *qp_map)
 	memset(snapshot->flows, FLOW_IDLE, plan_flow_count(plan));
 	memset(snapshot->ports, 0, plan->port_count * sizeof(*snapshot->ports));
 	memset(snapshot->impairments, 0, plan->impairment_count * sizeof(*snapshot->impairments));
-	memset(snapshot->raw_flows, 0, plan->raw_flow_count * sizeof(*snapshot->raw_flows));
+	memset(snapshot->raw_flows, 0, plan_raw_counter_count(plan) * sizeof(*snapshot->raw_flows));
 }
 
 /* The columns and the counters have the same names. */
 #define ADD_SOURCE(name, type, help) sum->source.name += counters->source.name;
 #define ADD_DESTINATION(name, type, help) sum->destination.name += counters->destination.name;
-
-static void delay_stats_merge(struct delay_stats *sum, const struct delay_stats *stats)
-{
-	if (!stats->count)
-		return;
-	sum->min = sum->count ? time_min(sum->min, stats->min) : stats->min;
-	sum->max = time_max(sum->max, stats->max);
-	sum->count += stats->count;
-	sum->sum_ns += stats->sum_ns;
-}
 
 void qp_counters_add(struct qp_counters *sum, const struct qp_counters *counters)
 {

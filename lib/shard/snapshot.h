@@ -50,7 +50,7 @@ struct snapshot {
 	struct path_counts paths;
 	struct flow_qp_totals *flow_qps; /* one for each NIC; NULL without a flow list */
 	struct impairment_counters *impairments;
-	struct raw_flow_counters *raw_flows;
+	struct raw_flow_counters *raw_flows; /* and then the buckets of their metric tags */
 };
 
 struct snapshot *snapshot_new(const struct qp_map *qp_map, bool counts_paths);

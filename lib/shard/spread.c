@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "shard/spread.h"
 
-#include "nic/raw_frame.h"
 #include "roce/cc/algorithms.h"
 
 struct rhythm {
@@ -17,7 +16,7 @@ struct paced_flow {
 /* Scripts time their pause frames against other traffic, so those keep their times. */
 static struct rhythm raw_rhythm(const struct raw_flow_settings *flow)
 {
-	time_ps interval = (time_ps)(PS_PER_S / flow->frames_per_second);
+	time_ps interval = (time_ps)(PS_PER_S / flow->load.frames_per_second);
 
 	return (struct rhythm){flow->tx_port, raw_flow_sends_pauses(flow) ? 0 : interval,
 	                       flow->delay};
@@ -44,12 +43,18 @@ static int compare_rhythms(const void *a, const void *b)
 	return memcmp(a, b, sizeof(struct rhythm));
 }
 
+/* The pairs of a mesh already take turns, and keep their order by moving together. */
+static bool follows_another(const struct plan *plan, uint32_t flow)
+{
+	return flow < plan->raw_flow_count && plan->raw_flows[flow].on_port.place;
+}
+
 time_ps *spread_flows(const struct plan *plan)
 {
 	uint32_t count = plan_flow_count(plan), raw_count = plan->raw_flow_count;
 	g_autoptr(GArray) sorted =
 		g_array_sized_new(false, false, sizeof(struct paced_flow), count);
-	time_ps *phases = g_new(time_ps, count);
+	time_ps *phases = g_new0(time_ps, count);
 
 	for (uint32_t flow = 0; flow < count; flow++) {
 		struct paced_flow paced = {
@@ -58,19 +63,23 @@ time_ps *spread_flows(const struct plan *plan)
 			flow,
 		};
 
-		g_array_append_val(sorted, paced);
+		if (!follows_another(plan, flow))
+			g_array_append_val(sorted, paced);
 	}
 	g_array_sort(sorted, compare_rhythms); /* which is stable */
 
 	const struct paced_flow *flows = (const void *)sorted->data;
 
-	for (uint32_t first = 0, end = 0; first < count; first = end) {
-		while (end < count && !compare_rhythms(&flows[end], &flows[first]))
+	for (uint32_t first = 0, end = 0; first < sorted->len; first = end) {
+		while (end < sorted->len && !compare_rhythms(&flows[end], &flows[first]))
 			end++;
 		for (uint32_t i = first; i < end; i++)
 			phases[flows[i].flow] =
 				(time_ps)((unsigned __int128)flows[i].rhythm.interval *
 			                  (i - first) / (end - first));
 	}
+	for (uint32_t flow = 1; flow < raw_count; flow++)
+		if (follows_another(plan, flow))
+			phases[flow] = phases[flow - 1];
 	return phases;
 }

@@ -74,6 +74,7 @@ struct shard_set {
 	const struct plan *plan;
 	struct shard **shards;
 	uint32_t shard_count;
+	struct raw_tag_places raw_tag_places;
 
 	/* Each entry of these belongs to one shard, which alone touches it. */
 	struct nic_port **port_of_nic;

@@ -63,8 +63,7 @@ const struct flag endpoint_flags[] = {
 	{TIMEOUT_FLAG(struct endpoint_options, timeout, &flag_whole_ms), .min = PS_PER_MS,
          .max = OTG_MAX_TIMEOUT, .given = FLAG_AT(struct endpoint_options, has_timeout)},
 	{RETRIES_FLAG(struct endpoint_options, retries)},
-	{"rx-reordering", FLAG_AT(struct endpoint_options, rx_reordering), &flag_switch,
-         .help = "Have receivers keep frames that come early, as a fabric that sprays needs"},
+	{RX_REORDERING_FLAG(struct endpoint_options, rx_reordering)},
 	{0},
 };
 

@@ -7,7 +7,7 @@
 
 #define NETWORK_CLASS "0x02"
 
-static const char *without_0x(const char *id)
+static const char *id_digits(const char *id)
 {
 	return id && g_str_has_prefix(id, "0x") ? id + strlen("0x") : "?";
 }
@@ -33,7 +33,7 @@ static struct inventory_nic *read_nic(const char *directory)
 	*nic = (struct inventory_nic){
 		.directory = g_strdup(directory),
 		.address = g_path_get_basename(directory),
-		.ids = g_strdup_printf("%s:%s", without_0x(vendor), without_0x(device)),
+		.ids = g_strdup_printf("%s:%s", id_digits(vendor), id_digits(device)),
 		.model = nic_model_of(directory),
 		.driver = sysfs_link_name(directory, "driver"),
 		.iommu_group = sysfs_link_name(directory, "iommu_group"),

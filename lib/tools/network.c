@@ -97,7 +97,7 @@ bool network_trace(struct network *network, uint32_t from_nic, uint32_t to_nic,
 	uint16_t hash = flow_hash(&from->settings.ip, &to->settings.ip, PROTOCOL_UDP,
 	                          udp_source_port, ROCE_UDP_PORT);
 
-	if (!network_hop_count(network, from_nic, to_nic))
+	if (!routes_have_path(network->routes, from->port, to->port))
 		return input_error(error, "fabric.topology: no path leads from port %s to port %s",
 		                   network->plan->ports[from->port].name,
 		                   network->plan->ports[to->port].name);

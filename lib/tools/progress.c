@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/status_lines.h"
 #include "base/stop_signal.h"
 
 #define DRAW_INTERVAL_US 250000
@@ -18,21 +19,12 @@ static void on_signal(int number G_GNUC_UNUSED)
 	atomic_store(&protocols_asked, true);
 }
 
-void progress_erase(struct progress *progress)
-{
-	if (progress->is_drawn)
-		fputs("\r\033[K", stderr);
-	progress->is_drawn = false;
-}
-
 void progress_show_warnings(struct progress *progress, struct session *session)
 {
 	const GPtrArray *warnings = session_warnings(session);
 
-	for (; progress->warnings_shown < warnings->len; progress->warnings_shown++) {
-		progress_erase(progress);
+	for (; progress->warnings_shown < warnings->len; progress->warnings_shown++)
 		log_warning("%s", (const char *)warnings->pdata[progress->warnings_shown]);
-	}
 }
 
 void progress_catch_signals(void)
@@ -43,28 +35,26 @@ void progress_catch_signals(void)
 	sigaction(SIGUSR1, &show, NULL);
 }
 
-void progress_begin(struct progress *progress, const struct output_choice *output)
+void progress_begin(struct progress *progress, const struct run_request *request)
 {
-	*progress = (struct progress){.output = output, .is_terminal = isatty(STDERR_FILENO)};
+	*progress =
+		(struct progress){.output = &request->output,
+	                          .has_bar = isatty(STDERR_FILENO) && !request->live.in_terminal};
 	progress->began_us = progress->drawn_us = g_get_monotonic_time();
 }
 
-static void draw(struct progress *progress, double share, double seconds)
+static char *bar_text(double share, double seconds)
 {
+	if (!(share > 0))
+		return g_strdup_printf("running for %.0f s", seconds);
+
 	char bar[BAR_WIDTH + 1] = {0};
-
-	progress_erase(progress);
-	progress->is_drawn = true;
-	if (!(share > 0)) {
-		fprintf(stderr, "running for %.0f s", seconds);
-		return;
-	}
-
 	long left = lround(MIN(seconds * (1 - share) / share, 1e9));
 
 	memset(bar, '.', BAR_WIDTH);
 	memset(bar, '#', (size_t)(share * BAR_WIDTH));
-	fprintf(stderr, "[%s] %3.0f%%  %ld:%02ld left", bar, 100 * share, left / 60, left % 60);
+	return g_strdup_printf("[%s] %3.0f%%  %ld:%02ld left", bar, 100 * share, left / 60,
+	                       left % 60);
 }
 
 bool progress_tick(struct session *session, void *argument)
@@ -73,13 +63,17 @@ bool progress_tick(struct session *session, void *argument)
 	gint64 now_us = g_get_monotonic_time();
 
 	if (atomic_exchange(&protocols_asked, false)) {
-		progress_erase(progress);
+		status_lines_erase();
 		output_protocols(session_results(session), progress->output, stderr, NULL);
 	}
-	if (progress->is_terminal && now_us - progress->drawn_us >= DRAW_INTERVAL_US) {
+	if (progress->has_bar && now_us - progress->drawn_us >= DRAW_INTERVAL_US) {
 		progress->drawn_us = now_us;
-		draw(progress, session_progress(session),
-		     (double)(now_us - progress->began_us) / G_USEC_PER_SEC);
+
+		g_autofree char *bar =
+			bar_text(session_progress(session),
+		                 (double)(now_us - progress->began_us) / G_USEC_PER_SEC);
+
+		status_lines_show(bar);
 	}
 	return !stop_was_asked();
 }
@@ -88,7 +82,7 @@ void progress_end(struct progress *progress, struct session *session)
 {
 	const GPtrArray *errors = session_errors(session);
 
-	progress_erase(progress);
+	status_lines_erase();
 	progress_show_warnings(progress, session);
 	for (guint i = 0; i < errors->len; i++)
 		log_note("%s", (const char *)errors->pdata[i]);

@@ -3,23 +3,19 @@
 
 /* What the user sees and can do during a run: warnings, a progress bar, Ctrl-C and SIGUSR1. */
 
-#include "report/output.h"
-#include "session/session.h"
+#include "tools/run_request.h"
 
 struct progress {
 	const struct output_choice *output;
 	gint64 began_us, drawn_us;
 	guint warnings_shown;
-	bool is_terminal, is_drawn;
+	bool has_bar;
 };
 
 /* The signals that stop a run, and SIGUSR1, then wait for the next tick. */
 void progress_catch_signals(void);
 
-void progress_begin(struct progress *progress, const struct output_choice *output);
-
-/* Clears the bar, so that a message can be printed. */
-void progress_erase(struct progress *progress);
+void progress_begin(struct progress *progress, const struct run_request *request);
 
 /* Those that have not been shown yet. */
 void progress_show_warnings(struct progress *progress, struct session *session);

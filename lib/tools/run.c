@@ -20,7 +20,7 @@ static enum run_state run_plan(const struct plan *plan, const struct run_request
 	struct run_options options = run_request_options(request);
 	struct progress progress;
 
-	progress_begin(&progress, &request->output);
+	progress_begin(&progress, request);
 
 	struct session *session = session_open(engine, plan, &options, error);
 
@@ -104,12 +104,9 @@ static struct testbed *load_sweep_testbed(const struct run_request *request, GEr
 	return document ? testbed_from_json(document, error) : NULL;
 }
 
-enum exit_status run_config(const struct config_source *source, const struct run_request *request,
-                            GError **error)
+static enum run_state run_on_testbed(const struct config_source *source,
+                                     const struct run_request *request, GError **error)
 {
-	if (!run_request_check(request, error))
-		return EXIT_BAD_INPUT;
-
 	struct testbed *testbed =
 		request->vary ? load_sweep_testbed(request, error)
 			      : config_source_testbed(source, request, request->cc, error);
@@ -126,6 +123,24 @@ enum exit_status run_config(const struct config_source *source, const struct run
 		                                               error);
 	engine_close(engine);
 	testbed_free(testbed);
+	return state;
+}
+
+enum exit_status run_config(const struct config_source *source, const struct run_request *request,
+                            GError **error)
+{
+	if (!run_request_check(request, error))
+		return EXIT_BAD_INPUT;
+
+	struct run_request watched = *request;
+	struct live_view view = {0};
+	enum run_state state = RUN_FAILURE;
+
+	if (source->predict || live_view_open(&view, &request->live, error)) {
+		watched.options.monitor = view.monitor;
+		state = run_on_testbed(source, &watched, error);
+	}
+	live_view_close(&view);
 	if (state == RUN_MANUAL)
 		return EXIT_INTERRUPTED;
 	return state == RUN_SUCCESS ? EXIT_OK : EXIT_FAILED;

@@ -20,6 +20,7 @@ const struct flag single_run_flags[] = {
 	{THREADS_FLAG(struct run_request, options.threads)},
 	{"unshaped", FLAG_AT(struct run_request, options.unshaped), &flag_switch,
          .help = "On devices, ignore the line rate and send as fast as the cores can"},
+	{FLAG_GROUP(struct run_request, live, live_flags)},
 	{.heading = "Results"},
 	{OUT_FLAG(struct run_request, options.out)},
 	{"pcap", FLAG_AT(struct run_request, options.pcap), &flag_path,

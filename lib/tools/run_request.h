@@ -7,6 +7,7 @@
 #include "report/output.h"
 #include "session/session.h"
 #include "tools/cli/flag.h"
+#include "tools/live_view.h"
 
 struct run_request {
 	const char *testbed; /* a path, or NULL */
@@ -16,6 +17,7 @@ struct run_request {
 	struct run_options options;
 	struct output_choice output;
 	struct hpcc_files hpcc_files;
+	struct live_request live;
 };
 
 /* For a command that runs a config: all of the run options. */

@@ -27,11 +27,9 @@ static void announce(const char *protocol, GInetSocketAddress *wanted, uint16_t 
 	if (!wanted)
 		return;
 
-	GInetAddress *host = g_inet_socket_address_get_address(wanted);
-	g_autoptr(GSocketAddress) bound = g_inet_socket_address_new(host, port);
-	g_autofree char *place = g_socket_connectable_to_string(G_SOCKET_CONNECTABLE(bound));
+	g_autofree char *place = listen_address_text(wanted, port);
 
-	if (!g_inet_address_get_is_loopback(host) && !tls->client_authority)
+	if (!listen_address_is_loopback(wanted) && !tls->client_authority)
 		log_warning("anyone who can reach %s can send traffic (see --tls-client-ca)",
 		            place);
 	printf("%s on %s%s\n", protocol, place, tls->certificate ? " with TLS" : "");
@@ -39,7 +37,7 @@ static void announce(const char *protocol, GInetSocketAddress *wanted, uint16_t 
 
 static bool listen_until_signalled(const struct serve_options *options,
                                    const struct tls_settings *tls, struct appliance *appliance,
-                                   GError **error)
+                                   struct live_monitor *monitor, GError **error)
 {
 	g_autoptr(GInetSocketAddress) grpc_address =
 		options->grpc ? listen_address_parse(options->grpc) : NULL;
@@ -51,8 +49,8 @@ static bool listen_until_signalled(const struct serve_options *options,
 	bool listening = true;
 
 	if (http_address) {
-		http = listen_http(appliance, http_address, tls, options->host_names, &http_port,
-		                   error);
+		http = listen_http(appliance, monitor, http_address, tls, options->host_names,
+		                   &http_port, error);
 		listening = http;
 	}
 	if (grpc_address && listening) {
@@ -73,18 +71,19 @@ static bool listen_until_signalled(const struct serve_options *options,
 static bool serve_testbed(const struct serve_options *options, const struct tls_settings *tls,
                           const struct testbed *testbed, GError **error)
 {
-	const struct appliance_settings settings = {testbed, options->cc, options->seed,
-	                                            options->threads};
-
 	if (testbed->devices && options->threads > 1)
 		return input_error(
 			error, "--threads is for the built-in fabric, but the testbed has `ports`");
 	catch_stop_signals();
 
+	struct live_monitor *monitor = options->http ? live_monitor_new(NULL) : NULL;
+	const struct appliance_settings settings = {testbed, options->cc, options->seed,
+	                                            options->threads, monitor};
 	struct appliance *appliance = appliance_open(&settings, error);
-	bool served = appliance && listen_until_signalled(options, tls, appliance, error);
+	bool served = appliance && listen_until_signalled(options, tls, appliance, monitor, error);
 
 	appliance_close(appliance);
+	live_monitor_free(monitor);
 	return served;
 }
 

@@ -16,5 +16,5 @@ struct serve_options {
 /* For `grpc` and `http`. */
 extern const struct flag_kind flag_listen_address;
 
-/* Serves the OTG API until SIGINT or SIGTERM. */
+/* Serves the OTG API and the live view until SIGINT or SIGTERM. */
 bool serve_command(const struct serve_options *options, GError **error);

@@ -66,6 +66,11 @@ extern const char *const cc_names[];
 	"html", FLAG_AT(type, member), &flag_path, \
 		.help = "Write a page of charts, which works offline"
 
+#define HOST_NAME_FLAG(type, member)                                                           \
+	"host-name", FLAG_AT(type, member), &flag_text,                                        \
+		"A name, besides localhost, by which plain HTTP clients may call this server", \
+		.placeholder = "NAME", .is_repeated = true
+
 #define JSON_FLAG(type, member)                      \
 	"json", FLAG_AT(type, member), &flag_switch, \
 		.help = "Print one JSON object in place of text"
@@ -96,6 +101,11 @@ extern const char *const cc_names[];
 #define ROUTED_FLAG(type, member)                      \
 	"routed", FLAG_AT(type, member), &flag_switch, \
 		.help = "Give each NIC a subnet and a gateway of its own"
+
+#define RX_REORDERING_FLAG(type, member)                                                       \
+	"rx-reordering", FLAG_AT(type, member), &flag_switch,                                  \
+		.help = "Have receivers keep frames that come early, as a fabric that sprays " \
+			"needs"
 
 #define RETRIES_FLAG(type, member)                                                                \
 	"retries", FLAG_AT(type, member), &flag_number, "How often a QP retries before it fails", \

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "base/log.h"
+#include "base/status_lines.h"
 #include "otg/plan/plan.h"
 #include "report/compare.h"
 #include "report/file.h"
@@ -247,7 +248,7 @@ static bool run_point(struct sweep *sweep, const struct point *point, GError **e
 
 		if (ended != RUN_SUCCESS)
 			sweep->state = ended;
-		progress_erase(&sweep->progress);
+		status_lines_erase();
 		recorded = record_point(sweep, point, session_results(session), error);
 		for (guint i = 0; !own_engine && i < at_start; i++)
 			g_hash_table_add(sweep->told,
@@ -327,7 +328,7 @@ enum run_state sweep_run(const struct config_source *source, const struct run_re
 
 	if (ready)
 		warn_of_older_points(&sweep);
-	progress_begin(&sweep.progress, &request->output);
+	progress_begin(&sweep.progress, request);
 	if (ready && visit_points(&sweep, source->predict ? predict_point : run_point, error))
 		comparison_print(sweep.comparison, stdout);
 	else

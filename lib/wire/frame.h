@@ -8,12 +8,13 @@
 
 #define FCS_BYTES 4
 #define MIN_FRAME_BYTES 60 /* without the FCS */
+#define PREAMBLE_BYTES 8
 #define PREAMBLE_GAP_BYTES 20
 #define PRIORITIES 8
 
 /*
  * A buffer this long holds the stored part of any frame. A connection-manager message needs the
- * second, as does a frame with a feedback trailer.
+ * second, as does a frame with a feedback trailer or a long stack of raw headers.
  */
 #define FRAME_HEAD_BYTES 128
 #define FRAME_CM_HEAD_BYTES 384

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "wire/packet.h"
 
-#define IPV4_DONT_FRAGMENT 0x4000
-
 unsigned ethernet_write(uint8_t *out, const struct link_header *link, enum ether_type type)
 {
 	unsigned at = 12;

@@ -10,6 +10,7 @@
 #define ETHERNET_BYTES 14
 #define VLAN_BYTES 4
 #define IPV4_BYTES 20
+#define IPV4_DONT_FRAGMENT 0x4000
 #define IPV6_BYTES 40
 #define UDP_BYTES 8
 #define ROCE_UDP_PORT 4791
@@ -59,6 +60,16 @@ static inline bool ether_type_is_vlan(uint16_t type)
 {
 	return type == ETHER_VLAN || type == 0x88a8 || type == 0x9100 || type == 0x9200 ||
 	       type == 0x9300;
+}
+
+/* Where the header after all of a frame's VLAN tags begins, within `length` bytes. */
+static inline unsigned network_header_offset(const uint8_t *data, unsigned length)
+{
+	unsigned offset = ETHERNET_BYTES;
+
+	while (offset + VLAN_BYTES <= length && ether_type_is_vlan(load_be16(data + offset - 2)))
+		offset += VLAN_BYTES;
+	return offset;
 }
 
 /* False if the frame is cut short or its lengths disagree. A UDP header, if named, is stored. */

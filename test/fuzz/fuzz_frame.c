@@ -95,8 +95,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	settings.roce.cc.base_rtt = PS_PER_US;
 
 	struct nic_port *port = nic_port_new(&settings, false, &events);
-	struct raw_flow_settings flow = {0};
-	struct raw_flows *flows = raw_flows_new(&flow, 1);
+	static const struct raw_metric_tag tag = {.field = {.bit_offset = 500, .bits = 12},
+	                                          .bits = 3};
+	static const struct raw_breakdown breakdown = {.sent = &tag,
+	                                               .egress = &tag,
+	                                               .egress_count = 1,
+	                                               .egress_bits = 3,
+	                                               .port_count = 1,
+	                                               .cycle = 3};
+	static const struct raw_tag_places places = {
+		3, {0, IPV4_BYTES + UDP_BYTES, IPV6_BYTES + UDP_BYTES}};
+	struct raw_flow_settings flow = {.header_bytes = ETHERNET_BYTES + IPV4_BYTES + UDP_BYTES,
+	                                 .breakdown = &breakdown};
+	struct raw_flows *flows = raw_flows_new(&flow, 1, &places);
 
 	nic_port_add_nic(port, 0, &nic);
 	nic_port_reserve_qps(port, 1);

@@ -12,9 +12,10 @@ static const char config_text[] =
 	"\"2\"}],"
 	" \"captures\": [{\"name\": \"c\", \"port_names\": [\"b\"]}],"
 	" \"flows\": [{\"name\": \"f\", \"tx_rx\": {\"port\": {\"tx_name\": \"a\"}},"
-	"  \"packet\": [{\"choice\": \"ethernet\"}], \"duration\": {\"choice\": "
-	"\"fixed_packets\"}}]}";
+	"  \"packet\": [{\"ethernet\": {\"src\": {\"metric_tags\": [{\"name\": \"t\"}]}}}],"
+	"  \"duration\": {\"choice\": \"fixed_packets\"}}]}";
 
+static struct testbed *testbed;
 static struct appliance *appliance;
 
 static const struct api_call *call_of(uint8_t first_byte)
@@ -23,7 +24,7 @@ static const struct api_call *call_of(uint8_t first_byte)
 
 	while (api_calls[count].name)
 		count++;
-	return &api_calls[(first_byte & 0x0f) % count];
+	return &api_calls[((first_byte & 0x0f) + (first_byte & 0x80 ? 16 : 0)) % count];
 }
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
@@ -47,9 +48,11 @@ static void restore_config(void)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	if (!appliance) {
+	if (!testbed) {
+		testbed = testbed_load(NULL, NULL);
 		appliance = appliance_open(
-			&(struct appliance_settings){testbed_load(NULL, NULL), NULL, 1, 1}, NULL);
+			&(struct appliance_settings){.testbed = testbed, .seed = 1, .threads = 1},
+			NULL);
 		restore_config();
 	}
 	if (!size)

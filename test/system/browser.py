@@ -43,23 +43,22 @@ addEventListener("load", () => {
     charts,
     text: document.body.innerText,
     tags: [...new Set([...document.querySelectorAll("main *")].map((node) => node.localName))],
+    height: document.documentElement.scrollHeight,
     overflows: document.documentElement.scrollWidth > innerWidth,
   });
 });
 </script>"""
 
 
-def open_page(path, width=1280):
-    probed = path.with_name("probed.html")
-    probed.write_text(path.read_text().replace("</body>", PROBE + "</body>"))
+def run_chromium(path, *flags):
     done = subprocess.run(
         [
             *split("chromium --headless --no-sandbox --disable-gpu --enable-logging=stderr"),
-            *split("--disable-background-networking --no-proxy-server --dump-dom"),
+            *split("--disable-background-networking --no-proxy-server"),
             "--host-resolver-rules=MAP * ~NOTFOUND",
             f"--user-data-dir={path.parent / 'profile'}",
-            f"--window-size={width},900",
-            probed.as_uri(),
+            *flags,
+            path.as_uri(),
         ],
         capture_output=True,
         text=True,
@@ -67,4 +66,17 @@ def open_page(path, width=1280):
         check=True,
     )
     assert [line for line in done.stderr.splitlines() if ":CONSOLE" in line] == []
-    return json.loads(html.unescape(re.search('data-probe="([^"]*)"', done.stdout)[1]))
+    return done.stdout
+
+
+def open_page(path, width=1280):
+    probed = path.with_name("probed.html")
+    probed.write_text(path.read_text().replace("</body>", PROBE + "</body>"))
+    document = run_chromium(probed, "--dump-dom", f"--window-size={width},900")
+    return json.loads(html.unescape(re.search('data-probe="([^"]*)"', document)[1]))
+
+
+def print_page(path):
+    """Returns the number of sheets."""
+    run_chromium(path, f"--print-to-pdf={path.with_suffix('.pdf')}")
+    return len(re.findall(rb"/Type /Page\b", path.with_suffix(".pdf").read_bytes()))

@@ -3,8 +3,15 @@ import subprocess
 import pytest
 
 from harness import ROOT, Rocemu
+from serial import is_serial
 
 pytest.register_assert_rewrite("links")
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m looks at the marks
+def pytest_collection_modifyitems(items):
+    for item in filter(is_serial, items):
+        item.add_marker("serial")
 
 
 @pytest.fixture

@@ -266,7 +266,7 @@ def test_ipv6_in_a_vlan(rocemu):
         lab.transmit("start")
         lab.received("data", 3)
         rows = udp_fields(lab.captured(1), "vlan.id", "ipv6.dst", "frame.len")
-        assert rows == [["7", "2001:2:0:1::2", "252"]] * 3
+        assert rows == [["7", "2001:2:0:1::2", "256"]] * 3
         assert lab.ports()[1].capture == "stopped"
 
 

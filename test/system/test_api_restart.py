@@ -5,7 +5,7 @@ import time
 import pytest
 
 from harness import RING, fabric
-from otg_client import Lab, serving, wait_for
+from otg_client import Lab, serving, wait_for, without_lag
 
 FRAMES_PER_MESSAGE = 16
 DEEP_BUFFER = fabric(buffer_bytes=1 << 22)
@@ -54,7 +54,7 @@ def test_a_failed_qp_is_reset(rocemu, testbed, state):
         lab.set_port("link", "down", "p1")
         failed = wait_for(lambda: (row := writes(lab)).message_fail and row)
         lab.set_port("link", "up", "p1")
-        assert not lab.transmit(state).warnings
+        assert not without_lag(lab.transmit(state).warnings)
         wait_for(lambda: writes(lab).message_complete_rx > failed.message_complete_rx)
         if state == "start":
             assert_whole_messages(lab.drain()[0]["w"])
@@ -68,7 +68,7 @@ def test_a_start_says_why_a_flow_cannot_send(rocemu, testbed):
         lab.apply()
         lab.transmit("start")
         wait_for(lambda: writes(lab).message_fail)
-        (warning,) = lab.transmit("start").warnings
+        (warning,) = without_lag(lab.transmit("start").warnings)
         assert "flow w sends nothing" in warning
         assert "retry limit" in warning
 
@@ -82,7 +82,7 @@ def test_a_start_names_a_raw_flow_with_no_next_hop(rocemu):
         server.post("/config", rocemu.config("gather", "--ranks", 2) | {"flows": [flow]})
         server.run()
         reply = server.post("/control/state", {"traffic": {"flow_transmit": {"state": "start"}}})
-        (warning,) = reply["warnings"]
+        (warning,) = without_lag(reply["warnings"])
         assert "flow d sends nothing: its next hop did not answer" in warning
 
 

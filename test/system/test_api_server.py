@@ -88,7 +88,7 @@ def test_streaming_twins(rocemu):
         streamed = lab.captured(1)
         request = {"port_name": "p1"}
         whole = server.session.post(f"http://{server.http}/monitor/capture", json=request).content
-        assert len(whole) > 5000 * 1020
+        assert len(whole) > 5000 * 1024
         assert streamed == whole
 
 

@@ -129,7 +129,7 @@ def test_queue_depth_is_a_distribution_for_each_run(rocemu, tmp_path):
     assert chart.legend == ["cc=none", "cc=dcqcn"]
     assert (chart.x.is_log, min(chart.x.ticks), max(chart.y.ticks)) == (True, 0, 100)
     for line, cc in enumerate(["none", "dcqcn"]):
-        points = [(row["depth_bytes"], row["percent"]) for row in rows if row["cc"] == cc]
+        points = [(row["depth_bytes"], row["cumulative_pct"]) for row in rows if row["cc"] == cc]
         assert chart.paths("line", line) == [pytest.approx(chart.places(points), abs=0.3)]
     assert [row["frames"] for row in chart.rows] == [row["frames"] for row in rows]
 
@@ -140,7 +140,7 @@ def test_window_round_trip_and_own_series_follow_the_samples(rocemu, tmp_path):
     rocemu("report", "run.db", "--charts", ".")
     for name, table, column in [
         ("qp-window", "qp_series", "window_bytes"),
-        ("qp-rtt", "qp_series", "rtt_us"),
+        ("qp-rtt", "qp_series", "rtt_ns"),
         ("cc-load", "cc_series", "value"),
     ]:
         chart = Chart(tmp_path, name)

@@ -15,6 +15,7 @@ import pytest
 from flow_files import assert_counters_balance, matrix, saved
 from harness import BINARY, RING, needs_root, total
 from otg_client import Lab, Server, refusal
+from test_live import last_table
 from test_train import SMALL
 from wall import PATIENT, Background, Namespace, bed, iterations_kept, wait_until
 
@@ -241,3 +242,11 @@ def test_a_server_of_two_processes(rocemu, memif, tmp_path):
             assert launcher.wait(60) == 0, log.read_text()
         finally:
             launcher.terminate()
+
+
+def test_the_live_view_has_the_ports_of_every_process(rocemu, memif):
+    with launch(rocemu, *ALL_REDUCE, "-b", "16M", "--testbed", memif, "--live", "--http", 0) as run:
+        assert run.result()["status"] == "success"
+    rows, _ = last_table(run.stderr)
+    assert run.stderr.count("live view on") == 1
+    assert [row["tx_gbps"] > 0 and row["rx_gbps"] > 0 for row in rows.values()] == [True, True]

@@ -189,14 +189,12 @@ REFUSED = [
     ("noisy-neighbour", f"{SET}.workloads[0].operations[0].collective.process_group", "x", '"x"'),
     ("incast", f"{INTERFACE}.ipv4_name", "ip9", 'no IP address is named "ip9"'),
     ("incast", f"{INTERFACE}.peers[0].destination_ip_address", "198.18.0.2", "own address"),
-    ("incast", f"{ROCE_FLOW}.tx_endpoint", "qp1", 'QP "qp1" is not on port "port1"'),
     ("incast", f"{ROCE_FLOW}.rx_endpoint", "qp1", "are not each other"),
     ("incast", f"{ROCE_FLOW}.rx_endpoint", "port2", 'is not on port "port2"'),
     ("incast", f"{ROCE_FLOW}.rocev2_verb.send_with_immediate.immediate_data", "g", "hexadecimal"),
     ("pause-storm", "flows[1].name", "lossless", "already used by flows[0].name"),
-    ("pause-storm", "flows[0].packet[1]", {"choice": "udp"}, "udp cannot go here"),
+    ("pause-storm", "flows[0].packet[1]", {"choice": "vxlan"}, "vxlan cannot follow ethernet"),
     ("pause-storm", "flows[0].packet[1].ipv4.priority.dscp.phb.value", 64, "from 0 to 63"),
-    ("pause-storm", "flows[0].packet[2].udp.length", {"value": 9}, "follow from the frame size"),
     ("pause-storm", "flows[0].rate", {"percentage": 0}, "below the least rate"),
     ("pause-storm", "flows[0].rate.percentage", 100.1, "from 0 to 100, not 100.1\n"),
 ]
@@ -213,9 +211,9 @@ REFUSED_WITHIN = [
     ),
     (
         "pause-storm",
-        "flows[0].size",
-        {"choice": "random"},
-        "flows[0].size.random: is not supported",
+        "flows[0].packet[2]",
+        {"choice": "igmpv1"},
+        "flows[0].packet[2].igmpv1: is not supported",
     ),
     (
         "noisy-neighbour",
@@ -259,8 +257,8 @@ def test_a_fault_within_a_value_is_named(rocemu, name, path, value, message):
         ("all-reduce", f"{SINGLE}.transport.rocev2.qp_negotiation", {"choice": "tcp"}, "automatic"),
         ("all-reduce", "layer1[0].mtu", 1500, "(and 3 more like it)"),
         ("pause-storm", "flows[0].rate", {"gbps": 401}, "the line carries only 47892720"),
-        ("pause-storm", "flows[0].packet", ipv4_packet(protocol={"value": 17}), "count as lost"),
-        ("pause-storm", "flows[0].packet", ipv4_packet(protocol={"values": [6, 17]}), "as lost"),
+        ("pause-storm", "flows[0].packet", ipv4_packet(version={"value": 5}), "count as lost"),
+        ("pause-storm", "flows[0].packet", ipv4_packet(version={"values": [4, 5]}), "as lost"),
     ],
 )
 def test_a_setting_that_is_bent_draws_a_warning(rocemu, name, path, value, cause):

@@ -70,7 +70,7 @@ LIMITS = [
     ("noisy-neighbour", OPERATIONS, lambda: [PAIRS] * 65536, "the limit is 65536"),
     ("incast", f"{ROCE_FLOW}.message_size", lambda: 0, "from 1 to 65535"),
     ("pause-storm", "flows", lambda: numbered(65537), "the limit is 65536"),
-    ("pause-storm", "flows[0].size.fixed", lambda: 14023, "from 64 to 14022"),
+    ("pause-storm", "flows[0].size.fixed", lambda: 14023, "from 1 to 14022"),
     ("pause-storm", "flows[0].duration.fixed_seconds.seconds", lambda: 3e6, "to 2592000"),
 ]
 

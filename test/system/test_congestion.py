@@ -142,7 +142,7 @@ def test_the_delay_plugin_holds_its_target(rocemu, build_plugin):
     assert statistics.median(delays) == pytest.approx(3, rel=0.1)
     # By Little's law, the windows hold what the link sends in a round trip.
     samples = [row for row in tables["qp_series"] if round(row["time_ms"]) == 10]
-    rtt_us = statistics.mean(row["rtt_us"] for row in samples)
+    rtt_us = statistics.mean(row["rtt_ns"] / 1000 for row in samples)
     assert rtt_us == pytest.approx(2.1 + 3, rel=0.1)
     assert total(samples, "window_bytes") == pytest.approx(50_000 * rtt_us, rel=0.1)
 
@@ -155,7 +155,7 @@ def test_timely_keeps_the_round_trip_below_its_high_threshold(rocemu):
     assert_balanced(tables)
     assert pauses(tables) == total(tables["qpairs"], "cnp_tx") == 0
     assert busy(tables) >= 0.85
-    rtts = [row["rtt_us"] for row in tables["qp_series"] if 2 <= row["time_ms"] <= 15]
+    rtts = [row["rtt_ns"] / 1000 for row in tables["qp_series"] if 2 <= row["time_ms"] <= 15]
     assert 5 < statistics.mean(rtts) <= max(rtts) < 50
 
 

@@ -212,7 +212,7 @@ def test_background_traffic_outlasts_the_flows(rocemu, duration):
     ]
     words = "--sizes 30M --load 0.6 --duration 500us --config"
     tables = run(rocemu, words, config, tables="flow_summary,raw_flows")
-    assert 1000 * tables["raw_flows"][0]["last_rx_ms"] > tables["flow_summary"][0]["end_us"] > 600
+    assert tables["raw_flows"][0]["last_rx_ms"] > tables["flow_summary"][0]["end_ms"] > 0.6
 
 
 @pytest.mark.parametrize("reuse", [(), ("--reuse-qps",)])

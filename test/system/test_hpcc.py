@@ -35,7 +35,7 @@ def echoes(pcap):
 
 
 def percentile(depths, percent):
-    return next(row["depth_bytes"] for row in depths if row["percent"] >= percent)
+    return next(row["depth_bytes"] for row in depths if row["cumulative_pct"] >= percent)
 
 
 @pytest.mark.parametrize(("senders", "max_stage"), [(2, 5), (8, 5), (16, 0)])

@@ -4,6 +4,9 @@ import re
 import sqlite3
 from shlex import split
 
+import pytest
+
+import traces
 from browser import open_page
 from charts import read_csv
 from harness import fabric
@@ -128,3 +131,34 @@ def test_the_page_does_not_grow_with_the_flows(rocemu, tmp_path):
             database.execute(f"INSERT INTO {table} SELECT * FROM {table}")
     rocemu("report", "run.db", "--html", "many.html")
     assert (tmp_path / "many.html").stat().st_size < 1.1 * (tmp_path / "few.html").stat().st_size
+
+
+@pytest.mark.parametrize("kind", ["mix", "trace"])
+def test_thousands_of_operations_stay_readable(rocemu, tmp_path, kind):
+    """One of them is far larger than the rest, and comes late."""
+    sizes = [4096 + 64 * i for i in range(3000)]
+    sizes[2500] = 64 * MIB
+    if kind == "mix":
+        operations = [collective("all_gather_ring", size) for size in sizes]
+        ranks = rocemu.config("gather", "--ranks", 2)
+        words = ["run", as_mix(ranks, tenant("t", {"all": [0, 1]}, *operations))]
+    else:
+        nodes = [traces.collective(i + 1, size, [i] if i else []) for i, size in enumerate(sizes)]
+        words = ["replay", traces.save_chakra(tmp_path / "trace", nodes, nodes)]
+    rocemu(*words, "--out", "run.db")
+    rocemu("report", "run.db", "--html", "run.html")
+    page = open_page(tmp_path / "run.html")
+    assert page["height"] < 6 * 900  # screens
+    assert not page["overflows"]
+    assert all(len(chart["series"]) <= 8 for chart in page["charts"])
+    parts = {part["heading"]: part["parts"] for part in document(tmp_path / "run.html")["sections"]}
+    remark, table = parts["Summary" if kind == "mix" else "Operations"]
+    assert "200 of 3000 rows" in remark["text"]
+    assert len(table["rows"]) == 200
+    assert table["rows"][0]["size (B)"] == 64 * MIB
+    if kind == "mix":
+        remark, chart = parts["Bus bandwidth by size"]
+        labels = {row["operation"] for row in read_csv(chart["csv"])}
+        assert "32 of 3000" in remark["text"]
+        assert len(labels) == 32
+        assert any("#2500 " in label for label in labels)

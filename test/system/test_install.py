@@ -83,6 +83,11 @@ def test_dissector_is_installed(prefix):
     assert shell(prefix, "cat $PREFIX/share/rocemu/mrc.lua") == source
 
 
+def test_sonic_plug_in_is_installed(prefix):
+    names = shell(prefix, "cd $PREFIX/share/rocemu/sonic; ls testbed.json rocemu_sonic/plugin.py")
+    assert names.split() == ["rocemu_sonic/plugin.py", "testbed.json"]
+
+
 def complete(prefix, *words):
     output = shell(
         prefix,

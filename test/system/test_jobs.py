@@ -64,7 +64,7 @@ def test_a_timeline_and_the_series_agree_with_the_step(rocemu, tmp_path, predict
 
     assert 512 <= len(series) <= 1024
     lengths = [b - a for a, b in itertools.pairwise([0, *(row["time_ms"] for row in series)])]
-    exposed = sum(row["exposed"] / 100 * ms for row, ms in zip(series, lengths, strict=True))
+    exposed = sum(row["exposed_pct"] / 100 * ms for row, ms in zip(series, lengths, strict=True))
     assert exposed == pytest.approx(step["exposed_time"])
 
 

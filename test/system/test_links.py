@@ -311,7 +311,7 @@ def test_the_wait_for_a_link_can_be_interrupted(rocemu, kind):
 def test_a_virtual_device_keeps_the_configs_speed(rocemu):
     words = ("bench", "all_reduce", "--ranks", 2, "-b", "64K", *PATIENT, "--testbed", RING)
     tables = rocemu.tables("devices,link_events", *words)
-    assert [(row["driver"], row.get("link_gbps")) for row in tables["devices"]] == [
+    assert [(row["driver"], row.get("speed_gbps")) for row in tables["devices"]] == [
         ("net_ring", None)
     ] * 2
     assert tables["link_events"] == []

@@ -33,7 +33,9 @@ def check_two_sizes(tables):
     again = sums(tables["qpairs"], *ends, column="frames_retx")
     sizes = [(size * MIB, rank) for size in (1, 2) for rank in (0, 1)]
     assert sums(tables["paths"], *ends) == {key: key[0] // 4096 + again[key] for key in sizes}
-    assert sums(tables["paths"], *ends, column="share") == pytest.approx(dict.fromkeys(sizes, 100))
+    assert sums(tables["paths"], *ends, column="share_pct") == pytest.approx(
+        dict.fromkeys(sizes, 100)
+    )
 
 
 def test_an_oblivious_qp_uses_its_entropy_values_in_turn(rocemu):
@@ -41,7 +43,7 @@ def test_an_oblivious_qp_uses_its_entropy_values_in_turn(rocemu):
     tables = rocemu.tables("paths,qpairs", *TWO_SIZES, "--testbed", testbed)
     check_two_sizes(tables)
     assert [row["ev"] for row in tables["paths"]] == 4 * list(range(8))
-    assert {(row["share"], row["route"]) for row in tables["paths"]} == {(12.5, "switch")}
+    assert {(row["share_pct"], row["route"]) for row in tables["paths"]} == {(12.5, "switch")}
 
 
 def test_the_frames_of_each_source_port_are_those_of_the_capture(rocemu, tmp_path):

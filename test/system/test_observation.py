@@ -1,4 +1,4 @@
-"""Series, captures, chosen tables, polls, threads and unused parts never change a figure.
+"""Series, captures, chosen tables, polls, the live view, threads and spare parts change no figure.
 
 ROCEMU_OBSERVATION_SEEDS=FIRST:END chooses the seeds.
 """
@@ -116,6 +116,7 @@ def check_views(rocemu, config, testbed, flags, draw):
     first, second = rocemu.directory / "first.pcapng", rocemu.directory / "second.pcapng"
     check("series", *series)
     check("tables", tables=draw.sample(names, 3) + ["ports"])
+    check("live view", "--live")
     check("capture", "--pcap", first)
     check("all at once", "--pcap", second, "--threads", draw.randint(2, 4), *series)
     captures_agree = first.read_bytes() == second.read_bytes()

@@ -109,6 +109,7 @@ def test_a_shared_option_is_explained_alike_in_every_command():
             texts[name].add(entry.text)
     differing = {name for name in texts if len(texts[name]) > 1}
     namesakes = {
+        "--http",
         "--duration",
         "--iters",
         "--ports",

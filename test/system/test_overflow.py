@@ -198,4 +198,4 @@ def test_rate_limited_roce_flows_of_a_port_are_spread_too(rocemu):
 
 def test_displaced_frames_count_among_those_that_found_a_depth(rocemu):
     rows = run(rocemu, "queue_depths", incast([raw(i) for i in (1, 2, 3, 4)]), "1ms")
-    assert all(row["frames"] > 0 and row["percent"] <= 100 for row in rows)
+    assert all(row["frames"] > 0 and row["cumulative_pct"] <= 100 for row in rows)

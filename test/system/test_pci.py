@@ -70,7 +70,7 @@ def test_a_collective_balances_and_its_capture_is_right(guest):
     roce = check_capture(guest.directory / "sent.pcap")
     assert len([row for row in roce if int(row["opcode"]) <= 11]) == frames
     for row in tables["devices"]:
-        assert (row["driver"], row["link_gbps"], row["tx_queues"]) == (guest.driver, 1, 1)
+        assert (row["driver"], row["speed_gbps"], row["tx_queues"]) == (guest.driver, 1, 1)
         assert (row["pfc"], row["timestamps"], row["mtu"]) == ("software", "software", 9216 - 14)
     (warning,) = [text for text in result["warnings"] if NO_PFC in text]
     assert warning.startswith(f'ports "port1", "port2": {guest.driver} ')

@@ -9,24 +9,11 @@ import pytest
 
 from browser import open_page
 from harness import RING, ROOT, fabric
+from qualifying import figures, once, run_one
 from wall import soft_switch
 
 TESTS = "throughput latency burst lossless isolation ecn incast dcqcn balance collectives".split()
 FAT_TREE = {"kind": "fat_tree", "k": 4}
-
-
-def once(**tests):
-    return {"repetitions": 1, "tests": tests}
-
-
-def run_one(rocemu, name, testbed, *words, status=0, profile=None):
-    words = ("--tests", name, "--testbed", testbed, "--profile", profile or once(), *words)
-    [test] = rocemu.json("qualify", *words, status=status)["tests"]
-    return test
-
-
-def figures(test, case):
-    return {row["figure"]: row["mean"] for row in test["figures"] if row["case"] == case}
 
 
 def test_healthy_switch_passes_with_the_figures_of_arithmetic(rocemu):

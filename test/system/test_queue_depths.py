@@ -27,8 +27,10 @@ def test_two_senders_in_step_add_a_frame_to_the_queue_for_each_one_sent(rocemu):
     assert rows[0]["depth_bytes"] == 0
     frames = total(tables["switch_ports"], "frames_tx")
     sums = itertools.accumulate(row["frames"] for row in rows)
-    assert [row["percent"] for row in rows] == pytest.approx([100 * n / frames for n in sums])
-    assert rows[-1]["percent"] == 100
+    assert [row["cumulative_pct"] for row in rows] == pytest.approx(
+        [100 * n / frames for n in sums]
+    )
+    assert rows[-1]["cumulative_pct"] == 100
 
 
 def test_threads_and_series_change_nothing(rocemu):

@@ -5,6 +5,7 @@ message that has a namesake in the model is a starting point, and the rest are r
 """
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -96,8 +97,8 @@ def test_every_default_is_the_models(ours, model):
     schemas = {name.replace(".", ""): s for name, s in document["components"]["schemas"].items()}
     compared = 0
     for field, twin in field_pairs(ours, model):
-        schema = schemas.get(twin.containing_type.name, {"properties": {}})
-        expected = schema["properties"].get(field.name, {}).get("default")
+        schema = schemas.get(twin.containing_type.name, {})
+        expected = schema.get("properties", {}).get(field.name, {}).get("default")
         if expected is None or field.name in OWN_DEFAULTS:
             continue
         if field.enum_type and not field.containing_type.name.endswith("Pattern"):
@@ -140,3 +141,45 @@ def test_every_column_that_can_be_asked_for_is_in_the_reply(ours, workload):
     for name, request in requests.items():
         columns = enum_values(request.fields_by_name["column_names"]).keys()
         assert columns - set(rows[name].fields_by_name) == {"unspecified"}
+
+
+def keys_by_object(own, offered, path=""):
+    """For each object of a config: the keys of the schema that rocemu takes, and those it lacks."""
+    fields = {f.name: own.fields_by_name.get(f.name) for f in offered.fields if f.name != "choice"}
+    lacking = {
+        name
+        for name, field in fields.items()
+        if not field or getattr(field.message_type, "name", "") == "Unsupported"
+    }
+    yield path, (fields.keys() - lacking, lacking)
+    for name in fields.keys() - lacking - {"egress_packet"}:
+        inner = fields[name].message_type
+        if inner and inner.name != LATER:
+            theirs = offered.fields_by_name[name].message_type
+            yield from keys_by_object(inner, theirs, f"{path}.{name}".lstrip("."))
+
+
+def documented_keys():
+    """The manual's table, likewise. Supported keys that it sums up as "All" are an empty set."""
+    table = (ROOT / "docs/config.rst").read_text().split(".. list-table::")[1].split("\n\n")[1]
+    for row in table.split("   * - ")[2:]:
+        cells = [re.findall(r"``([\w.]+)``", cell) for cell in row.split("\n     -")]
+        for path in cells[0] or [""]:
+            yield path, (set(cells[1]), set(cells[2]))
+
+
+@pytest.mark.parametrize("schema", ["released", pytest.param("extended", marks=needs_shared)])
+def test_the_manual_lists_what_is_supported(ours, schema, request):
+    is_released = schema == "released"
+    config = (
+        otg_pb2.Config.DESCRIPTOR if is_released else request.getfixturevalue("model")["Config"]
+    )
+    actual = dict(keys_by_object(ours["Config"], config))
+    documented = dict(documented_keys())
+    assert {path for path, (_, lacking) in actual.items() if lacking} <= documented.keys()
+    for path, (supported, refused) in documented.items():
+        if is_released and path.startswith("collective_communications"):
+            continue
+        taken, lacking = actual[path]
+        assert refused == lacking, path
+        assert not supported or (taken <= supported if is_released else taken == supported), path

@@ -16,6 +16,11 @@
 /* Frame i ends 5 s and i ns after time zero. Only its first byte and its trailer are stored. */
 static GBytes *capture_of(struct capture_settings settings)
 {
+	static const struct frame_filter all = {0};
+
+	settings.filters = settings.filters ?: &all;
+	settings.filter_count = 1;
+
 	struct capture *capture = capture_new(&settings);
 	uint8_t head = 0xaa;
 
@@ -23,7 +28,7 @@ static GBytes *capture_of(struct capture_settings settings)
 		capture_put(capture, &(struct frame){&head, 5 * PS_PER_S + i * PS_PER_NS,
 		                                     0xbbbbbbbb, LENGTH, .stored = 1});
 
-	GBytes *file = capture_bytes(capture);
+	GBytes *file = capture_bytes(capture, 0, UINT64_MAX);
 
 	capture_free(capture);
 	return file;
@@ -69,7 +74,11 @@ static void a_limit_below_one_frame_leaves_the_header(void **state G_GNUC_UNUSED
 
 static void pcapng_blocks_are_padded_and_chained(void **state G_GNUC_UNUSED)
 {
-	g_autoptr(GBytes) file = capture_of((struct capture_settings){true, true, 21, 4096});
+	g_autoptr(GBytes) file = capture_of(
+		(struct capture_settings){.pcapng = true,
+	                                  .overwrite = true,
+	                                  .max_bytes = 4096,
+	                                  .filters = &(struct frame_filter){.snap_length = 21}});
 	size_t at = 0, last = 0;
 
 	for (; at < g_bytes_get_size(file); at += word(file, at + 4)) {

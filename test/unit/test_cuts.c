@@ -176,12 +176,23 @@ static void start_raw_flow(struct scenario *s, uint32_t flow)
 	struct raw_flow_settings *raw = &s->raw[flow];
 	struct ip_header ip = {
 		s->cable.nics[0].ip, s->cable.nics[1].ip, PROTOCOL_UDP, 24 << 2, 1, 0};
+	struct raw_load load = {.frames_per_second = 1e6 * (double)(1 + below(&s->choices, 30)),
+	                        .frame_bytes = 2000};
 
+	/* The second flow has no one size or period. */
+	if (flow)
+		load = (struct raw_load){.frames_per_second = load.frames_per_second,
+		                         .frame_bytes = 2000,
+		                         .kind = RAW_SIZE_RANDOM,
+		                         .mean_bytes = 1500,
+		                         .keeps_bit_rate = true,
+		                         .overhead = PREAMBLE_GAP_BYTES,
+		                         .least = 1000,
+		                         .count = 1001};
 	*raw = (struct raw_flow_settings){.nic = NO_INDEX,
-	                                  .frame_bytes = 2000,
-	                                  .priority = -1,
-	                                  .frames_per_second =
-	                                          1e6 * (double)(1 + below(&s->choices, 30)),
+	                                  .load = load,
+	                                  .burst_frames = 50 * flow,
+	                                  .burst_gap = PS_PER_US,
 	                                  .delay = below(&s->choices, DURATION / 2),
 	                                  .duration = below(&s->choices, DURATION / 3)};
 	raw->header_bytes = ip_packet_write(raw->header, &(struct link_header){0}, &ip) + UDP_BYTES;
@@ -321,7 +332,9 @@ static struct scenario *run(uint64_t seed, bool uses_mrc, bool is_cut)
 	}
 	for (uint32_t i = 0; i < QPS; i++)
 		plan_qp(s, i);
-	s->flows = raw_flows_new(s->raw, 2);
+	static const struct raw_tag_places after_udp = {1, {IPV4_BYTES + UDP_BYTES}};
+
+	s->flows = raw_flows_new(s->raw, 2, &after_udp);
 	raw_flows_listen(s->flows, s->sides[1].port, 1);
 	for (uint32_t flow = (uint32_t)below(&s->choices, 3); flow < 2; flow++)
 		start_raw_flow(s, flow);

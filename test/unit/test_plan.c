@@ -283,7 +283,8 @@ static void a_mix_keeps_the_order_of_its_groups(void **state G_GNUC_UNUSED)
 	                    3 * sizeof(uint32_t));
 	assert_memory_equal(operations[1].pairs, ((uint32_t[]){0, 1, 1, 2}), 4 * sizeof(uint32_t));
 	assert_int_equal(plan->workload.tenants[0].background_flow_count, 4);
-	assert_float_equal(plan->raw_flows[3].frames_per_second, 0.05 * 400e9 / 8 / (4096 + 66), 1);
+	assert_float_equal(plan->raw_flows[3].load.frames_per_second,
+	                   0.05 * 400e9 / 8 / (4096 + 66), 1);
 	assert_int_equal(plan->raw_flows[3].rx_ports[0], 0);
 }
 
@@ -418,11 +419,11 @@ static void a_flow_between_devices_takes_their_addresses(void **state G_GNUC_UNU
 	assert_hex(flow->header + 24, "0000 40 11");
 	assert_hex(flow->header + 30, "c6120002 c6120004 1000 0000");
 	assert_int_equal(flow->header_bytes, 46);
-	assert_true(flow->nic == 0 && flow->rx_ports[0] == 2 && flow->priority == 4);
+	assert_true(flow->nic == 0 && flow->rx_ports[0] == 2 && flow->pfc_queue->start == 4);
 	assert_int_equal(flow->field_count, 2);
 	assert_true(flow->fields[0].bit_offset == 19 * 8 && flow->fields[0].values[1] == 3);
 	assert_true(flow->fields[1].bit_offset == 38 * 8 && flow->fields[1].step == 0xfffe);
-	assert_float_equal(flow->frames_per_second, 0.001 * 400e9 / 8000, 0.01);
+	assert_float_equal(flow->load.frames_per_second, 0.001 * 400e9 / 8000, 0.01);
 	assert_int_equal(flow->duration, 100 * PS_PER_MS);
 	assert_int_equal(flow->delay, 50 * 20);
 }
@@ -450,7 +451,7 @@ static void flows_between_ports_are_sent_as_written(void **state G_GNUC_UNUSED)
 	assert_hex(plan->raw_flows[1].header, "020000000009 000000000000 86dd 6abcddff");
 	assert_hex(plan->raw_flows[1].header + 38, "20010002 00000000 00000000 00000007");
 	assert_true(plan->raw_flows[0].nic == NO_INDEX && plan->raw_flows[1].nic == NO_INDEX);
-	assert_true(plan->raw_flows[0].frames_per_second == 1000);
+	assert_true(plan->raw_flows[0].load.frames_per_second == 1000);
 	assert_int_equal(plan->raw_flows[0].duration, TIME_NEVER);
 }
 

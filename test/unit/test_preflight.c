@@ -39,7 +39,7 @@ static void expect(const char *device, int cpu, bool runs, const char *words)
 	                                     .location = "1",
 	                                     .settings.line_rate_bps = 400e9},
 		.port_count = 1,
-		.raw_flows = &(struct raw_flow_settings){.nic = NO_INDEX, .frame_bytes = 4004},
+		.raw_flows = &(struct raw_flow_settings){.nic = NO_INDEX, .load.frame_bytes = 4004},
 		.raw_flow_count = 1,
 	};
 

@@ -29,15 +29,31 @@ static void describe(struct raw_flow_settings *flow, const char *address, uint16
 	struct ip_header ip = {.protocol = PROTOCOL_UDP, .traffic_class = 24 << 2 | ECN_CE};
 
 	*flow = (struct raw_flow_settings){.nic = NO_INDEX,
-	                                   .frame_bytes = 1024,
-	                                   .priority = -1,
-	                                   .frames_per_second = 1e6,
+	                                   .load = {.frames_per_second = 1e6, .frame_bytes = 1024},
 	                                   .duration = TIME_NEVER};
 	ip_parse(address, &ip.source);
 	ip.destination = ip.source;
 	flow->header_bytes =
 		ip_packet_write(flow->header, &(struct link_header){.vlan.tpid = tpid}, &ip) +
 		UDP_BYTES;
+
+	static struct raw_length lengths[2][2];
+	static struct raw_checksum checksums[2][2];
+	struct raw_length *length = lengths[flow - settings];
+	struct raw_checksum *checksum = checksums[flow - settings];
+	bool v4 = ip_is_v4(&ip.source);
+	uint16_t l3 = tpid ? 18 : 14, l4 = (uint16_t)(flow->header_bytes - UDP_BYTES);
+	uint16_t address_bytes = v4 ? 8 : 32;
+
+	length[0] = v4 ? (struct raw_length){l3 + 2, l3} : (struct raw_length){l3 + 4, l4};
+	length[1] = (struct raw_length){l4 + 4, l4};
+	checksum[0] = (struct raw_checksum){.at = l3 + 10, .from = l3, .to = l4};
+	checksum[1] = (struct raw_checksum){l4 + 6,        l4,           0, l4 - address_bytes,
+	                                    address_bytes, PROTOCOL_UDP, 0, false};
+	flow->lengths = length;
+	flow->length_count = 2;
+	flow->checksums = checksum + !v4;
+	flow->checksum_count = 1 + v4;
 }
 
 static int set_up(void **state G_GNUC_UNUSED)
@@ -65,7 +81,10 @@ static int tear_down(void **state G_GNUC_UNUSED)
 
 static void start(uint32_t count)
 {
-	flows = raw_flows_new(settings, count);
+	static struct raw_tag_places places;
+
+	places = raw_tag_places_of(settings, count);
+	flows = raw_flows_new(settings, count, &places);
 	raw_flows_listen(flows, receiver, 1);
 	for (uint32_t i = 0; i < count; i++) {
 		raw_flows_send_from(flows, i, sender, &port_settings);
@@ -118,7 +137,7 @@ static void pause_for(uint16_t quanta)
 
 static void an_awkward_rate_does_not_drift(void **state G_GNUC_UNUSED)
 {
-	settings[0].frames_per_second = 3;
+	settings[0].load.frames_per_second = 3;
 	settings[0].delay = PS_PER_S;
 	settings[0].duration = 20000 * PS_PER_S;
 	start(1);
@@ -142,10 +161,10 @@ static void flows_that_fill_the_line_keep_their_rates(void **state G_GNUC_UNUSED
 {
 	static uint32_t elsewhere = 2;
 
-	settings[0].frame_bytes = 9000;
-	settings[0].frames_per_second = 0.5 * LINE / 8 / 9020;
-	settings[1].frame_bytes = 105;
-	settings[1].frames_per_second = 0.49 * LINE / 8 / 125;
+	settings[0].load.frame_bytes = 9000;
+	settings[0].load.frames_per_second = 0.5 * LINE / 8 / 9020;
+	settings[1].load.frame_bytes = 105;
+	settings[1].load.frames_per_second = 0.49 * LINE / 8 / 125;
 	settings[1].rx_ports = &elsewhere;
 	settings[1].rx_port_count = 1;
 	start(2);
@@ -161,7 +180,7 @@ static void flows_with_the_same_headers_are_told_apart(void **state G_GNUC_UNUSE
 
 	settings[0].frame_count = 100;
 	settings[1].frame_count = 37;
-	settings[0].frames_per_second = settings[1].frames_per_second = 1e7;
+	settings[0].load.frames_per_second = settings[1].load.frames_per_second = 1e7;
 	start(2);
 	run_until(PS_PER_MS);
 	nic_port_read_counters(receiver, now, &port);
@@ -207,7 +226,7 @@ static void count_dscp(const struct frame *frame, const struct packet *packet,
 static void a_pause_holds_only_its_share_of_a_dscp_list(void **state G_GNUC_UNUSED)
 {
 	static unsigned __int128 dscps[] = {24, 8, 25, 32};
-	static struct raw_field field = {DSCP_BIT, 6, 4, dscps, 0, 0};
+	static struct raw_field field = {DSCP_BIT, 6, 4, dscps, 0, 0, 0};
 
 	settings[0].fields = &field;
 	settings[0].field_count = 1;
@@ -262,25 +281,25 @@ static void check_headers(const struct frame *frame, const struct packet *packet
 static void fields_change_and_checksums_follow(void **state G_GNUC_UNUSED)
 {
 	static struct raw_field v4[] = {
-		{14 * 8 + 4, 12, 5, NULL, 4095, 4095},
-		{DSCP_BIT + 32, 6, 64, NULL, 0, 1},
-		{30 * 8, 32, 1000, NULL, 0xfffffff0, 0x10001},
-		{38 * 8, 16, 999, NULL, 65000, 7},
+		{14 * 8 + 4, 12, 5, NULL, 4095, 4095, 0},
+		{DSCP_BIT + 32, 6, 64, NULL, 0, 1, 0},
+		{30 * 8, 32, 1000, NULL, 0xfffffff0, 0x10001, 0},
+		{38 * 8, 16, 999, NULL, 65000, 7, 0},
 	};
 	static struct raw_field v6[] = {
-		{14 * 8 + 12, 20, 3, NULL, 0, 1},
-		{38 * 8, 128, 9, NULL, UINT64_MAX, 1},
-		{54 * 8, 16, 999, NULL, 65000, 7},
+		{14 * 8 + 12, 20, 3, NULL, 0, 1, 0},
+		{38 * 8, 128, 9, NULL, UINT64_MAX, 1, 0},
+		{54 * 8, 16, 999, NULL, 65000, 7, 0},
 	};
 
 	describe(&settings[0], "192.0.2.1", ETHER_VLAN);
 	describe(&settings[1], "2001:db8::1", 0);
 	settings[0].fields = v4;
 	settings[0].field_count = G_N_ELEMENTS(v4);
-	settings[0].frame_bytes = 64;
+	settings[0].load.frame_bytes = 64;
 	settings[1].fields = v6;
 	settings[1].field_count = G_N_ELEMENTS(v6);
-	settings[1].frame_bytes = 201;
+	settings[1].load.frame_bytes = 201;
 	inspect = check_headers;
 	start(2);
 	run_until(3 * PS_PER_MS);
@@ -289,14 +308,16 @@ static void fields_change_and_checksums_follow(void **state G_GNUC_UNUSED)
 
 static void a_pause_flow_is_sent_while_paused(void **state G_GNUC_UNUSED)
 {
+	static const struct raw_field queue = {.bits = 3, .count = 1, .start = 3};
 	uint8_t buffer[FRAME_HEAD_BYTES];
 	struct port_counters heard;
 
 	pause_write(&(struct frame){.data = buffer}, &(struct mac_addr){{2}},
 	            &(struct pause){.priorities = 1 << 3, .quanta[3] = 1});
 	memcpy(settings[0].header, buffer, settings[0].header_bytes = 34);
-	settings[0].frame_bytes = 64;
-	settings[0].priority = 3;
+	settings[0].load.frame_bytes = 64;
+	settings[0].pfc_queue = &queue;
+	settings[0].length_count = settings[0].checksum_count = 0;
 	start(1);
 	pause_for(PAUSE_MAX_QUANTA);
 	run_until(50 * PS_PER_US);

@@ -181,7 +181,7 @@ static void set_device_columns(struct devices_row *row, const struct dpdk_port *
 	row->device = device->settings->device;
 	row->driver = device->driver_name;
 	if (port->link.mbps)
-		row->link_gbps = port->link.mbps / 1e3;
+		row->speed_gbps = port->link.mbps / 1e3;
 	row->mtu = device->max_frame - RTE_ETHER_HDR_LEN;
 	row->rx_queues = device->rx_queues;
 	row->tx_queues = device->tx_queues;

@@ -32,7 +32,7 @@ TABLE_DECLARE(cores, CORES_COLUMNS);
 	X(shortfall_ns, REAL, "line time that went unused because a core was late")            \
 	X(shortfall_percent, REAL, "its share of the time from the first frame to the last")   \
 	X(driver, TEXT, "DPDK's driver for it")                                                \
-	X(link_gbps, REAL, "the speed that its link negotiated, if it is a physical one")      \
+	X(speed_gbps, REAL, "the speed that its link negotiated, if it is a physical one")     \
 	X(mtu, INT, "the longest packet that it carries")                                      \
 	X(rx_queues, INT, "receive queues in use")                                             \
 	X(tx_queues, INT, "send queues in use")                                                \

@@ -183,7 +183,7 @@ void message_put_snapshot(GByteArray *bytes, const struct snapshot *snapshot,
 	message_put(bytes, snapshot->impairments,
 	            plan->impairment_count * sizeof(*snapshot->impairments));
 	message_put(bytes, snapshot->raw_flows,
-	            plan->raw_flow_count * sizeof(*snapshot->raw_flows));
+	            plan_raw_counter_count(plan) * sizeof(*snapshot->raw_flows));
 	for (uint32_t nic = 0; nic < plan->nic_count; nic++) {
 		if (placement->shard_of_nic[nic] != NO_INDEX) {
 			MESSAGE_PUT(bytes, uint32_t, nic);
@@ -232,7 +232,7 @@ void message_add_snapshot(struct message *message, struct snapshot *total,
 	for (uint32_t i = 0; i < plan->impairment_count; i++)
 		impairment_counters_add(&total->impairments[i],
 		                        &MESSAGE_TAKE(message, struct impairment_counters));
-	for (uint32_t i = 0; i < plan->raw_flow_count; i++)
+	for (uint32_t i = 0; i < plan_raw_counter_count(plan); i++)
 		raw_flow_counters_add(&total->raw_flows[i],
 		                      &MESSAGE_TAKE(message, struct raw_flow_counters));
 	while ((index = MESSAGE_TAKE(message, uint32_t)) != NO_INDEX) {

@@ -6,6 +6,7 @@
 #include "backend/virtual/shard_clock.h"
 #include "base/compiler.h"
 #include "base/sets.h"
+#include "nic/raw_frame.h"
 #include "plan/fabric_port.h"
 #include "shard/series.h"
 
@@ -57,6 +58,11 @@ static void begin_traffic(struct backend *backend)
 static char *futile_fault(struct backend *backend)
 {
 	return fabric_futile_fault(self(backend)->fabric);
+}
+
+static struct fabric *fabric_of(struct backend *backend)
+{
+	return self(backend)->fabric;
 }
 
 static void sample(struct virtual_backend *backend)
@@ -188,6 +194,7 @@ static const struct backend_ops ops = {
 	.path = path,
 	.begin_traffic = begin_traffic,
 	.futile_fault = futile_fault,
+	.fabric = fabric_of,
 };
 
 /* A shard for each set of ports that ranks or interconnects join. */
@@ -281,6 +288,9 @@ static struct fabric_edge describe_edge(struct virtual_backend *backend,
 	}
 	for (uint32_t qp = 0; qp < qp_map->qp_count; qp++)
 		if (qp_map_uses_cm(qp_map, qp))
+			edge.buffer_bytes = FRAME_CM_HEAD_BYTES;
+	for (uint32_t i = 0; i < plan->raw_flow_count; i++)
+		if (raw_flow_has_long_head(&plan->raw_flows[i]))
 			edge.buffer_bytes = FRAME_CM_HEAD_BYTES;
 	return edge;
 }

@@ -93,7 +93,7 @@ static void mark(struct fabric_switch *sw, struct switch_port *port, struct fram
 	if (code == ECN_NOT_ECT || code == ECN_CE || !switch_make_writable(sw, frame))
 		return;
 	ip_set_traffic_class(frame->data + packet.l3, packet.traffic_class | ECN_CE);
-	port->ecn_marks++;
+	port->events[frame->priority].ecn_marks++;
 }
 
 /* One test of the depth keeps both marking and telemetry off the usual path. */
@@ -121,6 +121,8 @@ static inline const struct frame *dequeue(struct fabric_switch *sw, struct switc
 
 	queue->arrived--;
 	queue->bytes -= bytes;
+	queue->frames_tx++;
+	queue->bytes_tx += bytes;
 	port->frames_tx++;
 	port->bytes_tx += bytes;
 	inspect(sw, port, sent, queue->bytes, 0);
@@ -173,6 +175,8 @@ static time_ps send_from_one_queue(struct fabric_switch *sw, struct switch_port 
 
 		port->line_free = end;
 		port->busy += count * duration;
+		queue->frames_tx += count;
+		queue->bytes_tx += count * bytes;
 		port->frames_tx += count;
 		port->bytes_tx += count * bytes;
 		buffer_charge(sw, &sw->ports[first->port], first, -(int64_t)(count * bytes));

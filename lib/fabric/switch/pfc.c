@@ -54,6 +54,8 @@ void pfc_send(struct fabric_switch *sw, uint32_t index, time_ps now)
 		port_transmit(port, &frame, now);
 		index_set_add(&sw->sent, index);
 		port->pause_frames_tx++;
+		FOR_EACH_PRIORITY (priority, pause.priorities)
+			port->events[priority].pfc_frames_tx++;
 	}
 	state->pending = 0;
 	state->refresh_at =
@@ -108,6 +110,8 @@ void pfc_receive(struct fabric_switch *sw, uint32_t index, const struct frame *f
 	unsigned obeyed = !pause.global ? settings->priorities : settings->global_pause ? 0xff : 0;
 
 	port->pause_frames_rx++;
+	FOR_EACH_PRIORITY (priority, pause.global ? 0 : pause.priorities)
+		port->events[priority].pfc_frames_rx++;
 	FOR_EACH_PRIORITY (priority, pause.priorities & obeyed)
 		obey(sw, port, priority, pause.quanta[priority], frame->time);
 	port->pause.timer = frame->time; /* to work out the new deadlines */
@@ -159,7 +163,7 @@ uint8_t pfc_run_timers(const struct fabric_switch *sw, struct switch_port *port,
 			unpause(port, priority, now);
 			state->paused_until[priority] = now + sw->settings->pfc.watchdog_restore;
 			new_storms |= 1U << priority;
-			port->watchdog_storms++;
+			port->events[priority].watchdog_storms++;
 		}
 	}
 	state->storm |= new_storms;

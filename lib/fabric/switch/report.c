@@ -58,6 +58,18 @@ static void count_for_qp(struct fabric_switch *sw, const struct drop_key *key)
 		g_tree_remove(sw->drops, g_tree_node_key(g_tree_node_last(sw->drops)));
 }
 
+/* Frames that are dropped for other reasons may have no priority yet. */
+static void count_for_priority(struct switch_port *port, const struct frame *frame,
+                               enum drop_reason reason)
+{
+	if (reason == DROP_BUFFER_FULL)
+		port->events[frame->priority].drops_buffer_full++;
+	else if (reason == DROP_HEADROOM)
+		port->events[frame->priority].drops_headroom++;
+	else if (reason == DROP_WATCHDOG)
+		port->events[frame->priority].drops_watchdog++;
+}
+
 void switch_drop(struct fabric_switch *sw, uint32_t port, const struct frame *frame,
                  enum drop_reason reason)
 {
@@ -67,6 +79,7 @@ void switch_drop(struct fabric_switch *sw, uint32_t port, const struct frame *fr
 	if (name_qp(sw, &key, frame))
 		count_for_qp(sw, &key);
 	sw->ports[port].drops[reason]++;
+	count_for_priority(&sw->ports[port], frame, reason);
 	if (frame->flags & FRAME_TRIMMED)
 		sw->ports[port].trimmed_dropped++;
 	if (reason == DROP_LINK_DOWN)
@@ -141,14 +154,12 @@ static void report_port(const struct fabric_switch *sw, uint32_t index, time_ps 
 		.frames_tx = (int64_t)port->frames_tx,
 		.bytes_tx = (int64_t)port->bytes_tx,
 		.busy_ns = (double)port->busy / PS_PER_NS,
-		.ecn_marks = (int64_t)port->ecn_marks,
 		.ecn_kmin_bytes = marks ? (int64_t)port->ecn.kmin_bytes : ABSENT_INT,
 		.ecn_kmax_bytes = marks ? (int64_t)port->ecn.kmax_bytes : ABSENT_INT,
 		.ecn_pmax = marks ? port->ecn.pmax : ABSENT_REAL,
 		.pause_frames_tx = (int64_t)port->pause_frames_tx,
 		.pause_frames_rx = (int64_t)port->pause_frames_rx,
 		.paused_ns = (double)paused / PS_PER_NS,
-		.watchdog_storms = (int64_t)port->watchdog_storms,
 		.peak_queue_bytes = (int64_t)port->peak_queue_bytes,
 		.peak_headroom_bytes = (int64_t)port->peak_headroom_bytes,
 		.drops_buffer_full = (int64_t)port->drops[DROP_BUFFER_FULL],
@@ -166,6 +177,10 @@ static void report_port(const struct fabric_switch *sw, uint32_t index, time_ps 
 			row.trimmed - row.trimmed_dropped - (int64_t)trim_count_waiting(port);
 	for (unsigned reason = 0; reason < DROP_REASON_COUNT; reason++)
 		row.drops += (int64_t)port->drops[reason];
+	for (unsigned priority = 0; priority < PRIORITIES; priority++) {
+		row.ecn_marks += (int64_t)port->events[priority].ecn_marks;
+		row.watchdog_storms += (int64_t)port->events[priority].watchdog_storms;
+	}
 	rows->put(rows, switch_ports_table(), &row);
 }
 
@@ -180,6 +195,13 @@ void switch_report(const struct fabric_switch *sw, time_ps now, struct row_sink 
 		for (unsigned reason = 0; reason < DROP_REASON_COUNT; reason++)
 			if (sw->ports[port].drops[reason])
 				node = report_drops(sw, port, reason, node, rows);
+}
+
+void switch_add_drops(const struct fabric_switch *sw, uint64_t *drops)
+{
+	for (uint32_t port = 0; port < sw->port_count; port++)
+		for (unsigned reason = 0; reason < DROP_REASON_COUNT; reason++)
+			drops[reason] += sw->ports[port].drops[reason];
 }
 
 /* The frames that have joined any of the switch's queues. */
@@ -201,11 +223,11 @@ static void report_depth(uint64_t depth, uint64_t frames, uint64_t up_to, uint64
                          struct row_sink *rows)
 {
 	if (frames)
-		rows->put(
-			rows, queue_depths_table(),
-			&(struct queue_depths_row){.depth_bytes = (int64_t)depth,
-		                                   .frames = (int64_t)frames,
-		                                   .percent = (double)up_to / (double)total * 100});
+		rows->put(rows, queue_depths_table(),
+		          &(struct queue_depths_row){.depth_bytes = (int64_t)depth,
+		                                     .frames = (int64_t)frames,
+		                                     .cumulative_pct =
+		                                             (double)up_to / (double)total * 100});
 }
 
 void switches_report_depths(struct fabric_switch *const *switches, uint32_t count,

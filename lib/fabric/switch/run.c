@@ -397,6 +397,18 @@ void switch_set_down(struct fabric_switch *sw, uint32_t index, bool down, time_p
 	reschedule(sw, index);
 }
 
+void switch_review_watchdog(struct fabric_switch *sw, uint32_t index, time_ps now)
+{
+	struct pause_state *pause = &sw->ports[index].pause;
+
+	if (!pause->in_pfc)
+		return;
+	if (!sw->settings->pfc.watchdog_detect)
+		pause->storm = 0;
+	pause->timer = now; /* to work out the new deadlines */
+	reschedule(sw, index);
+}
+
 void switch_hold(struct fabric_switch *sw, uint32_t port, time_ps until)
 {
 	sw->ports[port].line_free = time_max(sw->ports[port].line_free, until);

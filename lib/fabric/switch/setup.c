@@ -73,16 +73,18 @@ static uint64_t headroom_for(const struct topology_link *link, uint32_t max_fram
 }
 
 /* A default threshold gives way to the other one, if that is written out. */
-static void set_ecn(struct fabric_switch *sw, uint32_t index)
+void switch_set_ecn(struct fabric_switch *sw, uint32_t index)
 {
 	const struct ecn_settings *ecn = &sw->settings->ecn;
 	struct switch_port *port = &sw->ports[index];
-	struct ecn_curve curve = ecn_curve_of(ecn, sw->common->topology, sw->node, index);
+	const struct topology *topology = sw->common->topology;
+	struct ecn_curve curve = ecn_curve_of(ecn, topology, sw->node, index);
+	double speed_bps = topology->links[topology->nodes[sw->node].ports[index].link].speed_bps;
 
-	curve.kmin_bytes = written_or(curve.kmin_bytes,
-	                              MIN(scaled(KMIN_BYTES, port->speed_bps), curve.kmax_bytes));
-	curve.kmax_bytes = written_or(curve.kmax_bytes,
-	                              MAX(scaled(KMAX_BYTES, port->speed_bps), curve.kmin_bytes));
+	curve.kmin_bytes =
+		written_or(curve.kmin_bytes, MIN(scaled(KMIN_BYTES, speed_bps), curve.kmax_bytes));
+	curve.kmax_bytes =
+		written_or(curve.kmax_bytes, MAX(scaled(KMAX_BYTES, speed_bps), curve.kmin_bytes));
 	port->ecn = curve;
 	port->inspected_from = ecn->priorities ? curve.kmin_bytes + 1 : UINT64_MAX;
 	if (sw->has_telemetry)
@@ -108,7 +110,7 @@ static void init_port(struct fabric_switch *sw, uint32_t index)
 	                                  headroom_for(link, common->max_frame_bytes));
 	switch_set_speed(sw, index, link->speed_bps);
 	switch_set_loss(sw, index, link->loss);
-	set_ecn(sw, index);
+	switch_set_ecn(sw, index);
 }
 
 /* A port's streams follow from what it is cabled to, as its index shifts when links are added. */

@@ -5,7 +5,7 @@
 
 static const char *needs_fabric(const struct switch_common *common)
 {
-	if (topology_switch_count(common->topology) > 1)
+	if (topology_switch_count(common->topology) != 1)
 		return "topology";
 	if (common->settings->balance != BALANCE_ECMP)
 		return "balance";

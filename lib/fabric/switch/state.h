@@ -47,6 +47,13 @@ struct egress_queue {
 	uint64_t bytes;
 	uint32_t arrived;
 	int32_t deficit;
+	uint64_t frames_tx, bytes_tx;
+};
+
+/* The counters of one priority that the usual frame does not touch. */
+struct priority_events {
+	uint64_t ecn_marks, pfc_frames_tx, pfc_frames_rx, watchdog_storms;
+	uint64_t drops_buffer_full, drops_headroom, drops_watchdog;
 };
 
 /* What flowlet and spray balancing remember of the flows that hash to one slot. */
@@ -116,13 +123,14 @@ struct switch_port {
 	struct random ingress_random, egress_random;
 	struct frame_queue own_out; /* where `out` points unless the fabric has a better place */
 	struct fault_losses losses;
-	uint64_t ecn_marks, pause_frames_tx, pause_frames_rx, watchdog_storms, peak_headroom_bytes;
+	uint64_t pause_frames_tx, pause_frames_rx, peak_headroom_bytes;
 	time_ps paused;
 	uint64_t drops[DROP_REASON_COUNT];
 	uint64_t identity; /* random: it salts overflow.c's choices, and telemetry's path numbers */
 	struct overflow_turn overflow_turns[PRIORITIES];
 	uint64_t trimmed, trimmed_dropped;
 	uint64_t depth_bound, bounded_in_run; /* for trim_is_out_of_reach() */
+	struct priority_events events[PRIORITIES];
 };
 
 /* What the switches of one fabric have in common. */
@@ -184,6 +192,7 @@ void switch_common_set_addresses(struct switch_common *common, struct address_ta
 void switch_common_clear(struct switch_common *common);
 struct fabric_switch *switch_new_at(const struct switch_common *common, uint32_t node,
                                     const struct frame_hooks *hooks);
+void switch_set_ecn(struct fabric_switch *sw, uint32_t index);
 void switch_set_speed(struct fabric_switch *sw, uint32_t port, double speed_bps);
 void switch_set_loss(struct fabric_switch *sw, uint32_t index, double loss);
 
@@ -218,6 +227,7 @@ uint8_t pfc_run_timers(const struct fabric_switch *sw, struct switch_port *port,
 
 /* run.c: between runs. The switch must be run again from `now`. */
 void switch_set_down(struct fabric_switch *sw, uint32_t index, bool down, time_ps now);
+void switch_review_watchdog(struct fabric_switch *sw, uint32_t index, time_ps now);
 
 /* report.c: count the frame as dropped at frame->time, and release it. */
 void switch_drop(struct fabric_switch *sw, uint32_t port, const struct frame *frame,

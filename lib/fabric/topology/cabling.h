@@ -33,7 +33,7 @@ struct topology_node {
 	struct topology_port *ports;
 };
 
-/* Full duplex. A test port is always node[0] of its link. */
+/* Full duplex. A test port is node[0] of its link to a switch. */
 struct topology_link {
 	uint32_t node[2], port[2];
 	double speed_bps;
@@ -61,6 +61,12 @@ static inline bool topology_is_switch(const struct topology *topology, uint32_t 
 static inline uint32_t topology_switch_count(const struct topology *topology)
 {
 	return topology->node_count - topology->host_count;
+}
+
+/* Whether the test ports are cabled to one another, with no switch. */
+static inline bool topology_is_direct(const struct topology *topology)
+{
+	return !topology_switch_count(topology);
 }
 
 /* One direction of a link: the one that leaves by this port. Less than 2 * link_count. */

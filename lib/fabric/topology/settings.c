@@ -23,15 +23,15 @@ bool topology_check_size(double switches, double links, GError **error)
 	return true;
 }
 
-struct single_object {
+struct kind_object {
 	const char *kind;
 };
 
-static bool read_single(json_t *json, G_GNUC_UNUSED struct topology_settings *settings,
-                        GError **error)
+static bool read_kind_alone(json_t *json, G_GNUC_UNUSED struct topology_settings *settings,
+                            GError **error)
 {
-	static const struct json_field fields[] = {KIND_FIELD(struct single_object), {0}};
-	struct single_object object;
+	static const struct json_field fields[] = {KIND_FIELD(struct kind_object), {0}};
+	struct kind_object object;
 
 	return !json || json_read_fields(json, TOPOLOGY_PATH, fields, &object, error);
 }
@@ -487,17 +487,22 @@ bool topology_anchor_path(json_t *testbed, const char *path, GError **error)
 }
 
 static const char *const kind_names[] = {
-	[TOPOLOGY_SINGLE] = "single",       [TOPOLOGY_LEAF_SPINE] = "leaf_spine",
-	[TOPOLOGY_FAT_TREE] = "fat_tree",   [TOPOLOGY_RAIL] = "rail",
-	[TOPOLOGY_HYPERCUBE] = "hypercube", [TOPOLOGY_GRAPH] = "graph",
-	[TOPOLOGY_FILE] = "file",           NULL,
+	[TOPOLOGY_SINGLE] = "single",
+	[TOPOLOGY_LEAF_SPINE] = "leaf_spine",
+	[TOPOLOGY_FAT_TREE] = "fat_tree",
+	[TOPOLOGY_RAIL] = "rail",
+	[TOPOLOGY_HYPERCUBE] = "hypercube",
+	[TOPOLOGY_GRAPH] = "graph",
+	[TOPOLOGY_FILE] = "file",
+	[TOPOLOGY_CABLE] = "cable",
+	NULL,
 };
 
 static bool (*const kind_readers[])(json_t *, struct topology_settings *, GError **) = {
-	[TOPOLOGY_SINGLE] = read_single,       [TOPOLOGY_LEAF_SPINE] = read_leaf_spine,
+	[TOPOLOGY_SINGLE] = read_kind_alone,   [TOPOLOGY_LEAF_SPINE] = read_leaf_spine,
 	[TOPOLOGY_FAT_TREE] = read_fat_tree,   [TOPOLOGY_RAIL] = read_rail,
 	[TOPOLOGY_HYPERCUBE] = read_hypercube, [TOPOLOGY_GRAPH] = read_graph,
-	[TOPOLOGY_FILE] = read_file,
+	[TOPOLOGY_FILE] = read_file,           [TOPOLOGY_CABLE] = read_kind_alone,
 };
 
 bool topology_settings_read(json_t *json, struct topology_settings *settings, GError **error)

@@ -20,6 +20,7 @@ enum topology_kind {
 	TOPOLOGY_HYPERCUBE,
 	TOPOLOGY_GRAPH,
 	TOPOLOGY_FILE,
+	TOPOLOGY_CABLE,
 };
 
 /* Of a leaf-spine network, a fat tree or rails. A speed or ratio that is not given is 0. */

@@ -135,8 +135,13 @@ static void write_field(GString *out, const ProtobufCMessage *message,
 		}
 		write_item(out, field, item);
 	}
-	if (written && field_is_list(field))
+	if (written && field_is_list(field)) {
 		g_string_append_c(out, ']');
+	} else if (field_is_list(field) && g_str_equal(field->name, "warnings")) {
+		/* Scripts take its length, and snappi reads an absent list as None. */
+		g_string_append(g_string_append(out, *separator), "\"warnings\": []");
+		*separator = ", ";
+	}
 }
 
 static void write_message(GString *out, const ProtobufCMessage *message)

@@ -311,7 +311,6 @@ static bool allocate_nics(struct planner *planner)
 bool plan_devices(struct planner *planner)
 {
 	const Otg__Config *config = planner->config;
-	g_autoptr(Names) devices = names_new(&planner->reading, "device");
 	g_autoptr(GHashTable) macs = g_hash_table_new(hash_mac, equal_macs);
 
 	if (!allocate_nics(planner))
@@ -319,7 +318,7 @@ bool plan_devices(struct planner *planner)
 	for (size_t d = 0; d < config->n_devices; d++) {
 		const Otg__Device *device = config->devices[d];
 
-		if (!names_add(devices, &device->name, 0))
+		if (!names_add(planner->devices, &device->name, (uint32_t)d))
 			return false;
 		for (size_t e = 0; e < device->n_ethernets; e++) {
 			if (!add_ethernet(planner, device->ethernets[e]))

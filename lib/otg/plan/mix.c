@@ -304,7 +304,7 @@ static bool add_background_load(struct mixer *mixer, const Otg__BackgroundLoad *
 	              group->name);
 }
 
-/* The two directions of a bidirectional flow are neighbours of one name. */
+/* The pairs and directions of a flow are neighbours of one name. */
 static bool read_background(struct mixer *mixer, const Otg__BackgroundTraffic *traffic,
                             struct names *claimed, struct tenant *tenant)
 {
@@ -312,19 +312,23 @@ static bool read_background(struct mixer *mixer, const Otg__BackgroundTraffic *t
 
 	if (traffic->line_rate_percentage)
 		return add_background_load(mixer, traffic->line_rate_percentage, tenant);
-	tenant->background_flows = PLAN_NEW(mixer->planner, uint32_t, 2 * traffic->n_flows);
+
+	g_autoptr(GArray) named = g_array_new(false, false, sizeof(uint32_t));
+
 	for (size_t i = 0; i < traffic->n_flows; i++) {
 		uint32_t flow;
 
 		if (!names_find(mixer->planner->flows, &traffic->flows[i], &flow) ||
 		    !names_add(claimed, &traffic->flows[i], flow))
 			return false;
-		tenant->background_flows[tenant->background_flow_count++] = flow;
-		if (flow + 1 < flows->len &&
-		    g_str_equal(g_array_index(flows, struct raw_flow_settings, flow + 1).name,
-		                traffic->flows[i]))
-			tenant->background_flows[tenant->background_flow_count++] = flow + 1;
+		do
+			g_array_append_val(named, flow);
+		while (++flow < flows->len &&
+		       g_str_equal(g_array_index(flows, struct raw_flow_settings, flow).name,
+		                   traffic->flows[i]));
 	}
+	tenant->background_flow_count = named->len;
+	tenant->background_flows = plan_keep(mixer->planner->plan, g_array_steal(named, NULL));
 	return true;
 }
 

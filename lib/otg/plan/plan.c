@@ -24,6 +24,7 @@ static void planner_clear(struct planner *planner)
 {
 	g_hash_table_unref(planner->warnings);
 	names_free(planner->ports);
+	names_free(planner->devices);
 	names_free(planner->ethernets);
 	names_free(planner->addresses);
 	names_free(planner->flows);
@@ -34,6 +35,7 @@ static void planner_clear(struct planner *planner)
 	g_hash_table_unref(planner->nic_by_ip);
 	g_hash_table_unref(planner->nic_by_ref);
 	g_array_unref(planner->raw_flows);
+	g_hash_table_unref(planner->value_lists);
 }
 
 /* The plan takes `text`. */
@@ -47,12 +49,14 @@ static struct plan *make_plan(Otg__Config *message, char *text, const struct tes
 		.plan = plan_new(),
 		.warnings = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.ports = names_new(&planner.reading, "port"),
+		.devices = names_new(&planner.reading, "device"),
 		.ethernets = names_new(&planner.reading, "Ethernet interface"),
 		.addresses = names_new(&planner.reading, "IP address"),
 		.flows = names_new(&planner.reading, "flow"),
 		.nic_by_ip = g_hash_table_new(ip_key_hash, ip_key_equal),
 		.nic_by_ref = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 		.raw_flows = g_array_new(false, true, sizeof(struct raw_flow_settings)),
+		.value_lists = g_hash_table_new(NULL, NULL),
 	};
 
 	planner.plan->config = text;

@@ -35,9 +35,10 @@ struct planner {
 	GHashTable *warnings; /* by format */
 
 	struct names *ports;
+	struct names *devices;   /* each gives its place in the config */
 	struct names *ethernets; /* each gives its first NIC, or ETHERNET_WITHOUT_IP */
 	struct names *addresses; /* each gives a NIC */
-	struct names *flows;     /* each raw flow gives the index of its first direction */
+	struct names *flows;     /* each raw flow gives the index of its first pair */
 	const Otg__Layer1 **layer1_of_port;
 	uint32_t *first_nic_of_port;
 	struct nic_source *nic_sources;
@@ -46,6 +47,8 @@ struct planner {
 	GHashTable *nic_by_ip;
 	GHashTable *nic_by_ref;
 	GArray *raw_flows;
+	uint64_t mesh_priority_frames;
+	GHashTable *value_lists; /* of the patterns that have been read */
 };
 
 #define ETHERNET_WITHOUT_IP (NO_INDEX - 1)
@@ -108,16 +111,6 @@ bool check_room_for_flows(struct planner *planner, const void *where, size_t cou
 /* Adds a UDP flow between two NICs, at a share of the sender's line rate. */
 uint32_t add_background_flow(struct planner *planner, const char *name, uint32_t from, uint32_t to,
                              double share);
-
-/* One direction of a raw flow. */
-struct raw_direction {
-	const struct plan_nic *from, *to; /* NULL in a flow between ports */
-	bool reversed;                    /* the way back of a bidirectional flow */
-};
-
-/* raw_headers.c */
-bool build_raw_headers(struct planner *planner, const Otg__Flow *flow,
-                       struct raw_direction direction, struct raw_flow_settings *out);
 
 static inline uint8_t traffic_class(uint32_t dscp, Otg__Rocev2Ecn__Enum ecn)
 {

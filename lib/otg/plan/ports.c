@@ -160,32 +160,3 @@ bool plan_ports(struct planner *planner)
 	apply_slow_receivers(planner, locations);
 	return true;
 }
-
-bool plan_captures(struct planner *planner)
-{
-	struct plan *plan = planner->plan;
-	g_autoptr(Names) captures = names_new(&planner->reading, "capture");
-	g_autoptr(Names) covered = names_new(&planner->reading, "port");
-
-	plan->captures = PLAN_NEW(planner, struct plan_capture, plan->port_count);
-	for (size_t c = 0; c < planner->config->n_captures; c++) {
-		const Otg__Capture *capture = planner->config->captures[c];
-		struct plan_capture settings = {
-			.pcapng = capture->format == OTG__CAPTURE__FORMAT__ENUM__pcapng,
-			.overwrite = capture->overwrite,
-			.snap_length = capture->packet_size,
-			.max_bytes = capture->max_file_size ? capture->max_file_size
-		                                            : OTG_MAX_CAPTURE_BYTES,
-		};
-
-		if (!names_add(captures, &capture->name, 0))
-			return false;
-		for (size_t i = 0; i < capture->n_port_names; i++) {
-			if (!names_find(planner->ports, &capture->port_names[i], &settings.port) ||
-			    !names_add(covered, &capture->port_names[i], settings.port))
-				return false;
-			plan->captures[plan->capture_count++] = settings;
-		}
-	}
-	return true;
-}

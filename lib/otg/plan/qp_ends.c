@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "otg/plan/qp_ends.h"
 
+#include "base/text.h"
+
 #define FIRST_FREE_QP_NUMBER 2 /* 0 and 1 are for management */
 
 static const Otg__Rocev2QpParameters default_parameters = OTG__ROCEV2_QP_PARAMETERS__INIT;
 
 bool read_hex(struct planner *planner, char *const *text, size_t digits, uint64_t *value)
 {
-	const char *start = *text + (g_ascii_strncasecmp(*text, "0x", 2) == 0 ? 2 : 0);
+	const char *start = without_0x(*text);
 
 	return (strlen(start) <= digits &&
 	        g_ascii_string_to_unsigned(start, 16, 0, UINT64_MAX, value, NULL)) ||

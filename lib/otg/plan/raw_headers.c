@@ -1,184 +1,174 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Each header is written first with its defaults, and then overlaid with its patterns. */
 
-/* A raw flow's headers: written first with their defaults, then overlaid with its patterns. */
+#include "otg/plan/raw_headers.h"
 
-#include "otg/plan/planner.h"
-#include "wire/pause.h"
+#include "otg/plan/header_stack.h"
+#include "otg/plan/metric_tags.h"
+#include "otg/plan/patterns.h"
 
-#define ETHER_TYPE_NONE 0xffff
-#define PROTOCOL_ANY_HOST 61 /* the model's default for IPv4, and */
-#define PROTOCOL_NONE 59     /* for IPv6 */
 #define MAC_BITS 48
 #define IPV4_BITS 32
-
-typedef unsigned __int128 u128;
-
-struct layout {
-	const char *key;
-	uint16_t bit_offset, bits;
-};
-
-static const struct layout mac_layout[] = {{"dst", 0, 48}, {"src", 48, 48}, {0}};
-static const struct layout type_layout[] = {{"ether_type", 96, 16}, {0}};
-static const struct layout vlan_layout[] = {{"priority", 0, 3}, {"cfi", 3, 1}, {"id", 4, 12}, {0}};
-static const struct layout ipv4_layout[] = {
-	{"version", 0, 4},
-	{"identification", 32, 16},
-	{"reserved", 48, 1},
-	{"dont_fragment", 49, 1},
-	{"more_fragments", 50, 1},
-	{"fragment_offset", 51, 13},
-	{"time_to_live", 64, 8},
-	{"protocol", 72, 8},
-	{"src", 96, 32},
-	{"dst", 128, 32},
-	{0},
-};
-static const struct layout raw_priority_layout[] = {{"raw", 8, 8}, {0}};
-static const struct layout dscp_layout[] = {{"phb", 8, 6}, {"ecn", 14, 2}, {0}};
-static const struct layout tos_layout[] = {
-	{"precedence", 8, 3},
-	{"delay", 11, 1},
-	{"throughput", 12, 1},
-	{"reliability", 13, 1},
-	{"monetary", 14, 1},
-	{"unused", 15, 1},
-	{0},
-};
-static const struct layout ipv6_layout[] = {
-	{"version", 0, 4},      {"traffic_class", 4, 8},
-	{"flow_label", 12, 20}, {"next_header", 48, 8},
-	{"hop_limit", 56, 8},   {"src", 64, 128},
-	{"dst", 192, 128},      {0},
-};
-static const struct layout udp_layout[] = {{"src_port", 0, 16}, {"dst_port", 16, 16}, {0}};
-static const struct layout global_pause_layout[] = {
-	{"control_op_code", 112, 16}, {"time", 128, 16}, {0}};
-static const struct layout pfc_layout[] = {
-	{"control_op_code", 112, 16},
-	{"class_enable_vector", 128, 16},
-	{"pause_class_0", 144, 16},
-	{"pause_class_1", 160, 16},
-	{"pause_class_2", 176, 16},
-	{"pause_class_3", 192, 16},
-	{"pause_class_4", 208, 16},
-	{"pause_class_5", 224, 16},
-	{"pause_class_6", 240, 16},
-	{"pause_class_7", 256, 16},
-	{0},
-};
-
-/* The headers that a flow lists. Any may be NULL. */
-struct stack {
-	const Otg__FlowEthernet *ethernet;
-	const Otg__FlowVlan *vlan;
-	const Otg__FlowIpv4 *ipv4;
-	const Otg__FlowIpv6 *ipv6;
-	const Otg__FlowUdp *udp;
-	const Otg__FlowPfcPause *pfc;
-	const Otg__FlowEthernetPause *global_pause;
-};
+#define PFC_QUEUE_BITS 3
 
 struct builder {
 	struct planner *planner;
 	struct raw_direction direction;
+	struct metric_tags *tags;
 	struct raw_flow_settings *out;
-	GArray *fields;
+	bool is_egress;
+	bool has_values; /* other than the defaults */
+	struct header_stack stack;
+	const struct layer *network; /* the first IP or ARP header, or NULL */
+	GArray *fields, *lengths, *checksums;
 };
 
-static u128 get_bits(const uint8_t *bytes, unsigned offset, unsigned bits)
+static const struct layer *next_layer(const struct builder *builder, const struct layer *layer)
 {
-	u128 value = 0;
-
-	for (unsigned bit = offset; bit < offset + bits; bit++)
-		value = value << 1 | (bytes[bit / 8] >> (7 - bit % 8) & 1);
-	return value;
+	return layer + 1 < builder->stack.layers + builder->stack.count ? layer + 1 : NULL;
 }
 
-static void set_bits(uint8_t *bytes, unsigned offset, unsigned bits, u128 value)
+static const struct layer *last_ip_before(const struct builder *builder, const struct layer *layer)
 {
-	for (unsigned bit = offset + bits; bit-- > offset; value >>= 1) {
-		uint8_t mask = 0x80 >> bit % 8;
+	while (layer > builder->stack.layers)
+		if (layer_is_ip(--layer))
+			return layer;
+	return NULL;
+}
 
-		bytes[bit / 8] = value & 1 ? bytes[bit / 8] | mask : bytes[bit / 8] & ~mask;
+static uint128 ip_of(const struct plan_nic *nic, unsigned bits)
+{
+	return ip_is_v4(&nic->settings.ip) == (bits == IPV4_BITS)
+	               ? load_bits(nic->settings.ip.bytes, 128 - bits, bits)
+	               : 0;
+}
+
+/* Devices give their addresses only to the outermost headers. */
+static uint128 device_address(const struct builder *builder, const struct layer *layer,
+                              const struct header_field *field)
+{
+	const struct plan_nic *from = builder->direction.from, *to = builder->direction.to;
+
+	if (!from || (layer->offset && layer != builder->network))
+		return 0;
+	if (field->role == FIELD_SOURCE_MAC)
+		return load_bits(from->settings.mac.bytes, 0, MAC_BITS);
+	if (field->role == FIELD_DESTINATION_MAC)
+		return builder->direction.reversed ? load_bits(to->settings.mac.bytes, 0, MAC_BITS)
+		                                   : 0;
+	return ip_of(field->role == FIELD_SOURCE_IP ? from : to, field->bits);
+}
+
+static uint128 default_of(const struct builder *builder, const struct layer *layer,
+                          const struct header_field *field)
+{
+	const struct layer *next = next_layer(builder, layer);
+
+	switch (field->role) {
+	case FIELD_WORDS:
+		return layer->bytes / 4;
+	case FIELD_SOURCE_MAC:
+	case FIELD_DESTINATION_MAC:
+	case FIELD_SOURCE_IP:
+	case FIELD_DESTINATION_IP:
+		return device_address(builder, layer, field);
+	case FIELD_NEXT:
+	case FIELD_VLAN_TYPE:
+		return (next ? header_kinds[next->id].codes[header_kinds[layer->id].carries] : 0)
+		               ?: field->preset;
+	case FIELD_BOTTOM:
+		return !next || next->id != layer->id;
+	default:
+		return field->preset;
 	}
 }
 
-/* The message under `key`, or NULL. The four pattern types differ, but not in their keys. */
-static const ProtobufCMessage *child(const ProtobufCMessage *message, const char *key)
+static void write_custom(uint8_t *out, const char *digits)
 {
-	return *(const ProtobufCMessage **)field_member(message, message_field(message, key));
+	for (; *digits; digits += 2)
+		*out++ = (uint8_t)(g_ascii_xdigit_value(digits[0]) << 4 |
+		                   g_ascii_xdigit_value(digits[1]));
 }
 
-/* Item `i` under `key`: a number, or an address of the kind that has `bits`. Absent, it is left. */
-static bool read_value(struct planner *planner, const ProtobufCMessage *message, const char *key,
-                       size_t i, unsigned bits, u128 *value)
+static void write_defaults(struct builder *builder, const struct layer *layer)
 {
-	const ProtobufCFieldDescriptor *field = message_field(message, key);
-	struct mac_addr mac;
-	struct ip_addr ip;
+	const struct plan_nic *from = builder->direction.from;
+	uint8_t *bytes = builder->out->header + layer->offset;
 
-	if (i >= field_count(message, field))
-		return true;
-
-	const void *item = field_item(message, field, i);
-
-	if (field->type == PROTOBUF_C_TYPE_UINT32) {
-		*value = *(const uint32_t *)item;
-		return !(*value >> bits) || REFUSE(planner, item, "must be from 0 to %u, not %u",
-		                                   (1U << bits) - 1, (uint32_t)*value);
+	for (const struct header_field *field = header_kinds[layer->id].fields;
+	     field->key && field->bit_offset < 8 * layer->bytes; field++)
+		store_bits(bytes, field->bit_offset, field->bits,
+		           default_of(builder, layer, field));
+	if (layer->id == HEADER_VLAN && layer->offset == ETHERNET_BYTES && from &&
+	    from->settings.vlan.tpid) {
+		store_be16(bytes - 2, from->settings.vlan.tpid);
+		store_be16(bytes, from->settings.vlan.tci);
 	}
-	if (bits == MAC_BITS ? !read_mac(planner, item, &mac)
-	                     : !read_ip(planner, item, bits == IPV4_BITS, &ip))
-		return false;
-	*value = bits == MAC_BITS ? get_bits(mac.bytes, 0, bits)
-	                          : get_bits(ip.bytes, 128 - bits, bits);
-	return true;
-}
+	if (layer->id == HEADER_CUSTOM) {
+		const Otg__FlowCustom *custom = layer->header;
+		g_autofree char *digits = read_hex_digits(builder->planner, &custom->bytes);
 
-static bool read_list(struct planner *planner, const ProtobufCMessage *pattern,
-                      struct raw_field *field)
-{
-	size_t count = field_count(pattern, message_field(pattern, "values"));
-
-	if (!count)
-		return true;
-	field->count = (uint32_t)count;
-	field->values = PLAN_NEW(planner, u128, count);
-	for (size_t i = 0; i < count; i++) {
-		if (!read_value(planner, pattern, "values", i, field->bits, &field->values[i]))
-			return false;
+		write_custom(bytes, digits);
 	}
-	field->start = field->values[0];
-	return true;
 }
 
-static bool read_counter(struct planner *planner, const ProtobufCMessage *counter, bool down,
-                         struct raw_field *field)
+/* A later pattern for the same bits replaces an earlier one. */
+static void set_field(struct builder *builder, const struct raw_field *field)
 {
-	field->count = *(uint32_t *)field_member(counter, message_field(counter, "count"));
-	field->step = 1;
-	if (!read_value(planner, counter, "start", 0, field->bits, &field->start) ||
-	    !read_value(planner, counter, "step", 0, field->bits, &field->step))
-		return false;
-	if (down)
-		field->step = -field->step & ~(u128)0 >> (128 - field->bits);
-	return true;
+	uint8_t *header = builder->out->header;
+	uint128 first = raw_field_of_frame(field, 0);
+
+	for (guint i = builder->fields->len; i--;)
+		if (raw_field_overlaps(&g_array_index(builder->fields, struct raw_field, i),
+		                       field->bit_offset, field->bits))
+			g_array_remove_index(builder->fields, i);
+	builder->has_values |=
+		field->count > 1 || first != load_bits(header, field->bit_offset, field->bits);
+	store_bits(header, field->bit_offset, field->bits, first);
+	if (field->count > 1)
+		g_array_append_vals(builder->fields, field, 1);
 }
 
-/* `field` has its place and, as `start`, its default. */
-static bool read_pattern(struct planner *planner, const ProtobufCMessage *pattern,
-                         struct raw_field *field)
+/* Custom bytes after an IPv4 header are its options, as far as its header_length takes them in. */
+static uint16_t end_of_ipv4(const struct builder *builder, const struct layer *layer)
 {
-	field->count = 1;
-	if (!pattern || chosen(pattern, "auto"))
+	unsigned end = layer->offset + 4 * (builder->out->header[layer->offset] & 0xfU);
+	unsigned least = layer->offset + layer->bytes;
+
+	return (uint16_t)(end > least && end <= builder->stack.bytes ? end : least);
+}
+
+static bool add_checksum(struct builder *builder, const struct layer *layer,
+                         const struct header_field *field, const Otg__ChecksumPattern *pattern)
+{
+	const struct layer *ip = last_ip_before(builder, layer);
+	struct raw_checksum checksum = {
+		.at = (uint16_t)(layer->offset + field->bit_offset / 8),
+		.from = layer->offset,
+		.to = field->role == FIELD_HEADER_CHECKSUM ? end_of_ipv4(builder, layer) : 0,
+		.padding = layer->padding,
+		.is_bad = pattern &&
+	                  pattern->generated == OTG__CHECKSUM_PATTERN__GENERATED__ENUM__bad,
+	};
+
+	builder->has_values |= pattern && (checksum.is_bad || chosen(pattern, "custom"));
+	if (pattern && chosen(pattern, "custom"))
+		store_be16(builder->out->header + checksum.at, (uint16_t)pattern->custom);
+	if (builder->is_egress || (pattern && chosen(pattern, "custom")))
 		return true;
-	if (chosen(pattern, "value"))
-		return read_value(planner, pattern, "value", 0, field->bits, &field->start);
-	if (chosen(pattern, "values"))
-		return read_list(planner, pattern, field);
-	return read_counter(planner, child(pattern, chosen_name(pattern)),
-	                    chosen(pattern, "decrement"), field);
+	if (field->role == FIELD_PSEUDO_CHECKSUM) {
+		if (!ip)
+			return REFUSE(builder->planner, layer->header,
+			              "needs an ipv4 or ipv6 header before it, or else a custom "
+			              "checksum");
+		checksum.address_bytes = ip->id == HEADER_IPV4 ? 2 * 4 : 2 * 16;
+		checksum.addresses = (uint16_t)(ip->offset + ip->bytes - checksum.address_bytes);
+		checksum.protocol = (uint8_t)header_kinds[layer->id].codes[CARRIES_IP_PROTOCOL];
+	}
+	g_array_append_val(builder->checksums, checksum);
+	return builder->checksums->len <= RAW_MAX_CHECKSUMS ||
+	       REFUSE(builder->planner, layer->header,
+	              "a packet has at most %d generated checksums", RAW_MAX_CHECKSUMS);
 }
 
 static const char *opposite_key(const char *key)
@@ -191,247 +181,303 @@ static const char *opposite_key(const char *key)
 	return key;
 }
 
-static bool overlay(struct builder *builder, const void *header, const struct layout *layout,
-                    unsigned at)
+static bool has_destination_mac(const struct builder *builder)
 {
-	uint8_t *bytes = builder->out->header;
+	const struct layer *first = builder->stack.layers;
 
-	for (; header && layout->key; layout++) {
-		const char *key =
-			builder->direction.reversed ? opposite_key(layout->key) : layout->key;
-		struct raw_field field = {.bit_offset = (uint16_t)(8 * at + layout->bit_offset),
-		                          .bits = layout->bits};
+	return first->id != HEADER_ETHERNET ||
+	       !pattern_is_automatic(header_pattern(first->header, "dst"));
+}
 
-		field.start = get_bits(bytes, field.bit_offset, field.bits);
-		if (!read_pattern(builder->planner, child(header, key), &field))
+/* Either way, a pause goes to the link's other end. */
+static const void *pattern_of(const struct builder *builder, const struct layer *layer,
+                              const struct header_field *field)
+{
+	bool swaps = builder->direction.reversed && !layer_is_pause(layer);
+
+	return header_pattern(layer->header, swaps ? opposite_key(field->key) : field->key);
+}
+
+/* Clients send the model's default for a field that a script only looked at. */
+static bool is_left_out(const struct header_field *field, const struct raw_field *read)
+{
+	if (read->count > 1 || read->random_key)
+		return false;
+	if (field->role == FIELD_VLAN_TYPE)
+		return read->start == field->preset;
+	if (field->role == FIELD_NEXT)
+		return !read->start && !field->preset;
+	return !read->start && field->role != FIELD_NUMBER && field->role != FIELD_BOTTOM;
+}
+
+/* Where a type goes if not in its own field. */
+static void move_type(const struct builder *builder, const struct layer *layer,
+                      const struct header_field *field, struct raw_field *read)
+{
+	const struct layer *next = next_layer(builder, layer);
+
+	/* The model's `tpid` is the type after the tag, but scripts also give it the tag's own. */
+	if (field->role == FIELD_VLAN_TYPE && !builder->is_egress &&
+	    ether_type_is_vlan((uint16_t)read->start))
+		read->bit_offset -= 8 * VLAN_BYTES;
+	if (field->role == FIELD_NEXT && next && next->id == HEADER_VLAN && !next->header)
+		read->bit_offset += 8 * VLAN_BYTES;
+}
+
+static bool overlay_field(struct builder *builder, const struct layer *layer,
+                          const struct header_field *field)
+{
+	const void *pattern = pattern_of(builder, layer, field);
+	const struct raw_field place = {.bit_offset =
+	                                        (uint16_t)(8 * layer->offset + field->bit_offset),
+	                                .bits = field->bits,
+	                                .count = 1};
+	struct raw_field read = place;
+	bool is_length = field->role == FIELD_LENGTH || field->role == FIELD_PAYLOAD_LENGTH;
+	bool is_outer_mac = !layer->offset && field->bits == MAC_BITS;
+
+	read.start = load_bits(builder->out->header, read.bit_offset, read.bits);
+	if (!read_pattern(builder->planner, pattern, &read))
+		return false;
+
+	/* The way back has a next hop of its own, which the sender's MAC must not replace. */
+	bool is_automatic =
+		pattern_is_automatic(pattern) || is_left_out(field, &read) ||
+		(is_outer_mac && builder->direction.reversed && !has_destination_mac(builder));
+
+	if (is_automatic)
+		read = place;
+	move_type(builder, layer, field, &read);
+	if (is_automatic)
+		read.start = load_bits(builder->out->header, read.bit_offset, read.bits);
+	else
+		set_field(builder, &read);
+	if (is_automatic && is_length) {
+		struct raw_length length = {read.bit_offset / 8, layer->offset + layer->padding};
+
+		length.less += field->role == FIELD_PAYLOAD_LENGTH ? layer->bytes : 0;
+		g_array_append_val(builder->lengths, length);
+	}
+	if (!builder->is_egress && has_metric_tags(pattern) &&
+	    ((is_automatic && is_length) ||
+	     (is_outer_mac && !field->bit_offset && !builder->direction.reversed &&
+	      !has_destination_mac(builder))))
+		return REFUSE(builder->planner, pattern,
+		              "is filled in as frames are sent, so it can have metric tags only in "
+		              "egress_packet");
+	return add_field_tags(builder->tags, pattern, &read);
+}
+
+static void warn_of_absent_field(struct builder *builder, const struct layer *layer,
+                                 const struct header_field *field)
+{
+	const void *pattern = header_pattern(layer->header, field->key);
+
+	if (pattern)
+		warn(builder->planner, pattern,
+		     "no effect: the header has this field only if checksum_present is 1");
+}
+
+static bool overlay_pfc_queue(struct builder *builder, const struct layer *layer)
+{
+	const void *pattern = header_pattern(layer->header, "pfc_queue");
+	struct raw_field queue = {.bits = PFC_QUEUE_BITS};
+
+	if (!read_pattern(builder->planner, pattern, &queue))
+		return false;
+	if (builder->is_egress && has_metric_tags(pattern))
+		return REFUSE(builder->planner, pattern,
+		              "is not in the frame, so a receiver cannot count by it");
+	if (pattern && layer->offset)
+		warn(builder->planner, pattern,
+		     "no effect: only the outermost header picks the queue");
+	else if (pattern)
+		builder->out->pfc_queue =
+			plan_keep(builder->planner->plan, g_memdup2(&queue, sizeof(queue)));
+	return add_field_tags(builder->tags, pattern, &queue);
+}
+
+static bool overlay(struct builder *builder, const struct layer *layer)
+{
+	for (const struct header_field *field = header_kinds[layer->id].fields; field->key;
+	     field++) {
+		bool is_checksum = field->role == FIELD_HEADER_CHECKSUM ||
+		                   field->role == FIELD_CHECKSUM ||
+		                   field->role == FIELD_PSEUDO_CHECKSUM;
+
+		if (field->bit_offset >= 8 * layer->bytes)
+			warn_of_absent_field(builder, layer, field);
+		else if (is_checksum ? !add_checksum(builder, layer, field,
+		                                     header_pattern(layer->header, field->key))
+		                     : !overlay_field(builder, layer, field))
 			return false;
-		/* Clients send a zero address for one that a script only looked at. */
-		if (field.start || field.count > 1 || field.bits < IPV4_BITS)
-			set_bits(bytes, field.bit_offset, field.bits, field.start);
-		if (field.count > 1)
-			g_array_append_val(builder->fields, field);
 	}
-	return true;
+	if (layer->id == HEADER_CUSTOM)
+		return add_custom_tags(builder->tags, layer->header,
+		                       builder->out->header + layer->offset, layer->offset,
+		                       layer->bytes);
+	return layer->id != HEADER_ETHERNET || overlay_pfc_queue(builder, layer);
 }
 
-/* For a field that cannot vary. `*value` has its default on entry. */
-static bool read_constant(struct planner *planner, const void *pattern, uint16_t bits,
-                          uint32_t *value)
+/* `end` is 0 for the source and 1 for the destination. */
+static struct ip_addr address_in(const struct builder *builder, unsigned end)
 {
-	struct raw_field field = {.bits = bits, .start = *value};
+	const uint8_t *ip = builder->out->header + builder->network->offset;
+	struct ip_addr address;
 
-	if (!read_pattern(planner, pattern, &field))
-		return false;
-	*value = (uint32_t)field.start;
-	return field.count == 1 || REFUSE(planner, pattern, "must have a single value");
+	if (builder->network->id == HEADER_IPV4)
+		return ip_from_v4(ip + (end ? 16 : 12));
+	memcpy(&address, ip + (end ? 24 : 8), sizeof(address));
+	return address;
 }
 
-/* A length may be 0, which clients fill in, or `known` if that is what it always is. */
-static bool check_computed(struct planner *planner, const void *pattern, uint32_t known)
-{
-	uint32_t value = 0;
-
-	return read_constant(planner, pattern, 16, &value) &&
-	       (!value || value == known ||
-	        REFUSE(planner, pattern, "cannot be set: lengths follow from the frame size"));
-}
-
-static bool read_stack(struct planner *planner, const Otg__Flow *flow, struct stack *stack)
-{
-	for (size_t i = 0; i < flow->n_packet; i++) {
-		const Otg__FlowHeader *header = flow->packet[i];
-		bool has_ip = stack->ipv4 || stack->ipv6;
-
-		if (i == 0 && header->ethernet)
-			stack->ethernet = header->ethernet;
-		else if (i == 0 && header->pfcpause)
-			stack->pfc = header->pfcpause;
-		else if (i == 0 && header->ethernetpause)
-			stack->global_pause = header->ethernetpause;
-		else if (i == 1 && stack->ethernet && header->vlan)
-			stack->vlan = header->vlan;
-		else if (stack->ethernet && !has_ip && header->ipv4)
-			stack->ipv4 = header->ipv4;
-		else if (stack->ethernet && !has_ip && header->ipv6)
-			stack->ipv6 = header->ipv6;
-		else if (has_ip && !stack->udp && header->udp)
-			stack->udp = header->udp;
-		else
-			return REFUSE(
-				planner, header,
-				"%s cannot go here: a packet is one pause header, or ethernet, "
-				"then perhaps one vlan, ipv4 or ipv6, and udp",
-				chosen_name(header));
-	}
-	return true;
-}
-
-static bool build_pause(struct builder *builder, const struct stack *stack)
-{
-	struct link_header link = {.destination = PAUSE_DESTINATION};
-	const void *header = stack->pfc ? (const void *)stack->pfc : stack->global_pause;
-	uint8_t *bytes = builder->out->header;
-
-	/* Either way, a pause goes to the link's other end. */
-	builder->direction.reversed = false;
-	if (builder->direction.from)
-		link.source = builder->direction.from->settings.mac;
-	store_be16(bytes + ethernet_write(bytes, &link, ETHER_MAC_CONTROL),
-	           stack->pfc ? PAUSE_OPCODE_PRIORITY : PAUSE_OPCODE_GLOBAL);
-	builder->out->header_bytes = ETHERNET_BYTES + 4 + (stack->pfc ? 2 * PRIORITIES : 0);
-	return overlay(builder, header, mac_layout, 0) &&
-	       overlay(builder, header, type_layout, 0) &&
-	       overlay(builder, header, stack->pfc ? pfc_layout : global_pause_layout, 0);
-}
-
-static bool overlay_ipv4(struct builder *builder, const Otg__FlowIpv4 *ipv4, unsigned at)
-{
-	const Otg__FlowIpv4Priority *priority = OR_DEFAULT(ipv4->priority, FLOW_IPV4_PRIORITY);
-
-	return check_computed(builder->planner, ipv4->header_length, IPV4_BYTES / 4) &&
-	       check_computed(builder->planner, ipv4->total_length, 0) &&
-	       overlay(builder, ipv4, ipv4_layout, at) &&
-	       overlay(builder, priority, raw_priority_layout, at) &&
-	       overlay(builder, priority->dscp, dscp_layout, at) &&
-	       overlay(builder, priority->tos, tos_layout, at);
-}
-
-static bool build_ip(struct builder *builder, const struct stack *stack,
-                     const struct link_header *link, struct ip_header *ip)
-{
-	struct raw_flow_settings *out = builder->out;
-	bool v4 = ip_is_v4(&ip->source);
-
-	ip->protocol = stack->udp ? PROTOCOL_UDP : v4 ? PROTOCOL_ANY_HOST : PROTOCOL_NONE;
-	ip->hop_limit = DEFAULT_HOP_LIMIT;
-
-	unsigned l4 = ip_packet_write(out->header, link, ip);
-	unsigned l3 = l4 - (v4 ? IPV4_BYTES : IPV6_BYTES);
-
-	out->header_bytes = l4 + (stack->udp ? UDP_BYTES : 0);
-	if (v4)
-		ipv4_set_word(out->header + l3, 6, 0); /* the model's default allows fragments */
-	if ((stack->ipv4 && !overlay_ipv4(builder, stack->ipv4, l3)) ||
-	    (stack->ipv6 && !check_computed(builder->planner, stack->ipv6->payload_length, 0)) ||
-	    (stack->udp && !check_computed(builder->planner, stack->udp->length, 0)) ||
-	    !overlay(builder, stack->ipv6, ipv6_layout, l3) ||
-	    !overlay(builder, stack->udp, udp_layout, l4))
-		return false;
-	if (v4) {
-		ip->source = ip_from_v4(out->header + l3 + 12);
-		ip->destination = ip_from_v4(out->header + l3 + 16);
-	} else {
-		memcpy(&ip->source, out->header + l3 + 8, sizeof(ip->source));
-		memcpy(&ip->destination, out->header + l3 + 24, sizeof(ip->destination));
-	}
-	return true;
-}
-
-/* Without a destination MAC, a flow goes to the next hop of a NIC on its port. */
-static void choose_next_hop(const struct builder *builder, const struct ip_header *ip)
+/* A flow between ports goes to the next hop of a NIC on its port. */
+static void choose_nic_on_port(const struct builder *builder)
 {
 	const struct planner *planner = builder->planner;
 	struct raw_flow_settings *out = builder->out;
-	uint32_t nic = nic_with_ip(planner, &ip->source);
+	struct ip_addr source = address_in(builder, 0);
+	uint32_t nic = nic_with_ip(planner, &source);
 
 	if (nic == NO_INDEX || planner->plan->nics[nic].port != out->tx_port)
 		nic = planner->first_nic_of_port[out->tx_port];
-	if (nic == NO_INDEX ||
-	    ip_is_v4(&planner->plan->nics[nic].settings.ip) != ip_is_v4(&ip->source))
+	if (nic == NO_INDEX || ip_is_v4(&planner->plan->nics[nic].settings.ip) != ip_is_v4(&source))
 		return;
 	out->nic = nic;
-	out->towards = ip->destination;
+	out->towards = address_in(builder, 1);
 }
 
-/* The model's `tpid` is the type that follows the tag, but scripts also give it the tag's own. */
-static bool overlay_vlan(struct builder *builder, const Otg__FlowVlan *vlan)
+static void choose_destination_mac(const struct builder *builder)
 {
-	uint32_t type = ETHER_TYPE_NONE;
-
-	if (!read_constant(builder->planner, vlan->tpid, 16, &type))
-		return false;
-	if (type != ETHER_TYPE_NONE)
-		store_be16(builder->out->header + (ether_type_is_vlan((uint16_t)type) ? 12 : 16),
-		           (uint16_t)type);
-	return overlay(builder, vlan, vlan_layout, ETHERNET_BYTES);
-}
-
-static bool has_destination_mac(const struct stack *stack)
-{
-	return stack->ethernet && stack->ethernet->dst && !chosen(stack->ethernet->dst, "auto");
-}
-
-static bool overlay_link(struct builder *builder, const struct stack *stack)
-{
-	const Otg__FlowEthernet *ethernet = stack->ethernet;
-	bool tag_added = !stack->vlan && ether_type_is_vlan(load_be16(builder->out->header + 12));
-	/* The way back has a next hop of its own too, which the sender's MAC must not replace. */
-	bool sets_macs = !builder->direction.reversed || has_destination_mac(stack);
-	uint32_t queue = 0;
-
-	if (ethernet && ethernet->pfc_queue) {
-		if (!read_constant(builder->planner, ethernet->pfc_queue, 3, &queue))
-			return false;
-		builder->out->priority = (int)queue;
-	}
-	return (!sets_macs || overlay(builder, ethernet, mac_layout, 0)) &&
-	       overlay(builder, ethernet, type_layout, tag_added ? VLAN_BYTES : 0) &&
-	       (!stack->vlan || overlay_vlan(builder, stack->vlan));
-}
-
-static bool build_data(struct builder *builder, const struct stack *stack)
-{
+	const struct layer *network = builder->network;
 	struct raw_flow_settings *out = builder->out;
-	const struct plan_nic *from = builder->direction.from, *to = builder->direction.to;
-	struct link_header link = {.vlan.tpid = stack->vlan ? ETHER_VLAN : 0};
-	struct ip_header ip = {0};
 
-	if (stack->ipv4)
-		ip.source = ip.destination = ip_from_v4((const uint8_t[4]){0});
-	if (from) {
-		if ((stack->ipv4 || stack->ipv6) &&
-		    ip_is_v4(&from->settings.ip) != ip_is_v4(&ip.source))
-			return REFUSE(builder->planner,
-			              stack->ipv4 ? (const void *)stack->ipv4 : stack->ipv6,
-			              "is not of the IP version of \"%s\"", from->name);
-		link.source = from->settings.mac;
-		if (builder->direction.reversed)
-			link.destination = to->settings.mac;
-		link.vlan = from->settings.vlan.tpid ? from->settings.vlan : link.vlan;
-		ip.source = from->settings.ip;
-		ip.destination = to->settings.ip;
-	} else if (!stack->ipv4 && !stack->ipv6) {
-		out->header_bytes =
-			ethernet_write(out->header, &link, (enum ether_type)ETHER_TYPE_NONE);
-		return overlay_link(builder, stack);
+	if (network && network->id == HEADER_ARP) {
+		memset(out->header, 0xff, sizeof(struct mac_addr));
+	} else if (builder->direction.from) {
+		out->nic = (uint32_t)(builder->direction.from - builder->planner->plan->nics);
+		out->towards = builder->direction.to->settings.ip;
+	} else if (network) {
+		choose_nic_on_port(builder);
 	}
-	if (!build_ip(builder, stack, &link, &ip))
+}
+
+static bool build(struct builder *builder, Otg__FlowHeader *const *headers, size_t count)
+{
+	const struct plan_nic *device =
+		builder->is_egress ? builder->direction.to : builder->direction.from;
+	struct header_stack *stack = &builder->stack;
+
+	if (!read_header_stack(builder->planner, headers, count, device, stack))
 		return false;
-	if (!has_destination_mac(stack)) {
-		if (from) {
-			out->nic = (uint32_t)(from - builder->planner->plan->nics);
-			out->towards = to->settings.ip;
-		} else {
-			choose_next_hop(builder, &ip);
+	for (const struct layer *layer = stack->layers; layer; layer = next_layer(builder, layer)) {
+		if (!builder->network && (layer_is_ip(layer) || layer->id == HEADER_ARP))
+			builder->network = layer;
+		if (!builder->is_egress && device && layer == builder->network &&
+		    layer_is_ip(layer) &&
+		    ip_is_v4(&device->settings.ip) != (layer->id == HEADER_IPV4))
+			return REFUSE(builder->planner, layer->header,
+			              "is not of the IP version of \"%s\"", device->name);
+		write_defaults(builder, layer);
+	}
+	for (const struct layer *layer = stack->layers; layer; layer = next_layer(builder, layer))
+		if (!overlay(builder, layer))
+			return false;
+	builder->out->header_bytes = stack->bytes;
+	builder->out->padding = stack->layers[stack->count - 1].padding;
+	return true;
+}
+
+static bool varies(const struct builder *builder, unsigned bit_offset, unsigned bits)
+{
+	for (guint i = 0; i < builder->fields->len; i++)
+		if (raw_field_overlaps(&g_array_index(builder->fields, struct raw_field, i),
+		                       bit_offset, bits))
+			return true;
+	return false;
+}
+
+/* Those that no device would change: not a VLAN tag's, nor the port of the last header. */
+static void note_types(const struct builder *builder)
+{
+	unsigned count = 0;
+
+	for (const struct layer *layer = builder->stack.layers; layer;
+	     layer = next_layer(builder, layer)) {
+		const struct layer *next = next_layer(builder, layer);
+
+		if (next ? next->id == HEADER_VLAN : layer->id == HEADER_UDP)
+			continue;
+		for (const struct header_field *field = header_kinds[layer->id].fields; field->key;
+		     field++) {
+			unsigned end = 8 * layer->offset + field->bit_offset + field->bits;
+
+			if ((field->role == FIELD_NEXT || field->role == FIELD_VLAN_TYPE) &&
+			    count < RAW_MAX_TYPES && !varies(builder, end - 8, 8))
+				builder->out->types[count++] = (uint16_t)(end / 8 - 1);
 		}
 	}
-	return overlay_link(builder, stack);
+}
+
+/* It is built as a packet is, for the places of its tags. */
+static bool read_egress(const struct builder *sent, const Otg__Flow *flow)
+{
+	g_autoptr(GArray) fields = g_array_new(false, false, sizeof(struct raw_field));
+	g_autoptr(GArray) lengths = g_array_new(false, false, sizeof(struct raw_length));
+	struct builder builder = {
+		.planner = sent->planner,
+		.direction = sent->direction,
+		.tags = sent->tags,
+		.out = &(struct raw_flow_settings){0},
+		.is_egress = true,
+		.fields = fields,
+		.lengths = lengths,
+	};
+
+	sent->tags->sent_count = sent->tags->count;
+	/* A tag counts what arrives in its own field, whichever way the flow goes. */
+	builder.direction.reversed = false;
+	if (!flow->n_egress_packet)
+		return true;
+	if (!build(&builder, flow->egress_packet, flow->n_egress_packet))
+		return false;
+	if (builder.has_values)
+		warn(sent->planner, &flow->egress_packet,
+		     "the values of its fields have no effect: only metric_tags do");
+	return true;
+}
+
+static void *keep_array(struct planner *planner, GArray *array, uint32_t *count)
+{
+	*count = array->len;
+	return plan_keep(planner->plan, g_array_steal(array, NULL));
 }
 
 bool build_raw_headers(struct planner *planner, const Otg__Flow *flow,
                        struct raw_direction direction, struct raw_flow_settings *out)
 {
 	g_autoptr(GArray) fields = g_array_new(false, false, sizeof(struct raw_field));
-	struct builder builder = {planner, direction, out, fields};
-	struct stack stack = {0};
+	g_autoptr(GArray) lengths = g_array_new(false, false, sizeof(struct raw_length));
+	g_autoptr(GArray) checksums = g_array_new(false, false, sizeof(struct raw_checksum));
+	struct metric_tags tags = {.planner = planner};
+	struct builder builder = {
+		.planner = planner,
+		.direction = direction,
+		.tags = &tags,
+		.out = out,
+		.fields = fields,
+		.lengths = lengths,
+		.checksums = checksums,
+	};
 
-	out->nic = NO_INDEX;
-	out->priority = -1;
-	if (!read_stack(planner, flow, &stack) ||
-	    !(stack.pfc || stack.global_pause ? build_pause(&builder, &stack)
-	                                      : build_data(&builder, &stack)))
+	if (!build(&builder, flow->packet, flow->n_packet) || !read_egress(&builder, flow))
 		return false;
-	out->field_count = fields->len;
-	out->fields = plan_keep(planner->plan, g_array_steal(fields, NULL));
-	return true;
+	note_types(&builder);
+	out->nic = NO_INDEX;
+	if (!has_destination_mac(&builder))
+		choose_destination_mac(&builder);
+	out->fields = keep_array(planner, fields, &out->field_count);
+	out->lengths = keep_array(planner, lengths, &out->length_count);
+	out->checksums = keep_array(planner, checksums, &out->checksum_count);
+	return plan_breakdown(&tags, flow, out);
 }

@@ -72,9 +72,12 @@ static bool read_flow(struct flow_reader *reader, const Otg__Rocev2Flow *flow, u
 
 	struct qp_end *end = qp_end_at(&reader->ends, out.qp);
 
+	/* OTG's examples list the flows of both directions under one port. */
 	if (port != NO_INDEX && plan->nics[end->nic].port != port)
-		return REFUSE(planner, &flow->tx_endpoint, "QP \"%s\" is not on port \"%s\"",
-		              flow->tx_endpoint, plan->ports[port].name);
+		warn(planner, flow,
+		     "\"%s\" is listed under port \"%s\", but is sent from its QP's port \"%s\"",
+		     flow->name, plan->ports[port].name,
+		     plan->ports[plan->nics[end->nic].port].name);
 	if (end->flow)
 		return REFUSE(planner, &flow->tx_endpoint, "QP \"%s\" already carries flow \"%s\"",
 		              flow->tx_endpoint, end->flow->name);
@@ -89,10 +92,31 @@ static bool read_flow(struct flow_reader *reader, const Otg__Rocev2Flow *flow, u
 	return !flow->rx_endpoint || read_receiver(&reader->ends, flow, out.qp);
 }
 
+static uint32_t sending_port(struct flow_reader *reader, const struct plan_roce_flow *flow)
+{
+	return reader->ends.planner->plan->nics[qp_end_at(&reader->ends, flow->qp)->nic].port;
+}
+
+/* Of the flows from `first` on, those that leave by one port share `percent` of its rate. */
+static void share_line_rates(struct flow_reader *reader, uint32_t first, double percent)
+{
+	const struct plan *plan = reader->ends.planner->plan;
+	struct plan_roce_flow *flows = (void *)reader->flows->data;
+	g_autofree uint32_t *counts = g_new0(uint32_t, plan->port_count);
+
+	for (uint32_t i = first; i < reader->flows->len; i++)
+		counts[sending_port(reader, &flows[i])]++;
+	for (uint32_t i = first; i < reader->flows->len; i++) {
+		uint32_t port = sending_port(reader, &flows[i]);
+
+		flows[i].rate_limit_bps =
+			plan->ports[port].settings.line_rate_bps * percent / 100 / counts[port];
+	}
+}
+
 static bool read_tx_port(struct flow_reader *reader, const Otg__Rocev2TxPorts *tx)
 {
 	const struct planner *planner = reader->ends.planner;
-	const struct plan *plan = planner->plan;
 	const Otg__Rocev2TargetLineRate *target = tx->transmit_type->target_line_rate;
 	uint32_t first = reader->flows->len, port = NO_INDEX;
 
@@ -102,14 +126,8 @@ static bool read_tx_port(struct flow_reader *reader, const Otg__Rocev2TxPorts *t
 		if (!read_flow(reader, target->flows[i], port))
 			return false;
 	}
-	for (uint32_t i = first; target->value < 100 && i < reader->flows->len; i++) {
-		struct plan_roce_flow *flow =
-			&g_array_index(reader->flows, struct plan_roce_flow, i);
-		const struct plan_nic *nic = &plan->nics[qp_end_at(&reader->ends, flow->qp)->nic];
-
-		flow->rate_limit_bps = plan->ports[nic->port].settings.line_rate_bps *
-		                       (double)target->value / 100 / (reader->flows->len - first);
-	}
+	if (target->value < 100)
+		share_line_rates(reader, first, (double)target->value);
 	return true;
 }
 

@@ -14,6 +14,13 @@
 #define OTG_MAX_MIX_OPERATIONS 65536
 #define OTG_MAX_MIX_MEMBERS (1 << 22) /* ranks, summed over the groups and operations of a mix */
 #define OTG_MAX_FRAME_BYTES 14022
+#define OTG_MAX_HEADERS 32
+#define OTG_MAX_METRIC_TAGS 16     /* of a flow */
+#define OTG_MAX_EGRESS_TAG_BITS 12 /* of a flow */
+#define OTG_MAX_TAGGED_COUNTERS 65536
+#define OTG_MAX_MESH_PRIORITY_FRAMES (1 << 22) /* summed over all pairs */
+#define OTG_MAX_CAPTURE_FILTERS 64
+#define OTG_MAX_CAPTURES_PER_PORT 256
 #define OTG_MIN_FRAMES_PER_SECOND 0.001
 #define OTG_MAX_CAPTURE_BYTES (1 << 28)
 #define OTG_MAX_SECONDS (30 * 86400)

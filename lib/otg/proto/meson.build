@@ -2,15 +2,19 @@
 protoc = find_program('protoc-c')
 schema_headers = []
 schemas = [
+  'capture.proto',
   'collective.proto',
   'config.proto',
   'control.proto',
   'flow.proto',
   'framing.proto',
+  'headers.proto',
   'metrics.proto',
   'mix_metrics.proto',
+  'patterns.proto',
   'rocev2.proto',
   'single_collective_metrics.proto',
+  'testbed.proto',
   'unsupported.proto',
 ]
 foreach proto : schemas

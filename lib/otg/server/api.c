@@ -9,7 +9,9 @@
 #include "otg/codec/rules.h"
 #include "otg/proto/control.pb-c.h"
 #include "otg/proto/metrics.pb-c.h"
+#include "otg/proto/testbed.pb-c.h"
 #include "otg/server/handlers.h"
+#include "otg/server/update.h"
 
 /* Clients take this as a range that must hold their own version. OTG never renumbers a field. */
 #define SPEC_VERSIONS ">=1.0.0,<2.0.0"
@@ -45,8 +47,30 @@ const struct api_call api_calls[] = {
          &otg__metrics_response__descriptor, .answer = answer_get_metrics},
 	{"GetCapture", API_DOWNLOAD, "POST", "/monitor/capture", &otg__capture_request__descriptor,
          NULL, .fetch = fetch_capture},
+	{"UpdateConfig", API_NO_STREAM, "PATCH", "/config", &otg__config_update__descriptor,
+         &otg__warning__descriptor, .answer = answer_update_config},
+	{"AppendConfig", API_NO_STREAM, "PATCH", "/config/append", &otg__config_append__descriptor,
+         &otg__warning__descriptor, .answer = answer_append_config},
+	{"DeleteConfig", API_NO_STREAM, "PATCH", "/config/delete", &otg__config_delete__descriptor,
+         &otg__warning__descriptor, .answer = answer_delete_config},
 	{"GetVersion", API_NO_STREAM, "GET", "/capabilities/version", NULL,
          &otg__version__descriptor, .answer = answer_get_version},
+	/* These are no part of OTG. */
+	{"GetRocemuClock", API_NO_STREAM, "GET", "/rocemu/clock", NULL, &rocemu__clock__descriptor,
+         .answer = answer_get_clock},
+	{"AdvanceRocemuClock", API_NO_STREAM, "POST", "/rocemu/clock/advance",
+         &rocemu__clock_advance__descriptor, &rocemu__clock__descriptor,
+         .answer = answer_advance_clock},
+	{"GetRocemuPorts", API_NO_STREAM, "GET", "/rocemu/ports", NULL,
+         &rocemu__test_ports__descriptor, .answer = answer_get_test_ports},
+	{"GetRocemuSwitchCounters", API_NO_STREAM, "POST", "/rocemu/switch/counters",
+         &rocemu__switch_counters_request__descriptor, &rocemu__switch_counters__descriptor,
+         .answer = answer_get_switch_counters},
+	{"GetRocemuSwitchSettings", API_NO_STREAM, "GET", "/rocemu/switch/settings", NULL,
+         &rocemu__switch_settings__descriptor, .answer = answer_get_switch_settings},
+	{"ChangeRocemuSwitchSettings", API_NO_STREAM, "PATCH", "/rocemu/switch/settings",
+         &rocemu__switch_change__descriptor, &otg__warning__descriptor,
+         .answer = answer_change_switch_settings},
 	{0},
 };
 
@@ -85,6 +109,14 @@ static GBytes *encode(const void *message, enum api_encoding encoding)
 	return g_bytes_new_take(text, strlen(text));
 }
 
+static void warn_of_lag(struct appliance *appliance, Otg__Warning *reply)
+{
+	char *warning = appliance_lag_warning(appliance);
+
+	if (warning)
+		OTG_APPEND(reply, warnings, warning);
+}
+
 GBytes *api_serve(struct appliance *appliance, const struct api_call *call,
                   enum api_encoding encoding, const void *bytes, size_t size, GError **error)
 {
@@ -98,6 +130,8 @@ GBytes *api_serve(struct appliance *appliance, const struct api_call *call,
 		reply = call->answer(appliance, request, error);
 	else
 		payload = call->fetch(appliance, request, error);
+	if (reply && call->reply == &otg__warning__descriptor)
+		warn_of_lag(appliance, reply);
 	appliance_unlock(appliance);
 	if (reply)
 		payload = encode(reply, encoding);

@@ -11,6 +11,9 @@
 
 struct appliance {
 	struct appliance_settings settings;
+	/* Shallow copies of the caller's, so that the API can change the switches. */
+	struct testbed testbed;
+	struct fabric_settings fabric;
 	struct engine *engine;
 	struct loaded *loaded;
 	bool closing;
@@ -74,8 +77,10 @@ static void *pump(void *argument)
 			unlock_until_used(appliance);
 			continue;
 		}
-		session_poll(loaded->session);
+		session_poll_until(loaded->session, rates_due(loaded->rates, loaded->session));
 		rates_tick(loaded->rates, loaded->session);
+		if (appliance_is_virtual(appliance))
+			lag_tick(&loaded->lag, loaded->session);
 		log_new_errors(loaded);
 		appliance_unlock(appliance);
 	}
@@ -108,7 +113,8 @@ static bool open_session(struct appliance *appliance, struct loaded *loaded, GEr
 	                                    .threads = appliance->settings.threads,
 	                                    .keep_transfers = true,
 	                                    .is_served = true,
-	                                    .real_time = true};
+	                                    .real_time = true,
+	                                    .monitor = appliance->settings.monitor};
 
 	if (!plan->port_count)
 		return true;
@@ -184,6 +190,16 @@ bool appliance_load(struct appliance *appliance, Otg__Config *config, GError **e
 	return true;
 }
 
+struct plan *appliance_plan(const struct appliance *appliance, Otg__Config *config, GError **error)
+{
+	struct plan *plan = otg_plan_message(config, appliance->settings.testbed,
+	                                     appliance->settings.cc, error);
+
+	if (plan && !engine_accepts(appliance->engine, plan, error))
+		g_clear_pointer(&plan, plan_free);
+	return plan;
+}
+
 void appliance_clear(struct appliance *appliance)
 {
 	appliance_load(appliance, &(Otg__Config)OTG__CONFIG__INIT, NULL);
@@ -192,6 +208,30 @@ void appliance_clear(struct appliance *appliance)
 struct loaded *appliance_loaded(struct appliance *appliance)
 {
 	return appliance->loaded;
+}
+
+bool appliance_is_virtual(const struct appliance *appliance)
+{
+	return !appliance->testbed.devices;
+}
+
+struct fabric_settings *appliance_switch_settings(struct appliance *appliance, GError **error)
+{
+	if (appliance_is_virtual(appliance) && appliance->fabric.topology.kind != TOPOLOGY_CABLE)
+		return &appliance->fabric;
+	input_error(error, "this call needs the built-in switch, but the testbed's %s",
+	            appliance_is_virtual(appliance) ? "topology is \"cable\""
+	                                            : "ports are devices");
+	return NULL;
+}
+
+char *appliance_lag_warning(struct appliance *appliance)
+{
+	struct loaded *loaded = appliance->loaded;
+
+	return loaded->session && appliance_is_virtual(appliance)
+	               ? lag_take_warning(&loaded->lag, loaded->session)
+	               : NULL;
 }
 
 static void appliance_free(struct appliance *appliance)
@@ -207,9 +247,15 @@ struct appliance *appliance_open(const struct appliance_settings *settings, GErr
 	Otg__Config empty = OTG__CONFIG__INIT;
 
 	*appliance = (struct appliance){.settings = *settings,
-	                                .engine = engine_open(settings->testbed, error),
+	                                .testbed = *settings->testbed,
 	                                .mutex = PTHREAD_MUTEX_INITIALIZER,
 	                                .turn_ended = PTHREAD_COND_INITIALIZER};
+	if (settings->testbed->fabric) {
+		appliance->fabric = *settings->testbed->fabric;
+		appliance->testbed.fabric = &appliance->fabric;
+	}
+	appliance->settings.testbed = &appliance->testbed;
+	appliance->engine = engine_open(&appliance->testbed, error);
 	if (!appliance->engine || !appliance_load(appliance, &empty, error)) {
 		appliance_free(appliance);
 		return NULL;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* set_config, get_config and generate_config. */
+/* The calls that set, read or edit the whole config. */
 
 #include "otg/codec/codec.h"
+#include "otg/codec/message.h"
 #include "otg/proto/control.pb-c.h"
 #include "otg/server/generate.h"
 #include "otg/server/handlers.h"
@@ -34,6 +35,105 @@ void *answer_generate_config(struct appliance *appliance, void *request, GError 
 	                      ? answer_set_config(appliance, config, error)
 	                      : NULL;
 
+	otg_free(config);
+	return reply;
+}
+
+static bool has_sent_frames(const struct loaded *loaded)
+{
+	const struct snapshot *now = loaded->session ? session_snapshot(loaded->session) : NULL;
+
+	for (uint32_t port = 0; now && port < loaded->plan->port_count; port++)
+		if (now->ports[port].frames_tx > now->ports[port].neighbour_frames_tx)
+			return true;
+	return false;
+}
+
+/* A session's flows are fixed, so a config with others is loaded as a new one. */
+static void *set_flows(struct appliance *appliance, Otg__Config *config, GPtrArray *flows,
+                       GError **error)
+{
+	bool loses_traffic = has_sent_frames(appliance_loaded(appliance));
+
+	otg_take_list(config, "flows", flows);
+
+	Otg__Warning *reply = answer_set_config(appliance, config, error);
+
+	if (reply && loses_traffic)
+		OTG_APPEND(reply, warnings,
+		           g_strdup("flows: the config was loaded anew, so all traffic and "
+		                    "captures have stopped and all counters are cleared"));
+	return reply;
+}
+
+static void move_flows(GPtrArray *to, Otg__Flow ***flows, size_t *count)
+{
+	for (size_t i = 0; i < *count; i++)
+		g_ptr_array_add(to, (*flows)[i]);
+	g_clear_pointer(flows, g_free);
+	*count = 0;
+}
+
+void *answer_append_config(struct appliance *appliance, void *request, GError **error)
+{
+	const Otg__ConfigAppend *append = request;
+	Otg__Config *config = answer_get_config(appliance, NULL, error);
+	g_autoptr(GPtrArray) flows = g_ptr_array_new();
+
+	move_flows(flows, &config->flows, &config->n_flows);
+	for (size_t i = 0; i < append->n_config_append_list; i++)
+		move_flows(flows, &append->config_append_list[i]->flows,
+		           &append->config_append_list[i]->n_flows);
+
+	void *reply = set_flows(appliance, config, flows, error);
+
+	otg_free(config);
+	return reply;
+}
+
+/* The names to delete, or NULL if one is not a raw flow's of `config`. */
+static GHashTable *names_to_delete(const Otg__ConfigDelete *request, const Otg__Config *config,
+                                   GError **error)
+{
+	g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (size_t i = 0; i < config->n_flows; i++)
+		g_hash_table_add(known, config->flows[i]->name);
+	for (size_t i = 0; i < request->n_config_delete_list; i++) {
+		const Otg__ConfigDeleteResources *item = request->config_delete_list[i];
+
+		for (size_t f = 0; f < item->n_flows; f++) {
+			if (!g_hash_table_contains(known, item->flows[f])) {
+				input_error(error,
+				            "config_delete_list[%zu].flows[%zu]: the config has no "
+				            "flow \"%s\"",
+				            i, f, item->flows[f]);
+				return NULL;
+			}
+			g_hash_table_add(names, item->flows[f]);
+		}
+	}
+	return g_steal_pointer(&names);
+}
+
+void *answer_delete_config(struct appliance *appliance, void *request, GError **error)
+{
+	Otg__Config *config = answer_get_config(appliance, NULL, error);
+	g_autoptr(GHashTable) names = names_to_delete(request, config, error);
+	g_autoptr(GPtrArray) kept = g_ptr_array_new();
+	void *reply = NULL;
+
+	if (names) {
+		for (size_t i = 0; i < config->n_flows; i++)
+			if (g_hash_table_contains(names, config->flows[i]->name))
+				otg_free(config->flows[i]);
+			else
+				g_ptr_array_add(kept, config->flows[i]);
+		g_clear_pointer(&config->flows, g_free);
+		config->n_flows = 0;
+		reply = set_flows(appliance, config, kept, error);
+	}
 	otg_free(config);
 	return reply;
 }

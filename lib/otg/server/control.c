@@ -8,6 +8,7 @@
 #include "otg/server/handlers.h"
 #include "otg/server/rates.h"
 #include "otg/server/request.h"
+#include "otg/server/update.h"
 
 struct control {
 	const char *path; /* of its arm in the request */
@@ -247,6 +248,8 @@ static bool set_execution(struct loaded *loaded, const void *arm, Otg__Warning *
 		return false;
 	for (uint32_t flow = 0; again && flow < plan_flow_count(loaded->plan); flow++)
 		loaded->paused[flow] = false;
+	if (again)
+		update_send_again(loaded);
 	/* A second run begins with a new clock, new counters and no errors. */
 	rates_free(loaded->rates);
 	loaded->rates = rates_new(loaded->session);
@@ -307,15 +310,21 @@ GBytes *fetch_capture(struct appliance *appliance, void *request, GError **error
 {
 	struct loaded *loaded = appliance_loaded(appliance);
 	const Otg__CaptureRequest *capture = request;
-	void *arm;
-	const char *packets = request_choice(otg_inner(request, "packets"), "all", &arm);
+	void *slice;
+
+	request_choice(otg_inner(request, "packets"), "all", &slice);
+
+	const Otg__CaptureRequestCaptureSliceInitial *initial =
+		slice ? otg_inner(slice, "initial") : NULL;
 
 	if (!capture->port_name) {
 		input_error(error, "port_name: is required");
 		return NULL;
 	}
-	if (!g_str_equal(packets, "all"))
-		return request_refuse_choice("packets.choice", packets, error);
+	if (initial && (!initial->start || !initial->count)) {
+		input_error(error, "packets.slice.initial: start and count must be at least 1");
+		return NULL;
+	}
 
 	g_autoptr(GArray) ports =
 		name_index_find(loaded->ports, &capture->port_name, 1, "port_name", error);
@@ -328,5 +337,7 @@ GBytes *fetch_capture(struct appliance *appliance, void *request, GError **error
 	if (!check_capture(loaded, port, "port_name", error))
 		return NULL;
 	switch_capture(loaded, port, false);
-	return session_capture(loaded->session, port);
+	return initial ? session_capture_slice(loaded->session, port, initial->start - 1,
+	                                       initial->count)
+	               : session_capture(loaded->session, port);
 }

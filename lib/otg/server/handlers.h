@@ -12,6 +12,8 @@
 void *answer_set_config(struct appliance *appliance, void *request, GError **error);
 void *answer_get_config(struct appliance *appliance, void *request, GError **error);
 void *answer_generate_config(struct appliance *appliance, void *request, GError **error);
+void *answer_append_config(struct appliance *appliance, void *request, GError **error);
+void *answer_delete_config(struct appliance *appliance, void *request, GError **error);
 
 /* control.c */
 void *answer_set_control_state(struct appliance *appliance, void *request, GError **error);
@@ -19,6 +21,18 @@ GBytes *fetch_capture(struct appliance *appliance, void *request, GError **error
 
 /* states.c */
 void *answer_get_states(struct appliance *appliance, void *request, GError **error);
+
+/* clock.c */
+void *answer_get_clock(struct appliance *appliance, void *request, GError **error);
+void *answer_advance_clock(struct appliance *appliance, void *request, GError **error);
+
+/* testbed_counters.c */
+void *answer_get_test_ports(struct appliance *appliance, void *request, GError **error);
+void *answer_get_switch_counters(struct appliance *appliance, void *request, GError **error);
+
+/* switch_settings.c */
+void *answer_get_switch_settings(struct appliance *appliance, void *request, GError **error);
+void *answer_change_switch_settings(struct appliance *appliance, void *request, GError **error);
 
 /* metrics.c */
 void *answer_get_metrics(struct appliance *appliance, void *request, GError **error);

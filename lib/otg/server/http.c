@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* JSON over HTTP and HTTPS, on libmicrohttpd. */
+/* The API's JSON and the live view, over HTTP and HTTPS, on libmicrohttpd. */
 
 #include <gnutls/gnutls.h>
 #include <gnutls/x509.h>
 #include <microhttpd.h>
+#include <sched.h>
 
 #include "otg/server/api.h"
 #include "otg/server/listen.h"
+#include "report/live/site.h"
 
 #define JSON_TYPE "application/json"
 #define FILE_TYPE "application/octet-stream"
@@ -14,14 +16,18 @@
 #define IDLE_SECONDS 120U
 
 struct http_listener {
-	struct appliance *appliance;
+	struct appliance *appliance; /* or NULL */
+	struct live_monitor *monitor;
 	const struct tls_settings *tls;
 	char *const *host_names;
 	struct MHD_Daemon *daemon;
 };
 
 struct upload {
+	/* One of these, unless it is refused. */
 	const struct api_call *call;
+	const struct live_resource *resource;
+
 	GByteArray *body;
 	GError *refusal; /* sent once the body has gone by, so that the client reads it */
 };
@@ -41,6 +47,9 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned statu
 		return MHD_NO;
 	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
 	MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+	MHD_add_response_header(response, "Content-Security-Policy", LIVE_CONTENT_POLICY);
+	MHD_add_response_header(response, "Cross-Origin-Resource-Policy", "same-origin");
+	MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
 
 	enum MHD_Result result = MHD_queue_response(connection, status, response);
 
@@ -101,8 +110,7 @@ static bool check_host(const struct http_listener *listener, struct MHD_Connecti
 	    is_own_name(listener, g_network_address_get_hostname(G_NETWORK_ADDRESS(parsed))))
 		return true;
 	return api_error(error, API_FORBIDDEN,
-	                 "Host: \"%s\" is not a name of this server (see rocemu serve --host-name)",
-	                 host);
+	                 "Host: \"%s\" is not a name of this server (see --host-name)", host);
 }
 
 /* A page can post JSON only after a preflight request, and those are never granted. */
@@ -116,27 +124,59 @@ static bool check_content_type(struct MHD_Connection *connection, GError **error
 	return input_error(error, "Content-Type: must be " JSON_TYPE);
 }
 
-static const struct api_call *admit(const struct http_listener *listener,
-                                    struct MHD_Connection *connection, const char *method,
-                                    const char *path, GError **error)
+/* A page's GET from its own server has no Origin, so this is what tells of it. */
+static bool is_from_page(struct MHD_Connection *connection)
 {
-	if (header(connection, MHD_HTTP_HEADER_ORIGIN)) {
+	const char *site = header(connection, "Sec-Fetch-Site");
+
+	return site && strcmp(site, "none") != 0;
+}
+
+static const struct api_call *find_call(const struct http_listener *listener,
+                                        struct MHD_Connection *connection, const char *method,
+                                        const char *path, GError **error)
+{
+	if (is_from_page(connection)) {
 		api_request_from_web_page(error);
 		return NULL;
 	}
-	if (!check_client(listener, connection, error) || !check_host(listener, connection, error))
-		return NULL;
-	for (const struct api_call *call = api_calls; call->name; call++)
+	for (const struct api_call *call = api_calls; listener->appliance && call->name; call++)
 		if (strcmp(call->http_method, method) == 0 && strcmp(call->http_path, path) == 0)
 			return !call->request || check_content_type(connection, error) ? call
 			                                                               : NULL;
-	api_error(error, API_UNIMPLEMENTED, "%s %s: this call is not implemented", method, path);
+	api_error(error, API_UNIMPLEMENTED, "%s %s: %s", method, path,
+	          listener->appliance
+	                  ? "this call is not implemented"
+	                  : "a run serves only / and /metrics; the OTG API needs rocemu serve");
 	return NULL;
+}
+
+static void admit(const struct http_listener *listener, struct MHD_Connection *connection,
+                  const char *method, const char *path, struct upload *upload)
+{
+	GError **error = &upload->refusal;
+
+	if (header(connection, MHD_HTTP_HEADER_ORIGIN)) {
+		api_request_from_web_page(error);
+		return;
+	}
+	if (!check_client(listener, connection, error) || !check_host(listener, connection, error))
+		return;
+	if (strcmp(method, MHD_HTTP_METHOD_GET) == 0 || strcmp(method, MHD_HTTP_METHOD_HEAD) == 0)
+		upload->resource = live_resource_at(path);
+	if (!upload->resource)
+		upload->call = find_call(listener, connection, method, path, error);
 }
 
 static enum MHD_Result answer(const struct http_listener *listener,
                               struct MHD_Connection *connection, const struct upload *upload)
 {
+	if (upload->resource) {
+		g_autofree char *text = live_resource_text(upload->resource, listener->monitor);
+
+		return respond(connection, MHD_HTTP_OK, upload->resource->type, text, strlen(text));
+	}
+
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GBytes) reply = api_serve(listener->appliance, upload->call, API_JSON,
 	                                    upload->body->data, upload->body->len, &error);
@@ -145,6 +185,15 @@ static enum MHD_Result answer(const struct http_listener *listener,
 		return refuse(connection, error);
 	return respond(connection, MHD_HTTP_OK, upload->call->reply ? JSON_TYPE : FILE_TYPE,
 	               g_bytes_get_data(reply, NULL), g_bytes_get_size(reply));
+}
+
+/* The main thread leaves the poll cores' CPUs when devices open, which may be after we began. */
+static void follow_main_thread(void)
+{
+	cpu_set_t cpus;
+
+	if (sched_getaffinity(getpid(), sizeof(cpus), &cpus) == 0)
+		sched_setaffinity(0, sizeof(cpus), &cpus);
 }
 
 /* Called for the headers, for each piece of the body, and at its end. */
@@ -156,9 +205,10 @@ static enum MHD_Result on_request(void *argument, struct MHD_Connection *connect
 	struct upload *upload = *state;
 
 	if (!upload) {
+		follow_main_thread();
 		*state = upload = g_new0(struct upload, 1);
 		upload->body = g_byte_array_new();
-		upload->call = admit(argument, connection, method, path, &upload->refusal);
+		admit(argument, connection, method, path, upload);
 		return MHD_YES;
 	}
 	if (!*piece_size)
@@ -166,7 +216,7 @@ static enum MHD_Result on_request(void *argument, struct MHD_Connection *connect
 		                       : answer(argument, connection, upload);
 	if (!upload->refusal && *piece_size > API_MAX_REQUEST_BYTES - upload->body->len)
 		api_request_too_large(&upload->refusal);
-	if (!upload->refusal)
+	if (!upload->refusal && upload->call)
 		g_byte_array_append(upload->body, (const uint8_t *)piece, *piece_size);
 	*piece_size = 0;
 	return MHD_YES;
@@ -207,9 +257,9 @@ static int open_socket(GInetSocketAddress *address, uint16_t *bound_port, GError
 	return dup(g_socket_get_fd(socket));
 }
 
-struct http_listener *listen_http(struct appliance *appliance, GInetSocketAddress *address,
-                                  const struct tls_settings *tls, char *const *host_names,
-                                  uint16_t *bound_port, GError **error)
+struct http_listener *listen_http(struct appliance *appliance, struct live_monitor *monitor,
+                                  GInetSocketAddress *address, const struct tls_settings *tls,
+                                  char *const *host_names, uint16_t *bound_port, GError **error)
 {
 	int socket = open_socket(address, bound_port, error);
 
@@ -227,7 +277,7 @@ struct http_listener *listen_http(struct appliance *appliance, GInetSocketAddres
 		{MHD_OPTION_END, 0, NULL},
 	};
 
-	*listener = (struct http_listener){appliance, tls, host_names, NULL};
+	*listener = (struct http_listener){appliance, monitor, tls, host_names, NULL};
 	listener->daemon = MHD_start_daemon(
 		MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC | (tls->certificate ? MHD_USE_TLS : 0),
 		0, NULL, NULL, on_request, listener, MHD_OPTION_LISTEN_SOCKET, socket,

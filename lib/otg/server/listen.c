@@ -17,6 +17,19 @@ GInetSocketAddress *listen_address_parse(const char *text)
 	return NULL;
 }
 
+bool listen_address_is_loopback(GInetSocketAddress *address)
+{
+	return g_inet_address_get_is_loopback(g_inet_socket_address_get_address(address));
+}
+
+char *listen_address_text(GInetSocketAddress *address, uint16_t port)
+{
+	g_autoptr(GSocketAddress) bound =
+		g_inet_socket_address_new(g_inet_socket_address_get_address(address), port);
+
+	return g_socket_connectable_to_string(G_SOCKET_CONNECTABLE(bound));
+}
+
 static bool read_pem(const char *option, const char *path, char **text, GError **error)
 {
 	g_autoptr(GError) cause = NULL;

@@ -6,6 +6,7 @@
 #include <gio/gio.h>
 
 #include "otg/server/appliance.h"
+#include "report/live/monitor.h"
 
 /* PEM text. Without a certificate there is no TLS; without an authority, anyone may connect. */
 struct tls_settings {
@@ -19,6 +20,10 @@ void tls_settings_clear(struct tls_settings *tls);
 
 /* From a numeric address and a port; NULL if the text is no such thing. */
 GInetSocketAddress *listen_address_parse(const char *text);
+bool listen_address_is_loopback(GInetSocketAddress *address);
+
+/* A new text: the address, with this port in place of its own. */
+char *listen_address_text(GInetSocketAddress *address, uint16_t port);
 
 struct grpc_listener;
 struct http_listener;
@@ -29,8 +34,11 @@ struct grpc_listener *listen_grpc(struct appliance *appliance, GInetSocketAddres
                                   GError **error);
 void stop_grpc(struct grpc_listener *listener);
 
-/* `host_names` may be NULL: names, besides localhost, by which plain HTTP clients may call. */
-struct http_listener *listen_http(struct appliance *appliance, GInetSocketAddress *address,
-                                  const struct tls_settings *tls, char *const *host_names,
-                                  uint16_t *bound_port, GError **error);
+/*
+ * Serves the monitor's live view, and the API unless `appliance` is NULL. `host_names` may be NULL:
+ * names, besides localhost, by which plain HTTP clients may call.
+ */
+struct http_listener *listen_http(struct appliance *appliance, struct live_monitor *monitor,
+                                  GInetSocketAddress *address, const struct tls_settings *tls,
+                                  char *const *host_names, uint16_t *bound_port, GError **error);
 void stop_http(struct http_listener *listener);

@@ -25,23 +25,6 @@ static const struct stock_metric stock_metrics[] = {
          roce_ipv6_peer_metrics},
 };
 
-/* A row keeps its first column, which names it, and those that a request has no way to ask for. */
-static void select_columns(const void *request, const char *columns_key,
-                           const ProtobufCMessageDescriptor *row_type, GPtrArray *rows)
-{
-	const ProtobufCEnumDescriptor *selectable = message_field(request, columns_key)->descriptor;
-
-	for (unsigned f = 1; f < row_type->n_fields; f++) {
-		const ProtobufCFieldDescriptor *column = &row_type->fields[f];
-
-		if (!protobuf_c_enum_descriptor_get_value_by_name(selectable, column->name) ||
-		    request_lists(request, columns_key, column->name))
-			continue;
-		for (unsigned i = 0; i < rows->len; i++)
-			otg_clear_field(rows->pdata[i], column);
-	}
-}
-
 /* Move the page's rows to the list `name` of `holder`, which is the reply or a message in it. */
 static void deliver(Otg__MetricsResponse *reply, void *holder, const char *name, struct page *page)
 {
@@ -63,8 +46,9 @@ static bool answer_stock(const struct stock_metric *metric, const struct loaded 
 		request = otg_inner(request, metric->only_arm);
 	if (loaded->session && !metric->add_rows(loaded, request, page, error))
 		return false;
-	select_columns(request, metric->columns_key,
-	               message_field(&reply->base, metric->reply_choice)->descriptor, page->rows);
+	request_select_columns(request, metric->columns_key,
+	                       message_field(&reply->base, metric->reply_choice)->descriptor,
+	                       page->rows);
 	deliver(reply, reply, metric->reply_choice, page);
 	return true;
 }

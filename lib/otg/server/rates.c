@@ -19,8 +19,9 @@ struct meter {
 struct rates {
 	const struct qp_map *qp_map;
 	int64_t sampled_us;
+	time_ps sampled_at;
 	uint32_t meter_count;
-	struct meter meters[]; /* ports, then flows */
+	struct meter meters[]; /* ports, then flows, then the buckets of metric tags */
 };
 
 static struct sample sample_roce_flow(const struct qp_map *qp_map, const struct snapshot *now,
@@ -54,7 +55,9 @@ static struct sample sample_of(const struct qp_map *qp_map, const struct snapsho
 
 	uint32_t flow = meter - plan->port_count;
 
-	if (flow >= plan->raw_flow_count)
+	if (flow >= plan_flow_count(plan))
+		flow -= plan->roce_flow_count;
+	else if (flow >= plan->raw_flow_count)
 		return sample_roce_flow(qp_map, now, flow);
 
 	const struct raw_flow_counters *raw = &now->raw_flows[flow];
@@ -80,13 +83,14 @@ static void take_samples(struct rates *rates, struct session *session)
 	for (uint32_t i = 0; i < rates->meter_count; i++)
 		add_sample(&rates->meters[i], sample_of(rates->qp_map, now, i));
 	rates->sampled_us = g_get_monotonic_time();
+	rates->sampled_at = now->time;
 }
 
 struct rates *rates_new(struct session *session)
 {
 	const struct qp_map *qp_map = session_qp_map(session);
 	const struct plan *plan = qp_map->plan;
-	uint32_t count = plan->port_count + plan_flow_count(plan);
+	uint32_t count = plan->port_count + plan_flow_count(plan) + plan->raw_bucket_count;
 	struct rates *rates = g_malloc0(sizeof(*rates) + count * sizeof(struct meter));
 
 	rates->qp_map = qp_map;
@@ -102,18 +106,31 @@ void rates_free(struct rates *rates)
 	g_free(rates);
 }
 
+time_ps rates_due(const struct rates *rates, const struct session *session)
+{
+	return session_is_advancing(session) ? rates->sampled_at + SAMPLE_PERIOD_US * PS_PER_US
+	                                     : TIME_NEVER;
+}
+
 void rates_tick(struct rates *rates, struct session *session)
 {
-	if (g_get_monotonic_time() - rates->sampled_us >= SAMPLE_PERIOD_US)
+	if (g_get_monotonic_time() - rates->sampled_us >= SAMPLE_PERIOD_US ||
+	    session_now(session) >= rates_due(rates, session))
 		take_samples(rates, session);
 }
 
 void rates_restart_flow(struct rates *rates, const struct snapshot *now, uint32_t flow)
 {
+	const struct plan *plan = rates->qp_map->plan;
+	const struct raw_breakdown *breakdown =
+		flow < plan->raw_flow_count ? plan->raw_flows[flow].breakdown : NULL;
 	struct sample zero = {.time = now->time};
+	struct meter fresh = {zero, zero, zero, zero, false},
+		     *flows = rates->meters + plan->port_count;
 
-	rates->meters[rates->qp_map->plan->port_count + flow] =
-		(struct meter){zero, zero, zero, zero, false};
+	flows[flow] = fresh;
+	for (uint32_t i = 0; i < raw_bucket_count(breakdown); i++)
+		flows[plan_flow_count(plan) + breakdown->first_bucket + i] = fresh;
 }
 
 void rates_set_draining(struct rates *rates, uint32_t flow, bool draining)
@@ -153,4 +170,9 @@ struct rate rate_of_port(const struct rates *rates, const struct snapshot *now, 
 struct rate rate_of_flow(const struct rates *rates, const struct snapshot *now, uint32_t flow)
 {
 	return rate_of(rates, now, rates->qp_map->plan->port_count + flow);
+}
+
+struct rate rate_of_bucket(const struct rates *rates, const struct snapshot *now, uint32_t place)
+{
+	return rate_of_flow(rates, now, place + rates->qp_map->plan->roce_flow_count);
 }

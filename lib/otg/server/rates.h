@@ -3,7 +3,8 @@
 
 /*
  * Rates per second of the session's clock. Counters are sampled every quarter of a second of real
- * time, and a rate runs from the last sample but one until now.
+ * time, and a rate runs from the last sample but one until now. While the clock is being advanced,
+ * they are also sampled every quarter of a second of its own.
  */
 
 #include "session/session.h"
@@ -16,6 +17,9 @@ struct rates;
 
 struct rates *rates_new(struct session *session);
 void rates_free(struct rates *rates);
+
+/* The session's time at which a poll must stop for a sample, or TIME_NEVER. */
+time_ps rates_due(const struct rates *rates, const struct session *session);
 
 /* Call it after every poll. */
 void rates_tick(struct rates *rates, struct session *session);
@@ -31,3 +35,6 @@ void rates_set_draining(struct rates *rates, uint32_t flow, bool draining);
 
 struct rate rate_of_port(const struct rates *rates, const struct snapshot *now, uint32_t port);
 struct rate rate_of_flow(const struct rates *rates, const struct snapshot *now, uint32_t flow);
+
+/* Of a metric tag's bucket, by its place in the snapshot's raw_flows. */
+struct rate rate_of_bucket(const struct rates *rates, const struct snapshot *now, uint32_t place);

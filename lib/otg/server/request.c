@@ -65,6 +65,22 @@ bool request_lists(const void *message, const char *list, const char *name)
 	return is_empty;
 }
 
+void request_select_columns(const void *request, const char *columns_key,
+                            const ProtobufCMessageDescriptor *row_type, GPtrArray *rows)
+{
+	const ProtobufCEnumDescriptor *selectable = message_field(request, columns_key)->descriptor;
+
+	for (unsigned f = 1; f < row_type->n_fields; f++) {
+		const ProtobufCFieldDescriptor *column = &row_type->fields[f];
+
+		if (!protobuf_c_enum_descriptor_get_value_by_name(selectable, column->name) ||
+		    request_lists(request, columns_key, column->name))
+			continue;
+		for (unsigned i = 0; i < rows->len; i++)
+			otg_clear_field(rows->pdata[i], column);
+	}
+}
+
 void reply_add_texts(char ***list, size_t *count, const GPtrArray *texts, unsigned first)
 {
 	for (unsigned i = first; i < texts->len; i++) {

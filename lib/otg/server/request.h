@@ -27,3 +27,7 @@ bool request_lists(const void *message, const char *list, const char *name);
 
 /* Append to a reply's list the strings from `first` on, with bytes that are not UTF-8 replaced. */
 void reply_add_texts(char ***list, size_t *count, const GPtrArray *texts, unsigned first);
+
+/* A row keeps its first column, which names it, and those that a request has no way to ask for. */
+void request_select_columns(const void *request, const char *columns_key,
+                            const ProtobufCMessageDescriptor *row_type, GPtrArray *rows);

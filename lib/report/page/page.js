@@ -5,18 +5,6 @@
 const BADGES = { pass: "good", success: "good", fail: "bad", failure: "bad" };
 const FIELD = /(?:"((?:[^"]|"")*)"|([^,\r]*))(,|\r\n)/g;
 
-function add(parent, tag, text, className) {
-  const element = parent.appendChild(document.createElement(tag));
-  if (text !== undefined) element.textContent = text;
-  if (className) element.className = className;
-  return element;
-}
-
-function number(value) {
-  const whole = Number.isInteger(value) || Math.abs(value) >= 1000;
-  return value.toLocaleString("en", whole ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 4 });
-}
-
 /* Lines of fields. Text is quoted, and loses the apostrophe that guards a spreadsheet. */
 function readCsv(csv) {
   const lines = [[]];
@@ -93,16 +81,17 @@ const PARTS = {
     add(parent, "p", part.text);
   },
 
+  code(parent, part) {
+    add(parent, "pre", part.text, "code");
+  },
+
   table(parent, part) {
-    const keys = [...new Set(part.rows.flatMap(Object.keys))];
-    const numeric = keys.map((key) => part.rows.some((row) => typeof row[key] === "number"));
-    const table = add(add(parent, "div", undefined, "scroll"), "table");
-    const addRow = (tag, cells) => {
-      const row = add(table, "tr");
-      cells.forEach((cell, i) => add(row, tag, typeof cell === "number" ? number(cell) : cell, numeric[i] && "number"));
-    };
-    addRow("th", keys);
-    for (const row of part.rows) addRow("td", keys.map((key) => row[key] ?? "–"));
+    const table = addTable(add(parent, "div", undefined, "scroll"), part.rows);
+    const [heading, ...rows] = table.rows;
+    const column = [...heading.cells].findIndex((cell) => cell.textContent === "verdict");
+    for (const verdict of rows.map((row) => row.cells[column])) {
+      if (verdict?.textContent) verdict.className = `verdict ${BADGES[verdict.textContent] ?? ""}`;
+    }
   },
 
   details(parent, part) {
@@ -133,6 +122,7 @@ function drawPage(page) {
   const main = add(document.body, "main");
   for (const section of page.sections) {
     const element = add(main, "section", undefined, section.style);
+    if (section.class) element.classList.add(section.class);
     const heading = add(element, "h2", section.heading);
     if (section.badge) add(heading, "span", section.badge, `badge ${BADGES[section.badge] ?? ""}`);
     for (const part of section.parts) PARTS[part.kind](element, part);

@@ -21,7 +21,8 @@ static bool needs_packets(const struct flag *option, char **texts G_GNUC_UNUSED)
 {
 	static const char *const names[] = {"steps",    "message-size", "verb",     "timeout",
 	                                    "retries",  "cc",           "duration", "threads",
-	                                    "unshaped", "pcap",         "series",   NULL};
+	                                    "unshaped", "pcap",         "series",   "live",
+	                                    "http",     "host-name",    NULL};
 
 	return g_strv_contains(names, option->name);
 }

@@ -39,8 +39,15 @@ enum exit_status perftest_command(const struct perftest_settings *settings, GErr
 
 	struct testbed *testbed = overridden_testbed_alone(settings->run.testbed, settings->run.set,
 	                                                   settings->run.cc, error);
-	enum exit_status status = testbed ? run_test(settings, testbed, error) : EXIT_BAD_INPUT;
+	struct perftest_settings watched = *settings;
+	struct live_view view = {0};
+	enum exit_status status = EXIT_BAD_INPUT;
 
+	if (testbed && live_view_open(&view, &settings->run.live, error)) {
+		watched.run.options.monitor = view.monitor;
+		status = run_test(&watched, testbed, error);
+	}
+	live_view_close(&view);
 	testbed_free(testbed);
 	return status;
 }

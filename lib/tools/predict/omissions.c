@@ -6,6 +6,8 @@
 
 #include "tools/predict/omissions.h"
 
+#include "base/text.h"
+
 #define LEAVES_OUT "the prediction leaves out "
 
 #define NO_QUEUES "it has no queues"
@@ -149,10 +151,7 @@ struct walk {
 
 static void warn_once(const struct walk *walk, const char *why)
 {
-	g_autofree char *text = g_strdup_printf(LEAVES_OUT "%s: %s", walk->path->str, why);
-
-	if (!g_ptr_array_find_with_equal_func(walk->network->warnings, text, g_str_equal, NULL))
-		network_warn(walk->network, "%s", text);
+	texts_add_once(walk->network->warnings, LEAVES_OUT "%s: %s", walk->path->str, why);
 }
 
 static bool is_empty(const json_t *value)

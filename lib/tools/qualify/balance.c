@@ -4,6 +4,7 @@
  * overload can: flows that are crowded onto some of them arrive slower than they were sent.
  */
 
+#include "tools/qualify/statistics.h"
 #include "tools/qualify/trial.h"
 
 struct balance_settings {
@@ -14,7 +15,6 @@ struct balance_settings {
 	double min_jain_index;
 };
 
-/* Ports half the list apart are as far apart as any, if they are listed switch by switch. */
 static json_t *crossing_traffic(struct test_run *run, const struct balance_settings *settings)
 {
 	const struct tester *tester = run->tester;
@@ -26,8 +26,7 @@ static json_t *crossing_traffic(struct test_run *run, const struct balance_setti
 		for (uint32_t flow = 0; flow < settings->flows_per_port; flow++)
 			traffic_add_stream(run, config,
 			                   &(struct stream){.from = port,
-			                                    .to = (port + tester->port_count / 2) %
-			                                          tester->port_count,
+			                                    .to = tester_far_port(tester, port),
 			                                    .dscp = tester->settings.lossy_dscp,
 			                                    .frame_bytes = tester->frame_bytes,
 			                                    .percent = settings->load_percent /
@@ -35,6 +34,14 @@ static json_t *crossing_traffic(struct test_run *run, const struct balance_setti
 			                                    .delay_us = flow * spacing_us,
 			                                    .duration_us = settings->duration_us});
 	return config;
+}
+
+static void plot_sorted(struct test_run *run, double *delivered, uint32_t flows)
+{
+	qsort(delivered, flows, sizeof(*delivered), compare_doubles);
+	test_start_chart(run, "Flows, slowest first (%)", "Delivered (% of the offered rate)");
+	for (uint32_t percent = 0; percent <= 100; percent++)
+		test_plot(run, "flows", percent, delivered[(flows - 1) * percent / 100]);
 }
 
 static void run_balance(struct test_run *run, const void *data)
@@ -59,10 +66,13 @@ static void run_balance(struct test_run *run, const void *data)
 
 	g_autofree char *name = g_strdup_printf("%u flows", flows);
 	double jain = jain_index(delivered, flows);
-	const struct figure *rate = test_record(run, name, "delivered_percent", mean);
-	const struct figure *evenness = test_record(run, name, "jain_index", jain);
+	const struct figure *rate = figure_at_least(
+		test_record(run, name, "delivered_percent", mean), settings->min_delivered_percent);
+	const struct figure *evenness = figure_at_least(test_record(run, name, "jain_index", jain),
+	                                                settings->min_jain_index);
 
 	test_record(run, name, "slowed_flows", slowed);
+	plot_sorted(run, delivered, flows);
 	if (mean < settings->min_delivered_percent || jain < settings->min_jain_index)
 		test_fail(run,
 		          "at only %g%% load, %u of %u flows were slowed and %.1f%% of the "
@@ -76,6 +86,10 @@ static void run_balance(struct test_run *run, const void *data)
 const struct qualify_test balance_test = {
 	.name = "balance",
 	.about = "Many flows cross the fabric, and hashing crowds none of its links",
+	.method = "Each port sends flows_per_port UDP flows, at load_percent in all, to the port "
+		  "half the list away. Flows that hashing crowds onto one link arrive slower than "
+		  "they were sent.",
+	.suite = SUITE_STANDARD,
 	.least_ports = 2,
 	.fields =
 		(const struct json_field[]){

@@ -2,7 +2,6 @@
 /* The bus bandwidth of collectives, with a rank on each port, against the ideal. */
 
 #include "metrics/collective_tables.h"
-#include "report/diagnosis.h"
 #include "report/query.h"
 #include "tools/qualify/trial.h"
 
@@ -39,17 +38,16 @@ static void measure_collective(struct test_run *run, const struct collectives_se
 		return;
 	}
 	test_record(run, algorithm, "bus_bw_gbytes_per_s", bus_bw);
-	test_record(run, algorithm, "ideal_percent", ideal);
+	figure_at_least(test_record(run, algorithm, "ideal_percent", ideal), settings->min_percent);
+	test_plot_bar(run, algorithm, ideal);
 	test_record(run, algorithm, "retransmitted_frames", (double)resent);
 	if (ideal >= settings->min_percent || run->failure)
 		return;
-	run->diagnosis = diagnosis_rows(results);
 
-	g_autofree char *cause =
-		rows_count(run->diagnosis) ? diagnosis_headline(run->diagnosis, 0) : NULL;
+	g_autofree char *cause = trial_diagnose(trial);
 
 	test_fail(run, "%s reached %.1f%% of the ideal, under %g%%: %s", algorithm, ideal,
-	          settings->min_percent, cause ?: "too little time was lost to name a cause");
+	          settings->min_percent, cause);
 }
 
 static void run_collectives(struct test_run *run, const void *data)
@@ -58,10 +56,19 @@ static void run_collectives(struct test_run *run, const void *data)
 	size_t index;
 	json_t *algorithm;
 
+	test_start_bars(run, "Collective", "Bus bandwidth (% of the ideal)");
 	json_array_foreach (settings->algorithms, index, algorithm)
 		measure_collective(run, settings, json_string_value(algorithm));
 	test_pass(run, "every collective reached %g%% of its ideal bus bandwidth",
 	          settings->min_percent);
+}
+
+/* With many ranks a ring's steps are short, and even a perfect switch's latency shows. */
+static double fit_min_percent(const struct tester *tester, const void *data)
+{
+	const struct collectives_settings *settings = data;
+
+	return fmin(90, floor(98 / (1 + tester_ring_wait(tester, (double)settings->size_bytes))));
 }
 
 static bool check_collectives(const void *data, const char *path, GError **error)
@@ -87,6 +94,9 @@ static bool check_collectives(const void *data, const char *path, GError **error
 const struct qualify_test collectives_test = {
 	.name = "collectives",
 	.about = "The bus bandwidth of collectives over all the ports, against the ideal",
+	.method = "Each collective runs once over RoCE, with a rank on each port. The ideal is the "
+		  "bus bandwidth that the ports' lines allow after headers, with no latency.",
+	.suite = SUITE_QUICK,
 	.least_ports = 2,
 	.fields =
 		(const struct json_field[]){
@@ -97,5 +107,7 @@ const struct qualify_test collectives_test = {
 		},
 	.settings_size = sizeof(struct collectives_settings),
 	.check = check_collectives,
+	.fitted_key = "min_percent",
+	.fit = fit_min_percent,
 	.run = run_collectives,
 };

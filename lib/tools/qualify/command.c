@@ -1,12 +1,18 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "tools/qualify/command.h"
 
+#include "base/status_lines.h"
 #include "base/stop_signal.h"
 #include "report/answer.h"
 #include "report/file.h"
+#include "tools/qualify/html.h"
+#include "tools/qualify/json.h"
+#include "tools/qualify/junit.h"
+#include "tools/qualify/text.h"
 
 static void print_test(const struct test_result *test)
 {
+	status_lines_erase();
 	qualify_print_test(test, stdout);
 }
 
@@ -22,10 +28,18 @@ static enum exit_status exit_status_of(enum outcome_status status)
 /* The files are written last, when a mistake would cost the whole qualification. */
 static bool check_files(const struct qualify_request *request, GError **error)
 {
-	if (file_is_same(request->junit, request->html))
-		return input_error(error, "--junit and --html name the same file");
-	return file_may_create(request->junit, request->overwrite, error) &&
-	       file_may_create(request->html, request->overwrite, error);
+	const char *const flags[] = {"--junit", "--html", "--save"};
+	const char *const paths[] = {request->junit, request->html, request->save};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
+		for (size_t j = 0; j < i; j++)
+			if (file_is_same(paths[j], paths[i]))
+				return input_error(error, "%s and %s name the same file", flags[j],
+				                   flags[i]);
+	for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
+		if (!file_may_create(paths[i], request->overwrite, error))
+			return false;
+	return true;
 }
 
 /* A file that cannot be written fails the command, but the verdicts are still printed. */
@@ -40,12 +54,26 @@ static void write_file(struct qualify_report *report, const char *path, bool ove
 	report->outcome.status = OUTCOME_FAILURE;
 }
 
+static struct qualify_report *run_watched(struct qualify_options *options,
+                                          const struct live_request *live, GError **error)
+{
+	struct qualify_report *report = NULL;
+	struct live_view view;
+
+	if (live_view_open(&view, live, error)) {
+		options->monitor = view.monitor;
+		report = qualify_run(options, error);
+	}
+	live_view_close(&view);
+	return report;
+}
+
 enum exit_status qualify_command(const struct qualify_request *request, GError **error)
 {
 	struct qualify_options options = request->options;
 
 	if (request->list) {
-		qualify_print_list(stdout);
+		qualify_print_list(options.suite, stdout);
 		return EXIT_OK;
 	}
 	if (!check_files(request, error))
@@ -54,10 +82,11 @@ enum exit_status qualify_command(const struct qualify_request *request, GError *
 	options.is_interrupted = stop_was_asked;
 	options.on_result = request->json ? NULL : print_test;
 
-	g_autoptr(qualify_report_t) report = qualify_run(&options, error);
+	g_autoptr(qualify_report_t) report = run_watched(&options, &request->live, error);
 
 	if (!report)
 		return EXIT_FAILED;
+	write_file(report, request->save, request->overwrite, qualify_write_json);
 	write_file(report, request->junit, request->overwrite, qualify_write_junit);
 	write_file(report, request->html, request->overwrite, qualify_write_html);
 	answer_warnings(report->outcome.warnings);

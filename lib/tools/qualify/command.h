@@ -2,11 +2,13 @@
 #pragma once
 
 #include "tools/exit_status.h"
+#include "tools/live_view.h"
 #include "tools/qualify/qualify.h"
 
 struct qualify_request {
 	struct qualify_options options; /* without its callbacks */
-	const char *junit, *html;
+	struct live_request live;
+	const char *save, *junit, *html;
 	bool list, json, overwrite;
 };
 

@@ -5,6 +5,7 @@
 
 #include "otg/plan/plan.h"
 #include "tools/qualify/loss_bound.h"
+#include "tools/qualify/statistics.h"
 #include "tools/qualify/trial.h"
 
 #define MAX_FLOWS 32U /* at the start of the DCQCN test */
@@ -45,13 +46,34 @@ static uint64_t lossless_pauses(struct trial *trial)
 {
 	const struct tester *tester = trial->run->tester;
 
-	return trial_pauses(trial, tester_priority(tester, tester->settings.lossless_dscp));
+	return trial_pauses(trial, tester_lossless_priority(tester));
 }
 
 struct incast_settings {
 	double duration_us;
 	double min_percent;
 };
+
+static uint64_t frames_beyond_window(struct trial *trial)
+{
+	return session_snapshot(trial->session)->ports[0].drops[DROP_REORDER_WINDOW];
+}
+
+/* Why frames were sent again although the fabric lost none. */
+static char *explain_resending(const struct tester *tester, uint64_t too_early, uint64_t pauses)
+{
+	if (too_early)
+		return g_strdup_printf(
+			"none was lost, but %" PRIu64 " came too early for the receiver's "
+			"reorder window: the fabric spreads a flow over paths that %s",
+			too_early,
+			pauses ? "pauses hold up unequally" : "differ too much in delay");
+	return g_strdup(tester->bench.endpoints.rx_reordering
+	                        ? "none was lost, so the fabric holds them beyond the time-out"
+	                        : "none was lost, so the fabric reorders them or holds them beyond "
+	                          "the time-out; give --rx-reordering if your NICs keep frames "
+	                          "that come early");
+}
 
 static void measure_incast(struct test_run *run, const struct incast_settings *settings,
                            uint32_t senders)
@@ -64,21 +86,37 @@ static void measure_incast(struct test_run *run, const struct incast_settings *s
 	    !measure_until(trial, settings->duration_us, senders, percents, &percent))
 		return;
 
+	uint64_t cnps = trial_senders(trial).cnp_rx, pauses = lossless_pauses(trial);
+
+	/* A frame that is lost near the end is sent again only after it. */
+	if (!trial_drain(trial))
+		return;
+
 	g_autofree char *name = g_strdup_printf("%u:1", senders);
 	struct qp_source_counters sent = trial_senders(trial);
-	g_autofree char *no_loss = loss_bound_text(test_record_sent(run, name, sent.frames_tx));
+	g_autofree char *no_loss = test_claim_no_loss(run, name, sent.frames_tx);
 
-	test_record(run, name, "throughput_percent", percent);
+	test_plot_bar(run, name, percent);
+	figure_at_least(test_record(run, name, "throughput_percent", percent),
+	                settings->min_percent);
 	test_record(run, name, "jain_index", jain_index(percents, senders));
-	test_record(run, name, "retransmitted_frames", (double)sent.frames_retx);
-	test_record(run, name, "cnps", (double)sent.cnp_rx);
-	test_record(run, name, "pause_frames", (double)lossless_pauses(trial));
+	figure_at_most(test_record(run, name, "retransmitted_frames", (double)sent.frames_retx), 0);
+	test_record(run, name, "cnps", (double)cnps);
+	test_record(run, name, "pause_frames", (double)pauses);
+
+	/* Closing counts what never arrived. */
+	uint64_t earlier_drops = run->on_tester.counts[TALLY_DROPS];
+	g_autofree char *without_loss =
+		explain_resending(run->tester, frames_beyond_window(trial), pauses);
+
+	g_clear_pointer(&trial, trial_close);
 	if (sent.frames_retx)
-		test_fail(run,
-		          "%" PRIu64
-		          " frames of a %s incast had to be sent again: the lossless priority "
-		          "loses frames (the throughput and lossless tests tell why)",
-		          sent.frames_retx, name);
+		test_fail(run, "%" PRIu64 " frames of a %s incast had to be sent again: %s",
+		          sent.frames_retx, name,
+		          run->on_tester.counts[TALLY_DROPS] > earlier_drops
+		                  ? "the lossless priority loses frames (the throughput and "
+		                    "lossless tests tell why)"
+		                  : without_loss);
 	else if (percent < settings->min_percent)
 		test_fail(run,
 		          "a %s incast used %.1f%% of the line, under %g%%: the switch marks so "
@@ -90,15 +128,28 @@ static void measure_incast(struct test_run *run, const struct incast_settings *s
 	          name, percent, no_loss);
 }
 
-static void run_incast(struct test_run *run, const void *settings)
+static void run_incast(struct test_run *run, const void *data)
 {
-	for (uint32_t senders = 2; senders; senders = tester_next_fan_in(run->tester, senders))
-		measure_incast(run, settings, senders);
+	const struct tester *tester = run->tester;
+	struct incast_settings settings = *(const struct incast_settings *)data;
+
+	test_start_bars(run, "Incast", "Throughput (% of the line)");
+	for (uint32_t senders = 2; senders; senders = tester_next_fan_in(tester, senders)) {
+		if (!tester_next_fan_in(tester, senders))
+			settings.duration_us = loss_trial_us(tester, settings.duration_us,
+			                                     fmax(settings.min_percent / 100, 0.5),
+			                                     tester->settings.repetitions);
+		measure_incast(run, &settings, senders);
+	}
 }
 
 const struct qualify_test incast_test = {
 	.name = "incast",
 	.about = "RoCE writes to one port, from 2:1 up, with ECN, congestion control and PFC",
+	.method = "Two ports, then four and so on, and last all the others write to the first port "
+		  "over RoCE, with congestion control. No frame may have to be sent again.",
+	.suite = SUITE_STANDARD,
+	.heeds_loss_rate = true,
 	.least_ports = 3,
 	.fields =
 		(const struct json_field[]){
@@ -195,11 +246,17 @@ static void judge_dcqcn(struct trial *trial, const struct fairness_settings *set
 	struct test_run *run = trial->run;
 	uint32_t flows = 2 * settings->flows;
 	double deviation = deviation_percent(&seen->settled, flows);
+	const char *cause = trial_senders(trial).frames_retx
+	                            ? "frames were lost or reordered, and had to be sent again"
+	                            : NULL;
 	g_autofree char *name = g_strdup_printf("%u flows", flows);
-	const struct figure *spread = test_record(run, name, "deviation_percent", deviation);
+	const struct figure *spread =
+		figure_at_most(test_record(run, name, "deviation_percent", deviation),
+	                       settings->tolerance_percent);
 
 	test_record(run, name, "jain_index", jain_index(seen->settled.percents, flows));
-	test_record(run, name, "throughput_percent", seen->settled.sum);
+	figure_at_least(test_record(run, name, "throughput_percent", seen->settled.sum),
+	                settings->min_percent);
 	test_record(run, name, "pause_frames", (double)lossless_pauses(trial));
 	if (seen->first_fair_us > 0)
 		test_record(run, name, "convergence_ms", seen->first_fair_us / 1e3);
@@ -214,15 +271,13 @@ static void judge_dcqcn(struct trial *trial, const struct fairness_settings *set
 		          "too little for congestion control to act before PFC",
 		          settings->together_us / 2e3);
 	else if (deviation > settings->tolerance_percent)
-		test_fail(run,
-		          "a flow settled %.1f%% from its fair share, over %g%%: marking is "
-		          "uneven, or too sparse for the rates to converge",
-		          deviation, settings->tolerance_percent);
+		test_fail(run, "a flow settled %.1f%% from its fair share, over %g%%: %s",
+		          deviation, settings->tolerance_percent,
+		          cause ?: "marking is uneven, or too sparse for the rates to converge");
 	else if (seen->settled.sum < settings->min_percent)
-		test_fail(run,
-		          "the flows settled at %.1f%% of the line, under %g%%: the switch marks "
-		          "too early or too much",
-		          seen->settled.sum, settings->min_percent);
+		test_fail(run, "the flows settled at %.1f%% of the line, under %g%%: %s",
+		          seen->settled.sum, settings->min_percent,
+		          cause ?: "the switch marks too early or too much");
 	test_pass(run, "%u flows settled within %.1f%% of equal shares, without PFC", flows,
 	          spread->max);
 }
@@ -269,6 +324,10 @@ static bool check_dcqcn(const void *data, const char *path, GError **error)
 const struct qualify_test dcqcn_test = {
 	.name = "dcqcn",
 	.about = "When the flows into a port double, they converge on equal shares without PFC",
+	.method = "Some QPs write to the first port for alone_us, and as many again join them for "
+		  "together_us. Their shares of the line are judged over the second half of that "
+		  "time, in which the switch must not pause them.",
+	.suite = SUITE_STANDARD,
 	.least_ports = 3,
 	.fields =
 		(const struct json_field[]){

@@ -40,7 +40,7 @@ static bool sweep(struct test_run *run, uint32_t frame_bytes, uint32_t frames, d
 	traffic_add_capture(config, 0);
 
 	g_autoptr(trial_t) trial = trial_run_streams(run, config);
-	g_autoptr(GArray) captured = trial ? trial_arrivals(trial, 0) : NULL;
+	g_autoptr(GArray) captured = trial ? trial_arrivals(trial, 0, 0, 2) : NULL;
 
 	if (!captured)
 		return false;
@@ -93,12 +93,12 @@ static double deepest_bytes(const struct marking_counts *counts)
 static bool fit(struct test_run *run, const struct marking_counts *counts,
                 struct marking_curve *curve)
 {
-	unsigned priority = tester_priority(run->tester, run->tester->settings.lossless_dscp);
+	unsigned priority = tester_lossless_priority(run->tester);
 
 	if (!marking_fit(counts, curve)) {
 		test_fail(run,
 		          "no frame was marked, even behind a queue of %.0f KB: ECN is off on "
-		          "priority %u",
+		          "priority %u, or Kmin lies beyond ecn.max_depth_us",
 		          deepest_bytes(counts) / 1e3, priority);
 		return false;
 	}
@@ -133,14 +133,6 @@ static bool estimate(struct test_run *run, const struct curve_settings *settings
 	       fit(run, &counts, curve);
 }
 
-static void compare(struct test_run *run, const struct curve_settings *settings,
-                    const struct figure *figure, double expected)
-{
-	if (expected > 0 && 100 * fabs(figure->mean / expected - 1) > settings->tolerance_percent)
-		test_fail(run, "%s is about %.7g, more than %g%% from the profile's %.9g",
-		          figure->name, figure->mean, settings->tolerance_percent, expected);
-}
-
 static void run_ecn(struct test_run *run, const void *data)
 {
 	const struct curve_settings *settings = data;
@@ -149,16 +141,13 @@ static void run_ecn(struct test_run *run, const void *data)
 	if (!estimate(run, settings, &curve))
 		return;
 
-	const struct figure *kmin = test_record(run, "curve", "kmin_bytes", curve.kmin_bytes);
-	const struct figure *kmax = test_record(run, "curve", "kmax_bytes", curve.kmax_bytes);
-	const struct figure *pmax = test_record(run, "curve", "pmax", curve.pmax);
+	struct figure *kmin = test_record(run, "curve", "kmin_bytes", curve.kmin_bytes);
+	struct figure *kmax = test_record(run, "curve", "kmax_bytes", curve.kmax_bytes);
+	struct figure *pmax = test_record(run, "curve", "pmax", curve.pmax);
 
-	/* One estimate is noisy, so only their mean is judged. */
-	if (kmin->count < run->tester->settings.repetitions)
-		return;
-	compare(run, settings, kmin, settings->kmin_bytes);
-	compare(run, settings, kmax, settings->kmax_bytes);
-	compare(run, settings, pmax, settings->pmax);
+	test_expect(run, kmin, settings->kmin_bytes, settings->tolerance_percent);
+	test_expect(run, kmax, settings->kmax_bytes, settings->tolerance_percent);
+	test_expect(run, pmax, settings->pmax, settings->tolerance_percent);
 	test_pass(run, "Kmin is about %.0f KB, Kmax %.0f KB and Pmax %.3f", kmin->mean / 1e3,
 	          kmax->mean / 1e3, pmax->mean);
 }
@@ -166,6 +155,10 @@ static void run_ecn(struct test_run *run, const void *data)
 const struct qualify_test ecn_test = {
 	.name = "ecn",
 	.about = "The ECN marking curve: estimates of Kmin, Kmax and Pmax",
+	.method = "Two ports offer the first port slightly more than its line rate, so that its "
+		  "queue grows slowly. A frame's latency tells the depth that it met. Three sweeps "
+		  "cover the curve, and Kmin, Kmax and Pmax are the values of greatest likelihood.",
+	.suite = SUITE_STANDARD,
 	.least_ports = 3,
 	.fields =
 		(const struct json_field[]){

@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Forwarding without congestion: throughput and latency. */
 
-#include <inttypes.h>
-
 #include "tools/qualify/loss_bound.h"
-#include "tools/qualify/trial.h"
+#include "tools/qualify/port_ring.h"
 
 struct throughput_settings {
 	double duration_us;
@@ -12,53 +10,13 @@ struct throughput_settings {
 	double min_percent;
 };
 
-/* Each port sends to the next, so a bad link shows on the paths on both sides of its port. */
-static void diagnose_link(struct test_run *run, struct trial *trial, uint32_t frame_bytes)
-{
-	const struct tester *tester = run->tester;
-	struct delivery all = trial_delivery(trial, 0, tester->port_count);
-	g_autoptr(GString) paths = g_string_new(NULL);
-	uint32_t lossy_paths = 0, suspect = NO_INDEX;
-
-	for (uint32_t from = 0; from < tester->port_count; from++) {
-		uint32_t to = (from + 1) % tester->port_count;
-
-		if (!trial_delivery(trial, from, 1).lost)
-			continue;
-		if (trial_delivery(trial, to, 1).lost)
-			suspect = to;
-		if (++lossy_paths <= 4)
-			g_string_append_printf(paths, "%s%s to %s", paths->len ? ", " : "",
-			                       tester->locations[from], tester->locations[to]);
-	}
-	if (lossy_paths > 4)
-		g_string_append_printf(paths, " and %u more", lossy_paths - 4);
-	if (lossy_paths == 2 && tester->port_count > 2 && suspect != NO_INDEX)
-		g_string_append_printf(paths, "; suspect the link of port %s",
-		                       tester->locations[suspect]);
-	test_fail(run,
-	          "%" PRIu64 " of %" PRIu64
-	          " %u-byte frames were lost with no port oversubscribed: "
-	          "a lossy link (from port %s)",
-	          all.lost, all.sent, frame_bytes, paths->str);
-}
-
 static void measure_throughput(struct test_run *run, const struct throughput_settings *settings,
-                               uint32_t frame_bytes)
+                               uint32_t frame_bytes, double duration_us)
 {
 	const struct tester *tester = run->tester;
-	json_t *config = traffic_new(run);
-
-	for (uint32_t port = 0; port < tester->port_count; port++)
-		traffic_add_stream(run, config,
-		                   &(struct stream){.from = port,
-		                                    .to = (port + 1) % tester->port_count,
-		                                    .dscp = tester->settings.lossless_dscp,
-		                                    .frame_bytes = frame_bytes,
-		                                    .percent = 100,
-		                                    .duration_us = settings->duration_us});
-
-	g_autoptr(trial_t) trial = trial_run_streams(run, config);
+	struct stream stream = {
+		.frame_bytes = frame_bytes, .percent = 100, .duration_us = duration_us};
+	g_autoptr(trial_t) trial = trial_run_streams(run, port_ring_traffic(run, stream));
 
 	if (!trial)
 		return;
@@ -71,18 +29,20 @@ static void measure_throughput(struct test_run *run, const struct throughput_set
 	for (uint32_t port = 0; port < tester->port_count; port++) {
 		double path_percent = trial_delivery(trial, port, 1).percent;
 
+		test_plot(run, name, port + 1, path_percent);
 		if (path_percent < percent) {
 			percent = path_percent;
 			slowest = port;
 		}
 	}
 
-	const struct figure *rate = test_record(run, name, "slowest_port_percent", percent);
-	g_autofree char *no_loss = loss_bound_text(test_record_sent(run, name, all.sent));
+	const struct figure *rate = figure_at_least(
+		test_record(run, name, "slowest_port_percent", percent), settings->min_percent);
+	g_autofree char *no_loss = test_claim_no_loss(run, name, all.sent);
 
-	test_record(run, name, "lost_frames", (double)all.lost);
+	figure_at_most(test_record(run, name, "lost_frames", (double)all.lost), 0);
 	if (all.lost)
-		diagnose_link(run, trial, frame_bytes);
+		port_ring_blame_link(trial, frame_bytes);
 	else if (percent < settings->min_percent)
 		test_fail(run,
 		          "%u-byte frames from port %s arrived at %.2f%% of line rate, under %g%%: "
@@ -95,15 +55,25 @@ static void measure_throughput(struct test_run *run, const struct throughput_set
 static void run_throughput(struct test_run *run, const void *data)
 {
 	const struct throughput_settings *settings = data;
+	const struct tester *tester = run->tester;
 
-	if (settings->small_frame_bytes < run->tester->frame_bytes)
-		measure_throughput(run, settings, settings->small_frame_bytes);
-	measure_throughput(run, settings, run->tester->frame_bytes);
+	test_start_chart(run, "Sending port, from 1", "Delivered (% of the line)");
+	if (settings->small_frame_bytes < tester->frame_bytes)
+		measure_throughput(run, settings, settings->small_frame_bytes,
+		                   settings->duration_us);
+	measure_throughput(run, settings, tester->frame_bytes,
+	                   loss_trial_us(tester, settings->duration_us, tester->port_count,
+	                                 tester->settings.repetitions));
 }
 
 const struct qualify_test throughput_test = {
 	.name = "throughput",
 	.about = "Every port sends to the next at line rate, and nothing is lost",
+	.method = "Each port sends UDP frames to the next at line rate on the lossless priority, "
+		  "first small frames and then full ones. A port's rate is taken from its first "
+		  "arrival to its last.",
+	.suite = SUITE_QUICK,
+	.heeds_loss_rate = true,
 	.least_ports = 2,
 	.fields =
 		(const struct json_field[]){
@@ -156,7 +126,7 @@ static void measure_latency(struct test_run *run, const struct latency_settings 
 	traffic_add_capture(config, 0);
 
 	g_autoptr(trial_t) trial = trial_run_streams(run, config);
-	g_autoptr(GArray) arrivals = trial ? trial_arrivals(trial, 0) : NULL;
+	g_autoptr(GArray) arrivals = trial ? trial_arrivals(trial, 0, 0, senders) : NULL;
 
 	if (!arrivals)
 		return;
@@ -166,7 +136,8 @@ static void measure_latency(struct test_run *run, const struct latency_settings 
 	test_record(run, name, "min_us", percentile(arrivals, 0));
 
 	const struct figure *median = test_record(run, name, "p50_us", percentile(arrivals, 50));
-	const struct figure *p99 = test_record(run, name, "p99_us", percentile(arrivals, 99));
+	const struct figure *p99 = figure_at_most(
+		test_record(run, name, "p99_us", percentile(arrivals, 99)), settings->max_p99_us);
 
 	test_record(run, name, "p99.9_us", percentile(arrivals, 99.9));
 	test_record(run, name, "max_us", percentile(arrivals, 100));
@@ -190,6 +161,10 @@ static void run_latency(struct test_run *run, const void *data)
 const struct qualify_test latency_test = {
 	.name = "latency",
 	.about = "Percentiles of one-way latency, through an idle port and a loaded one",
+	.method = "One port loads the first port to 10%, and then up to four ports together load "
+		  "it to load_percent. The latency of every frame is taken from its last bit "
+		  "leaving to its last bit arriving, cables included.",
+	.suite = SUITE_QUICK,
 	.least_ports = 2,
 	.fields =
 		(const struct json_field[]){

@@ -4,21 +4,38 @@
 #include <inttypes.h>
 #include <math.h>
 
-#define CONFIDENCE_PERCENT 95
+#include "tools/qualify/statistics.h"
 
-uint64_t test_record_sent(struct test_run *run, const char *case_name, uint64_t frames)
+/* A sender may fall so far behind its rate without being called limited. */
+#define LENGTH_MARGIN 1.02
+
+char *test_claim_no_loss(struct test_run *run, const char *case_name, uint64_t frames)
 {
 	const struct figure *sent = test_record(run, case_name, "sent_frames", (double)frames);
 
-	return (uint64_t)llround(sent->mean * sent->count);
-}
-
-char *loss_bound_text(uint64_t frames)
-{
-	/* The p at which (1 - p)^frames, the chance of losing none, is 5%. About 3 / frames. */
-	double bound = -expm1(log(1 - CONFIDENCE_PERCENT / 100.0) / (double)frames);
-
+	run->unlost_frames = (uint64_t)llround(sent->mean * sent->count);
 	return g_strdup_printf("none of %" PRIu64 " frames was lost, which rules out a loss rate "
 	                       "above %.2e with %d%% confidence",
-	                       frames, bound, CONFIDENCE_PERCENT);
+	                       run->unlost_frames, loss_rate_ruled_out(run->unlost_frames),
+	                       CONFIDENCE_PERCENT);
+}
+
+double loss_trial_us(const struct tester *tester, double duration_us, double lines, uint32_t trials)
+{
+	if (tester->settings.loss_rate == 0)
+		return duration_us;
+	return fmax(duration_us, LENGTH_MARGIN * frames_to_rule_out(tester->settings.loss_rate) *
+	                                 tester_frame_us(tester, tester->frame_bytes) / lines /
+	                                 trials);
+}
+
+void test_check_loss_bound(struct test_run *run)
+{
+	double asked = run->tester->settings.loss_rate;
+
+	if (asked > 0 && (double)run->unlost_frames < frames_to_rule_out(asked))
+		test_untried(run,
+		             "only %" PRIu64 " frames were sent, and it takes %.0f to rule out the "
+		             "profile's loss_rate of %g: lengthen the test",
+		             run->unlost_frames, frames_to_rule_out(asked), asked);
 }

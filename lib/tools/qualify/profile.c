@@ -4,9 +4,12 @@
 /* conf/qualify.json, embedded by the build. */
 extern const unsigned char qualify_json[];
 
+/* A test's place gives it its seeds, so new ones go last. */
 const struct qualify_test *const qualify_tests[TEST_COUNT] = {
-	&throughput_test, &latency_test, &burst_test, &lossless_test, &isolation_test,
-	&ecn_test,        &incast_test,  &dcqcn_test, &balance_test,  &collectives_test,
+	&throughput_test, &latency_test,  &burst_test,    &lossless_test, &isolation_test,
+	&ecn_test,        &incast_test,   &dcqcn_test,    &balance_test,  &collectives_test,
+	&watchdog_test,   &victim_test,   &headroom_test, &failover_test, &reordering_test,
+	&trimming_test,   &training_test, &soak_test,
 };
 
 struct top_level {
@@ -21,6 +24,8 @@ static const struct json_field top_level_fields[] = {
 	SETTING(common_settings, lossless_dscp, U32, 0, 63),
 	SETTING(common_settings, lossy_dscp, U32, 0, 63),
 	SETTING(common_settings, settle_us, REAL, 10, MAX_DURATION_US),
+	SETTING(common_settings, loss_rate, REAL, 0, 0.1),
+	SETTING(common_settings, noise_percent, REAL, 0, 100),
 	SETTING(top_level, tests, JSON, 0, 0),
 	{0},
 };
@@ -47,8 +52,10 @@ static bool read_test(struct profile *profile, const char *name, json_t *object,
 
 	const struct qualify_test *test = qualify_tests[index];
 	g_autofree char *path = g_strconcat("profile.tests.", name, NULL);
-	void *settings = profile->settings[index] = g_malloc0(test->settings_size);
+	void *settings = g_malloc0(test->settings_size);
 
+	g_free(profile->settings[index]);
+	profile->settings[index] = settings;
 	return json_read_fields(object, path, test->fields, settings, error) &&
 	       (!test->check || test->check(settings, path, error));
 }
@@ -76,7 +83,7 @@ bool profile_load(struct profile *profile, const char *path, GError **error)
 	if (!path)
 		return read_document(profile, error);
 
-	g_autoptr(json_t) changes = json_read_file(path, error);
+	json_t *changes = profile->written = json_read_file(path, error);
 
 	if (!changes)
 		return false;
@@ -88,8 +95,43 @@ bool profile_load(struct profile *profile, const char *path, GError **error)
 	return false;
 }
 
+static json_t *object_of(const json_t *document, int test)
+{
+	return json_object_get(json_object_get(document, "tests"), qualify_tests[test]->name);
+}
+
+bool profile_changes(const struct profile *profile, const char *test, const char *key)
+{
+	g_autoptr(json_t) built_in = json_loads((const char *)qualify_json, 0, NULL);
+	int index = test_named(test, "tests", NULL);
+
+	return !json_equal(json_object_get(object_of(profile->document, index), key),
+	                   json_object_get(object_of(built_in, index), key));
+}
+
+bool profile_set(struct profile *profile, int test, const char *key, double value, GError **error)
+{
+	json_t *object = object_of(profile->document, test);
+
+	json_object_set_new(object, key,
+	                    value == floor(value) ? json_integer((json_int_t)value)
+	                                          : json_real(value));
+	return read_test(profile, qualify_tests[test]->name, object, error);
+}
+
+bool profile_fit(struct profile *profile, int test, const struct tester *tester, GError **error)
+{
+	const char *key = qualify_tests[test]->fitted_key;
+
+	if (!key || json_object_get(object_of(profile->written, test), key))
+		return true;
+	return profile_set(profile, test, key,
+	                   qualify_tests[test]->fit(tester, profile->settings[test]), error);
+}
+
 void profile_clear(struct profile *profile)
 {
+	json_decref(profile->written);
 	json_decref(profile->document);
 	for (int i = 0; i < TEST_COUNT; i++)
 		g_free(profile->settings[i]);

@@ -5,12 +5,13 @@
 
 #include "tools/qualify/test_run.h"
 
-#define TEST_COUNT 10
+#define TEST_COUNT 18
 
 extern const struct qualify_test *const qualify_tests[TEST_COUNT];
 
 struct profile {
 	json_t *document; /* the user's values over the built-in ones */
+	json_t *written;  /* the user's alone; or NULL */
 	struct common_settings common;
 	void *settings[TEST_COUNT];
 };
@@ -18,6 +19,15 @@ struct profile {
 /* A NULL path gives the built-in profile. Clear it even after an error. */
 bool profile_load(struct profile *profile, const char *path, GError **error);
 void profile_clear(struct profile *profile);
+
+/* Gives a test the default that suits the tester, where the user has written no value. */
+bool profile_fit(struct profile *profile, int test, const struct tester *tester, GError **error);
+
+/* Changes a setting of a test, in the document too. */
+bool profile_set(struct profile *profile, int test, const char *key, double value, GError **error);
+
+/* Whether the user gave a test's setting a value other than the built-in one. */
+bool profile_changes(const struct profile *profile, const char *test, const char *key);
 
 /* The index of a test, or -1. `place` is for the error. */
 int test_named(const char *name, const char *place, GError **error);

@@ -114,14 +114,35 @@ json_t *traffic_of_collective(struct test_run *run, const char *algorithm, uint6
 	return config;
 }
 
+json_t *traffic_of_ranks(struct test_run *run)
+{
+	json_t *config = traffic_of_collective(run, "all_reduce", 1 << 20);
+
+	json_object_del(json_object_get(config, "collective_communications"), "workload");
+	return config;
+}
+
+static json_t *length_of(const struct stream *stream)
+{
+	json_t *length = json_pack("{s{ss sf}}", "delay", "choice", "microseconds", "microseconds",
+	                           stream->delay_us);
+	const char *choice = "continuous";
+
+	if (stream->frames) {
+		choice = "fixed_packets";
+		json_object_set_new(length, "packets", json_integer(stream->frames));
+	} else if (stream->duration_us > 0) {
+		choice = "fixed_seconds";
+		json_object_set_new(length, "seconds", json_real(stream->duration_us / 1e6));
+	}
+	return json_pack("{ss so}", "choice", choice, choice, length);
+}
+
 /* Steals the objects. */
 static void add_flow(json_t *config, json_t *tx_rx, json_t *packet, uint32_t frame_bytes,
-                     json_t *rate, double delay_us, double duration_us)
+                     json_t *rate, json_t *duration)
 {
 	json_t *flows = list_in(config, "flows");
-	json_t *duration = json_pack("{ss s{sf s{ss sf}}}", "choice", "fixed_seconds",
-	                             "fixed_seconds", "seconds", duration_us / 1e6, "delay",
-	                             "choice", "microseconds", "microseconds", delay_us);
 
 	json_array_append_new(flows,
 	                      json_pack("{so so so s{ss si} so so s{sb s{sb}}}", "name",
@@ -145,9 +166,20 @@ void traffic_add_stream(const struct test_run *run, json_t *config, const struct
 	json_t *packet = json_pack("[{ss} {ss so} {ss so}]", "choice", "ethernet", "choice", "ipv4",
 	                           "ipv4", ipv4, "choice", "udp", "udp", udp);
 
+	if (stream->ignores_pauses)
+		json_object_set_new(
+			json_array_get(packet, 0), "ethernet",
+			json_pack("{so}", "pfc_queue",
+		                  fixed(tester_priority(run->tester,
+		                                        run->tester->settings.lossy_dscp))));
 	add_flow(config, tx_rx, packet, stream->frame_bytes,
 	         json_pack("{ss sf}", "choice", "percentage", "percentage", stream->percent),
-	         stream->delay_us, stream->duration_us);
+	         length_of(stream));
+}
+
+double traffic_pause_us(const struct tester *tester)
+{
+	return 1e6 * QUANTUM_BITS * LONGEST_PAUSE_QUANTA / tester->line_rate_bps;
 }
 
 void traffic_add_pause_storm(const struct test_run *run, json_t *config, uint32_t port,
@@ -163,8 +195,8 @@ void traffic_add_pause_storm(const struct test_run *run, json_t *config, uint32_
 	                           fixed(LONGEST_PAUSE_QUANTA));
 
 	add_flow(config, tx_rx, packet, MIN_FRAME_BYTES + FCS_BYTES,
-	         json_pack("{ss sI}", "choice", "pps", "pps", (json_int_t)ceil(per_second)), 0,
-	         duration_us);
+	         json_pack("{ss sI}", "choice", "pps", "pps", (json_int_t)ceil(per_second)),
+	         length_of(&(struct stream){.duration_us = duration_us}));
 }
 
 void traffic_add_writes(const struct test_run *run, json_t *config, uint32_t from, uint32_t to)

@@ -5,47 +5,73 @@
 
 #include "nic/raw_tag.h"
 #include "otg/plan/plan.h"
+#include "plan/job.h"
 #include "report/capture.h"
+#include "report/diagnosis.h"
+#include "workload/ideal_network.h"
 
 /* How often a condition is looked at, in session time, so that virtual runs repeat exactly. */
 #define STEP_US 50
 #define START_LIMIT_US 10e6
 
-/* Stopped writes drain within this many times `settle_us`, or are abandoned. */
+/* Stopped writes are abandoned after so many `settle_us` with no arrival, or so many such spans. */
 #define DRAIN_SETTLES 20
+#define DRAIN_ROUNDS 10
 
 static double us_after_origin(const struct trial *trial, time_ps time)
 {
 	return ((double)time - (double)trial->origin) / PS_PER_US;
 }
 
-static double now_us(const struct trial *trial)
+double trial_now_us(const struct trial *trial)
 {
 	return us_after_origin(trial, session_now(trial->session));
 }
 
-struct trial *trial_open(struct test_run *run, json_t *config)
+static struct plan *plan_of(struct test_run *run, json_t *config)
 {
 	g_autoptr(json_t) owned = config;
-	const struct tester *tester = run->tester;
 
-	if (run->error)
-		return NULL;
+	return run->error ? NULL
+	                  : otg_plan(owned, run->tester->testbed, run->tester->cc, &run->error);
+}
 
-	struct plan *plan = otg_plan(owned, tester->testbed, tester->cc, &run->error);
-
+/* Steals the plan, which may be NULL after an error. */
+static struct trial *open_plan(struct test_run *run, struct plan *plan)
+{
 	if (!plan)
 		return NULL;
 
-	struct run_options options = {.seed = run->seed, .threads = 1};
-	struct trial trial = {run, plan, session_open(tester->engine, plan, &options, &run->error),
-	                      0};
+	struct run_options options = {
+		.seed = run->seed, .threads = 1, .monitor = run->tester->monitor};
+	struct trial trial = {
+		run, plan,
+		.session = session_open(run->tester->engine, plan, &options, &run->error)};
 
 	if (!trial.session) {
 		plan_free(plan);
 		return NULL;
 	}
 	return g_memdup2(&trial, sizeof(trial));
+}
+
+struct trial *trial_open(struct test_run *run, json_t *config)
+{
+	return open_plan(run, plan_of(run, config));
+}
+
+struct trial *trial_open_job(struct test_run *run, struct job *job)
+{
+	struct plan *plan = plan_of(run, traffic_of_ranks(run));
+
+	if (!plan)
+		return NULL;
+	plan_add_job(plan, job,
+	             &(struct job_settings){
+			     endpoints_transport_settings(&run->tester->bench.endpoints), 1});
+	if (!job_find_ideal(plan, &run->error))
+		g_clear_pointer(&plan, plan_free);
+	return open_plan(run, plan);
 }
 
 const char *trial_error(const struct trial *trial)
@@ -60,7 +86,7 @@ bool trial_wait(struct trial *trial, double until_us)
 	time_ps until = trial->origin + (time_ps)(until_us * PS_PER_US);
 
 	while (!trial->run->error && session_now(trial->session) < until) {
-		if (trial->run->tester->is_interrupted())
+		if (!trial->ignores_interrupt && trial->run->tester->is_interrupted())
 			return run_error(&trial->run->error, "interrupted");
 		session_poll_until(trial->session, until);
 		if (session_is_broken(trial->session))
@@ -72,10 +98,10 @@ bool trial_wait(struct trial *trial, double until_us)
 /* False only after an error: reaching the limit is none. */
 static bool wait_while(struct trial *trial, bool (*holds)(struct trial *), double limit_us)
 {
-	double until_us = now_us(trial) + limit_us;
+	double until_us = trial_now_us(trial) + limit_us;
 
-	while (holds(trial) && now_us(trial) < until_us)
-		if (!trial_wait(trial, now_us(trial) + STEP_US))
+	while (holds(trial) && trial_now_us(trial) < until_us)
+		if (!trial_wait(trial, trial_now_us(trial) + STEP_US))
 			return false;
 	return true;
 }
@@ -129,23 +155,75 @@ bool trial_start(struct trial *trial, uint32_t first, uint32_t count)
 	                 trial_error(trial) ?: "ARP went unanswered");
 }
 
+void trial_stop(struct trial *trial, uint32_t first, uint32_t count)
+{
+	set_flows(trial, first, count, false);
+}
+
 static bool awaits_frames(struct trial *trial)
 {
 	return trial_delivery(trial, 0, trial->plan->raw_flow_count).lost > 0;
 }
 
-/* Until all has arrived, or nothing has for `settle_us`. */
+/* The switch consumes pause frames, which alone come from no NIC. */
+static bool is_storm(const struct trial *trial, uint32_t flow)
+{
+	return trial->plan->raw_flows[flow].nic == NO_INDEX;
+}
+
+/* Until all has arrived, or nothing has for `settle_us` beyond the last pause of a storm. */
 static bool drain_streams(struct trial *trial)
 {
+	const struct tester *tester = trial->run->tester;
 	uint64_t before, received = 0;
+	double paused_us = 0;
 
+	for (uint32_t flow = 0; flow < trial->plan->raw_flow_count; flow++)
+		if (is_storm(trial, flow))
+			paused_us = traffic_pause_us(tester);
 	do {
 		before = received;
-		if (!wait_while(trial, awaits_frames, trial->run->tester->settings.settle_us))
+		if (!wait_while(trial, awaits_frames, paused_us + tester->settings.settle_us))
 			return false;
+		paused_us = 0;
 		received = trial_delivery(trial, 0, trial->plan->raw_flow_count).received;
 	} while (received > before);
+	trial->is_drained = true;
 	return true;
+}
+
+static uint64_t frames_received(struct trial *trial)
+{
+	const struct snapshot *snapshot = session_snapshot(trial->session);
+	unsigned priority = tester_lossless_priority(trial->run->tester);
+	uint64_t frames = 0;
+
+	for (uint32_t port = 0; port < trial->plan->port_count; port++)
+		frames += snapshot->ports[port].priority[priority].frames_rx;
+	return frames;
+}
+
+/* A deep buffer takes a while to empty. */
+static bool drain_writes(struct trial *trial)
+{
+	double limit_us = DRAIN_SETTLES * trial->run->tester->settings.settle_us;
+
+	for (unsigned round = 0; round < DRAIN_ROUNDS && is_sending(trial); round++) {
+		uint64_t before = frames_received(trial);
+
+		if (!wait_while(trial, is_sending, limit_us))
+			return false;
+		if (frames_received(trial) == before)
+			break;
+	}
+	return true;
+}
+
+bool trial_drain(struct trial *trial)
+{
+	trial_stop(trial, 0, plan_flow_count(trial->plan));
+	return drain_writes(trial) &&
+	       (trial->is_drained || !trial->plan->raw_flow_count || drain_streams(trial));
 }
 
 struct trial *trial_run_streams(struct test_run *run, json_t *config)
@@ -175,6 +253,15 @@ bool trial_run_collective(struct trial *trial, double limit_us)
 	       wait_while(trial, runs_collective, limit_us);
 }
 
+char *trial_diagnose(struct trial *trial)
+{
+	struct rows *causes = trial->run->diagnosis =
+		diagnosis_rows(session_results(trial->session));
+
+	return rows_count(causes) ? diagnosis_headline(causes, 0)
+	                          : g_strdup("too little time was lost to name a cause");
+}
+
 static void check_tester(struct trial *trial)
 {
 	struct tester_verdict verdict =
@@ -193,26 +280,48 @@ static void check_tester(struct trial *trial)
 		                  verdict.tester_drops);
 }
 
+/* Most trials are lossless by design, and trimming has a test of its own. */
+static bool is_beside_the_point(const char *warning)
+{
+	return g_str_has_prefix(warning, "fabric.trim: trimmed nothing");
+}
+
 static void keep_warnings(const struct trial *trial)
 {
 	const GPtrArray *warnings = session_warnings(trial->session);
 	GPtrArray *kept = trial->run->tester->warnings;
 
 	for (unsigned i = 0; i < warnings->len; i++)
-		if (!g_ptr_array_find_with_equal_func(kept, warnings->pdata[i], g_str_equal, NULL))
+		if (!is_beside_the_point(warnings->pdata[i]) &&
+		    !g_ptr_array_find_with_equal_func(kept, warnings->pdata[i], g_str_equal, NULL))
 			g_ptr_array_add(kept, g_strdup(warnings->pdata[i]));
+}
+
+static void add_to_tallies(struct trial *trial)
+{
+	struct test_run *run = trial->run;
+
+	tally_add_tester(&run->on_tester, trial->session, trial->plan, run->tester->testbed,
+	                 tester_lossless_priority(run->tester));
+	if (!run->tester->testbed->devices)
+		tally_add_fabric(&run->on_fabric, session_results(trial->session));
 }
 
 void trial_close(struct trial *trial)
 {
 	double limit_us = DRAIN_SETTLES * trial->run->tester->settings.settle_us;
 
-	/* Frames left in a real switch would arrive in the next trial. */
-	set_flows(trial, 0, plan_flow_count(trial->plan), false);
 	if (runs_collective(trial))
 		session_stop_workload(trial->session);
-	if (wait_while(trial, is_sending, limit_us) && wait_while(trial, runs_collective, limit_us))
+	/*
+	 * Frames left in a real switch would arrive in the next trial. The last step lets replies
+	 * and pause frames arrive, so that the tester counts what the switch does.
+	 */
+	if (trial_drain(trial) && wait_while(trial, runs_collective, limit_us) &&
+	    trial_wait(trial, trial_now_us(trial) + STEP_US)) {
 		check_tester(trial);
+		add_to_tallies(trial);
+	}
 	keep_warnings(trial);
 	session_close(trial->session);
 	plan_free(trial->plan);
@@ -224,13 +333,12 @@ static struct delivery delivery_in(const struct trial *trial, const struct snaps
 {
 	struct delivery delivery = {0};
 	time_ps first_rx = TIME_NEVER, last_rx = 0;
-	uint32_t frame_bytes = trial->plan->raw_flows[first].frame_bytes;
+	uint32_t frame_bytes = trial->plan->raw_flows[first].load.frame_bytes;
 
 	for (uint32_t flow = first; flow < first + count; flow++) {
 		const struct raw_flow_counters *counters = &snapshot->raw_flows[flow];
 
-		/* The switch consumes pause frames, which alone come from no NIC. */
-		if (trial->plan->raw_flows[flow].nic == NO_INDEX)
+		if (is_storm(trial, flow))
 			continue;
 		delivery.sent += counters->frames_tx;
 		delivery.received += counters->frames_rx;
@@ -238,12 +346,15 @@ static struct delivery delivery_in(const struct trial *trial, const struct snaps
 			continue;
 		first_rx = time_min(first_rx, counters->first_rx);
 		last_rx = time_max(last_rx, counters->last_rx);
+		delivery.latency_sum_us += (double)counters->latency.sum_ns / 1e3;
 		delivery.max_latency_us =
 			fmax(delivery.max_latency_us, (double)counters->latency.max / PS_PER_US);
 	}
 	delivery.lost = delivery.sent - MIN(delivery.sent, delivery.received);
-	if (delivery.received)
+	if (delivery.received) {
 		delivery.first_us = us_after_origin(trial, first_rx);
+		delivery.last_us = us_after_origin(trial, last_rx);
+	}
 	if (last_rx > first_rx)
 		delivery.percent = 100 * (double)(delivery.received - 1) *
 		                   tester_frame_us(trial->run->tester, frame_bytes) * PS_PER_US /
@@ -306,7 +417,13 @@ struct qp_source_counters trial_senders(struct trial *trial)
 	return sum;
 }
 
-GArray *trial_arrivals(struct trial *trial, uint32_t port)
+/* Some switches leave the IP length of a frame that they trim as it was. */
+static bool parse_even_trimmed(const struct frame *frame, struct packet *packet)
+{
+	return packet_parse(frame, packet) || (packet->l4 && packet->end > frame->length);
+}
+
+GArray *trial_arrivals(struct trial *trial, uint32_t port, uint32_t first, uint32_t count)
 {
 	g_autoptr(GArray) arrivals = g_array_new(false, false, sizeof(struct arrival));
 	struct frame frame;
@@ -318,15 +435,16 @@ GArray *trial_arrivals(struct trial *trial, uint32_t port)
 	g_autoptr(GBytes) capture = session_capture(trial->session, port);
 
 	for (size_t offset = 0; capture_next_frame(capture, &offset, &frame);) {
-		if (!packet_parse(&frame, &packet) || !raw_tag_read(&frame, &packet, &tag))
+		if (!parse_even_trimmed(&frame, &packet) || !raw_tag_read(&frame, &packet, &tag))
 			continue;
 
 		struct arrival arrival = {(double)raw_tag_delay(&tag, frame.time) / PS_PER_US,
-		                          (packet.traffic_class & ECN_CE) == ECN_CE};
+		                          (packet.traffic_class & ECN_CE) == ECN_CE,
+		                          packet.traffic_class >> 2, frame.length, tag.sequence};
 
 		g_array_append_val(arrivals, arrival);
 	}
-	if (arrivals->len < trial_delivery(trial, 0, trial->plan->raw_flow_count).received)
+	if (arrivals->len < trial_delivery(trial, first, count).received)
 		test_doubt_tester(
 			trial->run,
 			"the capture kept only %u frames: shorten the test in the profile",

@@ -58,10 +58,13 @@ static void add_nic(const struct topology *topology, struct nic_use use, struct 
 		            ROW(int_cell("rank", use.rank->id), int_cell("host", use.rank->host),
 		                int_cell("xpu", use.rank->xpu)));
 	rows_extend(rows, ROW(text_cell("name", use.nic->ethernet_name), text_cell("mac", mac.text),
-	                      text_cell("ip", ip.text), text_cell("port", host->name),
-	                      text_cell("switch", edge->name),
-	                      int_cell("switch_port", edge->ports[cable->peer_port].number),
-	                      text_cell("coordinates", edge->coordinates)));
+	                      text_cell("ip", ip.text), text_cell("port", host->name)));
+	if (topology_is_direct(topology))
+		rows_extend(rows, ROW(text_cell("cabled_to", edge->name)));
+	else
+		rows_extend(rows, ROW(text_cell("switch", edge->name),
+		                      int_cell("switch_port", edge->ports[cable->peer_port].number),
+		                      text_cell("coordinates", edge->coordinates)));
 	if (host->coordinates)
 		rows_extend(rows, ROW(text_cell("file_node", host->coordinates)));
 }

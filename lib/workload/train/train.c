@@ -158,7 +158,9 @@ struct job *train_job(const struct training *training, GError **error)
 	struct training settled = with_defaults(*training);
 	struct model_shape shape;
 
-	if (!model_shape_find(training->model, &shape, job->warnings, error))
+	if (training->shape)
+		shape = *training->shape;
+	else if (!model_shape_find(training->model, &shape, job->warnings, error))
 		return NULL;
 	if (settled.layers == shape.layers)
 		settled.layers = 0;

@@ -4,6 +4,7 @@
 /* How a model is trained. docs/training.rst gives the arithmetic. */
 
 #include "workload/parallelism.h"
+#include "workload/train/shape.h"
 
 #define VALUE_BYTES 2    /* weights and activations are bf16 */
 #define GRADIENT_BYTES 4 /* fp32 */
@@ -16,8 +17,9 @@ enum sharding {
 
 /* The members that may be 0 then take their defaults. */
 struct training {
-	const char *model; /* as for model_shape_find() */
-	uint32_t layers;   /* may be 0 */
+	const char *model;               /* as for model_shape_find() */
+	const struct model_shape *shape; /* in place of `model`; or NULL */
+	uint32_t layers;                 /* may be 0 */
 	struct degrees degrees;
 	enum sharding sharding;
 	bool sequence_parallel;

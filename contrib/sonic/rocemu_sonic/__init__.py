@@ -1,0 +1,5 @@
+"""A pytest plug-in with which sonic-mgmt's snappi tests use rocemu. See docs/sonic.rst."""
+
+from .plugin import pytest_addoption, pytest_load_initial_conftests
+
+__all__ = ["pytest_addoption", "pytest_load_initial_conftests"]

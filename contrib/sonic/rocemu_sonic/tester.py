@@ -1,0 +1,27 @@
+"""The `snappi_api` that sonic-mgmt gets when it asks snappi for IxNetwork."""
+
+from typing import Any
+
+from .ixnetwork import IxNetwork
+from .server import Server
+from .switch import Switch
+
+
+class Tester:
+    """Stock snappi over HTTP, with `_ixnetwork` beside it."""
+
+    def __init__(self, server: Server, switch: Switch | None, **_of_the_inventory: object) -> None:
+        import snappi  # only now, as it takes seconds
+
+        self._api = snappi.api(location=server.url, transport="http")
+        self._switch = switch
+        self._ixnetwork = IxNetwork(self, server)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._api, name)
+
+    def set_config(self, config: Any) -> Any:
+        if not self._switch:
+            return self._api.set_config(config)
+        with self._switch.loading_config():
+            return self._api.set_config(config)

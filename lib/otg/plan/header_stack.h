@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* Which headers a raw flow's frames have, and where each begins. */
+
+#include "otg/plan/header_table.h"
+#include "otg/plan/planner.h"
+
+struct layer {
+	enum header_id id;
+	const void *header; /* as the flow lists it; NULL for one that rocemu adds */
+	uint16_t offset, bytes;
+	uint8_t padding; /* after its payload, at the end of the frame */
+};
+
+/* rocemu may add a VLAN tag and an IP header to those that are listed. */
+struct header_stack {
+	struct layer layers[OTG_MAX_HEADERS + 2];
+	uint32_t count, bytes;
+};
+
+/* `device` is the one that sends or receives such frames, or NULL. */
+bool read_header_stack(struct planner *planner, Otg__FlowHeader *const *headers, size_t count,
+                       const struct plan_nic *device, struct header_stack *stack);
+
+static inline bool layer_is_ip(const struct layer *layer)
+{
+	return layer->id == HEADER_IPV4 || layer->id == HEADER_IPV6;
+}
+
+static inline bool layer_is_pause(const struct layer *layer)
+{
+	return layer->id == HEADER_PFC || layer->id == HEADER_GLOBAL_PAUSE;
+}
