@@ -14,11 +14,11 @@ install_headers(top / 'include/rocemu/cc.h', subdir: 'rocemu')
 import('pkgconfig').generate(name: 'rocemu', subdirs: '.', install_dir: datadir / 'pkgconfig',
                              description: 'Interface of congestion-control plug-ins for rocemu')
 
-# The man page is docs/cli.rst, and then each command's options as the program declares them.
+# The man page is docs/reference/cli.rst, and then each command's options as the program declares them.
 commands = custom_target(output: 'commands.rst', command: [program, '--manual'], capture: true)
 page = configure_file(input: 'rocemu.1.rst.in', output: 'rocemu.1.rst', configuration: {'top': top})
 custom_target(input: page, output: 'rocemu.1', depends: commands,
-              depend_files: top / 'docs/cli.rst',
+              depend_files: top / 'docs/reference/cli.rst',
               command: [find_program('rst2man', 'rst2man.py'), '--syntax-highlight=none', '@INPUT@',
                         '@OUTPUT@'],
               install: true, install_dir: get_option('mandir') / 'man1')

@@ -218,7 +218,7 @@ def test_pair_on_dpdk_ports(rocemu):
 
 
 def test_the_manuals_first_script(rocemu):
-    page = (ROOT / "docs/api.rst").read_text()
+    page = (ROOT / "docs/reference/api.rst").read_text()
     script = textwrap.dedent(re.search(r":name: first.py\n(.*?)\n\S", page, re.DOTALL)[1])
     with serving(rocemu) as server:
         line = [sys.executable, "-c", script.replace("127.0.0.1:50001", server.grpc)]

@@ -1,4 +1,4 @@
-"""One quantity has one name and one unit in every table, as docs/metrics.rst sets out."""
+"""One quantity has one name and one unit in every table, as docs/reference/metrics.rst sets out."""
 
 import re
 from collections import defaultdict
@@ -86,7 +86,7 @@ def test_the_rules_find_each_kind_of_fault(columns):
 
 
 def test_the_manual_explains_each_column_that_was_kept(columns):
-    manual = (ROOT / "docs/metrics.rst").read_text()
+    manual = (ROOT / "docs/reference/metrics.rst").read_text()
     section = manual[manual.index("Names and units\n-") : manual.index("Definitions\n-")]
     kept = [(table, name) for table, names in KEPT.items() for name in names.split()]
     assert [place for place in kept if place not in columns] == []

@@ -1,61 +1,49 @@
-"""Runs the manual's commands.
+"""The manual's commands run, and print what the manual shows."""
 
-The lines that start with "$ " in a page's `console` code blocks run in order, in a scratch
-directory. Each must succeed, unless it ends with "# exits with N". A code block with a `:name:` is
-saved there as a file of that name. Other blocks, such as `sh`, are only for reading.
-"""
-
-import os
 import re
-import subprocess
-import textwrap
 
 import pytest
 
-from harness import BINARY, ROOT
+from examples import ELLIPSIS, UPDATING, run_examples, shows, with_outputs
+from harness import ROOT
 
-PAGES = sorted([*ROOT.glob("*.rst"), *ROOT.glob("docs/*.rst")])
-BLOCK = re.compile(
-    r"^(?P<indent> *)\.\. code(?:-block)?:: *(?P<language>\w+)\n"
-    r"(?: +:name: *(?P<name>\S+)\n)?"
-    r"(?P<body>(?:(?P=indent) +.*\n|\n)+)",
-    re.MULTILINE,
-)
-COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)", re.MULTILINE)
+PAGES = sorted([*ROOT.glob("*.rst"), *ROOT.glob("docs/**/*.rst")])
 LINK = re.compile(r"<([^<>:#]+)(?:#[^<>]*)?>`_|^\.\. (?:image|figure):: *(\S+)", re.MULTILINE)
-
-
-def run(command, directory):
-    expected = re.search(r"# exits with (\d+)$", command)
-    done = subprocess.run(
-        ["bash", "-c", command],
-        cwd=directory,
-        env={**os.environ, "PATH": f"{BINARY.parent}:{os.environ['PATH']}"},
-        capture_output=True,
-        text=True,
-        timeout=300,
-        check=False,
-    )
-    assert done.returncode == (int(expected[1]) if expected else 0), f"{command}\n{done.stderr}"
 
 
 @pytest.mark.unsanitized
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if ":: console" in page.read_text()], ids=lambda page: page.name
 )
-def test_commands_run(page, tmp_path):
-    for name in ("conf", "examples", "include"):
-        (tmp_path / name).symlink_to(ROOT / name)
-    commands_run = 0
-    for block in BLOCK.finditer(page.read_text()):
-        body = textwrap.dedent(block["body"])
-        if block["name"]:
-            (tmp_path / block["name"]).write_text(body.strip() + "\n")
-        elif block["language"] == "console":
-            for command in COMMAND.findall(body):
-                run(command, tmp_path)
-                commands_run += 1
-    assert commands_run
+def test_commands_print_what_the_page_shows(page, tmp_path):
+    text = page.read_text()
+    outputs = list(run_examples(text, tmp_path))
+    assert outputs
+    wrong = [(command, printed) for command, printed in outputs if not shows(command.shown, printed)]
+    if UPDATING:
+        # Only an author can choose what to leave out.
+        whole = [output for output in wrong if ELLIPSIS not in output[0].shown]
+        page.write_text(with_outputs(text, whole))
+        wrong = [output for output in wrong if output not in whole]
+    if wrong:
+        reports = (f"$ {c.text}\nShown:\n{c.shown}Printed:\n{printed}" for c, printed in wrong)
+        pytest.fail("\n".join(reports), pytrace=False)
+
+
+@pytest.mark.parametrize(
+    ("shown", "matches"),
+    [
+        ("size time\n8 1.5\n16 2.5", True),
+        ("...\n16 ...", True),
+        ("size time\n...\n8 1.5\n...", True),
+        ("size time\n8 1.5", False),
+        ("...\n16 2.6", False),
+        ("size ... 2.5", False),
+        ("", False),
+    ],
+)
+def test_only_an_ellipsis_leaves_output_out(shown, matches):
+    assert shows(shown, "size   time\n\n   8    1.5\n  16    2.5\n") == matches
 
 
 def test_links_lead_to_files():
@@ -67,7 +55,8 @@ def test_links_lead_to_files():
     assert [target for target in targets if not target.exists()] == []
 
 
-def test_the_architecture_names_files_that_exist():
-    paths = re.findall(r"``(\w+/[\w/.-]*)``", (ROOT / "docs/architecture.rst").read_text())
+def test_the_internals_name_files_that_exist():
+    text = "".join(page.read_text() for page in ROOT.glob("docs/internals/*.rst"))
+    paths = re.findall(r"``([a-z]+/[\w/.-]*)``", text)
     assert len(paths) > 50
     assert [p for p in paths if not (ROOT / p).exists() and not (ROOT / "lib" / p).exists()] == []

@@ -331,6 +331,6 @@ def test_drop_reasons_are_defined(rocemu):
 
 def test_the_manual_lists_every_table(rocemu):
     tables = re.findall(r"^# (\w+): ", rocemu("report", "--columns").stdout, re.MULTILINE)
-    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.rst"))
+    manual = "".join(page.read_text() for page in (ROOT / "docs").rglob("*.rst"))
     assert "summary" in tables
     assert [table for table in tables if f"``{table}``" not in manual] == []

@@ -56,7 +56,7 @@ def assert_same(expected, got, view):
 
 
 def as_graph(topology, ports):
-    """One switch or two tiers, spelled out as docs/topologies.rst describes them."""
+    """One switch or two tiers, spelled out as docs/reference/topologies.rst describes them."""
     single = topology["kind"] == "single"
     edges = ["switch"] if single else [f"leaf{i}" for i in range(topology["leaves"])]
     spines = [] if single else [f"spine{i}" for i in range(topology["spines"])]

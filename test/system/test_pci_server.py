@@ -1,4 +1,4 @@
-"""The way of docs/hardware.rst, from a bare server to a result. `scripts/test --pci` runs it."""
+"""The way of docs/guides/set-up-a-server.rst, from a bare server to a result. `scripts/test --pci` runs it."""
 
 import json
 import shutil

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-/* What a config may ask for. docs/limits.rst states each of these. */
+/* What a config may ask for. docs/reference/limits.rst states each of these. */
 
 #define OTG_MAX_PORTS 16384
 #define OTG_MAX_NICS 65536

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-/* The `diagnosis` table: what cost a run its time. docs/diagnosis.rst has the method. */
+/* The `diagnosis` table: what cost a run its time. docs/reference/diagnosis.rst has the method. */
 
 #include "record/diagnosis/findings.h"
 

@@ -5,7 +5,7 @@
 #include "plan/flow_list.h"
 #include "workload/replay/input.h"
 
-/* docs/flows.rst gives the source of each. */
+/* docs/reference/flows.rst gives the source of each. */
 static const struct size_point websearch[] = {
 	{0, 0},    {1e4, 15}, {2e4, 20}, {3e4, 30}, {5e4, 40}, {8e4, 53},
 	{2e5, 60}, {1e6, 70}, {2e6, 80}, {5e6, 90}, {1e7, 97}, {3e7, 100},

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-/* What to replay, and how. docs/replay.rst describes the formats. */
+/* What to replay, and how. docs/reference/replay.rst describes the formats. */
 
 #include "coll/job.h"
 

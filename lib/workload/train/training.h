@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-/* How a model is trained. docs/training.rst gives the arithmetic. */
+/* How a model is trained. docs/reference/training.rst gives the arithmetic. */
 
 #include "workload/parallelism.h"
 #include "workload/train/shape.h"
