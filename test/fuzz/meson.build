@@ -4,8 +4,10 @@ if not cc.has_argument('-fsanitize=fuzzer-no-link')
 endif
 
 targets = [
+  'fuzz_arguments.c',
   'fuzz_cm.c',
   'fuzz_config.c',
+  'fuzz_documents.c',
   'fuzz_fabric.c',
   'fuzz_feedback.c',
   'fuzz_flow_file.c',

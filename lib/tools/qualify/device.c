@@ -64,14 +64,9 @@ static bool check_members(json_t *object, const char *path, size_t most,
 	return true;
 }
 
-json_t *device_read(const struct hook *command, const struct hook_call *call, GError **error)
+json_t *device_parse(const char *text, size_t length, GError **error)
 {
-	g_autoptr(GString) output = hook_run(command, call, error);
-
-	if (!output)
-		return NULL;
-
-	g_autoptr(json_t) document = json_read_text(output->str, output->len, error);
+	g_autoptr(json_t) document = json_read_text(text, length, error);
 	struct reading reading = {0};
 
 	if (document && json_read_fields(document, "output", reading_fields, &reading, error) &&
@@ -79,8 +74,21 @@ json_t *device_read(const struct hook *command, const struct hook_call *call, GE
 	                  error) &&
 	    check_members(reading.counters, "output.counters", MAX_COUNTERS, check_count, error))
 		return g_steal_pointer(&document);
-	g_prefix_error(error, "%s printed what cannot be used: ", command->flag);
 	return NULL;
+}
+
+json_t *device_read(const struct hook *command, const struct hook_call *call, GError **error)
+{
+	g_autoptr(GString) output = hook_run(command, call, error);
+
+	if (!output)
+		return NULL;
+
+	json_t *reading = device_parse(output->str, output->len, error);
+
+	if (!reading)
+		g_prefix_error(error, "%s printed what cannot be used: ", command->flag);
+	return reading;
 }
 
 json_t *device_of_reading(json_t *reading)

@@ -7,7 +7,10 @@
 #include "tools/qualify/report.h"
 #include "tools/qualify/tally.h"
 
-/* What a --dut-command prints, checked. */
+/* Checks what a --dut-command printed, and returns it as a reading. */
+json_t *device_parse(const char *text, size_t length, GError **error);
+
+/* Runs the command, and parses its output. */
 json_t *device_read(const struct hook *command, const struct hook_call *call, GError **error);
 
 /* These return the report's `device`: of such a reading, and of the built-in fabric. */
