@@ -1,10 +1,15 @@
 """The examples of a page of the manual. docs/internals/testing.rst gives the rules for them."""
 
+import contextlib
 import os
 import re
+import socket
 import subprocess
+import sys
 import textwrap
+import time
 from dataclasses import dataclass
+from pathlib import Path
 
 from harness import BINARY, ROOT
 
@@ -19,6 +24,10 @@ COMMAND = re.compile(
     r"^(?P<indent> +)\$ (?P<text>(?:.*\\\n)*.*)\n(?P<output>(?:(?! +\$ ).*\n)*)", re.MULTILINE
 )
 ELLIPSIS = "..."
+SERVER = re.compile(r"rocemu serve (?P<options>.*)&", re.DOTALL)
+LOOPBACK = "127.0.0.1"
+DEFAULT_ADDRESSES = f"{LOOPBACK}:50001", f"{LOOPBACK}:8443"
+PATIENCE = 300
 
 
 @dataclass
@@ -28,26 +37,83 @@ class Command:
     indent: str
     output_span: tuple
 
-    def run(self, directory):
-        """What a terminal would show."""
-        status = re.search(r"# exits with (\d+)$", self.text)
-        # A file, not a pipe, so that a server which the command leaves running holds nothing up.
-        log = directory.parent / "output"
+
+def free_addresses(count):
+    with contextlib.ExitStack() as stack:
+        sockets = [stack.enter_context(socket.create_server((LOOPBACK, 0))) for _ in range(count)]
+        return [f"{LOOPBACK}:{each.getsockname()[1]}" for each in sockets]
+
+
+def replaced(text, olds, news):
+    for old, new in zip(olds, news, strict=True):
+        text = text.replace(old, new)
+    return text
+
+
+class Terminal:
+    """Runs a page's commands. `rocemu serve ... &` runs until `kill $!` or the end of the page.
+
+    Free ports stand in for the server's default ones, where a real server may be listening.
+    """
+
+    def __init__(self, directory):
+        self.directory = directory
+        self.addresses = free_addresses(len(DEFAULT_ADDRESSES))
+        self.server = None
+
+    def save(self, name, text):
+        (self.directory / name).write_text(replaced(text, DEFAULT_ADDRESSES, self.addresses))
+
+    def run(self, text):
+        """What the terminal would show."""
+        if text.startswith("kill $!"):
+            self.stop_server()
+            return ""
+        # A file, not a pipe, so that a process which the command leaves running holds nothing up.
+        log = self.directory.parent / "output"
+        log.unlink(missing_ok=True)
+        text = replaced(text, DEFAULT_ADDRESSES, self.addresses)
+        if server := SERVER.fullmatch(text):
+            self.start_server(server["options"], log)
+        else:
+            status = re.search(r"# exits with (\d+)$", text)
+            process = self.start(text, log)
+            try:
+                process.wait(PATIENCE)
+            finally:
+                process.kill()
+            wanted = int(status[1]) if status else 0
+            assert process.returncode == wanted, f"{text}\n{log.read_text()}"
+        return replaced(log.read_text(), self.addresses, DEFAULT_ADDRESSES)
+
+    def start(self, text, log):
+        # The tests' own Python has snappi.
+        path = f"{BINARY.parent}:{Path(sys.executable).parent}:{os.environ['PATH']}"
         with log.open("w") as output:
-            done = subprocess.run(
-                ["bash", "-o", "pipefail", "-c", self.text],
-                cwd=directory,
-                env={**os.environ, "PATH": f"{BINARY.parent}:{os.environ['PATH']}"},
+            return subprocess.Popen(
+                ["bash", "-o", "pipefail", "-c", text],
+                cwd=self.directory,
+                env={**os.environ, "PATH": path, "no_proxy": LOOPBACK},
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.STDOUT,
-                timeout=300,
-                check=False,
             )
-        printed = log.read_text()
-        log.unlink()
-        assert done.returncode == (int(status[1]) if status else 0), f"{self.text}\n{printed}"
-        return printed
+
+    def start_server(self, options, log):
+        assert not self.server, "the page must stop one server before it starts another"
+        grpc, http = self.addresses
+        self.server = self.start(f"exec rocemu serve --grpc {grpc} --http {http} {options}", log)
+        deadline = time.monotonic() + PATIENCE
+        while f"HTTP on {http}" not in log.read_text():
+            assert self.server.poll() is None, log.read_text()
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+
+    def stop_server(self):
+        server, self.server = self.server, None
+        if server:
+            server.terminate()
+            assert server.wait(PATIENCE) == 0
 
 
 def lines_of(text):
@@ -72,15 +138,19 @@ def run_examples(text, scratch):
     directory.mkdir()
     for name in ("conf", "contrib", "examples", "include"):
         (directory / name).symlink_to(ROOT / name)
-    for block in BLOCK.finditer(text):
-        if block["name"]:
-            (directory / block["name"]).write_text(textwrap.dedent(block["body"]).strip() + "\n")
-        elif block["language"] == "console":
-            for found in COMMAND.finditer(text, *block.span("body")):
-                command = Command(
-                    found["text"], found["output"], found["indent"], found.span("output")
-                )
-                yield command, command.run(directory)
+    terminal = Terminal(directory)
+    try:
+        for block in BLOCK.finditer(text):
+            if block["name"]:
+                terminal.save(block["name"], textwrap.dedent(block["body"]).strip() + "\n")
+            elif block["language"] == "console":
+                for found in COMMAND.finditer(text, *block.span("body")):
+                    command = Command(
+                        found["text"], found["output"], found["indent"], found.span("output")
+                    )
+                    yield command, terminal.run(command.text)
+    finally:
+        terminal.stop_server()
 
 
 def with_outputs(text, outputs):

@@ -1,14 +1,9 @@
 """Switch qualification with stock OTG's RoCEv2 flows, after the procedures that SONiC uses."""
 
-import re
-import subprocess
-import sys
-import textwrap
-
 import pytest
 
-from harness import RING, ROOT, fabric
-from otg_client import PATIENCE, Lab, both_transports, serving, wait_for
+from harness import RING, fabric
+from otg_client import Lab, both_transports, serving, wait_for
 
 pytestmark = pytest.mark.threaded
 
@@ -215,12 +210,3 @@ def test_pair_on_dpdk_ports(rocemu):
             lab.transmit("start")
             wait_for(lambda: lab.qps()["f"].message_complete_rx)
             assert_balanced(lab.drain()[0])
-
-
-def test_the_manuals_first_script(rocemu):
-    page = (ROOT / "docs/reference/api.rst").read_text()
-    script = textwrap.dedent(re.search(r":name: first.py\n(.*?)\n\S", page, re.DOTALL)[1])
-    with serving(rocemu) as server:
-        line = [sys.executable, "-c", script.replace("127.0.0.1:50001", server.grpc)]
-        output = subprocess.check_output(line, text=True, timeout=PATIENCE)
-    assert float(output.split()[1]) == pytest.approx(FULL_RATE, rel=0.05)
