@@ -65,6 +65,17 @@ def test_runs_on_both_clocks_and_reports(prefix):
     assert (json.loads(output)["status"], json.loads(output)["clock"]) == ("success", "wall")
 
 
+@pytest.mark.parametrize(
+    ("command", "table"),
+    [
+        ("train llama3-8b --tp 2 --layers 1 --seq 64", "steps"),
+        ("flows --ranks 2 --sizes websearch --duration 1ms", "slowdown"),
+    ],
+)
+def test_built_in_models_and_sizes_need_no_checkout(prefix, command, table):
+    assert json.loads(shell(prefix, f"rocemu {command} --json"))["tables"][table]
+
+
 def test_example_plug_in_builds_with_pkg_config_and_loads(prefix):
     output = shell(
         prefix,
