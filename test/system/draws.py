@@ -123,6 +123,20 @@ def draw_mrc_config(rocemu, draw):
     return config
 
 
+def draw_transport(draw):
+    """RC or MRC for `train`, `replay` or `flows`: a testbed, sizes of frames, and their flags."""
+    framing = {"mtu": draw.choice([1024, 4096]), "message": draw.choice([3000, 131072])}
+    words = ["--mtu", framing["mtu"], "--message-size", framing["message"]]
+    words += ["--speed", draw.choice([100, 400])]
+    if draw.random() < 0.5:
+        testbed, switches = draw_testbed(draw), ["--no-pfc", "--rx-reordering"]
+        words += ["--timeout", "1ms", "--retries", draw.choice([3, 30])]
+    else:
+        testbed, switches = draw_mrc_testbed(draw), ["--pfc"]
+    words += [flag for flag in ("--ipv6", "--routed", *switches) if draw.random() < 0.3]
+    return testbed, framing, words
+
+
 def draw_operation(draw, group):
     size = draw.randint(1, 1 << draw.randint(10, 20))
     repeats = {

@@ -16,8 +16,23 @@ from draws import draw_config, draw_testbed
 from harness import total
 from workloads import single
 
-SEEDS = range(*map(int, os.environ.get("ROCEMU_CHAOS_SEEDS", "0:100").split(":")))
 REASONS = ("retry limit exceeded", "did not answer ARP", "deadlock", "connection manager")
+
+
+def seeds(default_count):
+    return range(*map(int, os.environ.get("ROCEMU_CHAOS_SEEDS", f"0:{default_count}").split(":")))
+
+
+def outcome(rocemu, *words):
+    """What a run prints. Its exit status must agree with its errors."""
+    line = rocemu.command(*words, "--json")
+    done = subprocess.run(
+        line, capture_output=True, text=True, timeout=120, check=False, cwd=rocemu.directory
+    )
+    assert done.returncode in (0, 1), done.stderr
+    result = json.loads(done.stdout)
+    assert done.returncode == bool(result["errors"]), done.stderr
+    return result
 
 
 def pair_of(row):
@@ -62,22 +77,22 @@ def assert_frames_balance(tables):
     assert sent == received + total(lost, "frames")
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+def assert_rc_is_sound(result):
+    errors = result["errors"]
+    assert not errors or any(reason in errors[0] for reason in REASONS), errors
+    if not any("deadlock" in error for error in errors):
+        assert_frames_balance(result["tables"])
+
+
+@pytest.mark.parametrize("seed", seeds(100))
 def test_chaos(rocemu, seed):
     draw = random.Random(seed)
     config, testbed = draw_config(rocemu, draw), draw_testbed(draw)
-    words = ["run", config, "--testbed", testbed, "--seed", seed, "--json"]
+    words = ["run", config, "--testbed", testbed, "--seed", seed]
     words += ["--threads", draw.choice([1, 1, 1, 2])]
     words += ["--tables", "qpairs,ports,drops,flows,data_chunk,switch_ports"]
-    done = subprocess.run(
-        rocemu.command(*words), capture_output=True, text=True, timeout=120, check=False
-    )
-    assert done.returncode in (0, 1), done.stderr
-    result = json.loads(done.stdout)
-    tables, errors = result["tables"], result["errors"]
-    if done.returncode:
-        assert any(reason in errors[0] for reason in REASONS)
-    else:
-        assert_delivered_once(tables, single(config)["transport"]["rocev2"]["rdma_message_size"])
-    if not any("deadlock" in error for error in errors):
-        assert_frames_balance(tables)
+    result = outcome(rocemu, *words)
+    assert_rc_is_sound(result)
+    if not result["errors"]:
+        message_bytes = single(config)["transport"]["rocev2"]["rdma_message_size"]
+        assert_delivered_once(result["tables"], message_bytes)

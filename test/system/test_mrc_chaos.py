@@ -3,20 +3,16 @@
 ROCEMU_CHAOS_SEEDS=FIRST:END chooses the seeds.
 """
 
-import json
-import os
 import random
-import subprocess
 
 import pytest
 
 from draws import draw_mrc_config, draw_mrc_testbed
 from harness import total
 from mrc_check import check_capture
-from test_chaos import assert_delivered_once
+from test_chaos import assert_delivered_once, assert_rc_is_sound, outcome, seeds
 from workloads import single
 
-SEEDS = range(*map(int, os.environ.get("ROCEMU_CHAOS_SEEDS", "0:60").split(":")))
 CAPTURED_BYTES = 1 << 20
 TABLES = "qpairs,ports,drops,flows,data_chunk,switch_ports"
 
@@ -26,12 +22,16 @@ def frames_of(flow_bytes, message_bytes, mtu):
     return whole * -(-message_bytes // mtu) + -(-rest // mtu) or 1
 
 
-def assert_frames_are_placed_once(tables, message_bytes, mtu):
+def assert_transfers_arrive_once(tables, mtu, message):
+    """Over either transport."""
+    assert_delivered_once(tables, message)
     flows = [row for row in tables["flows"] if row["transmit_type"] == "network"]
-    owed = sum(frames_of(row["flow_size"], message_bytes, mtu) for row in flows)
+    owed = sum(frames_of(row["flow_size"], message, mtu) for row in flows)
     data = [row for row in tables["qpairs"] if row["carries"] == "data"]
     assert total(data, "frames_tx") - total(data, "frames_retx") == owed
-    assert total(data, "frames_rx") - total(data, "duplicate_rx") == owed
+    # An RC receiver also counts the frames that it discards after a gap.
+    if any("sack_tx" in row for row in data):
+        assert total(data, "frames_rx") - total(data, "duplicate_rx") == owed
 
 
 def assert_frames_balance(tables):
@@ -60,34 +60,32 @@ def has_unavoidable_dead_link(testbed):
     )
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+def assert_sound(result, testbed):
+    """Over either transport, frames balance, and a run that fails has a reason to."""
+    if testbed["nic"].get("transport") != "mrc":
+        assert_rc_is_sound(result)
+        return
+    assert_frames_balance(result["tables"])
+    assert not result["errors"] or has_unavoidable_dead_link(testbed), result["errors"]
+
+
+@pytest.mark.parametrize("seed", seeds(60))
 def test_chaos(rocemu, seed):
     draw = random.Random(seed)
     config, testbed = draw_mrc_config(rocemu, draw), draw_mrc_testbed(draw)
     workload = single(config)
-    words = ["run", config, "--testbed", testbed, "--seed", seed, "--json", "--tables", TABLES]
+    words = ["run", config, "--testbed", testbed, "--seed", seed, "--tables", TABLES]
     words += ["--threads", draw.choice([1, 1, 1, 2])]
     captures = int(workload["datasizes"]["multiplier"]["start"]) < CAPTURED_BYTES
     words += ["--pcap", "sent.pcap"] if captures else []
-    done = subprocess.run(
-        rocemu.command(*words),
-        capture_output=True,
-        text=True,
-        timeout=120,
-        check=False,
-        cwd=rocemu.directory,
-    )
-    assert done.returncode in (0, 1), done.stderr
-    result = json.loads(done.stdout)
+    result = outcome(rocemu, *words)
     tables = result["tables"]
-    assert_frames_balance(tables)
-    if done.returncode:
-        assert has_unavoidable_dead_link(testbed), done.stderr
+    assert_sound(result, testbed)
+    if result["errors"]:
         return
     message_bytes = workload["transport"]["rocev2"]["rdma_message_size"]
     [interface] = next(iter(config["devices"][0]["rocev2"].values()))
-    assert_delivered_once(tables, message_bytes)
-    assert_frames_are_placed_once(tables, message_bytes, interface["ib_mtu"])
+    assert_transfers_arrive_once(tables, interface["ib_mtu"], message_bytes)
     if captures:
         capture = check_capture(rocemu.directory / "sent.pcap", mpr=testbed["nic"]["mrc"]["mpr"])
         assert all(qp.complete for qp in capture.qps.values())
