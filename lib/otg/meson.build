@@ -11,6 +11,7 @@ sources += files(
   'plan/cc_needs.c',
   'plan/custom_algorithm.c',
   'plan/devices.c',
+  'plan/header_defaults.c',
   'plan/header_stack.c',
   'plan/header_table.c',
   'plan/impairments.c',

@@ -5,7 +5,6 @@
 #include "otg/plan/ib_mtu.h"
 #include "otg/plan/planner.h"
 
-#define IPV4_BITS 32
 #define DEFAULT_IPV4_PREFIX 24
 #define DEFAULT_IPV6_PREFIX 64
 

@@ -143,3 +143,25 @@ bool read_header_stack(struct planner *planner, Otg__FlowHeader *const *headers,
 	       REFUSE(planner, headers[0],
 	              "a packet needs at least the %d bytes of an Ethernet header", ETHERNET_BYTES);
 }
+
+const struct layer *next_layer(const struct header_stack *stack, const struct layer *layer)
+{
+	return layer + 1 < stack->layers + stack->count ? layer + 1 : NULL;
+}
+
+const struct layer *last_ip_before(const struct header_stack *stack, const struct layer *layer)
+{
+	while (layer > stack->layers)
+		if (layer_is_ip(--layer))
+			return layer;
+	return NULL;
+}
+
+const struct layer *network_layer(const struct header_stack *stack)
+{
+	const struct layer *layer = stack->layers;
+
+	while (layer && !layer_is_ip(layer) && layer->id != HEADER_ARP)
+		layer = next_layer(stack, layer);
+	return layer;
+}

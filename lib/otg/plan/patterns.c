@@ -4,9 +4,6 @@
 #include "base/text.h"
 #include "otg/plan/header_table.h"
 
-#define MAC_BITS 48
-#define IPV4_BITS 32
-
 static uint32_t number_at(const ProtobufCMessage *message, const char *key)
 {
 	return *(const uint32_t *)field_member(message, message_field(message, key));

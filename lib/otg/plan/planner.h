@@ -52,6 +52,8 @@ struct planner {
 };
 
 #define ETHERNET_WITHOUT_IP (NO_INDEX - 1)
+#define MAC_BITS 48
+#define IPV4_BITS 32
 
 #define REFUSE(planner, ...) refuse(&(planner)->reading, __VA_ARGS__)
 #define PLAN_NEW(planner, type, count) ((type *)plan_alloc((planner)->plan, count, sizeof(type)))

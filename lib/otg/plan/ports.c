@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* ports, layer1 and captures. */
+/* ports and layer1. */
 
 #include "otg/plan/planner.h"
 #include "otg/plan/speeds.h"

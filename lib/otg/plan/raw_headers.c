@@ -3,12 +3,10 @@
 
 #include "otg/plan/raw_headers.h"
 
-#include "otg/plan/header_stack.h"
+#include "otg/plan/header_defaults.h"
 #include "otg/plan/metric_tags.h"
 #include "otg/plan/patterns.h"
 
-#define MAC_BITS 48
-#define IPV4_BITS 32
 #define PFC_QUEUE_BITS 3
 
 struct builder {
@@ -19,98 +17,8 @@ struct builder {
 	bool is_egress;
 	bool has_values; /* other than the defaults */
 	struct header_stack stack;
-	const struct layer *network; /* the first IP or ARP header, or NULL */
 	GArray *fields, *lengths, *checksums;
 };
-
-static const struct layer *next_layer(const struct builder *builder, const struct layer *layer)
-{
-	return layer + 1 < builder->stack.layers + builder->stack.count ? layer + 1 : NULL;
-}
-
-static const struct layer *last_ip_before(const struct builder *builder, const struct layer *layer)
-{
-	while (layer > builder->stack.layers)
-		if (layer_is_ip(--layer))
-			return layer;
-	return NULL;
-}
-
-static uint128 ip_of(const struct plan_nic *nic, unsigned bits)
-{
-	return ip_is_v4(&nic->settings.ip) == (bits == IPV4_BITS)
-	               ? load_bits(nic->settings.ip.bytes, 128 - bits, bits)
-	               : 0;
-}
-
-/* Devices give their addresses only to the outermost headers. */
-static uint128 device_address(const struct builder *builder, const struct layer *layer,
-                              const struct header_field *field)
-{
-	const struct plan_nic *from = builder->direction.from, *to = builder->direction.to;
-
-	if (!from || (layer->offset && layer != builder->network))
-		return 0;
-	if (field->role == FIELD_SOURCE_MAC)
-		return load_bits(from->settings.mac.bytes, 0, MAC_BITS);
-	if (field->role == FIELD_DESTINATION_MAC)
-		return builder->direction.reversed ? load_bits(to->settings.mac.bytes, 0, MAC_BITS)
-		                                   : 0;
-	return ip_of(field->role == FIELD_SOURCE_IP ? from : to, field->bits);
-}
-
-static uint128 default_of(const struct builder *builder, const struct layer *layer,
-                          const struct header_field *field)
-{
-	const struct layer *next = next_layer(builder, layer);
-
-	switch (field->role) {
-	case FIELD_WORDS:
-		return layer->bytes / 4;
-	case FIELD_SOURCE_MAC:
-	case FIELD_DESTINATION_MAC:
-	case FIELD_SOURCE_IP:
-	case FIELD_DESTINATION_IP:
-		return device_address(builder, layer, field);
-	case FIELD_NEXT:
-	case FIELD_VLAN_TYPE:
-		return (next ? header_kinds[next->id].codes[header_kinds[layer->id].carries] : 0)
-		               ?: field->preset;
-	case FIELD_BOTTOM:
-		return !next || next->id != layer->id;
-	default:
-		return field->preset;
-	}
-}
-
-static void write_custom(uint8_t *out, const char *digits)
-{
-	for (; *digits; digits += 2)
-		*out++ = (uint8_t)(g_ascii_xdigit_value(digits[0]) << 4 |
-		                   g_ascii_xdigit_value(digits[1]));
-}
-
-static void write_defaults(struct builder *builder, const struct layer *layer)
-{
-	const struct plan_nic *from = builder->direction.from;
-	uint8_t *bytes = builder->out->header + layer->offset;
-
-	for (const struct header_field *field = header_kinds[layer->id].fields;
-	     field->key && field->bit_offset < 8 * layer->bytes; field++)
-		store_bits(bytes, field->bit_offset, field->bits,
-		           default_of(builder, layer, field));
-	if (layer->id == HEADER_VLAN && layer->offset == ETHERNET_BYTES && from &&
-	    from->settings.vlan.tpid) {
-		store_be16(bytes - 2, from->settings.vlan.tpid);
-		store_be16(bytes, from->settings.vlan.tci);
-	}
-	if (layer->id == HEADER_CUSTOM) {
-		const Otg__FlowCustom *custom = layer->header;
-		g_autofree char *digits = read_hex_digits(builder->planner, &custom->bytes);
-
-		write_custom(bytes, digits);
-	}
-}
 
 /* A later pattern for the same bits replaces an earlier one. */
 static void set_field(struct builder *builder, const struct raw_field *field)
@@ -141,7 +49,7 @@ static uint16_t end_of_ipv4(const struct builder *builder, const struct layer *l
 static bool add_checksum(struct builder *builder, const struct layer *layer,
                          const struct header_field *field, const Otg__ChecksumPattern *pattern)
 {
-	const struct layer *ip = last_ip_before(builder, layer);
+	const struct layer *ip = last_ip_before(&builder->stack, layer);
 	struct raw_checksum checksum = {
 		.at = (uint16_t)(layer->offset + field->bit_offset / 8),
 		.from = layer->offset,
@@ -210,16 +118,18 @@ static bool is_left_out(const struct header_field *field, const struct raw_field
 	return !read->start && field->role != FIELD_NUMBER && field->role != FIELD_BOTTOM;
 }
 
-/* Where a type goes if not in its own field. */
+/* Two type fields are written elsewhere in the frame than OTG's model places them. */
 static void move_type(const struct builder *builder, const struct layer *layer,
                       const struct header_field *field, struct raw_field *read)
 {
-	const struct layer *next = next_layer(builder, layer);
+	const struct layer *next = next_layer(&builder->stack, layer);
 
 	/* The model's `tpid` is the type after the tag, but scripts also give it the tag's own. */
 	if (field->role == FIELD_VLAN_TYPE && !builder->is_egress &&
 	    ether_type_is_vlan((uint16_t)read->start))
 		read->bit_offset -= 8 * VLAN_BYTES;
+	/* A device's own VLAN tag comes between the Ethernet header and the type that the flow
+	 * gives. */
 	if (field->role == FIELD_NEXT && next && next->id == HEADER_VLAN && !next->header)
 		read->bit_offset += 8 * VLAN_BYTES;
 }
@@ -319,49 +229,6 @@ static bool overlay(struct builder *builder, const struct layer *layer)
 	return layer->id != HEADER_ETHERNET || overlay_pfc_queue(builder, layer);
 }
 
-/* `end` is 0 for the source and 1 for the destination. */
-static struct ip_addr address_in(const struct builder *builder, unsigned end)
-{
-	const uint8_t *ip = builder->out->header + builder->network->offset;
-	struct ip_addr address;
-
-	if (builder->network->id == HEADER_IPV4)
-		return ip_from_v4(ip + (end ? 16 : 12));
-	memcpy(&address, ip + (end ? 24 : 8), sizeof(address));
-	return address;
-}
-
-/* A flow between ports goes to the next hop of a NIC on its port. */
-static void choose_nic_on_port(const struct builder *builder)
-{
-	const struct planner *planner = builder->planner;
-	struct raw_flow_settings *out = builder->out;
-	struct ip_addr source = address_in(builder, 0);
-	uint32_t nic = nic_with_ip(planner, &source);
-
-	if (nic == NO_INDEX || planner->plan->nics[nic].port != out->tx_port)
-		nic = planner->first_nic_of_port[out->tx_port];
-	if (nic == NO_INDEX || ip_is_v4(&planner->plan->nics[nic].settings.ip) != ip_is_v4(&source))
-		return;
-	out->nic = nic;
-	out->towards = address_in(builder, 1);
-}
-
-static void choose_destination_mac(const struct builder *builder)
-{
-	const struct layer *network = builder->network;
-	struct raw_flow_settings *out = builder->out;
-
-	if (network && network->id == HEADER_ARP) {
-		memset(out->header, 0xff, sizeof(struct mac_addr));
-	} else if (builder->direction.from) {
-		out->nic = (uint32_t)(builder->direction.from - builder->planner->plan->nics);
-		out->towards = builder->direction.to->settings.ip;
-	} else if (network) {
-		choose_nic_on_port(builder);
-	}
-}
-
 static bool build(struct builder *builder, Otg__FlowHeader *const *headers, size_t count)
 {
 	const struct plan_nic *device =
@@ -370,17 +237,16 @@ static bool build(struct builder *builder, Otg__FlowHeader *const *headers, size
 
 	if (!read_header_stack(builder->planner, headers, count, device, stack))
 		return false;
-	for (const struct layer *layer = stack->layers; layer; layer = next_layer(builder, layer)) {
-		if (!builder->network && (layer_is_ip(layer) || layer->id == HEADER_ARP))
-			builder->network = layer;
-		if (!builder->is_egress && device && layer == builder->network &&
-		    layer_is_ip(layer) &&
-		    ip_is_v4(&device->settings.ip) != (layer->id == HEADER_IPV4))
-			return REFUSE(builder->planner, layer->header,
-			              "is not of the IP version of \"%s\"", device->name);
-		write_defaults(builder, layer);
-	}
-	for (const struct layer *layer = stack->layers; layer; layer = next_layer(builder, layer))
+
+	const struct layer *network = network_layer(stack);
+
+	if (!builder->is_egress && device && network && layer_is_ip(network) &&
+	    ip_is_v4(&device->settings.ip) != (network->id == HEADER_IPV4))
+		return REFUSE(builder->planner, network->header,
+		              "is not of the same IP version as the sending address \"%s\"",
+		              device->name);
+	write_header_defaults(builder->planner, stack, builder->direction, builder->out->header);
+	for (const struct layer *layer = stack->layers; layer; layer = next_layer(stack, layer))
 		if (!overlay(builder, layer))
 			return false;
 	builder->out->header_bytes = stack->bytes;
@@ -397,14 +263,17 @@ static bool varies(const struct builder *builder, unsigned bit_offset, unsigned 
 	return false;
 }
 
-/* Those that no device would change: not a VLAN tag's, nor the port of the last header. */
+/*
+ * List the type fields by which a receiver knows the flow's frames. Those that the network may
+ * change are left out: the type before a VLAN tag, and the port of a final UDP header.
+ */
 static void note_types(const struct builder *builder)
 {
 	unsigned count = 0;
 
 	for (const struct layer *layer = builder->stack.layers; layer;
-	     layer = next_layer(builder, layer)) {
-		const struct layer *next = next_layer(builder, layer);
+	     layer = next_layer(&builder->stack, layer)) {
+		const struct layer *next = next_layer(&builder->stack, layer);
 
 		if (next ? next->id == HEADER_VLAN : layer->id == HEADER_UDP)
 			continue;
@@ -419,7 +288,7 @@ static void note_types(const struct builder *builder)
 	}
 }
 
-/* It is built as a packet is, for the places of its tags. */
+/* egress_packet is built like a packet, only to find where its metric tags lie. */
 static bool read_egress(const struct builder *sent, const Otg__Flow *flow)
 {
 	g_autoptr(GArray) fields = g_array_new(false, false, sizeof(struct raw_field));
@@ -475,7 +344,7 @@ bool build_raw_headers(struct planner *planner, const Otg__Flow *flow,
 	note_types(&builder);
 	out->nic = NO_INDEX;
 	if (!has_destination_mac(&builder))
-		choose_destination_mac(&builder);
+		choose_destination_mac(planner, &builder.stack, direction, out);
 	out->fields = keep_array(planner, fields, &out->field_count);
 	out->lengths = keep_array(planner, lengths, &out->length_count);
 	out->checksums = keep_array(planner, checksums, &out->checksum_count);

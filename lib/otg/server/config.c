@@ -49,43 +49,32 @@ static bool has_sent_frames(const struct loaded *loaded)
 	return false;
 }
 
-/* A session's flows are fixed, so a config with others is loaded as a new one. */
-static void *set_flows(struct appliance *appliance, Otg__Config *config, GPtrArray *flows,
-                       GError **error)
+/* A session's flows are fixed, so a config with other flows is loaded as a new one. */
+static void *reload(struct appliance *appliance, Otg__Config *config, GError **error)
 {
 	bool loses_traffic = has_sent_frames(appliance_loaded(appliance));
-
-	otg_take_list(config, "flows", flows);
-
 	Otg__Warning *reply = answer_set_config(appliance, config, error);
 
 	if (reply && loses_traffic)
 		OTG_APPEND(reply, warnings,
-		           g_strdup("flows: the config was loaded anew, so all traffic and "
+		           g_strdup("flows: the config was loaded again, so all traffic and "
 		                    "captures have stopped and all counters are cleared"));
 	return reply;
-}
-
-static void move_flows(GPtrArray *to, Otg__Flow ***flows, size_t *count)
-{
-	for (size_t i = 0; i < *count; i++)
-		g_ptr_array_add(to, (*flows)[i]);
-	g_clear_pointer(flows, g_free);
-	*count = 0;
 }
 
 void *answer_append_config(struct appliance *appliance, void *request, GError **error)
 {
 	const Otg__ConfigAppend *append = request;
 	Otg__Config *config = answer_get_config(appliance, NULL, error);
-	g_autoptr(GPtrArray) flows = g_ptr_array_new();
 
-	move_flows(flows, &config->flows, &config->n_flows);
-	for (size_t i = 0; i < append->n_config_append_list; i++)
-		move_flows(flows, &append->config_append_list[i]->flows,
-		           &append->config_append_list[i]->n_flows);
+	for (size_t i = 0; i < append->n_config_append_list; i++) {
+		Otg__ConfigAppendResources *item = append->config_append_list[i];
 
-	void *reply = set_flows(appliance, config, flows, error);
+		for (size_t f = 0; f < item->n_flows; f++)
+			OTG_APPEND(config, flows, g_steal_pointer(&item->flows[f]));
+	}
+
+	void *reply = reload(appliance, config, error);
 
 	otg_free(config);
 	return reply;
@@ -117,22 +106,27 @@ static GHashTable *names_to_delete(const Otg__ConfigDelete *request, const Otg__
 	return g_steal_pointer(&names);
 }
 
+static void remove_flows(Otg__Config *config, GHashTable *names)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < config->n_flows; i++)
+		if (g_hash_table_contains(names, config->flows[i]->name))
+			otg_free(config->flows[i]);
+		else
+			config->flows[kept++] = config->flows[i];
+	config->n_flows = kept;
+}
+
 void *answer_delete_config(struct appliance *appliance, void *request, GError **error)
 {
 	Otg__Config *config = answer_get_config(appliance, NULL, error);
 	g_autoptr(GHashTable) names = names_to_delete(request, config, error);
-	g_autoptr(GPtrArray) kept = g_ptr_array_new();
 	void *reply = NULL;
 
 	if (names) {
-		for (size_t i = 0; i < config->n_flows; i++)
-			if (g_hash_table_contains(names, config->flows[i]->name))
-				otg_free(config->flows[i]);
-			else
-				g_ptr_array_add(kept, config->flows[i]);
-		g_clear_pointer(&config->flows, g_free);
-		config->n_flows = 0;
-		reply = set_flows(appliance, config, kept, error);
+		remove_flows(config, names);
+		reply = reload(appliance, config, error);
 	}
 	otg_free(config);
 	return reply;
