@@ -258,13 +258,21 @@ def test_a_tunnel_between_devices_is_reversed_on_the_way_back(rocemu):
     inner = ("ipv4", {"src": value("10.0.0.1"), "dst": value("10.0.0.2")})
     tcp = ("tcp", {"src_port": value(1), "dst_port": value(2)})
     ends = between([1], [2], bidirectional=True)
-    tunnel = flow("f", "ethernet", "ipv4", "udp", "vxlan", "ethernet", inner, tcp, tx_rx=ends)
+    udp = ("udp", {"src_port": value(50000)})
+    tunnel = flow("f", "ethernet", "ipv4", udp, "vxlan", "ethernet", inner, tcp, tx_rx=ends)
     _, capture = send(rocemu, config(tunnel, devices=[device(1, "a"), device(2, "b")]))
     rows = dissect(capture, "ip.src", "ip.dst", "udp.dstport", "tcp.srcport")
     assert {tuple(row.values()) for row in rows if row["ip.src"]} == {
         ("198.18.0.1,10.0.0.1", "198.18.0.2,10.0.0.2", "4789", "1"),
         ("198.18.0.2,10.0.0.2", "198.18.0.1,10.0.0.1", "4789", "2"),
     }
+
+
+def test_a_receiving_port_that_is_named_twice_expects_each_frame_once(rocemu):
+    ends = {"port": {"tx_name": "a", "rx_name": "b", "rx_names": ["b", "b"]}}
+    twice = flow("f", tx_rx=ends, metrics={"rx_tx_ratio": {"choice": "rx_count"}})
+    (row,) = send(rocemu, config(twice))[0]["tables"]["raw_flows"]
+    assert (row["port_rx"], row["frames_rx"], row["loss"]) == ("b", 10, 0)
 
 
 def test_pfc_queue_takes_a_pattern(rocemu):

@@ -16,17 +16,25 @@ struct pair {
 	uint32_t first_of_port, first_of_row; /* places in the mesh */
 };
 
+/* A port that is named twice still receives each frame once. */
+static bool add_rx_port(struct planner *planner, char *const *name, GHashTable *named,
+                        struct raw_flow_settings *out)
+{
+	return !g_hash_table_add(named, *name) ||
+	       names_find(planner->ports, name, &out->rx_ports[out->rx_port_count++]);
+}
+
 static bool read_port_ends(struct planner *planner, const Otg__FlowPort *ends,
                            struct raw_flow_settings *out)
 {
+	g_autoptr(GHashTable) named = g_hash_table_new(g_str_hash, g_str_equal);
+
 	out->rx_ports = PLAN_NEW(planner, uint32_t, ends->n_rx_names + 1);
 	for (size_t i = 0; i < ends->n_rx_names; i++) {
-		if (!names_find(planner->ports, &ends->rx_names[i],
-		                &out->rx_ports[out->rx_port_count++]))
+		if (!add_rx_port(planner, &ends->rx_names[i], named, out))
 			return false;
 	}
-	if (ends->rx_name &&
-	    !names_find(planner->ports, &ends->rx_name, &out->rx_ports[out->rx_port_count++]))
+	if (ends->rx_name && !add_rx_port(planner, &ends->rx_name, named, out))
 		return false;
 	return names_find(planner->ports, &ends->tx_name, &out->tx_port);
 }

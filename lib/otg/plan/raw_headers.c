@@ -97,13 +97,23 @@ static bool has_destination_mac(const struct builder *builder)
 	       !pattern_is_automatic(header_pattern(first->header, "dst"));
 }
 
-/* Either way, a pause goes to the link's other end. */
+/*
+ * On the way back, sources and destinations change places. But a pause still goes to the link's
+ * other end, and a tunnel's destination port must still name the header that follows.
+ */
+static bool swaps_ends(const struct builder *builder, const struct layer *layer)
+{
+	const struct layer *next = next_layer(&builder->stack, layer);
+	bool is_tunnel = layer->id == HEADER_UDP && next && next->id != HEADER_CUSTOM;
+
+	return builder->direction.reversed && !layer_is_pause(layer) && !is_tunnel;
+}
+
 static const void *pattern_of(const struct builder *builder, const struct layer *layer,
                               const struct header_field *field)
 {
-	bool swaps = builder->direction.reversed && !layer_is_pause(layer);
-
-	return header_pattern(layer->header, swaps ? opposite_key(field->key) : field->key);
+	return header_pattern(layer->header,
+	                      swaps_ends(builder, layer) ? opposite_key(field->key) : field->key);
 }
 
 /* Clients send the model's default for a field that a script only looked at. */
