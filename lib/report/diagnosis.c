@@ -53,15 +53,6 @@ static char *verdict_of(const struct outcome *outcome)
 	return NULL;
 }
 
-/* The cells of a row, none of which is absent. */
-enum {
-	CAUSE,
-	SHARE,
-	PLACE,
-	EVIDENCE,
-	ADVICE,
-};
-
 struct rows *diagnosis_rows(struct results *results)
 {
 	struct database *database = results_database(results);
@@ -69,19 +60,17 @@ struct rows *diagnosis_rows(struct results *results)
 
 	if (database_has(database, "diagnosis", NULL))
 		database_add_rows(database, rows,
-		                  "SELECT ifnull(cause, '') || '' AS cause, round(ifnull(share, "
-		                  "0), 1) AS share, ifnull(place, '') || '' AS place,"
-		                  " ifnull(evidence, '') || '' AS evidence, ifnull(advice, '') || "
-		                  "'' AS advice FROM diagnosis");
+		                  "SELECT cause, round(share, 1) AS share, place, evidence, advice"
+		                  " FROM diagnosis");
 	return rows;
 }
 
 char *diagnosis_headline(const struct rows *rows, size_t index)
 {
-	const struct cell *cells = rows_get(rows, index).cells;
+	struct row row = rows_get(rows, index);
 
-	return g_strdup_printf("%s, %.0f%% of the lost time, at %s", cells[CAUSE].text,
-	                       cells[SHARE].real, cells[PLACE].text);
+	return g_strdup_printf("%s, %.0f%% of the lost time, at %s", row_text(row, "cause"),
+	                       row_cell(row, "share").real, row_text(row, "place"));
 }
 
 /* As comment lines, broken between words. */
@@ -104,11 +93,12 @@ static void print_paragraph(const char *indent, const char *text, FILE *out)
 void diagnosis_print(const struct rows *rows, FILE *out)
 {
 	for (size_t i = 0; i < rows_count(rows); i++) {
+		struct row row = rows_get(rows, i);
 		g_autofree char *headline = diagnosis_headline(rows, i);
 
 		print_paragraph("  ", headline, out);
-		print_paragraph("    ", rows_get(rows, i).cells[EVIDENCE].text, out);
-		print_paragraph("    ", rows_get(rows, i).cells[ADVICE].text, out);
+		print_paragraph("    ", row_text(row, "evidence"), out);
+		print_paragraph("    ", row_text(row, "advice"), out);
 	}
 }
 

@@ -29,6 +29,13 @@ struct cell row_cell(struct row row, const char *column)
 	return (struct cell){.column = column};
 }
 
+const char *row_text(struct row row, const char *column)
+{
+	struct cell cell = row_cell(row, column);
+
+	return cell.type == CELL_TEXT ? cell.text : "";
+}
+
 static void cell_release(void *data)
 {
 	const struct cell *cell = data;

@@ -67,6 +67,9 @@ static inline struct cell whole_cell(const char *column, long double value)
 /* An absent cell if the row has no such column. */
 struct cell row_cell(struct row row, const char *column);
 
+/* "" if the column is absent or does not hold text. */
+const char *row_text(struct row row, const char *column);
+
 /* Borrows the value. */
 struct cell json_cell(const char *column, json_t *value);
 

@@ -233,6 +233,16 @@ def test_a_damaged_table_is_not_taken_for_an_empty_one(rocemu, tmp_path):
     assert "malformed" in rocemu("report", "run.db", "run.db", status=2).stderr
 
 
+def test_a_diagnosis_that_is_not_text_is_left_blank(rocemu, tmp_path):
+    rocemu(*split("bench all_reduce -b 64K --out run.db"))
+    with contextlib.closing(sqlite3.connect(tmp_path / "run.db")) as database, database:
+        database.execute(
+            "UPDATE diagnosis SET cause = CAST(x'ff' AS TEXT), share = 70, place = 'here',"
+            " evidence = x'00', advice = NULL"
+        )
+    assert "70% of the lost time, at here\n" in rocemu("report", "run.db").stdout
+
+
 def test_an_unknown_table_is_refused_before_the_run(rocemu, tmp_path):
     message = rocemu(*ENDLESS, "--tables", "summary,qpair", status=2).stderr
     assert '"qpair"' in message

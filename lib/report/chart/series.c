@@ -13,13 +13,6 @@ static double number_in(struct row row, const char *column)
 	return cell.type == CELL_INT ? (double)cell.integer : NAN;
 }
 
-static const char *text_in(struct row row, const char *column)
-{
-	struct cell cell = row_cell(row, column);
-
-	return cell.type == CELL_TEXT ? cell.text : "";
-}
-
 static void series_clear(void *series)
 {
 	g_array_unref(((struct series *)series)->points);
@@ -27,7 +20,7 @@ static void series_clear(void *series)
 
 static const struct series *series_of(GArray *list, struct row row)
 {
-	struct series series = {text_in(row, "series"), .is_guide = number_in(row, "guide") > 0};
+	struct series series = {row_text(row, "series"), .is_guide = number_in(row, "guide") > 0};
 
 	for (guint i = list->len; i-- > 0;)
 		if (g_str_equal(series_at(list, i)->name, series.name))
@@ -52,7 +45,7 @@ GArray *series_from_rows(const struct rows *rows)
 		struct chart_point point = {
 			number_in(row, "x"),   number_in(row, "x2"),    number_in(row, "y"),
 			number_in(row, "y2"),  number_in(row, "value"), number_in(row, "min"),
-			number_in(row, "max"), text_in(row, "x"),       i};
+			number_in(row, "max"), row_text(row, "x"),      i};
 
 		g_array_append_val(series_of(list, row)->points, point);
 	}

@@ -73,8 +73,7 @@ static void print_drops(const struct live_sample *sample, FILE *out)
 
 		fprintf(out, "%s %" PRId64 " %s (%s, %s)",
 		        i ? "," : "# Dropped:", row_cell(row, "frames").integer,
-		        row_cell(row, "reason").text, row_cell(row, "place").text,
-		        row_cell(row, "side").text);
+		        row_text(row, "reason"), row_text(row, "place"), row_text(row, "side"));
 	}
 	if (rows_count(rows))
 		fputc('\n', out);
