@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The API's JSON and the live view, over HTTP and HTTPS, on libmicrohttpd. */
 
+#include <errno.h>
+#include <fcntl.h>
 #include <gnutls/gnutls.h>
 #include <gnutls/x509.h>
 #include <microhttpd.h>
@@ -124,7 +126,7 @@ static bool check_content_type(struct MHD_Connection *connection, GError **error
 	return input_error(error, "Content-Type: must be " JSON_TYPE);
 }
 
-/* A page's GET from its own server has no Origin, so this is what tells of it. */
+/* A page's GET from its own server has no Origin, so only Sec-Fetch-Site reveals it. */
 static bool is_from_page(struct MHD_Connection *connection)
 {
 	const char *site = header(connection, "Sec-Fetch-Site");
@@ -254,7 +256,13 @@ static int open_socket(GInetSocketAddress *address, uint16_t *bound_port, GError
 		return -1;
 	}
 	*bound_port = g_inet_socket_address_get_port(G_INET_SOCKET_ADDRESS(bound));
-	return dup(g_socket_get_fd(socket));
+
+	/* libmicrohttpd closes its descriptor, and GLib closes the socket's own. */
+	int descriptor = fcntl(g_socket_get_fd(socket), F_DUPFD_CLOEXEC, 0);
+
+	if (descriptor < 0)
+		run_error(error, "HTTP: cannot open a socket: %s", g_strerror(errno));
+	return descriptor;
 }
 
 struct http_listener *listen_http(struct appliance *appliance, struct live_monitor *monitor,
