@@ -63,6 +63,13 @@ def test_a_wrong_set_up_is_refused(rocemu, testbed, options, cause):
     assert cause in output
 
 
+def test_the_grpc_port_is_refused(rocemu):
+    with serving(rocemu) as server:
+        status, output = run_pytest(rocemu.directory, f"--rocemu=http://{server.grpc}")
+    assert status == pytest.ExitCode.USAGE_ERROR
+    assert "not its gRPC port" in output
+
+
 LOSSLESS = "pfc/test_pfc_pause_lossless_with_snappi.py::test_pfc_pause_single_lossless_prio"
 GLOBAL_PAUSE = "pfc/test_global_pause_with_snappi.py"
 WATCHDOG = "pfcwd/test_pfcwd_basic_with_snappi.py::test_pfcwd_basic_single_lossless_prio"

@@ -30,8 +30,12 @@ def unsupported(what: str) -> NoReturn:
 
 
 def pipeline(line: str) -> list[list[str]]:
-    words = shlex.shlex(line, posix=True, punctuation_chars="|")
-    words.whitespace_split = True
+    lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    words = list(lexer)
+    # A filter would take a redirection or `||`, and what follows it, for the names of files.
+    if not words or any(word != "|" and re.fullmatch(r"[();<>|&]+", word) for word in words):
+        unsupported(f"command `{line.strip()}`")
     return [list(stage) for pipe, stage in itertools.groupby(words, "|".__eq__) if not pipe]
 
 

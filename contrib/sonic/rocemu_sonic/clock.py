@@ -24,7 +24,8 @@ def advance(server: Server, seconds: float) -> None:
         while clock["advancing"]:
             wall_sleep(POLL_S)
             clock = server.call("GET", "/rocemu/clock")
-        if int(clock.get("time_ns", 0)) < start + step["duration_ns"]:
+        # An advance ends early if another thread's sleep replaces it, so only ask for progress.
+        if int(clock.get("time_ns", 0)) <= start:
             raise ServerError(
                 "the testbed's clock has stopped, or another client has loaded a config: "
                 "see the server's log"

@@ -33,7 +33,12 @@ class SwitchHost:
         )
 
     def shell(self, cmd: str, module_ignore_errors: bool = False, verbose: bool = True) -> Json:
-        status, output = self._cli.run(cmd)
+        try:
+            status, output = self._cli.run(cmd)
+        except CommandError:
+            if not module_ignore_errors:
+                raise
+            status, output = 1, ""
         if status and not module_ignore_errors:
             raise CommandError(f"`{cmd}` ended with status {status}")
         output = output.rstrip("\n")

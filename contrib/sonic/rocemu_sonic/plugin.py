@@ -1,5 +1,6 @@
 """The options, and what is put in place before sonic-mgmt's own modules are imported."""
 
+import argparse
 import functools
 import sys
 import time
@@ -26,21 +27,27 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--rocemu-switch", action="store_true", help="test the built-in switch, with no inventory"
     )
-    group.addoption("--rocemu-ports", type=int, metavar="N", help="its ports (4)")
-    group.addoption("--rocemu-speed", type=int, choices=SPEEDS_GBPS, help="their Gb/s (10)")
+    group.addoption(
+        "--rocemu-ports", type=int, metavar="N", help="how many ports the built-in switch has (4)"
+    )
+    group.addoption(
+        "--rocemu-speed", type=int, choices=SPEEDS_GBPS, help="the speed of its ports in Gb/s (10)"
+    )
     group.addoption(
         "--rocemu-lossless",
         type=priority_list,
         metavar="P,Q",
-        help="the priorities that it should keep lossless (3,4)",
+        help="the priorities that the tests expect to be lossless (3,4)",
     )
 
 
 def priority_list(text: str) -> list[int]:
-    priorities = sorted({int(word) for word in text.split(",")})
-    if not set(priorities) <= set(PRIORITIES):
-        raise ValueError(text)
-    return priorities
+    words = {word.strip() for word in text.split(",")}
+    if not words <= set(map(str, PRIORITIES)):
+        raise argparse.ArgumentTypeError(
+            f"must be priorities from 0 to 7 with commas between, not {text!r}"
+        )
+    return sorted(map(int, words))
 
 
 def provide(
@@ -57,7 +64,9 @@ def add_switch(config: pytest.Config, server: Server) -> Switch:
         if getattr(options, f"rocemu_{name}") is None:
             setattr(options, f"rocemu_{name}", default)
     if not 2 <= options.rocemu_ports <= MAX_PORTS:
-        raise pytest.UsageError(f"--rocemu-ports: must be from 2 to {MAX_PORTS}")
+        raise pytest.UsageError(
+            f"--rocemu-ports: must be from 2 to {MAX_PORTS}, not {options.rocemu_ports}"
+        )
     switch = Switch(server, options.rocemu_ports, options.rocemu_speed, options.rocemu_lossless)
     # sonic-mgmt's conftest.py files would log in to the switches of an Ansible inventory.
     options.noconftest = True

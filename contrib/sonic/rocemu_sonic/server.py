@@ -1,5 +1,6 @@
 """Plain JSON calls to `rocemu serve`, for the routes that snappi does not know."""
 
+import http.client
 import json
 import urllib.error
 import urllib.request
@@ -35,6 +36,11 @@ class Server:
             raise ServerError(f"{method} {self.url}{path}: {text}") from None
         except (OSError, ValueError) as error:
             raise ServerError(f"{method} {self.url}{path}: {error}") from None
+        except http.client.HTTPException:
+            raise ServerError(
+                f"{method} {self.url}{path}: the reply is not valid HTTP; "
+                "check that this is the server's HTTP port, and not its gRPC port"
+            ) from None
 
 
 def drops_by_reason(port: Json) -> dict[str, int]:

@@ -30,7 +30,10 @@ class Switch:
         if self.original["ecn"].get("priorities"):
             needed |= {"kmin_bytes", "kmax_bytes"}
         if missing := sorted(needed - given):
-            raise ServerError(f"the testbed must give what the tests read: {', '.join(missing)}")
+            raise ServerError(
+                "the testbed must give these keys of fabric and fabric.ecn, "
+                f"which the tests read: {', '.join(missing)}"
+            )
         locations = {f"{TESTER_LABEL}/{i + 1}": port for i, port in enumerate(self.ports)}
         self.counters = Counters(server, locations)
         # Queues whose marking is to differ from the switch's once the other ports follow.

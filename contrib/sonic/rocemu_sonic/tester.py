@@ -1,5 +1,7 @@
 """The `snappi_api` that sonic-mgmt gets when it asks snappi for IxNetwork."""
 
+import contextlib
+from collections.abc import Callable
 from typing import Any
 
 from .ixnetwork import IxNetwork
@@ -21,7 +23,15 @@ class Tester:
         return getattr(self._api, name)
 
     def set_config(self, config: Any) -> Any:
-        if not self._switch:
-            return self._api.set_config(config)
-        with self._switch.loading_config():
-            return self._api.set_config(config)
+        return self._load(self._api.set_config, config)
+
+    def append_config(self, change: Any) -> Any:
+        return self._load(self._api.append_config, change)
+
+    def delete_config(self, change: Any) -> Any:
+        return self._load(self._api.delete_config, change)
+
+    def _load(self, call: Callable[[Any], Any], request: Any) -> Any:
+        """These calls clear the server's counters, which a SONiC switch would keep."""
+        with self._switch.loading_config() if self._switch else contextlib.nullcontext():
+            return call(request)

@@ -5,6 +5,7 @@ They call what sonic-mgmt's tests call, on contrib/sonic/testbed.json.
 
 import json
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import snappi
@@ -51,6 +52,20 @@ def test_tester_sleeps_in_virtual_time(lab):
     ]
     with pytest.raises(ValueError, match='no view "Flow Statistics"'):
         StatViewAssistant(lab.api._ixnetwork, "Flow Statistics")
+
+
+def test_sleeps_of_two_threads_may_overlap(lab):
+    def short_sleeps():
+        while not long_sleep.done():
+            time.sleep(0.001)
+
+    lab.udp("data", 0, 1, frames=500_000).rate.pps = 1000
+    with ThreadPoolExecutor() as pool:
+        run(lab)
+        long_sleep = pool.submit(lambda: time.sleep(500))
+        pool.submit(short_sleeps).result()
+        long_sleep.result()
+    assert lab.flows()["data"].frames_rx == 500_000
 
 
 def test_tester_names_the_dscp_of_each_roce_stream(lab, tmp_path):
@@ -110,6 +125,10 @@ def test_counters_outlast_a_config_until_they_are_cleared(lab, duthost):
     ports = json.loads(duthost.shell("portstat -ji Ethernet0,Ethernet8")["stdout"])
     assert (ports["Ethernet0"]["STATE"], ports["Ethernet0"]["RX_OK"]) == ("U", "1,501")  # and ARP
     assert (ports["Ethernet8"]["STATE"], ports["Ethernet8"]["RX_OK"]) == ("D", "0")
+    delete = lab.api.config_delete()
+    delete.config_delete_list.add().flows = ["pause"]
+    lab.api.delete_config(delete)
+    assert words(duthost, queue)[2] == "3,000"
     duthost.command("sonic-clear queuecounters")
     queues = json.loads(duthost.shell("show queue counters --json")["stdout"])
     assert queues["Ethernet4"]["UC5"]["totalpacket"] == "0"
@@ -156,8 +175,10 @@ def test_ecn_and_buffer_commands_reach_the_switch(duthost, attempt):
 def test_what_the_switch_cannot_do_is_named(lab, duthost):
     with pytest.raises(pytest.skip.Exception, match="no command `reboot`"):
         duthost.shell("sudo reboot")
-    with pytest.raises(pytest.skip.Exception, match="no command"):
-        duthost.shell("show pfc counters | tee counters.txt")
+    for rest in ("tee counters.txt", "grep Rx > counters.txt", "grep Rx || true"):
+        with pytest.raises(pytest.skip.Exception, match="no command"):
+            duthost.shell(f"show pfc counters | {rest}")
+    assert duthost.shell("show queue counters Ethernet1", module_ignore_errors=True)["failed"]
     with pytest.raises(Exception, match="no port Ethernet1"):
         duthost.shell("show queue counters Ethernet1")
     with pytest.raises(Exception, match="kmin_bytes must not be more"):
