@@ -14,16 +14,15 @@ static const char started[] =
 
 /* ns-3 needs them in order of time. */
 static const char flow_lines[] =
-	"SELECT line FROM (SELECT count(*) AS line, -1 AS start_ns, 0 AS place FROM started UNION "
-	"ALL"
-	" SELECT format('%d %d %d %d %d %d.%09d', src, dst, priority, tag, bytes,"
+	"SELECT line FROM (SELECT count(*) AS line, -1 AS start_ns, 0 AS place FROM started"
+	" UNION ALL SELECT format('%d %d %d %d %d %d.%09d', src, dst, priority, tag, bytes,"
 	" start_ns / 1000000000, start_ns % 1000000000), start_ns, place FROM started)"
 	" ORDER BY start_ns, place";
 
 /* Node 258 is 11.1.2.1, and the flows of each two nodes count their source ports from 10000. */
 static const char fct_lines[] =
-	"SELECT format('%08x %08x %d %d %d %d %d %d', 0x0b000001 + 256 * src, 0x0b000001 + 256 * "
-	"dst,"
+	"SELECT format('%08x %08x %d %d %d %d %d %d',"
+	" 0x0b000001 + 256 * src, 0x0b000001 + 256 * dst,"
 	" port % 65536, tag, bytes, start_ns, fct_ns, round(1e3 * ideal_fct_us))"
 	" FROM (SELECT *, 9999 + row_number() OVER (PARTITION BY src, dst ORDER BY start_ns, place)"
 	" AS port FROM started) WHERE fct_ns NOT NULL AND role != 'warm-up'"
@@ -33,7 +32,8 @@ bool hpcc_files_check(const struct hpcc_files *files, const char *other, bool ov
                       GError **error)
 {
 	if (file_is_same(other, files->flows) || file_is_same(other, files->fct))
-		return input_error(error, "%s: would be replaced by a file for HPCC", other);
+		return input_error(error, "%s: would be replaced by the file of %s", other,
+		                   file_is_same(other, files->fct) ? "--hpcc-fct" : "--hpcc-flows");
 	if (file_is_same(files->flows, files->fct))
 		return input_error(error, "--hpcc-flows and --hpcc-fct name the same file");
 	return file_may_create(files->flows, overwrite, error) &&
@@ -68,10 +68,9 @@ static void warn_of_unfinished(struct database *database, const char *path)
 		"SELECT count(*) FROM flow_times WHERE fct_us IS NULL AND role != 'warm-up'");
 
 	if (database_step(database, count) && sqlite3_column_int(count, 0))
-		log_warning(
-			"%s: the format has no line for a flow that never finished, so its tails "
-			"lack %d of them",
-			path, sqlite3_column_int(count, 0));
+		log_warning("%s: the format has no line for a flow that never finished, so "
+		            "percentiles taken from the file leave out %d of the flows",
+		            path, sqlite3_column_int(count, 0));
 }
 
 bool hpcc_files_write(const struct hpcc_files *files, struct results *results, bool overwrite,

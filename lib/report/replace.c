@@ -74,8 +74,8 @@ void replace_end(const char *path, enum new_file outcome)
 	if (outcome == NEW_FILE_UNWANTED)
 		discard(path);
 	else if (has_old && !is_empty(path) && move(path, partial))
-		log_note("%s is as it was; what could be written of the new one is in %s", path,
-		         partial);
+		log_note("%s is unchanged; the part of the new file that could be written is in %s",
+		         path, partial);
 	if (has_old && !move(old, path))
 		log_warning("%s: %s, so the earlier file is now %s", path, g_strerror(errno), old);
 }

@@ -139,7 +139,7 @@ static bool add_plot(struct page *page, const struct sweep_plots *plots,
 		                   value->name);
 	if (tally.lines > SWEEP_MOST_LINES)
 		return input_error(error,
-		                   "--plot %s: the chart would have %u lines, and %d is the most",
+		                   "--plot %s: the chart would have %u lines, and the limit is %d",
 		                   value->name, tally.lines, SWEEP_MOST_LINES);
 
 	g_autofree char *note = make_note(plots, value, &tally);

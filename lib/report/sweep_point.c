@@ -29,7 +29,10 @@ bool sweep_points_add(GArray *points, const char *path, struct results *results,
 
 	g_array_append_val(points, point);
 	return json_object_size(point.settings) ||
-	       input_error(error, "--plot: %s has no varied number: it is not from --vary", path);
+	       input_error(
+		       error,
+		       "--plot: %s has no varied number, because its run was not made with --vary",
+		       path);
 }
 
 /* NAN unless it is a number, with or without a unit. "400G" is a speed only by the name. */
@@ -117,7 +120,7 @@ static bool take_axis(GArray *points, const char *name, struct sweep_axis *axis,
 	if (!unplaced)
 		return true;
 	if (json_object_get(unplaced->settings, name))
-		return input_error(error, "--against %s: it is not a number in %s", name,
+		return input_error(error, "--against %s: the setting is not a number in %s", name,
 		                   unplaced->path);
 
 	g_autofree char *names = list_names(unplaced->settings);

@@ -156,8 +156,10 @@ bool sweep_value_read(struct sweep_value *value, struct results *results, GError
 		guint group = group_of(value, database_text(groups, 0) ?: "absent");
 
 		if (group >= SWEEP_MOST_LINES)
-			return input_error(error, "--by %s: it has more than %d values", by,
-			                   SWEEP_MOST_LINES);
+			return input_error(
+				error,
+				"--by %s: the column has more than %d values, which is the limit",
+				by, SWEEP_MOST_LINES);
 		while (values->len <= group)
 			g_array_append_val(values, none);
 		g_array_index(values, double, group) = figure_of(value, groups);

@@ -130,7 +130,7 @@ def test_flows_are_appended_and_deleted(server, transport):
     assert "already used by flows[1].name" in refusal(lab.api.append_config, append).errors[0]
     run(lab, 15)
     assert "all counters are cleared" in lab.api.delete_config(delete).warnings[0]
-    assert 'the config has no flow "old"' in refusal(lab.api.delete_config, delete).errors[0]
+    assert 'the config has no raw flow "old"' in refusal(lab.api.delete_config, delete).errors[0]
     run(lab, 5)
     assert [kept["name"] for kept in server.config()["flows"]] == list(lab.flows()) == ["new"]
 
@@ -197,7 +197,7 @@ def test_a_refused_update_changes_nothing(server):
     too_long = refusal(lambda: update(lab, "size", size=20000))
     assert "size.fixed: must be from 1 to 14022" in too_long.errors[0]
     unknown = refusal(lambda: update(lab, "size", name="g"))
-    assert 'flows[0].name: the config has no flow "g"' in unknown.errors[0]
+    assert 'flows[0].name: the config has no raw flow "g"' in unknown.errors[0]
     run(lab, 10)
     assert lab.flows()["f"].bytes_rx == 1280
 
@@ -292,11 +292,11 @@ def test_a_port_keeps_what_any_of_its_captures_wants(server):
     ("captures", "message"),
     [
         ([capture(), capture("d", format="pcapng")], "in an earlier capture with another format"),
-        ([capture(filters=packet(("vlan", {"cfi": hexadecimal("2")})))], "fit the field's 1 bits"),
+        ([capture(filters=packet(("vlan", {"cfi": hexadecimal("2")})))], "fit the field's 1 bit"),
         ([capture(filters=packet(("ipv4", {"src": hexadecimal("10.0.0.1")})))], "character 3"),
         ([capture(filters=packet(("ipv6", {"src": hexadecimal("2001:db8::1")})))], "between bytes"),
         ([capture(filters=packet(*["vlan"] * 65))], "has 65 items, and the limit is 64"),
-        ([capture(str(n)) for n in range(257)], "a port is in at most 256 captures"),
+        ([capture(str(n)) for n in range(257)], "more captures than the limit of 256"),
     ],
 )
 def test_a_bad_capture_is_refused(server, captures, message):

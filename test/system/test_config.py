@@ -189,13 +189,13 @@ REFUSED = [
     ("noisy-neighbour", f"{SET}.workloads[0].operations[0].collective.process_group", "x", '"x"'),
     ("incast", f"{INTERFACE}.ipv4_name", "ip9", 'no IP address is named "ip9"'),
     ("incast", f"{INTERFACE}.peers[0].destination_ip_address", "198.18.0.2", "own address"),
-    ("incast", f"{ROCE_FLOW}.rx_endpoint", "qp1", "are not each other"),
+    ("incast", f"{ROCE_FLOW}.rx_endpoint", "qp1", "cannot be joined"),
     ("incast", f"{ROCE_FLOW}.rx_endpoint", "port2", 'is not on port "port2"'),
     ("incast", f"{ROCE_FLOW}.rocev2_verb.send_with_immediate.immediate_data", "g", "hexadecimal"),
     ("pause-storm", "flows[1].name", "lossless", "already used by flows[0].name"),
     ("pause-storm", "flows[0].packet[1]", {"choice": "vxlan"}, "vxlan cannot follow ethernet"),
     ("pause-storm", "flows[0].packet[1].ipv4.priority.dscp.phb.value", 64, "from 0 to 63"),
-    ("pause-storm", "flows[0].rate", {"percentage": 0}, "below the least rate"),
+    ("pause-storm", "flows[0].rate", {"percentage": 0}, "below the minimum of 0.001"),
     ("pause-storm", "flows[0].rate.percentage", 100.1, "from 0 to 100, not 100.1\n"),
 ]
 
@@ -207,7 +207,7 @@ REFUSED_WITHIN = [
         "all-reduce",
         f"{SINGLE}.collective_algorithm.algorithm_type",
         {"custom": "a.B"},
-        "custom: is",
+        'no algorithm "a.B"',
     ),
     (
         "pause-storm",
@@ -256,7 +256,7 @@ def test_a_fault_within_a_value_is_named(rocemu, name, path, value, message):
         ("incast", "devices[0].ethernets[0].mtu", 4096, "overflow the Ethernet MTU"),
         ("all-reduce", f"{SINGLE}.transport.rocev2.qp_negotiation", {"choice": "tcp"}, "automatic"),
         ("all-reduce", "layer1[0].mtu", 1500, "(and 3 more like it)"),
-        ("pause-storm", "flows[0].rate", {"gbps": 401}, "the line carries only 47892720"),
+        ("pause-storm", "flows[0].rate", {"gbps": 401}, "the flow sends only 47892720"),
         ("pause-storm", "flows[0].packet", ipv4_packet(version={"value": 5}), "count as lost"),
         ("pause-storm", "flows[0].packet", ipv4_packet(version={"values": [4, 5]}), "as lost"),
     ],

@@ -177,7 +177,7 @@ def test_completion_times_are_written_as_hpcc_writes_them(rocemu, tmp_path):
 def test_flows_that_hpccs_format_cannot_hold_get_a_warning(rocemu, tmp_path):
     name = saved(rocemu, "flows.txt", hpcc_flows((0, 1, 10**9, 0), (1, 0, 10, 0)))
     stderr = rocemu("replay", name, "--duration", "9us", "--hpcc-fct", "fct.txt").stderr
-    assert "its tails lack 1 of them" in stderr
+    assert "leave out 1 of the flows" in stderr
     assert len((tmp_path / "fct.txt").read_text().splitlines()) == 1
 
 

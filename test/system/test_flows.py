@@ -351,7 +351,7 @@ def test_a_sweep_draws_the_flows_of_each_point(rocemu):
         ("--base-rtt 5us", "--base-rtt: is for devices"),
         ("--timeline t.json", "this run has only flows"),
         ("--vary seed=1,2 --hpcc-fct f", "is for one run"),
-        ("--out f --hpcc-fct f", "f: would be replaced by a file for HPCC"),
+        ("--out f --hpcc-fct f", "f: would be replaced by the file of --hpcc-fct"),
     ],
 )
 def test_bad_flags_are_refused(rocemu, words, message):

@@ -316,7 +316,7 @@ def test_what_mrc_lacks_is_refused_by_name(rocemu):
         ({"mpr": 33}, "nic.mrc.mpr: must be"),
         ({"udp_port": 5000}, "nic.mrc.udp_port: must be 4791 or 4971"),
         ({"timeout_us": 0}, "nic.mrc.timeout_us: must be"),
-        ({"data_dscp": 47}, "data would have DSCP 47, by which receivers know a trimmed frame"),
+        ({"data_dscp": 47}, "data frames would have DSCP 47, which marks a trimmed frame"),
     ],
 )
 def test_bad_settings_are_refused_by_name(rocemu, mrc, complaint):
@@ -331,5 +331,5 @@ def test_settings_that_cannot_act_draw_a_warning(rocemu):
     assert "nic.mrc.timeout_us is given" in warnings(
         on_mrc(mrc={"timeout_us": 9}), "--timeout", "1ms"
     )
-    assert "knows them by 40 and 46" in warnings(on_mrc(mrc={"trimmed_dscp": 40}, trim=True))
+    assert "expects 40 and 46" in warnings(on_mrc(mrc={"trimmed_dscp": 40}, trim=True))
     assert not warnings(on_mrc())

@@ -309,7 +309,7 @@ def test_pfc_queue_takes_a_pattern(rocemu):
         ),
         (
             ["ethernet", "ipv4", ("udp", {"src_port": {"random": {"min": 2, "max": 1}}})],
-            "src_port.random: its min is above its max",
+            "src_port.random: min must not be above max",
         ),
     ],
 )

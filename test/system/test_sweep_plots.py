@@ -183,7 +183,7 @@ def test_refusals_name_their_cause_and_write_nothing(rocemu, tmp_path):
         f"{a} {c} --plot summary.bus_bw:median": '"median" is not mean, sum, min or max',
         f"{a} {c} --plot flow_summary.p99": "none of these runs has a row",
         f"{a} {c} --plot summary.bus_bw --by size": '--by: summary has no column "size"',
-        f"{a} {c} --plot summary.bus_bw --against cc": f"--against cc: it is not a number in {a}",
+        f"{a} {c} --plot summary.bus_bw --against cc": f"cc: the setting is not a number in {a}",
         f"{a} {c} --plot summary.bus_bw --against load": "varied only qps, cc",
         f"{a} {b} --plot summary.bus_bw": "no varied number: none of their settings (qps, cc)",
         f"{a} lone.db --plot summary.bus_bw": "lone.db has no varied number",

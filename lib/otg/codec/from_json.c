@@ -31,7 +31,10 @@ static bool read_signed(const json_t *value, const char *path, bool wide, void *
 
 	if (!json_to_real(value, &number) || number != floor(number) ||
 	    fabs(number) > (wide ? 0x1p53 - 1 : INT32_MAX))
-		return json_mismatch(value, path, "a whole number within its type's range", error);
+		return json_mismatch(value, path,
+		                     wide ? "a whole number between -2^53 and 2^53"
+		                          : "a whole number between -2^31 and 2^31",
+		                     error);
 	if (wide)
 		*(int64_t *)item = (int64_t)number;
 	else
@@ -44,7 +47,8 @@ static bool read_real(const json_t *value, const char *path, bool wide, void *it
 	double number;
 
 	if (!json_to_real(value, &number) || (!wide && fabs(number) > FLT_MAX))
-		return json_mismatch(value, path, "a number within its type's range", error);
+		return json_mismatch(value, path,
+		                     wide ? "a number" : "a number from -3.4e38 to 3.4e38", error);
 	if (wide)
 		*(double *)item = number;
 	else

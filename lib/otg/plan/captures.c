@@ -23,15 +23,17 @@ static bool read_number(struct planner *planner, char *const *text, unsigned bit
 		return false;
 	if (*text && !g_regex_match_simple("^[^:]*$|^(0x)?(..:)*..$", *text, 0, 0))
 		return REFUSE(planner, text,
-		              "must have all its hexadecimal digits, as colons may stand only "
-		              "between bytes");
+		              "may have colons only between bytes, not as in \"%s\"; write an IPv6 "
+		              "address with all its 32 digits",
+		              *text);
 	*value = 0;
 	for (const char *digit = digits; *digit; digit++) {
 		bool overflows = *value >> (MOST_BITS - 4);
 
 		*value = *value << 4 | (unsigned)g_ascii_xdigit_value(*digit);
 		if (overflows || *value != low_bits(*value, bits))
-			return REFUSE(planner, text, "does not fit the field's %u bits", bits);
+			return REFUSE(planner, text, "\"%s\" does not fit the field's %u bit%s",
+			              *text, bits, bits == 1 ? "" : "s");
 	}
 	return true;
 }
@@ -46,8 +48,8 @@ static bool add_match(struct filter_reader *reader, struct frame_match match, ch
 		g_array_append_val(reader->matches, match);
 	else
 		warn(reader->planner, mask,
-		     "the field is not compared, since the bits of a mask are those that are "
-		     "ignored");
+		     "the field is not compared: the bits that a mask sets are ignored, and this "
+		     "mask sets them all. A mask of 0 compares the whole field");
 	return true;
 }
 
@@ -133,8 +135,8 @@ static bool add_to_port(struct planner *planner, const Otg__Capture *capture,
 		              "max_file_size",
 		              *port_name);
 	if (filters->len == OTG_MAX_CAPTURES_PER_PORT)
-		return REFUSE(planner, port_name, "a port is in at most %d captures",
-		              OTG_MAX_CAPTURES_PER_PORT);
+		return REFUSE(planner, port_name, "\"%s\" is in more captures than the limit of %d",
+		              *port_name, OTG_MAX_CAPTURES_PER_PORT);
 	out->pcapng = pcapng;
 	out->overwrite = capture->overwrite;
 	out->max_bytes = max_bytes;

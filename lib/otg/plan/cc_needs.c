@@ -48,8 +48,8 @@ static bool settle(struct cc_choice *cc, const struct longest_path *path, GError
 	cc->base_rtt = path->rtt;
 	return path->rtt ||
 	       input_error(error,
-	                   "%s needs the network's idle round trip, which only the built-in fabric "
-	                   "tells: set nic.cc_params.base_rtt_us",
+	                   "%s needs the network's idle round-trip time, which rocemu knows only "
+	                   "on the built-in fabric: set nic.cc_params.base_rtt_us",
 	                   cc->algorithm->name);
 }
 

@@ -33,7 +33,8 @@ static bool refuse_name(struct planner *planner, char *const *text)
 		g_string_append_printf(names, "%s, ", collective_name(collective));
 	for (enum algorithm_id id = FIRST_CUSTOM_ALGORITHM; id < POINT_TO_POINT; id++)
 		g_string_append_printf(names, "%s, ", algorithm_get(id)->name);
-	return REFUSE(planner, text, "is not one of rocemu's: choose %sor a system algorithm",
+	return REFUSE(planner, text,
+	              "rocemu has no algorithm \"%s\": choose %sor a system algorithm", *text ?: "",
 	              names->str);
 }
 

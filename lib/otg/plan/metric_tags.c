@@ -22,7 +22,7 @@ static bool check_range(struct planner *planner, const Otg__PatternMetricTag *ta
                         uint32_t field_bits)
 {
 	return (tag->offset < field_bits && length <= field_bits - tag->offset) ||
-	       REFUSE(planner, tag, "its offset and length reach beyond the field's %u bits",
+	       REFUSE(planner, tag, "the tag's offset and length reach beyond the field's %u bits",
 	              field_bits);
 }
 

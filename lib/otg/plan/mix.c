@@ -12,7 +12,7 @@ struct process_group {
 
 struct mixer {
 	struct planner *planner;
-	size_t members_spent;
+	size_t members_in_all;
 	/* Of the tenant at hand. */
 	struct names *group_names;
 	struct process_group *groups;
@@ -22,10 +22,10 @@ struct mixer {
 	uint32_t member_count;
 };
 
-static bool spend_members(struct mixer *mixer, const void *where, size_t count)
+static bool count_members(struct mixer *mixer, const void *where, size_t count)
 {
-	mixer->members_spent += count;
-	return mixer->members_spent <= OTG_MAX_MIX_MEMBERS ||
+	mixer->members_in_all += count;
+	return mixer->members_in_all <= OTG_MAX_MIX_MEMBERS ||
 	       REFUSE(mixer->planner, where,
 	              "the groups and operations of a mix may have at most %d ranks in all",
 	              OTG_MAX_MIX_MEMBERS);
@@ -39,8 +39,8 @@ static int compare_id_with_rank(const void *id, const void *rank)
 }
 
 /* Make the rank a member of the group at hand, unless it is one. */
-static bool enrol(struct mixer *mixer, const void *where, const char *group, uint64_t id,
-                  uint32_t *place)
+static bool add_member(struct mixer *mixer, const void *where, const char *group, uint64_t id,
+                       uint32_t *place)
 {
 	const struct workload *workload = &mixer->planner->plan->workload;
 	const struct rank *found = bsearch(&id, workload->ranks, workload->rank_count,
@@ -63,11 +63,11 @@ static bool enrol(struct mixer *mixer, const void *where, const char *group, uin
 	return true;
 }
 
-static bool enrol_once(struct mixer *mixer, const void *where, const char *group, uint64_t id)
+static bool add_new_member(struct mixer *mixer, const void *where, const char *group, uint64_t id)
 {
 	uint32_t next = mixer->member_count, place = 0;
 
-	return enrol(mixer, where, group, id, &place) &&
+	return add_member(mixer, where, group, id, &place) &&
 	       (place == next ||
 	        REFUSE(mixer->planner, where, "rank %" G_GUINT64_FORMAT " is in group \"%s\" twice",
 	               id, group));
@@ -89,7 +89,7 @@ static uint64_t ranks_below(const Otg__RankRange *range, uint64_t end)
 	return end > range->start ? (end - range->start - 1) / range->step + 1 : 0;
 }
 
-static bool enrol_range(struct mixer *mixer, const Otg__RankRange *range, const char *group)
+static bool add_range(struct mixer *mixer, const Otg__RankRange *range, const char *group)
 {
 	uint64_t inclusive = ranks_below(range, (uint64_t)range->end + 1);
 	uint64_t exclusive = ranks_below(range, range->end_exclusive);
@@ -108,7 +108,7 @@ static bool enrol_range(struct mixer *mixer, const Otg__RankRange *range, const 
 			"holds no rank of group \"%s\": give a length, or an end beyond start",
 			group);
 	for (uint64_t i = 0; i < length; i++) {
-		if (!enrol_once(mixer, range, group, range->start + i * range->step))
+		if (!add_new_member(mixer, range, group, range->start + i * range->step))
 			return false;
 	}
 	return true;
@@ -120,17 +120,17 @@ static bool read_group(struct mixer *mixer, const Otg__ProcessGroup *group,
 	const Otg__RankSet *ranks = group->ranks;
 
 	for (size_t i = 0; i < ranks->n_list; i++) {
-		if (!enrol_once(mixer, &ranks->list[i], group->name, ranks->list[i]))
+		if (!add_new_member(mixer, &ranks->list[i], group->name, ranks->list[i]))
 			return false;
 	}
 	for (size_t i = 0; i < ranks->n_ranges; i++) {
-		if (!enrol_range(mixer, ranks->ranges[i], group->name))
+		if (!add_range(mixer, ranks->ranges[i], group->name))
 			return false;
 	}
 	if (!mixer->member_count)
 		return REFUSE(mixer->planner, ranks, "group \"%s\" has no ranks", group->name);
 	*out = close_group(mixer, group->name);
-	return spend_members(mixer, group, out->count);
+	return count_members(mixer, group, out->count);
 }
 
 /* An absent name stands for all ranks. */
@@ -194,8 +194,10 @@ static bool pair_neighbours(struct mixer *mixer, const Otg__PointToPointAutoFill
 	if (!group)
 		return false;
 	if (group->count % 2)
-		return REFUSE(mixer->planner, fill, "the %u ranks of group \"%s\" cannot pair off",
-		              group->count, group->name);
+		return REFUSE(
+			mixer->planner, fill,
+			"needs an even number of ranks to form pairs, but group \"%s\" has %u",
+			group->name, group->count);
 	assign_group(mixer, group);
 	operation->pairs = PLAN_NEW(mixer->planner, struct rank_pair, group->count);
 	for (uint32_t m = 0; m < group->count; m++)
@@ -219,8 +221,8 @@ static bool pair_endpoints(struct mixer *mixer, const Otg__PointToPointFlows *fl
 		if (flow->sender == flow->receiver)
 			return REFUSE(mixer->planner, flow, "rank %u cannot send to itself",
 			              flow->sender);
-		if (!enrol(mixer, &flow->sender, name, flow->sender, &pair->sender) ||
-		    !enrol(mixer, &flow->receiver, name, flow->receiver, &pair->receiver))
+		if (!add_member(mixer, &flow->sender, name, flow->sender, &pair->sender) ||
+		    !add_member(mixer, &flow->receiver, name, flow->receiver, &pair->receiver))
 			return false;
 		if (!g_hash_table_add(
 			    seen, GUINT_TO_POINTER(pair->sender * OTG_MAX_RANKS + pair->receiver)))
@@ -272,7 +274,7 @@ static bool read_stage(struct mixer *mixer, const Otg__MixWorkload *given, struc
 		              : read_point_to_point(mixer, spec->point_to_point, operation)) ||
 		    !read_transport(mixer->planner, transport ? transport : given->transport,
 		                    communicator_at_hand(mixer)) ||
-		    !spend_members(mixer, spec, communicator_at_hand(mixer)->member_count))
+		    !count_members(mixer, spec, communicator_at_hand(mixer)->member_count))
 			return false;
 	}
 	return true;

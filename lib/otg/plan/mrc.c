@@ -5,10 +5,10 @@
 
 /* The time-out is 1.024 us times a power of two. These are the API's example, and RC's default. */
 #define USUAL_TIMEOUT (MRC_TIMEOUT_UNIT << 8)
-#define PATIENT_TIMEOUT (MRC_TIMEOUT_UNIT << 16)
+#define LONG_TIMEOUT (MRC_TIMEOUT_UNIT << 16)
 #define TIMEOUT_ROUND_TRIPS 16
 
-/* No cable tells a device's round trip. This is the one for which NSCC's gains were chosen. */
+/* On devices the round trip is unknown. This is the one for which NSCC's gains were chosen. */
 #define ASSUMED_IDLE_RTT (12 * PS_PER_US)
 
 static uint8_t with_dscp(uint8_t traffic_class, uint32_t dscp)
@@ -19,7 +19,7 @@ static uint8_t with_dscp(uint8_t traffic_class, uint32_t dscp)
 /* A poll core may be kept from running for milliseconds, which must not pass for a loss. */
 static time_ps default_timeout(const struct planner *planner, time_ps idle_rtt)
 {
-	time_ps timeout = planner->testbed->devices ? PATIENT_TIMEOUT : USUAL_TIMEOUT;
+	time_ps timeout = planner->testbed->devices ? LONG_TIMEOUT : USUAL_TIMEOUT;
 
 	while (timeout < TIMEOUT_ROUND_TRIPS * idle_rtt && timeout < MRC_MAX_TIMEOUT)
 		timeout *= 2;
@@ -31,7 +31,7 @@ static uint32_t default_exponential_retries(time_ps timeout)
 {
 	uint32_t doublings = 0;
 
-	while (timeout < PATIENT_TIMEOUT >> doublings)
+	while (timeout < LONG_TIMEOUT >> doublings)
 		doublings++;
 	return doublings;
 }
@@ -43,7 +43,7 @@ static bool settle_cc(struct planner *planner, struct cc_choice *cc, time_ps idl
 		                   "%s needs %s, for which MRC's frames have no room; choose "
 		                   "another congestion control, or the transport rc",
 		                   cc->algorithm->name,
-		                   cc->has_receiver ? "a word from its receiver" : "telemetry");
+		                   cc->has_receiver ? "feedback from its receiver" : "telemetry");
 	cc->has_trailer = false;
 	if (cc->needs & ROCEMU_CC_BASE_RTT && !cc->base_rtt && planner->testbed->devices)
 		cc->base_rtt = idle_rtt;
@@ -75,8 +75,8 @@ static bool check_data_dscp(struct planner *planner, unsigned dscp)
 
 	return (dscp != mrc->trimmed_dscp && dscp != mrc->last_hop_dscp) ||
 	       input_error(planner->reading.error,
-	                   "nic.mrc: data would have DSCP %u, by which receivers know a trimmed "
-	                   "frame; change it, or trimmed_dscp and last_hop_dscp",
+	                   "nic.mrc: data frames would have DSCP %u, which marks a trimmed frame; "
+	                   "change the data's DSCP, or trimmed_dscp and last_hop_dscp",
 	                   dscp);
 }
 
@@ -108,9 +108,8 @@ static void warn_of_other_dscps(struct planner *planner)
 	    (trim->trimmed_dscp != testbed->mrc.trimmed_dscp ||
 	     trim->last_hop_dscp != testbed->mrc.last_hop_dscp))
 		warn(planner, NULL,
-		     "fabric.trim gives trimmed frames the DSCPs %u and %u, but nic.mrc knows them "
-		     "by "
-		     "%u and %u",
+		     "fabric.trim gives trimmed frames the DSCPs %u and %u, but nic.mrc expects %u "
+		     "and %u",
 		     trim->trimmed_dscp, trim->last_hop_dscp, testbed->mrc.trimmed_dscp,
 		     testbed->mrc.last_hop_dscp);
 }
@@ -121,9 +120,8 @@ static bool check_rc(struct planner *planner)
 
 	if (planner->testbed->mrc.is_written)
 		warn(planner, NULL,
-		     "nic.mrc has no effect but for the DSCPs of trimmed frames, as the transport "
-		     "is "
-		     "rc: set nic.transport to \"mrc\"");
+		     "nic.mrc has no effect, except for the DSCPs of trimmed frames, as the "
+		     "transport is rc: set nic.transport to \"mrc\"");
 	for (uint32_t port = 0; port < plan->port_count; port++) {
 		const struct cc_choice *cc = &plan->ports[port].settings.roce.cc;
 

@@ -82,7 +82,7 @@ static bool read_random(struct planner *planner, const ProtobufCMessage *random,
 	    !read_value(planner, random, "max", 0, field->bits, &most))
 		return false;
 	if (most < field->start)
-		return REFUSE(planner, random, "its min is above its max");
+		return REFUSE(planner, random, "min must not be above max");
 	field->count = number_at(random, "count");
 	field->step = most - field->start + 1;
 	/* Fields are all given the seed 1 by default, and should still differ. */

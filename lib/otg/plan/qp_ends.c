@@ -72,7 +72,8 @@ bool qp_ends_join(struct qp_ends *ends, uint32_t index, char *const *name)
 	if (own->remote_nic != other->nic ||
 	    (other->remote_nic != own->nic && !other->receives_only))
 		return REFUSE(ends->planner, name,
-		              "the peers of QPs \"%s\" and \"%s\" are not each other",
+		              "QPs \"%s\" and \"%s\" cannot be joined: the destination_ip_address "
+		              "of each must be the other's address",
 		              own->qp->qp_name, *name);
 	if (own->partner != NO_INDEX || other->partner != NO_INDEX)
 		return REFUSE(ends->planner, name, "QP \"%s\" is already joined to another",
@@ -162,8 +163,8 @@ static void choose_ends(struct qp_ends *ends)
 		if (end->planned == NO_INDEX && !end->receives_only &&
 		    end->qp != planner->nic_sources[end->nic].first_qp)
 			warn(planner, end->qp,
-			     "no effect: it carries no flow, and collectives follow an interface's "
-			     "first QP");
+			     "no effect: this QP carries no flow, and collectives take their "
+			     "settings from an interface's first QP");
 	}
 }
 
@@ -250,7 +251,7 @@ static bool number_qps(struct qp_ends *ends)
 	return true;
 }
 
-static void introduce(struct planner *planner, struct plan_qp *qp, const struct plan_qp *other)
+static void set_remote_end(struct planner *planner, struct plan_qp *qp, const struct plan_qp *other)
 {
 	uint32_t mtu = planner->plan->nics[other->nic].ib_mtu;
 
@@ -267,12 +268,12 @@ static void introduce(struct planner *planner, struct plan_qp *qp, const struct 
 }
 
 /* The model cannot describe a foreign end: it is learnt by RDMA CM, or taken to mirror ours. */
-static void face_foreign_peer(struct planner *planner, const struct qp_end *end, struct plan_qp *qp)
+static void set_foreign_peer(struct planner *planner, const struct qp_end *end, struct plan_qp *qp)
 {
 	const struct testbed *testbed = planner->testbed;
 	struct plan_port *port = &planner->plan->ports[planner->plan->nics[qp->nic].port];
 
-	introduce(planner, qp, qp);
+	set_remote_end(planner, qp, qp);
 	qp->use_cm = testbed->cm_port;
 	qp->cm_port = testbed->cm_port;
 	qp->cm_listens = qp->use_cm && !end->flow;
@@ -280,7 +281,7 @@ static void face_foreign_peer(struct planner *planner, const struct qp_end *end,
 		port->settings.roce.full_icrc_check = true;
 	if (!testbed->devices)
 		warn(planner, &end->peer->destination_ip_address,
-		     "%s is in no device, and nothing else is on the built-in fabric to answer",
+		     "no device has the address %s, so nothing on the built-in fabric will answer",
 		     end->peer->destination_ip_address);
 }
 
@@ -310,9 +311,9 @@ bool qp_ends_plan(struct qp_ends *ends)
 		struct plan_qp *qp = &plan->qps[end->planned];
 
 		if (qp->remote == NO_INDEX)
-			face_foreign_peer(planner, end, qp);
+			set_foreign_peer(planner, end, qp);
 		else
-			introduce(planner, qp, &plan->qps[qp->remote]);
+			set_remote_end(planner, qp, &plan->qps[qp->remote]);
 	}
 	return true;
 }

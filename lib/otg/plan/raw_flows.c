@@ -99,7 +99,10 @@ static bool can_be_counted(const struct raw_flow_settings *flow)
 bool check_room_for_flows(struct planner *planner, const void *where, size_t count)
 {
 	return planner->raw_flows->len + count <= RAW_MAX_FLOWS ||
-	       REFUSE(planner, where, "makes more flows than the limit of %d", RAW_MAX_FLOWS);
+	       REFUSE(planner, where,
+	              "makes more flows than the limit of %d; each pair of devices and each "
+	              "direction counts as one",
+	              RAW_MAX_FLOWS);
 }
 
 static bool read_metrics(struct planner *planner, const Otg__FlowMetrics *metrics,

@@ -200,11 +200,11 @@ static bool read_timing(struct planner *planner, const Otg__Flow *flow,
 	                                8.0 * (out->load.mean_bytes + PREAMBLE_GAP_BYTES));
 
 	if (asked < OTG_MIN_FRAMES_PER_SECOND)
-		return REFUSE(planner, &flow->rate, "is below the least rate, %g frames a second",
+		return REFUSE(planner, &flow->rate, "is below the minimum of %g frames a second",
 		              OTG_MIN_FRAMES_PER_SECOND);
 	if (asked > most)
-		warn(planner, &flow->rate, "the line carries only %.0f of these frames a second",
-		     most);
+		warn(planner, &flow->rate,
+		     "is above the line rate, so the flow sends only %.0f frames a second", most);
 	out->load.frames_per_second = MIN(asked, most);
 	out->load.overhead = PREAMBLE_BYTES + gap;
 	/* Even spacing must not cut into the gap after a long frame. */
@@ -231,7 +231,7 @@ bool read_raw_load(struct planner *planner, const Otg__Flow *flow, struct raw_fl
 		     "the FCS",
 		     sizer.least, RAW_TAG_BYTES);
 	else if (sizer.has_grown)
-		warn(planner, &flow->size, "shorter frames grow to Ethernet's least size, %u bytes",
-		     sizer.least);
+		warn(planner, &flow->size,
+		     "shorter frames grow to Ethernet's minimum size, %u bytes", sizer.least);
 	return read_timing(planner, flow, out);
 }

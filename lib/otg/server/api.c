@@ -76,7 +76,7 @@ const struct api_call api_calls[] = {
 
 /* Measured on configs in compact JSON: the tree, the message and the plan. */
 #define MEMORY_PER_REQUEST_BYTE 16
-/* Polls are shorter, and need not pay for the look. */
+/* Shorter requests, such as polls, skip the check of free memory. */
 #define LONG_REQUEST_BYTES 65536
 
 static void *decode(const ProtobufCMessageDescriptor *type, enum api_encoding encoding,

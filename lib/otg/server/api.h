@@ -20,8 +20,8 @@ enum api_stream {
 };
 
 struct api_call {
-	const char *name; /* of the gRPC method */
-	enum api_stream twin;
+	const char *name;       /* of the gRPC method */
+	enum api_stream stream; /* of the method streamNAME */
 	const char *http_method, *http_path;
 	const ProtobufCMessageDescriptor *request; /* NULL if it takes nothing */
 	const ProtobufCMessageDescriptor *reply;   /* NULL if it returns a file */

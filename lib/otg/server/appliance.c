@@ -17,9 +17,9 @@ struct appliance {
 	struct engine *engine;
 	struct loaded *loaded;
 	bool closing;
-	pthread_t pump;
+	pthread_t poller;
 
-	/* A ticket lock: the pump would win a plain mutex back before any caller woke up. */
+	/* A ticket lock: the poller would win a plain mutex back before any caller woke up. */
 	pthread_mutex_t mutex;
 	pthread_cond_t turn_ended;
 	uint64_t tickets, turn;
@@ -66,7 +66,7 @@ static void log_new_errors(struct loaded *loaded)
 		log_note("%s", (const char *)errors->pdata[loaded->errors_logged++]);
 }
 
-static void *pump(void *argument)
+static void *poll_session(void *argument)
 {
 	struct appliance *appliance = argument;
 
@@ -260,7 +260,7 @@ struct appliance *appliance_open(const struct appliance_settings *settings, GErr
 		appliance_free(appliance);
 		return NULL;
 	}
-	pthread_create(&appliance->pump, NULL, pump, appliance);
+	pthread_create(&appliance->poller, NULL, poll_session, appliance);
 	return appliance;
 }
 
@@ -271,6 +271,6 @@ void appliance_close(struct appliance *appliance)
 	appliance_lock(appliance);
 	appliance->closing = true;
 	appliance_unlock(appliance);
-	pthread_join(appliance->pump, NULL);
+	pthread_join(appliance->poller, NULL);
 	appliance_free(appliance);
 }

@@ -91,7 +91,7 @@ bool collective_metrics(const struct loaded *loaded, const char *table, const vo
 	if (rows_count(rows) > MAX_ROWS)
 		return api_error(error, API_TOO_LARGE,
 		                 "pagination.count: %s has %" PRIu64
-		                 " rows, and a reply holds at most %d",
+		                 " rows, and a reply holds at most %d; ask for them in pages",
 		                 table, page->total, MAX_ROWS);
 	for (size_t i = 0; i < rows_count(rows); i++)
 		g_ptr_array_add(page->rows, row_message(row_type, rows_get(rows, i)));

@@ -96,7 +96,7 @@ static GHashTable *names_to_delete(const Otg__ConfigDelete *request, const Otg__
 			if (!g_hash_table_contains(known, item->flows[f])) {
 				input_error(error,
 				            "config_delete_list[%zu].flows[%zu]: the config has no "
-				            "flow \"%s\"",
+				            "raw flow \"%s\"",
 				            i, f, item->flows[f]);
 				return NULL;
 			}

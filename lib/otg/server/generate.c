@@ -85,7 +85,11 @@ static bool assign_platform(const struct reading *reading, const Otg__PlatformRe
 		const Otg__InfrastructureRef *ref = region->region->boundary_refs[i];
 
 		if (ref->device_index >= hosts->count || ref->component_index >= xpus)
-			return refuse(reading, ref, "is not in the infrastructure");
+			return refuse(reading, ref,
+			              "names component %u of host %u, but the infrastructure's "
+			              "last is component %u of host %u",
+			              ref->component_index, ref->device_index, xpus - 1,
+			              hosts->count - 1);
 		platforms[ref->device_index * xpus + ref->component_index] = region->platform_name;
 	}
 	return true;

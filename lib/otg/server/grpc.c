@@ -253,9 +253,9 @@ static bool find_call(struct exchange *exchange, GError **error)
 	if (streams)
 		name += strlen(STREAM_PREFIX);
 	for (const struct api_call *call = api_calls; call->name; call++) {
-		if (strcmp(call->name, name) == 0 && (!streams || call->twin != API_NO_STREAM)) {
+		if (strcmp(call->name, name) == 0 && (!streams || call->stream != API_NO_STREAM)) {
 			exchange->call = call;
-			exchange->stream = streams ? call->twin : API_NO_STREAM;
+			exchange->stream = streams ? call->stream : API_NO_STREAM;
 			return true;
 		}
 	}

@@ -51,7 +51,7 @@ static void take_sample(struct lag *lag, struct session *session)
 	if (lag->flows_ran && now >= lag->sampled_at) {
 		lag->wall_s += (double)(now_us - lag->sampled_us) / G_USEC_PER_SEC;
 		lag->virtual_s += (double)(now - lag->sampled_at) / PS_PER_S;
-		lag->is_news = true;
+		lag->is_unreported = true;
 	} else if (running) {
 		*lag = (struct lag){0};
 	}
@@ -76,8 +76,8 @@ char *lag_take_warning(struct lag *lag, struct session *session)
 {
 	take_sample(lag, session);
 
-	bool warns = lag->is_news && lag_seconds(lag);
+	bool warns = lag->is_unreported && lag_seconds(lag);
 
-	lag->is_news = false;
+	lag->is_unreported = false;
 	return warns ? describe(lag) : NULL;
 }

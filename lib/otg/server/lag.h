@@ -13,7 +13,7 @@ struct lag {
 	int64_t sampled_us; /* wall time */
 	time_ps sampled_at; /* virtual time */
 	bool flows_ran;     /* at that sample */
-	bool is_news;       /* flows have run since the last lag_take_warning() */
+	bool is_unreported; /* flows have run since the last lag_take_warning() */
 	double wall_s, virtual_s;
 	double logged_s;
 };

@@ -5,6 +5,7 @@
 
 struct name_index {
 	GHashTable *first; /* the lowest index of each name, plus one */
+	const char *kind;  /* for errors */
 	uint32_t count;
 	uint32_t next[]; /* the next index of the same name, or NO_INDEX */
 };
@@ -16,12 +17,13 @@ static uint32_t first_named(const struct name_index *index, const char *name)
 	return found ? found - 1 : NO_INDEX;
 }
 
-static struct name_index *name_index_new(const struct plan *plan, uint32_t count,
+static struct name_index *name_index_new(const struct plan *plan, const char *kind, uint32_t count,
                                          const char *(*name_of)(const struct plan *, uint32_t))
 {
 	struct name_index *index = g_malloc(sizeof(*index) + count * sizeof(*index->next));
 
 	index->first = g_hash_table_new(g_str_hash, g_str_equal);
+	index->kind = kind;
 	index->count = count;
 	for (uint32_t i = count; i--;) {
 		index->next[i] = first_named(index, name_of(plan, i));
@@ -38,12 +40,12 @@ static const char *port_name(const struct plan *plan, uint32_t port)
 
 struct name_index *name_index_of_ports(const struct plan *plan)
 {
-	return name_index_new(plan, plan->port_count, port_name);
+	return name_index_new(plan, "port", plan->port_count, port_name);
 }
 
 struct name_index *name_index_of_flows(const struct plan *plan)
 {
-	return name_index_new(plan, plan_flow_count(plan), flow_name);
+	return name_index_new(plan, "flow", plan_flow_count(plan), flow_name);
 }
 
 void name_index_free(struct name_index *index)
@@ -64,7 +66,8 @@ GArray *name_index_find(const struct name_index *index, char *const *names, size
 		uint32_t first = first_named(index, names[n]);
 
 		if (first == NO_INDEX) {
-			input_error(error, "%s: the config has no \"%s\"", path, names[n]);
+			input_error(error, "%s: the config has no %s \"%s\"", path, index->kind,
+			            names[n]);
 			return NULL;
 		}
 		if (!g_hash_table_add(seen, names[n]))

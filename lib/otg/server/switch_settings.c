@@ -145,8 +145,8 @@ static bool change_pfc(const Rocemu__PfcChange *change, struct pfc_settings *pfc
 	       (!change->watchdog || change_watchdog(change->watchdog, pfc, error));
 }
 
-static Otg__Warning *warn_of_futility(const Rocemu__SwitchChange *change,
-                                      const struct fabric_settings *settings)
+static Otg__Warning *warn_of_no_effect(const Rocemu__SwitchChange *change,
+                                       const struct fabric_settings *settings)
 {
 	const Rocemu__EcnChange *ecn = change->ecn;
 	bool has_curve = ecn && (ecn->has_kmin_bytes || ecn->has_kmax_bytes || ecn->has_pmax);
@@ -184,5 +184,5 @@ void *answer_change_switch_settings(struct appliance *appliance, void *request, 
 	settings->pfc = pfc;
 	if (session)
 		fabric_apply_settings(session_fabric(session));
-	return warn_of_futility(change, settings);
+	return warn_of_no_effect(change, settings);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The stored config is changed and planned anew, so an update is checked just as a config is. */
+/* The stored config is changed and planned again, so an update is checked just as a config is. */
 
 #include "otg/server/update.h"
 
@@ -30,9 +30,9 @@ static bool apply(Otg__FlowsUpdate *update, Otg__Config *config, GHashTable *upd
 		Otg__Flow *flow = g_hash_table_lookup(flows, given->name ?: "");
 
 		if (!flow)
-			return input_error(error,
-			                   "flows.flows[%zu].name: the config has no flow \"%s\"",
-			                   i, given->name ?: "");
+			return input_error(
+				error, "flows.flows[%zu].name: the config has no raw flow \"%s\"",
+				i, given->name ?: "");
 		if (request_lists(update, "property_names", "rate"))
 			SWAP(flow->rate, given->rate);
 		if (request_lists(update, "property_names", "size"))
@@ -83,11 +83,12 @@ static void take_loads(struct loaded *loaded, const struct plan *next, GHashTabl
 	}
 	loaded->was_updated = true;
 	if (is_built_in && longest > planned)
-		OTG_APPEND(reply, warnings,
-		           g_strdup_printf("flows: the built-in switch keeps the PFC headroom that "
-		                           "it chose for "
-		                           "frames of %u bytes; call set_config to size it for %u",
-		                           planned, longest));
+		OTG_APPEND(
+			reply, warnings,
+			g_strdup_printf(
+				"flows: the built-in switch keeps the PFC headroom that it chose "
+				"for frames of %u bytes; call set_config to size it for %u",
+				planned, longest));
 }
 
 static void add_new_warnings(const struct plan *old, const struct plan *next, Otg__Warning *reply)

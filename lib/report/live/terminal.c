@@ -61,7 +61,8 @@ static void print_ports(const struct live_sample *sample, uint32_t most, FILE *o
 		live_add_port_row(rows, ports->pdata[i], QUOTED_CHARS);
 	grid_print(&(struct grid){columns, G_N_ELEMENTS(columns)}, rows, out);
 	if (ports->len > most)
-		fprintf(out, "# and %u more, with no more trouble than these\n", ports->len - most);
+		fprintf(out, "# and %u more; the ports with the most trouble are shown\n",
+		        ports->len - most);
 }
 
 static void print_drops(const struct live_sample *sample, FILE *out)
