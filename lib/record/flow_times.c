@@ -269,14 +269,16 @@ struct flow_time_sums flow_recorder_sums(const struct flow_recorder *recorder)
 char *flow_recorder_warning(const struct flow_recorder *recorder)
 {
 	if (recorder->is_all_warmup)
-		return g_strdup("no flow is in the figures: all started within --warmup");
+		return g_strdup("the slowdown tables are empty, because the flows all started "
+		                "within --warmup");
 	if (!recorder->too_fast)
 		return NULL;
-	return g_strdup_printf("%u flows beat their ideal, so slowdowns are too low: %s",
-	                       recorder->too_fast,
-	                       recorder->options->testbed->devices
-	                               ? "--base-rtt is too long, or the devices carry frames "
-	                                 "sooner than the line rate allows"
-	                               : "it is for one path as that was at the start, and "
-	                                 "spraying or a fault gave them more");
+	return g_strdup_printf(
+		"%u flow%s finished sooner than ideal_fct_us, so slowdowns are too low: %s",
+		recorder->too_fast, recorder->too_fast == 1 ? "" : "s",
+		recorder->options->testbed->devices
+			? "--base-rtt is too long, or the devices carry frames "
+			  "sooner than the line rate allows"
+			: "the ideal assumes the one path that ECMP gives a flow at the start, and "
+			  "spraying or a fault provided more bandwidth");
 }

@@ -1,5 +1,7 @@
 sources += files(
   'diagnosis/apportion.c',
+  'diagnosis/apportion_flow_list.c',
+  'diagnosis/bottleneck.c',
   'diagnosis/diagnosis.c',
   'diagnosis/explain.c',
   'diagnosis/explain_hosts.c',
@@ -8,6 +10,7 @@ sources += files(
   'diagnosis/explain_network.c',
   'diagnosis/explanation.c',
   'diagnosis/network_use.c',
+  'diagnosis/subject.c',
   'diagnosis/usage.c',
   'ecmp_routes.c',
   'flow_times.c',

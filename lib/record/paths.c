@@ -82,7 +82,7 @@ char *path_recorder_warning(const struct path_recorder *recorder)
 
 	if (counted == recorder->qp_map->qp_count)
 		return NULL;
-	return g_strdup_printf("the table paths has room for %u entropy values, and so covers only "
+	return g_strdup_printf("the paths table has room for %u entropy values, and so covers only "
 	                       "the first %u of the %u QPs",
 	                       MAX_COUNTED_EVS, counted, recorder->qp_map->qp_count);
 }

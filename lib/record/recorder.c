@@ -63,9 +63,9 @@ void recorder_stop(struct recorder *recorder, time_ps at)
 
 char *recorder_warning(const struct recorder *recorder)
 {
-	if (recorder->paths)
-		return path_recorder_warning(recorder->paths);
-	return recorder->flows ? flow_recorder_warning(recorder->flows) : NULL;
+	char *warning = recorder->flows ? flow_recorder_warning(recorder->flows) : NULL;
+
+	return warning || !recorder->paths ? warning : path_recorder_warning(recorder->paths);
 }
 
 static void note_start(struct open_round *round, time_ps start)

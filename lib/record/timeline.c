@@ -30,8 +30,10 @@ struct timeline *timeline_create(const char *path, bool overwrite, const struct 
                                  GError **error)
 {
 	if (!workload->operation_count) {
-		input_error(error, "--timeline: it shows the collectives and the compute of ranks, "
-		                   "and this run has only flows");
+		input_error(
+			error,
+			"--timeline: a timeline shows the collectives and the compute of ranks, "
+			"and this run has only flows");
 		return NULL;
 	}
 

@@ -55,10 +55,11 @@ struct explanation explain_slow_port(const struct run_evidence *run, const struc
 	struct explanation out = at_port(run, usage->line.port);
 
 	say(&out.evidence,
-	    "It runs at %g Gb/s where the operation's fastest port has %g, and was busy for %s.",
+	    "This port runs at %g Gb/s while the operation's fastest port runs at %g Gb/s, and it "
+	    "was busy for %s.",
 	    port_settings(run, usage->line.port)->line_rate_bps / 1e9,
 	    usage->fastest_port_bps / 1e9, of_elapsed(finding, usage->line.first).text);
-	say(&out.advice, "Give it the speed of the others, in the config's layer1.");
+	say(&out.advice, "Give this port the speed of the others, in the config's layer1.");
 	return out;
 }
 
@@ -70,7 +71,8 @@ struct explanation explain_slow_interconnect(const struct run_evidence *run,
 	say(&out.evidence, "Copies inside the hosts, at %g Gb/s, took %s.",
 	    run->plan->workload.interconnect_bps / 1e9,
 	    of_elapsed(finding, finding->usage.interconnect).text);
-	say(&out.advice, "Raise the interconnect's bandwidth in the config, or choose an algorithm "
+	say(&out.advice, "Raise the interconnect's bandwidth, with --interconnect or in the "
+	                 "config, or choose an algorithm "
 	                 "that copies less.");
 	return out;
 }
@@ -83,7 +85,7 @@ struct explanation explain_slow_drain(const struct run_evidence *run, const stru
 	const struct nic_port_settings *settings = port_settings(run, port);
 	struct explanation out = at_port(run, port);
 
-	say(&out.evidence, "It drains %g Gb/s from a line of %g Gb/s",
+	say(&out.evidence, "This receiver drains %g Gb/s from a line of %g Gb/s",
 	    settings->slow_receiver.drain_bps / 1e9, settings->line_rate_bps / 1e9);
 	if (site->frames && site->port == port)
 		say(&out.evidence, ", and its buffer dropped %s.",
@@ -262,7 +264,7 @@ struct explanation explain_tester_drops(const struct run_evidence *run,
 	const struct drop_site *site = &run->network->worst_drops[DROPS_IN_TESTER];
 	struct explanation out = at_port(run, site->port);
 
-	say(&out.evidence, "The tester itself dropped %s, %" PRIu64 " of them here, as %s.",
+	say(&out.evidence, "The tester itself dropped %s, %" PRIu64 " of them at this port: %s.",
 	    counted(run->network->drops[DROPS_IN_TESTER], "frame").text, site->frames,
 	    drop_meaning(site->reason));
 	say(&out.advice, TESTER_ADVICE);
@@ -275,9 +277,9 @@ struct explanation explain_lost_link(const struct run_evidence *run, const struc
 	struct explanation out = at_port(run, lost->at);
 
 	say(&out.evidence,
-	    "Its link was down for %s. These figures do not show what the network can do.",
+	    "This port's link was down for %s. These figures do not show what the network can do.",
 	    duration(lost->most).text);
-	say(&out.advice, "Check its cable, its transceivers and the switch's port. The link_events "
+	say(&out.advice, "Check the cable, the transceivers and the switch's port. The link_events "
 	                 "table has the times.");
 	return out;
 }

@@ -7,7 +7,7 @@ static struct explanation longest_at(const struct run_evidence *run, const struc
 {
 	struct explanation out = {.place = test_port_place(run->plan, waits->at)};
 
-	say(&out.evidence, "%s for %s, and for longest at this port.", what,
+	say(&out.evidence, "%s for %s. The wait was longest at this port.", what,
 	    of_elapsed(finding, waits->sum).text);
 	return out;
 }
@@ -16,7 +16,7 @@ struct explanation explain_flows_throttled(const struct run_evidence *run,
                                            const struct finding *finding)
 {
 	struct explanation out = longest_at(run, finding, &finding->usage.throttled,
-	                                    "Flows waited for their rates or their windows");
+	                                    "Flows were held back by congestion control");
 
 	say(&out.advice, "Flows that share a link must slow down. See whether another algorithm "
 	                 "slows them less: `--vary cc=dcqcn,dcqcn:scaled,hpcc`.");
@@ -41,7 +41,7 @@ struct explanation explain_flows_share_sender(const struct run_evidence *run,
 	                                    "Flows waited while their own ports sent other frames");
 
 	say(&out.advice,
-	    "This follows from the load: only fewer flows or faster ports shorten it.");
+	    "This wait follows from the load: only fewer flows or faster ports shorten it.");
 	return out;
 }
 
@@ -68,7 +68,8 @@ struct explanation explain_flows_overload_link(const struct run_evidence *run,
 	    "This link needed %s to carry what arrived in %s, so flows waited longer and longer.",
 	    duration(finding->bottleneck->busy).text,
 	    duration((double)run->plan->flow_list->settings.arrival_time).text);
-	say(&out.advice, "No algorithm can mend that: offer less load, or add links here.");
+	say(&out.advice, "No congestion control can fix an overloaded link: offer less load, or "
+	                 "add links here.");
 	return out;
 }
 

@@ -50,7 +50,7 @@ static void advise_nscc(char **advice, const struct run_evidence *run)
 static void tell_of_trims(char **evidence, const struct link_load *link)
 {
 	if (link && link->trims)
-		say(evidence, " Its queue trimmed %s.", counted(link->trims, "frame").text);
+		say(evidence, " The link's queue trimmed %s.", counted(link->trims, "frame").text);
 }
 
 static void tell_of_paths_left(char **evidence, const struct usage *usage)
@@ -73,7 +73,8 @@ void revise_thin_links(const struct run_evidence *run, const struct finding *fin
 		return;
 	}
 	say(afresh(&words->evidence),
-	    "This link is down, which leaves %u of the %u that shared its traffic. The busiest of "
+	    "This link is down, which leaves %u of the %u links that shared its traffic. The "
+	    "busiest of "
 	    "those, %s, was busy for %s.",
 	    group->count, group->count + group->down_count, words->place,
 	    of_link(run, finding->bottleneck, finding->bottleneck->busy).text);
@@ -90,8 +91,8 @@ void revise_slow_link(const struct run_evidence *run G_GNUC_UNUSED, const struct
 void revise_unseen_queue(const struct run_evidence *run G_GNUC_UNUSED,
                          const struct finding *finding G_GNUC_UNUSED, struct explanation *words)
 {
-	say(afresh(&words->advice), "Look for the full link in the switch's counters. If others "
-	                            "beside it are idle, check that the switch hashes the UDP "
+	say(afresh(&words->advice), "Look for the full link in the switch's counters. If parallel "
+	                            "links are idle, check that the switch hashes the UDP "
 	                            "source port, and raise nic.mrc.evs.");
 }
 
@@ -124,14 +125,14 @@ void revise_hash_collision(const struct run_evidence *run, const struct finding 
 		say(&words->advice, "No entropy reaches the links that such a hash leaves out: "
 		                    "`--set fabric.hash=per_switch`.");
 	else if (2 * evs <= mrc->evs)
-		say(&words->advice, "Allow more of them: `--set nic.mrc.denied_evs=[]`.");
+		say(&words->advice, "Allow more entropy values: `--set nic.mrc.denied_evs=[]`.");
 	else if (mrc->evs < USUAL_EVS)
-		say(&words->advice, "Give each QP more of them: `--set nic.mrc.evs=%d`.",
+		say(&words->advice, "Give each QP more entropy values: `--set nic.mrc.evs=%d`.",
 		    MRC_MAX_EVS);
 	else
-		say(&words->advice,
-		    "A hash never spreads them quite evenly. Let the switches do it: "
-		    "`--set fabric.balance=spray`.");
+		say(&words->advice, "A hash never spreads entropy values quite evenly. Let the "
+		                    "switches spread the frames: "
+		                    "`--set fabric.balance=spray`.");
 }
 
 static uint64_t configured_trim_depth(const struct trim_settings *trim,
@@ -211,24 +212,27 @@ static void advise_on_window(const struct roce_settings *roce, const struct usag
 
 	if (least_rtt > USUAL_WINDOW_BDP * base_rtt) {
 		say(&words->evidence,
-		    " Its window is sized for a round trip of %s, but the shortest took %s.",
+		    " NSCC's window is sized for a round trip of %s, but the shortest took %s.",
 		    duration(base_rtt).text, duration(least_rtt).text);
-		say(&words->advice, "Tell it the real one: `--set nic.cc_params.base_rtt_us=%.0f`.",
+		say(&words->advice,
+		    "Tell NSCC the real round trip: `--set nic.cc_params.base_rtt_us=%.0f`.",
 		    ceil(least_rtt / PS_PER_US));
 	} else if (window < 1 || !heard_of_congestion) {
 		say(&words->evidence,
-		    " Its window is at most %g times the bandwidth-delay product.", window);
-		say(&words->advice, "Allow a larger one: `--set nic.cc_params.max_window_bdp=%g`.",
+		    " NSCC's window is at most %g times the bandwidth-delay product.", window);
+		say(&words->advice,
+		    "Allow a larger window: `--set nic.cc_params.max_window_bdp=%g`.",
 		    fmin(fmax(2 * window, USUAL_WINDOW_BDP), 1000));
 	} else {
 		say(&words->evidence,
-		    " It heard of %s and %s, and of a mean delay of %s beyond the shortest round "
+		    " The senders saw %s and %s, and a mean delay of %s beyond the shortest round "
 		    "trip.",
 		    counted(totals->destination.ecn_ce_rx, "mark").text,
 		    counted(totals->destination.trimmed_rx, "trim").text,
 		    duration(fmax(delay, 0)).text);
 		say(&words->advice,
-		    "Let it bear a longer delay: `--set nic.cc_params.target_delay_us=%.0f`. Or "
+		    "Let NSCC tolerate a longer delay: `--set nic.cc_params.target_delay_us=%.0f`. "
+		    "Or "
 		    "raise the switch's ECN thresholds.",
 		    fmin(ceil(2 * fmax(target, delay) / PS_PER_US), 1e6));
 	}
@@ -295,7 +299,8 @@ void revise_lost_frames(const struct run_evidence *run, const struct finding *fi
 		    "senders hear of it at once: `--set fabric.trim=true`.");
 	} else if (reason == DROP_BUFFER_FULL) {
 		say(afresh(&words->advice),
-		    "Check that fabric.trim.dscps has these frames. Or give the switch room for "
+		    "Check that fabric.trim.dscps lists these frames' DSCP. Or give the switch "
+		    "room for "
 		    "the burst: `--set fabric.buffer_bytes=%.0f`.",
 		    ample_buffer_bytes(fabric));
 	}
@@ -321,7 +326,8 @@ void revise_reordered_frames(const struct run_evidence *run, const struct findin
 	afresh(&words->advice);
 	if (!usage_filled_psn_range(&finding->usage, mrc)) {
 		say(&words->evidence,
-		    ". Senders took late ones for lost, and sent %s that the receivers already "
+		    ". Senders assumed that late frames were lost, and sent %s that the receivers "
+		    "already "
 		    "had.",
 		    counted(totals->destination.duplicate_rx, "frame").text);
 		say(&words->advice,
@@ -330,7 +336,7 @@ void revise_reordered_frames(const struct run_evidence *run, const struct findin
 		return;
 	}
 	say(&words->evidence,
-	    ", which filled the range of %u, so senders had to wait for late ones.",
+	    ", which filled the receiver's range of %u PSNs, so senders had to wait for late ones.",
 	    mrc->psn_range);
 	if (mrc->psn_range < MRC_MAX_PSN_RANGE)
 		advise_larger_range(&words->advice);

@@ -20,11 +20,13 @@ static void advise_faster_links(char **advice, const struct run_evidence *run,
 		gbps = fmax(gbps, topology->dimension_gbps[i]);
 	if (topology->file)
 		say(advice,
-		    "Add links beside it in the topology file, or raise its speed to %.0f Gb/s.",
+		    "Add parallel links in the topology file, or raise this link's speed to %.0f "
+		    "Gb/s.",
 		    gbps);
 	else if (topology->kind == TOPOLOGY_GRAPH)
 		say(advice,
-		    "Add links beside it in fabric.topology.links, or raise its speed_gbps to "
+		    "Add parallel links in fabric.topology.links, or raise this link's speed_gbps "
+		    "to "
 		    "%.0f.",
 		    gbps);
 	else if (topology->clos.oversubscription && !is_core)
@@ -43,10 +45,10 @@ struct explanation explain_slow_link(const struct run_evidence *run, const struc
 
 	say(&out.evidence, "The link sent at %.0f Gb/s, ", link->gbps);
 	if (link_was_slowed(link)) {
-		say(&out.evidence, "where it was built for %g", link->configured_gbps);
+		say(&out.evidence, "although it is configured for %g Gb/s", link->configured_gbps);
 		say(&out.advice, "Repair the link: " NO_FAULTS ".");
 	} else {
-		say(&out.evidence, "beside others of %g", due_gbps);
+		say(&out.evidence, "while parallel links have %g Gb/s", due_gbps);
 		advise_faster_links(&out.advice, run, link, due_gbps);
 	}
 	say(&out.evidence, ". It was busy for %s.", of_link(run, link, link->busy).text);
@@ -66,7 +68,7 @@ struct explanation explain_thin_links(const struct run_evidence *run, const stru
 		    group->switch_name, group->gbps,
 		    group->down_count ? "working uplinks" : "uplinks", group->gbps_below, ratio);
 	} else {
-		say(&out.evidence, "No other link could take a share of its traffic. ");
+		say(&out.evidence, "No other link could take a share of this link's traffic. ");
 		ratio = ceil(fmax(fmax(ratio, 2), link->busy / link_span(run, link) *
 		                                          usage->elapsed / usage->ideal));
 	}
@@ -108,7 +110,7 @@ struct explanation explain_unseen_queue(const struct run_evidence *run,
 	    "Round trips grew from %s to %s, so frames queued on the way. The tester cannot see "
 	    "where.",
 	    duration((double)rtt->min).text, duration((double)rtt->max).text);
-	say(&out.advice, "Look for the full link in the switch's counters. If others beside it are "
+	say(&out.advice, "Look for the full link in the switch's counters. If parallel links are "
 	                 "idle, give each pair more QPs: `--qps 16`.");
 	return out;
 }
@@ -124,11 +126,13 @@ struct explanation explain_hash_collision(const struct run_evidence *run,
 
 	if (load > 1 + EVEN_LOAD)
 		say(&out.evidence,
-		    "The link carried %.2f times the mean load of the %u that could share its "
+		    "The link carried %.2f times the mean load of the %u links that could share "
+		    "its "
 		    "traffic",
 		    load, group->count);
 	else
-		say(&out.evidence, "Flows met on this link at times when others of its %u had room",
+		say(&out.evidence,
+		    "Flows met on this link at times when others of the %u parallel links had room",
 		    group->count);
 	say(&out.evidence, ", and its queue reached %.0f kB.", link->peak_queue_bytes / 1e3);
 	if (fabric->hash == HASH_POLARISED)
@@ -191,7 +195,7 @@ struct explanation explain_throttling(const struct run_evidence *run, const stru
 	}
 	if (port->line_rate_bps >= FAST_LINK_BPS)
 		say(&out.evidence,
-		    " Its rate recovers in small steps, which were chosen for slower links.");
+		    " DCQCN's rate recovers in small steps, which were chosen for slower links.");
 	say(&out.advice, "Try ");
 	advise_cc(&out.advice, run, "dcqcn:scaled");
 	say(&out.advice, ", whose steps follow the line rate.");
@@ -204,11 +208,11 @@ struct explanation explain_pausing_port(const struct run_evidence *run,
 	const struct link_load *link = finding->paused_link;
 	struct explanation out = {.place = test_port_place(run->plan, link->test_port)};
 
-	say(&out.evidence, "It sent %s, which stopped %s port %" PRId64 " for %s.",
+	say(&out.evidence, "This test port sent %s, which stopped %s port %" PRId64 " for %s.",
 	    counted(link->pause_frames_rx, "pause frame").text, link->switch_name, link->number,
 	    of_link(run, link, link->paused).text);
-	say(&out.advice, "Stop the flow of pause frames from this port. Against a storm that never "
-	                 "lets up, turn on the switch's watchdog, fabric.pfc.watchdog.");
+	say(&out.advice, "Stop the flow of pause frames from this port. Against a pause storm that "
+	                 "never ends, turn on the switch's watchdog, fabric.pfc.watchdog.");
 	return out;
 }
 
@@ -223,7 +227,8 @@ struct explanation explain_spreading_pauses(const struct run_evidence *run,
 	struct explanation out = {.place = at_link ? link_place(link)
 	                                           : test_port_place(run->plan, port)};
 
-	say(&out.evidence, "It was paused for %s, which also stops frames whose own way is free.",
+	say(&out.evidence,
+	    "This port was paused for %s. A pause also stops frames whose own path is free.",
 	    at_link ? of_link(run, link, link->paused).text
 	            : of_elapsed(finding, usage->paused.most).text);
 	if (run->network->busiest_edge) {
@@ -308,7 +313,8 @@ struct explanation explain_lost_frames(const struct run_evidence *run,
 		    counted(run->network->drops[DROPS_IN_NETWORK], "frame").text, site->frames,
 		    site->port == NO_INDEX ? "were trimmed here" : "arrived here trimmed");
 	else if (site->frames)
-		say(&out.evidence, "Of %s dropped, %" PRIu64 " fell here, as %s (%s).",
+		say(&out.evidence,
+		    "Of %s lost, %" PRIu64 " were dropped here, for the reason %s (%s).",
 		    counted(run->network->drops[DROPS_IN_NETWORK], "frame").text, site->frames,
 		    drops_row_of(NULL, site->reason, 0).reason, drop_meaning(site->reason));
 	else if (usage->frames_missing)
@@ -342,7 +348,7 @@ struct explanation explain_reordered_frames(const struct run_evidence *run,
 	    counted(usage->totals.destination.reordered_rx, "frame").text, reasons[balance],
 	    usage->frames_missing);
 	say(&out.evidence, "The receivers %s, so senders sent %s again.",
-	    reorders ? "keep only so many that come early" : "cannot reorder",
+	    reorders ? "can keep only a limited number of early frames" : "cannot reorder",
 	    counted(usage->totals.source.frames_retx, "frame").text);
 	if (!reorders)
 		say(&out.advice,

@@ -42,7 +42,7 @@ static inline bool link_was_slowed(const struct link_load *link)
 	return link->gbps < (1 - EVEN_LOAD) * link->configured_gbps;
 }
 
-/* The speed at which it would be no slower than its like. */
+/* The speed at which it would be no slower than the others in its group. */
 static inline double link_due_gbps(const struct link_load *link, const struct link_group *group)
 {
 	return fmax(link->configured_gbps, group->fastest_gbps);
