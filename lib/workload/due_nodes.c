@@ -17,8 +17,8 @@ struct due_nodes {
 	struct heap *timers;
 	GPtrArray *batches;
 	struct batch *free;
-	struct batch
-		*open[OPEN_BATCHES]; /* by a hash of the time; one may since have been reused */
+	/* By a hash of the time. An entry may since have been reused for another time. */
+	struct batch *open[OPEN_BATCHES];
 };
 
 struct due_nodes *due_nodes_new(struct heap *timers)

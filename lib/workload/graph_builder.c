@@ -104,8 +104,8 @@ uint32_t graph_add_compute(struct graph_builder *builder, uint64_t label, enum j
                            enum job_phase phase, time_ps duration)
 {
 	if (duration > JOB_MAX_DURATION)
-		pass_limit(builder, label, "its duration is beyond", JOB_MAX_DURATION / PS_PER_S,
-		           "seconds");
+		pass_limit(builder, label, "the compute time is beyond",
+		           JOB_MAX_DURATION / PS_PER_S, "seconds");
 	return add_node(builder, (struct job_node){label, .duration = duration, .kind = kind,
 	                                           .phase = phase});
 }
@@ -113,7 +113,8 @@ uint32_t graph_add_compute(struct graph_builder *builder, uint64_t label, enum j
 uint32_t graph_add_call(struct graph_builder *builder, uint64_t label, struct job_call call)
 {
 	if (call.bytes > JOB_MAX_BYTES)
-		pass_limit(builder, label, "its size is beyond", JOB_MAX_BYTES, "bytes");
+		pass_limit(builder, label, "the size of the call is beyond", JOB_MAX_BYTES,
+		           "bytes");
 	if (builder->error)
 		return NO_INDEX;
 	if (call.kind == JOB_COLLECTIVE)

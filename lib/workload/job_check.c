@@ -117,9 +117,9 @@ static bool refuse_unmatched(const struct checker *checker, uint32_t rank,
 		                   place, rank, call->bytes, other);
 	return input_error(checker->error,
 	                   "%s: rank %u calls %s as collective %u of group \"%s\", but rank %u "
-	                   "calls only %u collectives on that group",
+	                   "calls only %u collective%s on that group",
 	                   place, rank, job_call_name(call), node->sequence + 1, group, other,
-	                   node->sequence);
+	                   node->sequence, node->sequence == 1 ? "" : "s");
 }
 
 /* Name the first call in which the two differ. */

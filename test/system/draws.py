@@ -184,7 +184,7 @@ def draw_raw_flow(draw, name):
 
 
 def draw_flows(draw):
-    """Stock RoCEv2 flows from up to three ports to a fourth, among raw flows and pauses."""
+    """OTG RoCEv2 flows from up to three ports to a fourth, among raw flows and pauses."""
     config = json.loads((ROOT / "conf/incast.json").read_text())
     senders = config["stateful_flows"]["rocev2"][0]["tx_ports"]
     del senders[draw.randint(1, 3) :]

@@ -47,7 +47,7 @@ def test_mix_chaos(rocemu, seed):
 
 
 @pytest.mark.parametrize("seed", seeds(8))
-def test_stock_flow_chaos(rocemu, seed):
+def test_otg_flow_chaos(rocemu, seed):
     draw = random.Random(seed)
     config, duration = draw_flows(draw), f"{draw.randint(20, 400)}us"
     result = run(rocemu, draw, seed, config, "roce_flows,raw_flows", "--duration", duration)

@@ -202,13 +202,16 @@ def test_tags_that_only_number_messages_share_a_qp(run):
 
 ONE = [collective(1, 64)]
 REFUSALS = {
-    "node 2: it depends on node 7, which does not exist": [ONE, [compute(2, 1, [7])]],
+    "node 2: this node depends on node 7, which does not exist": [ONE, [compute(2, 1, [7])]],
     "cycle of 3 nodes": [
         ONE,
         [compute(0, 1, [1]), *(compute(i, 1, [i % 3 + 1]) for i in (1, 2, 3))],
     ],
-    "node 4: the dependencies form a cycle: it depends on itself": [ONE, [compute(4, 1, [4])]],
-    "node 1: node 1 comes twice": [ONE, ONE * 2],
+    "node 4: the dependencies form a cycle: this node depends on itself": [
+        ONE,
+        [compute(4, 1, [4])],
+    ],
+    "node 1: node 1 is defined twice": [ONE, ONE * 2],
     "node 3: rank 1 sends 64 bytes with tag 5 to rank 0, which has no receive": [
         ONE,
         [send(3, 0, 64, tag=5)],
@@ -229,12 +232,12 @@ REFUSALS = {
     ],
     "node 2: rank 1 calls all_reduce as collective 2": [ONE, [*ONE, collective(2, 64)]],
     "node 1: rank 1 calls all_reduce as collective 1": [[], ONE],
-    "node 3: its comm_dst is rank 2, whose file is missing": [ONE, [send(3, 2, 64)]],
-    "node 3: it has no comm_dst": [ONE, [node(3, traces.SEND, comm_size=64)]],
-    "node 3: it has no comm_type": [ONE, [node(3, traces.COLLECTIVE, comm_size=64)]],
+    "node 3: comm_dst is rank 2, whose file is missing": [ONE, [send(3, 2, 64)]],
+    "node 3: the node has no comm_dst": [ONE, [node(3, traces.SEND, comm_size=64)]],
+    "node 3: the node has no comm_type": [ONE, [node(3, traces.COLLECTIVE, comm_size=64)]],
     "node 1: comm_type must be a number from 0 to 9": [ONE, [collective(1, 64, kind=10)]],
     "node 1: comm_size must be a number from 0 to": [ONE, [collective(1, -1)]],
-    "node 1: its duration is beyond the limit": [[], [compute(1, 1 << 62)]],
+    "node 1: the compute time is beyond the limit": [[], [compute(1, 1 << 62)]],
     'group "a" has rank 2, whose file is missing': [
         [],
         [metadata(a=[1, 2]), collective(1, 8, pg_name="a")],
@@ -278,15 +281,15 @@ WHOLE = chakra([compute(i, 1) for i in range(3000)])
     ("content", "message"),
     [
         (b"", "is empty"),
-        (chakra([]), "it has no nodes"),
+        (chakra([]), "the trace has no nodes"),
         (WHOLE[:-3], "is cut short by the end of the file"),
         (gzip.compress(WHOLE)[:-2], "is cut short: its gzip data ends too soon"),
-        (gzip.compress(WHOLE)[:-8] + bytes(8), "its gzip data is damaged"),
+        (gzip.compress(WHOLE)[:-8] + bytes(8), "gzip data is damaged"),
         (WHOLE + b"\x02\xff\xff", f"the message at byte {len(WHOLE)} is not a node"),
         (WHOLE + traces.varint(17 << 20), "is longer than the limit of 16 MiB"),
         (json.dumps({"nodes": [*range(100)]}).encode(), "chakra_converter"),
         (traces.sized(field(1, "0.0.3")), "older than 0.0.4"),
-        (gzip.compress(bytes(1 << 26), 1), "node 0 comes twice"),
+        (gzip.compress(bytes(1 << 26), 1), "node 0 is defined twice"),
         (chakra([send(1, 1, 8)]), "cannot stand for those of other ranks"),
         (
             chakra([metadata(a=[0, 1, 2]), collective(1, 8, pg_name="a")]),

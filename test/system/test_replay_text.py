@@ -98,10 +98,23 @@ def test_a_file_as_it_is_really_saved_gives_the_same(rocemu, tmp_path, name, tex
     clean = replay(rocemu, saved(tmp_path, name, text))
     from_windows = "\ufeff" + text.replace("\t", "  ").replace("\n", " \r\n") + "\r\n"
     assert replay(rocemu, saved(tmp_path, name.upper(), from_windows)) == clean
-    assert replay(rocemu, saved(tmp_path, f"{name}.gz", gzip.compress(text.encode()))) == clean
+    in_two_parts = gzip.compress(text[:99].encode()) + gzip.compress(text[99:].encode())
+    assert replay(rocemu, saved(tmp_path, f"{name}.gz", in_two_parts)) == clean
     kind = {"a.xml": "msccl", "a.txt": "simai"}[name]
     assert replay(rocemu, saved(tmp_path, "plain", text.strip()), "--format", kind) == clean
     assert "add --format" in rocemu("replay", "plain", status=2).stderr
+
+
+def test_a_schedule_may_be_utf_16_and_name_its_type(rocemu, tmp_path):
+    text = f'<?xml version="1.0" encoding="UTF-16"?><!DOCTYPE algo>{CHAIN}'
+    tables = replay(rocemu, saved(tmp_path, "a.xml", text.encode("utf-16")), "-b", "4M")
+    assert calls(tables) == {"send": (3, 5 * MIB)}
+
+
+def test_a_long_comment_late_in_a_large_schedule_is_within_the_limit(rocemu, tmp_path):
+    text = CHAIN.replace("</algo>", " " * 5 * MIB + f"<!--{'x' * MIB}--></algo>")
+    tables = replay(rocemu, saved(tmp_path, "a.xml", text), "-b", "4M")
+    assert calls(tables) == {"send": (3, 5 * MIB)}
 
 
 def one_gpu(*steps, **peers):
@@ -112,20 +125,25 @@ BOMB = "".join(f'<!ENTITY e{i + 1} "{f"&e{i};" * 10}">' for i in range(10))
 BAD_SCHEDULES = {
     "line 4: rank 0 sends 1048576 bytes to rank 1, which has no receive": one_gpu("s", to=1),
     "line 4: a step of type s needs a peer": one_gpu("s"),
-    'line 4: a step has no type "put"': one_gpu("put"),
-    "line 4: it depends on step 2 of thread block 5, which does not exist": one_gpu(
+    "line 4: a step's type must be s, r, rrc": one_gpu("put"),
+    "line 4: this node depends on step 2 of thread block 5, which does not": one_gpu(
         ("nop", 0, 5, 2)
     ),
     "the dependencies form a cycle of 2 nodes": one_gpu(("nop", 0, 0, 1), "nop"),
     'line 3: send must be a whole number from -1 to 1, not "2"': one_gpu("s", to=2),
     "line 4: the attribute cnt is missing": one_gpu("nop").replace('cnt="1"', ""),
-    "line 4: step 3 stands where step 0 is due": one_gpu("nop").replace('s="0"', 's="3"'),
-    "gpu 0 comes twice": one_gpu().replace('gpu id="1"', 'gpu id="0"'),
+    "line 4: steps must be numbered in order, so s must be 0, not 3": one_gpu("nop").replace(
+        's="0"', 's="3"'
+    ),
+    "gpu 0 is defined twice": one_gpu().replace('gpu id="1"', 'gpu id="0"'),
     "gpu 2 is missing, and ngpus is 3": one_gpu().replace('ngpus="2"', 'ngpus="3"'),
     "line 1: <system> does not belong here": "<system/>",
     "the file is cut short": CHAIN[:200],
-    "line 1: it is not sound XML": "nothing of the kind",
-    "amplification": f'<!DOCTYPE algo [<!ENTITY e0 "ha">{BOMB}]><algo name="&e10;"/>',
+    "line 1: the file is not well-formed XML": "nothing of the kind",
+    "the file is empty": "",
+    "remove the <!DOCTYPE>": '<!DOCTYPE algo [<!ENTITY more SYSTEM "steps.xml">]>'
+    + one_gpu().replace("</tb>", "&more;</tb>"),
+    "cannot have a DTD or entities": f'<!DOCTYPE algo [<!ENTITY e0 "ha">{BOMB}]><algo name="&e10;"/>',
     "longer than the limit of 4 MiB": "<!--" + "x" * 5 * MIB,
     "wait for one another in a circle": msccl(
         1, *([block(0, ["r", "s"], to=p, source=p)] for p in (1, 0))
@@ -137,16 +155,16 @@ BAD_WORKLOADS = {
     "line 1: a SimAI workload must begin with": "64 3 128\n",
     "line 1: a setting must be": ROWS.replace("ep:", "cp:"),
     "line 1: a number is missing after all_gpus": ROWS.replace(" 8\n", "\n"),
-    "line 1: it has no all_gpus": ROWS.replace("all_gpus: 8", ""),
+    "line 1: the header has no all_gpus": ROWS.replace("all_gpus: 8", ""),
     "is 4, which does not divide the 6 ranks": ROWS.replace("all_gpus: 8", "all_gpus: 6"),
-    "line 1: its checkpoints name row 2": ROWS.replace("ep:", "checkpoints: 1 2 ep:"),
+    "line 1: the checkpoint settings name row 2": ROWS.replace("ep:", "checkpoints: 1 2 ep:"),
     "line 4: the file is cut short: it has 2 of the 3 rows": ROWS.replace("\n2\n", "\n3\n"),
     "line 4: there are more rows than the 1": ROWS.replace("\n2\n", "\n1\n"),
     "line 4: a row has 12 columns, and this one has 11": ROWS[:-3],
     "line 3: a collective must be NONE, or": ROWS.replace("ALLREDUCE", "ALLREDUCE_TP"),
     "line 3: a size must be a number from 0 to": ROWS.replace("4096", "-1"),
     'not "1,000"': ROWS.replace("1000", "1,000"),
-    "line 1: it is longer than the limit": "x" * 2 * MIB,
+    "line 1: the line is longer than the limit": "x" * 2 * MIB,
 }
 
 

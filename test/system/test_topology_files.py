@@ -164,8 +164,8 @@ def test_simai_keeps_its_nvlinks_out_of_the_fabric(rocemu):
     answer = view(rocemu, save(rocemu, SIMAI), 4)
     assert cables(answer) == [(f"port{n}", "switch6", n, 200, 500) for n in (1, 2, 3, 4)]
     (warning,) = answer["warnings"]
-    assert "4 NVLinks" in warning
-    assert "2 GPUs in a server, at 2400 Gb/s" in warning
+    assert "NVLinks (4 in all)" in warning
+    assert "--xpus-per-host 2 --interconnect 2400" in warning
 
 
 def test_htsim_gives_its_tiers_bundles_and_latencies(rocemu):
@@ -215,30 +215,45 @@ def test_links_beyond_the_count_are_warned_of(rocemu):
 
 FLAWS = [
     (HPCC, "6 2 5", "6 2 6", "line 9: the links end after 5, but line 1 counts 6"),
-    (HPCC, "6 2 5", "6 2 4", "line 1: counts 6 nodes and 4 links, but none of those links joins"),
-    (HPCC, "6 2 5", "6 3 5", "line 2: lists 2 switches, but line 1 counts 3"),
+    (
+        HPCC,
+        "6 2 5",
+        "6 2 4",
+        "line 1: this line counts 6 nodes and 4 links, but none of those links joins",
+    ),
+    (
+        HPCC,
+        "6 2 5",
+        "6 3 5",
+        "line 2: the number of switches listed here is 2, but line 1 counts 3",
+    ),
     (HPCC, "3 5 25", "3 6 25", "line 7: there is no node 6"),
     (HPCC, "3 5 25", "3 1 25", "line 7: host 1 already has a link, on line 4"),
-    (HPCC, "3 5 25", "4 5 25", "line 7: joins two hosts"),
-    (HPCC, "3 5 25", "3 3 25", "line 7: joins node 3 to itself"),
+    (HPCC, "3 5 25", "4 5 25", "line 7: the link joins two hosts"),
+    (HPCC, "3 5 25", "3 3 25", "line 7: the link joins node 3 to itself"),
     (HPCC, "25Gbps", "25", 'line 7: the rate must be from 1Mbps to 100000Gbps, not "25"'),
     (HPCC, "0.5us", "0us", "line 7: the delay must be from 1ns to 1s"),
     (HPCC, "0.5us 0", "0.5us nan", "line 7: the error rate must be from 0 to 1"),
-    (HPCC, "0.5us 0", "0.5us", "line 7: has 4 words"),
+    (HPCC, "0.5us 0", "0.5us", "line 7: a link needs 5 words, not 4"),
     (HPCC, "6 2 5", "links:", "line 1: unless `format` is given"),
     (HPCC, "6 2 5", "6\0", "has a zero byte"),
-    (HPCC, HPCC, "", "is empty"),
+    (HPCC, HPCC, "", "the file is empty"),
     (HTSIM, "Radix_Up 4", "Radix_Up 2", "line 15: Radix_Up is 2, but Radix_Down, the speeds"),
     (HTSIM, "Radix_Down 4", "Radix_Down 8", "line 22: Radix_Down is 8, but the pods and Bundle"),
-    (HTSIM, "Podsize 4", "Podsize 3", "line 1: Nodes is 8, which is no multiple of Podsize"),
-    (HTSIM, "Tiers 3", "Tiers 2", "line 2: counts 2 tiers, but there is a Tier 2"),
+    (HTSIM, "Podsize 4", "Podsize 3", "line 1: Nodes is 8, which is not a multiple of Podsize"),
+    (HTSIM, "Tiers 3", "Tiers 2", "line 2: Tiers is 2, but there is a Tier 2"),
     (HTSIM, "Bundle", "Bundles", 'line 24: unknown key "Bundles"'),
     (HTSIM, "Radix_Down 4", "", "line 20: Tier 2 lacks Radix_Down"),
     (INFRAGRAPH, "instance: host,", "instance: hots,", "edges[0].ep2: there is no instance"),
     (INFRAGRAPH, "leaf[-1]", "leaf[2]", 'edges[0].ep1: "leaf[2]" must choose among 2 items'),
     (INFRAGRAPH, "port[1:]", "port", "edges[2]: leaf.0.port.0 already has a cable"),
-    (INFRAGRAPH, "card.port[0]", "gpu", 'edges[1].ep1: "gpu" is no NIC or port'),
-    (INFRAGRAPH, "gigabytes", "gigatransfers", "edges[0]: its link needs a bandwidth in gigabits"),
+    (INFRAGRAPH, "card.port[0]", "gpu", 'edges[1].ep1: "gpu" is not a NIC or a port'),
+    (
+        INFRAGRAPH,
+        "gigabytes",
+        "gigatransfers",
+        "edges[0]: the edge's link needs a bandwidth in gigabits",
+    ),
     (
         INFRAGRAPH,
         "port, count: 2, choice: port",
@@ -260,9 +275,9 @@ def test_a_bad_file_gets_the_place_and_the_cause(rocemu, text, old, new, cause):
     [
         ("ranks=5", "lab/net.txt has 4 hosts, too few for 5 ports"),
         ("fabric.link_delay_ns=9", "lab/net.txt gives the delay of every link"),
-        ("fabric.topology.format=simai", "line 1: has 3 words; SimAI's topology begins"),
+        ("fabric.topology.format=simai", "line 1: SimAI's topology must begin with 6 words"),
         ("fabric.topology.path=net.txt", "net.txt: No such file"),
-        ("fabric.topology.path=lab", "lab: is not a regular file"),
+        ("fabric.topology.path=lab", "lab: the topology must be a regular file"),
     ],
 )
 def test_settings_that_do_not_fit_the_file(rocemu, change, cause):

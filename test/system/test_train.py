@@ -86,6 +86,7 @@ SMOLLM2 = dict(zip(KEYS.split(), (576, 30, 49152, 9, 1536), strict=True)) | {
         (DEEPSEEK_V2_LITE, 15_706_484_224),
         (SMOLLM2, 134_515_008),
         ({"text_config": SMALL}, PARAMETERS),
+        (SMALL | {"text_config": None}, PARAMETERS),
     ],
 )
 def test_a_config_gives_the_size_of_its_checkpoint(rocemu, tmp_path, config, parameters):
@@ -263,9 +264,13 @@ def test_a_sweep_varies_the_parallelism(rocemu, predict):
         ("mixtral-8x7b", "--ep 4 --dp 2", "--ep: 4 does not divide --dp, which is 2"),
         ("mixtral-8x7b", "--ep 3 --dp 3", "--ep: 3 does not divide the model's 8 experts"),
         ("llama3-8b", "--tp 8 --dp 4096", "make 32768 ranks, and the limit is 16384"),
-        ("llama3-8b", "--tflops 1e-12", "its duration is beyond the limit of 86400 seconds"),
+        ("llama3-8b", "--tflops 1e-12", "the compute time is beyond the limit of 86400 seconds"),
         ("llama3-8b", "--tflops nan", "is not a number from 0 to"),
-        ("llama3-8b", "--tp 2 --seq 4194304 --micro-batch 1024", "its size is beyond the limit"),
+        (
+            "llama3-8b",
+            "--tp 2 --seq 4194304 --micro-batch 1024",
+            "size of the call is beyond the limit",
+        ),
         ("llama3-8b", "--shard all", "none, optimizer or full"),
         ("llama3-7b", "", "no such file, and the built-in models are llama3-8b, "),
         ({"n_embd": 768}, "", "input-0.json: hidden_size: is required"),
@@ -286,7 +291,9 @@ def test_what_cannot_be_trained_is_refused(rocemu, model, words, message):
         (SMALL, "--skew 1", "--skew has no effect with --ep 1"),
         (SMALL, "--predict -n 2", "--steps has no effect with --predict"),
         (SMALL, "--dp 2 --predict --set fabric.loss=0.1", "the prediction leaves out fabric.loss"),
-        (SMALL | {"model_type": "opt"}, "", 'model_type "opt" is counted as if'),
+        (EXPERTS | {"decoder_sparse_step": 2}, "", "decoder_sparse_step has no effect"),
+        (EXPERTS | {"mlp_only_layers": [0]}, "", "mlp_only_layers has no effect"),
+        (SMALL | {"model_type": "opt"}, "", 'model_type "opt" is unknown'),
     ],
 )
 def test_a_setting_with_no_effect_is_named(rocemu, model, words, warning):

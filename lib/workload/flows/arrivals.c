@@ -99,17 +99,16 @@ static bool check_count(const struct drawing *drawing, const struct span *measur
 	g_autofree char *subject = g_strdup_printf("a list of %.0f flows", count);
 
 	if (!measured->flows)
-		return input_error(
-			error,
-			"--duration: at this load, not one flow of %.0f bytes on average "
-			"arrives in that time%s",
-			sizes_mean(drawing->sizes), measured->from ? " after --warmup" : "");
+		return input_error(error,
+		                   "--duration: at this load, no flow arrives in that time%s, "
+		                   "since the mean flow has %.0f bytes; lengthen --duration",
+		                   measured->from ? " after --warmup" : "",
+		                   sizes_mean(drawing->sizes));
 	if (count > FLOW_LIST_MAX_FLOWS)
-		return input_error(
-			error,
-			"--duration: at this load %.0f flows arrive in that time, and the "
-			"limit is %d",
-			count, FLOW_LIST_MAX_FLOWS);
+		return input_error(error,
+		                   "--duration: at this load %.0f flows arrive in that time, and "
+		                   "the limit is %d; shorten --duration",
+		                   count, FLOW_LIST_MAX_FLOWS);
 	/* Sorting takes as much again. */
 	return memory_check(subject, 2 * (uint64_t)count * sizeof(struct listed_flow), error);
 }

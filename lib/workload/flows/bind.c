@@ -116,12 +116,13 @@ static const char *fault_of(const struct plan *plan, const struct flow_list *lis
 	const struct listed_flow *flow = &list->flows[index];
 
 	if (flow->shares_qps && flow_done_trigger(list, index, FLOW_RECEIVER) != NO_INDEX)
-		return "it shares its QP, so its receiver cannot tell when to activate its "
+		return "the flow shares its QP, so its receiver cannot tell when to activate its "
 		       "recv_done_trigger";
 	for (enum flow_end end = FLOW_SENDER; end <= FLOW_RECEIVER; end++)
 		if (plan_data_class(plan, &plan->nics[flow_nic(plan->workload.ranks, flow, end)],
 		                    flow->priority) < 0)
-			return "no DSCP has its priority; give it one in nic.dscp_to_priority";
+			return "no DSCP maps to the flow's priority; add one to "
+			       "nic.dscp_to_priority";
 	return NULL;
 }
 

@@ -87,15 +87,14 @@ static bool check_ranks(const struct destinations *destinations, GError **error)
 		while (other < destinations->rank_count && !may_send(destinations, rank, other))
 			other++;
 		if (other == destinations->rank_count)
-			return input_error(
-				error,
-				"rank %u has none to send to: flows go to other hosts, on "
-				"other ports",
-				destinations->plan->workload.ranks[rank].id);
+			return input_error(error,
+			                   "rank %u has no rank to send to: a flow must go to "
+			                   "another host, on another port",
+			                   destinations->plan->workload.ranks[rank].id);
 	}
 	return destinations->settings.pattern != DESTINATIONS_HOTSPOT ||
 	       destinations->settings.hot_ranks < destinations->rank_count ||
-	       input_error(error, "--hot-ranks: must be fewer than the %u ranks",
+	       input_error(error, "--hot-ranks: there must be fewer hot ranks than the %u ranks",
 	                   destinations->rank_count);
 }
 

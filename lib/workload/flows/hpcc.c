@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "workload/flows/readers.h"
-#include "workload/replay/input.h"
+#include "workload/input.h"
 
 enum flow_word {
 	WORD_SOURCE,
@@ -27,10 +27,10 @@ static bool read_count(struct reader *reader, GError **error)
 {
 	reader->count_line = reader->lines.number;
 	if (reader->lines.words->len != 1)
-		return line_error(
-			&reader->lines, error,
-			"has %u words; HPCC's flow file begins with the number of flows alone",
-			reader->lines.words->len);
+		return line_error(&reader->lines, error,
+		                  "HPCC's flow file must begin with the number of flows alone, but "
+		                  "this line has %u words",
+		                  reader->lines.words->len);
 	return word_to_number(&reader->lines, 0, "the number of flows", 1, FLOW_LIST_MAX_FLOWS,
 	                      &reader->count, error);
 }
@@ -43,12 +43,12 @@ static bool read_flow(struct reader *reader, GError **error)
 	double start_s;
 
 	if (lines->words->len != FLOW_WORDS)
-		return line_error(
-			lines, error,
-			"has %u words; flow %u of the %u that line %u counts needs a source, a "
-			"destination, a priority, a port, bytes and a start in seconds, as in "
-			"\"0 1 3 100 50000 2.0001\"",
-			lines->words->len, flow.connection + 1, reader->count, reader->count_line);
+		return line_error(lines, error,
+		                  "flow %u of the %u that line %u counts needs %d words, not %u: a "
+		                  "source, a destination, a priority, a port, bytes and a start in "
+		                  "seconds, as in \"0 1 3 100 50000 2.0001\"",
+		                  flow.connection + 1, reader->count, reader->count_line,
+		                  FLOW_WORDS, lines->words->len);
 	if (!word_to_number(lines, WORD_SOURCE, "the source", 0, INT32_MAX, &flow.rank[FLOW_SENDER],
 	                    error) ||
 	    !word_to_number(lines, WORD_DESTINATION, "the destination", 0, INT32_MAX,
@@ -102,22 +102,22 @@ struct flow_file *read_hpcc_flows(const char *path, GError **error)
 	if (!input_read_lines(path, &reader.lines, read_line, &reader, error))
 		return NULL;
 	if (!reader.count) {
-		input_error(error, "is empty");
+		input_error(error, "the file is empty");
 		return NULL;
 	}
 	if (file->flows->len < reader.count) {
-		input_error(error, "line %u: counts %u flows, but the file has only %u",
+		input_error(error,
+		            "line %u: the number of flows is given as %u, but the file has only %u",
 		            reader.count_line, reader.count, file->flows->len);
 		return NULL;
 	}
 	/* HPCC's own sample has spare flows, and then prose. */
 	if (reader.spare_flows)
-		g_ptr_array_add(
-			file->warnings,
-			g_strdup_printf("line %u: the %u flows from here on are left out, as "
-		                        "line %u counts only %u",
-		                        reader.first_spare_line, reader.spare_flows,
-		                        reader.count_line, reader.count));
+		g_ptr_array_add(file->warnings,
+		                g_strdup_printf("line %u: the flows from here on (%u in all) are "
+		                                "left out, as line %u counts only %u",
+		                                reader.first_spare_line, reader.spare_flows,
+		                                reader.count_line, reader.count));
 	file->counts_switches = true;
 	skip_idle_seconds(file);
 	return g_steal_pointer(&file);

@@ -3,7 +3,7 @@
 
 #include "workload/flows/readers.h"
 #include "workload/flows/triggers.h"
-#include "workload/replay/input.h"
+#include "workload/input.h"
 
 #define ARROW "->"
 #define UNLIKELY_LAST_START (100 * PS_PER_NS)
@@ -160,8 +160,10 @@ static bool join_connection(struct reader *reader, struct listed_flow *flow, GEr
 		&g_array_index(reader->file->flows, struct listed_flow, flow->connection);
 
 	return !memcmp(first->rank, flow->rank, sizeof(flow->rank)) ||
-	       line_error(&reader->lines, error, "id %u joins other nodes on line %u", flow->id,
-	                  first->line);
+	       line_error(&reader->lines, error,
+	                  "flows with msg that share id %u must join the same nodes, but line %u "
+	                  "has other nodes",
+	                  flow->id, first->line);
 }
 
 static bool read_pairs(struct reader *reader, struct connection_line *line, GError **error)
@@ -191,7 +193,7 @@ static bool has_room(const struct reader *reader, enum count_kind kind, uint32_t
 		                  "a line such as \"%s 16\" must come before this one",
 		                  count_names[kind]);
 	return held < reader->counts[kind].value ||
-	       line_error(&reader->lines, error, "this is one more than \"%s %u\" on line %u",
+	       line_error(&reader->lines, error, "this line is one more than \"%s %u\" on line %u",
 	                  count_names[kind], reader->counts[kind].value, reader->counts[kind].line);
 }
 
@@ -271,11 +273,12 @@ static bool check_counts(const struct reader *reader, GError **error)
 
 	for (enum count_kind kind = COUNT_CONNECTIONS; kind < COUNT_KINDS; kind++)
 		if (held[kind] != reader->counts[kind].value)
-			return input_error(error,
-			                   "line %u: says \"%s %u\", but the file has only %u",
-			                   reader->counts[kind].line, count_names[kind],
-			                   reader->counts[kind].value, held[kind]);
-	return reader->file->flows->len || input_error(error, "has no flows");
+			return input_error(
+				error,
+				"line %u: this line says \"%s %u\", but the file has only %u",
+				reader->counts[kind].line, count_names[kind],
+				reader->counts[kind].value, held[kind]);
+	return reader->file->flows->len || input_error(error, "the file has no flows");
 }
 
 static void add_warnings(const struct reader *reader)
@@ -284,14 +287,14 @@ static void add_warnings(const struct reader *reader)
 
 	if (reader->first_prio_line)
 		g_ptr_array_add(warnings,
-		                g_strdup_printf("line %u: prio has no effect, as it orders the "
-		                                "credits of receivers that grant them",
+		                g_strdup_printf("line %u: prio has no effect; htsim uses it only "
+		                                "for transports whose receivers grant credits",
 		                                reader->first_prio_line));
 	if (!reader->start_unit && reader->last_start && reader->last_start < UNLIKELY_LAST_START)
-		g_ptr_array_add(
-			warnings,
-			g_strdup("its starts are read as picoseconds, so all flows start within "
-		                 "100 ns. If they are microseconds, add --start-unit us"));
+		g_ptr_array_add(warnings,
+		                g_strdup("the start times are read as picoseconds, so all flows "
+		                         "start within "
+		                         "100 ns. If they are microseconds, add --start-unit us"));
 }
 
 struct flow_file *read_htsim_flows(const char *path, time_ps start_unit, GError **error)

@@ -32,9 +32,9 @@ static bool refuse_node(const struct plan *plan, const struct listed_flow *flow,
                         const struct topology_file *topology, GError **error)
 {
 	if (topology && topology_file_port(topology, node) == NO_INDEX)
-		return input_error(error, "line %u: node %u is no host of %s", flow->line, node,
+		return input_error(error, "line %u: node %u is not a host of %s", flow->line, node,
 		                   topology->path);
-	return input_error(error, "line %u: node %u is none of the run's %u ranks", flow->line,
+	return input_error(error, "line %u: node %u is not one of the run's %u ranks", flow->line,
 	                   node, plan->workload.rank_count);
 }
 
@@ -85,9 +85,10 @@ static bool add_list(struct plan *plan, const struct flow_file *file,
 	set_offered_load(plan, list,
 	                 last == TIME_NEVER ? last : time_min(last, settings->deadline));
 	if (settings->warmup > last)
-		return input_error(
-			error, "--warmup: it would leave out every flow, as the last starts at %s",
-			duration_text(last).text);
+		return input_error(error,
+		                   "--warmup: the warm-up would leave out every flow, as the last "
+		                   "one starts at %s",
+		                   duration_text(last).text);
 	return find_ranks(plan, list, file->counts_switches ? topology : NULL, error) &&
 	       plan_add_flow_list(plan, g_steal_pointer(&list), error);
 }

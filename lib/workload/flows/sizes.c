@@ -3,7 +3,7 @@
 
 #include "base/units.h"
 #include "plan/flow_list.h"
-#include "workload/replay/input.h"
+#include "workload/input.h"
 
 /* docs/reference/flows.rst gives the source of each. */
 static const struct size_point websearch[] = {
@@ -82,8 +82,8 @@ static bool read_point(void *context, GError **error)
 		                  "a point is a size in bytes and a cumulative percentage, with a "
 		                  "space between, as in \"10000 15\"");
 	if (reader->sizes->len == SIZES_MAX_POINTS)
-		return line_error(&reader->lines, error, "a distribution may have %d points",
-		                  SIZES_MAX_POINTS);
+		return line_error(&reader->lines, error,
+		                  "a distribution may have at most %d points", SIZES_MAX_POINTS);
 	if (!word_to_real(&reader->lines, 0, "the size", FLOW_MAX_BYTES, &point.bytes, error) ||
 	    !word_to_real(&reader->lines, 1, "the percentage", 100, &point.percent, error) ||
 	    !check_rise(reader, point, error))
@@ -100,7 +100,7 @@ static bool read_file(const char *path, GArray *sizes, GError **error)
 	if (!input_read_lines(path, &reader.lines, read_point, &reader, error))
 		return false;
 	if (!sizes->len)
-		return input_error(error, "is empty");
+		return input_error(error, "the file is empty");
 
 	double end = point_at(sizes, sizes->len - 1)->percent;
 
@@ -131,7 +131,9 @@ static bool fill(const char *text, GArray *sizes, GError **error)
 	g_auto(GStrv) names = sizes_names();
 	g_autofree char *list = g_strjoinv(", ", names);
 
-	return input_error(error, "is no file, no size such as 64K, and none of %s", list);
+	return input_error(error,
+	                   "there is no such file; give a file, a size such as 64K, or one of %s",
+	                   list);
 }
 
 GArray *sizes_load(const char *text, GError **error)

@@ -53,7 +53,7 @@ static void finish_all_flows(const struct flow_list *list, uint32_t *activations
 }
 
 static bool check_activations(const struct flow_list *list, const uint32_t *activations,
-                              const char *verb, GError **error)
+                              bool after_running, GError **error)
 {
 	for (uint32_t i = 0; i < list->trigger_count; i++) {
 		const struct trigger *trigger = &list->triggers[i];
@@ -69,10 +69,12 @@ static bool check_activations(const struct flow_list *list, const uint32_t *acti
 
 		return input_error(
 			error,
-			"line %u: trigger %u never fires for the flow on line %u: of the %u "
-			"activations that it needs, only %u %s",
-			trigger->line, trigger->id, list->flows[flow].line, needed, activations[i],
-			verb);
+			"line %u: trigger %u never fires for the flow on line %u: the trigger "
+			"needs %u activation%s, but %s %u%s",
+			trigger->line, trigger->id, list->flows[flow].line, needed,
+			needed == 1 ? "" : "s", after_running ? "gets only" : "the file has only",
+			activations[i],
+			after_running ? ", because flows wait for one another in a circle" : "");
 	}
 	return true;
 }
@@ -87,11 +89,9 @@ bool triggers_check(const struct flow_file *file, GError **error)
 	g_autofree uint32_t *activations = g_new0(uint32_t, list->trigger_count);
 
 	flow_list_index_triggers(list);
-	/* One that too few flows name is the cause of those that wait behind it. */
-	if (!check_names(list, named, error) ||
-	    !check_activations(list, named, "are in the file", error))
+	/* A trigger that too few flows name is reported before those that wait behind it. */
+	if (!check_names(list, named, error) || !check_activations(list, named, false, error))
 		return false;
 	finish_all_flows(list, activations);
-	return check_activations(list, activations,
-	                         "can come, as flows wait for one another in a circle", error);
+	return check_activations(list, activations, true, error);
 }

@@ -97,16 +97,17 @@ static bool read_members(const json_t *ranks, GArray *members, GError **error)
 	size_t i;
 
 	if (!json_is_array(ranks))
-		return input_error(error, "its ranks must be a list, such as [0, 1]");
+		return input_error(error, "the ranks must be a list, such as [0, 1]");
 	g_array_set_size(members, 0);
 	json_array_foreach (ranks, i, item) {
 		uint64_t rank;
 
 		if (!json_to_u64(item, &rank) || rank >= JOB_MAX_RANKS)
-			return input_error(error, "its ranks must be whole numbers below %d",
-			                   JOB_MAX_RANKS);
+			return input_error(error,
+			                   "item %zu of the list must be a rank from 0 to %d",
+			                   i + 1, JOB_MAX_RANKS - 1);
 		if (is_member[rank])
-			return input_error(error, "it lists rank %" PRIu64 " twice", rank);
+			return input_error(error, "rank %" PRIu64 " is listed twice", rank);
 		is_member[rank] = true;
 		g_array_append_vals(members, &(uint32_t){(uint32_t)rank}, 1);
 	}
@@ -153,7 +154,7 @@ static bool repeat_pattern(struct job *job, struct process_group *group, GError 
 				return input_error(
 					error,
 					"%s: group \"%s\": --ranks %u cannot be divided into "
-					"groups that are spaced as its %u ranks are",
+					"groups with the same spacing as this group's %u ranks",
 					group->source, group->name, job->rank_count, count);
 			of_rank[members[i]] = job->groups->len;
 		}
@@ -174,7 +175,7 @@ static bool add_to_job(struct process_groups *groups, struct process_group *grou
 			return repeat_pattern(job, group, error);
 		job_warn(job,
 		         "group \"%s\" is taken to be all ranks, since nothing lists its members; "
-		         "see --groups",
+		         "list them with --groups",
 		         group->name);
 		g_array_set_size(group->members, 0);
 	}
@@ -191,8 +192,8 @@ static bool add_to_job(struct process_groups *groups, struct process_group *grou
 	return true;
 }
 
-/* `slots` holds the numbers of the groups that a graph calls on, and `slot_of` their places plus
- * one. */
+/* `slots` lists the groups that a graph calls on. `slot_of` maps each to its place there, plus 1.
+ */
 static bool add_call(struct process_groups *groups, struct graph_builder *builder,
                      const struct trace_node *node, GArray *slots, GHashTable *slot_of,
                      GError **error)

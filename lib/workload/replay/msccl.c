@@ -5,8 +5,8 @@
 
 #include <expat.h>
 
+#include "workload/input.h"
 #include "workload/replay/groups.h"
-#include "workload/replay/input.h"
 #include "workload/replay/readers.h"
 
 /* Expat 2.9 added these, and deprecated the older names. */
@@ -89,12 +89,12 @@ static void warn_of_size(struct schedule *schedule, uint64_t bytes, uint64_t chu
 
 	if (bytes % chunks)
 		job_warn(schedule->job,
-		         "%s: -b is rounded up to %" PRIu64 " bytes, which its %" PRIu64
+		         "%s: -b is rounded up to %" PRIu64 " bytes, which the schedule's %" PRIu64
 		         " chunks divide",
 		         path, schedule->chunk_bytes * chunks, chunks);
 	if (bytes < least || (most && bytes > most))
 		job_warn(schedule->job,
-		         "%s: MSCCL would not choose it for %" PRIu64
+		         "%s: MSCCL would not choose this schedule for %" PRIu64
 		         " bytes (-b), which is outside its minBytes and maxBytes",
 		         path, bytes);
 }
@@ -133,7 +133,7 @@ static bool begin_gpu(struct schedule *schedule)
 	if (!read_number(schedule, "id", 0, schedule->job->rank_count - 1, &rank))
 		return false;
 	if (schedule->traces->pdata[rank])
-		return refuse(schedule, "gpu %" PRId64 " comes twice", rank);
+		return refuse(schedule, "gpu %" PRId64 " is defined twice", rank);
 	schedule->traces->pdata[rank] = schedule->trace =
 		trace_new(g_strconcat(schedule->replay->path, ": line", NULL), name_step);
 	return true;
@@ -161,11 +161,14 @@ static const struct step_type *read_type(struct schedule *schedule)
 		if ((!type->sends || schedule->block.send != NONE) &&
 		    (!type->receives || schedule->block.receive != NONE))
 			return type;
-		refuse(schedule, "a step of type %s needs a peer, and its thread block has -1",
-		       name);
+		refuse(schedule,
+		       "a step of type %s needs a peer, but its thread block has %s=\"-1\"", name,
+		       type->sends && schedule->block.send == NONE ? "send" : "recv");
 		return NULL;
 	}
-	refuse(schedule, "a step has no type \"%s\"", name);
+	refuse(schedule,
+	       "a step's type must be s, r, rrc, rcs, rrs, rrcs, cpy, re, ra or nop, not \"%s\"",
+	       name);
 	return NULL;
 }
 
@@ -203,8 +206,10 @@ static bool begin_step(struct schedule *schedule)
 	                 &awaited_step))
 		return false;
 	if (step != schedule->block.steps++)
-		return refuse(schedule, "step %" PRId64 " stands where step %" PRId64 " is due",
-		              step, schedule->block.steps - 1);
+		return refuse(schedule,
+		              "steps must be numbered in order, so s must be %" PRId64
+		              ", not %" PRId64,
+		              schedule->block.steps - 1, step);
 
 	bool relays = type->receives && type->sends;
 
@@ -250,23 +255,44 @@ static void end_element(void *data, const char *name G_GNUC_UNUSED)
 	((struct schedule *)data)->depth--;
 }
 
+/* Expat would skip an external entity, and with it any steps that it holds. MSCCL has no DTDs. */
+static void begin_doctype(void *data, const char *name G_GNUC_UNUSED, const char *system_id,
+                          const char *public_id G_GNUC_UNUSED, int has_internal_subset)
+{
+	struct schedule *schedule = data;
+
+	if (!system_id && !has_internal_subset)
+		return;
+	refuse(schedule, "a schedule cannot have a DTD or entities; remove the <!DOCTYPE>");
+	XML_StopParser(schedule->parser, false);
+}
+
 static bool parse(struct schedule *schedule)
 {
 	g_autoptr(input_t) input = input_open(schedule->replay->path, &schedule->error);
 	g_autofree char *block = g_malloc(BLOCK_BYTES);
+	int64_t parsed = 0;
 
 	for (int count;
 	     input && (count = input_read(input, block, BLOCK_BYTES, &schedule->error)) >= 0;) {
+		if (!input_offset(input)) {
+			input_error(&schedule->error, "the file is empty");
+			break;
+		}
 		if (XML_Parse(schedule->parser, block, count, !count) != XML_STATUS_OK)
 			return !schedule->error &&
 			       refuse(schedule, "%s: %s",
-			              count ? "it is not sound XML" : "the file is cut short",
+			              count ? "the file is not well-formed XML"
+			                    : "the file is cut short",
 			              XML_ErrorString(XML_GetErrorCode(schedule->parser)));
 		if (!count)
 			return true;
-		/* The parser holds a tag or a comment until it has all of it. */
-		if ((int64_t)input_offset(input) - XML_GetCurrentByteIndex64(schedule->parser) >
-		    MAX_TAG_MIB << 20)
+		/*
+		 * The parser holds a tag or a comment until it has all of it. Its index is -1 when
+		 * it has put off looking at the latest block.
+		 */
+		parsed = MAX(parsed, (int64_t)XML_GetCurrentByteIndex64(schedule->parser));
+		if ((int64_t)input_offset(input) - parsed > MAX_TAG_MIB << 20)
 			return refuse(schedule,
 			              "a tag or a comment is longer than the limit of %d MiB",
 			              MAX_TAG_MIB);
@@ -297,6 +323,7 @@ struct job *read_msccl(const struct replay *replay, GError **error)
 
 	XML_SetUserData(schedule.parser, &schedule);
 	XML_SetElementHandler(schedule.parser, begin_element, end_element);
+	XML_SetStartDoctypeDeclHandler(schedule.parser, begin_doctype);
 	if (!parse(&schedule) || !finish_job(&schedule)) {
 		g_propagate_error(error, schedule.error);
 		g_clear_pointer(&schedule.job, job_unref);

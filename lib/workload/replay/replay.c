@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "workload/replay/replay.h"
 
-#include "workload/replay/input.h"
+#include "workload/input.h"
 #include "workload/replay/readers.h"
 
 const char *const replay_format_names[] = {
@@ -65,7 +65,8 @@ static bool guess_format(const char *path, enum replay_format *format, GError **
 	return *format == REPLAY_SIMAI || !g_file_test(path, G_FILE_TEST_EXISTS) ||
 	       g_file_test(path, G_FILE_TEST_IS_DIR) ||
 	       input_error(error,
-	                   "%s: its name does not end with .et, .xml, .cm or .txt; add --format",
+	                   "%s: the format is unknown, because the name does not end with .et, "
+	                   ".xml, .cm or .txt; add --format",
 	                   path);
 }
 
@@ -76,10 +77,11 @@ static bool check_flags(const struct replay *replay, enum replay_format format, 
 			error,
 			"-b: only an MSCCL schedule takes a size; other formats give their own");
 	if ((replay->groups || replay->element_bytes) && format != REPLAY_CHAKRA)
-		return input_error(error, "%s: only a Chakra trace takes it",
+		return input_error(error, "%s: this option applies only to a Chakra trace",
 		                   replay->groups ? "--groups" : "--element-bytes");
 	if (replay->has_start_unit && format != REPLAY_HTSIM)
-		return input_error(error, "--start-unit: only an htsim matrix takes it");
+		return input_error(error,
+		                   "--start-unit: this option applies only to an htsim matrix");
 	if ((replay->has_tflops || replay->compute_scale != 1) && replay_is_flow_list(format))
 		return input_error(error, "%s: a flow list has no compute",
 		                   replay->has_tflops ? "--tflops" : "--compute-scale");

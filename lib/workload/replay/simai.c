@@ -89,10 +89,10 @@ static bool settle_degrees(const struct replay *replay, struct simai_file *file,
 	uint32_t ranks = file->ranks = replay->ranks ?: file->ranks;
 
 	if (!ranks)
-		return input_error(
-			error,
-			"line %u: it has no all_gpus to give the number of ranks; add --ranks N",
-			file->header_line);
+		return input_error(error,
+		                   "line %u: the header has no all_gpus to give the number of "
+		                   "ranks; add --ranks N",
+		                   file->header_line);
 	if (ranks > JOB_MAX_RANKS)
 		return input_error(
 			error, "line %u: all_gpus is beyond the limit of %d ranks; add --ranks N",

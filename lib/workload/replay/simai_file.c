@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "workload/replay/input.h"
+#include "workload/input.h"
 
 #define ROW_WORDS 12
 #define MAX_ROWS (JOB_MAX_NODES / 8)
@@ -50,8 +50,7 @@ static bool read_setting(struct simai_reader *reader, unsigned *index)
 	              {"ep", &file->degrees.expert},
 	              {"pp", &file->degrees.pipeline},
 	              {"all_gpus", &file->ranks}};
-	/* The rows have every micro-batch already, and these serve only an estimate of the
-	 * pipeline. */
+	/* Only SimAI's estimate of the pipeline uses these. The rows have every micro-batch. */
 	static const char *const of_pipeline[] = {"vpp", "ga", "pp_comm", NULL};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
@@ -176,10 +175,10 @@ static bool mark_rows(const struct simai_reader *reader, const GArray *numbers, 
 		uint32_t number = g_array_index(numbers, uint32_t, i);
 
 		if (number >= file->rows->len)
-			return input_error(
-				reader->error,
-				"line %u: its checkpoints name row %u, and the last is %u",
-				file->header_line, number, file->rows->len - 1);
+			return input_error(reader->error,
+			                   "line %u: the checkpoint settings name row %u, but the "
+			                   "rows are numbered from 0 to %u",
+			                   file->header_line, number, file->rows->len - 1);
 
 		struct simai_row *row = &g_array_index(file->rows, struct simai_row, number);
 
@@ -200,8 +199,9 @@ bool simai_file_read(const char *path, struct simai_file *file, GError **error)
 	if (!input_read_lines(path, &reader.lines, read_line, &reader, error))
 		return false;
 	if (!reader.row_count)
-		return input_error(error, file->header_line ? "is cut short after its first line"
-		                                            : "is empty");
+		return input_error(error, file->header_line
+		                                  ? "the file is cut short after its first line"
+		                                  : "the file is empty");
 	if (file->rows->len < reader.row_count)
 		return line_error(
 			&reader.lines, error,

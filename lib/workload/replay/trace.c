@@ -46,8 +46,7 @@ bool trace_error(const struct trace *trace, const struct trace_node *node, GErro
 	return input_error(error, "%s %" PRIu64 ": %s", trace->place, node->label, cause);
 }
 
-/* An id has its place from its first mention, when it takes the label of the node that mentions it.
- */
+/* An id gets a place when it is first mentioned, with the label of the node that mentions it. */
 static uint32_t place_of(struct trace *trace, uint64_t id, uint64_t label)
 {
 	uint32_t place_after =
@@ -66,7 +65,7 @@ static bool is_within_limits(const struct trace *trace, GError **error)
 	return (trace->nodes->len <= JOB_MAX_NODES &&
 	        trace->dependencies->len <= TRACE_MAX_DEPENDENCIES) ||
 	       trace_error(trace, trace_node_at(trace, trace->last), error,
-	                   "the rank is beyond the limit of %u nodes or %u dependencies",
+	                   "the rank's trace is beyond the limit of %u nodes or %u dependencies",
 	                   JOB_MAX_NODES, TRACE_MAX_DEPENDENCIES);
 }
 
@@ -76,7 +75,7 @@ bool trace_add(struct trace *trace, struct trace_node node, GError **error)
 	if (trace_node_at(trace, trace->last)->is_defined) {
 		g_autofree char *name = trace->name_of(node.id);
 
-		return trace_error(trace, &node, error, "%s comes twice", name);
+		return trace_error(trace, &node, error, "%s is defined twice", name);
 	}
 	node.is_defined = true;
 	node.first_dependency = trace->dependencies->len;
@@ -187,14 +186,14 @@ static uint32_t awaited_by(const struct ordering *ordering, uint32_t place)
 	                        ordering->of[place].dependencies_seen);
 }
 
-static bool refuse_circle(const struct ordering *ordering, GError **error)
+static bool refuse_cycle(const struct ordering *ordering, GError **error)
 {
 	const struct trace *trace = ordering->trace;
 	uint32_t place = 0, length = 1;
 
 	while (ordering->of[place].new_place != NO_INDEX)
 		place++;
-	/* So many moves lead from any node that waits into a circle. */
+	/* So many moves lead from any node that waits into a cycle. */
 	for (guint i = 0; i < trace->nodes->len; i++)
 		place = awaited_by(ordering, place);
 	for (uint32_t other = awaited_by(ordering, place); other != place;
@@ -206,11 +205,12 @@ static bool refuse_circle(const struct ordering *ordering, GError **error)
 
 	if (length == 1)
 		return trace_error(trace, trace_node_at(trace, place), error,
-		                   "the dependencies form a cycle: it depends on itself");
-	return trace_error(trace, trace_node_at(trace, place), error,
-	                   "the dependencies form a cycle of %u nodes: it depends on %s, which "
-	                   "leads back to it",
-	                   length, name);
+		                   "the dependencies form a cycle: this node depends on itself");
+	return trace_error(
+		trace, trace_node_at(trace, place), error,
+		"the dependencies form a cycle of %u nodes: this node depends on %s, which "
+		"leads back to it",
+		length, name);
 }
 
 static bool are_all_defined(const struct trace *trace, GError **error)
@@ -221,7 +221,7 @@ static bool are_all_defined(const struct trace *trace, GError **error)
 
 		if (name)
 			return trace_error(trace, node, error,
-			                   "it depends on %s, which does not exist", name);
+			                   "this node depends on %s, which does not exist", name);
 	}
 	return true;
 }
@@ -241,7 +241,7 @@ bool trace_put_in_order(struct trace *trace, GError **error)
 
 	order_nodes(&ordering);
 
-	bool is_whole = ordering.nodes->len == count || refuse_circle(&ordering, error);
+	bool is_whole = ordering.nodes->len == count || refuse_cycle(&ordering, error);
 
 	g_array_unref(trace->nodes);
 	g_array_unref(trace->dependencies);

@@ -49,7 +49,7 @@ bool trace_add_dependency(struct trace *trace, uint64_t id, GError **error);
 /*
  * Put each node after those that it depends on, and otherwise by id. But a receive comes only when
  * nothing else can, so that no call is queued behind one that waits for another rank without need.
- * Fails at a dependency on no node, or a circle of them.
+ * Fails at a dependency on no node, or a cycle of them.
  */
 bool trace_put_in_order(struct trace *trace, GError **error);
 

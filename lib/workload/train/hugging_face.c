@@ -84,6 +84,23 @@ static bool read_config(json_t *members, struct config *config, GError **error)
 	return true;
 }
 
+/* These keys of Qwen and DeepSeek make some layers dense among those with experts. */
+static void warn_of_dense_layers(const json_t *config, const char *file, GPtrArray *warnings)
+{
+	static const char *const keys[] = {"decoder_sparse_step", "moe_layer_freq",
+	                                   "mlp_only_layers"};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+		const json_t *value = json_object_get(config, keys[i]);
+
+		if (json_number_value(value) > 1 || json_array_size(value))
+			texts_add_once(warnings,
+			               "%s: %s has no effect: the layers that it makes dense are "
+			               "counted as if they had experts",
+			               file, keys[i]);
+	}
+}
+
 bool hugging_face_read(const char *path, struct model_shape *shape, GPtrArray *warnings,
                        GError **error)
 {
@@ -97,24 +114,28 @@ bool hugging_face_read(const char *path, struct model_shape *shape, GPtrArray *w
 		return false;
 
 	json_t *decoder = json_object_get(document, "text_config");
-	g_autoptr(json_t) members = shape_members(decoder ?: document);
+	bool is_nested = json_is_object(decoder);
+	g_autoptr(json_t) members = shape_members(is_nested ? decoder : document);
 
 	if (!read_config(members, &config, error)) {
-		g_prefix_error(error, "%s: %s", file, decoder ? "text_config: " : "");
+		g_prefix_error(error, "%s: %s", file, is_nested ? "text_config: " : "");
 		return false;
 	}
 
 	g_autofree char *type = excerpt(config.type, QUOTED_CHARS);
 
-	if (decoder)
+	if (is_nested)
 		g_ptr_array_add(
 			warnings,
 			g_strdup_printf("%s: only the decoder of text_config is trained", file));
 	if (!g_strv_contains(known_types, config.type))
-		g_ptr_array_add(warnings,
-		                g_strdup_printf("%s: model_type \"%s\" is counted as if its layers "
-		                                "were those of Llama or Mixtral",
-		                                file, type));
+		g_ptr_array_add(
+			warnings,
+			g_strdup_printf("%s: model_type \"%s\" is unknown, so the model is counted "
+		                        "as if its layers were those of Llama or Mixtral",
+		                        file, type));
+	if (config.shape.experts)
+		warn_of_dense_layers(is_nested ? decoder : document, file, warnings);
 	*shape = config.shape;
 	return true;
 }

@@ -196,8 +196,7 @@ static void run_pass(struct stage_builder *builder, enum job_phase phase, uint32
 		begin_transfer(builder, JOB_SEND, target);
 }
 
-/* One forward, one backward: a stage runs as many forward passes ahead as there are stages after
- * it. */
+/* The 1F1B schedule: a stage runs as many forward passes ahead as there are later stages. */
 static void run_passes(struct stage_builder *builder)
 {
 	uint32_t count = builder->training->micro_batches;

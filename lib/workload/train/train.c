@@ -8,8 +8,7 @@
 #include "workload/train/models.h"
 #include "workload/train/stage.h"
 
-/* Megatron's buckets hold this many parameters, or the second figure for each data-parallel rank.
- */
+/* Megatron's default bucket is the larger of these two, where a rank is a data-parallel one. */
 #define LEAST_BUCKET_PARAMETERS 40000000
 #define BUCKET_PARAMETERS_PER_RANK 1000000
 

@@ -79,13 +79,14 @@ static bool read_switches(const struct reader *reader, GError **error)
 
 	word_lines_next(lines);
 	if (lines->words->len != count)
-		return line_error(lines, error, "lists %u switches, but line %u counts %u",
+		return line_error(lines, error,
+		                  "the number of switches listed here is %u, but line %u counts %u",
 		                  lines->words->len, reader->header_line, count);
 	for (uint32_t i = 0; i < count; i++) {
 		if (!read_node_id(reader, i, &id, error))
 			return false;
 		if (reader->nodes[id].kind != NODE_HOST)
-			return line_error(lines, error, "lists switch %u twice", id);
+			return line_error(lines, error, "switch %u is listed twice", id);
 		reader->nodes[id].kind = i < reader->nvswitch_count ? NODE_NVSWITCH : NODE_SWITCH;
 	}
 	for (id = 0; id < reader->node_count; id++) {
@@ -118,10 +119,10 @@ static bool attach_host(const struct reader *reader, const uint32_t ids[2],
 	struct node *host = &reader->nodes[ids[0]];
 
 	if (reader->nodes[ids[1]].kind == NODE_HOST)
-		return line_error(
-			reader->lines, error,
-			"joins two hosts, %u and %u; a test port must be cabled to a switch",
-			ids[0], ids[1]);
+		return line_error(reader->lines, error,
+		                  "the link joins two hosts, %u and %u; a test port must be cabled "
+		                  "to a switch",
+		                  ids[0], ids[1]);
 	if (host->line)
 		return line_error(
 			reader->lines, error,
@@ -163,14 +164,14 @@ static bool read_link(struct reader *reader, uint32_t index, GError **error)
 	if (lines->words->len != LINK_WORDS)
 		return line_error(
 			lines, error,
-			"has %u words; a link has two nodes, a rate, a delay and an error "
+			"a link needs 5 words, not %u: two nodes, a rate, a delay and an error "
 			"rate, as in \"0 1 100Gbps 0.001ms 0\"",
 			lines->words->len);
 	if (!read_node_id(reader, 0, &ids[0], error) || !read_node_id(reader, 1, &ids[1], error) ||
 	    !read_properties(lines, &link, error))
 		return false;
 	if (ids[0] == ids[1])
-		return line_error(lines, error, "joins node %u to itself", ids[0]);
+		return line_error(lines, error, "the link joins node %u to itself", ids[0]);
 
 	bool host_is_second =
 		reader->nodes[ids[1]].kind == NODE_HOST && reader->nodes[ids[0]].kind != NODE_HOST;
@@ -187,11 +188,11 @@ static bool add_hosts(const struct reader *reader, GError **error)
 		if (node->kind != NODE_HOST)
 			continue;
 		if (!node->line)
-			return input_error(
-				error,
-				"line %u: counts %u nodes and %u links, but none of those "
-				"links joins node %u to a switch",
-				reader->header_line, reader->node_count, reader->link_count, id);
+			return input_error(error,
+			                   "line %u: this line counts %u nodes and %u links, but "
+			                   "none of those links joins node %u to a switch",
+			                   reader->header_line, reader->node_count,
+			                   reader->link_count, id);
 		if (!file_add_host(reader->file,
 		                   (struct file_host){id, g_strdup_printf("%u", id), node->link},
 		                   error))
@@ -212,10 +213,9 @@ static void warn_of_the_rest(const struct reader *reader)
 		          lines->number, reader->header_line, reader->link_count);
 	if (reader->nvlinks)
 		file_warn(reader->file,
-		          "its %u NVLinks are no part of the fabric. A server's GPUs use the "
-		          "workload's interconnect, if it has one; the file has %u GPUs in a "
-		          "server, at "
-		          "%g Gb/s",
+		          "the NVLinks (%u in all) are left out of the fabric. A server's GPUs use "
+		          "the workload's interconnect, if it has one; to match the file, give "
+		          "--xpus-per-host %u --interconnect %g",
 		          reader->nvlinks, reader->gpus_per_server, reader->nvlink_gbps);
 }
 
@@ -245,8 +245,7 @@ static bool read_file(struct reader *reader, unsigned switches, unsigned links, 
 	return add_hosts(reader, error);
 }
 
-/* PowerTCP's fork also counts the ToR switches, before the links. The cabling tells which they are.
- */
+/* PowerTCP's fork has a count of ToR switches before that of links. It is not needed. */
 bool read_hpcc_topology(struct word_lines *lines, struct topology_file *file, GError **error)
 {
 	struct reader reader = {lines, .file = file};
@@ -254,8 +253,8 @@ bool read_hpcc_topology(struct word_lines *lines, struct topology_file *file, GE
 
 	if (words != 3 && words != 4)
 		return line_error(lines, error,
-		                  "has %u words; HPCC's topology begins with the counts of nodes, "
-		                  "switches and links",
+		                  "HPCC's topology must begin with 3 words, not %u: the counts of "
+		                  "nodes, switches and links",
 		                  words);
 	return read_file(&reader, 1, words - 1, error);
 }
@@ -267,7 +266,8 @@ bool read_simai_topology(struct word_lines *lines, struct topology_file *file, G
 	if (lines->words->len != SIMAI_HEADER_WORDS)
 		return line_error(
 			lines, error,
-			"has %u words; SimAI's topology begins with the counts of nodes, GPUs "
+			"SimAI's topology must begin with 6 words, not %u: the counts of nodes, "
+			"GPUs "
 			"in a server, NVSwitches, switches and links, and the type of GPU",
 			lines->words->len);
 	return word_to_number(lines, 1, "the count of GPUs in a server", 1, TOPOLOGY_MAX_HOSTS,

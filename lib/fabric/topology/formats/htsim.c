@@ -102,7 +102,7 @@ static bool check_tier(const struct clos *clos, uint32_t index, GError **error)
 	bool is_top = index + 1 == clos->tier_count;
 
 	if ((index < clos->tier_count) != (tier->line[KEY_TIER] > 0))
-		return input_error(error, "line %u: counts %u tiers, but there is %s Tier %u",
+		return input_error(error, "line %u: Tiers is %u, but there is %s Tier %u",
 		                   clos->head.line[KEY_TIERS], clos->tier_count,
 		                   tier->line[KEY_TIER] ? "a" : "no", index);
 	if (!tier->line[KEY_TIER])
@@ -126,7 +126,7 @@ static bool read_sections(struct word_lines *lines, struct clos *clos, GError **
 	} while (word_lines_next(lines));
 	for (enum key key = 0; key < KEY_TIER; key++)
 		if (!clos->head.line[key])
-			return input_error(error, "lacks %s", keys[key].name);
+			return input_error(error, "the file lacks %s", keys[key].name);
 	clos->tier_count = clos->head.value[KEY_TIERS];
 	for (uint32_t i = 0; i < MAX_TIERS; i++)
 		if (!check_tier(clos, i, error))
@@ -147,7 +147,7 @@ static bool require_multiple(const struct section *section, enum key key, uint32
                              const char *of, GError **error)
 {
 	return section->value[key] % divisor == 0 ||
-	       input_error(error, "line %u: %s is %u, which is no multiple of %s, %u",
+	       input_error(error, "line %u: %s is %u, which is not a multiple of %s, %u",
 	                   section->line[key], keys[key].name, section->value[key], of, divisor);
 }
 
@@ -186,6 +186,7 @@ static bool check_shape(struct clos *clos, GError **error)
 static void warn_of_unused_keys(const struct clos *clos, struct topology_file *file)
 {
 	const struct section *top = &clos->tiers[clos->tier_count - 1];
+	enum key uplink_key = top->line[KEY_RADIX_UP] ? KEY_RADIX_UP : KEY_OVERSUBSCRIBED;
 	uint32_t queue_line = 0;
 
 	for (const struct section *tier = clos->tiers; tier <= top && !queue_line; tier++)
@@ -196,8 +197,8 @@ static void warn_of_unused_keys(const struct clos *clos, struct topology_file *f
 		          "fabric.buffer_bytes",
 		          queue_line);
 	if (top->line[KEY_RADIX_UP] || top->value[KEY_OVERSUBSCRIBED] != 1)
-		file_warn(file, "line %u: has no effect, as the top tier has no uplinks",
-		          top->line[KEY_RADIX_UP] ?: top->line[KEY_OVERSUBSCRIBED]);
+		file_warn(file, "line %u: %s has no effect, as the top tier has no uplinks",
+		          top->line[uplink_key], keys[uplink_key].name);
 }
 
 /*
@@ -218,8 +219,7 @@ static struct graph_link downlink(const struct clos *clos, uint32_t index, uint3
 	};
 }
 
-/* htsim joins an aggregation switch to every per_pod[1]-th core switch, from its place in the pod.
- */
+/* With n aggregation switches in a pod, htsim joins the i-th to core switches i, i + n, ... */
 static bool add_uplinks(const struct clos *clos, uint32_t tier, uint32_t index,
                         struct topology_file *file, GError **error)
 {

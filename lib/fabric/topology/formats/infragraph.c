@@ -23,7 +23,7 @@ struct terminal {
 };
 
 /* Hosts are sorted by the place of each part of their names in the document, and then its index. */
-struct host_rank {
+struct host_order {
 	uint32_t keys[2 * MAX_LEVELS];
 };
 
@@ -31,7 +31,7 @@ struct reader {
 	struct infra_model model;
 	struct topology_file *file;
 	GHashTable *cabled; /* the terminals' names */
-	GArray *ranks;      /* of struct host_rank, by the hosts' ids until they are sorted */
+	GArray *orders;     /* of struct host_order, by the hosts' ids until they are sorted */
 	const char *path;   /* of the present edge */
 };
 
@@ -68,7 +68,8 @@ static bool add_level(struct endpoint *endpoint, const char *step, uint32_t coun
 	}
 	endpoint->count *= slice->length;
 	return endpoint->count <= MAX_CHOSEN ||
-	       input_error(error, "%s: chooses over %d components", path, MAX_CHOSEN);
+	       input_error(error, "%s: the endpoint chooses more than %d components", path,
+	                   MAX_CHOSEN);
 }
 
 /* A rack's own switch would pass for a NIC's port. */
@@ -81,7 +82,7 @@ static bool check_host_end(const struct endpoint *endpoint, const char *path, GE
 		return true;
 	if (kind != COMPONENT_PORT && kind != COMPONENT_CUSTOM)
 		return input_error(error,
-		                   "%s: \"%s\" is no NIC or port, so it cannot be a test port",
+		                   "%s: \"%s\" is not a NIC or a port, so it cannot be a test port",
 		                   path, name);
 	return !endpoint->instance->device->holds_servers ||
 	       input_error(error,
@@ -101,7 +102,7 @@ static bool read_components(struct endpoint *endpoint, const char *text, const c
 	g_auto(GStrv) steps = g_strsplit(text, ".", MAX_LEVELS);
 
 	if (!*steps)
-		return input_error(error, "%s: names no component", path);
+		return input_error(error, "%s: the endpoint names no component", path);
 	for (char **step = steps; *step; step++) {
 		if (!device)
 			return input_error(error, "%s: only a device has components within it",
@@ -176,7 +177,9 @@ static bool refuse_terminal(const struct reader *reader, const struct terminal *
 	return input_error(error, "%s: %s %s", reader->path, shown, flaw);
 }
 
-/* A switch's port 0 is its port 1 here. A part that is no port, such as its ASIC, takes any cables.
+/*
+ * InfraGraph counts a switch's ports from 0, and rocemu from 1. A component that is not a port,
+ * such as the ASIC, takes any number of cables.
  */
 static bool plug(const struct reader *reader, const struct terminal *terminal,
                  struct graph_link *link, unsigned end, GError **error)
@@ -204,15 +207,15 @@ static bool add_host(const struct reader *reader, const struct terminal *termina
                      const struct graph_link *link, GError **error)
 {
 	const struct endpoint *endpoint = terminal->endpoint;
-	struct file_host host = {reader->ranks->len, terminal_name(terminal), *link};
-	struct host_rank rank = {0};
+	struct file_host host = {reader->orders->len, terminal_name(terminal), *link};
+	struct host_order order = {0};
 
 	for (size_t level = 0; level < endpoint->levels; level++) {
-		rank.keys[2 * level] =
+		order.keys[2 * level] =
 			level ? endpoint->components[level]->place : endpoint->instance->place;
-		rank.keys[2 * level + 1] = terminal->index[level];
+		order.keys[2 * level + 1] = terminal->index[level];
 	}
-	g_array_append_val(reader->ranks, rank);
+	g_array_append_val(reader->orders, order);
 	return file_add_host(reader->file, host, error);
 }
 
@@ -268,10 +271,11 @@ static bool read_edge(const struct reader *reader, json_t *json, GError **error)
 	if (!kind)
 		return false;
 	if (kind->in_transfers)
-		return input_error(error,
-		                   "%s: its link needs a bandwidth in gigabits or gigabytes, "
-		                   "not gigatransfers_per_second",
-		                   reader->path);
+		return input_error(
+			error,
+			"%s: the edge's link needs a bandwidth in gigabits or gigabytes, "
+			"not gigatransfers_per_second",
+			reader->path);
 
 	bool all_pairs = edge.scheme == MANY_TO_MANY, swapped = is_host(&ends[1]);
 	const struct endpoint *a = &ends[swapped], *b = &ends[!swapped];
@@ -284,11 +288,11 @@ static bool read_edge(const struct reader *reader, json_t *json, GError **error)
 	return true;
 }
 
-static int compare_hosts(const void *a, const void *b, void *ranks)
+static int compare_hosts(const void *a, const void *b, void *orders)
 {
 	const struct file_host *first = a, *second = b;
-	const uint32_t *x = ((struct host_rank *)ranks)[first->id].keys;
-	const uint32_t *y = ((struct host_rank *)ranks)[second->id].keys;
+	const uint32_t *x = ((struct host_order *)orders)[first->id].keys;
+	const uint32_t *y = ((struct host_order *)orders)[second->id].keys;
 
 	for (unsigned i = 0; i < 2 * MAX_LEVELS; i++)
 		if (x[i] != y[i])
@@ -299,8 +303,8 @@ static int compare_hosts(const void *a, const void *b, void *ranks)
 bool read_infragraph_topology(json_t *document, struct topology_file *file, GError **error)
 {
 	g_autoptr(GHashTable) cabled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GArray) ranks = g_array_new(false, false, sizeof(struct host_rank));
-	struct reader reader = {.file = file, .cabled = cabled, .ranks = ranks};
+	g_autoptr(GArray) orders = g_array_new(false, false, sizeof(struct host_order));
+	struct reader reader = {.file = file, .cabled = cabled, .orders = orders};
 	bool sound = infra_model_read(document, &reader.model, file, error);
 
 	for (size_t i = 0; sound && i < json_array_size(reader.model.edges); i++) {
@@ -310,7 +314,7 @@ bool read_infragraph_topology(json_t *document, struct topology_file *file, GErr
 		sound = read_edge(&reader, json_array_get(reader.model.edges, i), error);
 	}
 	infra_model_clear(&reader.model);
-	g_array_sort_with_data(file->hosts, compare_hosts, ranks->data);
+	g_array_sort_with_data(file->hosts, compare_hosts, orders->data);
 	for (uint32_t i = 0; i < file->hosts->len; i++)
 		g_array_index(file->hosts, struct file_host, i).id = i;
 	return sound;

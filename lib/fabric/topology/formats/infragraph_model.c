@@ -117,7 +117,10 @@ static bool read_link(struct reader *reader, json_t *item, const char *path, GEr
 		return false;
 	if ((object.gigabits > 0) + (object.gigabytes > 0) + (object.gigatransfers > 0) > 1 ||
 	    (object.ms > 0) + (object.us > 0) + (object.ns > 0) > 1)
-		return input_error(error, "%s.physical: gives one quantity in two units", path);
+		return input_error(
+			error,
+			"%s.physical: the bandwidth or the latency is given in two units; keep one",
+			path);
 
 	struct infra_link *link = declare(reader->model->links, item, sizeof(*link), path, error);
 
@@ -207,9 +210,10 @@ static bool resolve_device(const struct infra_model *model, struct infra_device 
 	uint32_t inner_depth = 0;
 
 	if (level + MAX(device->depth, 1) > MAX_NESTING)
-		return input_error(error,
-		                   "%s: its devices contain themselves, or nest over %d deep", path,
-		                   MAX_NESTING);
+		return input_error(
+			error,
+			"%s: the instance's devices contain themselves, or nest more than %d deep",
+			path, MAX_NESTING);
 	if (device->depth)
 		return true;
 	g_hash_table_iter_init(&components, device->components);
@@ -241,7 +245,8 @@ static void warn_of_inner_links(struct topology_file *file, const struct infra_d
 
 	if (device->rated_link)
 		file_warn(file,
-		          "%s: the bandwidths and latencies inside its device, such as those of "
+		          "%s: the bandwidths and latencies inside the instance's device, such as "
+		          "those of "
 		          "\"%s\", are left out",
 		          path, link);
 }

@@ -44,7 +44,7 @@ static bool read_text(struct topology_file *file, struct word_lines *lines, cons
                       size_t length, enum topology_format format, GError **error)
 {
 	if (!word_lines_next(lines))
-		return input_error(error, "is empty");
+		return input_error(error, "the file is empty");
 	switch (format == FORMAT_UNSTATED ? guess_format(file->path, lines) : format) {
 	case FORMAT_HPCC:
 		return read_hpcc_topology(lines, file, error);
@@ -70,7 +70,7 @@ struct topology_file *topology_file_parse(const char *path, const char *text, si
 	struct word_lines lines;
 	bool sound = word_lines_init(&lines, text, length, error) &&
 	             read_text(file, &lines, text, length, format, error) &&
-	             (file->hosts->len || input_error(error, "joins no host to a switch"));
+	             (file->hosts->len || input_error(error, "the file joins no host to a switch"));
 
 	word_lines_clear(&lines);
 	if (sound)
@@ -88,7 +88,9 @@ static bool check_file(const char *path, GError **error)
 	if (stat(path, &status) != 0)
 		return input_error(error, "%s: %s", path, g_strerror(errno));
 	if (!S_ISREG(status.st_mode))
-		return input_error(error, "%s: is not a regular file", path);
+		return input_error(
+			error, "%s: the topology must be a regular file, not a folder or a pipe",
+			path);
 	if (json_check_length((size_t)status.st_size, error))
 		return true;
 	g_prefix_error(error, "%s: ", path);

@@ -11,7 +11,8 @@ void file_warn(struct topology_file *file, const char *format, ...)
 
 static bool within_limit(guint count, guint limit, const char *things, GError **error)
 {
-	return count <= limit || input_error(error, "has over %u %s, the limit", limit, things);
+	return count <= limit ||
+	       input_error(error, "the file has more than the limit of %u %s", limit, things);
 }
 
 bool file_add_switch(struct topology_file *file, char *name, GError **error)

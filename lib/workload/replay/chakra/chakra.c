@@ -14,10 +14,10 @@ static bool read_groups_file(struct process_groups *groups, const char *path, GE
 	json_t *ranks;
 
 	if (!json_is_object(document))
-		return document &&
-		       input_error(error,
-		                   "%s: must give the ranks of each group, as {\"1\": [0, 1]} does",
-		                   path);
+		return document && input_error(error,
+		                               "%s: the file must be a JSON object with the ranks "
+		                               "of each group, such as {\"1\": [0, 1]}",
+		                               path);
 	json_object_foreach (document, name, ranks)
 		if (!process_groups_list(groups, name, ranks, path, error))
 			return false;
@@ -30,12 +30,13 @@ static void warn_of_findings(struct job *job, const struct chakra_reading *readi
 
 	if (reading->counts_elements && !replay->element_bytes)
 		job_warn(job,
-		         "%s: STG gives sizes in elements, which are taken to have %d bytes; see "
-		         "--element-bytes",
+		         "%s: this trace from STG gives sizes in elements, which are taken to have "
+		         "%d bytes; set their size with --element-bytes",
 		         replay->path, STG_ELEMENT_BYTES);
 	if (reading->unknown_nodes)
 		job_warn(job,
-		         "%s: %" PRIu64 " nodes of unknown types only take their recorded time",
+		         "%s: nodes of unknown types (%" PRIu64
+		         " in all) take their recorded time, and send nothing",
 		         replay->path, reading->unknown_nodes);
 	if (replay->has_tflops && replay->tflops > 0 && !reading->has_flops)
 		job_warn(job, NO_FLOPS_WARNING);
@@ -58,7 +59,7 @@ static bool read_files(struct job *job, const struct replay *replay,
 			return false;
 	}
 	if (!reading.nodes)
-		return input_error(error, "%s: it has no nodes", replay->path);
+		return input_error(error, "%s: the trace has no nodes", replay->path);
 	warn_of_findings(job, &reading);
 	return chakra_match_tags(traces, error) && process_groups_finish_job(groups, traces, error);
 }
@@ -71,10 +72,11 @@ struct job *read_chakra(const struct replay *replay, GError **error)
 	struct job *job = is_found && ranks ? job_new(ranks) : NULL;
 
 	if (is_found && !ranks)
-		input_error(error,
-		            "%s: it is the trace of one rank; add --ranks N for it to stand for N, "
-		            "or name a folder with a file for each rank",
-		            replay->path);
+		input_error(
+			error,
+			"%s: this is the trace of one rank; add --ranks N to run it on N ranks, "
+			"or name a folder with a file for each rank",
+			replay->path);
 	if (job && !read_files(job, replay, &files, error))
 		g_clear_pointer(&job, job_unref);
 	chakra_files_clear(&files);

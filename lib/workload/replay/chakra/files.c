@@ -29,8 +29,9 @@ static char *split_name(const char *name, guint64 *rank)
 static bool add_file(GPtrArray *paths, guint64 rank, const char *path, GError **error)
 {
 	if (rank >= JOB_MAX_RANKS)
-		return input_error(error, "%s: its rank is beyond the limit of %d ranks", path,
-		                   JOB_MAX_RANKS);
+		return input_error(error,
+		                   "%s: the rank in this name is beyond the limit of %d ranks",
+		                   path, JOB_MAX_RANKS);
 	if (rank >= paths->len)
 		g_ptr_array_set_size(paths, (int)rank + 1);
 	if (paths->pdata[rank])
@@ -57,10 +58,11 @@ static bool list_folder(const char *folder, char **stem, GPtrArray *paths, GErro
 			continue;
 		*stem = *stem ?: g_strdup(own);
 		if (!g_str_equal(own, *stem))
-			return input_error(error,
-			                   "%s: it holds the traces \"%s\" and \"%s\"; choose one, "
-			                   "as in %s/%s",
-			                   folder, *stem, own, folder, own);
+			return input_error(
+				error,
+				"%s: the folder holds the traces \"%s\" and \"%s\"; choose one, "
+				"as in %s/%s",
+				folder, *stem, own, folder, own);
 		if (!add_file(paths, rank, path, error))
 			return false;
 	}
@@ -84,8 +86,10 @@ static bool has_every_rank(GPtrArray *paths, const char *path, uint32_t ranks, G
 	}
 	for (guint rank = 0; rank < MAX(paths->len, ranks); rank++)
 		if (rank == paths->len || !paths->pdata[rank])
-			return input_error(error, "%s: the file of rank %u is missing, of %u ranks",
-			                   path, rank, MAX(paths->len, ranks));
+			return input_error(error,
+			                   "%s: the file of rank %u is missing; each of the ranks "
+			                   "0 to %u needs one",
+			                   path, rank, MAX(paths->len, ranks) - 1);
 	return true;
 }
 

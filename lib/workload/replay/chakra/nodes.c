@@ -5,8 +5,8 @@
 #include <math.h>
 
 #include "workload/graph_builder.h"
+#include "workload/input.h"
 #include "workload/replay/chakra/chakra.pb-c.h"
-#include "workload/replay/input.h"
 
 #define BARRIER_BYTES 4 /* NCCL's barrier is an all-reduce of one number */
 
@@ -107,7 +107,7 @@ static bool read_whole(const struct rank_reader *reader, const Chakra__Node *sou
 	double number = number_of(attribute);
 
 	if (!attribute)
-		return trace_error(reader->trace, &node, reader->error, "it has no %s", name);
+		return trace_error(reader->trace, &node, reader->error, "the node has no %s", name);
 	if (!(number >= 0 && number <= (double)most))
 		return trace_error(reader->trace, &node, reader->error,
 		                   "%s must be a number from 0 to %" PRIu64, name, most);
@@ -155,15 +155,16 @@ static bool read_transfer(const struct rank_reader *reader, const Chakra__Node *
 		                   "one rank's sends and receives cannot stand for those of other "
 		                   "ranks; name the folder with every rank's file");
 	if (!attribute_of(source, key))
-		return trace_error(reader->trace, node, reader->error,
-		                   "it has no %s to name its peer. Traces that are converted from "
-		                   "PyTorch lack it",
-		                   key);
+		return trace_error(
+			reader->trace, node, reader->error,
+			"the node has no %s to name its peer. Traces that are converted from "
+			"PyTorch lack this attribute",
+			key);
 	if (!read_whole(reader, source, key, JOB_MAX_RANKS - 1, &peer))
 		return false;
 	if (peer >= reader->reading->file_count)
 		return trace_error(reader->trace, node, reader->error,
-		                   "its %s is rank %" PRIu64 ", whose file is missing", key, peer);
+		                   "%s is rank %" PRIu64 ", whose file is missing", key, peer);
 	node->kind = source->type == TYPE_SEND ? JOB_SEND : JOB_RECEIVE;
 	node->peer = (uint32_t)peer;
 	node->tag = isnan(tag) ? 0 : tag;
@@ -199,10 +200,11 @@ static bool read_metadata(const struct rank_reader *reader, const Chakra__Node *
 	size_t i;
 
 	if (strstr(text, "pg_name") && !json_is_array(list) && !reader->reading->replay->groups)
-		return input_error(reader->error,
-		                   "%s: its list of process groups is not whole JSON; give the "
-		                   "groups with --groups",
-		                   place);
+		return input_error(
+			reader->error,
+			"%s: the node's list of process groups is not complete JSON; give the "
+			"groups with --groups",
+			place);
 	json_array_foreach (list, i, entry)
 		if (!process_groups_list(reader->reading->groups,
 		                         json_string_value(json_object_get(entry, "pg_name")),
@@ -301,7 +303,7 @@ static bool read_header(struct rank_reader *reader)
 
 	if (progress != HAS_MESSAGE)
 		return progress == AT_END &&
-		       input_error(reader->error, "%s: is empty", reader->path);
+		       input_error(reader->error, "%s: the file is empty", reader->path);
 
 	Chakra__Header *header =
 		chakra__header__unpack(NULL, reader->message->len, reader->message->data);
@@ -319,11 +321,10 @@ static bool read_header(struct rank_reader *reader)
 	reader->element_bytes = reader->reading->replay->element_bytes
 	                                ?: counts_elements ? STG_ELEMENT_BYTES
 	                                                   : 1;
-	return !is_early ||
-	       input_error(
-		       reader->error,
-		       "%s: its version is older than 0.0.4; convert it again with a newer Chakra",
-		       reader->path);
+	return !is_early || input_error(reader->error,
+	                                "%s: the trace's version is older than 0.0.4; convert it "
+	                                "again with a newer Chakra",
+	                                reader->path);
 }
 
 static bool read_nodes(struct rank_reader *reader)

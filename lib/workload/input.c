@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "workload/replay/input.h"
+#include "workload/input.h"
 
 #include <errno.h>
 
@@ -39,11 +39,12 @@ static bool is_sound(struct input *input, bool has_ended, GError **error)
 	if (status == Z_ERRNO)
 		return input_error(error, "%s", g_strerror(errno));
 	if (status == Z_BUF_ERROR && has_ended)
-		return input_error(error, "is cut short: its gzip data ends too soon");
+		return input_error(error, "the file is cut short: its gzip data ends too soon");
 	if (status != Z_OK && status != Z_BUF_ERROR)
-		return input_error(error, "its gzip data is damaged");
+		return input_error(error, "the file's gzip data is damaged");
 	return input->offset <= (uint64_t)INPUT_MAX_GIB << 30 ||
-	       input_error(error, "is larger than the limit of %d GiB, after decompression",
+	       input_error(error,
+	                   "the file is larger than the limit of %d GiB, after decompression",
 	                   INPUT_MAX_GIB);
 }
 
@@ -110,7 +111,8 @@ bool input_read_lines(const char *path, struct word_lines *lines,
 		size_t whole = bytes_of_whole_lines(block);
 
 		if (!whole)
-			return input_error(error, "line %u: it is longer than the limit of 1 MiB",
+			return input_error(error,
+			                   "line %u: the line is longer than the limit of 1 MiB",
 			                   lines->number + 1);
 		if (!read_block(&reader, block, whole, error))
 			break;
