@@ -139,11 +139,15 @@ def test_job_chaos(rocemu, seed):
     steps = draw.randint(1, 2)
     words += [*flags, "--testbed", testbed, "--seed", seed, "-n", steps]
     words += ["--ports", draw.randint(2, ranks), "--qps", draw.choice([1, 1, 3])]
+    has_hosts = ranks in (4, 6, 8) and draw.random() < 0.3
+    words += ["--xpus-per-host", 2] if has_hosts else []
     result = outcome(rocemu, *words, "--threads", draw.choice([1, 1, 1, 2]), "--tables", TABLES)
     tables = result["tables"]
     assert_sound(result, testbed)
-    assert all(row["network_bytes"] == moved for row in tables["steps"])
+    sums = [row["network_bytes"] + row["interconnect_bytes"] for row in tables["steps"]]
+    # Some algorithms for hosts relay bytes through a second XPU.
+    assert all(each >= moved if has_hosts else each == moved for each in sums)
     if not result["errors"]:
-        assert len(tables["steps"]) == steps
-        assert total(tables["flows"], "flow_size") == steps * moved
+        assert len(sums) == steps
+        assert total(tables["flows"], "flow_size") == sum(sums)
         assert_transfers_arrive_once(tables, **framing)

@@ -143,7 +143,7 @@ BAD_SCHEDULES = {
     "the file is empty": "",
     "remove the <!DOCTYPE>": '<!DOCTYPE algo [<!ENTITY more SYSTEM "steps.xml">]>'
     + one_gpu().replace("</tb>", "&more;</tb>"),
-    "cannot have a DTD or entities": f'<!DOCTYPE algo [<!ENTITY e0 "ha">{BOMB}]><algo name="&e10;"/>',
+    "cannot have a DTD": f'<!DOCTYPE algo [<!ENTITY e0 "ha">{BOMB}]><algo name="&e10;"/>',
     "longer than the limit of 4 MiB": "<!--" + "x" * 5 * MIB,
     "wait for one another in a circle": msccl(
         1, *([block(0, ["r", "s"], to=p, source=p)] for p in (1, 0))
