@@ -1,5 +1,6 @@
 """Sphinx's settings. The pages are plain reStructuredText, so that they also read well as files."""
 
+import re
 from pathlib import Path
 
 from docutils import nodes
@@ -19,6 +20,15 @@ html_show_copyright = False
 html_theme_options = {"navigation_depth": 2}
 html_static_path = ["manual.css"]
 html_css_files = ["manual.css"]
+
+
+def add_sidebar(_: Sphinx, page: str, source: list[str]) -> None:
+    """Make Sphinx's table of contents from the index's plain lists of links."""
+    if page != "index":
+        return
+    for title, body in re.findall(r"^(.+)\n-+\n((?s:.*?))(?=^.+\n-+$|\Z)", source[0], re.MULTILINE):
+        entries = "".join(f"   {name}\n" for name in re.findall(r"<(\S+)\.rst>", body))
+        source[0] += f"\n.. toctree::\n   :hidden:\n   :caption: {title}\n\n{entries}"
 
 
 def sections_of(environment: BuildEnvironment, page: str) -> set[str]:
@@ -45,4 +55,5 @@ def link_pages(app: Sphinx, tree: nodes.document, page: str) -> None:
 
 
 def setup(app: Sphinx) -> None:
+    app.connect("source-read", add_sidebar)
     app.connect("doctree-resolved", link_pages)

@@ -19,7 +19,9 @@ def test_commands_print_what_the_page_shows(page, tmp_path):
     text = page.read_text()
     outputs = list(run_examples(text, tmp_path))
     assert outputs
-    wrong = [(command, printed) for command, printed in outputs if not shows(command.shown, printed)]
+    wrong = [
+        (command, printed) for command, printed in outputs if not shows(command.shown, printed)
+    ]
     if UPDATING:
         # Only an author can choose what to leave out.
         whole = [output for output in wrong if ELLIPSIS not in output[0].shown]

@@ -161,7 +161,12 @@ def keys_by_object(own, offered, path=""):
 
 def documented_keys():
     """The manual's table, likewise. Supported keys that it sums up as "All" are an empty set."""
-    table = (ROOT / "docs/reference/config.rst").read_text().split(".. list-table::")[1].split("\n\n")[1]
+    table = (
+        (ROOT / "docs/reference/config.rst")
+        .read_text()
+        .split(".. list-table::")[1]
+        .split("\n\n")[1]
+    )
     for row in table.split("   * - ")[2:]:
         cells = [re.findall(r"``([\w.]+)``", cell) for cell in row.split("\n     -")]
         for path in cells[0] or [""]:
