@@ -15,8 +15,17 @@ from test_mrc_chaos import assert_sound, assert_transfers_arrive_once
 MTU, MESSAGE_BYTES = 4096, 128 << 10
 
 
+def allow_usual_retries(config):
+    """An MRC QP that keeps to one path needs several tries to find another that works."""
+    for port in config["options"]["per_port_options"]:
+        connection = port["protocols"][0]["rocev2"]["connection_type"]["reliable_connection"]
+        connection["retransmission_retry_count"] = 7
+
+
 def run(rocemu, draw, seed, config, tables, *flags):
     testbed = draw.choice([draw_testbed, draw_mrc_testbed])(draw)
+    if "mrc" in testbed["nic"]:
+        allow_usual_retries(config)
     words = ["run", config, "--testbed", testbed, "--seed", seed, *flags]
     words += ["--threads", draw.choice([1, 1, 1, 2])]
     result = outcome(rocemu, *words, "--tables", f"{tables},ports,drops,switch_ports")
