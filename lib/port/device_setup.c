@@ -21,16 +21,23 @@ static void stamp_in_software(struct device *device, const char *cause)
 	            cause);
 }
 
-/* Stamps cost ice and bnxt their vector path, and need a clock that can be read. */
+/* ice's rte_eth_read_clock() reads the host's monotonic clock, not the one that stamps frames. */
+static bool has_readable_clock(const struct device *device)
+{
+	uint64_t ticks;
+
+	return strcmp(device->driver_name, "net_ice") != 0 &&
+	       rte_eth_read_clock(device->id, &ticks) != -ENOTSUP;
+}
+
+/* Stamps cost ice and bnxt their vector path, so they are asked for only if they can be used. */
 static bool choose_timestamps(struct device *device, uint64_t offered)
 {
 	const struct port_settings *port = device->settings;
-	uint64_t ticks;
 
 	if (port->kind != DEVICE_PCI || port->timestamps == TIMESTAMPS_IN_SOFTWARE)
 		return false;
-	if (offered & RTE_ETH_RX_OFFLOAD_TIMESTAMP &&
-	    rte_eth_read_clock(device->id, &ticks) != -ENOTSUP &&
+	if (offered & RTE_ETH_RX_OFFLOAD_TIMESTAMP && has_readable_clock(device) &&
 	    rte_mbuf_dyn_rx_timestamp_register(&device->timestamp_offset,
 	                                       &device->timestamp_flag) == 0)
 		return true;

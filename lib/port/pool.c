@@ -108,3 +108,15 @@ void buffer_complete_folded(struct rte_mbuf *buffer, struct frame *frame, const 
 	buffer->hash.usr |= SHAPE_HAS_TAIL;
 	memcpy(frame->data + frame->length - tail.length, tail.bytes, tail.length);
 }
+
+bool buffer_fails_ip_checksum(const struct rte_mbuf *buffer)
+{
+	struct frame frame;
+	struct packet packet;
+
+	buffer_view(buffer, 0, &frame);
+	/* A trimmed frame may not parse, and yet have its whole IP header. */
+	packet_parse(&frame, &packet);
+	return packet.ether_type == ETHER_IPV4 && packet.l4 && packet.l4 <= frame.stored &&
+	       internet_checksum(frame.data + packet.l3, packet.l4 - packet.l3, 0) != 0;
+}

@@ -67,3 +67,15 @@ static inline void buffer_view(const struct rte_mbuf *buffer, time_ps time, stru
 	frame->time = time;
 	frame->length = frame->stored = buffer->data_len;
 }
+
+bool buffer_fails_ip_checksum(const struct rte_mbuf *buffer);
+
+/*
+ * For a NIC that checks IPv4 headers. Only its "good" is believed: mlx5 reports a wrong checksum as
+ * "unknown", and a NIC's "bad" may stand for any fault of the header.
+ */
+static inline bool buffer_has_bad_ip_checksum(const struct rte_mbuf *buffer)
+{
+	return (buffer->ol_flags & RTE_MBUF_F_RX_IP_CKSUM_MASK) != RTE_MBUF_F_RX_IP_CKSUM_GOOD &&
+	       buffer_fails_ip_checksum(buffer);
+}

@@ -48,6 +48,26 @@ static void a_reused_buffer_holds_exactly_the_new_frame(void **state G_GNUC_UNUS
 	reuse_a_buffer(pattern);
 }
 
+static void a_wrong_ip_checksum_is_found_whatever_the_nic_calls_it(void **state G_GNUC_UNUSED)
+{
+	/* The header's words sum to 0x4500 + 0x2e + 0x4011 + 0x0a01 + 0x0a02 = 0x9942. */
+	uint8_t data[60] = {[12] = 0x08, [14] = 0x45, [17] = 46, [22] = 64, 17, 0x66, 0xbd, 10,
+	                    0,           0,           1,         10,        0,  0,    2};
+	struct rte_mbuf buffer = {.buf_addr = data};
+	const uint64_t doubts[] = {RTE_MBUF_F_RX_IP_CKSUM_UNKNOWN, RTE_MBUF_F_RX_IP_CKSUM_BAD};
+
+	/* The shorter frame has been trimmed, and its IP length left as it was. */
+	for (buffer.data_len = 50; buffer.data_len <= 60; buffer.data_len += 10) {
+		for (size_t i = 0; i < G_N_ELEMENTS(doubts); i++) {
+			buffer.ol_flags = doubts[i];
+			assert_false(buffer_has_bad_ip_checksum(&buffer));
+			data[25] ^= 1;
+			assert_true(buffer_has_bad_ip_checksum(&buffer));
+			data[25] ^= 1;
+		}
+	}
+}
+
 static size_t length_of(unsigned message)
 {
 	return 1 + hash_mix(message) % 200;
@@ -207,6 +227,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_reused_buffer_holds_exactly_the_new_frame),
+		cmocka_unit_test(a_wrong_ip_checksum_is_found_whatever_the_nic_calls_it),
 		cmocka_unit_test(a_record_queue_keeps_messages_whole_and_in_order),
 		cmocka_unit_test(drivers_pause_counters_are_recognised),
 		cmocka_unit_test(a_global_pause_names_no_priority_but_stops_all),

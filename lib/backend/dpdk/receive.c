@@ -103,8 +103,7 @@ static unsigned drop_bad_checksums(struct port_share *share, struct rte_mbuf **b
 	unsigned kept = 0;
 
 	for (unsigned i = 0; i < count; i++) {
-		if (unlikely((buffers[i]->ol_flags & RTE_MBUF_F_RX_IP_CKSUM_MASK) ==
-		             RTE_MBUF_F_RX_IP_CKSUM_BAD))
+		if (unlikely(buffer_has_bad_ip_checksum(buffers[i])))
 			share_drop(share, &buffers[i], 1, DROP_MALFORMED);
 		else
 			buffers[kept++] = buffers[i];
