@@ -11,12 +11,13 @@ static bool check_testbed(const struct device_settings *settings, GError **error
 	g_autofree bool *has_port = g_new0(bool, settings->process_count);
 
 	if (settings->process_count != cluster_size())
-		return input_error(error,
-		                   "the testbed's ports are for %u process%s, but %u %s running; "
-		                   "start it with `mpirun -n %u`, or change the ports' `process`",
-		                   settings->process_count,
-		                   settings->process_count == 1 ? "" : "es", cluster_size(),
-		                   cluster_size() == 1 ? "is" : "are", settings->process_count);
+		return input_error(
+			error,
+			"the testbed's ports are for %u process%s, but %u %s running; start rocemu "
+			"with `mpirun -n %u`, or change the ports' `process`",
+			settings->process_count, settings->process_count == 1 ? "" : "es",
+			cluster_size(), cluster_size() == 1 ? "is" : "are",
+			settings->process_count);
 	for (uint32_t i = 0; i < settings->port_count; i++) {
 		has_port[settings->ports[i].process] = true;
 		if (settings->ports[i].speed_gbps != 0)
@@ -27,7 +28,10 @@ static bool check_testbed(const struct device_settings *settings, GError **error
 	}
 	for (uint32_t i = 0; i < settings->process_count; i++)
 		if (!has_port[i])
-			return input_error(error, "ports: none belongs to process %u", i);
+			return input_error(error,
+			                   "ports: none belongs to process %u; number the ports' "
+			                   "`process` from 0, without gaps",
+			                   i);
 	return true;
 }
 

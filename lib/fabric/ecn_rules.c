@@ -82,9 +82,11 @@ bool ecn_rules_check(const struct ecn_settings *ecn, const struct topology *topo
 
 		g_autofree char *kinds = kinds_of_port(topology);
 
-		return input_error(
-			error, "fabric.ecn.ports[%u]: matches no switch port%s; the fabric has %s",
-			rule, rule ? " that earlier entries leave" : "", kinds);
+		return input_error(error,
+		                   "fabric.ecn.ports[%u]: matches no switch port%s; the fabric has "
+		                   "these kinds of switch port: %s",
+		                   rule, rule ? " that an earlier entry does not match first" : "",
+		                   kinds);
 	}
 	return true;
 }

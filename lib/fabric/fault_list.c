@@ -7,10 +7,10 @@ static bool find_switch(const struct topology *topology, const char *name, uint3
                         uint32_t *node, GError **error)
 {
 	*node = topology_find_switch(topology, name);
-	return *node != NO_INDEX ||
-	       input_error(error,
-	                   "fabric.faults[%u]: there is no switch \"%s\"; rocemu topo lists them",
-	                   place, name);
+	return *node != NO_INDEX || input_error(error,
+	                                        "fabric.faults[%u]: there is no switch \"%s\"; "
+	                                        "`rocemu topo` lists the switches",
+	                                        place, name);
 }
 
 static bool target_link(const struct topology *topology, struct placed_fault *fault, GError **error)
@@ -29,8 +29,10 @@ static bool target_link(const struct topology *topology, struct placed_fault *fa
 	}
 	if (!fault->links->len)
 		return input_error(
-			error, "fabric.faults[%u]: no such link: %s and %s have %u between them",
-			fault->place, settings->link[0], settings->link[1], seen);
+			error,
+			"fabric.faults[%u]: no such link: %s and %s have %u link%s between them%s",
+			fault->place, settings->link[0], settings->link[1], seen,
+			seen == 1 ? "" : "s", seen ? ", and `index` counts from 0" : "");
 	fault->target = settings->index == NO_INDEX
 	                        ? g_strdup_printf("%s - %s", settings->link[0], settings->link[1])
 	                        : g_strdup_printf("%s - %s, link %u", settings->link[0],
@@ -80,7 +82,8 @@ static const struct topology_link *link_at(const struct topology *topology,
 
 static bool check_slow(const struct topology *topology, struct placed_fault *fault, GError **error)
 {
-	fault->futility = "it has only links to test ports, whose speed the config sets";
+	fault->futility = "\"slow\" applies only to links between switches; the config sets the "
+			  "speed of a link to a test port";
 	for (guint i = 0; i < fault->links->len; i++) {
 		const struct topology_link *link = link_at(topology, fault, i);
 
@@ -132,7 +135,8 @@ static void follow_damage(const struct topology *topology, struct placed_fault *
 		}
 	}
 	if (action == FAULT_UP && !undoes_any)
-		fault->futility = "no earlier fault of that target left anything to undo";
+		fault->futility = "no earlier fault has left the target down, lossy or slow, so "
+				  "\"up\" has nothing to undo";
 }
 
 static bool check_effects(const struct topology *topology, GArray *list, GError **error)

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "fabric/topology.h"
 
+#include <inttypes.h>
+
 #include "base/random.h"
 #include "fabric/ecn_rules.h"
 #include "fabric/fault_list.h"
@@ -141,9 +143,11 @@ static bool check(const struct topology *topology, GError **error)
 		         !topology_is_switch(topology, node->ports[node->port_count - 1].peer);
 	}
 	if (edges * topology_switch_count(topology) > MAX_ROUTES)
-		return input_error(
-			error, TOPOLOGY_PATH ": switches times edge switches must be at most %d",
-			MAX_ROUTES);
+		return input_error(error,
+		                   TOPOLOGY_PATH ": %u switches, of which %" PRIu64
+		                                 " have test ports, need too many routes; switches "
+		                                 "times edge switches must be at most %d",
+		                   topology_switch_count(topology), edges, MAX_ROUTES);
 	return !topology->routing->check || topology->routing->check(topology, error);
 }
 

@@ -14,7 +14,7 @@ static bool check_trimmed_queue(const struct fabric_settings *settings, const ch
 		return true;
 	return input_error(error,
 	                   "fabric.trim.%s: trimmed frames would have priority %u, which is "
-	                   "lossless; choose one that fabric.pfc.priorities lacks",
+	                   "lossless; choose a priority that is not in fabric.pfc.priorities",
 	                   settings->dscp_to_priority[dscp] == priority ? key : "priority",
 	                   priority);
 }
@@ -40,8 +40,9 @@ bool trim_check_priorities(const struct fabric_settings *settings,
 	if (!trim->enabled || !with_pfc)
 		return true;
 	if (with_pfc == host_count && !has_lossy_dscp(settings))
-		return input_error(error, "fabric.trim.dscps: all have lossless priorities, whose "
-		                          "frames are never trimmed; " TURN_PFC_OFF);
+		return input_error(error,
+		                   "fabric.trim.dscps: all of these DSCPs have lossless "
+		                   "priorities, whose frames are never trimmed; " TURN_PFC_OFF);
 	return check_trimmed_queue(settings, "trimmed_dscp", trim->trimmed_dscp, trim->priority,
 	                           error) &&
 	       check_trimmed_queue(settings, "last_hop_dscp", trim->last_hop_dscp,
@@ -106,11 +107,11 @@ static char *futile_depth(const char *key, uint64_t depth, uint64_t deepest)
 static char *futile_on_lone_switch(const struct trim_settings *trim)
 {
 	if (trim->at_bytes != TRIM_WHEN_FULL && trim->at_bytes != trim->last_hop_at_bytes)
-		return g_strdup("fabric.trim.at_bytes: has no effect, as every port of a lone "
-		                "switch follows last_hop_at_bytes");
+		return g_strdup("fabric.trim.at_bytes: has no effect, as the fabric has one "
+		                "switch, whose ports all follow last_hop_at_bytes");
 	if (trim->only_trimmed_dscp_is_written && trim->trimmed_dscp != trim->last_hop_dscp)
-		return g_strdup("fabric.trim.trimmed_dscp: has no effect, as every port of a lone "
-		                "switch gives last_hop_dscp");
+		return g_strdup("fabric.trim.trimmed_dscp: has no effect, as the fabric has one "
+		                "switch, whose ports all use last_hop_dscp");
 	return NULL;
 }
 
@@ -129,7 +130,8 @@ char *trim_futile_setting(struct fabric_switch *const *switches, uint32_t count)
 		                       "priority %d, which is lossless; " TURN_PFC_OFF,
 		                       __builtin_ctz(lossless));
 	if (!found.trimmed && trim->size_bytes >= common->max_frame_bytes)
-		return g_strdup("fabric.trim.size_bytes: no frame is longer, so none is trimmed");
+		return g_strdup("fabric.trim.size_bytes: no frame is longer than this size, so "
+		                "none is trimmed");
 
 	/* Depths that follow the speed may be within the reach of slower ports. */
 	if (trim->at_gbps && found.trimmed)

@@ -51,7 +51,8 @@ static bool attach(struct device *device, GError **error)
 	state->sockets = interface_new_sockets(AF_PACKET, before);
 	for (guint i = 0; attached && i < state->sockets->len; i++)
 		if (!ignore_outgoing(g_array_index(state->sockets, int, i)))
-			return device_error(device, error, "cannot filter its socket: %s",
+			return device_error(device, error,
+			                    "cannot attach a filter to the packet socket: %s",
 			                    g_strerror(errno));
 	return attached;
 }

@@ -118,11 +118,12 @@ static bool attach(struct device *device, GError **error)
 	if (state->promiscuous < 0)
 		return false;
 	if (!claim_interface(state))
-		return device_error(device, error, "another rocemu is using it");
+		return device_error(device, error, "another rocemu is using the interface");
 	if (!detach_own_program(state->interface))
-		return device_error(
-			device, error,
-			"it has an XDP program already; remove that, or use af_packet:");
+		return device_error(device, error,
+		                    "the interface has an XDP program already; remove it with `ip "
+		                    "link set dev %s xdp off`, or use an af_packet: device",
+		                    device->settings->name);
 
 	/* The driver reads the program from a path, when the first queue is set up. */
 	static int file = -1;
@@ -161,9 +162,10 @@ static bool accept_address(struct device *device, const struct ip_addr *ip,
 	uint8_t present = 1;
 
 	return bpf_map_update_elem(state->addresses, ip, &present, BPF_ANY) == 0 ||
-	       device_error(device, error,
-	                    "cannot give the XDP program %s (it holds %d addresses): %s",
-	                    ip_text(ip).text, XDP_MAX_ADDRESSES, g_strerror(errno));
+	       device_error(
+		       device, error,
+		       "cannot add the address %s to the XDP program, which holds at most %d: %s",
+		       ip_text(ip).text, XDP_MAX_ADDRESSES, g_strerror(errno));
 }
 
 static void forget_addresses(struct device *device)
@@ -224,7 +226,6 @@ const struct device_driver af_xdp_driver = {
 	.read_link = interface_link,
 	.add_counters = add_counters,
 	.release = release,
-	.advice =
-		"XDP may need a lower MTU (3500 at both ends of a veth), and `queues` cannot pass "
-		"the combined channels of `ethtool -l` (1 if it has none)",
+	.advice = "XDP may need a lower MTU (3500 at both ends of a veth), and `queues` must not "
+		  "exceed the combined channels that `ethtool -l` shows (1 if it shows none)",
 };

@@ -22,13 +22,9 @@ static const struct device_driver *const drivers[] = {
 
 bool device_error(const struct device *device, GError **error, const char *format, ...)
 {
-	va_list arguments;
+	g_autofree char *cause = NULL;
 
-	va_start(arguments, format);
-
-	g_autofree char *cause = g_strdup_vprintf(format, arguments);
-
-	va_end(arguments);
+	FORMATTED(cause, format);
 	return run_error(error, "port \"%s\" (%s): %s", device->settings->location,
 	                 device->settings->device, cause);
 }
@@ -121,7 +117,7 @@ bool device_succeeded(const struct device *device, int status, const char *actio
 bool device_start(struct device *device, GError **error)
 {
 	device->started =
-		device_succeeded(device, rte_eth_dev_start(device->id), "start it", error);
+		device_succeeded(device, rte_eth_dev_start(device->id), "start the device", error);
 	return device->started;
 }
 
@@ -153,11 +149,10 @@ void device_set_link(struct device *device, bool up)
 	if (device->settings->kind == DEVICE_PCI || device->settings->kind == DEVICE_VDEV)
 		status = (up ? rte_eth_dev_set_link_up : rte_eth_dev_set_link_down)(device->id);
 	if (status != 0)
-		device_warn(
-			device,
-			"%s cannot set its link up or down (%s), so the traffic follows, but the "
-			"link partner sees no change",
-			device->driver_name, rte_strerror(-status));
+		device_warn(device,
+		            "%s cannot set its link up or down (%s), so rocemu only stops or "
+		            "resumes the traffic, and the link partner sees no change",
+		            device->driver_name, rte_strerror(-status));
 }
 
 unsigned device_join_chains(struct rte_mbuf **buffers, unsigned count)

@@ -84,11 +84,10 @@ static void fit_queues(struct device *device, const struct rte_eth_dev_info *inf
 	if (device->rx_queues >= device->pollers)
 		return;
 	device->pollers = device->rx_queues;
-	device_warn(
-		device,
-		"the NIC has %s, so only %u of its cores can poll it, and the others' frames pass "
-		"through those",
-		has_rss ? "too few queues" : "no RSS", device->pollers);
+	device_warn(device,
+	            "the NIC has %s, so only %u of the port's cores can poll it, and the other "
+	            "cores send and receive through those",
+	            has_rss ? "too few queues" : "no RSS", device->pollers);
 }
 
 /* The kernel's word counts where it shares the port. 0 if neither knows. */
@@ -108,15 +107,16 @@ static bool configure(struct device *device, GError **error)
 	struct rte_eth_dev_info info;
 	struct rte_eth_conf conf = {0};
 
-	if (!device_succeeded(device, rte_eth_dev_info_get(device->id, &info), "query it", error))
+	if (!device_succeeded(device, rte_eth_dev_info_get(device->id, &info), "query the device",
+	                      error))
 		return false;
 	device->driver_name = info.driver_name;
 	if (device->settings->kind == DEVICE_PCI)
 		fit_queues(device, &info);
 	if (device->rx_queues > info.max_rx_queues || device->tx_queues > info.max_tx_queues)
 		return device_error(device, error,
-		                    "it has %u receive and %u send queues, but %u and %u are "
-		                    "needed; lower `queues`",
+		                    "the device has %u receive and %u send queues, but %u and %u "
+		                    "are needed; lower `queues`",
 		                    info.max_rx_queues, info.max_tx_queues, device->rx_queues,
 		                    device->tx_queues);
 	/* Virtual devices report a limit that they do not have, and refuse a longer MTU. */
@@ -129,7 +129,7 @@ static bool configure(struct device *device, GError **error)
 	return device_succeeded(
 		device,
 		rte_eth_dev_configure(device->id, device->rx_queues, device->tx_queues, &conf),
-		"configure it", error);
+		"configure the device", error);
 }
 
 static bool set_up_queues(struct device *device, GError **error)
@@ -138,7 +138,7 @@ static bool set_up_queues(struct device *device, GError **error)
 	unsigned socket = (unsigned)rte_eth_dev_socket_id(device->id);
 
 	if (!device_succeeded(device, rte_eth_dev_adjust_nb_rx_tx_desc(device->id, &rx, &tx),
-	                      "size its queues", error))
+	                      "set the size of the queues", error))
 		return false;
 	device->rx_pools = g_new0(struct rte_mempool *, device->rx_queues);
 	for (uint16_t q = 0; q < device->rx_queues; q++) {
@@ -164,15 +164,18 @@ static bool set_mtu(struct device *device, GError **error)
 	uint16_t wanted = (uint16_t)(device->max_frame - RTE_ETHER_HDR_LEN);
 	int status = rte_eth_dev_set_mtu(device->id, wanted);
 
-	if (status != -ENOTSUP && !device_succeeded(device, status, "set its MTU", error))
-		return false;
+	if (status < 0 && status != -ENOTSUP)
+		return device_error(device, error,
+		                    "cannot set the MTU to %u: %s; lower `max_frame_bytes`", wanted,
+		                    rte_strerror(-status));
 
 	uint16_t mtu = read_mtu(device);
 
 	if (mtu && mtu < wanted) {
 		device->max_frame = mtu + RTE_ETHER_HDR_LEN;
 		device_warn(device,
-		            "the MTU is %u, though %u was asked for, so no frame may pass %u bytes",
+		            "the MTU is %u, though %u was asked for, so no frame may be longer "
+		            "than %u bytes",
 		            mtu, wanted, device->max_frame);
 	}
 	return true;
@@ -213,7 +216,7 @@ bool device_open(struct device *device, GError **error)
 	/* Each emulated NIC has a MAC of its own. */
 	return kind != DEVICE_PCI ||
 	       device_succeeded(device, rte_eth_promiscuous_enable(device->id),
-	                        "make it promiscuous", error);
+	                        "turn on promiscuous mode", error);
 }
 
 void device_close(struct device *device)

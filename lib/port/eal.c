@@ -64,8 +64,8 @@ static void leave_poll_cores(const cpu_set_t *allowed, const struct core_plan *c
 	sched_setaffinity(0, sizeof(rest), CPU_COUNT(&rest) ? &rest : allowed);
 }
 
-/* Returns how many arguments were options, or -1. */
-static int initialise(GStrv arguments)
+/* On success, `stray` is the first argument that was no option, or NULL. */
+static bool initialise(GStrv arguments, const char **stray)
 {
 	guint count = g_strv_length(arguments);
 	/* DPDK reorders and overwrites the pointers. */
@@ -79,7 +79,8 @@ static int initialise(GStrv arguments)
 	int options = rte_eal_init((int)count, scratch);
 
 	stdout = results;
-	return options;
+	*stray = options < 0 ? NULL : scratch[options + 1];
+	return options >= 0;
 }
 
 bool eal_start(const struct device_settings *settings, const struct core_plan *cores,
@@ -91,17 +92,23 @@ bool eal_start(const struct device_settings *settings, const struct core_plan *c
 
 	sched_getaffinity(0, sizeof(allowed), &allowed);
 
-	int options = initialise(arguments);
+	const char *stray;
+	bool started = initialise(arguments, &stray);
 
 	leave_poll_cores(&allowed, cores);
-	if (options < 0 && rte_errno == EINVAL && settings->eal_argument_count)
-		return input_error(error, "dpdk.eal_arguments: DPDK refused them");
-	if (options < 0)
+	if (!started && rte_errno == EINVAL && settings->eal_argument_count)
+		return input_error(
+			error,
+			"dpdk.eal_arguments: DPDK refused them; its own message, above, says why");
+	if (!started)
 		return run_error(error, "DPDK did not start: %s%s", rte_strerror(rte_errno),
-		                 pci ? "; `rocemu check` looks at hugepages and drivers" : "");
-	if (arguments[options + 1])
-		return input_error(error, "dpdk.eal_arguments: one is neither an option of DPDK's "
-		                          "nor an option's value");
+		                 pci ? "; run `rocemu check` to check the hugepages and the drivers"
+		                     : "");
+	if (stray)
+		return input_error(error,
+		                   "dpdk.eal_arguments: \"%s\" is neither an option of DPDK's nor "
+		                   "an option's value",
+		                   stray);
 	sem_init(&parked, 0, 0);
 	sem_init(&resumed, 0, 0);
 	return true;

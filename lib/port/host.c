@@ -72,11 +72,14 @@ static void print_placement(const struct port_host *host)
 	for (uint32_t i = 0; i < host->cores->worker_count; i++) {
 		const struct poll_core *core = &host->cores->workers[i];
 		g_autofree char *ports = core_plan_locations(host->cores, host->settings, i);
+		const char *noun = strstr(ports, ", ") ? "ports at locations" : "port at location";
 
 		if (core->cpu >= 0)
-			log_note("CPU %d, on NUMA node %d, polls %s", core->cpu, core->node, ports);
+			log_note("CPU %d, on NUMA node %d, polls the %s %s", core->cpu, core->node,
+			         noun, ports);
 		else
-			log_note("an unpinned thread polls %s", ports);
+			log_note("a thread that is not pinned to a CPU polls the %s %s", noun,
+			         ports);
 	}
 }
 

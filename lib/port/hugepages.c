@@ -41,8 +41,9 @@ struct remedy *hugepages_remedy(const char *sysfs_root, int node, size_t needed_
 		node < 0 ? g_strdup("the server") : g_strdup_printf("NUMA node %d", node);
 	g_autofree char *option = node < 0 ? g_strdup("") : g_strdup_printf(" --node %d", node);
 	struct remedy *remedy = remedy_new(
-		"%s has %" PRIu64 " MiB of free hugepages, and the pools may take %" PRIu64, place,
-		pages.free_mib, needed_mib);
+		"%s has %" PRIu64
+		" MiB of free hugepages, and rocemu's packet buffers may take %" PRIu64 " MiB",
+		place, pages.free_mib, needed_mib);
 
 	remedy_need_program(remedy, "dpdk-hugepages.py", "dpdk");
 	/* The size includes what others use. --setup would clear the pages of every other node. */

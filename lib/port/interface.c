@@ -20,7 +20,8 @@ bool interface_inspect(struct device *device, GError **error)
 	if (!interface_ioctl(name, SIOCGIFFLAGS, &flags) ||
 	    !interface_ioctl(name, SIOCGIFMTU, &mtu) ||
 	    !interface_ioctl(name, SIOCGIFHWADDR, &address))
-		return device_error(device, error, "there is no such interface");
+		return device_error(device, error,
+		                    "there is no such interface; `ip link` lists the interfaces");
 	if (address.ifr_hwaddr.sa_family == ARPHRD_INFINIBAND)
 		return device_error(device, error,
 		                    "its link layer is InfiniBand, and RoCE needs Ethernet");
@@ -75,7 +76,8 @@ int interface_hold_promiscuous(const struct device *device, GError **error)
 	if (handle >= 0 &&
 	    setsockopt(handle, SOL_PACKET, PACKET_ADD_MEMBERSHIP, &request, sizeof(request)) == 0)
 		return handle;
-	device_error(device, error, "cannot open a packet socket: %s; it needs root",
+	device_error(device, error,
+	             "cannot open a packet socket: %s; this kind of device needs root",
 	             g_strerror(errno));
 	if (handle >= 0)
 		close(handle);

@@ -8,7 +8,7 @@
 /* Check that the interface is there and up, and lower max_frame to what its MTU allows. */
 bool interface_inspect(struct device *device, GError **error);
 
-/* The kernel's carrier, of which DPDK's drivers know nothing. A deleted interface has none. */
+/* The kernel's carrier, which DPDK 22.11's drivers never read. A deleted interface has none. */
 struct link_status interface_link(struct device *device);
 
 /*

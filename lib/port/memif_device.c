@@ -49,7 +49,7 @@ static bool inspect(struct device *device, GError **error)
 	if (!S_ISSOCK(status.st_mode))
 		return device_error(device, error, "the path exists and is not a socket");
 	if (is_bound(path))
-		return device_error(device, error, "another process is listening there");
+		return device_error(device, error, "another process is listening on that socket");
 	unlink(path);
 	return true;
 }
@@ -105,7 +105,8 @@ static bool start(struct device *device, GError **error)
 	while (!is_server(device) && !is_bound(device->settings->name)) {
 		if (g_get_monotonic_time() > deadline)
 			return device_error(device, error,
-			                    "no memif-server listened there within %d s",
+			                    "no memif-server listened on that socket within %d s; "
+			                    "start the process that has the memif-server: port",
 			                    SERVER_WAIT_S);
 		if (!device_keep_waiting(device, error))
 			return false;

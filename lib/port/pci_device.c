@@ -14,7 +14,8 @@ static bool inspect(struct device *device, GError **error)
 	g_autofree char *directory = sysfs_device_directory(SYSFS_ROOT, device->settings);
 
 	return g_file_test(directory, G_FILE_TEST_IS_DIR) ||
-	       device_error(device, error, "this machine has no such PCI device");
+	       device_error(device, error,
+	                    "this machine has no such PCI device; `rocemu check` lists the NICs");
 }
 
 static bool attach(struct device *device, GError **error)
@@ -24,11 +25,12 @@ static bool attach(struct device *device, GError **error)
 
 	g_autofree char *obstacle = nic_model_obstacle(SYSFS_ROOT, device->settings);
 
-	return device_error(
-		device, error, "no DPDK driver took it%s%s", obstacle ? ": " : "; ",
-		obstacle
-			?: "another process may hold it, or its driver's package (librte-net-*) "
-			   "may be missing, and --log-level=debug in dpdk.eal_arguments says more");
+	return device_error(device, error, "no DPDK driver took the NIC%s%s",
+	                    obstacle ? ": " : "; ",
+	                    obstacle
+	                            ?: "another process may hold the NIC, or its driver's package "
+	                               "(librte-net-*) may be missing; for DPDK's own account, add "
+	                               "--log-level=debug to dpdk.eal_arguments");
 }
 
 /* A NIC that refuses the rule is no error: the workers then hand its frames to their owner. */
@@ -65,8 +67,7 @@ static bool accept_address(struct device *device, const struct ip_addr *ip, uint
 	else if (!device->flow_rules_refused++)
 		device_warn(device,
 		            "the NIC refused a flow rule (%s), so cores hand frames to one "
-		            "another, which "
-		            "lowers the rate that they can receive",
+		            "another, which lowers the rate that they can receive",
 		            refusal.message ?: rte_strerror(rte_errno));
 	return true;
 }

@@ -180,8 +180,9 @@ static bool place_open(struct placer *placer, GError **error)
 	if (wanted > placer->free_cpus->len)
 		return input_error(
 			error,
-			"cores: asks for %u, but only %u physical cores are free for this process",
-			wanted, placer->free_cpus->len);
+			"cores: asks for %u, but only %u physical core%s free for this process",
+			wanted, placer->free_cpus->len,
+			placer->free_cpus->len == 1 ? " is" : "s are");
 	if (!wanted)
 		wanted = MIN(MIN(placer->open_ports->len, placer->free_cpus->len),
 		             request->default_limit);

@@ -37,10 +37,10 @@ struct rte_mempool *pool_new(struct pool_size size, int node, GError **error)
 		rte_pktmbuf_pool_create(name, size.buffers, POOL_CACHE, 0, data_room(size), socket);
 
 	if (!pool) {
-		run_error(error,
-		          "no room for %zu MiB of packet buffers on NUMA node %d: %s; reserve more "
-		          "hugepages there",
-		          pool_memory(size) >> 20, MAX(node, 0), rte_strerror(rte_errno));
+		run_error(error, "no room for %zu MiB of packet buffers on NUMA node %d: %s; %s",
+		          pool_memory(size) >> 20, MAX(node, 0), rte_strerror(rte_errno),
+		          rte_eal_has_hugepages() ? "reserve more hugepages there"
+		                                  : "lower the ports' `descriptors` or `queues`");
 		return NULL;
 	}
 	rte_mempool_obj_iter(pool, clear_buffer, NULL);

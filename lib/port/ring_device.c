@@ -41,10 +41,10 @@ static bool attach(struct device *device, GError **error)
 
 	device->rx_queues = device->cable_peer->tx_queues;
 	if (MAX(device->rx_queues, device->tx_queues) > RTE_PMD_RING_MAX_RX_RINGS)
-		return device_error(device, error, "a ring has at most %d queues",
+		return device_error(device, error, "a ring has at most %d queues; lower `queues`",
 		                    RTE_PMD_RING_MAX_RX_RINGS);
 	if (!has_rings(device) || !has_rings(device->cable_peer))
-		return device_error(device, error, "no room for its rings: %s",
+		return device_error(device, error, "DPDK has no memory for the rings: %s",
 		                    rte_strerror(rte_errno));
 
 	int id = rte_eth_from_rings(name, sending_rings(device->cable_peer), device->rx_queues,
@@ -52,7 +52,8 @@ static bool attach(struct device *device, GError **error)
 	                            (unsigned)SOCKET_ID_ANY);
 
 	if (id < 0)
-		return device_error(device, error, "cannot create it (DPDK allows %d ports): %s",
+		return device_error(device, error,
+		                    "cannot create the device (DPDK allows %d ports): %s",
 		                    RTE_MAX_ETHPORTS, rte_strerror(rte_errno));
 	device->id = (uint16_t)id;
 	return true;

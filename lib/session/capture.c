@@ -48,8 +48,8 @@ static uint64_t affordable_bytes(struct session *session, const struct plan_capt
 
 	if (share >= settings->max_bytes)
 		return settings->max_bytes;
-	session_warn(session, "captures: memory is too short for each to reach its max_file_size, "
-	                      "so they fill sooner");
+	session_warn(session, "captures: there is not enough memory for every capture to reach its "
+	                      "max_file_size, so the captures fill sooner");
 	return MAX(share, 1);
 }
 

@@ -151,9 +151,10 @@ static void check_speed(struct session *session, uint32_t port, double link_gbps
 	g_autofree char *place = port_text(session, port);
 
 	if (link_gbps < gbps)
-		session_warn(session,
-		             "%s: its link came back at %g Gb/s, and cannot carry the config's %g",
-		             place, link_gbps, gbps);
+		session_warn(
+			session,
+			"%s: its link came back at %g Gb/s, and cannot carry the config's %g Gb/s",
+			place, link_gbps, gbps);
 }
 
 void links_take_change(struct session *session, const struct record *record)
@@ -241,8 +242,10 @@ static void give_up(struct session *session, uint32_t port)
 {
 	g_autoptr(GError) error = NULL;
 
-	run_error(&error, "the traffic waited %g s for that link (`link_wait_s`), and was stopped",
-	          settings_of(session, port)->link_wait_s);
+	run_error(&error,
+	          "the traffic waited %g s for the link of port \"%s\" (`link_wait_s`), and was "
+	          "stopped",
+	          settings_of(session, port)->link_wait_s, session->plan->ports[port].name);
 	/* Flows could never drain. */
 	if (!session->options.is_served && plan_flow_count(session->plan)) {
 		session_break(session, error);
@@ -303,6 +306,7 @@ bool links_check_at_end(const struct session *session, GError **error)
 {
 	for (uint32_t port = 0; !session->interrupted && port < session->plan->port_count; port++)
 		if (session->links[port].is_lost && port_has_traffic(session->plan, port))
-			return run_error(error, "the flows ended without that link");
+			return run_error(error, "the flows ended while port \"%s\" had no link",
+			                 session->plan->ports[port].name);
 	return true;
 }

@@ -9,7 +9,7 @@
 struct list_run {
 	struct session *session;
 	const struct flow_list *list;
-	time_ps deadline, notice, last_news;
+	time_ps deadline, notice, last_event;
 	uint32_t released, ended, failed; /* flows */
 	struct listed_flow_record first_failure;
 
@@ -75,22 +75,22 @@ static void activate(struct list_run *run, uint32_t flow, enum flow_end end, tim
 
 void list_run_take(struct list_run *run, const struct record *record)
 {
-	const struct listed_flow_record *news = &record->listed_flow;
+	const struct listed_flow_record *flow = &record->listed_flow;
 
-	run->last_news = time_max(run->last_news, record->time);
-	run->ended += news->event != FLOW_RECEIVED;
-	if (news->event == FLOW_GIVEN_UP) {
-		if (news->failure && !run->failed++)
-			run->first_failure = *news;
+	run->last_event = time_max(run->last_event, record->time);
+	run->ended += flow->event != FLOW_RECEIVED;
+	if (flow->event == FLOW_GIVEN_UP) {
+		if (flow->failure && !run->failed++)
+			run->first_failure = *flow;
 		return;
 	}
 	/* On devices, the sender's record may overtake the receiver's. */
-	if (run->is_received && !run->is_received[news->flow]) {
-		run->is_received[news->flow] = true;
-		activate(run, news->flow, FLOW_RECEIVER, record->time);
+	if (run->is_received && !run->is_received[flow->flow]) {
+		run->is_received[flow->flow] = true;
+		activate(run, flow->flow, FLOW_RECEIVER, record->time);
 	}
-	if (news->event == FLOW_ACKNOWLEDGED)
-		activate(run, news->flow, FLOW_SENDER, record->time);
+	if (flow->event == FLOW_ACKNOWLEDGED)
+		activate(run, flow->flow, FLOW_SENDER, record->time);
 }
 
 void list_run_advance(struct list_run *run)
@@ -110,7 +110,7 @@ void list_run_advance(struct list_run *run)
 
 time_ps list_run_end(const struct list_run *run)
 {
-	return run->ended == run->released ? time_min(run->last_news + run->notice, run->deadline)
+	return run->ended == run->released ? time_min(run->last_event + run->notice, run->deadline)
 	                                   : run->deadline;
 }
 

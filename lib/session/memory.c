@@ -136,14 +136,13 @@ bool shards_fit_memory(const struct qp_map *qp_map, bool counts_paths, GError **
 			(sizeof(struct qp_state) + sizeof(struct qp_handle) + QP_INDEX_BYTES) +
 		neighbours * NEIGHBOUR_BYTES + (uint64_t)plan->port_count * PORT_BYTES +
 		(uint64_t)plan_flow_count(plan) * FLOW_BYTES;
-	g_autofree char *subject = g_strdup_printf("the config, with %u ports and %u QPs,",
-	                                           plan->port_count, qp_map->qp_count);
+	g_autofree char *subject =
+		plan->flow_list ? g_strdup_printf("a run of %u flows", plan->flow_list->flow_count)
+				: g_strdup_printf("the config, with %u ports and %u QPs,",
+	                                          plan->port_count, qp_map->qp_count);
 
-	if (plan->flow_list) {
-		g_free(subject);
-		subject = g_strdup_printf("a run of %u flows", plan->flow_list->flow_count);
+	if (plan->flow_list)
 		bytes += (uint64_t)plan->flow_list->flow_count * LISTED_FLOW_BYTES;
-	}
 	for (uint32_t i = 0; i < map->membership_count; i++)
 		bytes += bytes_of_member(map, &map->memberships[i]);
 	if (plan_uses_mrc(plan))

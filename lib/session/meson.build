@@ -8,6 +8,7 @@ sources += files(
   'memory.c',
   'paths.c',
   'poll.c',
+  'progress.c',
   'restart.c',
   'results.c',
   'run.c',

@@ -79,13 +79,13 @@ static void write_totals(struct session *session)
 	if (warning)
 		session_warn(session, "%s", warning);
 	if (verdict.generator_limited)
-		session_warn(
-			session,
-			"a core could not keep up with the line rate: these figures measure the "
-			"generator, not the network");
+		session_warn(session, "a core could not keep up with the line rate: these figures "
+		                      "measure the generator, not the network; lower the speed, or "
+		                      "give the testbed more `cores`");
 	if (verdict.records_lost)
-		session_warn(session, "records of transfers or samples were lost: data_chunk, "
-		                      "flows, series and FCT percentiles are incomplete");
+		session_warn(session, "measurements came faster than they could be stored, and "
+		                      "some were lost: the data_chunk, flows and series tables and "
+		                      "the FCT percentiles are incomplete");
 	if (verdict.captured_frames_lost)
 		session_warn(session, "frames came faster than they could be captured: the capture "
 		                      "is incomplete");

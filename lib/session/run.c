@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* All of a plan's traffic from start to end, as `run` and `bench` want it. */
 
-#include "coll/traffic.h"
 #include "session/session.h"
 #include "session/state.h"
 
 #define FLOW_CHECK_INTERVAL (200 * PS_PER_US)
-/* Each look takes the poll cores from their frames. */
+/* Each check takes the poll cores from their frames. */
 #define WALL_FLOW_CHECK_INTERVAL (10 * PS_PER_MS)
 /* So that a flow that can never end meets the limit of the clock, and does not wrap it. */
 #define LONGEST_SKIP (3600 * PS_PER_S)
@@ -64,37 +63,6 @@ bool plan_check_duration(const struct plan *plan, time_ps duration, GError **err
 	return true;
 }
 
-double session_progress_by(struct session *session, const struct snapshot *snapshot)
-{
-	const struct plan *plan = session->plan;
-	double sent = 0;
-
-	if (!plan_has_workload(plan) && session->options.duration && session->traffic_begun)
-		return MIN((double)(time_max(session_now(session), session->origin) -
-		                    session->origin) /
-		                   (double)session->options.duration,
-		           1);
-	if (isnan(session->payload_bytes))
-		session->payload_bytes = plan->flow_list ? flow_list_bytes(plan->flow_list)
-		                                         : workload_network_bytes(&plan->workload);
-	if (session->payload_bytes <= 0 || plan_flow_count(plan))
-		return NAN;
-	if (!snapshot)
-		snapshot = session_report(session, COMMAND_REPORT);
-
-	double headers = nic_overhead(&plan->nics[0].settings).data + FCS_BYTES;
-
-	for (uint32_t port = 0; port < plan->port_count; port++)
-		sent += (double)snapshot->ports[port].bytes_tx -
-		        headers * (double)snapshot->ports[port].frames_tx;
-	return CLAMP(sent / session->payload_bytes, 0, 1);
-}
-
-double session_progress(struct session *session)
-{
-	return session_progress_by(session, NULL);
-}
-
 struct ticker {
 	bool (*tick)(struct session *session, void *argument);
 	void *argument;
@@ -109,8 +77,8 @@ static void poll_and_tick(struct session *session, const struct ticker *ticker, 
 	}
 }
 
-/* In virtual time, the looks that could find nothing new are left out. */
-static time_ps next_look(const struct session *session)
+/* In virtual time, the checks that could find nothing new are left out. */
+static time_ps next_check(const struct session *session)
 {
 	struct backend *backend = session->backend;
 	time_ps now = session_now(session);
@@ -127,10 +95,10 @@ static time_ps next_look(const struct session *session)
 	return now + time_max(idle - idle % FLOW_CHECK_INTERVAL, FLOW_CHECK_INTERVAL);
 }
 
-/* Looks only at fixed times, so that a virtual run ends at the same moment on any machine. */
+/* Checks only at fixed times, so that a virtual run ends at the same moment on any machine. */
 static void wait_for(struct session *session, const struct ticker *ticker, time_ps limit)
 {
-	time_ps until = time_min(next_look(session), limit);
+	time_ps until = time_min(next_check(session), limit);
 
 	while (session_now(session) < until && !session->broken)
 		poll_and_tick(session, ticker, until);

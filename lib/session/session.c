@@ -7,16 +7,15 @@
 
 void session_add_error(struct session *session, const char *format, ...)
 {
-	va_list args;
+	char *text;
 
 	links_blame(session);
 	if (session->errors->len == MAX_ERRORS)
 		g_ptr_array_add(session->errors, g_strdup("further errors are not listed"));
 	if (session->errors->len > MAX_ERRORS)
 		return;
-	va_start(args, format);
-	g_ptr_array_add(session->errors, g_strdup_vprintf(format, args));
-	va_end(args);
+	FORMATTED(text, format);
+	g_ptr_array_add(session->errors, text);
 }
 
 void session_break(struct session *session, const GError *error)
@@ -148,8 +147,9 @@ static bool create_files(struct session *session, GError **error)
 static bool can_show_paths(const struct session *session, GError **error)
 {
 	return !session->options.names_paths || !session->plan->flow_list ||
-	       input_error(error, "--tables paths: the QPs of open-loop flows are too many to have "
-	                          "rows; switch_ports shows what each link carried");
+	       input_error(error,
+	                   "--tables paths: open-loop flows have too many QPs for this table; use "
+	                   "--tables switch_ports, which shows what each link carried");
 }
 
 struct session *session_open(struct engine *engine, const struct plan *plan,

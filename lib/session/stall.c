@@ -9,7 +9,7 @@
 
 #define WATCH_INTERVAL PS_PER_S
 /* Longer than any retransmission time-out that a config can ask for. */
-#define PATIENCE_S 6
+#define STALL_LIMIT_S 6
 
 struct activity {
 	uint64_t frames, pauses;
@@ -101,10 +101,11 @@ static void give_up_or_warn(struct session *session, uint32_t qp, bool paused)
 	g_autofree char *text =
 		g_strdup_printf("%s: the workload has stalled for %d s, waiting for an answer with "
 	                        "the retransmission time-out off",
-	                        place, PATIENCE_S);
+	                        place, STALL_LIMIT_S);
 
 	if (paused) {
-		session_warn(session, "%s; it waits on, as a pause may be the cause", text);
+		session_warn(session, "%s; rocemu keeps waiting, as a pause may be the cause",
+		             text);
 		return;
 	}
 	session_add_error(session, "%s; a frame was probably lost", text);
@@ -120,7 +121,7 @@ void stall_watch_check(struct session *session)
 	/* The wait for a link has a limit of its own. */
 	if (activity.frames == watch->frames && activity.first_unanswered != NO_INDEX &&
 	    !session->lost_link_count) {
-		if (++watch->idle_s < PATIENCE_S)
+		if (++watch->idle_s < STALL_LIMIT_S)
 			return;
 		give_up_or_warn(session, activity.first_unanswered,
 		                activity.pauses != watch->pauses);

@@ -18,7 +18,7 @@
 #define MAX_ERRORS 100
 
 struct stall_watch {
-	time_ps at;              /* of the next look; 0 if there is no need */
+	time_ps at;              /* of the next check; 0 if there is no need */
 	uint64_t frames, pauses; /* when the workload last moved */
 	unsigned idle_s;
 };
@@ -109,7 +109,7 @@ void session_check_soon(struct session *session);
 void session_begin_traffic(struct session *session, time_ps at);
 void session_end_traffic(struct session *session);
 
-/* run.c: as session_progress(), by this snapshot, or by a new one if it is NULL. */
+/* progress.c: as session_progress(), by this snapshot, or by a new one if it is NULL. */
 double session_progress_by(struct session *session, const struct snapshot *snapshot);
 
 /* live.c: after each poll, and before the backend is freed. */

@@ -243,7 +243,7 @@ void workload_advance(struct session *session)
 		workload_end(session, RUN_SUCCESS);
 }
 
-/* The news takes as long as a barrier, so that no window of virtual time has to end for it. */
+/* Ranks learn of a failure one barrier time later, so that no window has to end early for it. */
 void workload_qp_failed(struct session *session, time_ps at)
 {
 	struct workload_run *run = &session->workload;
@@ -269,8 +269,9 @@ static void finish(struct session *session)
 	if (!flows_any_running(session))
 		session_end_traffic(session);
 	if (recorder_late_share(session->recorder) > 0.01)
-		session_warn(session, "a core began iterations late: over 1%% of the completion "
-		                      "times is the tester's own delay");
+		session_warn(session,
+		             "a core began iterations late, so more than 1%% of the completion "
+		             "time is the tester's own delay and not the network's");
 }
 
 void workload_end(struct session *session, enum run_state outcome)

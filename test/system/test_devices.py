@@ -16,6 +16,7 @@ def test_an_argument_that_dpdk_does_not_take_is_refused(rocemu, argument):
     testbed = RING | {"dpdk": {"eal_arguments": [argument]}}
     (error,) = rocemu.json(*BENCH, "--testbed", testbed, status=2)["errors"]
     assert "dpdk.eal_arguments" in error
+    assert ('"stray" is neither an option' in error) == (argument == "stray")
 
 
 def test_a_switch_says_how_much_it_forwarded(rocemu):

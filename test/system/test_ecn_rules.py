@@ -67,11 +67,12 @@ def test_ports_that_do_not_mark_show_no_curve(rocemu):
     [
         (
             {"ports": [{"speed_gbps": 200}]},
-            "ports[0]: matches no switch port; the fabric has 400 Gb/s at tier 1 to switch",
+            "ports[0]: matches no switch port; the fabric has these kinds of switch port: "
+            "400 Gb/s at tier 1 to switch",
         ),
         (
             {"ports": [{"tier": 1}, {"to": "test_port"}]},
-            "ports[1]: matches no switch port that earlier",
+            "ports[1]: matches no switch port that an earlier",
         ),
         ({"kmax_bytes": 5, "ports": [{"kmin_bytes": 6}]}, "ports[0]: kmin_bytes must not be more"),
         ({"ports": [{"speed": 100}]}, "speed"),

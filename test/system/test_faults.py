@@ -88,7 +88,7 @@ def at(time_ns, action, **target):
     [
         (TWO_LEAVES, [slow(400, **UPLINK)], 2, "[0].speed_gbps: 400 is more than the 100 Gb/s"),
         (TWO_LEAVES, [slow(50, **UPLINK), slow(101, switch="leaf1")], 2, "[1].speed_gbps: 101"),
-        ({"kind": "single"}, [slow(10, switch="switch")], 0, "only links to test ports"),
+        ({"kind": "single"}, [slow(10, switch="switch")], 0, "only to links between"),
         (TWO_LEAVES, [at(1e9, "down", **UPLINK), at(5, "up", **UPLINK)], 0, "[1] has no effect"),
     ],
     ids=["faster link", "faster switch", "test ports", "up first"],

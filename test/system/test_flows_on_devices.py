@@ -62,6 +62,6 @@ def test_triggers_keep_their_order_on_ring_ports(rocemu):
 def test_a_cable_that_does_not_join_two_ranks_is_refused(rocemu):
     name = saved(rocemu, "m.cm", matrix(4, ["0->2 start 0 size 9"]))
     assert (
-        "cannot reflect it"
+        "cannot return a frame"
         in rocemu("replay", name, "--ports", 2, "--testbed", RING, status=2).stderr
     )

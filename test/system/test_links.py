@@ -238,9 +238,9 @@ def test_a_served_workload_and_its_links(rocemu, tester):
         tester.shell("ip link set s1 down")
         client.start()
         client.set_link("up")
-        assert "waited 0.3 s for that link" in client.ending()
+        assert "waited 0.3 s for the link of port" in client.ending()
         client.start()
-        assert "waited 0.3 s for that link" in client.ending()
+        assert "waited 0.3 s for the link of port" in client.ending()
 
         tester.shell("ip link set s1 up")
         client.start()

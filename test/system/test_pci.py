@@ -126,7 +126,7 @@ def test_two_cores_share_a_nic_without_rss(guest):
     assert {
         (row["cores"], row["rx_queues"], row["pfc"]) for row in result["tables"]["devices"]
     } == {(2, 1, "off")}
-    for effect in ("only 1 of its cores can poll it", "arrivals are stamped in software"):
+    for effect in ("only 1 of the port's cores can poll", "arrivals are stamped in software"):
         assert sum(effect in text for text in result["warnings"]) == 1
     assert not any("PFC" in text for text in result["warnings"])
 

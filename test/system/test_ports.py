@@ -138,7 +138,7 @@ def test_the_switch_routes_and_outlives_its_peers(rocemu):
     with soft_switch(rocemu, 2, 1, gateways=gateways) as (switch, testbed):
         endless = rocemu.command(*words, "-n", 10000, "--testbed", testbed)
         with Background(endless, rocemu.directory) as first:
-            first.wait_for("polls")
+            first.wait_for("polls the port")
             first.process.kill()
         tables = rocemu.tables("qpairs", *words, *PATIENT, "--seed", 2, "--testbed", testbed)
         assert switch.interrupt()["status"] == "success"

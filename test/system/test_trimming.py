@@ -175,7 +175,7 @@ def test_the_switch_process_trims(rocemu, rewrite_length):
         ({"size_bytes": 77}, "fabric.trim.size_bytes: must be at least 78, to keep 24 bytes"),
         ({"dscps": []}, "fabric.trim.dscps: must be a list of one or more DSCPs"),
         ({"dscps": [64]}, "fabric.trim.dscps: must be a list of DSCPs from 0 to 63"),
-        ({"dscps": [24, 26]}, "fabric.trim.dscps: all have lossless priorities"),
+        ({"dscps": [24, 26]}, "fabric.trim.dscps: all of these DSCPs have lossless"),
         ({"trimmed_dscp": 25}, "fabric.trim.trimmed_dscp: trimmed frames would have priority 3"),
         ({"last_hop_dscp": 25}, "fabric.trim.last_hop_dscp: trimmed frames would have priority 3"),
         ({"priority": 3}, "fabric.trim.priority: trimmed frames would have priority 3"),
@@ -190,7 +190,7 @@ def test_bad_settings_are_refused_by_name(rocemu, trim, complaint):
     [
         ({"trim": True, "pfc": True}, "priority 3, which is lossless; turn PFC off"),
         ({"trim": {"at_bytes": 1 << 26}}, "at_bytes: has no effect, as buffer_bytes and queue_"),
-        ({"trim": {"at_bytes": 1, "last_hop_at_bytes": 1 << 20}}, "follows last_hop_at_bytes"),
+        ({"trim": {"at_bytes": 1, "last_hop_at_bytes": 1 << 20}}, "follow last_hop_at_bytes"),
         ({"trim": {"trimmed_dscp": 48}}, "trimmed_dscp: has no effect"),
         ({"trim": {"size_bytes": 384}}, "size_bytes: no frame is longer"),
     ],

@@ -159,14 +159,14 @@ static void what_a_connectx_lacks_is_named(void **state G_GNUC_UNUSED)
 	load(FLOW_CONTROL_OFF, "PFC is on in the NIC");
 	open_nic(connectx);
 	device.tx_classes = 1;
-	load(FLOW_CONTROL_PFC, "a paused one holds up the others");
+	load(FLOW_CONTROL_PFC, "a paused priority holds up the others");
 }
 
 static void pfc_that_cannot_be_read_is_not_claimed_either_way(void **state G_GNUC_UNUSED)
 {
 	open_nic(thor);
-	load(FLOW_CONTROL_PFC, "as its firmware was set");
-	load(FLOW_CONTROL_OFF, "as its firmware was set");
+	load(FLOW_CONTROL_PFC, "firmware settings decide");
+	load(FLOW_CONTROL_OFF, "firmware settings decide");
 	assert_false(device.pauses.state.knows_pfc);
 }
 

@@ -22,7 +22,7 @@ struct dpdk_backend {
 	bool running;
 	struct time_scale scale;
 	GArray *records; /* taken from the workers, and not yet delivered */
-	time_ps next_link_look;
+	time_ps next_link_check;
 };
 
 /* The functions of backend/devices.h, for this process's ports alone. */
@@ -44,7 +44,7 @@ void dpdk_visit(struct dpdk_backend *dpdk, worker_fn *fn, void *argument);
 /* links.c: the first two refuse a link that is slower than the plan's port. */
 bool dpdk_check_speed(struct device *device, const struct plan_port *port, GError **error);
 bool dpdk_await_links(struct dpdk_backend *dpdk, GError **error);
-/* If it is time to look, or a QP has failed, put what has changed at the head of `records`. */
+/* If a check is due, or a QP has failed, put what has changed at the head of `records`. */
 void dpdk_watch_links(struct dpdk_backend *dpdk);
 
 /* pauses.c: the first says whether the NIC was changed; the second warns if it is not as asked. */

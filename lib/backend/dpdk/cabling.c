@@ -9,11 +9,11 @@ static bool locate_ports(const struct device_settings *settings, const struct pl
 
 		found[i] = device_settings_find(settings, port->location);
 		if (found[i] == NO_INDEX)
-			return input_error(error,
-			                   "port \"%s\": the testbed has no location \"%s\"; it "
-			                   "has %u ports, the first at \"%s\"",
-			                   port->name, port->location, settings->port_count,
-			                   settings->ports[0].location);
+			return input_error(
+				error,
+				"port \"%s\": the testbed has no location \"%s\"; give the port "
+				"the `location` of one of the testbed's `ports`, such as \"%s\"",
+				port->name, port->location, settings->ports[0].location);
 		for (uint32_t j = 0; j < i; j++)
 			if (found[j] == found[i])
 				return input_error(
@@ -61,9 +61,9 @@ static bool check_cable(const void *context, uint32_t qp, GError **error)
 	if (near->port == far->port)
 		return input_error(
 			error,
-			"NICs \"%s\" and \"%s\" exchange traffic but are both on port "
-			"\"%s\", and a back-to-back cable (%s) cannot reflect it; put them "
-			"on opposite ports, or use a switch",
+			"NICs \"%s\" and \"%s\" exchange traffic but are both on port \"%s\", and "
+			"a back-to-back cable (%s) cannot return a frame to the port that sent it; "
+			"put the NICs on opposite ports, or use a switch",
 			near->name, far->name, plan->ports[near->port].name, port->device);
 	return input_error(error,
 	                   "NICs \"%s\" and \"%s\" exchange traffic, but %s does not lead "

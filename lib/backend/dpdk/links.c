@@ -3,10 +3,10 @@
 
 #include "backend/dpdk/backend.h"
 
-/* Some drivers ask their firmware, so looks are spaced to take little of the control thread. */
-#define SHORTEST_LOOK_INTERVAL (10 * PS_PER_MS)
-#define LONGEST_LOOK_INTERVAL (200 * PS_PER_MS)
-#define INTERVAL_PER_LOOK_TIME 20
+/* Some drivers ask their firmware, so checks are spaced to take little of the control thread. */
+#define SHORTEST_CHECK_INTERVAL (10 * PS_PER_MS)
+#define LONGEST_CHECK_INTERVAL (200 * PS_PER_MS)
+#define INTERVAL_PER_CHECK_TIME 20
 
 bool dpdk_check_speed(struct device *device, const struct plan_port *port, GError **error)
 {
@@ -52,7 +52,7 @@ bool dpdk_await_links(struct dpdk_backend *dpdk, GError **error)
 			continue;
 		/* A memif can connect only while it is waited for. */
 		if (dpdk->request.is_restart && !port_is_memif(port->device->settings)) {
-			/* The first look reports it if it is not. */
+			/* If the link is down, the first check reports that. */
 			port->link = (struct link_status){true, device_link(port->device).mbps};
 		} else if (!await_link(port, began_us, error) ||
 		           !dpdk_check_speed(port->device, planned, error)) {
@@ -60,8 +60,8 @@ bool dpdk_await_links(struct dpdk_backend *dpdk, GError **error)
 		}
 		if (port->rate && port->link.mbps * 1e6 > planned->settings.line_rate_bps)
 			device_warn(port->device,
-			            "the link runs at %g Gb/s and is paced to the config's %g, so "
-			            "frames leave in bursts at the link's speed",
+			            "the link runs at %g Gb/s and is paced to the config's %g "
+			            "Gb/s, so frames leave in bursts at the link's speed",
 			            port->link.mbps / 1e3, planned->settings.line_rate_bps / 1e9);
 	}
 	return true;
@@ -103,7 +103,7 @@ void dpdk_watch_links(struct dpdk_backend *dpdk)
 	time_ps began = tsc_now(&dpdk->scale);
 	guint changes = 0;
 
-	if (!dpdk->running || (began < dpdk->next_link_look && !has_failure(dpdk->records)))
+	if (!dpdk->running || (began < dpdk->next_link_check && !has_failure(dpdk->records)))
 		return;
 	for (struct dpdk_port *port = dpdk->ports; port < dpdk->ports + dpdk->plan->port_count;
 	     port++) {
@@ -117,9 +117,10 @@ void dpdk_watch_links(struct dpdk_backend *dpdk)
 		g_array_insert_vals(dpdk->records, changes++, &record, 1);
 	}
 
-	time_ps spaced = INTERVAL_PER_LOOK_TIME * (tsc_now(&dpdk->scale) - began);
+	time_ps spaced = INTERVAL_PER_CHECK_TIME * (tsc_now(&dpdk->scale) - began);
 
-	dpdk->next_link_look = began + CLAMP(spaced, SHORTEST_LOOK_INTERVAL, LONGEST_LOOK_INTERVAL);
+	dpdk->next_link_check =
+		began + CLAMP(spaced, SHORTEST_CHECK_INTERVAL, LONGEST_CHECK_INTERVAL);
 }
 
 void dpdk_set_link(struct backend *backend, uint32_t index, bool up)

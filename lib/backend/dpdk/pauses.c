@@ -40,11 +40,12 @@ static bool has_untagged_nic(const struct plan *plan, uint32_t port)
 
 static void warn_of_fallback(struct device *device, const char *what)
 {
-	device_warn(device, "%s cannot turn on %s, so rocemu obeys pause frames in software%s",
-	            device->driver_name, what,
-	            device->pauses.state.passes_frames_on
-	                    ? ", which needs more headroom in the switch"
-	                    : "; if the NIC keeps them to itself, the switch may drop frames");
+	device_warn(
+		device, "%s cannot turn on %s, so rocemu obeys pause frames in software%s",
+		device->driver_name, what,
+		device->pauses.state.passes_frames_on
+			? ", which needs more headroom in the switch"
+			: "; if the NIC does not pass pause frames on, the switch may drop frames");
 }
 
 static void check_pfc(const struct plan *plan, const struct dpdk_port *port)
@@ -55,8 +56,8 @@ static void check_pfc(const struct plan *plan, const struct dpdk_port *port)
 	if (!state->priorities) {
 		device_warn(
 			device,
-			"PFC is off in the NIC, so the switch cannot pause it and may drop frames; "
-			"run `dcb pfc set dev %s prio-pfc 3:on` for each lossless priority",
+			"PFC is off in the NIC, so the switch cannot pause the port and may drop "
+			"frames; run `dcb pfc set dev %s prio-pfc 3:on` for each lossless priority",
 			device->interface);
 		return;
 	}
@@ -67,8 +68,8 @@ static void check_pfc(const struct plan *plan, const struct dpdk_port *port)
 			"untagged frames; map each DSCP, as in `dcb app add dev %s dscp-prio 24:3`",
 			device->interface);
 	if (device->tx_classes == 1)
-		device_warn(device, "all priorities share the send queues, so a paused one holds "
-		                    "up the others");
+		device_warn(device, "all priorities share the send queues, so a paused priority "
+		                    "holds up the others");
 }
 
 void dpdk_read_pauses(const struct dpdk_backend *dpdk, struct dpdk_port *port)
@@ -79,19 +80,18 @@ void dpdk_read_pauses(const struct dpdk_backend *dpdk, struct dpdk_port *port)
 	enum pause_mode mode = device->pauses.mode;
 
 	if (state->priorities && planned != FLOW_CONTROL_PFC)
-		device_warn(device,
-		            "PFC is on in the NIC, which obeys it although the config does not");
+		device_warn(device, "PFC is on in the NIC, which obeys PFC frames although the "
+		                    "config does not enable PFC");
 	if (state->global && planned != FLOW_CONTROL_GLOBAL)
-		device_warn(device, "802.3x pause is on in the NIC, which obeys it although the "
-		                    "config does not");
+		device_warn(device, "802.3x pause is on in the NIC, which obeys pause frames "
+		                    "although the config does not enable 802.3x");
 	if (mode == PAUSES_AS_FOUND)
 		return;
 	if (!state->knows_pfc && nic_pause_counts_priorities(device->id))
-		device_warn(
-			device,
-			"%s can neither set nor read PFC, so the NIC obeys it as its firmware was "
-			"set, whatever the config says",
-			device->driver_name);
+		device_warn(device,
+		            "%s can neither set nor read PFC, so the NIC's firmware settings "
+		            "decide whether PFC is obeyed, whatever the config says",
+		            device->driver_name);
 	else if (mode == PAUSES_PFC && !state->knows_pfc)
 		warn_of_fallback(device, "PFC");
 	else if (mode == PAUSES_PFC)

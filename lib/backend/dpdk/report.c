@@ -17,32 +17,32 @@ TABLE_DEFINE(devices, DEVICES_COLUMNS, "One row for each port's device, on the w
 #define LONGEST_SETTLE PS_PER_S
 
 /* A copy of what one worker has counted. */
-struct tally {
+struct worker_totals {
 	time_ps time;
 	struct worker_counters worker;
 	struct share_counters shares[]; /* by port */
 };
 
-static void fill_tally(struct worker *worker, void *argument)
+static void copy_totals(struct worker *worker, void *argument)
 {
-	struct tally *tally = ((GPtrArray *)argument)->pdata[worker->index];
+	struct worker_totals *totals = ((GPtrArray *)argument)->pdata[worker->index];
 
-	tally->time = worker->now;
-	tally->worker = worker->counters;
+	totals->time = worker->now;
+	totals->worker = worker->counters;
 	for (uint32_t i = 0; i < worker->share_count; i++)
-		tally->shares[worker->shares[i]->port->index] = worker->shares[i]->counters;
+		totals->shares[worker->shares[i]->port->index] = worker->shares[i]->counters;
 }
 
-static GPtrArray *take_tallies(struct dpdk_backend *dpdk)
+static GPtrArray *read_totals(struct dpdk_backend *dpdk)
 {
-	GPtrArray *tallies = g_ptr_array_new_with_free_func(g_free);
+	GPtrArray *workers = g_ptr_array_new_with_free_func(g_free);
 
 	for (uint32_t i = 0; i < dpdk->worker_count; i++)
-		g_ptr_array_add(tallies,
-		                g_malloc0(sizeof(struct tally) +
+		g_ptr_array_add(workers,
+		                g_malloc0(sizeof(struct worker_totals) +
 		                          dpdk->plan->port_count * sizeof(struct share_counters)));
-	dpdk_visit(dpdk, fill_tally, tallies);
-	return tallies;
+	dpdk_visit(dpdk, copy_totals, workers);
+	return workers;
 }
 
 static void add_share(struct share_counters *sum, const struct share_counters *share)
@@ -64,29 +64,29 @@ static void add_share(struct share_counters *sum, const struct share_counters *s
 		sum->pause_reaction = share->pause_reaction;
 }
 
-static struct share_counters port_total(const GPtrArray *tallies, uint32_t port)
+static struct share_counters port_total(const GPtrArray *workers, uint32_t port)
 {
 	struct share_counters sum = {0};
 
-	for (guint i = 0; i < tallies->len; i++)
-		add_share(&sum, &((const struct tally *)tallies->pdata[i])->shares[port]);
+	for (guint i = 0; i < workers->len; i++)
+		add_share(&sum, &((const struct worker_totals *)workers->pdata[i])->shares[port]);
 	return sum;
 }
 
 bool dpdk_is_quiet(struct backend *backend)
 {
 	struct dpdk_backend *dpdk = (struct dpdk_backend *)backend;
-	g_autoptr(GPtrArray) tallies = take_tallies(dpdk);
+	g_autoptr(GPtrArray) workers = read_totals(dpdk);
 	time_ps polled = TIME_NEVER;
 
 	for (uint32_t i = 0; i < dpdk->worker_count; i++) {
 		if (record_queue_peek(&dpdk->workers[i]->captured))
 			return false;
-		polled = time_min(polled, ((const struct tally *)tallies->pdata[i])->time);
+		polled = time_min(polled, ((const struct worker_totals *)workers->pdata[i])->time);
 	}
 	for (uint32_t i = 0; i < dpdk->plan->port_count; i++) {
 		const struct device *device = dpdk->ports[i].device;
-		struct share_counters total = port_total(tallies, i);
+		struct share_counters total = port_total(workers, i);
 
 		if (device &&
 		    polled < time_min(time_max(total.last_tx, total.last_rx) +
@@ -97,22 +97,31 @@ bool dpdk_is_quiet(struct backend *backend)
 	return true;
 }
 
+/* A counter may fall: mlx5's for a priority vanish when the user turns its PFC off. */
+static void add_device_counters(const struct dpdk_port *port, struct port_counters *sum)
+{
+	struct port_counters present = {0};
+	const uint64_t *now = (const uint64_t *)&present;
+	const uint64_t *before = (const uint64_t *)&port->counted_before;
+
+	device_add_counters(port->device, &present);
+	for (size_t word = 0; word < sizeof(*sum) / sizeof(uint64_t); word++)
+		((uint64_t *)sum)[word] += now[word] - MIN(now[word], before[word]);
+}
+
 void dpdk_add_counters(struct backend *backend, struct port_counters *ports)
 {
 	struct dpdk_backend *dpdk = (struct dpdk_backend *)backend;
-	g_autoptr(GPtrArray) tallies = take_tallies(dpdk);
+	g_autoptr(GPtrArray) workers = read_totals(dpdk);
 
 	for (uint32_t i = 0; i < dpdk->plan->port_count; i++) {
 		const struct dpdk_port *port = &dpdk->ports[i];
-		struct share_counters total = port_total(tallies, i);
-		const uint64_t *before = (const uint64_t *)&port->counted_before;
+		struct share_counters total = port_total(workers, i);
 
 		if (!port->device)
 			continue;
-		device_add_counters(port->device, &ports[i]);
+		add_device_counters(port, &ports[i]);
 		ports[i].link_down_events += port->link_losses;
-		for (size_t word = 0; word < sizeof(ports[i]) / sizeof(uint64_t); word++)
-			((uint64_t *)&ports[i])[word] -= before[word];
 		for (unsigned reason = 0; reason < DROP_REASON_COUNT; reason++)
 			ports[i].drops[reason] += total.drops[reason];
 	}
@@ -123,18 +132,18 @@ static double in_ns(time_ps time)
 	return (double)time / PS_PER_NS;
 }
 
-static void report_core(const struct dpdk_backend *dpdk, uint32_t index, const struct tally *tally,
-                        struct row_sink *rows)
+static void report_core(const struct dpdk_backend *dpdk, uint32_t index,
+                        const struct worker_totals *totals, struct row_sink *rows)
 {
 	const struct poll_core *core = &dpdk->workers[index]->core;
 	g_autofree char *locations =
 		core_plan_locations(dpdk->host->cores, dpdk->host->settings, index);
 	struct cores_row row = cores_row_absent();
 	struct share_counters sum = {0};
-	const struct worker_counters *counters = &tally->worker;
+	const struct worker_counters *counters = &totals->worker;
 
 	for (uint32_t port = 0; port < dpdk->plan->port_count; port++)
-		add_share(&sum, &tally->shares[port]);
+		add_share(&sum, &totals->shares[port]);
 	row.process = dpdk->host->process;
 	row.worker = index;
 	if (core->cpu >= 0) {
@@ -231,18 +240,18 @@ static bool report_device(const struct dpdk_backend *dpdk, const struct dpdk_por
 void dpdk_report(struct backend *backend, struct row_sink *rows, struct backend_verdict *verdict)
 {
 	struct dpdk_backend *dpdk = (struct dpdk_backend *)backend;
-	g_autoptr(GPtrArray) tallies = take_tallies(dpdk);
+	g_autoptr(GPtrArray) workers = read_totals(dpdk);
 
 	*verdict = (struct backend_verdict){0};
 	for (uint32_t i = 0; i < dpdk->worker_count; i++) {
-		const struct tally *tally = tallies->pdata[i];
+		const struct worker_totals *totals = workers->pdata[i];
 
-		report_core(dpdk, i, tally, rows);
-		verdict->records_lost += tally->worker.records_lost;
-		verdict->captured_frames_lost += tally->worker.captured_frames_lost;
+		report_core(dpdk, i, totals, rows);
+		verdict->records_lost += totals->worker.records_lost;
+		verdict->captured_frames_lost += totals->worker.captured_frames_lost;
 	}
 	for (uint32_t i = 0; i < dpdk->plan->port_count; i++) {
-		struct share_counters total = port_total(tallies, i);
+		struct share_counters total = port_total(workers, i);
 
 		if (dpdk->ports[i].device)
 			verdict->generator_limited |=

@@ -10,13 +10,13 @@
  * int. This is below Open MPI's eager limit for TCP, so pieces follow one another without a wait.
  */
 #define PIECE_BYTES 32768U
-#define FAREWELL_WAIT_US 5000000
-#define FAREWELL_NAP_US 200
+#define CLOSE_WAIT_US 5000000
+#define CLOSE_NAP_US 200
 
 enum tag {
 	TAG_PIECE,
 	TAG_LAST_PIECE,
-	TAG_FAREWELL,
+	TAG_CLOSE,
 };
 
 struct sent_piece {
@@ -38,7 +38,7 @@ static struct {
 	MPI_Request *receives;
 	int *completed;
 	MPI_Status *statuses;
-	unsigned farewells_due;
+	unsigned closes_due;
 } mpi;
 
 static void await_piece(int from)
@@ -59,7 +59,7 @@ static void open_endpoints(int rank)
 			continue;
 		mpi.endpoints[i].piece = g_malloc(PIECE_BYTES);
 		mpi.endpoints[i].partial = g_byte_array_new();
-		mpi.farewells_due++;
+		mpi.closes_due++;
 		await_piece(i);
 	}
 }
@@ -70,7 +70,8 @@ bool mpi_start(uint32_t *process, uint32_t *size, GError **error)
 
 	if (MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided) != MPI_SUCCESS ||
 	    provided < MPI_THREAD_FUNNELED)
-		return run_error(error, "MPI did not start, or allows no threads");
+		return run_error(error, "MPI did not start, or does not support programs with "
+		                        "threads (MPI_THREAD_FUNNELED)");
 	/* A lost process is noticed by its silence, and must not end this one. */
 	MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -121,14 +122,14 @@ static bool forget_sent_pieces(void)
 	return all;
 }
 
-static void take_piece(int from, const MPI_Status *status, mpi_listener *hear)
+static void take_piece(int from, const MPI_Status *status, mpi_listener *on_piece)
 {
 	struct endpoint *endpoint = &mpi.endpoints[from];
 	GByteArray *whole = NULL;
 	int length;
 
-	if (status->MPI_TAG == TAG_FAREWELL) {
-		mpi.farewells_due--;
+	if (status->MPI_TAG == TAG_CLOSE) {
+		mpi.closes_due--;
 		return;
 	}
 	MPI_Get_count(status, MPI_BYTE, &length);
@@ -138,10 +139,10 @@ static void take_piece(int from, const MPI_Status *status, mpi_listener *hear)
 		endpoint->partial = g_byte_array_new();
 	}
 	await_piece(from);
-	hear((uint32_t)from, whole);
+	on_piece((uint32_t)from, whole);
 }
 
-bool mpi_poll(mpi_listener *hear)
+bool mpi_poll(mpi_listener *on_piece)
 {
 	int count = 0;
 	int outcome = MPI_Testsome(mpi.size, mpi.receives, &count, mpi.completed, mpi.statuses);
@@ -152,7 +153,7 @@ bool mpi_poll(mpi_listener *hear)
 	/* A receive that failed is not renewed, so its process falls silent. */
 	for (int i = 0; i < count; i++)
 		if (outcome == MPI_SUCCESS || mpi.statuses[i].MPI_ERROR == MPI_SUCCESS)
-			take_piece(mpi.completed[i], &mpi.statuses[i], hear);
+			take_piece(mpi.completed[i], &mpi.statuses[i], on_piece);
 	return count > 0;
 }
 
@@ -163,26 +164,26 @@ static void ignore(uint32_t from G_GNUC_UNUSED, GByteArray *message)
 }
 
 /* MPI_Finalize() needs every message to have been received, and waits for every process. */
-static bool say_farewell(void)
+static bool exchange_close_messages(void)
 {
-	gint64 deadline = g_get_monotonic_time() + FAREWELL_WAIT_US;
+	gint64 deadline = g_get_monotonic_time() + CLOSE_WAIT_US;
 	g_autoptr(GByteArray) nothing = g_byte_array_new();
 
 	for (int i = 0; i < mpi.size; i++)
 		if (mpi.endpoints[i].piece)
-			send_piece(i, nothing, 0, 0, TAG_FAREWELL);
-	while (mpi.farewells_due || !forget_sent_pieces()) {
+			send_piece(i, nothing, 0, 0, TAG_CLOSE);
+	while (mpi.closes_due || !forget_sent_pieces()) {
 		if (g_get_monotonic_time() > deadline)
 			return false;
 		if (!mpi_poll(ignore))
-			g_usleep(FAREWELL_NAP_US);
+			g_usleep(CLOSE_NAP_US);
 	}
 	return true;
 }
 
 void mpi_finish(void)
 {
-	if (!say_farewell())
+	if (!exchange_close_messages())
 		return;
 	MPI_Finalize();
 	for (int i = 0; i < mpi.size; i++) {
@@ -199,8 +200,8 @@ void mpi_finish(void)
 
 bool mpi_start(uint32_t *process G_GNUC_UNUSED, uint32_t *size G_GNUC_UNUSED, GError **error)
 {
-	return input_error(error,
-	                   "this rocemu was built without MPI, so it runs as one process only");
+	return input_error(error, "this rocemu was built without MPI, so it runs as one process "
+	                          "only; start it without mpirun, or build it with -Dmpi=enabled");
 }
 
 void mpi_finish(void)
@@ -213,7 +214,7 @@ void mpi_send(uint32_t to G_GNUC_UNUSED, GByteArray *bytes G_GNUC_UNUSED)
 	g_assert_not_reached();
 }
 
-bool mpi_poll(mpi_listener *hear G_GNUC_UNUSED)
+bool mpi_poll(mpi_listener *on_piece G_GNUC_UNUSED)
 {
 	g_assert_not_reached();
 }

@@ -21,5 +21,5 @@ void mpi_send(uint32_t to, GByteArray *bytes);
 /* A long message comes in pieces, and `message` is NULL until its last. The callee frees it. */
 typedef void mpi_listener(uint32_t from, GByteArray *message);
 
-/* Moves messages on, and calls `hear` for each piece that has come. False if none has. */
-bool mpi_poll(mpi_listener *hear);
+/* Moves messages on, and calls `on_piece` for each piece that has come. False if none has. */
+bool mpi_poll(mpi_listener *on_piece);

@@ -11,8 +11,8 @@
 
 #define STEERING_PERIOD (PS_PER_S / 2)
 #define FIRST_PROBES_US 250000
-/* Beyond this, news waits in the workers' record queues, which count what they cannot hold. */
-#define MOST_NEWS_BYTES (16 << 20)
+/* Beyond this, output waits in the workers' record queues, which count what they cannot hold. */
+#define MOST_OUTPUT_BYTES (16 << 20)
 
 struct follower {
 	plan_maker *make_plan;
@@ -29,8 +29,8 @@ struct follower {
 
 	struct record_sink record_sink;
 	struct frame_sink frame_sink;
-	GByteArray *news;     /* NULL if there is none */
-	unsigned news_unread; /* messages that the leader has yet to take in */
+	GByteArray *output;      /* NULL if there is none */
+	unsigned outputs_unread; /* messages that the leader has yet to take in */
 };
 
 struct row_packer {
@@ -38,31 +38,31 @@ struct row_packer {
 	GByteArray *bytes;
 };
 
-static GByteArray *news_of(struct follower *follower)
+static GByteArray *output_of(struct follower *follower)
 {
-	if (!follower->news)
-		follower->news = message_begin(MESSAGE_NEWS);
-	return follower->news;
+	if (!follower->output)
+		follower->output = message_begin(MESSAGE_OUTPUT);
+	return follower->output;
 }
 
 static void take_record(struct record_sink *sink, const struct record *record)
 {
-	message_put_record(news_of(CONTAINER_OF(sink, struct follower, record_sink)), record);
+	message_put_record(output_of(CONTAINER_OF(sink, struct follower, record_sink)), record);
 }
 
 static void take_frame(struct frame_sink *sink, uint32_t port, bool received,
                        const struct frame *frame)
 {
-	message_put_frame(news_of(CONTAINER_OF(sink, struct follower, frame_sink)), port, received,
-	                  frame);
+	message_put_frame(output_of(CONTAINER_OF(sink, struct follower, frame_sink)), port,
+	                  received, frame);
 }
 
-static void send_news(struct follower *follower)
+static void send_output(struct follower *follower)
 {
-	if (!follower->news)
+	if (!follower->output)
 		return;
-	messenger_send(0, g_steal_pointer(&follower->news));
-	follower->news_unread++;
+	messenger_send(0, g_steal_pointer(&follower->output));
+	follower->outputs_unread++;
 }
 
 /* Only process 0 needs the fabric, so a topology file need not be on every server. */
@@ -78,8 +78,10 @@ static bool open_host(struct follower *follower, struct message *message, GByteA
 	const char *version = message_take_text(message);
 
 	if (strcmp(version, ROCEMU_VERSION) != 0)
-		return run_error(error, "it is release %s, but process 0 is %s", ROCEMU_VERSION,
-		                 version);
+		return run_error(error,
+		                 "this process runs rocemu %s, but process 0 runs %s; install the "
+		                 "same release on every server",
+		                 ROCEMU_VERSION, version);
 
 	g_autoptr(json_t) document = message_take_json(message);
 
@@ -134,8 +136,8 @@ static void unload(struct follower *follower)
 	qp_map_clear(&follower->qp_map);
 	plan_free(follower->plan);
 	testbed_free(follower->plan_testbed);
-	if (follower->news)
-		g_byte_array_unref(follower->news);
+	if (follower->output)
+		g_byte_array_unref(follower->output);
 	*follower =
 		(struct follower){follower->make_plan, follower->testbed, follower->host,
 	                          .record_sink = {.put = take_record}, .frame_sink = {take_frame}};
@@ -149,7 +151,7 @@ static bool start(struct follower *follower, struct message *message, GError **e
 	messenger_take_probe(&probe);
 	do
 		g_usleep(FIRST_PROBES_US);
-	while (!messenger_take_probe(&probe) && messenger_hears(0, NULL));
+	while (!messenger_take_probe(&probe) && messenger_is_alive(0, NULL));
 	time_follower_start(&follower->time, &MESSAGE_TAKE(message, struct time_scale),
 	                    tsc_calibrate(&follower->host->ports->opened).ps_per_tick, &probe);
 	dpdk_set_scale(follower->backend, &follower->time.own);
@@ -248,7 +250,7 @@ static void answer(struct follower *follower, struct message *message)
 		message_put_text(reply, error->message);
 	}
 	/* The leader then has all that came before the reply. */
-	send_news(follower);
+	send_output(follower);
 	messenger_send(0, reply);
 }
 
@@ -265,10 +267,10 @@ static void keep_time(struct follower *follower)
 
 static void pass_time(struct follower *follower)
 {
-	if (!follower->news_unread)
-		send_news(follower);
+	if (!follower->outputs_unread)
+		send_output(follower);
 	if (!follower->backend || !follower->backend->shards ||
-	    (follower->news && follower->news->len > MOST_NEWS_BYTES)) {
+	    (follower->output && follower->output->len > MOST_OUTPUT_BYTES)) {
 		wakeup_wait(control_wakeup(), PS_PER_S);
 		return;
 	}
@@ -280,27 +282,27 @@ bool cluster_follow(plan_maker *make_plan, GError **error)
 {
 	struct follower follower = {make_plan, .record_sink = {.put = take_record},
 	                            .frame_sink = {take_frame}};
-	bool dismissed = false;
+	bool told_to_leave = false;
 
 	/* The launcher passes signals to every process, and it is for the leader to act on them. */
 	signal(SIGINT, SIG_IGN);
 	signal(SIGTERM, SIG_IGN);
 	signal(SIGUSR1, SIG_IGN);
-	while (!dismissed) {
+	while (!told_to_leave) {
 		g_autoptr(message_t) message = messenger_receive();
 
-		if (!message && !messenger_hears(0, error))
+		if (!message && !messenger_is_alive(0, error))
 			break;
 		if (!message)
 			pass_time(&follower);
 		else if (message->kind == MESSAGE_LEAVE)
-			dismissed = true;
-		else if (message->kind == MESSAGE_MORE_NEWS)
-			follower.news_unread--;
+			told_to_leave = true;
+		else if (message->kind == MESSAGE_OUTPUT_READ)
+			follower.outputs_unread--;
 		else
 			answer(&follower, message);
 	}
 	unload(&follower);
 	close_host(&follower);
-	return dismissed;
+	return told_to_leave;
 }

@@ -19,8 +19,8 @@ struct cluster_backend {
 	struct backend_request request;
 };
 
-/* Followers' news that came during a wait for replies. */
-static GQueue news = G_QUEUE_INIT;
+/* Followers' output that came during a wait for replies. */
+static GQueue output = G_QUEUE_INIT;
 
 static void ask_all(GByteArray *bytes)
 {
@@ -43,14 +43,14 @@ static bool accept_reply(struct message *reply, GError **error)
 
 static void await_reply(GPtrArray *replies, uint32_t process)
 {
-	while (!replies->pdata[process] && messenger_hears(process, NULL)) {
+	while (!replies->pdata[process] && messenger_is_alive(process, NULL)) {
 		struct message *message = messenger_receive();
 
 		if (!message)
 			wakeup_wait(control_wakeup(), PS_PER_S);
-		else if (message->kind == MESSAGE_NEWS)
-			g_queue_push_tail(&news, message);
-		else if (messenger_hears(message->from, NULL))
+		else if (message->kind == MESSAGE_OUTPUT)
+			g_queue_push_tail(&output, message);
+		else if (messenger_is_alive(message->from, NULL))
 			replies->pdata[message->from] = message;
 		else
 			message_free(message);
@@ -72,7 +72,7 @@ static GPtrArray *gather(GError **error)
 
 		await_reply(replies, i);
 		if (replies->pdata[i] ? accept_reply(replies->pdata[i], first)
-		                      : messenger_hears(i, first))
+		                      : messenger_is_alive(i, first))
 			g_ptr_array_add(good, replies->pdata[i]);
 		else
 			message_free(replies->pdata[i]);
@@ -163,21 +163,21 @@ static time_ps now(struct backend *backend)
 }
 
 /* Only what has come by now, for followers may send more as fast as it is taken. */
-static bool deliver_news(struct cluster_backend *cluster)
+static bool deliver_output(struct cluster_backend *cluster)
 {
 	struct message *message;
 
 	while ((message = messenger_receive()))
-		g_queue_push_tail(&news, message);
+		g_queue_push_tail(&output, message);
 
-	bool any = !g_queue_is_empty(&news);
+	bool any = !g_queue_is_empty(&output);
 
-	for (; (message = g_queue_pop_head(&news)); message_free(message)) {
+	for (; (message = g_queue_pop_head(&output)); message_free(message)) {
 		/* Else it is the reply of a process that was given up. */
-		if (message->kind != MESSAGE_NEWS)
+		if (message->kind != MESSAGE_OUTPUT)
 			continue;
-		message_give_news(message, cluster->request.records, cluster->request.frames);
-		messenger_send(message->from, message_begin(MESSAGE_MORE_NEWS));
+		message_give_output(message, cluster->request.records, cluster->request.frames);
+		messenger_send(message->from, message_begin(MESSAGE_OUTPUT_READ));
 	}
 	return any;
 }
@@ -185,7 +185,7 @@ static bool deliver_news(struct cluster_backend *cluster)
 static bool is_whole(struct backend *backend G_GNUC_UNUSED, GError **error)
 {
 	for (uint32_t i = 1; i < cluster_size(); i++)
-		if (!messenger_hears(i, error))
+		if (!messenger_is_alive(i, error))
 			return false;
 	return true;
 }
@@ -194,9 +194,9 @@ static bool poll_backend(struct backend *backend, time_ps limit, GError **error)
 {
 	struct backend *local = local_of(backend);
 
-	if (!local->ops->poll(local, deliver_news(cluster_of(backend)) ? 0 : limit, error))
+	if (!local->ops->poll(local, deliver_output(cluster_of(backend)) ? 0 : limit, error))
 		return false;
-	deliver_news(cluster_of(backend));
+	deliver_output(cluster_of(backend));
 	return is_whole(backend, error);
 }
 
@@ -222,7 +222,7 @@ static bool is_quiet(struct backend *backend)
 	ask_all(message_begin(MESSAGE_QUIET));
 
 	g_autoptr(GPtrArray) replies = gather(NULL);
-	bool quiet = g_queue_is_empty(&news);
+	bool quiet = g_queue_is_empty(&output);
 
 	for (guint i = 0; i < replies->len; i++)
 		quiet &= MESSAGE_TAKE(replies->pdata[i], bool);
@@ -320,7 +320,7 @@ static void free_backend(struct backend *backend)
 	if (local_of(backend))
 		local_of(backend)->ops->free(local_of(backend));
 	all_succeed(NULL);
-	g_queue_clear_full(&news, (GDestroyNotify)message_free);
+	g_queue_clear_full(&output, (GDestroyNotify)message_free);
 	g_free(backend);
 }
 

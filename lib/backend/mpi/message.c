@@ -5,16 +5,16 @@
 
 #define ALIGNMENT 8
 
-struct frame_news {
+struct frame_header {
 	time_ps time;
 	uint32_t port;
 	uint16_t length;
 	bool received;
 };
 
-enum news {
-	NEWS_RECORD,
-	NEWS_FRAME,
+enum output_kind {
+	OUTPUT_RECORD,
+	OUTPUT_FRAME,
 };
 
 GByteArray *message_begin(enum message_kind kind)
@@ -93,33 +93,33 @@ static bool has_more(const struct message *message)
 
 void message_put_record(GByteArray *bytes, const struct record *record)
 {
-	MESSAGE_PUT(bytes, enum news, NEWS_RECORD);
+	MESSAGE_PUT(bytes, enum output_kind, OUTPUT_RECORD);
 	message_put(bytes, record, sizeof(*record));
 }
 
 void message_put_frame(GByteArray *bytes, uint32_t port, bool received, const struct frame *frame)
 {
-	MESSAGE_PUT(bytes, enum news, NEWS_FRAME);
-	MESSAGE_PUT(bytes, struct frame_news, {frame->time, port, frame->length, received});
+	MESSAGE_PUT(bytes, enum output_kind, OUTPUT_FRAME);
+	MESSAGE_PUT(bytes, struct frame_header, {frame->time, port, frame->length, received});
 	message_put(bytes, frame->data, frame->length);
 }
 
-void message_give_news(struct message *message, struct record_sink *records,
-                       struct frame_sink *frames)
+void message_give_output(struct message *message, struct record_sink *records,
+                         struct frame_sink *frames)
 {
 	while (has_more(message)) {
-		if (MESSAGE_TAKE(message, enum news) == NEWS_RECORD) {
+		if (MESSAGE_TAKE(message, enum output_kind) == OUTPUT_RECORD) {
 			records->put(records, message_take(message, sizeof(struct record)));
 			continue;
 		}
 
-		struct frame_news news = MESSAGE_TAKE(message, struct frame_news);
-		struct frame frame = {.data = message_take(message, news.length),
-		                      .time = news.time,
-		                      .length = news.length,
-		                      .stored = news.length};
+		struct frame_header header = MESSAGE_TAKE(message, struct frame_header);
+		struct frame frame = {.data = message_take(message, header.length),
+		                      .time = header.time,
+		                      .length = header.length,
+		                      .stored = header.length};
 
-		frames->put(frames, news.port, news.received, &frame);
+		frames->put(frames, header.port, header.received, &frame);
 	}
 }
 

@@ -23,12 +23,12 @@ enum message_kind {
 	MESSAGE_UNLOAD,
 	MESSAGE_CLOSE,
 	/* From the leader, with no reply. */
-	MESSAGE_MORE_NEWS,
+	MESSAGE_OUTPUT_READ,
 	MESSAGE_LEAVE,
 	/* From a follower. */
 	MESSAGE_DONE,
 	MESSAGE_FAILED, /* code, text */
-	MESSAGE_NEWS,   /* records and captured frames */
+	MESSAGE_OUTPUT, /* records and captured frames */
 };
 
 struct load_options {
@@ -70,8 +70,8 @@ json_t *message_take_json(struct message *message);
 /* Each `give` reads to the end of the message, and passes on all that the `put`s wrote. */
 void message_put_record(GByteArray *bytes, const struct record *record);
 void message_put_frame(GByteArray *bytes, uint32_t port, bool received, const struct frame *frame);
-void message_give_news(struct message *message, struct record_sink *records,
-                       struct frame_sink *frames);
+void message_give_output(struct message *message, struct record_sink *records,
+                         struct frame_sink *frames);
 
 void message_put_row(GByteArray *bytes, const struct table *table, const void *row);
 void message_give_rows(struct message *message, struct row_sink *rows);

@@ -8,16 +8,16 @@
 
 /* Open MPI's launcher kills the survivors two seconds after a death, and results come first. */
 #define SILENCE_US 1300000
-#define FIRST_WORD_US 60000000
+#define FIRST_MESSAGE_US 60000000
 #define PROBE_PERIOD_US 100000
-/* The first of a volley wakes the leader, so that the later ones are quick. */
-#define PROBES_IN_VOLLEY 4
+/* The first of a burst wakes the leader, so that the later ones are quick. */
+#define PROBES_IN_BURST 4
 #define ALERT_US 200
 #define NAP_US 200
 
 struct peer {
 	/* Counted only while this thread runs, so that its own stalls blame no one. */
-	gint64 patience_us;
+	gint64 timeout_left_us;
 	atomic_bool lost;
 };
 
@@ -61,7 +61,7 @@ static void send_probe(uint32_t to, enum message_kind kind, struct clock_probe p
 	mpi_send(to, bytes);
 }
 
-static void ask_the_time(void)
+static void probe_leader(void)
 {
 	messenger.probes_left--;
 	send_probe(0, MESSAGE_PROBE, (struct clock_probe){.asked = rte_rdtsc_precise()});
@@ -83,16 +83,16 @@ static void take_probe(struct message *message)
 		*best = probe;
 	pthread_mutex_unlock(&messenger.lock);
 	if (messenger.probes_left)
-		ask_the_time();
+		probe_leader();
 }
 
 /* One that was given up gets no answer, so that it stops too if it is only late. */
-static void hear(uint32_t from, GByteArray *bytes)
+static void on_piece(uint32_t from, GByteArray *bytes)
 {
 	g_autoptr(message_t) message = bytes ? message_open(bytes, from) : NULL;
 
-	messenger.peers[from].patience_us = SILENCE_US;
-	if (!message || message->kind == MESSAGE_HEARTBEAT || !messenger_hears(from, NULL))
+	messenger.peers[from].timeout_left_us = SILENCE_US;
+	if (!message || message->kind == MESSAGE_HEARTBEAT || !messenger_is_alive(from, NULL))
 		return;
 	if (message->kind == MESSAGE_PROBE || message->kind == MESSAGE_PROBE_ANSWER) {
 		take_probe(message);
@@ -111,19 +111,19 @@ static bool exchange(void)
 		mpi_send(message->from, message->bytes);
 		busy = true;
 	}
-	return mpi_poll(hear) || busy;
+	return mpi_poll(on_piece) || busy;
 }
 
 /* The leader cannot just answer probes: they may be waiting behind a long message. */
-static void show_life(void)
+static void send_heartbeats(void)
 {
 	if (messenger.process != 0) {
-		messenger.probes_left = PROBES_IN_VOLLEY;
-		ask_the_time();
+		messenger.probes_left = PROBES_IN_BURST;
+		probe_leader();
 		return;
 	}
 	for (uint32_t i = 1; i < messenger.size; i++)
-		if (messenger_hears(i, NULL))
+		if (messenger_is_alive(i, NULL))
 			mpi_send(i, message_begin(MESSAGE_HEARTBEAT));
 }
 
@@ -133,8 +133,8 @@ static void count_silence(gint64 passed_us)
 	uint32_t first = messenger.process == 0, end = messenger.process == 0 ? messenger.size : 1;
 
 	for (struct peer *peer = messenger.peers + first; peer < messenger.peers + end; peer++) {
-		peer->patience_us -= MIN(passed_us, PROBE_PERIOD_US);
-		if (peer->patience_us < 0 && !atomic_exchange(&peer->lost, true))
+		peer->timeout_left_us -= MIN(passed_us, PROBE_PERIOD_US);
+		if (peer->timeout_left_us < 0 && !atomic_exchange(&peer->lost, true))
 			wakeup_signal(control_wakeup());
 	}
 }
@@ -147,7 +147,7 @@ static void carry_messages(void)
 		gint64 now = g_get_monotonic_time();
 
 		if (now >= probe_at) {
-			show_life();
+			send_heartbeats();
 			probe_at = now + PROBE_PERIOD_US;
 			alert_until = now + ALERT_US;
 		}
@@ -176,7 +176,7 @@ static void *run_thread(void *unused G_GNUC_UNUSED)
 	pthread_setname_np(pthread_self(), "rocemu-mpi");
 	messenger.peers = g_new0(struct peer, messenger.size);
 	for (uint32_t i = 0; i < messenger.size; i++)
-		messenger.peers[i].patience_us = FIRST_WORD_US;
+		messenger.peers[i].timeout_left_us = FIRST_MESSAGE_US;
 	atomic_store(&messenger.ready, true);
 	wakeup_signal(control_wakeup());
 	if (!started)
@@ -254,7 +254,7 @@ struct message *messenger_receive(void)
 	return pop(&messenger.inbox);
 }
 
-bool messenger_hears(uint32_t process, GError **error)
+bool messenger_is_alive(uint32_t process, GError **error)
 {
 	return !atomic_load(&messenger.peers[process].lost) ||
 	       run_error(error, "process %u was lost: nothing came from it for %.1f s", process,

@@ -16,7 +16,7 @@ void messenger_send(uint32_t to, GByteArray *bytes);
 struct message *messenger_receive(void);
 
 /* Fails, naming the process, if it has been lost. */
-bool messenger_hears(uint32_t process, GError **error);
+bool messenger_is_alive(uint32_t process, GError **error);
 
 /* For a follower: the quickest probe since the last call. False if there has been none. */
 bool messenger_take_probe(struct clock_probe *probe);

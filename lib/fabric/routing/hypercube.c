@@ -79,9 +79,10 @@ static bool check_cabling(const struct topology *topology, GError **error)
 				flaw);
 	}
 	return !count ||
-	       input_error(error,
-	                   "fabric.topology.links: hypercube routing cannot use %u of them:%s%s",
-	                   count, flaws->str, count > FLAWS_LISTED ? "\n  ..." : "");
+	       input_error(
+		       error,
+		       "fabric.topology.links: hypercube routing cannot use %u of the links:%s%s",
+		       count, flaws->str, count > FLAWS_LISTED ? "\n  ..." : "");
 }
 
 const struct routing_algorithm hypercube_routing = {check_cabling, choose_first_dimension};

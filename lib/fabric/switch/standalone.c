@@ -22,7 +22,9 @@ struct fabric_switch *switch_new(const struct fabric_settings *settings,
 	if (!switch_common_init(common, settings, ports, port_count, max_frame_bytes, seed, error))
 		return NULL;
 	if (needs_fabric(common)) {
-		input_error(error, "fabric.%s: applies only in virtual time, not to a lone switch",
+		input_error(error,
+		            "fabric.%s: applies only in virtual time, not to `rocemu switch`, "
+		            "which is one switch on real ports",
 		            needs_fabric(common));
 		switch_common_clear(common);
 		return NULL;

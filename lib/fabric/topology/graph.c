@@ -31,7 +31,10 @@ static bool attach_host(struct builder *builder, uint32_t host, GError **error)
 	                         : graph->edge[even_share(host, hosts, graph->edge_count)];
 
 	if (index == NO_INDEX)
-		return input_error(error, TOPOLOGY_PATH ".attach: lacks the port \"%s\"", name);
+		return input_error(error,
+		                   TOPOLOGY_PATH ".attach: lacks the port \"%s\"; name the switch "
+		                                 "that each of the config's ports is cabled to",
+		                   name);
 	builder->switch_of_host[host] = hosts + index;
 	g_array_index(builder->nodes, struct topology_node, hosts + index).tier = 1;
 	return true;
@@ -90,8 +93,8 @@ static bool cable_host(struct builder *builder, uint32_t port, GError **error)
 	if (gbps && !G_APPROX_VALUE(gbps * 1e9, port_bps, 1))
 		return input_error(error,
 		                   TOPOLOGY_PATH
-		                   ": port %s runs at %g Gb/s, but its link in %s at %g. "
-		                   "Give `--speed %g`, or leave layer1's speed out of the config",
+		                   ": port %s runs at %g Gb/s, but its link in %s at %g Gb/s; give "
+		                   "`--speed %g`, or leave layer1's speed out of the config",
 		                   builder->hosts[port].name, port_bps / 1e9, file->path, gbps,
 		                   gbps);
 
