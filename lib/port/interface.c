@@ -12,6 +12,8 @@
 #include "port/ioctl.h"
 #include "port/sysfs.h"
 
+#define RENAME_WAIT_MS 1000
+
 bool interface_inspect(struct device *device, GError **error)
 {
 	const char *name = device->settings->name;
@@ -59,11 +61,14 @@ struct link_status interface_link(struct device *device)
 	char name[IF_NAMESIZE];
 	bool up;
 
-	/* It may be renamed, even between these two calls. */
-	for (int tries = 2; tries && if_indextoname(device->interface_index, name); tries--)
+	/* During a rename, the kernel gives the new name some time before it answers to it. */
+	for (int ms = 0; ms < RENAME_WAIT_MS && if_indextoname(device->interface_index, name);
+	     ms++) {
 		if (read_carrier(name, &up))
 			return (struct link_status){
 				up, up && device->has_real_speed ? read_mbps(name) : 0};
+		g_usleep(G_TIME_SPAN_MILLISECOND);
+	}
 	return (struct link_status){0};
 }
 
