@@ -11,7 +11,8 @@ struct arguments {
 
 static const struct flag flags[] = {
 	{"print-config", FLAG_AT(struct arguments, print_config), &flag_switch,
-         .help = "Print the OTG config, and run nothing", .disables = needs_a_run},
+         .help = "Print the OTG config that these options stand for, instead of running it",
+         .disables = needs_a_run},
 	{FLAG_GROUP(struct arguments, bench, bench_flags)},
 	{FLAG_GROUP(struct arguments, run, run_flags)},
 	{.group = nccl_tests_flags},
@@ -27,5 +28,5 @@ static enum exit_status run(const void *options, GError **error)
 	                               : run_config(&source, &arguments->run, error);
 }
 
-COMMAND("bench", "Run one collective, with flags like those of nccl-tests", struct arguments, flags,
-        run);
+COMMAND("bench", "Measure one collective, with options like those of nccl-tests", struct arguments,
+        flags, run);

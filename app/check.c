@@ -16,5 +16,5 @@ static enum exit_status run(const void *options, GError **error)
 	return check_command(options, error) ? EXIT_OK : EXIT_FAILED;
 }
 
-COMMAND("check", "Validate a config and a testbed; with neither, list the NICs",
-        struct check_options, flags, run);
+COMMAND("check", "Check a config and a testbed, or list this server's NICs", struct check_options,
+        flags, run);

@@ -10,8 +10,8 @@ struct arguments {
 static const struct flag flags[] = {
 	{.heading = "Flows"},
 	{"duration", FLAG_AT(struct arguments, run.options.duration), &flag_duration,
-         "For how long flows arrive; the run then waits for them to finish", .initial = "10ms",
-         .min = PS_PER_NS, .max = DURATION_MAX},
+         "Start new flows for this long. The run then waits for the flows to finish",
+         .initial = "10ms", .min = PS_PER_NS, .max = DURATION_MAX},
 	{FLAG_GROUP(struct arguments, flows, flows_flags)},
 	{FLAG_GROUP(struct arguments, run, sweep_flags)},
 	{FLAG_GROUP(struct arguments, run, single_run_flags)},
@@ -27,5 +27,5 @@ static enum exit_status run(const void *options, GError **error)
 	return run_flows(&arguments->flows, &arguments->run, error);
 }
 
-COMMAND("flows", "Run flows that arrive at a set load, and report their slowdown by size",
+COMMAND("flows", "Run random flows at a set load, and report their slowdown by size",
         struct arguments, flags, run);

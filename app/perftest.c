@@ -7,5 +7,5 @@ static enum exit_status run(const void *options, GError **error)
 	return perftest_command(options, error);
 }
 
-COMMAND("perftest", "Be the client or server of a stock ib_write_bw, ib_send_bw or ib_read_bw",
+COMMAND("perftest", "Be the client or server of ib_write_bw, ib_send_bw or ib_read_bw",
         struct perftest_settings, perftest_flags, run);

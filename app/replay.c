@@ -17,5 +17,5 @@ static enum exit_status run(const void *request, GError **error)
 	return run_replay(request, error);
 }
 
-COMMAND("replay", "Replay a trace from Chakra, MSCCL or SimAI, or a flow list from HPCC or htsim",
+COMMAND("replay", "Replay a trace (Chakra, MSCCL, SimAI) or a flow list (HPCC, htsim)",
         struct job_request, flags, run);

@@ -20,4 +20,5 @@ static enum exit_status run(const void *options, GError **error)
 	return run_config_file(arguments->config, &arguments->run, error);
 }
 
-COMMAND("run", "Run an OTG config", struct arguments, flags, run);
+COMMAND("run", "Run the traffic of an Open Traffic Generator (OTG) config", struct arguments, flags,
+        run);

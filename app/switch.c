@@ -19,4 +19,5 @@ static enum exit_status run(const void *options, GError **error)
 	return switch_command(options, error) ? EXIT_OK : EXIT_FAILED;
 }
 
-COMMAND("switch", "Run the built-in switch between DPDK ports", struct switch_options, flags, run);
+COMMAND("switch", "Run rocemu's switch model as a software switch between DPDK ports",
+        struct switch_options, flags, run);

@@ -14,5 +14,5 @@ static enum exit_status run(const void *request, GError **error)
 	return run_job(&train_kind, request, error);
 }
 
-COMMAND("train", "Run a model's training step, and report its time", struct job_request, flags,
-        run);
+COMMAND("train", "Run the traffic of a model's training step, and report its time",
+        struct job_request, flags, run);

@@ -28,9 +28,11 @@ static const struct flag_kind flag_page_address = {
 const struct flag live_flags[] = {
 	{.heading = "Live view"},
 	{"live", FLAG_AT(struct live_request, in_terminal), &flag_switch,
-         .help = "Show each port's rates, pauses, marks and drops on standard error"},
+         .help = "Show each port's rates, pauses, ECN marks and drops on standard error during the "
+                 "run"},
 	{"http", FLAG_AT(struct live_request, http), &flag_page_address,
-         .help = "Serve them as a page of charts, and at /metrics for Prometheus"},
+         .help = "Serve the ports' live counters on this TCP port, as a web page of charts and at "
+                 "/metrics for Prometheus"},
 	{HOST_NAME_FLAG(struct live_request, host_names)},
 	{0},
 };

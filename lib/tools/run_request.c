@@ -19,18 +19,20 @@ const struct flag single_run_flags[] = {
 	{.group = variable_run_flags},
 	{THREADS_FLAG(struct run_request, options.threads)},
 	{"unshaped", FLAG_AT(struct run_request, options.unshaped), &flag_switch,
-         .help = "On devices, ignore the line rate and send as fast as the cores can"},
+         .help = "On DPDK ports, ignore the line rate and send as fast as the CPU cores can"},
 	{FLAG_GROUP(struct run_request, live, live_flags)},
 	{.heading = "Results"},
 	{OUT_FLAG(struct run_request, options.out)},
 	{"pcap", FLAG_AT(struct run_request, options.pcap), &flag_path,
-         .help = "Capture the whole frames that the ports send"},
+         .help = "Capture every frame that the ports send, with its payload, in this pcap file"},
 	{"timeline", FLAG_AT(struct run_request, options.timeline), &flag_path,
-         .help = "Write what each rank did and when, as a trace that Perfetto opens"},
+         .help = "Write a timeline of what each rank did to this file, which the Perfetto trace "
+                 "viewer opens"},
 	{OVERWRITE_FLAG(struct run_request, options.overwrite)},
 	{"series", FLAG_AT(struct run_request, options.series_interval), &flag_duration,
-         "Sample QPs, ports and queues at this interval", .automatic = "no samples",
-         .min = PS_PER_US, .max = DURATION_MAX},
+         "Sample the queue pairs, ports and switch queues at this interval, for the tables whose "
+         "names end in _series",
+         .automatic = "to take no samples", .min = PS_PER_US, .max = DURATION_MAX},
 	{FLAG_GROUP(struct run_request, output, output_flags)},
 	{0},
 };
@@ -46,8 +48,9 @@ static bool is_varied(const struct flag *option, char **texts)
 const struct flag sweep_flags[] = {
 	{.heading = "Sweeps"},
 	{"vary", FLAG_AT(struct run_request, vary), &flag_variation,
-         "Run once for each value, and compare the runs. PATH is seed, cc, duration, an option "
-         "that builds the config, or a place as for --set. --out then names a directory",
+         "Run once for each of these values, and compare the runs. PATH is seed, cc, duration, an "
+         "option that describes the traffic or the ports, or a key as for --set. With --vary, "
+         "--out names a directory",
          .is_repeated = true, .disables = is_varied},
 	{0},
 };

@@ -9,16 +9,19 @@
 
 const struct flag flow_list_flags[] = {
 	{"reuse-qps", OPTION(reuse_qps), &flag_switch,
-         .help = "Send each flow on a QP that its two ranks keep, and not on a fresh one"},
+         .help = "Keep the queue pairs between two ranks for all their flows, instead of opening a "
+                 "new queue pair for each flow"},
 	{"warmup", OPTION(warmup), &flag_duration,
-         "Leave the flows that start within this time out of the figures", .automatic = "none",
-         .max = DURATION_MAX},
+         "Leave out of the figures the flows that start within this time of the beginning",
+         .automatic = "none", .max = DURATION_MAX},
 	{"ranges", OPTION(range_count), &flag_number,
-         "How many ranges of size the table of slowdowns has, each with about as many flows",
+         "Divide the flows by size into this many rows of the slowdown table, with about as many "
+         "flows in each",
          .automatic = G_STRINGIFY(USUAL_RANGES), .min = 1, .max = 1000},
 	{"base-rtt", OPTION(base_rtt), &flag_duration,
-         "On devices, the round trip that a flow's ideal time includes",
-         .automatic = "the least that the run measures", .min = PS_PER_NS, .max = PS_PER_S},
+         "On DPDK ports, include this round-trip time in each flow's ideal completion time",
+         .automatic = "the shortest round trip that the run measures", .min = PS_PER_NS,
+         .max = PS_PER_S},
 	{0},
 };
 

@@ -7,7 +7,8 @@
 #include "tools/run_request.h"
 
 #define FLOW_LIST_TABLES "flow_summary,slowdown"
-#define FLOW_LIST_TABLES_HELP FLOW_LIST_TABLES " (only the first in the text of a sweep)"
+#define FLOW_LIST_TABLES_HELP \
+	FLOW_LIST_TABLES " (or only flow_summary, in the text of a --vary comparison)"
 
 /* Without --tables. Every size of every run would bury the line that each has in the summary. */
 static inline const char *flow_list_tables(const struct run_request *request)

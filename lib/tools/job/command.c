@@ -30,7 +30,9 @@ static bool needs_packets(const struct flag *option, char **texts G_GNUC_UNUSED)
 const struct flag job_run_flags[] = {
 	{.heading = "Prediction"},
 	{"predict", FLAG_AT(struct job_request, predict), &flag_switch,
-         .help = "Work the step out at flow level, without packets", .disables = needs_packets},
+         .help = "Predict the step's time with a fast model of flows that share links, instead of "
+                 "sending packets. The model has no queues, loss or congestion control",
+         .disables = needs_packets},
 	{FLAG_GROUP(struct job_request, run, sweep_flags)},
 	{FLAG_GROUP(struct job_request, run, single_run_flags)},
 	{0},
