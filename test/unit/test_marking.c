@@ -8,7 +8,7 @@
 #include <cmocka.h>
 
 #include "base/random.h"
-#include "tools/qualify/marking.h"
+#include "tools/qualify/tests/marking.h"
 
 #define FRAMES 1000000
 #define DEPTH_BYTES 1024000

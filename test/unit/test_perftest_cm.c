@@ -88,7 +88,7 @@ static int free_ends(void **state G_GNUC_UNUSED)
 
 static bool pass_keys(const uint8_t *sent, size_t bytes, struct perftest_keys *keys)
 {
-	uint8_t received[CHANNEL_MAX_MESSAGE];
+	uint8_t received[HANDSHAKE_MAX_MESSAGE];
 
 	assert_true(client->send(client, sent, bytes, NULL));
 	return server->receive(server, received, server->keys_bytes, NULL) &&

@@ -39,7 +39,7 @@ struct cm_handshake {
 	bool unacknowledged;
 	bool has_message;
 	uint32_t message_bytes;
-	uint8_t message[CHANNEL_MAX_MESSAGE];
+	uint8_t message[HANDSHAKE_MAX_MESSAGE];
 
 	uint32_t count;
 	struct cm_connection connections[]; /* the first is for messages */

@@ -8,7 +8,7 @@
 
 #include "tools/perftest/settings.h"
 
-#define CHANNEL_MAX_MESSAGE 108
+#define HANDSHAKE_MAX_MESSAGE 108
 
 /* What each side tells the other about one QP. */
 struct perftest_keys {

@@ -5,16 +5,10 @@
 #include "base/index.h"
 #include "base/stop_signal.h"
 #include "nic/qp.h"
-#include "roce/cm/message.h"
-#include "tools/perftest/handshake.h"
+#include "tools/perftest/exchange.h"
 #include "tools/perftest/plan.h"
 #include "tools/perftest/table.h"
 
-/* Later versions leave out what this one lacks. Before the oldest, the messages differed. */
-#define VERSION "6.06"
-#define OLDEST_VERSION 5.33
-#define VERSION_BYTES 16
-#define PAGE_BYTES 4096
 #define BUFFER_ADDRESS 0x10000000
 
 TABLE_DEFINE(perftest, PERFTEST_COLUMNS, "One row for a test against a stock perftest");
@@ -25,7 +19,7 @@ struct perftest {
 	struct plan *plan;
 	struct engine *engine;
 	struct session *session;
-	struct handshake *handshake;
+	struct exchange exchange;
 	struct plan_qp *qps; /* the plan's, once they are connected */
 	uint64_t frames_heard;
 	uint64_t rnr_naks_heard; /* by the time of the last of those */
@@ -118,76 +112,32 @@ static bool wait_briefly(struct waiter *waiter, GError **error)
 	return true;
 }
 
-static bool exchange(struct perftest *test, const void *own, void *peers, size_t bytes,
-                     GError **error)
+static struct perftest_keys own_keys(const struct perftest *test, uint32_t qp)
 {
-	struct handshake *handshake = test->handshake;
-	bool speaks_first = test->settings.is_client;
-
-	if ((speaks_first && !handshake->send(handshake, own, bytes, error)) ||
-	    !handshake->receive(handshake, peers, bytes, error))
-		return false;
-	test->waiter.heard_at = g_get_monotonic_time();
-	return speaks_first || handshake->send(handshake, own, bytes, error);
-}
-
-static void write_own_keys(const struct perftest *test, uint32_t qp, uint8_t *message)
-{
-	test->handshake->write_keys(&(struct perftest_keys){.qp = test->qps[qp].settings.local,
-	                                                    .gid = test->plan->nics[0].settings.ip,
-	                                                    .reads = test->settings.reads},
-	                            message);
-}
-
-static bool exchange_keys(struct perftest *test, uint32_t qp, struct perftest_keys *peers,
-                          GError **error)
-{
-	uint8_t sent[CHANNEL_MAX_MESSAGE], received[CHANNEL_MAX_MESSAGE];
-
-	*peers = (struct perftest_keys){0};
-	write_own_keys(test, qp, sent);
-	if (!exchange(test, sent, received, test->handshake->keys_bytes, error))
-		return false;
-	if (!test->handshake->read_keys(received, peers))
-		return run_error(error,
-		                 "the peer's keys cannot be read: give it a GID with -x, and "
-		                 "the same test and -q");
-	return !peers->lacking_mode ||
-	       run_error(error, "the peer runs with %s, which rocemu lacks", peers->lacking_mode);
+	return (struct perftest_keys){.qp = test->qps[qp].settings.local,
+	                              .gid = test->plan->nics[0].settings.ip,
+	                              .reads = test->settings.reads};
 }
 
 /* perftest repeats its keys wherever it needs a barrier. */
-static bool meet(struct perftest *test, uint32_t times, GError **error)
+static bool pass_barriers(struct perftest *test, uint32_t count, GError **error)
 {
-	struct perftest_keys ignored;
+	struct perftest_keys own = own_keys(test, 0), ignored;
 
-	while (times--)
-		if (!exchange_keys(test, 0, &ignored, error))
+	while (count--)
+		if (!exchange_keys(&test->exchange, &own, &ignored, error))
 			return false;
 	return true;
 }
 
 static bool greet(struct perftest *test, GError **error)
 {
-	char version[VERSION_BYTES + 1] = {0}, mtu[2] = {0};
-	char own_mtu[2] = {(char)('0' + cm_mtu_code(test->plan->nics[0].ib_mtu))};
-	uint32_t page = htobe32(PAGE_BYTES), line = htobe32(CACHE_LINE), ignored;
+	uint32_t mtu = test->plan->nics[0].ib_mtu;
 
-	if (!exchange(test, (char[VERSION_BYTES]){VERSION}, version, VERSION_BYTES, error))
+	if (!exchange_greetings(&test->exchange, &mtu, error))
 		return false;
-	if (!(g_ascii_strtod(version, NULL) >= OLDEST_VERSION))
-		return run_error(error,
-		                 "the peer is not a perftest of version %g or later, or it runs "
-		                 "with --dont_xchg_versions",
-		                 OLDEST_VERSION);
-	if (!exchange(test, &page, &ignored, sizeof(page), error) ||
-	    !exchange(test, &line, &ignored, sizeof(line), error) ||
-	    !exchange(test, own_mtu, mtu, sizeof(mtu), error))
-		return false;
-	if (mtu[0] < '1' || mtu[0] > '5')
-		return run_error(error, "the peer's MTU cannot be read");
 	for (uint32_t i = 0; i < test->settings.qps; i++)
-		test->qps[i].settings.mtu = cm_mtu_bytes((uint8_t)(MIN(mtu[0], own_mtu[0]) - '0'));
+		test->qps[i].settings.mtu = mtu;
 	return true;
 }
 
@@ -207,11 +157,11 @@ static bool check_reachable(const struct perftest *test, const struct ip_addr *p
 static bool learn_keys(struct perftest *test, uint32_t index, GError **error)
 {
 	struct qp_settings *qp = &test->qps[index].settings;
-	struct perftest_keys keys;
+	struct perftest_keys own = own_keys(test, index), keys;
 
-	if (!exchange_keys(test, index, &keys, error))
+	if (!exchange_keys(&test->exchange, &own, &keys, error))
 		return false;
-	if (!test->handshake->connect_qps) {
+	if (!test->exchange.handshake->connect_qps) {
 		qp->remote = keys.qp;
 		qp->remote_ip = keys.gid;
 		/* Each side issues as many READs as the other's keys allow. */
@@ -267,7 +217,7 @@ static bool load_qps(struct perftest *test, GError **error)
 
 static bool connect_qps(struct perftest *test, GError **error)
 {
-	struct handshake *handshake = test->handshake;
+	struct handshake *handshake = test->exchange.handshake;
 
 	test->waiter.heard_at = g_get_monotonic_time();
 	if (handshake->connect_qps &&
@@ -278,8 +228,8 @@ static bool connect_qps(struct perftest *test, GError **error)
 	if (!handshake->connect(handshake, error) || !greet(test, error))
 		return false;
 	if (handshake->connect_qps &&
-	    !(meet(test, 1, error) && handshake->connect_qps(handshake, test->qps, error) &&
-	      meet(test, 1, error)))
+	    !(pass_barriers(test, 1, error) &&
+	      handshake->connect_qps(handshake, test->qps, error) && pass_barriers(test, 1, error)))
 		return false;
 	for (uint32_t i = 0; i < test->settings.qps; i++)
 		if (!learn_keys(test, i, error))
@@ -311,7 +261,7 @@ static bool send_traffic(struct perftest *test, GError **error)
 			session_set_flows(test->session, flows, count, false);
 			duration = TIME_NEVER;
 		}
-		if (!test->handshake->poll(test->handshake, error))
+		if (!test->exchange.handshake->poll(test->exchange.handshake, error))
 			return false;
 	} while (is_sending(test));
 	test->seconds = (double)elapsed / PS_PER_S;
@@ -321,56 +271,36 @@ static bool send_traffic(struct perftest *test, GError **error)
 /* Until the client's next barrier. It is answered last, as some modes begin only after it. */
 static bool serve_traffic(struct perftest *test, GError **error)
 {
-	struct handshake *handshake = test->handshake;
-	uint8_t keys[CHANNEL_MAX_MESSAGE];
+	struct handshake *handshake = test->exchange.handshake;
+	uint8_t keys[HANDSHAKE_MAX_MESSAGE];
 
 	if (!handshake->receive(handshake, keys, handshake->keys_bytes, error) ||
 	    !poll_session(test, error))
 		return false;
 
 	struct qp_counters total = total_counters(test);
+	struct perftest_keys own = own_keys(test, 0);
 
 	test->waiter.heard_at = g_get_monotonic_time();
-	write_own_keys(test, 0, keys);
+	handshake->write_keys(&own, keys);
 	return modes_check_client(test->settings.verb, &total,
 	                          &session_snapshot(test->session)->ports[0], error) &&
 	       handshake->send(handshake, keys, handshake->keys_bytes, error);
-}
-
-static uint64_t bits_of(double value)
-{
-	uint64_t bits;
-
-	memcpy(&bits, &value, sizeof(bits));
-	return bits;
-}
-
-/* A stock server prints these: size, count, peak and mean MiB/s, and million messages a second. */
-static bool exchange_reports(struct perftest *test, GError **error)
-{
-	uint64_t size = test->settings.message_bytes, ignored;
-	uint64_t count = total_counters(test).source.messages_sent;
-	double rate = count ? (double)count / test->seconds : 0;
-	uint64_t report[] = {size, count, 0, bits_of(rate * (double)size / (1 << 20)),
-	                     bits_of(rate / 1e6)};
-
-	for (size_t i = 0; i < G_N_ELEMENTS(report); i++)
-		if (!exchange(test, &(uint64_t){htobe64(report[i])}, &ignored, sizeof(ignored),
-		              error))
-			return false;
-	return true;
 }
 
 static bool measure(struct perftest *test, GError **error)
 {
 	bool sends = test->settings.verb == VERB_SEND;
 
-	if (!meet(test, test->settings.qps + 1 + sends, error))
+	if (!pass_barriers(test, test->settings.qps + 1 + sends, error))
 		return false;
-	if (test->settings.is_client ? !send_traffic(test, error) || !meet(test, 1, error)
+	if (test->settings.is_client ? !send_traffic(test, error) || !pass_barriers(test, 1, error)
 	                             : !serve_traffic(test, error))
 		return false;
-	if (!sends && !(exchange_reports(test, error) && meet(test, 1, error)))
+	if (!sends &&
+	    !(exchange_reports(&test->exchange, test->settings.message_bytes,
+	                       total_counters(test).source.messages_sent, test->seconds, error) &&
+	      pass_barriers(test, 1, error)))
 		return false;
 	return poll_session(test, error);
 }
@@ -408,8 +338,8 @@ struct results *perftest_run(struct perftest *test, bool *passed, GError **error
 	*passed = connect_qps(test, &failure) && measure(test, &failure);
 
 	/* A peer on TCP notices a failure by the connection's end. */
-	if ((*passed || (test->session && test->handshake->connect_qps)) &&
-	    !test->handshake->disconnect(test->handshake))
+	if ((*passed || (test->session && test->exchange.handshake->connect_qps)) &&
+	    !test->exchange.handshake->disconnect(test->exchange.handshake))
 		*passed = run_error(&failure, "the peer goes on to another message size: it runs "
 		                              "with -a, which rocemu lacks");
 	if (!test->session || !test->plan->qp_count) {
@@ -473,9 +403,9 @@ static bool prepare(struct perftest *test, const struct testbed *testbed, GError
 	if (!test->engine || !perftest_fit_mtu(test->plan, engine_max_frame(test->engine), error))
 		return false;
 	make_qps(test, qp_number + 1);
-	test->handshake = settings->rdma_cm
-	                          ? cm_handshake_new(settings, &test->waiter, test->plan, qp_number)
-	                          : tcp_handshake_new(settings, &test->waiter);
+	test->exchange.handshake =
+		settings->rdma_cm ? cm_handshake_new(settings, &test->waiter, test->plan, qp_number)
+				  : tcp_handshake_new(settings, &test->waiter);
 	return true;
 }
 
@@ -484,7 +414,10 @@ struct perftest *perftest_open(const struct perftest_settings *settings,
 {
 	struct perftest *test = g_new(struct perftest, 1);
 
-	*test = (struct perftest){.waiter.wait = wait_briefly, .settings = *settings};
+	*test = (struct perftest){
+		.waiter.wait = wait_briefly,
+		.settings = *settings,
+		.exchange = {.waiter = &test->waiter, .is_client = settings->is_client}};
 	if (prepare(test, testbed, error))
 		return test;
 	perftest_close(test);
@@ -495,8 +428,8 @@ void perftest_close(struct perftest *test)
 {
 	if (test->session)
 		session_close(test->session);
-	if (test->handshake)
-		test->handshake->free(test->handshake);
+	if (test->exchange.handshake)
+		test->exchange.handshake->free(test->exchange.handshake);
 	if (test->engine)
 		engine_close(test->engine);
 	if (test->plan)

@@ -156,12 +156,12 @@ static void write_keys(const struct perftest_keys *keys, uint8_t *message)
 	for (size_t i = 0; i < sizeof(keys->gid); i++)
 		g_string_append_printf(text, "%02x:", keys->gid.bytes[i]);
 	g_string_append(text, "00000000:");
-	memcpy(message, text->str, CHANNEL_MAX_MESSAGE);
+	memcpy(message, text->str, HANDSHAKE_MAX_MESSAGE);
 }
 
 static bool read_keys(const uint8_t *message, struct perftest_keys *keys)
 {
-	g_autofree char *text = g_strndup((const char *)message, CHANNEL_MAX_MESSAGE);
+	g_autofree char *text = g_strndup((const char *)message, HANDSHAKE_MAX_MESSAGE);
 	g_auto(GStrv) fields = g_strsplit(text, ":", 0);
 	guint64 values[KEY_FIELDS];
 
@@ -213,7 +213,7 @@ struct handshake *tcp_handshake_new(const struct perftest_settings *settings, st
 		.handshake = {.connect = tcp_connect,
 	                      .send = tcp_send,
 	                      .receive = tcp_receive,
-	                      .keys_bytes = CHANNEL_MAX_MESSAGE,
+	                      .keys_bytes = HANDSHAKE_MAX_MESSAGE,
 	                      .write_keys = write_keys,
 	                      .read_keys = read_keys,
 	                      .poll = tcp_poll,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "tools/qualify/baseline.h"
 
-#include "tools/qualify/json.h"
+#include "tools/qualify/reports/json.h"
 #include "tools/qualify/statistics.h"
 
 /* Other figures, such as a threshold or a count of pauses, can only be said to have changed. */

@@ -5,10 +5,10 @@
 #include "base/stop_signal.h"
 #include "report/answer.h"
 #include "report/file.h"
-#include "tools/qualify/html.h"
-#include "tools/qualify/json.h"
-#include "tools/qualify/junit.h"
-#include "tools/qualify/text.h"
+#include "tools/qualify/reports/html.h"
+#include "tools/qualify/reports/json.h"
+#include "tools/qualify/reports/junit.h"
+#include "tools/qualify/reports/text.h"
 
 static void print_test(const struct test_result *test)
 {

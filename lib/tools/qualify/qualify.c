@@ -7,9 +7,9 @@
 #include "tools/overrides.h"
 #include "tools/qualify/baseline.h"
 #include "tools/qualify/device.h"
-#include "tools/qualify/loss_bound.h"
 #include "tools/qualify/profile.h"
 #include "tools/qualify/repeat.h"
+#include "tools/qualify/tests/loss_bound.h"
 #include "tools/qualify/traffic.h"
 
 #define DEFAULT_FABRIC_PORTS 8

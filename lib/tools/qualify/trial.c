@@ -281,7 +281,7 @@ static void check_tester(struct trial *trial)
 }
 
 /* Most trials are lossless by design, and trimming has a test of its own. */
-static bool is_beside_the_point(const char *warning)
+static bool is_expected(const char *warning)
 {
 	return g_str_has_prefix(warning, "fabric.trim: trimmed nothing");
 }
@@ -292,9 +292,8 @@ static void keep_warnings(const struct trial *trial)
 	GPtrArray *kept = trial->run->tester->warnings;
 
 	for (unsigned i = 0; i < warnings->len; i++)
-		if (!is_beside_the_point(warnings->pdata[i]) &&
-		    !g_ptr_array_find_with_equal_func(kept, warnings->pdata[i], g_str_equal, NULL))
-			g_ptr_array_add(kept, g_strdup(warnings->pdata[i]));
+		if (!is_expected(warnings->pdata[i]))
+			texts_add_once(kept, "%s", (const char *)warnings->pdata[i]);
 }
 
 static void add_to_tallies(struct trial *trial)

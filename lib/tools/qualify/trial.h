@@ -67,6 +67,11 @@ struct delivery *trial_deliveries(struct trial *trial);
 /* The pause frames that the ports have received for a priority. */
 uint64_t trial_pauses(struct trial *trial, unsigned priority);
 
+static inline uint64_t trial_lossless_pauses(struct trial *trial)
+{
+	return trial_pauses(trial, tester_lossless_priority(trial->run->tester));
+}
+
 /* The bytes of line that have arrived of the first flows of writes. Returns the time, in us. */
 double trial_written(struct trial *trial, uint32_t flows, double *wire_bytes);
 

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The report to sign: a first page that stands alone, and then each test in full. */
 
-#include "tools/qualify/html.h"
+#include "tools/qualify/reports/html.h"
 
 #include "report/page.h"
 #include "tools/qualify/baseline.h"
-#include "tools/qualify/json.h"
+#include "tools/qualify/reports/json.h"
 #include "tools/qualify/statistics.h"
 
 /* Embedded by the build. */

@@ -4,8 +4,8 @@
 #include <inttypes.h>
 
 #include "base/log.h"
-#include "tools/qualify/loss_bound.h"
-#include "tools/qualify/port_ring.h"
+#include "tools/qualify/tests/loss_bound.h"
+#include "tools/qualify/tests/port_ring.h"
 
 /* Intervals are a hundredth of the run, or a minute if that is shorter, up to a day's worth. */
 #define USUAL_INTERVALS 100
@@ -97,8 +97,7 @@ static void judge(const struct soak *soak, bool has_drained)
 		            all.latency_sum_us / (double)all.received);
 		test_record(run, "soak", "max_latency_us", all.max_latency_us);
 	}
-	test_record(run, "soak", "pause_frames",
-	            (double)trial_pauses(soak->trial, tester_lossless_priority(run->tester)));
+	test_record(run, "soak", "pause_frames", (double)trial_lossless_pauses(soak->trial));
 	if (!has_drained)
 		test_doubt_tester(run, "the soak broke off after %.6g s, with frames on their way",
 		                  seconds);

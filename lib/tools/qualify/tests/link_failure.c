@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "tools/qualify/link_failure.h"
+#include "tools/qualify/tests/link_failure.h"
 
 #include "otg/codec/builder.h"
 #include "report/query.h"

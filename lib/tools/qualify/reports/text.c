@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "tools/qualify/text.h"
+#include "tools/qualify/reports/text.h"
 
 #include "report/diagnosis.h"
 #include "report/grid.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "tools/qualify/loss_bound.h"
+#include "tools/qualify/tests/loss_bound.h"
 
 #include <inttypes.h>
 #include <math.h>

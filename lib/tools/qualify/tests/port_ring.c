@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "tools/qualify/port_ring.h"
+#include "tools/qualify/tests/port_ring.h"
 
 #include <inttypes.h>
 

@@ -6,7 +6,7 @@
  * marks as frames enter the queue or as they leave.
  */
 
-#include "tools/qualify/marking.h"
+#include "tools/qualify/tests/marking.h"
 #include "tools/qualify/trial.h"
 
 #define MAX_EXCESS 0.1 /* of the line */

@@ -43,9 +43,9 @@ static bool fill(struct test_run *run, struct stream stream, struct filling *fil
 
 	struct delivery delivery = trial_delivery(trial, 0, 1);
 
-	*filling = (struct filling){delivery.sent, delivery.received,
-	                            trial_pauses(trial, tester_lossless_priority(tester)) > 0,
-	                            delivery.received && delivery.first_us < storm_us / 2};
+	*filling =
+		(struct filling){delivery.sent, delivery.received, trial_lossless_pauses(trial) > 0,
+	                         delivery.received && delivery.first_us < storm_us / 2};
 	return true;
 }
 

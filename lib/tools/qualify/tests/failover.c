@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "tools/qualify/link_failure.h"
+#include "tools/qualify/tests/link_failure.h"
 
 #define FRAME_BYTES 128
 #define PATIENCE 2 /* times the limit, so that slow rerouting is told from none */

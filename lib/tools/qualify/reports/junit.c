@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "tools/qualify/junit.h"
+#include "tools/qualify/reports/junit.h"
 
 #include "report/file.h"
-#include "tools/qualify/text.h"
+#include "tools/qualify/reports/text.h"
 
 /* Every string among the arguments is escaped. */
 G_GNUC_PRINTF(2, 3) static void print_xml(FILE *out, const char *format, ...)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "tools/qualify/json.h"
+#include "tools/qualify/reports/json.h"
 
 #include "report/file.h"
 #include "tools/qualify/statistics.h"

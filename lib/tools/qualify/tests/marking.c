@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "tools/qualify/marking.h"
+#include "tools/qualify/tests/marking.h"
 
 #include <math.h>
 
