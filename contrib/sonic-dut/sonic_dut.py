@@ -52,8 +52,8 @@ QUEUE_COUNTERS = {
 
 
 class Switch:
-    def __init__(self, login: str) -> None:
-        self.login = shlex.split(login)
+    def __init__(self, login: list[str]) -> None:
+        self.login = login
 
     def run(self, *words: str) -> str:
         """ssh hands its last argument to a shell on the switch, so the words are quoted."""
@@ -72,9 +72,11 @@ class Switch:
         text = self.run("sonic-db-dump", "-n", database, "-y")
         try:
             keys = json.loads(text)
+            return {key: entry["value"] for key, entry in keys.items() if entry["type"] == "hash"}
         except json.JSONDecodeError as error:
             sys.exit(f"the dump of {database} is not JSON: {error}")
-        return {key: entry["value"] for key, entry in keys.items() if entry["type"] == "hash"}
+        except (AttributeError, KeyError, TypeError):
+            sys.exit(f"the dump of {database} does not give a type and a value for each key")
 
 
 def identity(version: str, config: Hashes) -> dict[str, str]:
@@ -149,26 +151,37 @@ def seconds(text: str) -> float:
     return float(text)
 
 
+def command_words(text: str) -> list[str]:
+    try:
+        words = shlex.split(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
+    if not words:
+        raise argparse.ArgumentTypeError("the command is empty")
+    return words
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--login",
         required=True,
-        help='what runs a command on the switch, as "ssh admin@leaf1" does',
+        type=command_words,
+        help='reach the switch by putting these words before each command, as in "ssh admin@leaf1"',
     )
     parser.add_argument(
         "--wait",
         type=seconds,
         default=11,
-        help="seconds for SONiC to poll its counters after a test, or to route over a link that "
-        "has come back (default: %(default)s)",
+        help="wait this many seconds for SONiC to poll its counters after a test, or to route over "
+        "a link that has come back (default: %(default)s)",
     )
     jobs = parser.add_subparsers(dest="job", required=True)
     reading = jobs.add_parser("report", help="print the identity, configuration and counters")
     reading.add_argument("ports", nargs="+", help="the ports that are cabled to the tester")
     link = jobs.add_parser("link", help="set a link down or up")
-    link.add_argument("port")
-    link.add_argument("state", choices=["down", "up"])
+    link.add_argument("port", help="the port of a link between switches, such as Ethernet64")
+    link.add_argument("state", choices=["down", "up"], help="rocemu adds this argument itself")
     options = parser.parse_args()
     if options.job == "report":
         report(Switch(options.login), list(dict.fromkeys(options.ports)), options.wait)

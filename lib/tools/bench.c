@@ -85,7 +85,9 @@ static json_t *stepped_sizes(const struct bench_options *options, GError **error
 	uint64_t count = (last_size(options) - options->min_bytes) / step + 1;
 
 	if (count > OTG_MAX_SIZES) {
-		input_error(error, "-i: steps of %s make %" PRIu64 " sizes, and the limit is %d",
+		input_error(error,
+		            "-i: steps of %s make %" PRIu64
+		            " sizes, and the limit is %d; raise -i, or bring -b and -e closer",
 		            size_text(step).text, count, OTG_MAX_SIZES);
 		return NULL;
 	}
@@ -155,8 +157,10 @@ static bool check_shares(const struct bench_options *options, uint32_t ranks, GE
 	g_autoptr(GArray) weights = options->shares ? weights_parse(options->shares) : NULL;
 
 	return !weights || !ranks || weights->len <= ranks ||
-	       input_error(error, "--shares: there are %u weights, for only %u ranks", weights->len,
-	                   ranks);
+	       input_error(error,
+	                   "--shares: there are %u weights, for only %u ranks; give at most one "
+	                   "weight for each rank",
+	                   weights->len, ranks);
 }
 
 json_t *bench_config(const struct bench_options *options, const struct testbed *testbed,

@@ -10,6 +10,21 @@
 #include "tools/overrides.h"
 #include "tools/preflight.h"
 
+static void print_count(uint32_t count, const char *thing, const char *after)
+{
+	printf("%u %s%s%s", count, thing, count == 1 ? "" : "s", after);
+}
+
+static void print_ready(const struct plan *plan, const char *clock)
+{
+	fputs("ready: ", stdout);
+	print_count(plan->port_count, "port", ", ");
+	print_count(plan->nic_count, "NIC", ", ");
+	print_count(plan->workload.rank_count, "rank", " and ");
+	print_count(plan_flow_count(plan), "flow", ", ");
+	printf("on the %s clock\n", clock);
+}
+
 static bool check_plan(struct plan *plan, const struct testbed *testbed, bool json, GError **error)
 {
 	const char *clock = testbed->devices ? "wall" : "virtual";
@@ -22,9 +37,7 @@ static bool check_plan(struct plan *plan, const struct testbed *testbed, bool js
 	if (ready && json)
 		answer_ready(plan->warnings, clock);
 	else if (ready)
-		printf("ready: %u ports, %u NICs, %u ranks and %u flows, on the %s clock\n",
-		       plan->port_count, plan->nic_count, plan->workload.rank_count,
-		       plan_flow_count(plan), clock);
+		print_ready(plan, clock);
 	engine_close(engine);
 	return ready;
 }
@@ -45,10 +58,11 @@ static bool check_config(const struct check_options *options, GError **error)
 
 static bool refuse_without_config(const char *option, GError **error)
 {
-	return input_error(error,
-	                   "%s: it needs a CONFIG, such as `rocemu bench all_reduce --ranks 2 "
-	                   "--print-config` prints; leave it out to list this server's NICs",
-	                   option);
+	return input_error(
+		error,
+		"%s: this option needs a CONFIG to check, such as `rocemu bench all_reduce --ranks "
+		"2 --print-config` prints; leave the option out to list this server's NICs",
+		option);
 }
 
 static bool check_server(const struct check_options *options, GError **error)

@@ -69,8 +69,10 @@ static bool set_items(json_t *list, const struct document_path *path, unsigned d
 	bool all = g_str_equal(step, "*");
 
 	if (!size || (!all && !unsigned_parse(step, size - 1, &first)))
-		return input_error(error, "a list of %zu has no item \"%s\"", json_array_size(list),
-		                   step);
+		return input_error(error,
+		                   "the list has no item \"%s\": its length is %zu, and items are "
+		                   "numbered from 0",
+		                   step, json_array_size(list));
 	for (size_t i = first; i < (all ? size : first + 1); i++) {
 		if (!path->steps[depth + 1])
 			json_array_set_new(list, i, json_deep_copy(value));
@@ -88,9 +90,14 @@ static bool set_within(json_t *parent, const struct document_path *path, unsigne
 	if (json_is_array(parent))
 		return set_items(parent, path, depth, value, error);
 	if (!json_is_object(parent))
-		return input_error(error, "what comes before \"%s\" is a single value", step);
+		return input_error(error,
+		                   "the path before \"%s\" leads to a single value, which has no "
+		                   "keys or items",
+		                   step);
 	if (*step == '*' || path->bracketed >> depth & 1)
-		return input_error(error, "what comes before \"%s\" is not a list", step);
+		return input_error(error,
+		                   "the path before \"%s\" leads to an object, which is not a list",
+		                   step);
 	if (path->steps[depth + 1]) {
 		json_t *child = json_object_get(parent, step);
 

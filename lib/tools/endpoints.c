@@ -168,13 +168,14 @@ static json_t *build_infrastructure(const struct endpoint_options *options, uint
 static bool check_flags(const struct endpoint_options *options, uint32_t ranks, GError **error)
 {
 	if (options->ports > ranks)
-		return input_error(error, "--ports: %u is more than the %u ranks", options->ports,
-		                   ranks);
+		return input_error(
+			error, "--ports: %u is more than the %u ranks, and each port needs a rank",
+			options->ports, ranks);
 	if (options->pfc && options->no_pfc)
 		return input_error(error, "--pfc and --no-pfc contradict each other");
 	if (options->has_interconnect && options->xpus_per_host == 1)
-		return input_error(error, "--interconnect: a host of one XPU has none; add "
-		                          "--xpus-per-host N");
+		return input_error(error, "--interconnect: a host of one XPU has no interconnect; "
+		                          "add --xpus-per-host N");
 	return true;
 }
 
@@ -223,7 +224,8 @@ static bool check_rank_bindings(const Otg__Config *config, uint32_t ranks, GErro
 		return input_error(error, "collective_communications.bindings: --config needs "
 		                          "rank_bindings, and there are none");
 	return !ranks || ranks == bound ||
-	       input_error(error, "it binds %zu ranks, and the command asks for %u", bound, ranks);
+	       input_error(error, "the config binds %zu ranks, and the command asks for %u", bound,
+	                   ranks);
 }
 
 static json_t *config_of_file(const char *path, uint32_t ranks, json_t *workload, GError **error)
@@ -256,7 +258,7 @@ json_t *endpoints_config(const struct endpoint_options *options, const struct te
 	json_t *config = NULL;
 
 	if (testbed->transport == TRANSPORT_MRC && g_str_equal(options->verb, "send"))
-		input_error(error, "--verb: MRC has no SEND; give write, or --transport rc");
+		input_error(error, "--verb: MRC has no SEND; give --verb write, or --transport rc");
 	else if (options->config)
 		config = config_of_file(options->config, ranks, workload, error);
 	else

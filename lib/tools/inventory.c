@@ -166,13 +166,13 @@ static struct remedy *link_remedy(const struct inventory_nic *nic)
 
 static void find_remedies(struct inventory_nic *nic, const struct dpdk_installation *dpdk)
 {
-	struct remedy *spoilers[] = {nic_roce_engine_remedy(nic->directory), link_remedy(nic),
+	struct remedy *warnings[] = {nic_roce_engine_remedy(nic->directory), link_remedy(nic),
 	                             nic_pcie_remedy(nic->directory, nic->card_bps)};
 
 	g_ptr_array_extend_and_steal(nic->remedies, nic_model_obstacles(nic->directory, dpdk));
-	for (size_t i = 0; i < G_N_ELEMENTS(spoilers); i++)
-		if (spoilers[i])
-			g_ptr_array_add(nic->remedies, spoilers[i]);
+	for (size_t i = 0; i < G_N_ELEMENTS(warnings); i++)
+		if (warnings[i])
+			g_ptr_array_add(nic->remedies, warnings[i]);
 }
 
 static void add_port(json_t *ports, const char *device)

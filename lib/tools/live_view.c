@@ -63,7 +63,8 @@ bool live_view_open(struct live_view *view, const struct live_request *request, 
 {
 	*view = (struct live_view){.in_terminal = request->in_terminal};
 	if (request->host_names && !request->http)
-		return input_error(error, "--host-name: needs --http");
+		return input_error(
+			error, "--host-name: this option needs --http, which serves the live view");
 	if (request->in_terminal || request->http)
 		view->monitor = live_monitor_new(request->in_terminal ? live_terminal_show : NULL);
 	return !request->http || serve_page(view, request, error);

@@ -89,7 +89,7 @@ json_t *algorithm_type_new(const char *choice, bool shares_hosts, const char *we
 	if (!g_str_has_prefix(name, collective_name(COLLECTIVE_ALL_TO_ALL)) ||
 	    g_str_has_suffix(name, "_pp")) {
 		input_error(error, "--shares: only alltoallv, alltoall, all_to_all_parallel and "
-		                   "all_to_all_pxn take them");
+		                   "all_to_all_pxn take weights");
 		return NULL;
 	}
 	return json_pack("{s:s, s:o}", "choice", "custom", "custom",
@@ -108,7 +108,8 @@ static bool parse_algorithm(const struct flag *flag G_GNUC_UNUSED, const char *t
 static const char *advise_on_algorithm(const struct flag *flag G_GNUC_UNUSED, const char *text)
 {
 	return names_program(text, "hypercube")
-	               ? "rocemu has no hypercube; all_reduce_vector_halving_doubling has its pairs"
+	               ? "rocemu has no hypercube, but all_reduce_vector_halving_doubling sends "
+	                 "between the same pairs of ranks"
 	               : NULL;
 }
 
@@ -126,7 +127,7 @@ const struct flag_kind flag_algorithm = {"ALGORITHM", sizeof(char *), parse_algo
 		long_name, .kind = &flag_foreign, advice, short_name \
 	}
 
-#define NO_GPU "it concerns the GPU, and rocemu emulates only the network; leave it out"
+#define NO_GPU "this option concerns the GPU, and rocemu emulates only the network; leave it out"
 #define ONLY_BYTES "the traffic depends only on the size in bytes; leave it out"
 #define EACH_ITERATION "type --tables iteration for the time of each iteration"
 

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-/* What users of nccl-tests type: the names of its programs, and those of its flags that bench
- * lacks. */
+/* What users of nccl-tests type: its programs' names, and the flags that bench lacks. */
 
 #include "base/json.h"
 #include "tools/cli/flag.h"

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "tools/network.h"
 
+#include "base/text.h"
 #include "plan/fabric_port.h"
 #include "report/outcome.h"
 
@@ -25,7 +26,8 @@ struct network *network_new(const struct plan *plan, const struct testbed *testb
 	messages_append(network->warnings, plan->warnings);
 	if (!testbed->fabric) {
 		network->settings = network->default_settings = fabric_settings_read(NULL, NULL);
-		network_warn(network, "the testbed has no `fabric`: one switch is assumed");
+		network_warn(network, "the testbed has no `fabric` to describe the network, so one "
+		                      "switch is assumed");
 	}
 	network->topology = build_topology(network, error);
 	if (!network->topology || !qp_map_build(plan, seed, &network->qp_map, error)) {
@@ -50,11 +52,10 @@ void network_free(struct network *network)
 
 void network_warn(struct network *network, const char *format, ...)
 {
-	va_list arguments;
+	char *warning;
 
-	va_start(arguments, format);
-	g_ptr_array_add(network->warnings, g_strdup_vprintf(format, arguments));
-	va_end(arguments);
+	FORMATTED(warning, format);
+	g_ptr_array_add(network->warnings, warning);
 }
 
 double *network_capacities(const struct network *network)

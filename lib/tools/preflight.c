@@ -11,8 +11,8 @@
 #define FEC_NEEDED_BPS 100e9
 
 enum severity {
-	SPOILS,
-	STOPS,
+	SEVERITY_WARNING, /* a run would go ahead, but its figures may mislead */
+	SEVERITY_ERROR,   /* a run would fail */
 };
 
 struct survey {
@@ -20,7 +20,7 @@ struct survey {
 	const struct qp_map *qp_map;
 	const struct port_host *host;
 	GPtrArray *findings;
-	unsigned stoppers;
+	unsigned error_count;
 };
 
 /* One port of the plan. */
@@ -34,29 +34,25 @@ struct subject {
 };
 
 G_GNUC_PRINTF(3, 4)
-static void find(const struct subject *subject, enum severity severity, const char *format, ...)
+static void add_finding(const struct subject *subject, enum severity severity, const char *format,
+                        ...)
 {
-	va_list arguments;
+	g_autofree char *text = NULL;
 
-	va_start(arguments, format);
-
-	g_autofree char *text = g_strdup_vprintf(format, arguments);
-
-	va_end(arguments);
+	FORMATTED(text, format);
 	g_ptr_array_add(subject->survey->findings,
 	                g_strdup_printf("port \"%s\" (%s): %s", subject->port->location,
 	                                subject->port->device, text));
-	subject->survey->stoppers += severity == STOPS;
+	subject->survey->error_count += severity == SEVERITY_ERROR;
 }
 
 /* Frees the remedy, which is NULL if nothing is amiss. */
-static void find_remedy(const struct subject *subject, enum severity severity,
-                        struct remedy *remedy)
+static void add_remedy(const struct subject *subject, enum severity severity, struct remedy *remedy)
 {
 	g_autofree char *text = remedy ? remedy_text(remedy) : NULL;
 
 	if (text)
-		find(subject, severity, "%s", text);
+		add_finding(subject, severity, "%s", text);
 	remedy_free(remedy);
 }
 
@@ -90,10 +86,10 @@ static void check_numa(const struct subject *subject)
 		const struct poll_core *core = &host->cores->workers[workers->workers[i]];
 
 		if (core->node != node)
-			find(subject, SPOILS,
-			     "it is on NUMA node %d, but CPU %d is on node %d; give it `cores` of "
-			     "its own node",
-			     node, core->cpu, core->node);
+			add_finding(subject, SEVERITY_WARNING,
+			            "the NIC is on NUMA node %d, but CPU %d is on node %d; give "
+			            "the port `cores` of the NIC's node",
+			            node, core->cpu, core->node);
 	}
 }
 
@@ -102,23 +98,27 @@ static void check_link(const struct subject *subject, const char *directory)
 	double speed_bps = sysfs_number(directory, "speed") * 1e6;
 
 	if (sysfs_number(directory, "carrier") != 1)
-		find(subject, subject->port->kind == DEVICE_PCI ? SPOILS : STOPS,
-		     "it has no link; run `ip link set %s up`, and check the cable and that FEC "
-		     "matches the switch's",
-		     subject->interface);
+		add_finding(
+			subject,
+			subject->port->kind == DEVICE_PCI ? SEVERITY_WARNING : SEVERITY_ERROR,
+			"it has no link; run `ip link set %s up`, and check the cable and that FEC "
+			"matches the switch's",
+			subject->interface);
 	/* The speed of a virtual interface means nothing. */
 	else if (speed_bps > 0 && speed_bps < subject->line_rate_bps &&
 	         nic_has_real_speed(subject->directory))
-		find(subject, STOPS,
-		     "its link runs at %g Gb/s, but the config says %g; change the config's speed, "
-		     "or run `ethtool -s %s speed %.0f`",
-		     speed_bps / 1e9, subject->line_rate_bps / 1e9, subject->interface,
-		     subject->line_rate_bps / 1e6);
+		add_finding(subject, SEVERITY_ERROR,
+		            "its link runs at %g Gb/s, but the config says %g; change the config's "
+		            "speed, "
+		            "or run `ethtool -s %s speed %.0f`",
+		            speed_bps / 1e9, subject->line_rate_bps / 1e9, subject->interface,
+		            subject->line_rate_bps / 1e6);
 	if (speed_bps >= FEC_NEEDED_BPS && ethtool_fec_is_off(subject->interface))
-		find(subject, SPOILS,
-		     "FEC is off, so bit errors will look like loss; run `ethtool --set-fec %s "
-		     "encoding rs`, and match it on the switch",
-		     subject->interface);
+		add_finding(
+			subject, SEVERITY_WARNING,
+			"FEC is off, so bit errors will look like loss; run `ethtool --set-fec %s "
+			"encoding rs`, and match it on the switch",
+			subject->interface);
 }
 
 static void check_interface(const struct subject *subject)
@@ -130,33 +130,37 @@ static void check_interface(const struct subject *subject)
 	size_t queues = sysfs_count(directory, "queues/rx-*");
 
 	if (mtu < 0) {
-		find(subject, STOPS, "there is no such interface; `ip link` lists them");
+		add_finding(subject, SEVERITY_ERROR,
+		            "there is no such interface; `ip link` lists them");
 		return;
 	}
 	check_link(subject, directory);
 	/* DPDK sets a PCI port's MTU itself. */
 	if (mtu < needed && port_is_interface(subject->port))
-		find(subject, STOPS,
-		     "its MTU is %.0f, but the config needs %u; run `ip link set %s mtu %u`, or "
-		     "lower the IB MTU",
-		     mtu, needed, subject->interface, needed);
+		add_finding(
+			subject, SEVERITY_ERROR,
+			"its MTU is %.0f, but the config needs %u; run `ip link set %s mtu %u`, or "
+			"lower the IB MTU",
+			mtu, needed, subject->interface, needed);
 	if (subject->port->kind == DEVICE_AF_XDP && queues > MAX(subject->port->queues, 1))
-		find(subject, SPOILS,
-		     "it has %zu receive queues, and frames on those that rocemu does not read are "
-		     "dropped; set `queues` to %zu, or run `ethtool -L %s combined %u`",
-		     queues, queues, subject->interface, MAX(subject->port->queues, 1));
+		add_finding(subject, SEVERITY_WARNING,
+		            "the interface has %zu receive queues, and frames on those that rocemu "
+		            "does not read are dropped; set `queues` to %zu, or run `ethtool -L %s "
+		            "combined %u`",
+		            queues, queues, subject->interface, MAX(subject->port->queues, 1));
 }
 
 static void check_frame_limit(const struct subject *subject)
 {
 	if (subject->port->kind == DEVICE_AF_XDP && subject->longest_frame > AF_XDP_LONGEST_FRAME)
-		find(subject, STOPS,
-		     "AF_XDP carries frames of up to %d bytes, but the config needs %u; use an IB "
-		     "MTU of 2048, or af_packet:",
-		     AF_XDP_LONGEST_FRAME, subject->longest_frame);
+		add_finding(subject, SEVERITY_ERROR,
+		            "AF_XDP carries frames of up to %d bytes, but the config needs %u; use "
+		            "an IB MTU of 2048, or an af_packet: device",
+		            AF_XDP_LONGEST_FRAME, subject->longest_frame);
 	else if (subject->longest_frame > subject->port->max_frame_bytes)
-		find(subject, STOPS, "the config needs frames of %u bytes; raise `max_frame_bytes`",
-		     subject->longest_frame);
+		add_finding(subject, SEVERITY_ERROR,
+		            "the config needs frames of %u bytes; raise `max_frame_bytes`",
+		            subject->longest_frame);
 }
 
 /* It asks each port's node for all that the process needs, which errs on the safe side. */
@@ -165,8 +169,10 @@ static void check_hugepages(const struct subject *subject)
 	const struct survey *survey = subject->survey;
 	int node = survey->host->devices[subject->index].node;
 
-	find_remedy(subject, hugepages_of_node(survey->sysfs, node).free_mib ? SPOILS : STOPS,
-	            hugepages_remedy(survey->sysfs, node, port_host_memory(survey->host)));
+	add_remedy(subject,
+	           hugepages_of_node(survey->sysfs, node).free_mib ? SEVERITY_WARNING
+	                                                           : SEVERITY_ERROR,
+	           hugepages_remedy(survey->sysfs, node, port_host_memory(survey->host)));
 }
 
 static void check_port(const struct subject *subject)
@@ -174,8 +180,8 @@ static void check_port(const struct subject *subject)
 	bool pci = subject->port->kind == DEVICE_PCI;
 
 	if (pci && !sysfs_count(subject->directory, "vendor")) {
-		find(subject, STOPS,
-		     "this machine has no such PCI device; `rocemu check` lists its NICs");
+		add_finding(subject, SEVERITY_ERROR,
+		            "this machine has no such PCI device; `rocemu check` lists its NICs");
 		return;
 	}
 	check_frame_limit(subject);
@@ -184,8 +190,10 @@ static void check_port(const struct subject *subject)
 
 	/* The user's own arguments may load a driver from elsewhere. Opening the port will tell. */
 	if (obstacle)
-		find(subject, subject->survey->host->settings->eal_argument_count ? SPOILS : STOPS,
-		     "%s", obstacle);
+		add_finding(subject,
+		            subject->survey->host->settings->eal_argument_count ? SEVERITY_WARNING
+		                                                                : SEVERITY_ERROR,
+		            "%s", obstacle);
 	if (pci)
 		check_hugepages(subject);
 	/* Removing the obstacle may replace the interface, or take it away. */
@@ -193,9 +201,9 @@ static void check_port(const struct subject *subject)
 		check_interface(subject);
 	if (subject->directory) {
 		check_numa(subject);
-		find_remedy(subject, SPOILS,
-		            nic_pcie_remedy(subject->directory, card_rate_bps(subject)));
-		find_remedy(subject, SPOILS, nic_roce_engine_remedy(subject->directory));
+		add_remedy(subject, SEVERITY_WARNING,
+		           nic_pcie_remedy(subject->directory, card_rate_bps(subject)));
+		add_remedy(subject, SEVERITY_WARNING, nic_roce_engine_remedy(subject->directory));
 	}
 }
 
@@ -215,8 +223,8 @@ static bool survey_ports(struct survey *survey, GError **error)
 				survey, index, port, plan->ports[i].settings.line_rate_bps,
 				qp_map_max_frame(survey->qp_map, i), directory, interface});
 	}
-	return !survey->stoppers ||
-	       run_error(error, "%u of the findings would stop a run", survey->stoppers);
+	return !survey->error_count ||
+	       run_error(error, "%u of the findings would stop a run", survey->error_count);
 }
 
 bool preflight_in(const char *sysfs, uint32_t process, const struct testbed *testbed,

@@ -70,7 +70,9 @@ static struct page *make_page(const struct report_options *options, GError **err
 	                 is_overview ? remark : NULL);
 
 	if (is_overview && options->charts && !options->sweep.plots) {
-		input_error(error, "--charts: takes at most %d results files, unless with --plot",
+		input_error(error,
+		            "--charts: at most %d results files can be charted one by one; give "
+		            "fewer, or add --plot",
 		            MOST_CHARTED_RUNS);
 		return NULL;
 	}
@@ -143,19 +145,26 @@ static bool check_options(const struct report_options *options, GError **error)
 	const struct sweep_choice *sweep = &options->sweep;
 
 	if (!options->files)
-		return input_error(error, "give a results FILE, or --columns");
+		return input_error(error,
+		                   "give a results FILE, such as --out writes, or give --columns");
 	if (exports(options) && options->files[1])
-		return input_error(error, "%s: takes one results file",
+		return input_error(error,
+		                   "%s: this option takes one results file, and several were given",
 		                   options->csv ? "--csv" : hpcc_files_flag(&options->hpcc_files));
 	if (!hpcc_files_check(&options->hpcc_files, options->files[0], options->overwrite, error))
 		return false;
 	if (sweep->plots && !options->html && !options->charts)
-		return input_error(error, "--plot: needs --html or --charts");
+		return input_error(error, "--plot: this option needs --html or --charts, to say "
+		                          "where the chart goes");
 	if (!sweep->plots && (sweep->against || sweep->by))
-		return input_error(error, "--%s: needs --plot", sweep->by ? "by" : "against");
+		return input_error(error, "--%s: this option needs --plot",
+		                   sweep->by ? "by" : "against");
 	for (char **path = options->files; *path; path++)
 		if (file_is_same(options->html, *path))
-			return input_error(error, "--html: %s is the results file", options->html);
+			return input_error(error,
+			                   "--html: %s is the results file, which the page would "
+			                   "replace; choose another name",
+			                   options->html);
 
 	/* Its directory may be one that --csv or --charts is about to make. */
 	return !options->html || !g_file_test(options->html, G_FILE_TEST_EXISTS) ||
@@ -176,7 +185,9 @@ static bool define_columns(const struct report_options *options, GError **error)
 	if (options->files || exports(options) || options->html || options->charts ||
 	    options->sweep.plots || options->sweep.against || options->sweep.by ||
 	    options->output.json)
-		return input_error(error, "--columns: takes no file, and no option but --tables");
+		return input_error(
+			error,
+			"--columns: this option takes no file, and no other option but --tables");
 	return output_columns(tables, stdout, error);
 }
 

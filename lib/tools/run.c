@@ -171,9 +171,11 @@ static void warn_of_idle_testbed(const struct run_request *request, const struct
 	if (testbed->devices || testbed_speed_file(testbed) || testbed->transport == TRANSPORT_MRC)
 		return;
 	if (request->testbed)
-		log_warning("--testbed has no effect with --print-config, unless it has `ports`");
+		log_warning("--testbed has no effect with --print-config, unless the testbed has "
+		            "`ports`");
 	if (change)
-		log_warning("--set %s has no effect with --print-config: it changes the testbed",
+		log_warning("--set %s has no effect with --print-config: it changes the testbed, "
+		            "which is not printed",
 		            change);
 }
 

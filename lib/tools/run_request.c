@@ -80,11 +80,10 @@ static bool check_hpcc_files(const struct run_request *request, GError **error)
 	const struct run_options *options = &request->options;
 
 	if (request->vary && hpcc_files_wanted(files))
-		return input_error(
-			error,
-			"%s: is for one run, and --vary makes many. Keep them with --out, and "
-			"give each to `rocemu report %s`",
-			flag, flag);
+		return input_error(error,
+		                   "%s: this file describes one run, and --vary makes many. Keep "
+		                   "the runs with --out, and give each to `rocemu report %s`",
+		                   flag, flag);
 	return hpcc_files_check(files, options->out, options->overwrite, error) &&
 	       hpcc_files_check(files, options->pcap, options->overwrite, error);
 }
@@ -94,14 +93,16 @@ bool run_request_check(const struct run_request *request, GError **error)
 	const struct run_options *options = &request->options;
 
 	if (!options->series_interval && asks_for_samples(request->output.tables))
-		return input_error(error,
-		                   "--tables: a series needs --series, which gives its interval");
+		return input_error(error, "--tables: a series needs --series, which gives the "
+		                          "interval between samples, such as --series 10us");
 	if (request->vary && options->pcap)
-		return input_error(error, "--pcap: captures one run, and --vary makes many");
+		return input_error(error, "--pcap: a capture holds one run, and --vary makes many; "
+		                          "leave one of them out");
 	if (file_is_same(options->out, options->pcap))
 		return input_error(error, "--out and --pcap name the same file");
 	if (request->vary && options->timeline)
-		return input_error(error, "--timeline: shows one run, and --vary makes many");
+		return input_error(error, "--timeline: a timeline shows one run, and --vary makes "
+		                          "many; leave one of them out");
 	if (file_is_same(options->timeline, options->out) ||
 	    file_is_same(options->timeline, options->pcap))
 		return input_error(error, "--timeline names the same file as --out or --pcap");

@@ -76,8 +76,7 @@ json_t *config_source_make(const struct config_source *source, char **set,
                            const struct testbed *testbed, const struct engine *engine,
                            GError **error);
 
-/* Adds the source's traffic to the plan of its config, or to NULL. It frees a plan that it refuses.
- */
+/* Adds the source's traffic to `plan`, which may be NULL. After an error it frees the plan. */
 struct plan *config_source_complete(const struct config_source *source, const void *options,
                                     const struct testbed *testbed, const struct run_options *run,
                                     struct plan *plan, GError **error);

@@ -72,8 +72,8 @@ static bool serve_testbed(const struct serve_options *options, const struct tls_
                           const struct testbed *testbed, GError **error)
 {
 	if (testbed->devices && options->threads > 1)
-		return input_error(
-			error, "--threads is for the built-in fabric, but the testbed has `ports`");
+		return input_error(error, "--threads is for the built-in fabric, but the testbed "
+		                          "has `ports`; leave the option out");
 	catch_stop_signals();
 
 	struct live_monitor *monitor = options->http ? live_monitor_new(NULL) : NULL;
@@ -93,7 +93,12 @@ bool serve_command(const struct serve_options *options, GError **error)
 	struct testbed *testbed = NULL;
 
 	if (!options->grpc && !options->http)
-		return input_error(error, "--grpc and --http are both off");
+		return input_error(error, "--grpc and --http are both off, so there is nothing to "
+		                          "serve; give one of them an address");
+	if (options->host_names && (!options->http || options->certificate_file))
+		log_warning("--host-name has no effect with %s, because only plain HTTP requests "
+		            "are checked for it",
+		            options->http ? "--tls-cert" : "--http off");
 	if (tls_settings_load(&tls, options->certificate_file, options->key_file,
 	                      options->authority_file, error))
 		testbed = overridden_testbed_alone(options->testbed, options->set, options->cc,

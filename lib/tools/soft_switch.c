@@ -247,12 +247,14 @@ static bool check_port(const struct testbed *testbed, uint32_t index, GError **e
 	if (port->kind == DEVICE_RING)
 		return input_error(error,
 		                   "ports[%u].device: a ring would cable the switch to itself; use "
-		                   "memif-server:",
+		                   "a memif-server: device",
 		                   index);
 	for (size_t i = 0; i < G_N_ELEMENTS(foreign_keys); i++)
 		if (json_object_get(object, foreign_keys[i]))
-			return input_error(error, "ports[%u].%s: does not apply to a switch", index,
-			                   foreign_keys[i]);
+			return input_error(
+				error,
+				"ports[%u].%s: this key does not apply to a switch; remove it",
+				index, foreign_keys[i]);
 	return true;
 }
 
@@ -261,7 +263,8 @@ static bool check_testbed(const struct testbed *testbed, GError **error)
 	if (!testbed->devices || !testbed->fabric)
 		return input_error(error, "a switch's testbed needs both \"ports\" and \"fabric\"");
 	if (json_object_size(json_object_get(testbed->document, "nic")))
-		return input_error(error, "nic: does not apply to a switch");
+		return input_error(error,
+		                   "nic: this section does not apply to a switch; remove it");
 	for (uint32_t i = 0; i < testbed->devices->port_count; i++)
 		if (!check_port(testbed, i, error))
 			return false;
@@ -275,7 +278,7 @@ static bool open_host(struct soft_switch *soft, const struct device_settings *de
 	                                                  .queued_rings = QUEUED_RINGS},
 	                           error);
 	if (soft->host && soft->host->cores->worker_count > 1)
-		return input_error(error, "cores: a switch runs on one core");
+		return input_error(error, "cores: a switch runs on one core, so list only one");
 	return soft->host && port_host_open(soft->host, error);
 }
 

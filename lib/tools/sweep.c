@@ -71,8 +71,10 @@ static bool check_axis(const struct sweep *sweep, const struct vary *axis, GErro
 		                   axis->name);
 	for (const struct vary *other = sweep->axes; other < axis; other++)
 		if (vary_alike(other, axis))
-			return input_error(error, "--vary %s: given twice, first as %s", axis->name,
-			                   other->name);
+			return input_error(error,
+			                   "--vary %s: this setting is given twice, first as %s; "
+			                   "list all its values in one --vary",
+			                   axis->name, other->name);
 	if (varies_cc(axis) && sweep->request->cc)
 		return input_error(error, "--vary %s: --cc would override it", axis->name);
 	if (axis->target == VARY_TESTBED && sweep->testbed->devices && !varies_nic(axis))
@@ -95,7 +97,10 @@ static bool read_axes(struct sweep *sweep, GError **error)
 			return false;
 		sweep->point_count *= axis->values->len;
 		if (sweep->point_count > SWEEP_MAX_POINTS)
-			return input_error(error, "--vary: more than %d points", SWEEP_MAX_POINTS);
+			return input_error(error,
+			                   "--vary: the values combine into more than %d runs; "
+			                   "give fewer values",
+			                   SWEEP_MAX_POINTS);
 	}
 	return true;
 }
@@ -310,7 +315,8 @@ static void warn_of_older_points(const struct sweep *sweep)
 	g_autofree char *next = point_path(sweep, sweep->point_count);
 
 	if (next && g_file_test(next, G_FILE_TEST_EXISTS))
-		log_warning("%s and any later points are from an earlier, longer sweep", next);
+		log_warning("%s and any files numbered after it are from an earlier, longer sweep",
+		            next);
 }
 
 enum run_state sweep_run(const struct config_source *source, const struct run_request *request,

@@ -11,7 +11,7 @@ static bool forward(struct soft_switch *soft, const struct testbed *testbed,
                     const struct switch_options *options, struct results *results, GError **error)
 {
 	catch_stop_signals();
-	log_note("the switch is forwarding; interrupt it for its tables");
+	log_note("the switch is forwarding; press Ctrl-C to stop it and print its tables");
 	soft_switch_run(soft, options->duration ?: TIME_NEVER, stop_was_asked);
 
 	uint64_t lost = soft_switch_report(soft, results_rows(results));

@@ -43,7 +43,7 @@ def test_the_printed_testbed_is_accepted(rocemu):
 )
 def test_options_that_need_a_config_are_refused_without_one(rocemu, words):
     [error] = rocemu.json("check", *words, status=2)["errors"]
-    assert error.startswith(f"{words[0]}: it needs a CONFIG")
+    assert error.startswith(f"{words[0]}: this option needs a CONFIG")
 
 
 @needs_root

@@ -102,7 +102,7 @@ def test_any_other_value_is_refused_with_what_to_type(rocemu, letter, name, valu
         ("gather -b 1MiBs", "is not a size"),
         ("gather -b nan", "is not a size"),
         ("gather --ranks 0x", "is not a whole number"),
-        ("hypercube_perf", "all_reduce_vector_halving_doubling has its pairs"),
+        ("hypercube_perf", "all_reduce_vector_halving_doubling sends between the same pairs"),
         ("allreduce", 'did you mean "all_reduce"?'),
     ],
 )

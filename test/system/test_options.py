@@ -153,3 +153,8 @@ def test_the_last_value_counts_and_may_be_hexadecimal(rocemu):
 
 def test_an_operand_may_follow_two_dashes(rocemu):
     assert "-absent.json: " in rocemu("run", "--", "-absent.json", status=2).stderr
+
+
+def test_check_counts_one_thing_in_the_singular(rocemu):
+    config = rocemu.config("gather", "--ranks", 2, "--ports", 1)
+    assert rocemu("check", config).stdout.startswith("ready: 1 port, 2 NICs, 2 ranks and 0 flows")

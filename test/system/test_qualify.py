@@ -242,4 +242,29 @@ def test_a_generator_that_falls_behind_is_inconclusive(rocemu):
     profile = once(throughput={"small_frame_bytes": 64, "duration_us": 50_000})
     test = run_one(rocemu, "throughput", RING, profile=profile | {"settle_us": 200_000}, status=3)
     assert test["verdict"] == "inconclusive"
-    assert "the generator could not hold the rate" in test["message"]
+    assert "generator could not hold the rate" in test["message"]
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "key"),
+    [
+        ("throughput", {"duration_us": 10}, "duration_us"),
+        ("balance", {}, "duration_us"),
+        ("victim", {"duration_us": 1000, "load_percent": 1}, "duration_us"),
+        ("incast", {"duration_us": 130}, "duration_us"),
+        ("dcqcn", {"alone_us": 100, "together_us": 1000}, "together_us"),
+    ],
+)
+def test_too_few_frames_are_not_held_against_a_healthy_switch(rocemu, name, settings, key):
+    # At 1 Gb/s a frame takes 33 us.
+    words = ("--ports", 4, "--speed", 1)
+    test = run_one(rocemu, name, fabric(), *words, profile=once(**{name: settings}), status=3)
+    assert test["message"].endswith(f"raise {name}.{key} in the profile")
+
+
+@pytest.mark.parametrize(("size", "warnings"), [(1024.0, 0), (512, 0), (9000, 1)])
+def test_a_frame_size_that_cannot_be_sent_draws_a_warning(rocemu, size, warnings):
+    profile = once(throughput={"duration_us": 10, "small_frame_bytes": size})
+    words = ("--tests", "throughput", "--ports", 2, "--mtu", 512, "--profile", profile)
+    found = rocemu.json("qualify", *words)["warnings"]
+    assert [f"small_frame_bytes is {size}" in text for text in found] == [True] * warnings

@@ -60,14 +60,14 @@ def test_counters_are_set_side_by_side_and_disagreement_is_flagged(rocemu):
     drops, marks, gone = test["remarks"]
     assert drops.startswith("drops disagree: the switch counts 7 and the tester 0")
     assert marks.startswith("ecn_marks fell from 9 to 2")
-    assert gone == "gone was not given both before and after"
+    assert gone == "the counter gone was not given both before and after the test"
     assert len(report["warnings"]) == 3
 
 
 def test_a_configuration_that_changes_is_flagged(rocemu):
     report = with_readings(rocemu, {"configuration": {"mtu": 1}}, {"configuration": {"mtu": 2}})
     assert report["device"] == {"configuration": {"mtu": 1}}
-    assert "after the test, its identity or configuration" in report["tests"][0]["remarks"][0]
+    assert "after the test, the switch's identity" in report["tests"][0]["remarks"][0]
 
 
 def test_the_program_runs_around_each_test_without_a_shell(rocemu, tmp_path):
@@ -92,8 +92,8 @@ def test_the_program_runs_around_each_test_without_a_shell(rocemu, tmp_path):
         ("echo first >&2; echo no route >&2; exit 3", "exited with status 3: no route"),
         ("kill -9 $$", "was ended by signal 9"),
         ("yes", "printed more than 8M"),
-        ("echo Password:", "printed what cannot be used: line 1"),
-        ("true", "printed what cannot be used"),
+        ("echo Password:", "printed output that rocemu cannot use: line 1"),
+        ("true", "printed output that rocemu cannot use"),
         ("""echo '{"counter": {}}'""", "counters"),
         ("""echo '{"counters": {"drops": -1}}'""", "output.counters.drops: must be a whole"),
         ("""echo '{"identity": {"a": []}}'""", "output.identity.a: must be a text or a number"),
@@ -242,3 +242,18 @@ def test_sonic_example_sets_a_link_and_waits_for_it(tmp_path, state, verb):
         f"sudo config interface {verb} 'Ethernet0;x'",
         *["sonic-db-cli APPL_DB hget 'PORT_TABLE:Ethernet0;x' oper_status"] * 2,
     ]
+
+
+@pytest.mark.parametrize(
+    ("login", "complaint"),
+    [
+        ("ssh 'open", "--login: No closing quotation"),
+        ("", "--login: the command is empty"),
+        ("sh -c 'echo []'", "does not give a type and a value for each key"),
+    ],
+)
+def test_sonic_example_names_a_bad_login_or_dump(login, complaint):
+    line = sonic(login, "report", "Ethernet0")
+    done = subprocess.run(line, capture_output=True, text=True, check=False)
+    assert done.returncode
+    assert complaint in done.stderr

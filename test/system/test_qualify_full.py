@@ -103,7 +103,7 @@ LATE_MARKS = {"kmin_bytes": 30_000_000, "kmax_bytes": 40_000_000}
         ("watchdog", fabric(pfc=watchdog(5, 500)), "does not restore it"),
         ("watchdog", fabric(pfc=watchdog(0.1, 5)), "its watchdog fires so soon"),
         ("watchdog", fabric(pfc={"priorities": [4]}), "does not honour PFC"),
-        ("victim", fabric(ecn=False), "pauses hold it back, because the incast draws no CNP"),
+        ("victim", fabric(ecn=False), "pauses hold the flow back, because the incast draws no CNP"),
         ("victim", fabric(ecn=LATE_MARKS), "marks only above the PFC threshold"),
         ("victim", fabric(ecn={"kmax_bytes": 40_000_000, "pmax": 1e-4}), "marks too late"),
         ("headroom", fabric(pfc={"headroom_bytes": 30_000}), "too little PFC headroom"),
@@ -175,7 +175,7 @@ def test_an_overloaded_uplink_is_not_laid_on_the_incast(rocemu):
     # Seven streams of 20% cross the only uplink each way, and four of them are the culprits'.
     profile = once(victim={"load_percent": 20})
     test = run_one(rocemu, "victim", leaf_spine(spines=1), "--ports", 16, profile=profile, status=1)
-    assert "it is slow without the incast too" in test["message"]
+    assert "the flow is slow without the incast too" in test["message"]
     assert figures(test, "no incast")["paused_bystanders"] == 2 * 7 - 4
 
 
@@ -294,15 +294,15 @@ def test_an_interrupted_soak_keeps_what_it_measured(rocemu, tmp_path):
         (("--profile", {"loss_rate": -1}), "profile.loss_rate"),
         (("--profile", once(training={"model": "lama"})), "profile.tests.training.model: lama"),
         (("--profile", once(failover={"max_outage_ms": 0.2})), "failover.resolution_us"),
-        (("--link-command", "true"), "only the failover test uses it"),
+        (("--link-command", "true"), "only the failover test uses this program"),
         (("--link-command", "true", "--suite", "full"), "takes its own link down"),
         (("--command-timeout", "1s"), "there is no --dut-command"),
-        (("--dut-command", "no-such-program x"), '--dut-command: "no-such-program" is no'),
+        (("--dut-command", "no-such-program x"), '--dut-command: "no-such-program" is neither'),
         (("--dut-command", "cat 'open"), "--dut-command: "),
         (("--save", "r", "--html", "r"), "--html and --save name the same file"),
         (("--baseline", "absent.json"), "--baseline: absent.json"),
         (("--baseline", RING), "holds no test of a qualification"),
-        (("--baseline", {"format": 1, "tester": {}, "tests": [{}]}), "tests[0]: lacks its name"),
+        (("--baseline", {"format": 1, "tester": {}, "tests": [{}]}), "tests[0]: the test needs"),
     ],
 )
 def test_bad_input_is_refused_before_any_test(rocemu, words, complaint):

@@ -113,7 +113,7 @@ def test_a_baseline_of_other_ports_draws_a_warning_but_a_key_that_it_lacks_does_
 
 
 @pytest.mark.parametrize(
-    ("key", "value"), [("deviation", "0.02"), ("deviation", -1), ("verdict", "PASS")]
+    ("key", "value"), [("deviation", "small"), ("deviation", -1), ("verdict", "PASS")]
 )
 def test_a_damaged_baseline_is_refused(rocemu, key, value):
     earlier = rocemu.json(*LATENCY)
@@ -134,3 +134,10 @@ def test_a_figure_that_just_misses_its_limit_is_not_rounded_to_it(rocemu, tmp_pa
 def test_a_file_that_cannot_be_written_leaves_no_test_unrun(rocemu):
     done = rocemu(*LATENCY, "--save", "/dev/full", "--overwrite", status=1)
     assert "Tests: 1 pass, 0 fail, 0 inconclusive (" in done.stdout
+
+
+def test_a_baseline_may_quote_its_numbers(rocemu):
+    earlier = rocemu.json(*LATENCY)
+    earlier["tests"][0]["figures"][0].update(mean="0.5", deviation="0.001", runs="1e30")
+    (rocemu.directory / "earlier.json").write_text(json.dumps(earlier | {"format": "1"}))
+    assert changes(rocemu, *LATENCY) == {("idle", "min_us"): "worse"}

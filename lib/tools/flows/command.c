@@ -78,15 +78,18 @@ static bool check_flags(const struct flows_options *options, time_ps duration, G
 {
 	if ((options->has_hot_ranks || options->has_hot_share) &&
 	    options->arrivals.destinations.pattern != DESTINATIONS_HOTSPOT)
-		return input_error(error, "%s: needs --destinations hotspot",
+		return input_error(error, "%s: this option needs --destinations hotspot",
 		                   options->has_hot_ranks ? "--hot-ranks" : "--hot-share");
 	if ((options->has_incast_bytes || options->has_incast_load) &&
 	    !options->arrivals.incast_senders)
-		return input_error(error, "%s: needs --incast, which gives the number of senders",
-		                   options->has_incast_bytes ? "--incast-size" : "--incast-load");
+		return input_error(
+			error, "%s: this option needs --incast, which gives the number of senders",
+			options->has_incast_bytes ? "--incast-size" : "--incast-load");
 	return options->list.warmup < duration ||
-	       input_error(error, "--warmup: is a part of --duration, so it must be less than %s",
-	                   duration_text(duration).text);
+	       input_error(
+		       error,
+		       "--warmup: the warm-up is a part of --duration, so it must be less than %s",
+		       duration_text(duration).text);
 }
 
 static bool add_flows(const void *data, const struct testbed *testbed,

@@ -48,12 +48,12 @@ bool flow_list_settings(const struct flow_list_options *options,
 	                                   .range_count = options->range_count ?: USUAL_RANGES};
 	settings->transport.reuse_qps = options->reuse_qps;
 	if (endpoints->has_interconnect)
-		return input_error(error, "--interconnect: every flow crosses the network");
+		return input_error(error, "--interconnect: every flow crosses the network, even "
+		                          "within a host; leave the option out");
 	if (endpoints->qps > 1 && !options->reuse_qps)
-		return input_error(error,
-		                   "--qps: each flow has a fresh QP; add --reuse-qps to have "
-		                   "the flows of two ranks take that many in turn");
+		return input_error(error, "--qps: each flow has a fresh QP; add --reuse-qps to "
+		                          "make the flows between two ranks share this many QPs");
 	return !options->base_rtt || testbed->devices ||
-	       input_error(error, "--base-rtt: is for devices; the built-in fabric knows each "
-	                          "path's round trip");
+	       input_error(error, "--base-rtt: this option is for DPDK ports; the built-in fabric "
+	                          "knows each path's round trip");
 }

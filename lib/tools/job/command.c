@@ -74,11 +74,13 @@ static bool add_job(const void *data, const struct testbed *testbed G_GNUC_UNUSE
 	if (!job)
 		return false;
 	if (flow_list_flag_given(&options->list))
-		return input_error(error, "%s: only a flow list takes it, and not a trace",
+		return input_error(error,
+		                   "%s: this option is only for a flow list (HPCC or htsim), and "
+		                   "not for a trace",
 		                   flow_list_flag_given(&options->list));
 	if (plan->workload.operation_count)
-		return input_error(error, "collective_communications.workload: the job is the "
-		                          "workload, so the config cannot have one");
+		return input_error(error, "collective_communications.workload: the model or the "
+		                          "trace is the workload, so the config cannot have one");
 	if (plan->workload.rank_count != job->rank_count)
 		return input_error(error, "the config binds %u ranks, and the job has %u",
 		                   plan->workload.rank_count, job->rank_count);
@@ -101,7 +103,9 @@ enum exit_status run_job(const struct job_kind *kind, const struct job_request *
 	                               .options_size = sizeof(options)};
 
 	if (hpcc_files_wanted(&request->run.hpcc_files)) {
-		input_error(error, "%s: only a flow list takes it, and not a trace",
+		input_error(error,
+		            "%s: this option is only for a flow list (HPCC or htsim), and not for "
+		            "a trace",
 		            hpcc_files_flag(&request->run.hpcc_files));
 		return EXIT_BAD_INPUT;
 	}

@@ -57,7 +57,7 @@ static bool add_flows(const void *data, const struct testbed *testbed,
 	    !flow_list_settings(&options->list, &options->endpoints, testbed, &settings, error))
 		return false;
 	if (options->steps > 1)
-		return input_error(error, "-n: a flow list is replayed once");
+		return input_error(error, "-n: a flow list is replayed once; leave the option out");
 	settings.deadline = run->duration ?: TIME_NEVER;
 	return plan_add_flow_file(plan, file, options->source.replay.path,
 	                          testbed_speed_file(testbed), &settings, error);
@@ -73,8 +73,8 @@ static enum exit_status replay_flow_list(struct job_request *request, GError **e
 	                                     .options_size = sizeof(request->options)};
 
 	if (request->predict) {
-		input_error(error,
-		            "--predict: the flow-level model runs traces, and not flow lists");
+		input_error(error, "--predict: only a trace can be predicted, and not a flow list; "
+		                   "leave the option out");
 		return EXIT_BAD_INPUT;
 	}
 	request->options.flow_file_cache = &cache;

@@ -40,7 +40,8 @@ bool exchange_greetings(const struct exchange *exchange, uint32_t *mtu, GError *
 	    !swap(exchange, own_mtu, peers_mtu, sizeof(peers_mtu), error))
 		return false;
 	if (peers_mtu[0] < '1' || peers_mtu[0] > '5')
-		return run_error(error, "the peer's MTU cannot be read");
+		return run_error(error, "the peer's MTU cannot be read: is the peer a perftest "
+		                        "that runs the same test?");
 	*mtu = cm_mtu_bytes((uint8_t)(MIN(peers_mtu[0], own_mtu[0]) - '0'));
 	return true;
 }
@@ -56,9 +57,8 @@ bool exchange_keys(const struct exchange *exchange, const struct perftest_keys *
 	if (!swap(exchange, sent, received, handshake->keys_bytes, error))
 		return false;
 	if (!handshake->read_keys(received, peers))
-		return run_error(error,
-		                 "the peer's keys cannot be read: give it a GID with -x, and "
-		                 "the same test and -q");
+		return run_error(error, "the peer's keys cannot be read: give the peer a GID with "
+		                        "-x, and the same test and -q");
 	return !peers->lacking_mode ||
 	       run_error(error, "the peer runs with %s, which rocemu lacks", peers->lacking_mode);
 }

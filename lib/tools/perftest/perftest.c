@@ -147,10 +147,11 @@ static bool check_reachable(const struct perftest *test, const struct ip_addr *p
 
 	if (ip_is_v4(peer) != ip_is_v4(&nic->ip) ||
 	    (!test->settings.has_gateway && !ip_same_subnet(&nic->ip, peer, nic->prefix)))
-		return input_error(error,
-		                   "--ip: the peer's address, %s, is out of its reach: give "
-		                   "--gateway, or choose the peer's GID with its -x",
-		                   ip_text(peer).text);
+		return input_error(
+			error,
+			"--ip: the peer's address, %s, is out of the emulated NIC's reach: give "
+			"--gateway, or choose another GID with the peer's -x",
+			ip_text(peer).text);
 	return true;
 }
 

@@ -15,8 +15,8 @@ static bool check_testbed(const struct testbed *testbed, GError **error)
 		return input_error(error,
 		                   "--testbed: nic.transport is mrc, and perftest speaks only RC");
 	return testbed->devices->process_count <= 1 ||
-	       input_error(error,
-	                   "--testbed: perftest runs in one process, so no port may name another");
+	       input_error(error, "--testbed: perftest runs in one process, so no port may belong "
+	                          "to another `process`");
 }
 
 /* By way of an OTG config, which gives the port OTG's defaults and is kept in the results. */
@@ -108,7 +108,9 @@ bool perftest_fit_mtu(struct plan *plan, uint32_t max_frame, GError **error)
 	while (most > 256 && overhead_longest_frame(&overhead, VERB_WRITE, most) > max_frame)
 		most /= 2;
 	if (nic->ib_mtu > most)
-		return input_error(error, "--mtu: the device carries at most %u; raise its own MTU",
+		return input_error(error,
+		                   "--mtu: the device carries at most %u; lower --mtu, or raise "
+		                   "the device's own MTU",
 		                   most);
 	nic->ib_mtu = nic->ib_mtu ?: most;
 	return true;

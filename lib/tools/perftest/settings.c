@@ -117,12 +117,14 @@ static bool check_role(const struct perftest_settings *settings, GError **error)
 	bool has_duration = settings->run.options.duration;
 
 	if (settings->listens_on_tcp && (settings->is_client || settings->rdma_cm))
-		return input_error(error, "--listen: only a server without -R uses TCP to listen");
+		return input_error(error, "--listen: only a server without -R listens on TCP; "
+		                          "leave --listen out, or leave out --connect and -R");
 	if (has_duration && (settings->verb == VERB_SEND || has_count))
-		return input_error(error, "--duration: not with -n, nor with send, whose server "
-		                          "counts messages");
+		return input_error(error, "--duration: this option cannot be combined with -n, or "
+		                          "with the send test, whose server counts the messages");
 	if (!settings->is_client && (settings->has_size || has_count || has_duration))
-		return input_error(error, "-s, -n and --duration: the client decides these");
+		return input_error(error, "-s, -n and --duration: the client decides these, so "
+		                          "leave them out on the server");
 	return settings->is_client || settings->listens_on_tcp || settings->rdma_cm ||
 	       input_error(error, "give --connect ADDRESS to be the client, or --listen ADDRESS or "
 	                          "-R to be the server");
@@ -135,7 +137,8 @@ bool perftest_settings_check(const struct perftest_settings *settings, GError **
 	if (settings->has_reads && settings->verb != VERB_READ)
 		return input_error(error, "-o, --outs: only the read test has READs");
 	if (settings->has_gateway && ip_is_v4(&settings->gateway) != ip_is_v4(&settings->own.ip))
-		return input_error(error, "--gateway: its IP version is not that of --ip");
+		return input_error(error,
+		                   "--gateway: the address must be of the same IP version as --ip");
 	return check_role(settings, error) && run_request_check(&settings->run, error);
 }
 

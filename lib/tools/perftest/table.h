@@ -3,18 +3,20 @@
 
 #include "metrics/table.h"
 
-#define PERFTEST_COLUMNS(X)                                                                \
-	X(role, TEXT, "client or server")                                                  \
-	X(peer, TEXT, "the address of the peer's RoCE device")                             \
-	X(mtu, INT, "the IB MTU that the two agreed on")                                   \
-	X(message_bytes, INT, "as a client, the size of a message")                        \
-	X(messages, INT, "acknowledged to a client, or received by a server, on all QPs")  \
-	X(frames_tx, INT, "requests and READ responses sent")                              \
-	X(frames_rx, INT, "requests and READ responses received")                          \
-	X(frames_retx, INT, "those of frames_tx that had been sent before")                \
-	X(nack_tx, INT, "NAKs sent")                                                       \
-	X(nack_rx, INT, "NAKs received")                                                   \
-	X(timeouts, INT, "times that a retransmission timer ran out")                      \
-	X(seconds, REAL, "as a client, from the start to the last ACK, within 2 ms or so") \
-	X(gbps, REAL, "as a client, the payload rate in 10^9 bits a second")
+#define PERFTEST_COLUMNS(X)                                                                  \
+	X(role, TEXT, "rocemu's role in the test: client or server")                         \
+	X(peer, TEXT, "the address of the peer's RoCE device")                               \
+	X(mtu, INT, "the IB MTU that the two sides agreed on, in bytes")                     \
+	X(message_bytes, INT, "as a client, the size of each message in bytes")              \
+	X(messages, INT,                                                                     \
+	  "the messages, over all QPs, that a client had acknowledged or a server received") \
+	X(frames_tx, INT, "the frames of requests and READ responses that were sent")        \
+	X(frames_rx, INT, "the frames of requests and READ responses that were received")    \
+	X(frames_retx, INT, "how many of frames_tx were retransmissions")                    \
+	X(nack_tx, INT, "the NAKs that were sent")                                           \
+	X(nack_rx, INT, "the NAKs that were received")                                       \
+	X(timeouts, INT, "how often a retransmission timer ran out")                         \
+	X(seconds, REAL,                                                                     \
+	  "as a client, the time from the start to the last ACK, to within about 2 ms")      \
+	X(gbps, REAL, "as a client, the payload rate in Gb/s")
 TABLE_DECLARE(perftest, PERFTEST_COLUMNS);

@@ -185,8 +185,7 @@ static bool read_keys(const uint8_t *message, struct perftest_keys *keys)
 	return true;
 }
 
-/* The peer fails if the connection is reset before it has sent this too. Later versions send none.
- */
+/* A peer fails if the connection is reset before its own "done". Later versions send none. */
 static bool tcp_disconnect(struct handshake *handshake)
 {
 	char done[] = "done", answer[sizeof(done)];

@@ -35,14 +35,14 @@ static bool for_flows(const struct predict_options *options, const struct predic
 	if (options->testbed || options->out)
 		return input_error(error, "--flows takes neither --testbed nor --out");
 	if (options->set)
-		return input_error(error, "--set: --flows reads no testbed and no config");
+		return input_error(error, "--set: --flows reads no testbed and no config, so there "
+		                          "is nothing to change");
 
 	g_autoptr(GPtrArray) warnings = g_ptr_array_new();
 
 	if (options->has_seed)
-		g_ptr_array_add(
-			warnings,
-			(char *)"--seed has no effect with --flows: nothing in it is random");
+		g_ptr_array_add(warnings, (char *)"--seed has no effect with --flows: nothing in "
+		                                  "that prediction is random");
 	answer_warnings(warnings);
 
 	g_autoptr(json_t) document = json_read_file(options->flows, error);
@@ -89,6 +89,7 @@ bool predict_command(const struct predict_options *options, GError **error)
 	if (!options->config == !options->flows)
 		return input_error(error, "give either a CONFIG or --flows FILE");
 	if (options->has_penalties && !is_ib)
-		return input_error(error, "--penalties: only --model ib has them");
+		return input_error(error,
+		                   "--penalties: only --model ib has penalties; add that option");
 	return (options->config ? for_config : for_flows)(options, &model, error);
 }

@@ -7,7 +7,7 @@
 #include "base/compiler.h"
 #include "tools/predict/predict.h"
 
-struct flow_file {
+struct flows_document {
 	double link_gbps;
 	json_t *flows;
 };
@@ -26,9 +26,9 @@ struct host_pair {
 };
 
 static const struct json_field file_fields[] = {
-	{"link_gbps", FIELD_REAL, offsetof(struct flow_file, link_gbps), MIN_LINK_GBPS,
+	{"link_gbps", FIELD_REAL, offsetof(struct flows_document, link_gbps), MIN_LINK_GBPS,
          MAX_LINK_GBPS, .required = true},
-	{"flows", FIELD_JSON, offsetof(struct flow_file, flows), .required = true},
+	{"flows", FIELD_JSON, offsetof(struct flows_document, flows), .required = true},
 	{0},
 };
 
@@ -139,7 +139,7 @@ static bool run_flows(struct predicted_flow *flows, size_t count, uint32_t chann
 struct rows *predict_flows(json_t *document, const struct predict_model *model, GError **error)
 {
 	g_autoptr(GHashTable) hosts = g_hash_table_new(g_str_hash, g_str_equal);
-	struct flow_file file;
+	struct flows_document file;
 
 	if (!json_read_fields(document, "", file_fields, &file, error))
 		return NULL;
@@ -148,7 +148,7 @@ struct rows *predict_flows(json_t *document, const struct predict_model *model, 
 	g_autofree struct predicted_flow *flows = g_new0(struct predicted_flow, count);
 
 	if (!count) {
-		input_error(error, "flows: expected a list of at least one flow");
+		input_error(error, "flows: the value must be a list of at least one flow");
 		return NULL;
 	}
 	for (size_t f = 0; f < count; f++)
@@ -156,7 +156,7 @@ struct rows *predict_flows(json_t *document, const struct predict_model *model, 
 			return NULL;
 	if (!run_flows(flows, count, 2 * g_hash_table_size(hosts), file.link_gbps,
 	               model->penalties)) {
-		input_error(error, "flows: they would take more than the limit of %d days",
+		input_error(error, "flows: the flows would take more than the limit of %d days",
 		            FLUID_HORIZON_DAYS);
 		return NULL;
 	}

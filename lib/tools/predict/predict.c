@@ -11,16 +11,20 @@
 #include "tools/predict/omissions.h"
 #include "tools/predict/qps.h"
 
-#define PREDICTION_COLUMNS(X)                                                 \
-	X(workload_set, TEXT, "the tenant, in a mix")                         \
-	X(process_group, TEXT, "in a mix")                                    \
-	X(operation, INT, "the operation's place in a mix, from 0")           \
-	X(data_size, INT, "bytes")                                            \
-	X(collective, TEXT, "the algorithm's OTG name")                       \
-	X(completion_time, REAL, "ms for one collective; in a mix, the mean") \
-	X(algo_bw, REAL, "GB/s: data_size / completion_time")                 \
-	X(bus_bw, REAL, "GB/s: algo_bw times the algorithm's bus factor")     \
-	X(model, TEXT, "maxmin or ib")
+#define PREDICTION_COLUMNS(X)                                                                     \
+	X(workload_set, TEXT,                                                                     \
+	  "in a mix of collectives, the workload set (tenant) that the operation belongs to")     \
+	X(process_group, TEXT,                                                                    \
+	  "in a mix of collectives, the group of ranks that runs the operation")                  \
+	X(operation, INT, "in a mix of collectives, the operation's number, counting from 0")     \
+	X(data_size, INT, "the data size of the collective, in bytes")                            \
+	X(collective, TEXT, "the OTG name of the collective's algorithm")                         \
+	X(completion_time, REAL,                                                                  \
+	  "the predicted time of one collective, in ms; in a mix, the mean over its runs")        \
+	X(algo_bw, REAL, "the algorithm bandwidth in GB/s, which is data_size / completion_time") \
+	X(bus_bw, REAL,                                                                           \
+	  "the bus bandwidth in GB/s, which is algo_bw times the algorithm's bus factor")         \
+	X(model, TEXT, "the model of how flows share a link: maxmin or ib")
 
 TABLE_DECLARE(prediction, PREDICTION_COLUMNS);
 TABLE_DEFINE(prediction, PREDICTION_COLUMNS, "Predicted at flow level: one row for each data size");
@@ -139,7 +143,7 @@ static GPtrArray *predict_workload(struct network *network, const struct predict
 	fluid_qps_free(qps);
 	if (finished)
 		return g_steal_pointer(&tallies);
-	input_error(error, "workload: it would take more than the limit of %d days",
+	input_error(error, "workload: the collectives would take more than the limit of %d days",
 	            FLUID_HORIZON_DAYS);
 	return NULL;
 }

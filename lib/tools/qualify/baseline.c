@@ -53,9 +53,12 @@ static const char *text_of(const json_t *object, const char *key)
 	return json_string_value(json_object_get(object, key));
 }
 
+/* NaN if there is no such number. */
 static double number_of(const json_t *object, const char *key)
 {
-	return json_number_value(json_object_get(object, key));
+	double number;
+
+	return json_to_real(json_object_get(object, key), &number) ? number : NAN;
 }
 
 static bool is_verdict(const char *text)
@@ -72,26 +75,22 @@ static bool check_test(const json_t *test, size_t index, GError **error)
 	size_t i;
 
 	if (!text_of(test, "name") || !text_of(test, "verdict") || !json_is_array(figures))
-		return input_error(error, "tests[%zu]: lacks its name, its verdict or its figures",
-		                   index);
+		return input_error(
+			error, "tests[%zu]: the test needs a name, a verdict and a list of figures",
+			index);
 	if (!is_verdict(text_of(test, "verdict")))
 		return input_error(
 			error, "tests[%zu].verdict: must be pass, fail, inconclusive or skipped",
 			index);
 	json_array_foreach (figures, i, figure) {
-		json_t *deviation = json_object_get(figure, "deviation");
-
 		if (!text_of(figure, "case") || !text_of(figure, "figure") ||
-		    number_of(figure, "runs") < 1 ||
-		    !json_is_number(json_object_get(figure, "mean")))
-			return input_error(
-				error,
-				"tests[%zu].figures[%zu]: lacks its case, figure, mean or "
-				"runs",
-				index, i);
+		    !(number_of(figure, "runs") >= 1) || isnan(number_of(figure, "mean")))
+			return input_error(error,
+			                   "tests[%zu].figures[%zu]: the figure needs the texts "
+			                   "case and figure, and the numbers mean and runs",
+			                   index, i);
 		/* One run has none. */
-		if (number_of(figure, "runs") > 1 &&
-		    (!json_is_number(deviation) || json_number_value(deviation) < 0))
+		if (number_of(figure, "runs") > 1 && !(number_of(figure, "deviation") >= 0))
 			return input_error(
 				error,
 				"tests[%zu].figures[%zu].deviation: must be a number that "
@@ -107,8 +106,8 @@ static bool check_document(const json_t *document, GError **error)
 	size_t index;
 
 	if (!json_array_size(tests) || !json_is_object(json_object_get(document, "tester")))
-		return input_error(error, "holds no test of a qualification; give a file that "
-		                          "qualify wrote with --save or --json");
+		return input_error(error, "the file holds no test of a qualification; give a file "
+		                          "that rocemu qualify wrote with --save or --json");
 	if (number_of(document, "format") != QUALIFY_JSON_FORMAT)
 		return input_error(error, "format: this release reads only format %d",
 		                   QUALIFY_JSON_FORMAT);
@@ -121,8 +120,10 @@ static bool check_document(const json_t *document, GError **error)
 json_t *baseline_load(const char *path, GError **error)
 {
 	if (g_str_has_suffix(path, ".html")) {
-		input_error(error, "--baseline: %s is a page; give the file of --save or --json",
-		            path);
+		input_error(
+			error,
+			"--baseline: %s is a web page; give the file that --save or --json wrote",
+			path);
 		return NULL;
 	}
 
@@ -138,10 +139,11 @@ json_t *baseline_load(const char *path, GError **error)
 
 static void warn_of_difference(struct qualify_report *report, const char *what)
 {
-	g_ptr_array_add(report->outcome.warnings,
-	                g_strdup_printf("--baseline differs in %s, so figures may change for "
-	                                "that reason alone",
-	                                what));
+	g_ptr_array_add(
+		report->outcome.warnings,
+		g_strdup_printf(
+			"--baseline differs in %s, so figures may change for that reason alone",
+			what));
 }
 
 static bool values_differ(const json_t *before, const json_t *now)
@@ -206,8 +208,10 @@ static bool is_figure(const json_t *figure, struct row row)
 
 static struct sample sample_of(const json_t *figure)
 {
-	return (struct sample){number_of(figure, "mean"), number_of(figure, "deviation"),
-	                       number_of(figure, "runs")};
+	double runs = number_of(figure, "runs");
+
+	return (struct sample){number_of(figure, "mean"),
+	                       runs > 1 ? number_of(figure, "deviation") : 0, runs};
 }
 
 static const char *change_of(const char *figure, bool rose)
@@ -258,8 +262,7 @@ static json_t *settings_in(const json_t *profile, const char *test)
 	return json_object_get(json_object_get(profile, "tests"), test);
 }
 
-/* What only judges a figure cannot change it. The other "max_" keys also set how long a trial is.
- */
+/* A key that only judges figures. The other "max_" keys also set how long a trial is. */
 static bool is_limit(const char *key)
 {
 	static const char *const limits[] = {"headroom_bytes",
@@ -294,6 +297,11 @@ static bool settings_differ(json_t *before, const json_t *now)
 	return false;
 }
 
+static int tests_compared(const struct qualify_report *report)
+{
+	return (int)json_integer_value(json_object_get(report->baseline, "tests_compared"));
+}
+
 void baseline_compare(struct qualify_report *report, struct test_result *test, json_t *baseline,
                       double noise_percent)
 {
@@ -302,13 +310,15 @@ void baseline_compare(struct qualify_report *report, struct test_result *test, j
 	size_t index;
 
 	if (!earlier) {
-		g_ptr_array_add(report->outcome.warnings,
-		                g_strdup_printf("--baseline lacks the %s test", test->name));
+		g_ptr_array_add(
+			report->outcome.warnings,
+			g_strdup_printf(
+				"--baseline lacks the %s test, so that test is not compared",
+				test->name));
 		return;
 	}
-	json_object_set_new(
-		report->baseline, "tests_compared",
-		json_integer((json_int_t)number_of(report->baseline, "tests_compared") + 1));
+	json_object_set_new(report->baseline, "tests_compared",
+	                    json_integer(tests_compared(report) + 1));
 	if (settings_differ(settings_in(json_object_get(baseline, "profile"), test->name),
 	                    settings_in(report->profile, test->name)))
 		warn_of_difference(report, settings);
@@ -354,8 +364,7 @@ char *baseline_summary(const struct qualify_report *report)
 		if (got_worse(qualify_test_at(report, i)))
 			g_string_append_printf(names, "%s%s", worse++ ? ", " : ": ",
 			                       qualify_test_at(report, i)->name);
-	return g_strdup_printf("Against the baseline %s, %u of %.0f compared tests got worse "
-	                       "beyond the noise%s",
-	                       text_of(report->baseline, "file"), worse,
-	                       number_of(report->baseline, "tests_compared"), names->str);
+	return g_strdup_printf(
+		"Against the baseline %s, %u of %d compared tests got worse beyond the noise%s",
+		text_of(report->baseline, "file"), worse, tests_compared(report), names->str);
 }

@@ -19,5 +19,5 @@ void baseline_compare(struct qualify_report *report, struct test_result *test, j
 const char *baseline_change(const struct test_result *test, const char *case_name,
                             const char *figure);
 
-/* A new string: "Since the baseline of ...: 2 tests got worse (latency, ecn)". */
+/* A new string: "Against the baseline FILE, 2 of 10 compared tests got worse ...". */
 char *baseline_summary(const struct qualify_report *report);

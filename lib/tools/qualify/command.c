@@ -34,8 +34,9 @@ static bool check_files(const struct qualify_request *request, GError **error)
 	for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
 		for (size_t j = 0; j < i; j++)
 			if (file_is_same(paths[j], paths[i]))
-				return input_error(error, "%s and %s name the same file", flags[j],
-				                   flags[i]);
+				return input_error(
+					error, "%s and %s name the same file; give each its own",
+					flags[j], flags[i]);
 	for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
 		if (!file_may_create(paths[i], request->overwrite, error))
 			return false;

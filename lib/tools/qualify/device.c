@@ -26,7 +26,7 @@ static bool check_fact(json_t *value, const char *path, GError **error)
 {
 	if (json_is_string(value) &&
 	    g_utf8_strlen(json_string_value(value), -1) > MAX_IDENTITY_CHARS)
-		return input_error(error, "%s: has more than %d characters", path,
+		return input_error(error, "%s: the text has more than %d characters", path,
 		                   MAX_IDENTITY_CHARS);
 	return !(json_is_object(value) || json_is_array(value)) ||
 	       json_mismatch(value, path, "a text or a number", error);
@@ -49,7 +49,7 @@ static bool check_members(json_t *object, const char *path, size_t most,
 	if (object && !json_is_object(object))
 		return json_mismatch(object, path, "an object", error);
 	if (json_object_size(object) > most)
-		return input_error(error, "%s: has %zu keys, and the limit is %zu", path,
+		return input_error(error, "%s: the object has %zu keys, and the limit is %zu", path,
 		                   json_object_size(object), most);
 	json_object_foreach (object, key, value) {
 		g_autofree char *shown = excerpt(key, QUOTED_CHARS);
@@ -87,7 +87,7 @@ json_t *device_read(const struct hook *command, const struct hook_call *call, GE
 	json_t *reading = device_parse(output->str, output->len, error);
 
 	if (!reading)
-		g_prefix_error(error, "%s printed what cannot be used: ", command->flag);
+		g_prefix_error(error, "%s printed output that rocemu cannot use: ", command->flag);
 	return reading;
 }
 
@@ -113,7 +113,7 @@ static const char *likely_cause(enum tally_counter counter, bool switch_has_more
 	static const char *const causes[TALLY_COUNTERS][2] = {
 		[TALLY_DROPS] = {"frames were lost on a cable, in another switch, or without being "
 	                         "counted",
-	                         "it dropped other traffic too, or counts a drop twice"},
+	                         "the switch dropped other traffic too, or counts a drop twice"},
 		[TALLY_ECN_MARKS] =
 			{"another switch marks too, or this one does not count its marks",
 	                 "marked frames were dropped, or other traffic was marked"},
@@ -153,15 +153,19 @@ static void compare_counter(struct test_result *test, const struct tally *tester
 	uint64_t first, last;
 
 	if (!before || !after || !json_to_u64(before, &first) || !json_to_u64(after, &last)) {
-		g_ptr_array_add(test->remarks,
-		                g_strdup_printf("%s was not given both before and after", shown));
+		g_ptr_array_add(
+			test->remarks,
+			g_strdup_printf(
+				"the counter %s was not given both before and after the test",
+				shown));
 		return;
 	}
 	if (last < first) {
-		g_ptr_array_add(test->remarks,
-		                g_strdup_printf("%s fell from %" PRIu64 " to %" PRIu64
-		                                ", so it was cleared or the switch restarted",
-		                                shown, first, last));
+		g_ptr_array_add(
+			test->remarks,
+			g_strdup_printf("%s fell from %" PRIu64 " to %" PRIu64
+		                        ", so the counter was cleared or the switch restarted",
+		                        shown, first, last));
 		return;
 	}
 	for (int counter = 0; counter < TALLY_COUNTERS; counter++)

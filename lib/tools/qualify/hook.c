@@ -32,8 +32,8 @@ bool hook_init(struct hook *hook, const char *flag, const char *line, time_ps ti
 	g_autofree char *name = excerpt(hook->words[0], COMPLAINT_CHARS);
 
 	return found || input_error(error,
-	                            "%s: \"%s\" is no executable file, and no program in PATH; "
-	                            "write ./NAME for one in this folder",
+	                            "%s: \"%s\" is neither an executable file nor a program in "
+	                            "PATH; write ./NAME for a program in the current directory",
 	                            flag, name);
 }
 

@@ -14,8 +14,7 @@ struct hook {
 	time_ps time_limit;
 };
 
-/* Splits `line`, which may be NULL, at spaces outside quotes. Refuses a program that is not there.
- */
+/* Splits `line`, which may be NULL, at spaces outside quotes. Refuses a missing program. */
 bool hook_init(struct hook *hook, const char *flag, const char *line, time_ps time_limit,
                GError **error);
 void hook_clear(struct hook *hook);

@@ -100,13 +100,21 @@ static json_t *object_of(const json_t *document, int test)
 	return json_object_get(json_object_get(document, "tests"), qualify_tests[test]->name);
 }
 
-bool profile_changes(const struct profile *profile, const char *test, const char *key)
+static double number_in(const json_t *document, const char *test, const char *key)
+{
+	double number = 0;
+
+	json_to_real(json_object_get(object_of(document, test_named(test, "tests", NULL)), key),
+	             &number);
+	return number;
+}
+
+double profile_changed_number(const struct profile *profile, const char *test, const char *key)
 {
 	g_autoptr(json_t) built_in = json_loads((const char *)qualify_json, 0, NULL);
-	int index = test_named(test, "tests", NULL);
+	double number = number_in(profile->document, test, key);
 
-	return !json_equal(json_object_get(object_of(profile->document, index), key),
-	                   json_object_get(object_of(built_in, index), key));
+	return number == number_in(built_in, test, key) ? NAN : number;
 }
 
 bool profile_set(struct profile *profile, int test, const char *key, double value, GError **error)

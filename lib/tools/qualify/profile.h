@@ -26,8 +26,8 @@ bool profile_fit(struct profile *profile, int test, const struct tester *tester,
 /* Changes a setting of a test, in the document too. */
 bool profile_set(struct profile *profile, int test, const char *key, double value, GError **error);
 
-/* Whether the user gave a test's setting a value other than the built-in one. */
-bool profile_changes(const struct profile *profile, const char *test, const char *key);
+/* The number that the user gave a test's setting; NaN if it is still the built-in one. */
+double profile_changed_number(const struct profile *profile, const char *test, const char *key);
 
 /* The index of a test, or -1. `place` is for the error. */
 int test_named(const char *name, const char *place, GError **error);

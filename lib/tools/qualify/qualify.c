@@ -52,7 +52,8 @@ static bool choose_ports(struct tester *tester, int wanted, GError **error)
 	if (most < 2)
 		return input_error(error, "the testbed has one port, and a test needs two or more");
 	if (count > most)
-		return input_error(error, "--ports: %d is more than the testbed's %d", count, most);
+		return input_error(error, "--ports: %d is more than the testbed's %d ports", count,
+		                   most);
 	tester->port_count = count;
 	tester->locations = g_new0(char *, count + 1);
 	for (int i = 0; i < count; i++)
@@ -67,13 +68,15 @@ static bool check_fit(const struct tester *tester, const bool chosen[TEST_COUNT]
 
 	if (priority == tester_priority(tester, tester->settings.lossy_dscp))
 		return input_error(error,
-		                   "profile: lossless_dscp and lossy_dscp are both priority %u",
+		                   "profile: lossless_dscp and lossy_dscp are both priority %u, "
+		                   "but the tests need two priorities; change one of them, or the "
+		                   "testbed's nic.dscp_to_priority",
 		                   priority);
 	for (int i = 0; i < TEST_COUNT; i++)
 		if (chosen[i] && qualify_tests[i]->least_ports > tester->port_count)
 			return input_error(error,
-			                   "the %s test needs %u ports, and there are %u: leave it "
-			                   "out with --tests",
+			                   "the %s test needs %u ports, and there are %u: add "
+			                   "ports, or name the other tests with --tests",
 			                   qualify_tests[i]->name, qualify_tests[i]->least_ports,
 			                   tester->port_count);
 	return true;
@@ -92,14 +95,16 @@ static bool check_options(const struct qualification *qualification, GError **er
 		return input_error(error, "--soak: the soak test is not among those chosen; add "
 		                          "--suite full or --tests soak");
 	if (options->link_command && !is_chosen(qualification, "failover"))
-		return input_error(error, "--link-command: only the failover test uses it; add "
-		                          "--suite full or --tests failover");
+		return input_error(error, "--link-command: only the failover test uses this "
+		                          "program; add --suite full or --tests failover");
 	if (options->link_command && !qualification->tester.testbed->devices)
-		return input_error(error, "--link-command: the built-in fabric takes its own link "
-		                          "down; give a testbed with `ports`");
+		return input_error(
+			error,
+			"--link-command: the built-in fabric takes its own link down, and needs no "
+			"program; leave the option out, or give a testbed with `ports`");
 	if (options->has_command_timeout && !options->dut_command && !options->link_command)
 		return input_error(error, "--command-timeout: there is no --dut-command or "
-		                          "--link-command for it to limit");
+		                          "--link-command to limit; leave the option out");
 	return true;
 }
 
@@ -113,23 +118,46 @@ static bool check_loss_rate(const struct qualification *qualification, GError **
 		is_heeded |= qualification->chosen[i] && qualify_tests[i]->heeds_loss_rate;
 	if (tester->settings.loss_rate > 0 && !is_heeded)
 		g_ptr_array_add(tester->warnings,
-		                g_strdup("profile.loss_rate has no effect on these tests: it "
-		                         "lengthens throughput, lossless, incast and soak"));
+		                g_strdup("profile.loss_rate has no effect on the chosen tests: it "
+		                         "only lengthens throughput, lossless, incast and soak"));
 	return days <= MAX_SOAK_S / 86400.0 ||
 	       input_error(error,
-	                   "profile.loss_rate: a port would send for %.3g days to rule out %g, and "
-	                   "the limit is %d",
+	                   "profile.loss_rate: a port would send for %.3g days to rule out a loss "
+	                   "rate of %g, and the limit is %d days; raise loss_rate",
 	                   days, tester->settings.loss_rate, MAX_SOAK_S / 86400);
 }
 
-/* A copy of the whole built-in profile asks for nothing. */
+/* NaN if the test is not run, or has the built-in value: a copy of that asks for nothing. */
+static double asked_of(const struct qualification *qualification, const char *test, const char *key)
+{
+	return is_chosen(qualification, test)
+	               ? profile_changed_number(&qualification->profile, test, key)
+	               : NAN;
+}
+
+static void warn_of_long_frames(const struct qualification *qualification, const char *test,
+                                const char *key)
+{
+	const struct tester *tester = &qualification->tester;
+	double bytes = asked_of(qualification, test, key);
+
+	if (bytes > tester->frame_bytes)
+		texts_add_once(tester->warnings,
+		               "profile.tests.%s.%s is %.0f, but no test sends more than a full "
+		               "RoCE frame, which has %u bytes at this --mtu",
+		               test, key, bytes, tester->frame_bytes);
+}
+
 static void warn_of_idle_settings(const struct qualification *qualification)
 {
-	if (is_chosen(qualification, "reordering") && !qualification->options->rx_reordering &&
-	    profile_changes(&qualification->profile, "reordering", "max_depth_frames"))
-		g_ptr_array_add(qualification->tester.warnings,
-		                g_strdup("profile.tests.reordering.max_depth_frames has no effect "
-		                         "without --rx-reordering: no frame may be overtaken"));
+	warn_of_long_frames(qualification, "throughput", "small_frame_bytes");
+	warn_of_long_frames(qualification, "ecn", "frame_bytes");
+	warn_of_long_frames(qualification, "headroom", "frame_bytes");
+	if (!qualification->options->rx_reordering &&
+	    !isnan(asked_of(qualification, "reordering", "max_depth_frames")))
+		texts_add_once(qualification->tester.warnings,
+		               "profile.tests.reordering.max_depth_frames has no effect without "
+		               "--rx-reordering: no frame may be overtaken");
 }
 
 static bool fit_profile(struct qualification *qualification, GError **error)
@@ -203,10 +231,11 @@ static json_t *ask_device(struct qualification *qualification, const char *test,
 	if (!report->device)
 		report->device = g_steal_pointer(&device);
 	else if (!json_equal(report->device, device))
-		g_ptr_array_add(remarks,
-		                g_strdup_printf("%s the test, its identity or configuration "
-		                                "was not the one that this report shows",
-		                                phase));
+		g_ptr_array_add(
+			remarks,
+			g_strdup_printf("%s the test, the switch's identity or configuration was "
+		                        "not the one that this report shows",
+		                        phase));
 	return reading;
 }
 
@@ -290,7 +319,7 @@ static void describe_setup(const struct qualification *qualification)
 		report->chosen_count += qualification->chosen[i];
 	report->started = now_text();
 	report->locations = g_strdupv(tester->locations);
-	report->cc = g_strdup(tester->cc ?: tester->testbed->cc);
+	report->cc = g_utf8_make_valid(tester->cc ?: tester->testbed->cc, -1);
 	report->speed_gbps = options->speed_gbps;
 	report->vlan = options->vlan;
 	report->frame_bytes = tester->frame_bytes;
@@ -353,7 +382,8 @@ static bool run_on_testbed(struct qualification *qualification, GError **error)
 	                          .warnings = qualification->report->outcome.warnings};
 
 	bool ran = (testbed->transport == TRANSPORT_RC ||
-	            input_error(error, "nic.transport is mrc, and qualify's tests are of RC")) &&
+	            input_error(error, "the testbed's nic.transport is mrc, but qualify's tests "
+	                               "use only RC; add --set nic.transport=rc")) &&
 	           choose_ports(tester, options->ports, error) &&
 	           check_fit(tester, qualification->chosen, error) &&
 	           check_options(qualification, error) && tester_open(tester, options, error) &&

@@ -22,10 +22,10 @@ double frames_to_rule_out(double loss_rate)
 static double student_t99(double freedom)
 {
 	static const double table[] = {31.821, 6.965, 4.541, 3.747, 3.365, 3.143, 2.998, 2.896};
-	size_t whole = (size_t)fmax(1, freedom + 1e-9);
+	double whole = floor(fmax(1, freedom + 1e-9));
 
 	if (whole <= G_N_ELEMENTS(table))
-		return table[whole - 1];
+		return table[(size_t)whole - 1];
 	return 2.326 + 3.729 / freedom + 5.720 / (freedom * freedom);
 }
 

@@ -15,8 +15,7 @@ struct sample {
 	double runs;
 };
 
-/* The most by which the means of two samples differ by chance, 99 times in 100, in one direction.
- */
+/* The most by which one mean exceeds another by chance, 99 times in 100. */
 double chance_difference(const struct sample *a, const struct sample *b);
 
 /* 1 if all the shares are equal, down to 1 / count if one has everything. */

@@ -88,12 +88,8 @@ void test_expect(struct test_run *run, struct figure *figure, double expected,
 
 void test_pass(struct test_run *run, const char *format, ...)
 {
-	va_list arguments;
-
-	va_start(arguments, format);
 	g_free(run->success);
-	run->success = g_strdup_vprintf(format, arguments);
-	va_end(arguments);
+	FORMATTED(run->success, format);
 }
 
 G_GNUC_PRINTF(2, 0) static void keep_first(char **kept, const char *format, va_list arguments)
@@ -127,6 +123,17 @@ void test_untried(struct test_run *run, const char *format, ...)
 	va_start(arguments, format);
 	keep_first(&run->untried, format, arguments);
 	va_end(arguments);
+}
+
+bool test_had_frames(struct test_run *run, double frames, unsigned least, const char *setting)
+{
+	if (frames >= least)
+		return true;
+	test_untried(run,
+	             "a flow's rate cannot be measured from fewer than %u frames, and the test is "
+	             "too short for that many at %g Gb/s: raise %s in the profile",
+	             least, run->tester->line_rate_bps / 1e9, setting);
+	return false;
 }
 
 void test_find_absent(struct test_run *run, bool is_required, const char *format, ...)

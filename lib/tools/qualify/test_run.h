@@ -95,6 +95,19 @@ void test_fail(struct test_run *run, const char *format, ...) G_GNUC_PRINTF(2, 3
 void test_doubt_tester(struct test_run *run, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void test_untried(struct test_run *run, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/*
+ * Whether a rate that fell short was measured over enough frames to blame the switch. If not, the
+ * test is inconclusive, and asks the user to raise the profile's `setting`.
+ */
+bool test_had_frames(struct test_run *run, double frames, unsigned least, const char *setting);
+
+/* For a rate that is taken from the frames in a fixed time, where one more or less must not count.
+ */
+#define LEAST_COUNTED_FRAMES 10
+
+/* For a rate that is taken from the first arrival to the last. */
+#define LEAST_TIMED_FRAMES 2
+
 /* The fabric lacks the feature. That skips the test, or fails it if the feature is required. */
 void test_find_absent(struct test_run *run, bool is_required, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);

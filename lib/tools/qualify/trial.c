@@ -271,12 +271,13 @@ static void check_tester(struct trial *trial)
 	if (lost_link)
 		test_doubt_tester(trial->run, "%s: check its cable, and try again", lost_link);
 	else if (verdict.generator_limited)
-		test_doubt_tester(trial->run, "the generator could not hold the rate: give it more "
-		                              "cores, or lower --speed");
+		test_doubt_tester(trial->run,
+		                  "the tester's traffic generator could not hold the rate: give it "
+		                  "more cores in the testbed, or lower --speed");
 	else if (verdict.tester_drops)
 		test_doubt_tester(trial->run,
 		                  "the tester itself dropped %" PRIu64
-		                  " frames: give it more cores, or lower --speed",
+		                  " frames: give it more cores in the testbed, or lower --speed",
 		                  verdict.tester_drops);
 }
 

@@ -8,12 +8,14 @@ static bool check_choices(const struct topo_options *options, GError **error)
 	if (options->json + options->dot + options->print_config > 1)
 		return input_error(error, "choose one of --json, --dot and --print-config");
 	if (options->print_config && (!request->lstopo || request->views || request->route))
-		return input_error(error, "--print-config goes with --lstopo, and with no view");
+		return input_error(error, "--print-config: this option needs --lstopo, and cannot "
+		                          "be combined with --view or --route");
 	if (!request->config &&
 	    (!request->lstopo || request->testbed || request->set || request->views ||
 	     request->route || options->dot || options->print_config))
-		return input_error(error,
-		                   "a CONFIG is needed, except to list a host with --lstopo");
+		return input_error(
+			error, "a CONFIG is needed, such as `rocemu bench all_reduce "
+			       "--print-config` prints; only --lstopo by itself works without one");
 	return true;
 }
 

@@ -107,6 +107,7 @@ bool views_print_graph(const struct views *views, FILE *out, GError **error)
 	else if (views->pairs)
 		put_logical(&views->network->plan->workload, views->pairs, out);
 	else
-		return input_error(error, "--dot draws the physical view or the logical one");
+		return input_error(error, "--dot draws only the physical view or the logical one; "
+		                          "add one of them to --view");
 	return true;
 }

@@ -184,7 +184,7 @@ GArray *host_read(const char *path, GPtrArray *tables, GError **error)
 	if (access(path, R_OK) != 0)
 		input_error(error, "%s: %s", path, g_strerror(errno));
 	else if (hwloc_topology_set_xml(host, path) != 0 || hwloc_topology_load(host) != 0)
-		input_error(error, "%s: not XML from `lstopo --of xml`", path);
+		input_error(error, "%s: the file is not XML from `lstopo --of xml`", path);
 	else
 		xpu_nics = pair_devices(host, path, tables, error);
 	hwloc_topology_destroy(host);
@@ -220,11 +220,10 @@ bool host_bind_nics(json_t *config, const GArray *xpu_nics, GError **error)
 		size_t index = component_index(xpu);
 
 		if (index >= xpu_nics->len || !json_is_object(xpu))
-			return input_error(
-				error,
-				"rank_bindings[%zu].infrastructure_ref: it is not one of the "
-				"%u XPUs of the host in --lstopo",
-				b, xpu_nics->len);
+			return input_error(error,
+			                   "rank_bindings[%zu].infrastructure_ref: this XPU is not "
+			                   "one of the %u XPUs of the host in --lstopo",
+			                   b, xpu_nics->len);
 
 		json_t *nic = json_copy(xpu);
 

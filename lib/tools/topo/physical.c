@@ -2,9 +2,8 @@
 /* The views of the cabling and its routes. */
 
 #include "base/units.h"
-#include "tools/topo/views.h"
-
 #include "coll/channel_map.h"
+#include "tools/topo/views.h"
 
 /* For ranks that the workload does not connect: the first of RoCEv2's usual source ports. */
 #define SAMPLE_UDP_PORT 49152
@@ -170,12 +169,14 @@ bool view_route(struct views *views, const char *ids, GError **error)
 	uint32_t ranks[2] = {0};
 
 	if (g_strv_length(words) != 2)
-		return input_error(error, "--route: expected two ranks, such as 0,5");
+		return input_error(
+			error, "--route: give two ranks with a comma between them, such as 0,5");
 	if (!find_rank(workload, words[0], &ranks[0], error) ||
 	    !find_rank(workload, words[1], &ranks[1], error))
 		return false;
 	if (ranks[0] == ranks[1])
-		return input_error(error, "--route: the two ranks are the same");
+		return input_error(error,
+		                   "--route: the two ranks are the same; give two different ones");
 
 	const struct rank *from = &workload->ranks[ranks[0]], *to = &workload->ranks[ranks[1]];
 	struct rows *rows = tables_add(views->tables, "route");

@@ -129,7 +129,8 @@ void view_logical(struct views *views)
 		add_pair(views->network, pair, rows);
 	}
 	if (p < pairs->len)
-		network_warn(views->network, "`pairs` has only its first %d rows", MAX_PAIR_ROWS);
+		network_warn(views->network, "the `pairs` table has only its first %d rows",
+		             MAX_PAIR_ROWS);
 }
 
 static bool add_loads(struct network *network, struct load *loads, GError **error)

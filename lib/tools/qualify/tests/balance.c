@@ -55,12 +55,13 @@ static void run_balance(struct test_run *run, const void *data)
 	uint32_t flows = run->tester->port_count * settings->flows_per_port, slowed = 0;
 	g_autofree struct delivery *deliveries = trial_deliveries(trial);
 	g_autofree double *delivered = g_new(double, flows);
-	double mean = 0;
+	double mean = 0, fewest_sent = INFINITY;
 
 	for (uint32_t flow = 0; flow < flows; flow++) {
 		delivered[flow] = 100 * deliveries[flow].percent * settings->flows_per_port /
 		                  settings->load_percent;
 		mean += delivered[flow] / flows;
+		fewest_sent = fmin(fewest_sent, (double)deliveries[flow].sent);
 		slowed += delivered[flow] < settings->min_delivered_percent;
 	}
 
@@ -73,7 +74,8 @@ static void run_balance(struct test_run *run, const void *data)
 
 	test_record(run, name, "slowed_flows", slowed);
 	plot_sorted(run, delivered, flows);
-	if (mean < settings->min_delivered_percent || jain < settings->min_jain_index)
+	if ((mean < settings->min_delivered_percent || jain < settings->min_jain_index) &&
+	    test_had_frames(run, fewest_sent, LEAST_TIMED_FRAMES, "balance.duration_us"))
 		test_fail(run,
 		          "at only %g%% load, %u of %u flows were slowed and %.1f%% of the "
 		          "offered rate arrived (Jain index %.3f): hashing is polarised or "

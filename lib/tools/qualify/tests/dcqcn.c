@@ -92,6 +92,8 @@ static void judge_dcqcn(struct trial *trial, const struct fairness_settings *set
 	struct test_run *run = trial->run;
 	uint32_t flows = 2 * settings->flows;
 	double deviation = deviation_percent(&seen->settled, flows);
+	double due = settings->together_us / 2 / flows /
+	             tester_frame_us(run->tester, run->tester->frame_bytes);
 	const char *cause = trial_senders(trial).frames_retx
 	                            ? "frames were lost or reordered, and had to be sent again"
 	                            : NULL;
@@ -106,6 +108,10 @@ static void judge_dcqcn(struct trial *trial, const struct fairness_settings *set
 	test_record(run, name, "pause_frames", (double)trial_lossless_pauses(trial));
 	if (seen->first_fair_us > 0)
 		test_record(run, name, "convergence_ms", seen->first_fair_us / 1e3);
+	test_pass(run, "%u flows settled within %.1f%% of equal shares, without PFC", flows,
+	          spread->max);
+	if (!test_had_frames(run, due, LEAST_COUNTED_FRAMES, "dcqcn.together_us"))
+		return;
 	if (!trial_senders(trial).cnp_rx)
 		test_fail(run,
 		          "the senders got no CNP in a %u:1 incast: ECN is off, or the switch "
@@ -124,8 +130,6 @@ static void judge_dcqcn(struct trial *trial, const struct fairness_settings *set
 		test_fail(run, "the flows settled at %.1f%% of the line, under %g%%: %s",
 		          seen->settled.sum, settings->min_percent,
 		          cause ?: "the switch marks too early or too much");
-	test_pass(run, "%u flows settled within %.1f%% of equal shares, without PFC", flows,
-	          spread->max);
 }
 
 static void run_dcqcn(struct test_run *run, const void *data)
@@ -161,7 +165,7 @@ static bool check_dcqcn(const void *data, const char *path, GError **error)
 	struct plan *plan = otg_plan(config, testbed, NULL, error);
 	bool sound = plan;
 
-	g_prefix_error(error, "%s.dcqcn_settings, put in a config: ", path);
+	g_prefix_error(error, "%s.dcqcn_settings is not valid in an OTG config: ", path);
 	g_clear_pointer(&plan, plan_free);
 	testbed_free(testbed);
 	return sound;

@@ -173,10 +173,11 @@ static void run_failover(struct test_run *run, const void *data)
 	if (try_change(run, settings, &failure, false, &down) &&
 	    try_change(run, settings, &failure, true, &up)) {
 		if (has_devices && !down.lost && !settings->hitless)
-			test_untried(run,
-			             "no frame was lost, so the link may have carried none of the "
-			             "flows: choose another link, raise failover.flows, or set "
-			             "failover.hitless if the switch drains a link first");
+			test_untried(
+				run,
+				"no frame was lost, so the link may have carried none of the "
+				"flows: choose another link, raise failover.flows in the profile, "
+				"or set failover.hitless there if the switch drains a link first");
 		test_pass(run,
 		          "when a link went down, %u of %u flows were cut off for up to %.4g ms; "
 		          "when it came back, for up to %.4g ms",

@@ -62,7 +62,7 @@ static bool check_blocked(struct test_run *run, const struct filling *filling)
 			priority);
 	else if (!filling->held)
 		test_fail(run, "no frame arrived after the storm: a watchdog dropped the queue, so "
-		               "shorten headroom.max_depth_us");
+		               "lower headroom.max_depth_us in the profile");
 	else if (!filling->drew_pause && filling->held < filling->sent)
 		test_fail(run,
 		          "the switch dropped frames of priority %u and never paused their sender: "
@@ -70,7 +70,7 @@ static bool check_blocked(struct test_run *run, const struct filling *filling)
 		          priority);
 	else if (!filling->drew_pause)
 		test_untried(run, "the buffer held all that was sent without a pause: raise "
-		                  "headroom.max_depth_us");
+		                  "headroom.max_depth_us in the profile");
 	else
 		return true;
 	return false;
@@ -147,7 +147,8 @@ static void run_headroom(struct test_run *run, const void *data)
 		return;
 	if (ignoring.held >= ignoring.sent) {
 		test_untried(run, "a sender that should ignore pauses lost nothing: raise "
-		                  "headroom.max_depth_us, unless its NIC obeys them in hardware");
+		                  "headroom.max_depth_us in the profile, unless the NIC obeys "
+		                  "pauses in hardware");
 		return;
 	}
 

@@ -62,6 +62,8 @@ static void measure_incast(struct test_run *run, const struct incast_settings *s
 	test_record(run, name, "cnps", (double)cnps);
 	test_record(run, name, "pause_frames", (double)pauses);
 
+	double due = settings->duration_us / tester_frame_us(run->tester, run->tester->frame_bytes);
+
 	/* Closing counts what never arrived. */
 	uint64_t earlier_drops = run->on_tester.counts[TALLY_DROPS];
 	g_autofree char *without_loss =
@@ -75,7 +77,8 @@ static void measure_incast(struct test_run *run, const struct incast_settings *s
 		                  ? "the lossless priority loses frames (the throughput and "
 		                    "lossless tests tell why)"
 		                  : without_loss);
-	else if (percent < settings->min_percent)
+	else if (percent < settings->min_percent &&
+	         test_had_frames(run, due, LEAST_COUNTED_FRAMES, "incast.duration_us"))
 		test_fail(run,
 		          "a %s incast used %.1f%% of the line, under %g%%: the switch marks so "
 		          "early or so much that the senders slow too far",

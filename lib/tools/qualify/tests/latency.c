@@ -59,8 +59,10 @@ static void measure_latency(struct test_run *run, const struct latency_settings 
 	test_record(run, name, "p99.9_us", percentile(arrivals, 99.9));
 	test_record(run, name, "max_us", percentile(arrivals, 100));
 	if (p99->max > settings->max_p99_us)
-		test_fail(run, "at %g%% load the 99th percentile is %.2f us, over %g us", percent,
-		          p99->max, settings->max_p99_us);
+		test_fail(run,
+		          "at %g%% load the 99th percentile is %.2f us, over %g us "
+		          "(latency.max_p99_us in the profile)",
+		          percent, p99->max, settings->max_p99_us);
 	test_pass(run, "at %g%% load the median is %.2f us and the 99th percentile %.2f us",
 	          percent, median->mean, p99->mean);
 }

@@ -126,7 +126,7 @@ static void measure_lossless(struct test_run *run, const struct lossless_setting
 	else if (!pauses)
 		test_untried(run,
 		             "the buffer held all of a %s incast, so PFC was not tried: raise "
-		             "lossless.duration_us",
+		             "lossless.duration_us in the profile",
 		             name);
 }
 

@@ -101,12 +101,11 @@ static void run_reordering(struct test_run *run, const void *data)
 	                       is_tolerated ? settings->max_depth_frames : 0);
 
 	if (depth > 0 && !is_tolerated)
-		test_fail(
-			run,
-			"%.3g%% of the frames were overtaken, by up to %.0f: the fabric spreads a "
-			"flow over several paths, and RC receivers would ask for them again; give "
-			"--rx-reordering if your NICs keep frames that come early",
-			percent, depth);
+		test_fail(run,
+		          "%.3g%% of the frames were overtaken, by up to %.0f others: the fabric "
+		          "spreads a flow over several paths, and RC receivers would ask for them "
+		          "again; give --rx-reordering if your NICs keep frames that come early",
+		          percent, depth);
 	else if (depth > settings->max_depth_frames)
 		test_fail(
 			run,

@@ -43,7 +43,9 @@ static void measure_throughput(struct test_run *run, const struct throughput_set
 	figure_at_most(test_record(run, name, "lost_frames", (double)all.lost), 0);
 	if (all.lost)
 		port_ring_blame_link(trial, frame_bytes);
-	else if (percent < settings->min_percent)
+	else if (percent < settings->min_percent &&
+	         test_had_frames(run, (double)trial_delivery(trial, slowest, 1).sent,
+	                         LEAST_TIMED_FRAMES, "throughput.duration_us"))
 		test_fail(run,
 		          "%u-byte frames from port %s arrived at %.2f%% of line rate, under %g%%: "
 		          "that path has a slower or shared link",

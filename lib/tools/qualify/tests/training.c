@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* One data-parallel training step, with a rank on each port, against its time on an ideal network.
- */
+/* One data-parallel training step, against its time on an ideal network. */
 
 #include "metrics/job_tables.h"
 #include "report/query.h"

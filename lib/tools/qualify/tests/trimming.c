@@ -123,12 +123,11 @@ static void run_trimming(struct test_run *run, const void *data)
 	else if (trial_pauses(trial, priority))
 		test_untried(run,
 		             "the switch pauses priority %u, so its queue never overflows: set "
-		             "trimming.dscp to a lossy one",
+		             "trimming.dscp in the profile to the DSCP of a lossy priority",
 		             priority);
 	else
-		test_untried(run,
-		             "the buffer held all of the incast, so nothing had to be trimmed: "
-		             "raise trimming.duration_us");
+		test_untried(run, "the buffer held all of the incast, so nothing had to be "
+		                  "trimmed: raise trimming.duration_us in the profile");
 }
 
 /* The excess must fill a lossy queue, whose size does not shrink with the line's rate. */

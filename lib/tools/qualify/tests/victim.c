@@ -104,6 +104,14 @@ struct spread {
 	bool drew_cnps;
 };
 
+/* Of one light stream. */
+static double frames_due(const struct tester *tester, const struct victim_settings *settings,
+                         double time_us)
+{
+	return settings->load_percent / 100 * time_us /
+	       tester_frame_us(tester, tester->frame_bytes);
+}
+
 static bool measure_spread(struct test_run *run, const struct victim_settings *settings,
                            enum incast incast, struct spread *spread)
 {
@@ -118,8 +126,7 @@ static bool measure_spread(struct test_run *run, const struct victim_settings *s
 	    !progress_at(trial, &roles, settings->duration_us, &end))
 		return false;
 
-	double due = settings->load_percent / 100 * (end.time_us - half.time_us) /
-	             tester_frame_us(tester, tester->frame_bytes);
+	double due = frames_due(tester, settings, end.time_us - half.time_us);
 
 	*spread = (struct spread){{100, 0}, {100, 0}, trial_senders(trial).cnp_rx > 0};
 	for (uint32_t i = 0; i < roles.count; i++) {
@@ -158,14 +165,14 @@ static const char *find_cause(struct test_run *run, const struct victim_settings
 
 	if (measure_spread(run, settings, INCAST_NONE, &control) &&
 	    least_percent(&control) < settings->min_percent)
-		return "it is slow without the incast too, so a link is lossy or cannot carry "
-		       "victim.load_percent";
+		return "the flow is slow without the incast too, so a link is lossy or cannot "
+		       "carry victim.load_percent";
 	if (!spread->victims.paused_ports && !spread->bystanders.paused_ports)
-		return "no port was paused, so the incast makes the fabric drop its frames";
+		return "no port was paused, so the incast makes the fabric drop the flow's frames";
 	if (!spread->drew_cnps)
-		return "pauses hold it back, because the incast draws no CNP: ECN is off, or marks "
-		       "only above the PFC threshold";
-	return "pauses hold it back, because the switch marks too late or too little for "
+		return "pauses hold the flow back, because the incast draws no CNP: ECN is off, or "
+		       "marks only above the PFC threshold";
+	return "pauses hold the flow back, because the switch marks too late or too little for "
 	       "congestion control to act before PFC";
 }
 
@@ -180,8 +187,10 @@ static void run_victim(struct test_run *run, const void *data)
 		return;
 
 	double least = least_percent(&controlled);
+	double due = frames_due(run->tester, settings, settings->duration_us / 2);
 
-	if (least < settings->min_percent)
+	if (least < settings->min_percent &&
+	    test_had_frames(run, due, LEAST_COUNTED_FRAMES, "victim.duration_us"))
 		test_fail(
 			run,
 			"a flow that avoids the congested port kept only %.1f%% of its rate, under "

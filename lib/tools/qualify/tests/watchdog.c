@@ -98,8 +98,8 @@ static uint64_t await_stall(struct trial *trial, double start_us)
 			priority);
 	else if (trial_drain(trial) && !trial_delivery(trial, FILLER, 1).lost)
 		test_untried(trial->run,
-		             "the fabric held %g MB behind a pause storm and did not pause their "
-		             "sender: list two ports of one switch first",
+		             "the fabric held %g MB behind a pause storm and did not pause the "
+		             "sender: list two ports of one switch first in the testbed",
 		             MOST_BUFFER_BYTES / 1e6);
 	else
 		test_fail(
