@@ -21,13 +21,13 @@ extern const char *const cc_names[];
 #define CONFIG_OPERAND(type, member)                                                               \
 	"config", FLAG_AT(type, member), &flag_path,                                               \
 		"Read the ports and the traffic from this Open Traffic Generator (OTG) config, a " \
-	        "JSON or YAML file such as snappi's config.serialize() writes",                    \
+		"JSON or YAML file such as snappi's config.serialize() writes",                    \
 		.placeholder = "CONFIG", .is_operand = true
 
 #define TESTBED_FLAG(type, member)                                                           \
 	"testbed", FLAG_AT(type, member), &flag_path,                                        \
 		.help = "Read this testbed file, which says what the traffic runs on: DPDK " \
-	                "ports, or the built-in fabric, which is a simulated network"
+			"ports, or the built-in fabric, which is a simulated network"
 
 /* For a command that can do without one. */
 #define OPTIONAL_TESTBED_FLAG(type, member) \
@@ -36,27 +36,27 @@ extern const char *const cc_names[];
 #define SET_FLAG(type, member)                                                                     \
 	"set", FLAG_AT(type, member), &flag_assignment,                                            \
 		"Change one value without editing a file. PATH is a key of the testbed or of the " \
-	        "OTG config, such as fabric.loss or layer1[0].speed, or the name of an option",    \
+		"OTG config, such as fabric.loss or layer1[0].speed, or the name of an option",    \
 		.is_repeated = true
 
 #define SEED_FLAG(type, member)                                                                   \
 	"seed", FLAG_AT(type, member), &flag_number,                                              \
 		"Start every random choice from this seed. In virtual time, the same inputs and " \
-	        "seed give the same results",                                                     \
+		"seed give the same results",                                                     \
 		.initial = "1", .max = INT64_MAX
 
 #define CC_FLAG(type, member)                                                                      \
 	"cc", FLAG_AT(type, member), &flag_path,                                                   \
 		"Use this congestion-control algorithm: none, dcqcn, dctcp, swift, timely, hpcc, " \
-	        "nscc, or the path of a plug-in. A PRESET chooses a set of parameters, as in "     \
-	        "dcqcn:paper",                                                                     \
+		"nscc, or the path of a plug-in. A PRESET chooses a set of parameters, as in "     \
+		"dcqcn:paper",                                                                     \
 		.placeholder = "NAME[:PRESET]", .choices = cc_names,                               \
 		.automatic = "the algorithm that the testbed or the config chooses"
 
 #define THREADS_FLAG(type, member)                                                                \
 	"threads", FLAG_AT(type, member), &flag_number,                                           \
 		"Run the built-in fabric on this many threads. The results do not depend on the " \
-	        "number",                                                                         \
+		"number",                                                                         \
 		.initial = "1", .min = 1, .max = MAX_THREADS
 
 #define DURATION_FLAG(type, member)                                               \
@@ -67,22 +67,22 @@ extern const char *const cc_names[];
 #define OUT_FLAG(type, member)                                                               \
 	"out", FLAG_AT(type, member), &flag_path,                                            \
 		.help = "Save all the tables in this results file, an SQLite database that " \
-	                "rocemu report reads"
+			"rocemu report reads"
 
 #define OVERWRITE_FLAG(type, member)                                                            \
 	"overwrite", FLAG_AT(type, member), &flag_switch,                                       \
 		.help = "Replace output files that already exist. Without this option, such a " \
-	                "file is an error"
+			"file is an error"
 
 #define HTML_FLAG(type, member)                                                                \
 	"html", FLAG_AT(type, member), &flag_path,                                             \
 		.help = "Write a report with charts to this HTML file, which opens without a " \
-	                "network"
+			"network"
 
 #define HOST_NAME_FLAG(type, member)                                                             \
 	"host-name", FLAG_AT(type, member), &flag_text,                                          \
 		"Also accept plain HTTP requests that are addressed to this host name, besides " \
-	        "localhost and numeric addresses",                                               \
+		"localhost and numeric addresses",                                               \
 		.placeholder = "NAME", .is_repeated = true
 
 #define JSON_FLAG(type, member)                      \
@@ -116,18 +116,18 @@ extern const char *const cc_names[];
 #define ROUTED_FLAG(type, member)                                                               \
 	"routed", FLAG_AT(type, member), &flag_switch,                                          \
 		.help = "Give each emulated NIC its own subnet and gateway, for a switch that " \
-	                "routes between its ports"
+			"routes between its ports"
 
 #define RX_REORDERING_FLAG(type, member)                                                          \
 	"rx-reordering", FLAG_AT(type, member), &flag_switch,                                     \
 		.help = "Make receivers keep frames that arrive out of order, instead of asking " \
-	                "for them again. A fabric that sprays a flow over several paths needs "   \
-	                "this"
+			"for them again. A fabric that sprays a flow over several paths needs "   \
+			"this"
 
 #define RETRIES_FLAG(type, member)                                                                 \
 	"retries", FLAG_AT(type, member), &flag_number,                                            \
 		"Let a queue pair (QP) retransmit this many times without progress before the QP " \
-	        "fails",                                                                           \
+		"fails",                                                                           \
 		.initial = "7", .max = 254
 
 #define TIMEOUT_FLAG(type, member, value_kind)        \

@@ -137,7 +137,7 @@ def test_uneven_shares_are_measured_against_the_busiest_link(rocemu):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("all_reduce --interconnect 900", "--interconnect: a host of one XPU has none"),
+        ("all_reduce --interconnect 900", "--interconnect: a host of one XPU has no interconnect"),
         ("all_reduce --shares 2:1", "--shares: only alltoallv"),
         ("alltoallv --shares 0:0", "not all 0"),
         ("alltoallv --shares 2,1", "with colons between"),
@@ -185,7 +185,7 @@ def test_a_config_stands_for_the_flags_that_made_it(rocemu):
         ("--no-pfc", "--no-pfc: --config takes its place"),
         ("--set xpus-per-host=2", "--xpus-per-host: --config takes its place"),
         ("--vary mtu=1024,4096", "--mtu: --config takes its place"),
-        ("--ranks 8", "all-reduce.json: it binds 4 ranks, and the command asks for 8"),
+        ("--ranks 8", "all-reduce.json: the config binds 4 ranks, and the command asks for 8"),
         ("-g 2 --ranks 4", "--config gives the size of a host too"),
     ],
 )

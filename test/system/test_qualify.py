@@ -251,7 +251,7 @@ def test_a_generator_that_falls_behind_is_inconclusive(rocemu):
         ("throughput", {"duration_us": 10}, "duration_us"),
         ("balance", {}, "duration_us"),
         ("victim", {"duration_us": 1000, "load_percent": 1}, "duration_us"),
-        ("incast", {"duration_us": 130}, "duration_us"),
+        ("incast", {"duration_us": 128}, "duration_us"),
         ("dcqcn", {"alone_us": 100, "together_us": 1000}, "together_us"),
     ],
 )

@@ -112,6 +112,17 @@ bool test_had_frames(struct test_run *run, double frames, unsigned least, const 
 void test_find_absent(struct test_run *run, bool is_required, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
 
+/* For a count in a message. */
+static inline const char *plural_s(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+static inline const char *was_or_were(uint64_t count)
+{
+	return count == 1 ? "was" : "were";
+}
+
 /* A test has one chart, of its last repetition. Starting it again empties it. */
 void test_start_chart(struct test_run *run, const char *x_label, const char *y_label);
 void test_plot(struct test_run *run, const char *series, double x, double y);

@@ -277,8 +277,8 @@ static void check_tester(struct trial *trial)
 	else if (verdict.tester_drops)
 		test_doubt_tester(trial->run,
 		                  "the tester itself dropped %" PRIu64
-		                  " frames: give it more cores in the testbed, or lower --speed",
-		                  verdict.tester_drops);
+		                  " frame%s: give it more cores in the testbed, or lower --speed",
+		                  verdict.tester_drops, plural_s(verdict.tester_drops));
 }
 
 /* Most trials are lossless by design, and trimming has a test of its own. */

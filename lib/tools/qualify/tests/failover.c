@@ -148,9 +148,10 @@ static bool try_change(struct test_run *run, const struct failover_settings *set
 			outage->dead_flows, 2 * settings->flows, watch_us / 1e3, event);
 	else if (outage->longest_ms > settings->max_outage_ms)
 		test_fail(run,
-		          "when the link %s, %u flows were cut off for up to %.4g ms, over %g ms: "
+		          "when the link %s, %u flow%s %s cut off for up to %.4g ms, over %g ms: "
 		          "the routes converge too slowly",
-		          event, outage->affected_flows, outage->longest_ms,
+		          event, outage->affected_flows, plural_s(outage->affected_flows),
+		          was_or_were(outage->affected_flows), outage->longest_ms,
 		          settings->max_outage_ms);
 	return !outage->dead_flows;
 }

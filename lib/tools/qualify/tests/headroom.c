@@ -122,8 +122,8 @@ static void judge(struct test_run *run, const struct headroom_settings *settings
 			"sender's reaction",
 			headroom / 1e3, needed / 1e3);
 	else if (lost)
-		test_fail(run, "%" PRIu64 " frames were lost within the headroom: a lossy link",
-		          lost);
+		test_fail(run, "%" PRIu64 " frame%s %s lost within the headroom: a lossy link",
+		          lost, plural_s(lost), was_or_were(lost));
 	test_expect(run, threshold, settings->xoff_bytes, settings->tolerance_percent);
 	test_expect(run, room, settings->headroom_bytes, settings->tolerance_percent);
 	test_pass(

@@ -71,8 +71,8 @@ static void measure_incast(struct test_run *run, const struct incast_settings *s
 
 	g_clear_pointer(&trial, trial_close);
 	if (sent.frames_retx)
-		test_fail(run, "%" PRIu64 " frames of a %s incast had to be sent again: %s",
-		          sent.frames_retx, name,
+		test_fail(run, "%" PRIu64 " frame%s of a %s incast had to be sent again: %s",
+		          sent.frames_retx, plural_s(sent.frames_retx), name,
 		          run->on_tester.counts[TALLY_DROPS] > earlier_drops
 		                  ? "the lossless priority loses frames (the throughput and "
 		                    "lossless tests tell why)"

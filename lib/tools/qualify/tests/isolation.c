@@ -77,9 +77,9 @@ static void run_isolation(struct test_run *run, const void *data)
 		          stormed, percent, other, bystander.max_latency_us);
 	else if (paused.lost)
 		test_fail(run,
-		          "%" PRIu64 " frames of priority %u were lost while it was paused: too "
-		          "little PFC headroom, a watchdog, or a lossy link",
-		          paused.lost, stormed);
+		          "%" PRIu64 " frame%s of priority %u %s lost while that priority was "
+		          "paused: too little PFC headroom, a watchdog, or a lossy link",
+		          paused.lost, plural_s(paused.lost), stormed, was_or_were(paused.lost));
 	test_pass(run, "a pause storm held priority %u, and priority %u went on; while held, %s",
 	          stormed, other, no_loss);
 }

@@ -118,8 +118,9 @@ static void run_trimming(struct test_run *run, const void *data)
 	else if (whole.frames < sent)
 		test_find_absent(run, settings->required || settings->size_bytes,
 		                 "a full queue dropped %" PRIu64
-		                 " frames and trimmed none: trimming is off for DSCP %u",
-		                 sent - whole.frames, settings->dscp);
+		                 " frame%s and trimmed none: trimming is off for DSCP %u",
+		                 sent - whole.frames, plural_s(sent - whole.frames),
+		                 settings->dscp);
 	else if (trial_pauses(trial, priority))
 		test_untried(run,
 		             "the switch pauses priority %u, so its queue never overflows: set "

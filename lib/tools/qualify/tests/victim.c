@@ -186,23 +186,24 @@ static void run_victim(struct test_run *run, const void *data)
 	    !measure_spread(run, settings, INCAST_ROCE, &controlled))
 		return;
 
+	uint32_t paused = controlled.victims.paused_ports + controlled.bystanders.paused_ports;
 	double least = least_percent(&controlled);
 	double due = frames_due(run->tester, settings, settings->duration_us / 2);
 
 	if (least < settings->min_percent &&
 	    test_had_frames(run, due, LEAST_COUNTED_FRAMES, "victim.duration_us"))
-		test_fail(
-			run,
-			"a flow that avoids the congested port kept only %.1f%% of its rate, under "
-			"%g%%, and %u ports were paused, %u of them outside the incast: %s",
-			least, settings->min_percent,
-			controlled.victims.paused_ports + controlled.bystanders.paused_ports,
-			controlled.bystanders.paused_ports, find_cause(run, settings, &controlled));
+		test_fail(run,
+		          "a flow that avoids the congested port kept only %.1f%% of its rate, "
+		          "under %g%%, and %u port%s %s paused, %u of them outside the incast: %s",
+		          least, settings->min_percent, paused, plural_s(paused),
+		          was_or_were(paused), controlled.bystanders.paused_ports,
+		          find_cause(run, settings, &controlled));
 	test_pass(
 		run,
 		"flows beside an incast kept %.1f%% of their rate under congestion control; under "
-		"PFC alone they kept %.1f%%, and pauses spread to %u ports outside the incast",
-		least, least_percent(&alone), alone.bystanders.paused_ports);
+		"PFC alone they kept %.1f%%, and pauses spread to %u port%s outside the incast",
+		least, least_percent(&alone), alone.bystanders.paused_ports,
+		plural_s(alone.bystanders.paused_ports));
 }
 
 const struct qualify_test victim_test = {
