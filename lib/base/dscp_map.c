@@ -21,7 +21,8 @@ bool dscp_map_read(json_t *object, const char *path, uint8_t priorities[DSCP_VAL
 		if (!unsigned_parse(key, DSCP_VALUES - 1, &dscp))
 			return input_error(error, "%s: the key must be a DSCP from 0 to 63", inner);
 		if (is_listed[dscp])
-			return input_error(error, "%s: that DSCP is listed twice", inner);
+			return input_error(error, "%s: DSCP %u is listed twice", inner,
+			                   (unsigned)dscp);
 		is_listed[dscp] = true;
 		if (!json_to_u64(value, &priority) || priority > 7)
 			return json_mismatch(value, inner, "a priority from 0 to 7", error);

@@ -10,6 +10,8 @@
 #define DECIMAL_CHARS "0123456789+-.eE"
 #define HEX_CHARS "0123456789+-xXabcdefABCDEF"
 
+#define NUL_IN_STRING "a string cannot hold the character NUL (\\u0000)"
+
 #define BYTES_PER_VALUE 256 /* an object's, which is the most */
 #define MANY_VALUES 10000
 
@@ -40,7 +42,7 @@ static bool check_shape(const char *text, size_t length, GError **error)
 			                   JSON_MAX_VALUES);
 	}
 	return values < MANY_VALUES ||
-	       memory_check("reading it", (uint64_t)values * BYTES_PER_VALUE, error);
+	       memory_check("reading the document", (uint64_t)values * BYTES_PER_VALUE, error);
 }
 
 bool json_check_length(size_t length, GError **error)
@@ -58,7 +60,7 @@ static const char *remedy_for(const json_error_t *fault, const char *text, size_
 	if (json_error_code(fault) == json_error_invalid_utf8 || memchr(text, '\0', MIN(length, 2)))
 		return "; save it as UTF-8";
 	if (!length)
-		return "; it is empty";
+		return "; the document is empty";
 	if (g_str_has_suffix(fault->text, "near '/'") || g_str_has_suffix(fault->text, "near '#'"))
 		return "; JSON has no comments: remove this one, or write a .yaml file, with # "
 		       "comments";
@@ -92,7 +94,10 @@ json_t *json_read_text(const char *text, size_t length, GError **error)
 	json_t *document = json_loadb(length ? text : "", length, JSON_REJECT_DUPLICATES, &fault);
 
 	if (!document) {
-		g_autofree char *cause = excerpt(fault.text, sizeof(fault.text));
+		/* jansson's words for this fault name a flag of its own API. */
+		g_autofree char *cause = json_error_code(&fault) == json_error_null_character
+		                                 ? g_strdup(NUL_IN_STRING)
+		                                 : excerpt(fault.text, sizeof(fault.text));
 
 		input_error(error, "line %d, column %d: %s%s", fault.line, fault.column, cause,
 		            remedy_for(&fault, length ? text : "", length));

@@ -35,8 +35,7 @@ static bool is_yaml(const char *path, const char *text)
 	       !strchr("{[/", text[strspn(text, " \t\r\n")]);
 }
 
-/* What copying from a web page or a chat leaves in a file, where the parser's words do not name it.
- */
+/* Copying from a web page or a chat leaves these in a file, and parsers do not name them. */
 static void mention_pasted_text(const char *text, GError **error)
 {
 	static const struct {

@@ -20,14 +20,12 @@ struct reader {
 G_GNUC_PRINTF(3, 4)
 static bool refuse_at(struct reader *reader, yaml_mark_t mark, const char *format, ...)
 {
-	va_list arguments;
+	g_autofree char *cause = NULL;
 
-	va_start(arguments, format);
+	FORMATTED(cause, format);
 
-	g_autofree char *cause = g_strdup_vprintf(format, arguments);
 	g_autofree char *shown = excerpt(cause, 4 * QUOTED_CHARS);
 
-	va_end(arguments);
 	return input_error(reader->error, "line %zu, column %zu: %s", mark.line + 1,
 	                   mark.column + 1, shown);
 }
@@ -63,10 +61,18 @@ static bool next_event(struct reader *reader)
 	yaml_event_delete(&reader->event);
 	if (yaml_parser_parse(parser, &reader->event))
 		return true;
+	/* libyaml's reader also refuses control characters. NUL is one, but is a sign of UTF-16. */
+	if (parser->error == YAML_READER_ERROR && parser->problem_value > 0 &&
+	    g_str_has_prefix(parser->problem, "control characters"))
+		return refuse_at(reader, mark_at(reader, parser->problem_offset),
+		                 "YAML does not allow the control character U+%04X; remove it",
+		                 parser->problem_value);
 	if (parser->error == YAML_READER_ERROR)
 		return refuse_at(reader, mark_at(reader, parser->problem_offset),
 		                 "%s; save it as UTF-8", parser->problem);
-	if (is_indented_by_tab(reader, parser->problem_mark.line))
+	/* Tabs may indent what is inside brackets. Only the scanner refuses the others. */
+	if (parser->error == YAML_SCANNER_ERROR &&
+	    is_indented_by_tab(reader, parser->problem_mark.line))
 		return refuse_at(reader, parser->problem_mark,
 		                 "YAML is indented by spaces, not tabs");
 	if (!parser->context)
@@ -206,8 +212,7 @@ static bool read_member(struct reader *reader, json_t *mapping, unsigned depth)
 	       json_object_set_new_nocheck(mapping, key, read_value(reader, depth)) == 0;
 }
 
-/* The key << gives a mapping the keys that it lacks, from another mapping or from a list of them.
- */
+/* The key << gives a mapping the keys that it lacks, from one or more other mappings. */
 static bool merge(struct reader *reader, json_t *mapping, yaml_mark_t start)
 {
 	g_autoptr(json_t) sources = json_incref(json_object_get(mapping, "<<"));
@@ -326,7 +331,7 @@ static json_t *read_stream(struct reader *reader)
 	if (!refuse_tag_directives(reader) || !to_next_document(reader))
 		return NULL;
 	if (reader->event.type == YAML_STREAM_END_EVENT) {
-		REFUSE(reader, "it is empty");
+		REFUSE(reader, "the document is empty");
 		return NULL;
 	}
 

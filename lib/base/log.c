@@ -8,14 +8,12 @@
 
 void log_note(const char *format, ...)
 {
-	va_list args;
+	g_autofree char *message = NULL;
 
-	va_start(args, format);
+	FORMATTED(message, format);
 
-	g_autofree char *message = g_strdup_vprintf(format, args);
 	g_autofree char *line = excerpt(message, SIZE_MAX);
 
-	va_end(args);
 	status_lines_erase();
 	fprintf(stderr, "rocemu: %s\n", line);
 }

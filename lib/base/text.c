@@ -23,8 +23,7 @@ bool is_control_character(uint32_t character)
 	case G_UNICODE_PARAGRAPH_SEPARATOR:
 		return true;
 	case G_UNICODE_FORMAT:
-		/* All that change the direction are of this type. These two are part of spelling.
-		 */
+		/* This type has all that change the direction. These two only affect spelling. */
 		return character != ZERO_WIDTH_NON_JOINER && character != ZERO_WIDTH_JOINER;
 	default:
 		return character == 0xfffe || character == 0xffff; /* XML cannot hold these two */

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "plan/flow_list.h"
 
-/* Without triggers between ranks, only the end of the run waits for the news. */
-#define LEISURELY_NOTICE (10 * PS_PER_US)
+/* Without triggers between ranks, only the end of the run waits to hear of a flow's end. */
+#define END_OF_RUN_NOTICE (10 * PS_PER_US)
 
 void flow_list_free(struct flow_list *list)
 {
@@ -73,7 +73,7 @@ time_ps flow_list_notice(const struct flow_list *list, time_ps barrier_time)
 	for (uint32_t i = 0; i < list->trigger_count; i++)
 		if (!list->triggers[i].is_local)
 			return barrier_time;
-	return LEISURELY_NOTICE;
+	return END_OF_RUN_NOTICE;
 }
 
 double flow_list_bytes(const struct flow_list *list)

@@ -293,9 +293,10 @@ static bool find_impaired_qp(struct qp_map *qp_map, uint32_t index, GError **err
 	}
 	return input_error(error,
 	                   "collective_communications.impairments: flow_index is %u, but %s sends "
-	                   "%u flows to %s",
+	                   "%u flow%s to %s, and flow_index counts from 0",
 	                   impairment->flow_index, plan->nics[impairment->source_nic].ethernet_name,
-	                   flows, plan->nics[impairment->destination_nic].ethernet_name);
+	                   flows, flows == 1 ? "" : "s",
+	                   plan->nics[impairment->destination_nic].ethernet_name);
 }
 
 static void widen(struct qp_map *qp_map, uint32_t port, uint32_t frame_bytes)

@@ -146,7 +146,8 @@ static bool job_fits(const struct job *job, GError **error)
 
 	return bytes <= MAX_PACKED_JOB_BYTES ||
 	       input_error(error,
-	                   "the job's graphs take %" PRIu64 " MiB, and under MPI the limit is %d",
+	                   "the job's graphs take %" PRIu64
+	                   " MiB, and under MPI the limit is %d MiB",
 	                   bytes >> 20, MAX_PACKED_JOB_BYTES >> 20);
 }
 

@@ -103,7 +103,7 @@ def test_a_server_keeps_its_earlier_config(rocemu, flags, room):
     [
         ("check", "alltoall --ranks 32 --qps 256", fabric(), "the config"),
         ("predict", "alltoall --ranks 32 --qps 256", fabric(), "the prediction"),
-        ("run", "all_reduce --ranks 8192", fabric(), "reading it"),
+        ("run", "all_reduce --ranks 8192", fabric(), "reading the document"),
         ("run", SMALL, fabric(topology={"kind": "fat_tree", "k": 48}), "the built-in fabric"),
     ],
 )

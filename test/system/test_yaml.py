@@ -114,7 +114,9 @@ def doublings(first, count):
 
 
 YAML_FAULTS = [
-    ("# nothing\n", "line 2, column 1: it is empty"),
+    ("# nothing\n", "line 2, column 1: the document is empty"),
+    ("format: 1\nnic: \x1b", "line 2, column 6: YAML does not allow the control character U+001B"),
+    ("{format: 1,\n\tnic: {} fabric: {}}", "line 2, column 10: did not find expected ',' or '}'"),
     ("format: 1\nnic: {}\nformat: 1\n", 'line 3, column 1: the key "format" is repeated'),
     ("format: 1\nnic:\n\tcc: none\n", "line 3, column 1: YAML is indented by spaces"),
     ("format: 1\nnic: {cc: none\n", "line 3, column 1: did not find expected ',' or '}'"),
@@ -149,7 +151,8 @@ JSON_FAULTS = [
     ('{"format": 1,\n}', "line 2, column 1: ", "no comma after the last item"),
     ('{"format": 01}', "line 1, column 12: ", "such as 010 or 0x68 in quotes"),
     ('{"format": 0x1}', "line 1, column 13: ", "such as 010 or 0x68 in quotes"),
-    ("", "line 1, column 0: ", "it is empty"),
+    ("", "line 1, column 0: ", "the document is empty"),
+    ('{"format": "\\u0000"}', "line 1, column 19: ", "a string cannot hold the character NUL"),
     ('```json\n{"format": 1}\n```', "line 1, column 1: ", "(line 1 has a Markdown fence)"),
     ("{\n\u201cformat\u201d: 1}", "line 2, column 1: ", "(line 2 has a curly quote)"),
     ("format: 1", "line 1, column 6: ", "end the file's name with .yaml"),
