@@ -6,11 +6,13 @@
 
 #include "backend/mpi/cluster.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "command.h"
 #include "otg/plan/plan.h"
 #include "report/answer.h"
 #include "tools/cli/complete.h"
 #include "tools/cli/help.h"
+#include "tools/cli/reference.h"
 #include "tools/standard_streams.h"
 
 static GSList *commands;
@@ -62,6 +64,32 @@ static int run_command(const struct command *command, char **argv)
 	return error->code;
 }
 
+static void refuse_command(const char *word, GError **error)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+	for (const GSList *each = commands; each; each = each->next)
+		g_ptr_array_add(names, (char *)((const struct command *)each->data)->name);
+	g_ptr_array_add(names, NULL);
+
+	const char *likely = nearest_word(word, (const char **)names->pdata);
+
+	if (likely)
+		input_error(error, "unknown command \"%s\"; did you mean \"%s\"?", word, likely);
+	else
+		input_error(error, "unknown command \"%s\" (see rocemu --help)", word);
+}
+
+static void print_help(const char *name)
+{
+	const struct command *command = name ? command_find(commands, name) : NULL;
+
+	if (command)
+		help_print_command(command, stdout);
+	else
+		help_print_commands(commands, stdout);
+}
+
 int main(int argc, char **argv)
 {
 	g_autoptr(GError) error = NULL;
@@ -79,19 +107,17 @@ int main(int argc, char **argv)
 
 	if (command)
 		return run_command(command, argv + 1);
-	if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0) {
-		help_print_commands(commands, stdout);
-	} else if (strcmp(argv[1], "--version") == 0) {
+	if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, argv[1]))
+		print_help(argv[2]);
+	else if (strcmp(argv[1], "--version") == 0)
 		puts("rocemu " ROCEMU_VERSION);
-	} else if (strcmp(argv[1], "--manual") == 0) {
-		help_print_manual(commands, stdout);
-	} else if (strcmp(argv[1], "--complete") == 0) {
+	else if (strcmp(argv[1], "--manual") == 0)
+		reference_print(argv[2], commands, stdout, &error);
+	else if (strcmp(argv[1], "--complete") == 0)
 		complete_command_line(commands, argv + 2, stdout);
-	} else {
-		log_note("unknown command \"%s\" (see rocemu --help)", argv[1]);
-		return EXIT_BAD_INPUT;
-	}
-	if (standard_output_flush(&error))
+	else
+		refuse_command(argv[1], &error);
+	if (!error && standard_output_flush(&error))
 		return EXIT_OK;
 	log_note("%s", error->message);
 	return error->code;

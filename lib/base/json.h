@@ -38,6 +38,7 @@ enum json_field_type {
 	FIELD_REAL,   /* double */
 	FIELD_TEXT,   /* const char *, borrowed from the document */
 	FIELD_CHOICE, /* an enum: the index in `choices` */
+	FIELD_SET,    /* uint64_t: a bit for each number of a list, from 0 to `max` */
 	FIELD_JSON,   /* json_t *, borrowed, for the caller to read */
 };
 
@@ -48,14 +49,39 @@ struct json_field {
 	double min, max; /* of a number; a max of 0 means the type's own */
 	bool required;
 	const char *const *choices; /* ends with NULL */
+
+	/* The default, as a user would type it. FIELD_TEXT and FIELD_JSON cannot have one. */
+	const char *initial;
+
+	/* For the manual. Names and values in these texts stand between backquotes. */
+	const char *help;                 /* whole sentences, without the limits or the default */
+	const char *automatic;            /* the default in words, where there is no `initial` */
+	const char *takes;                /* what the value may be, where the type does not say */
+	const struct json_field *members; /* of the object, or of each object in the list */
+	const struct json_field *kinds;   /* if the members depend on `kind`, a row for each kind */
 };
 
+#define FIELD_CHOICES(...) .choices = ((const char *const[]){__VA_ARGS__, NULL})
+
 /*
- * Store the members of `object` in `target`. `fields` ends with a NULL key. An absent key leaves
- * the target as it is; an unknown one is an error. `path` names the object in messages.
+ * Store the members of `object` in `target`. `fields` ends with a NULL key. An absent key with no
+ * `initial` leaves the target as it is; an unknown key is an error. `path` names the object in
+ * messages.
  */
 bool json_read_fields(json_t *object, const char *path, const struct json_field *fields,
                       void *target, GError **error);
+
+/* The same, but a NULL object gives the defaults. */
+bool json_read_optional(json_t *object, const char *path, const struct json_field *fields,
+                        void *target, GError **error);
+
+/* The same for a feature, where true and false give the defaults too. */
+#define FEATURE_VALUES "`true`, `false` or an object"
+bool json_read_feature(json_t *value, const char *path, const struct json_field *fields,
+                       void *target, GError **error);
+
+/* A new string, such as "a whole number from 1 to 8", for a field that is a number or a set. */
+char *json_field_range(const struct json_field *field);
 
 /* A number may be quoted, as "0x68" must be, and a whole one may be written 1e9 or 4.0. */
 bool json_to_u64(const json_t *value, uint64_t *number);

@@ -51,20 +51,41 @@ bool json_unknown(const char *path, const char *kind, const char *word, const ch
 	return input_error(error, "%s: unknown %s \"%s\"%s", place(path), kind, shown, hint->str);
 }
 
+static uint64_t whole_max(const struct json_field *field)
+{
+	uint64_t type_max = field->type == FIELD_U32 ? UINT32_MAX : UINT64_MAX;
+
+	return field->max && field->max < (double)type_max ? (uint64_t)field->max : type_max;
+}
+
+char *json_field_range(const struct json_field *field)
+{
+	if (field->type == FIELD_SET)
+		return g_strdup(field->takes);
+	if (field->type != FIELD_REAL)
+		return g_strdup_printf("a whole number from %.0f to %" G_GUINT64_FORMAT, field->min,
+		                       whole_max(field));
+	if (field->max)
+		return g_strdup_printf("a number from %.15g to %.15g", field->min, field->max);
+	return g_strdup_printf("a number of at least %.15g", field->min);
+}
+
+static bool out_of_range(const json_t *value, const char *path, const struct json_field *field,
+                         GError **error)
+{
+	g_autofree char *expected = json_field_range(field);
+
+	return json_mismatch(value, path, expected, error);
+}
+
 static bool read_whole(const json_t *value, const char *path, const struct json_field *field,
                        void *member, GError **error)
 {
-	uint64_t type_max = field->type == FIELD_U32 ? UINT32_MAX : UINT64_MAX;
-	uint64_t max =
-		field->max && field->max < (double)type_max ? (uint64_t)field->max : type_max;
 	uint64_t number;
 
-	if (!json_to_u64(value, &number) || (double)number < field->min || number > max) {
-		g_autofree char *expected = g_strdup_printf(
-			"a whole number from %.0f to %" G_GUINT64_FORMAT, field->min, max);
-
-		return json_mismatch(value, path, expected, error);
-	}
+	if (!json_to_u64(value, &number) || (double)number < field->min ||
+	    number > whole_max(field))
+		return out_of_range(value, path, field, error);
 	if (field->type == FIELD_U32)
 		*(uint32_t *)member = (uint32_t)number;
 	else
@@ -78,15 +99,25 @@ static bool read_real(const json_t *value, const char *path, const struct json_f
 	double number;
 
 	if (!json_to_real(value, &number) || number < field->min ||
-	    (field->max && number > field->max)) {
-		g_autofree char *expected =
-			field->max
-				? g_strdup_printf("a number from %g to %g", field->min, field->max)
-				: g_strdup_printf("a number of at least %g", field->min);
-
-		return json_mismatch(value, path, expected, error);
-	}
+	    (field->max && number > field->max))
+		return out_of_range(value, path, field, error);
 	*member = number;
+	return true;
+}
+
+static bool read_set(const json_t *list, const char *path, const struct json_field *field,
+                     uint64_t *member, GError **error)
+{
+	if (!json_is_array(list))
+		return out_of_range(list, path, field, error);
+	*member = 0;
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		uint64_t number = 0;
+
+		if (!read_whole(json_array_get(list, i), path, field, &number, error))
+			return false;
+		*member |= UINT64_C(1) << number;
+	}
 	return true;
 }
 
@@ -135,6 +166,8 @@ static bool read_field(json_t *object, const char *path, const struct json_field
 		return read_text(object, field->key, path, member, error);
 	case FIELD_CHOICE:
 		return read_choice(value, path, field->choices, member, error);
+	case FIELD_SET:
+		return read_set(value, path, field, member, error);
 	case FIELD_JSON:
 		*(json_t **)member = value;
 		break;
@@ -159,6 +192,24 @@ static bool check_keys(json_t *object, const char *path, const struct json_field
 	return true;
 }
 
+static void store_defaults(const struct json_field *fields, void *target)
+{
+	for (const struct json_field *field = fields; field->key; field++) {
+		if (!field->initial)
+			continue;
+
+		g_autoptr(json_t) object =
+			json_pack("{so}", field->key,
+		                  field->type == FIELD_CHOICE
+		                          ? json_string(field->initial)
+		                          : json_loads(field->initial, JSON_DECODE_ANY, NULL));
+
+		g_assert(field->type != FIELD_TEXT && field->type != FIELD_JSON);
+		if (!read_field(object, "", field, (char *)target + field->offset, NULL))
+			g_error("%s refuses its own default", field->key);
+	}
+}
+
 bool json_read_fields(json_t *object, const char *path, const struct json_field *fields,
                       void *target, GError **error)
 {
@@ -166,6 +217,7 @@ bool json_read_fields(json_t *object, const char *path, const struct json_field 
 		return json_mismatch(object, path, "an object", error);
 	if (!check_keys(object, path, fields, error))
 		return false;
+	store_defaults(fields, target);
 	for (const struct json_field *field = fields; field->key; field++) {
 		json_t *value = json_object_get(object, field->key);
 		g_autofree char *inner = g_strconcat(path, *path ? "." : "", field->key, NULL);
@@ -177,4 +229,22 @@ bool json_read_fields(json_t *object, const char *path, const struct json_field 
 			return false;
 	}
 	return true;
+}
+
+bool json_read_optional(json_t *object, const char *path, const struct json_field *fields,
+                        void *target, GError **error)
+{
+	if (object)
+		return json_read_fields(object, path, fields, target, error);
+	store_defaults(fields, target);
+	return true;
+}
+
+bool json_read_feature(json_t *value, const char *path, const struct json_field *fields,
+                       void *target, GError **error)
+{
+	if (value && !json_is_boolean(value) && !json_is_object(value))
+		return json_mismatch(value, path, "an object, true or false", error);
+	return json_read_optional(json_is_object(value) ? value : NULL, path, fields, target,
+	                          error);
 }

@@ -25,5 +25,7 @@ struct adaptive_settings {
 	time_ps full_queue; /* a queue that takes this long to drain is a future load of 100% */
 };
 
+extern const struct json_field adaptive_keys[];
+
 /* For a fabric whose `balance` is "adaptive". `object` may be NULL. */
 bool adaptive_settings_read(json_t *object, struct adaptive_settings *adaptive, GError **error);

@@ -3,18 +3,13 @@
 
 #include "base/dscp_map.h"
 #include "fabric/adaptive_settings.h"
+#include "fabric/ecn_settings.h"
+#include "fabric/fault_settings.h"
+#include "fabric/pfc_settings.h"
+#include "fabric/setting_limits.h"
 #include "fabric/topology/settings.h"
 #include "fabric/trim_settings.h"
 #include "wire/frame.h"
-
-/* A size that follows from port speed unless the testbed writes it out. */
-#define BYTES_BY_SPEED UINT64_MAX
-
-#define FABRIC_MAX_BYTES 0x1p40
-#define FABRIC_MAX_TIME_NS 1e15
-#define FABRIC_MIN_ALPHA 1e-6
-#define FABRIC_MAX_ALPHA 1024
-#define DEFAULT_WATCHDOG_NS 200000000
 
 /* How often a flow may change paths. Adaptive routing is one of the last two, done by load. */
 enum balance {
@@ -28,66 +23,9 @@ enum hash_mode {
 	HASH_POLARISED, /* every switch makes the same choice for a flow */
 };
 
-struct ecn_curve {
-	uint64_t kmin_bytes, kmax_bytes;
-	double pmax;
-};
-
-bool ecn_curve_check(const struct ecn_curve *curve, const char *path, GError **error);
-
-enum port_peer {
-	PEER_TEST_PORT,
-	PEER_SWITCH,
-	PEER_ANY,
-};
-
-extern const char *const port_peer_names[];
-
-/* The curve of some switch ports. A speed or a tier of 0 matches any. */
-struct ecn_rule {
-	double speed_gbps;
-	uint32_t tier;
-	enum port_peer to;
-	struct ecn_curve curve;
-};
-
-struct ecn_settings {
-	uint8_t priorities;     /* a bit each; 0: no marking */
-	struct ecn_curve curve; /* of the ports that no rule matches */
-	GArray *rules;          /* of struct ecn_rule; the first that matches applies */
-};
-
-struct pfc_settings {
-	uint8_t priorities; /* a bit each; 0: no PFC */
-	bool global_pause;  /* obey 802.3x too */
-	double alpha;
-	uint64_t headroom_bytes, xon_offset_bytes;
-	time_ps watchdog_detect; /* 0: no watchdog */
-	time_ps watchdog_restore;
-};
-
 struct scheduler_settings {
 	uint8_t strict; /* a bit for each priority that goes before the weighted ones */
 	uint8_t weights[PRIORITIES];
-};
-
-enum fault_action {
-	FAULT_DOWN,
-	FAULT_UP,
-	FAULT_LOSS,
-	FAULT_SLOW,
-};
-
-extern const char *const fault_action_names[];
-
-struct fault_settings {
-	time_ps at;    /* after the start of traffic */
-	bool standing; /* it is there from the first, and the routes know of it */
-	enum fault_action action;
-	/* One of these three names the target. */
-	const char *link[2], *switch_name, *port_name;
-	uint32_t index; /* among parallel links; NO_INDEX: all of them */
-	double loss, speed_gbps;
 };
 
 /* The testbed's `fabric` object, validated. */
@@ -110,6 +48,8 @@ struct fabric_settings {
 	GArray *gateways; /* of struct ip_addr */
 	struct topology_settings topology;
 };
+
+extern const struct json_field fabric_keys[];
 
 /* `json` may be NULL for the defaults, and must outlive the settings. */
 struct fabric_settings *fabric_settings_read(json_t *json, GError **error);

@@ -1,70 +1,64 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "fabric/trim_settings.h"
 
-#include "fabric/topology/settings.h"
+#include "fabric/setting_limits.h"
+#include "fabric/topology/graph_link.h"
 #include "wire/frame.h"
 
-#define MAX_BYTES 0x1p40
 #define LEAST_SIZE_BYTES 64
 #define MOST_SIZE_BYTES FRAME_CM_HEAD_BYTES /* a trimmed frame is stored whole */
 
 struct trim_object {
 	struct trim_settings trim;
 	uint32_t trimmed_dscp, last_hop_dscp, priority;
-	json_t *dscps;
 };
 
 #define TRIM(member) .offset = offsetof(struct trim_object, member)
 
-static const struct json_field fields[] = {
-	{"at_bytes", FIELD_U64, TRIM(trim.at_bytes), 1, MAX_BYTES},
-	{"last_hop_at_bytes", FIELD_U64, TRIM(trim.last_hop_at_bytes), 1, MAX_BYTES},
-	{"at_gbps", FIELD_REAL, TRIM(trim.at_gbps), MIN_LINK_GBPS, MAX_LINK_GBPS},
-	{"size_bytes", FIELD_U32, TRIM(trim.size_bytes), LEAST_SIZE_BYTES, MOST_SIZE_BYTES},
-	{"dscps", FIELD_JSON, TRIM(dscps)},
-	{"trimmed_dscp", FIELD_U32, TRIM(trimmed_dscp), 0, DSCP_VALUES - 1},
-	{"last_hop_dscp", FIELD_U32, TRIM(last_hop_dscp), 0, DSCP_VALUES - 1},
-	{"priority", FIELD_U32, TRIM(priority), 0, PRIORITIES - 1},
-	{"rewrite_length", FIELD_BOOL, TRIM(trim.rewrite_length)},
+const struct json_field trim_keys[] = {
+	{"at_bytes", FIELD_U64, TRIM(trim.at_bytes), 1, FABRIC_MAX_BYTES,
+         .automatic = "to trim only the frames that the buffer does not admit",
+         .help = "A switch trims a frame whose egress queue already holds this much."},
+	{"last_hop_at_bytes", FIELD_U64, TRIM(trim.last_hop_at_bytes), 1, FABRIC_MAX_BYTES,
+         .automatic = "`at_bytes`",
+         .help = "This depth replaces `at_bytes` at a last hop, which is a switch port that leads "
+                 "to a test port."},
+	{"at_gbps", FIELD_REAL, TRIM(trim.at_gbps), MIN_LINK_GBPS, MAX_LINK_GBPS,
+         .automatic = "the same depths at every speed",
+         .help = "The two depths are written for ports of this speed. A port of another speed "
+                 "scales them, and so trims at the same delay."},
+	{"size_bytes", FIELD_U32, TRIM(trim.size_bytes), LEAST_SIZE_BYTES, MOST_SIZE_BYTES,
+         .initial = "128", .help = "A trimmed frame keeps this many bytes, not counting the FCS."},
+	{"dscps", FIELD_SET, TRIM(trim.dscps), 0, DSCP_VALUES - 1,
+         .takes = "a list of DSCPs from 0 to 63", .automatic = "every DSCP",
+         .help = "Only frames with one of these DSCPs may be trimmed."},
+	{"trimmed_dscp", FIELD_U32, TRIM(trimmed_dscp), 0, DSCP_VALUES - 1, .initial = "47",
+         .help = "A frame that is trimmed before the last hop gets this DSCP."},
+	{"last_hop_dscp", FIELD_U32, TRIM(last_hop_dscp), 0, DSCP_VALUES - 1, .initial = "46",
+         .help = "A frame that is trimmed at the last hop gets this DSCP."},
+	{"priority", FIELD_U32, TRIM(priority), 0, PRIORITIES - 1,
+         .automatic = "the priority of their new DSCP",
+         .help = "Trimmed frames take the queue of this priority, in the switch that trims them "
+                 "and in later ones."},
+	{"rewrite_length", FIELD_BOOL, TRIM(trim.rewrite_length), .initial = "true",
+         .help = "If this is true, the switch changes a trimmed frame's IP length to the new "
+                 "size."},
 	{0},
 };
-
-static bool read_dscps(json_t *list, uint64_t *mask, GError **error)
-{
-	static const char path[] = "fabric.trim.dscps";
-	size_t i;
-	json_t *item;
-
-	if (list && !json_array_size(list))
-		return json_mismatch(list, path, "a list of one or more DSCPs", error);
-	*mask = list ? 0 : UINT64_MAX;
-	json_array_foreach (list, i, item) {
-		uint64_t dscp;
-
-		if (!json_to_u64(item, &dscp) || dscp >= DSCP_VALUES)
-			return json_mismatch(item, path, "a list of DSCPs from 0 to 63", error);
-		*mask |= UINT64_C(1) << dscp;
-	}
-	return true;
-}
 
 bool trim_settings_read(json_t *value, const uint8_t dscp_to_priority[DSCP_VALUES],
                         struct trim_settings *trim, GError **error)
 {
 	struct trim_object object = {
 		.trim = {.enabled = value && !json_is_false(value),
-	                 .rewrite_length = true,
-	                 .size_bytes = 128,
-	                 .at_bytes = TRIM_WHEN_FULL},
-		.trimmed_dscp = 47,
-		.last_hop_dscp = 46,
+	                 .at_bytes = TRIM_WHEN_FULL,
+	                 .dscps = UINT64_MAX},
 	};
 
-	if (value && !json_is_boolean(value) && !json_is_object(value))
-		return json_mismatch(value, "fabric.trim", "an object, true or false", error);
-	if (json_is_object(value) &&
-	    !json_read_fields(value, "fabric.trim", fields, &object, error))
+	if (!json_read_feature(value, "fabric.trim", trim_keys, &object, error))
 		return false;
+	if (!object.trim.dscps)
+		return input_error(error, "fabric.trim.dscps: must be a list of one or more DSCPs");
 
 	bool has_priority = json_object_get(value, "priority");
 
@@ -80,5 +74,5 @@ bool trim_settings_read(json_t *value, const uint8_t dscp_to_priority[DSCP_VALUE
 		has_priority ? object.priority : dscp_to_priority[trim->last_hop_dscp];
 	trim->only_trimmed_dscp_is_written =
 		json_object_get(value, "trimmed_dscp") && !json_object_get(value, "last_hop_dscp");
-	return read_dscps(object.dscps, &trim->dscps, error);
+	return true;
 }

@@ -24,6 +24,8 @@ struct trim_settings {
 	uint64_t dscps; /* a bit for each that is trimmable */
 };
 
+extern const struct json_field trim_keys[];
+
 /* `value` may be NULL. */
 bool trim_settings_read(json_t *value, const uint8_t dscp_to_priority[DSCP_VALUES],
                         struct trim_settings *trim, GError **error);

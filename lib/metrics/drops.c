@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "metrics/drops.h"
 
-TABLE_DEFINE(drops, DROPS_COLUMNS, "Every dropped frame, by place, reason and QP");
+TABLE_DEFINE(drops, DROPS_COLUMNS,
+             "One row for each place, reason and QP at which frames were dropped");
 
 #define BY_NETWORK(id, name, help) [id] = {name, help, "network", false},
 #define BY_CONFIG(id, name, help) [id] = {name, help, "tester", false},

@@ -3,9 +3,12 @@
 
 #include <string.h>
 
-TABLE_DEFINE(flow_times, FLOW_TIMES_COLUMNS, "One row for each flow of `flows` or of a flow list");
-TABLE_DEFINE(slowdown, SLOWDOWN_COLUMNS, "One row for each range of flow sizes, smallest first");
-TABLE_DEFINE(flow_summary, FLOW_SUMMARY_COLUMNS, "One row for the flows of all sizes");
+TABLE_DEFINE(flow_times, FLOW_TIMES_COLUMNS,
+             "One row for each flow of `rocemu flows`, or of a replayed flow list");
+TABLE_DEFINE(slowdown, SLOWDOWN_COLUMNS,
+             "One row for each range of flow sizes, smallest first, with the flows' slowdown");
+TABLE_DEFINE(flow_summary, FLOW_SUMMARY_COLUMNS,
+             "One row for the whole run, with the slowdown of the flows of all sizes");
 
 bool is_slowdown_figure(const struct table *table, const char *column)
 {

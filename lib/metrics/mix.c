@@ -65,6 +65,14 @@ const struct mix_table *mix_table_find(const char *name)
 	return NULL;
 }
 
+const struct mix_table *mix_table_of(const char *source)
+{
+	for (const struct mix_table *table = mix_tables; table->name; table++)
+		if (strcmp(table->source, source) == 0)
+			return table;
+	return NULL;
+}
+
 const char *mix_column_name(const struct mix_table *table, const char *column)
 {
 	for (const struct renaming *renaming = table->renamings; renaming->column; renaming++)

@@ -17,6 +17,8 @@ struct mix_table {
 /* Ends with a NULL name. `ports` and `flows` are the same in a mix, and are not listed. */
 extern const struct mix_table mix_tables[];
 
-/* NULL if there is none. */
+/* By its own name, or by that of its source. NULL if there is none. */
 const struct mix_table *mix_table_find(const char *name);
+const struct mix_table *mix_table_of(const char *source);
+
 const char *mix_column_name(const struct mix_table *table, const char *column);

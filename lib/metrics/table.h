@@ -8,6 +8,10 @@
  *   #define PET_COLUMNS(X) X(name, TEXT, "what it answers to") X(weight_kg, REAL, "...")
  *   TABLE_DECLARE(pet, PET_COLUMNS);                   in a header: struct pet_row, pet_table
  *   TABLE_DEFINE(pet, PET_COLUMNS, "One row a pet");   in one source file
+ *
+ * A column's help is a noun phrase that is clear by itself, with names and values between
+ * backquotes. A unit goes first, as in "ms: the time that ...", where charts and the manual find
+ * it.
  */
 
 #include <math.h>

@@ -1,27 +1,33 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "plan/testbed.h"
 
+#include <inttypes.h>
+
 #include "roce/pacer.h"
 
 #define TESTBED_FORMAT 1
 #define DEFAULT_CC "dcqcn:nvidia"
 #define DEFAULT_MRC_CC "nscc"
-#define DEFAULT_BARRIER_NS 500
 
 const char *const transport_names[] = {"rc", "mrc", NULL};
 
-struct top_level {
-	uint32_t format;
-	json_t *fabric, *nic, *ports, *cores, *dpdk;
-};
+#define RECEIVER(member) .offset = offsetof(struct testbed_slow_receiver, member)
 
-static const struct json_field top_level_fields[] = {
-	{"format", FIELD_U32, .offset = offsetof(struct top_level, format), .required = true},
-	{"fabric", FIELD_JSON, .offset = offsetof(struct top_level, fabric)},
-	{"nic", FIELD_JSON, .offset = offsetof(struct top_level, nic)},
-	{"ports", FIELD_JSON, .offset = offsetof(struct top_level, ports)},
-	{"cores", FIELD_JSON, .offset = offsetof(struct top_level, cores)},
-	{"dpdk", FIELD_JSON, .offset = offsetof(struct top_level, dpdk)},
+static const struct json_field slow_receiver_keys[] = {
+	{"location", FIELD_TEXT, RECEIVER(location), .required = true,
+         .help = "The slow port has this `location` in the config."},
+	{"drain_gbps", FIELD_REAL, RECEIVER(settings.drain_bps), 0.001, 1e4, .required = true,
+         .help = "The port's receive buffer empties at this rate."},
+	{"buffer_bytes", FIELD_U64, RECEIVER(settings.buffer_bytes), 16384, 0x1p36,
+         .initial = "1048576",
+         .help = "The receive buffer has this size, and the port drops frames that do not fit."},
+	{"xoff_bytes", FIELD_U64, RECEIVER(settings.xoff_bytes), 1, 0x1p36,
+         .automatic = "half of `buffer_bytes`",
+         .help = "The port pauses its link partner when the buffer holds more than this, if the "
+                 "config enables flow control on the port."},
+	{"xon_bytes", FIELD_U64, RECEIVER(settings.xon_bytes), 1, 0x1p36,
+         .automatic = "half of `xoff_bytes`",
+         .help = "The port resumes its link partner when the buffer holds less than this."},
 	{0},
 };
 
@@ -34,34 +40,85 @@ struct nic_object {
 	json_t *mrc, *cc_params, *payload, *dscp_to_priority, *slow_receivers;
 };
 
-static const struct json_field nic_fields[] = {
-	{"transport", FIELD_CHOICE, .offset = offsetof(struct nic_object, transport),
-         .choices = transport_names},
-	{"mrc", FIELD_JSON, .offset = offsetof(struct nic_object, mrc)},
-	{"cc", FIELD_TEXT, .offset = offsetof(struct nic_object, cc)},
-	{"cc_params", FIELD_JSON, .offset = offsetof(struct nic_object, cc_params)},
-	{"icrc_check", FIELD_CHOICE, .offset = offsetof(struct nic_object, icrc_check),
-         .choices = (const char *const[]){"header", "full", NULL}},
-	{"payload", FIELD_JSON, .offset = offsetof(struct nic_object, payload)},
-	{"cm_port", FIELD_U32, .offset = offsetof(struct nic_object, cm_port), 1, UINT16_MAX},
-	{"barrier_ns", FIELD_REAL, .offset = offsetof(struct nic_object, barrier_ns), 1, 1e9},
-	{"turn_frames", FIELD_U32, .offset = offsetof(struct nic_object, turn_frames), 1,
-         TURN_FRAMES},
-	{"catch_up_frames", FIELD_U32, .offset = offsetof(struct nic_object, catch_up_frames), 0,
-         TURN_FRAMES},
-	{"dscp_to_priority", FIELD_JSON, .offset = offsetof(struct nic_object, dscp_to_priority)},
-	{"slow_receivers", FIELD_JSON, .offset = offsetof(struct nic_object, slow_receivers)},
+#define NIC(member) .offset = offsetof(struct nic_object, member)
+
+static const struct json_field nic_keys[] = {
+	{"transport", FIELD_CHOICE, NIC(transport), .choices = transport_names, .initial = "rc",
+         .help = "Every QP uses this transport: Reliable Connection, or Multipath Reliable "
+                 "Connection."},
+	{"mrc", FIELD_JSON, NIC(mrc), .members = mrc_keys, .takes = "an object",
+         .help = "These are the settings of the transport `mrc`. An entropy value (EV) is a UDP "
+                 "source port, which the switches hash to a path."},
+	{"cc", FIELD_TEXT, NIC(cc),
+         .automatic = "`" DEFAULT_CC "`, or `" DEFAULT_MRC_CC "` with MRC",
+         .takes = "`NAME`, `NAME:PRESET`, or the path of a plug-in",
+         .help = "QPs use this congestion control, unless `--cc` or a port's `dcqcn_settings` in "
+                 "the config says otherwise."},
+	{"cc_params", FIELD_JSON, NIC(cc_params),
+         .takes = "an object of numbers, such as `{\"cnp_interval_us\": 10}`",
+         .help = "These values override single parameters of the algorithm that `cc` or `--cc` "
+                 "names. They do not apply to a port's `dcqcn_settings`."},
+	{"icrc_check", FIELD_CHOICE, NIC(icrc_check), FIELD_CHOICES("header", "full"),
+         .automatic = "`full` on ports that have a QP to a peer outside the config, and `header` "
+                      "on the others",
+         .help = "With `full`, a receiver reads every byte to check the ICRC. With `header` it "
+                 "skips the payload, which is right only for frames that rocemu sent with the same "
+                 "`payload`."},
+	{"payload", FIELD_JSON, NIC(payload),
+         .takes = "`zeros`, `random`, or a 32-bit word to repeat, such as `\"0x55aa55aa\"`",
+         .automatic = "`zeros`", .help = "Every payload is filled with this pattern."},
+	{"cm_port", FIELD_U32, NIC(cm_port), 1, UINT16_MAX,
+         .automatic = "not to use the connection manager",
+         .help = "QPs connect to peers outside the config through the RDMA connection manager, at "
+                 "this port."},
+	{"barrier_ns", FIELD_REAL, NIC(barrier_ns), 1, 1e9, .initial = "500",
+         .help = "In virtual time, a barrier opens this long after the last rank has arrived at "
+                 "it."},
+	{"turn_frames", FIELD_U32, NIC(turn_frames), 1, TURN_FRAMES,
+         .initial = G_STRINGIFY(TURN_FRAMES),
+         .help = "A sender may send this many frames in a row while others wait for the line."},
+	{"catch_up_frames", FIELD_U32, NIC(catch_up_frames), 0, TURN_FRAMES,
+         .initial = G_STRINGIFY(TURN_FRAMES),
+         .help = "A QP that is below line rate may make up this many frames after it has waited "
+                 "for the line."},
+	{"dscp_to_priority", FIELD_JSON, NIC(dscp_to_priority), DSCP_MAP_VALUES,
+         .help = "The NICs give each IP frame a priority by this map."},
+	{"slow_receivers", FIELD_JSON, NIC(slow_receivers), .members = slow_receiver_keys,
+         .takes = "a list of objects", .automatic = "none",
+         .help = "Each entry makes one test port drain its received frames at less than line "
+                 "rate."},
 	{0},
 };
 
-#define RECEIVER(member) .offset = offsetof(struct testbed_slow_receiver, member)
+struct top_level {
+	uint32_t format;
+	json_t *fabric, *nic, *ports, *cores, *dpdk;
+};
 
-static const struct json_field slow_receiver_fields[] = {
-	{"location", FIELD_TEXT, RECEIVER(location), .required = true},
-	{"drain_gbps", FIELD_REAL, RECEIVER(settings.drain_bps), 0.001, 1e4, .required = true},
-	{"xoff_bytes", FIELD_U64, RECEIVER(settings.xoff_bytes), 1, 0x1p36},
-	{"xon_bytes", FIELD_U64, RECEIVER(settings.xon_bytes), 1, 0x1p36},
-	{"buffer_bytes", FIELD_U64, RECEIVER(settings.buffer_bytes), 16384, 0x1p36},
+#define TOP(member) .offset = offsetof(struct top_level, member)
+
+const struct json_field top_level_keys[] = {
+	{"format", FIELD_U32, TOP(format), .required = true,
+         .takes = "`" G_STRINGIFY(TESTBED_FORMAT) "`",
+         .help = "This is the version of the testbed's format."},
+	{"nic", FIELD_JSON, TOP(nic), .members = nic_keys, .takes = "an object",
+         .help = "This says how the emulated NICs behave, both in virtual time and on devices."},
+	{"fabric", FIELD_JSON, TOP(fabric), .members = fabric_keys, .takes = "an object",
+         .help = "This describes the built-in fabric: its switches, their cabling and their "
+                 "faults. A run uses the fabric if the testbed has no `ports`, and `rocemu switch` "
+                 "uses both keys together."},
+	{"ports", FIELD_JSON, TOP(ports), .members = port_keys,
+         .takes = "a list of 1 to " G_STRINGIFY(TESTBED_MAX_PORTS) " objects",
+         .automatic = "to use the built-in fabric, in virtual time",
+         .help = "Each entry gives the DPDK device at one of the config's `location` labels. With "
+                 "this key, rocemu runs on the wall clock."},
+	{"cores", FIELD_JSON, TOP(cores),
+         .takes = "a count from 1 to " G_STRINGIFY(
+		 MAX_WORKERS) ", or a list of at most " G_STRINGIFY(MAX_WORKERS) " CPU numbers",
+         .automatic = "one core for each port, as far as the machine has them",
+         .help = "These cores poll the ports, so the key needs `ports`."},
+	{"dpdk", FIELD_JSON, TOP(dpdk), .members = dpdk_keys, .takes = "an object",
+         .help = "These are settings of DPDK itself, so the key needs `ports`."},
 	{0},
 };
 
@@ -72,8 +129,7 @@ static bool read_slow_receiver(struct testbed *testbed, json_t *object, GError *
 	struct slow_receiver *settings = &receiver->settings;
 	g_autofree char *path = g_strdup_printf("nic.slow_receivers[%u]", index);
 
-	settings->buffer_bytes = 1 << 20;
-	if (!json_read_fields(object, path, slow_receiver_fields, receiver, error))
+	if (!json_read_fields(object, path, slow_receiver_keys, receiver, error))
 		return false;
 	settings->drain_bps *= 1e9;
 	if (!settings->xoff_bytes)
@@ -82,7 +138,11 @@ static bool read_slow_receiver(struct testbed *testbed, json_t *object, GError *
 		settings->xon_bytes = settings->xoff_bytes / 2;
 	if (settings->xon_bytes >= settings->xoff_bytes ||
 	    settings->xoff_bytes > settings->buffer_bytes)
-		return input_error(error, "%s: needs xon_bytes < xoff_bytes <= buffer_bytes", path);
+		return input_error(
+			error,
+			"%s: needs xon_bytes < xoff_bytes <= buffer_bytes, but they are %" PRIu64
+			", %" PRIu64 " and %" PRIu64,
+			path, settings->xon_bytes, settings->xoff_bytes, settings->buffer_bytes);
 	return true;
 }
 
@@ -146,11 +206,9 @@ static bool read_payload(struct payload_settings *payload, const json_t *value, 
 
 static bool read_nic(struct testbed *testbed, json_t *object, GError **error)
 {
-	struct nic_object nic = {.icrc_check = ICRC_CHECK_DEFAULT,
-	                         .catch_up_frames = TURN_FRAMES,
-	                         .barrier_ns = DEFAULT_BARRIER_NS};
+	struct nic_object nic = {.icrc_check = ICRC_CHECK_DEFAULT};
 
-	if (object && !json_read_fields(object, "nic", nic_fields, &nic, error))
+	if (!json_read_optional(object, "nic", nic_keys, &nic, error))
 		return false;
 	testbed->transport = nic.transport;
 	testbed->cc = nic.cc ?: nic.transport == TRANSPORT_MRC ? DEFAULT_MRC_CC : DEFAULT_CC;
@@ -172,7 +230,7 @@ static bool read_document(struct testbed *testbed, GError **error)
 	struct top_level top = {.format = TESTBED_FORMAT};
 	json_t *document = testbed->document;
 
-	if (document && !json_read_fields(document, "", top_level_fields, &top, error))
+	if (!json_read_optional(document, "", top_level_keys, &top, error))
 		return false;
 	if (top.format != TESTBED_FORMAT)
 		return input_error(error, "format: this release reads format %d, not %u",

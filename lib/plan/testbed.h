@@ -46,12 +46,13 @@ struct testbed {
 	struct payload_settings payload;
 	uint16_t cm_port;     /* if not 0, QPs to foreign peers use the connection manager */
 	time_ps barrier_time; /* from the last rank's arrival until a barrier opens */
-	uint8_t turn_frames;  /* 0 if it is not given */
-	uint8_t catch_up_frames;
+	uint8_t turn_frames, catch_up_frames;
 	uint8_t dscp_to_priority[DSCP_VALUES];
 	struct testbed_slow_receiver *slow_receivers;
 	uint32_t slow_receiver_count;
 };
+
+extern const struct json_field top_level_keys[];
 
 /* A testbed's file, with the paths in it made relative to the working directory. */
 json_t *testbed_read_document(const char *path, GError **error);

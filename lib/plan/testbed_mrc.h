@@ -19,6 +19,8 @@ struct testbed_mrc {
 	uint32_t trimmed_dscp, last_hop_dscp;
 };
 
+extern const struct json_field mrc_keys[];
+
 /* `object` and `fabric` may be NULL. */
 bool testbed_mrc_read(json_t *object, const struct fabric_settings *fabric, struct testbed_mrc *mrc,
                       GError **error);

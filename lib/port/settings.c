@@ -7,9 +7,16 @@
 
 #include <rte_pci.h>
 
-#define MAX_PORTS 1024
 #define MAX_SOCKET_PATH 92 /* a socket address holds 107, and a relative path gets a prefix */
 #define MAX_RING_NAME 64
+
+#define PCI_DESCRIPTORS 4096
+#define INTERFACE_DESCRIPTORS 2048
+#define OTHER_DESCRIPTORS 1024
+
+#define PCI_CATCH_UP_US 200
+#define SOFTWARE_PFC_CATCH_UP_US 10
+#define OTHER_CATCH_UP_US 1000
 
 struct port_fields {
 	struct port_settings port;
@@ -18,26 +25,75 @@ struct port_fields {
 
 #define PORT_FIELD(member) offsetof(struct port_fields, port.member)
 
-static const char *const pfc_modes[] = {"software", "nic", NULL};
-static const char *const timestamp_sources[] = {"auto", "nic", "software", NULL};
+const struct json_field port_keys[] = {
+	{"location", FIELD_TEXT, PORT_FIELD(location), .required = true,
+         .help = "A port of the config uses this device if it has the same `location`."},
+	{"device", FIELD_TEXT, PORT_FIELD(device), .required = true,
+         .takes = "a PCI address, which driver arguments may follow after a comma, or "
+                  "`af_xdp:IFACE`, `af_packet:IFACE`, `memif-server:SOCKET`, "
+                  "`memif:SOCKET`, `ring:NAME` or `vdev:NAME,ARGS`",
+         .help = "The port sends and receives through this DPDK device."},
+	{"cores", FIELD_JSON, offsetof(struct port_fields, cores),
+         .takes = "a list of 1 to " G_STRINGIFY(MAX_WORKERS) " CPU numbers",
+         .automatic = "a share of the testbed's `cores`", .help = "These CPUs poll the port."},
+	{"queues", FIELD_U32, PORT_FIELD(queues), 1, MAX_WORKERS,
+         .automatic = "one pair for each core on PCI and ring ports, and 1 on other devices",
+         .help = "The device has this many pairs of receive and send queues. A ring allows "
+                 "at most 16. A NIC that has fewer gets as many as it has, and a NIC "
+                 "without RSS gets 1."},
+	{"descriptors", FIELD_U32, PORT_FIELD(descriptors), 64, 16384,
+         .automatic = "" G_STRINGIFY(PCI_DESCRIPTORS) " on PCI ports, " G_STRINGIFY(
+		 INTERFACE_DESCRIPTORS) " on kernel interfaces, and " G_STRINGIFY(OTHER_DESCRIPTORS) " on other devices",
+         .help = "Each receive ring holds this many frames, which must be a power of two. "
+                 "A NIC's send rings hold a quarter as many. An `af_xdp:` device does not "
+                 "take this key."},
+	{"max_frame_bytes", FIELD_U32, PORT_FIELD(max_frame_bytes), 1514, 16383, .initial = "9216",
+         .help = "The port's buffers are sized for frames of up to this length, without "
+                 "the FCS. A frame that arrives in several buffers is joined into one."},
+	{"pfc", FIELD_CHOICE, PORT_FIELD(pfc), FIELD_CHOICES("software", "nic"),
+         .automatic = "`nic` on PCI ports, and `software` on other devices",
+         .help = "This says what obeys the pause frames that the port receives: a poll "
+                 "core, or the physical NIC."},
+	{"timestamps", FIELD_CHOICE, PORT_FIELD(timestamps),
+         FIELD_CHOICES("auto", "nic", "software"), .initial = "auto",
+         .help = "This says what stamps arriving frames with their time. `auto` chooses "
+                 "the NIC if the NIC can do so."},
+	{"link_wait_s", FIELD_REAL, PORT_FIELD(link_wait_s), 0.1, 3600, .initial = "15",
+         .help = "rocemu waits this long for the link to come up, before a run or during "
+                 "it."},
+	{"catch_up_us", FIELD_REAL, PORT_FIELD(catch_up_us), 1, 1e7,
+         .automatic = "" G_STRINGIFY(PCI_CATCH_UP_US) " on a PCI port, or " G_STRINGIFY(
+		 SOFTWARE_PFC_CATCH_UP_US) " if its `pfc` is `software`, "
+                                           "and " G_STRINGIFY(OTHER_CATCH_UP_US) " "
+                                                                                 "o"
+                                                                                 "n"
+                                                                                 " "
+                                                                                 "o"
+                                                                                 "t"
+                                                                                 "h"
+                                                                                 "e"
+                                                                                 "r"
+                                                                                 " "
+                                                                                 "d"
+                                                                                 "e"
+                                                                                 "v"
+                                                                                 "i"
+                                                                                 "c"
+                                                                                 "e"
+                                                                                 "s",
+         .help = "A poll core that is late may make up this much line time in one burst."},
+	{"process", FIELD_U32, PORT_FIELD(process), 0, TESTBED_MAX_PORTS - 1, .initial = "0",
+         .help = "The MPI process of this rank owns the port."},
+	{"speed_gbps", FIELD_REAL, PORT_FIELD(speed_gbps), 0.001, 3200,
+         .help = "`rocemu switch` needs this key, and sends at this line rate. Other "
+                 "commands take the line rate from the config."},
+	{0},
+};
 
-static const struct json_field port_fields[] = {
-	{.key = "location", FIELD_TEXT, PORT_FIELD(location), .required = true},
-	{.key = "device", FIELD_TEXT, PORT_FIELD(device), .required = true},
-	{.key = "process", FIELD_U32, PORT_FIELD(process), .max = MAX_PORTS - 1},
-	{.key = "speed_gbps", FIELD_REAL, PORT_FIELD(speed_gbps), .min = 0.001, .max = 3200},
-	{.key = "pfc", FIELD_CHOICE, PORT_FIELD(pfc), .choices = pfc_modes},
-	{.key = "timestamps", FIELD_CHOICE, PORT_FIELD(timestamps), .choices = timestamp_sources},
-	{.key = "link_wait_s", FIELD_REAL, PORT_FIELD(link_wait_s), .min = 0.1, .max = 3600},
-	{.key = "queues", FIELD_U32, PORT_FIELD(queues), .min = 1, .max = MAX_WORKERS},
-	{.key = "descriptors", FIELD_U32, PORT_FIELD(descriptors), .min = 64, .max = 16384},
-	{.key = "max_frame_bytes",
-         FIELD_U32,
-         PORT_FIELD(max_frame_bytes),
-         .min = 1514,
-         .max = 16383},
-	{.key = "catch_up_us", FIELD_REAL, PORT_FIELD(catch_up_us), .min = 1, .max = 1e7},
-	{.key = "cores", FIELD_JSON, offsetof(struct port_fields, cores)},
+const struct json_field dpdk_keys[] = {
+	{"eal_arguments", FIELD_JSON,
+         .takes = "a list of strings, such as `[\"--log-level=pmd:debug\"]`", .automatic = "none",
+         .help = "These arguments are added to those that rocemu works out for DPDK's EAL."},
 	{0},
 };
 
@@ -138,10 +194,14 @@ static bool apply_defaults(struct port_settings *port, bool pfc_given, const cha
 		return input_error(
 			error, "%s.descriptors: the AF_XDP driver's rings have a fixed size", path);
 	if (!port->descriptors)
-		port->descriptors = pci ? 4096 : port_is_interface(port) ? 2048 : 1024;
+		port->descriptors = pci                       ? PCI_DESCRIPTORS
+		                    : port_is_interface(port) ? INTERFACE_DESCRIPTORS
+		                                              : OTHER_DESCRIPTORS;
 	/* What is sent in a burst waits in the NIC, beyond the reach of a pause in software. */
 	if (port->catch_up_us == 0)
-		port->catch_up_us = !pci ? 1000 : port->pfc == PFC_BY_NIC ? 200 : 10;
+		port->catch_up_us = !pci                      ? OTHER_CATCH_UP_US
+		                    : port->pfc == PFC_BY_NIC ? PCI_CATCH_UP_US
+		                                              : SOFTWARE_PFC_CATCH_UP_US;
 	return true;
 }
 
@@ -149,10 +209,9 @@ static bool read_port(json_t *object, uint32_t index, struct port_settings *port
 {
 	g_autofree char *path = g_strdup_printf("ports[%u]", index);
 	g_autofree char *cores_path = g_strconcat(path, ".cores", NULL);
-	struct port_fields fields = {
-		.port = {.cable_peer = NO_INDEX, .max_frame_bytes = 9216, .link_wait_s = 15}};
+	struct port_fields fields = {.port.cable_peer = NO_INDEX};
 
-	if (!json_read_fields(object, path, port_fields, &fields, error))
+	if (!json_read_fields(object, path, port_keys, &fields, error))
 		return false;
 	*port = fields.port;
 	return read_device(port, path, error) &&
@@ -194,8 +253,9 @@ static bool read_ports(json_t *ports, struct device_settings *settings, GError *
 {
 	size_t count = json_array_size(ports);
 
-	if (count < 1 || count > MAX_PORTS)
-		return input_error(error, "ports: expected a list of 1 to %d ports", MAX_PORTS);
+	if (count < 1 || count > TESTBED_MAX_PORTS)
+		return input_error(error, "ports: expected a list of 1 to %d ports",
+		                   TESTBED_MAX_PORTS);
 	settings->ports = g_new0(struct port_settings, count);
 	settings->port_count = (uint32_t)count;
 	for (uint32_t i = 0; i < count; i++) {
@@ -235,10 +295,9 @@ static bool read_cores(json_t *cores, struct device_settings *settings, GError *
 
 static bool read_dpdk(json_t *dpdk, struct device_settings *settings, GError **error)
 {
-	static const struct json_field fields[] = {{.key = "eal_arguments", FIELD_JSON}, {0}};
 	json_t *list = NULL;
 
-	if (!json_read_fields(dpdk, "dpdk", fields, (void *)&list, error))
+	if (!json_read_fields(dpdk, "dpdk", dpdk_keys, (void *)&list, error))
 		return false;
 	if (list && !json_is_array(list))
 		return input_error(error, "dpdk.eal_arguments: expected a list of strings");

@@ -7,6 +7,7 @@
 #include "base/json.h"
 
 #define MAX_WORKERS 64
+#define TESTBED_MAX_PORTS 1024
 
 enum device_kind {
 	DEVICE_RING,
@@ -66,6 +67,8 @@ struct device_settings {
 	const char **eal_arguments;
 	uint32_t eal_argument_count;
 };
+
+extern const struct json_field port_keys[], dpdk_keys[];
 
 /* Any but `ports` may be NULL. They must outlive the settings. */
 struct device_settings *device_settings_read(json_t *ports, json_t *cores, json_t *dpdk,

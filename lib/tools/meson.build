@@ -6,6 +6,8 @@ sources += files(
   'cli/flag.c',
   'cli/flag_kinds.c',
   'cli/help.c',
+  'cli/reference.c',
+  'cli/rst.c',
   'document_path.c',
   'endpoints.c',
   'flows/command.c',

@@ -16,7 +16,9 @@ SMALL = ["bench", "all_reduce", "--ranks", 2, "-b", "64K"]
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["bnech"], 'unknown command "bnech"'),
+        (["bnech"], 'unknown command "bnech"; did you mean "bench"?'),
+        (["simulate"], 'unknown command "simulate" (see rocemu --help)'),
+        (["bench", "gather", "--seed", "2", "--rank=4"], "--rank=4; did you mean --ranks?"),
         (["run"], "usage: rocemu run"),
         (["run", "absent.json"], "absent.json"),
         (["run", "a.json", "b.json"], 'unexpected argument "b.json"'),

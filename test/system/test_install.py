@@ -141,9 +141,9 @@ def test_completion_offers_every_option(prefix, command):
 def test_man_page_explains_every_option(prefix, command):
     page = (prefix / "share/man/man1/rocemu.1").read_text()
     section = page.split(f".SH ROCEMU {command.upper()}\n")[1].split("\n.SH ")[0]
-    text = re.sub(r"\\f[BP]|\\&?", "", section.replace("\\(aq", "'"))
+    text = " ".join(re.sub(r"\\f[BP]|\\&?", "", section.replace("\\(aq", "'")).split())
     for name, entry in entries(command).items():
-        assert name == "--help" or f"{entry.synopsis}\n{entry.text}\n" in text
+        assert name == "--help" or f"{entry.synopsis} {entry.text} ".replace("`", "") in text
 
 
 def test_service_starts_the_installed_program(prefix):

@@ -326,7 +326,7 @@ def test_every_otg_column_is_defined(rocemu, mix):
 
 def test_drop_reasons_are_defined(rocemu):
     text = rocemu("report", "--columns", "--tables", "drops").stdout
-    assert re.search(r"hop_limit +network +its TTL ran out", text)
+    assert re.search(r"hop_limit +network +the frame's TTL ran out", text)
 
 
 def test_the_manual_lists_every_table(rocemu):

@@ -3,14 +3,8 @@
 
 /* The testbed's `fabric.topology`, validated as far as it can be without the config's ports. */
 
-#include "base/json.h"
 #include "fabric/topology/file.h"
-
-#define TOPOLOGY_PATH "fabric.topology"
-
-#define MAX_DIMENSIONS 12
-#define MAX_LINKS_PER_DIMENSION 32
-#define MAX_DIMENSION_PORTS 384 /* the product of those two */
+#include "fabric/topology/graph_settings.h"
 
 enum topology_kind {
 	TOPOLOGY_SINGLE,
@@ -30,21 +24,6 @@ struct clos_settings {
 	double link_gbps, core_gbps, oversubscription;
 };
 
-/* For hypercube routing. A switch's coordinates are the bits of its index, from dimension 0 up. */
-struct dimension_map {
-	uint32_t count, port_count;
-	uint8_t of_port[MAX_DIMENSION_PORTS]; /* by port number, less one */
-	uint8_t rank[MAX_DIMENSIONS];         /* the lowest is crossed first */
-};
-
-struct graph_settings {
-	const char **switches;
-	struct graph_link *links;
-	uint32_t *edge; /* the switches that test ports fill evenly, unless `attach` places them */
-	uint32_t switch_count, link_count, edge_count;
-	GHashTable *attach; /* NULL, or a test port's name to its switch's index plus one */
-};
-
 /* All zeros is a single switch. */
 struct topology_settings {
 	enum topology_kind kind;
@@ -54,6 +33,9 @@ struct topology_settings {
 	struct dimension_map dimensions;       /* a count of 0: routing by shortest paths */
 	double dimension_gbps[MAX_DIMENSIONS]; /* of a hypercube; 0: as the fastest test port */
 };
+
+/* A row for each enum topology_kind. */
+extern const struct json_field topology_kinds[];
 
 /* `json` may be NULL, and must outlive the settings. Clear them even if this fails. */
 bool topology_settings_read(json_t *json, struct topology_settings *settings, GError **error);

@@ -28,10 +28,18 @@ enum nic_param {
 };
 
 static const struct rocemu_cc_param nic_params[NIC_PARAM_COUNT] = {
-	[CNP_INTERVAL] = {CNP_INTERVAL_PARAM, 4, 0, CC_MAX_PERIOD_US, NULL},
-	[BASE_RTT] = {"base_rtt_us", 0, 0, 1e6, NULL},
-	[ACK_FRAMES] = {"ack_frames", 1, 1, UINT8_MAX, NULL},
-	[TELEMETRY_HOPS] = {"telemetry_hops", 5, 1, ROCEMU_CC_MAX_HOPS, NULL},
+	[CNP_INTERVAL] = {CNP_INTERVAL_PARAM, 4, 0, CC_MAX_PERIOD_US,
+                          "A receiver sends at most one CNP for each QP in this time."},
+	[BASE_RTT] = {"base_rtt_us", 0, 0, 1e6,
+                      "This is the idle round trip of the network's longest path. With 0, rocemu "
+                      "works it out on the built-in fabric. On devices, NSCC then assumes 12, and "
+                      "HPCC needs a value."},
+	[ACK_FRAMES] = {"ack_frames", 1, 1, UINT8_MAX,
+                        "A receiver sends one ACK for this many frames. In the ns-3 RDMA model it "
+                        "is `L2AckInterval`."},
+	[TELEMETRY_HOPS] = {"telemetry_hops", 5, 1, ROCEMU_CC_MAX_HOPS,
+                            "Each frame has room for the telemetry of this many switches. The ns-3 "
+                            "RDMA model always has room for 5."},
 };
 
 static bool has_nic_param(const struct cc_choice *choice, enum nic_param param)
@@ -41,6 +49,11 @@ static bool has_nic_param(const struct cc_choice *choice, enum nic_param param)
 	                                                [TELEMETRY_HOPS] = ROCEMU_CC_TELEMETRY};
 
 	return param == CNP_INTERVAL ? choice->sends_cnps : choice->needs & needs[param];
+}
+
+const struct rocemu_cc *cc_built_in(size_t index)
+{
+	return index < G_N_ELEMENTS(built_in) ? built_in[index] : NULL;
 }
 
 static size_t param_count(const struct rocemu_cc *algorithm)
@@ -220,19 +233,30 @@ static size_t param_index(const struct rocemu_cc *algorithm, const char *name)
 	return i;
 }
 
-static bool unknown_param(const struct cc_choice *choice, const char *name, GError **error)
+GPtrArray *cc_params_of(const struct cc_choice *choice)
 {
 	const struct rocemu_cc *algorithm = choice->algorithm;
-	g_autoptr(GString) names = g_string_new(NULL);
+	GPtrArray *params = g_ptr_array_new();
 	size_t count = param_count(algorithm);
 
 	for (size_t i = 0; i < count; i++)
-		g_string_append_printf(names, "%s%s", i ? ", " : "", algorithm->params[i].name);
+		g_ptr_array_add(params, (void *)&algorithm->params[i]);
 	for (enum nic_param param = 0; param < NIC_PARAM_COUNT; param++)
 		if (has_nic_param(choice, param) &&
 		    param_index(algorithm, nic_params[param].name) == count)
-			g_string_append_printf(names, "%s%s", names->len ? ", " : "",
-			                       nic_params[param].name);
+			g_ptr_array_add(params, (void *)&nic_params[param]);
+	return params;
+}
+
+static bool unknown_param(const struct cc_choice *choice, const char *name, GError **error)
+{
+	const struct rocemu_cc *algorithm = choice->algorithm;
+	g_autoptr(GPtrArray) params = cc_params_of(choice);
+	g_autoptr(GString) names = g_string_new(NULL);
+
+	for (guint i = 0; i < params->len; i++)
+		g_string_append_printf(names, "%s%s", i ? ", " : "",
+		                       ((const struct rocemu_cc_param *)params->pdata[i])->name);
 	return input_error(error, "%s has no parameter \"%s\"; it has %s", algorithm->name, name,
 	                   names->len ? names->str : "none");
 }

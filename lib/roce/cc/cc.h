@@ -32,6 +32,12 @@ bool cc_choose(const char *spec, struct cc_choice *choice, GError **error);
 bool cc_choose_algorithm(const struct rocemu_cc *algorithm, struct cc_choice *choice,
                          GError **error);
 
+/* The built-in algorithms, by an index from 0; NULL after the last. */
+const struct rocemu_cc *cc_built_in(size_t index);
+
+/* A new array of its struct rocemu_cc_param: the algorithm's, and then the NIC's that apply. */
+GPtrArray *cc_params_of(const struct cc_choice *choice);
+
 /* Override one parameter, of the algorithm or the NIC. Unknown names and bad values are errors. */
 bool cc_set_param(struct cc_choice *choice, const char *name, double value, GError **error);
 

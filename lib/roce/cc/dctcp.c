@@ -14,13 +14,18 @@ enum {
 };
 
 static const struct rocemu_cc_param params[] = {
-	[ALPHA_GAIN] = {"alpha_gain", 1.0 / 16, 0, 1, "g: the weight of the latest round in alpha"},
-	[INITIAL_ALPHA] = {"initial_alpha", 1, 0, 1, "alpha at the start"},
-	[INITIAL_WINDOW_US] = {"initial_window_us", 20, 0.001, 1e6,
-                               "the first window, as a time at line rate"},
-	[INCREASE_FRAMES] = {"increase_frames", 1, 0, 1e6, "what a round adds to the window"},
+	[ALPHA_GAIN] = {"alpha_gain", 1.0 / 16, 0, 1,
+                        "The latest round trip has this weight, g, in alpha, the estimate of the "
+                        "marked share."},
+	[INITIAL_ALPHA] = {"initial_alpha", 1, 0, 1, "Alpha has this value at the start."},
+	[INITIAL_WINDOW_US] =
+		{"initial_window_us", 20, 0.001, 1e6,
+                 "The first window is what the port sends in this time at line rate."},
+	[INCREASE_FRAMES] = {"increase_frames", 1, 0, 1e6,
+                             "Each round trip adds this many frames to the window."},
 	[CNP_INTERVAL_US] = {CNP_INTERVAL_PARAM, 0, 0, CC_MAX_PERIOD_US,
-                             "the least time between the CNPs of a QP"},
+                             "A receiver sends at most one CNP for each QP in this time. Above 0, "
+                             "alpha falls short of the marked share."},
 	{0},
 };
 

@@ -20,12 +20,24 @@ enum {
 };
 
 static const struct rocemu_cc_param params[] = {
-	[TARGET_PERCENT] = {"target_percent", 95, 1, 100, "eta: the load to aim for"},
-	[MAX_STAGE] = {"max_stage", 5, 0, 255, "rounds of additive increase before a full one"},
-	[STEP_PERCENT] = {"step_percent", 0.04, 0, 100, "of line rate, added in a round trip"},
-	[MIN_RATE_PERCENT] = {"min_rate_percent", 0.1, 0.0001, 100, "the least rate"},
-	[VARIABLE_WINDOW] = {"variable_window", 1, 0, 1, "0: the window stays that of line rate"},
-	[FAST_REACT] = {"fast_react", 1, 0, 1, "0: heed only one ACK in a round trip"},
+	[TARGET_PERCENT] = {"target_percent", 95, 1, 100,
+                            "The algorithm aims for this load, eta, on the busiest link. In the "
+                            "ns-3 RDMA model it is `TargetUtil`."},
+	[MAX_STAGE] = {"max_stage", 5, 0, 255,
+                       "While the load is below the target, this many rounds in a row only add the "
+                       "step. In the ns-3 RDMA model it is `MiThresh`."},
+	[STEP_PERCENT] = {"step_percent", 0.04, 0, 100,
+                          "The additive step is this share of line rate. In the ns-3 RDMA model it "
+                          "is `RateAI`."},
+	[MIN_RATE_PERCENT] = {"min_rate_percent", 0.1, 0.0001, 100,
+                              "The rate never falls below this share of line rate. In the ns-3 "
+                              "RDMA model it is `MinRate`."},
+	[VARIABLE_WINDOW] = {"variable_window", 1, 0, 1,
+                             "With 1, the window follows the rate. With 0, it stays the window of "
+                             "line rate. In the ns-3 RDMA model it is `VarWin`."},
+	[FAST_REACT] = {"fast_react", 1, 0, 1,
+                        "With 1, every ACK sets the rate. With 0, only one ACK in each round trip "
+                        "does. In the ns-3 RDMA model it is `FastReact`."},
 	{0},
 };
 

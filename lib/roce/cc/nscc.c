@@ -17,13 +17,15 @@ enum {
 
 static const struct rocemu_cc_param params[] = {
 	[TARGET_DELAY_US] = {"target_delay_us", 0, 0, 1e6,
-                             "the queueing delay to aim for; 0: the base RTT, or 0.75 of it with "
-                             "trimming"},
+                             "The algorithm aims for this queueing delay. With 0 it aims for the "
+                             "base round trip, or for 0.75 of it if `fabric.trim` is on."},
 	[MAX_WINDOW_BDP] = {"max_window_bdp", 1.5, 0.01, 1000,
-                            "the first and largest window, in bandwidth-delay products"},
-	[GAMMA] = {"gamma", 0.8, 0, 1, "the share of the excess delay by which a cut goes"},
+                            "The first and largest window is this many bandwidth-delay products."},
+	[GAMMA] = {"gamma", 0.8, 0, 1,
+                   "A cut of the window is in proportion to the excess delay, times this gain."},
 	[QUICK_ADAPT] = {"quick_adapt", 1, 0, 1,
-                         "1: after heavy loss, keep only what was delivered"},
+                         "With 1, the window falls to what was really delivered after heavy loss "
+                         "or delay. 0 turns that off."},
 	{0},
 };
 

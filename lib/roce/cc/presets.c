@@ -59,6 +59,11 @@ static const struct {
 } presets[] = {
 	{"nvidia", nvidia}, {"paper", paper}, {"otg", otg}, {"ns3", ns3}, {"scaled", scaled}};
 
+const char *dcqcn_preset_name(size_t index)
+{
+	return index < G_N_ELEMENTS(presets) ? presets[index].name : NULL;
+}
+
 const struct cc_setting *dcqcn_preset(const char *name)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(presets); i++)

@@ -24,21 +24,34 @@ enum {
 };
 
 static const struct rocemu_cc_param params[] = {
-	[BASE_TARGET_US] = {"base_target_us", 25, 0.001, 1e6, "the round trip to aim for"},
+	[BASE_TARGET_US] = {"base_target_us", 25, 0.001, 1e6,
+                            "The algorithm aims for this round trip."},
 	[SCALING_RANGE_US] = {"scaling_range_us", 25, 0, 1e6,
-                              "the most that a small window adds to the target"},
-	[SCALING_MIN_FRAMES] = {"scaling_min_frames", 0.1, 0.001, 1,
-                                "the window at which all of the range is added"},
-	[SCALING_MAX_FRAMES] = {"scaling_max_frames", 100, 2, 1e6,
-                                "the window at which none of the range is added"},
-	[INCREASE_FRAMES] = {"increase_frames", 1, 0, 1e6, "what a round trip adds to the window"},
-	[BETA] = {"beta", 0.8, 0, 1, "the cut, as a share of the excess delay"},
-	[MAX_DECREASE_PERCENT] = {"max_decrease_percent", 50, 0, 100, "the largest cut"},
-	[MIN_WINDOW_FRAMES] = {"min_window_frames", 0.01, 0.0001, 1e6, "the least window"},
-	[INITIAL_WINDOW_US] = {"initial_window_us", 20, 0.001, 1e6,
-                               "the first window, as a time at line rate"},
-	[RESET_TIMEOUTS] = {"reset_timeouts", 5, 1, 255,
-                            "time-outs in a row that leave the least window"},
+                              "A small window adds up to this much to the target, in proportion to "
+                              "1 / sqrt(window)."},
+	[SCALING_MIN_FRAMES] =
+		{"scaling_min_frames", 0.1, 0.001, 1,
+                 "At this window, all of `scaling_range_us` is added to the target."},
+	[SCALING_MAX_FRAMES] =
+		{"scaling_max_frames", 100, 2, 1e6,
+                 "At this window, none of `scaling_range_us` is added to the target."},
+	[INCREASE_FRAMES] =
+		{"increase_frames", 1, 0, 1e6,
+                 "Each round trip below the target adds this many frames to the window."},
+	[BETA] = {"beta", 0.8, 0, 1,
+                  "A cut of the window is this gain times the share of the delay that is above the "
+                  "target."},
+	[MAX_DECREASE_PERCENT] = {"max_decrease_percent", 50, 0, 100,
+                                  "One cut takes at most this share off the window, and a loss "
+                                  "takes exactly this share."},
+	[MIN_WINDOW_FRAMES] = {"min_window_frames", 0.01, 0.0001, 1e6,
+                               "The window never falls below this many frames."},
+	[INITIAL_WINDOW_US] =
+		{"initial_window_us", 20, 0.001, 1e6,
+                 "The first window is what the port sends in this time at line rate."},
+	[RESET_TIMEOUTS] =
+		{"reset_timeouts", 5, 1, 255,
+                 "After this many time-outs in a row, the window falls to `min_window_frames`."},
 	{0},
 };
 

@@ -18,15 +18,27 @@ enum {
 };
 
 static const struct rocemu_cc_param params[] = {
-	[LOW_US] = {"low_us", 50, 0, 1e6, "below this round trip the rate always rises"},
-	[HIGH_US] = {"high_us", 500, 0.001, 1e6, "above this round trip the rate always falls"},
-	[MIN_RTT_US] = {"min_rtt_us", 20, 0.001, 1e6, "what the gradient is a share of"},
-	[GRADIENT_GAIN] = {"gradient_gain", 0.875, 0, 1, "the weight of the latest difference"},
-	[BETA] = {"beta", 0.8, 0, 1, "the cut, as a share of the gradient or the excess delay"},
-	[STEP_PERCENT] = {"step_percent", 0.1, 0, 100, "of line rate, added in a round trip"},
-	[HYPER_ROUNDS] = {"hyper_rounds", 5, 1, 1e6, "rounds without a rise before larger steps"},
-	[HYPER_STEPS] = {"hyper_steps", 5, 1, 1e6, "the steps that such a round adds"},
-	[MIN_RATE_PERCENT] = {"min_rate_percent", 0.1, 0, 100, "the least rate"},
+	[LOW_US] = {"low_us", 50, 0, 1e6,
+                    "While the round trip is shorter than this, the rate always rises."},
+	[HIGH_US] = {"high_us", 500, 0.001, 1e6,
+                     "While the round trip is longer than this, the rate always falls."},
+	[MIN_RTT_US] = {"min_rtt_us", 20, 0.001, 1e6,
+                        "The gradient is the smoothed difference between successive round trips, "
+                        "divided by this time."},
+	[GRADIENT_GAIN] =
+		{"gradient_gain", 0.875, 0, 1,
+                 "The latest difference between round trips has this weight in the gradient."},
+	[BETA] = {"beta", 0.8, 0, 1,
+                  "A cut of the rate is this gain times the gradient, or times the share of the "
+                  "round trip that is above `high_us`."},
+	[STEP_PERCENT] = {"step_percent", 0.1, 0, 100,
+                          "The additive step is this share of line rate."},
+	[HYPER_ROUNDS] = {"hyper_rounds", 5, 1, 1e6,
+                          "After this many round trips in a row with no gradient above 0, the "
+                          "increases become larger."},
+	[HYPER_STEPS] = {"hyper_steps", 5, 1, 1e6, "Each larger increase adds this many steps."},
+	[MIN_RATE_PERCENT] = {"min_rate_percent", 0.1, 0, 100,
+                              "The rate never falls below this share of line rate."},
 	{0},
 };
 

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* GLib splits a command line into each flag's texts, and the declarations turn those into values.
- */
+/* GLib splits a command line into each flag's texts, which the declarations turn into values. */
 
 #include "tools/cli/command.h"
 
 #include <string.h>
 
 #include "base/log.h"
+#include "base/text.h"
 
 /* Where GLib leaves one flag. */
 struct slot {
@@ -85,6 +85,27 @@ static char **detach_values(const GArray *flags, char **argv)
 	return g_strv_builder_end(words);
 }
 
+/* A new string: the option that the first unknown one most likely misspells, or else where to look.
+ */
+static char *hint_for(const struct command *command, const GArray *flags, char **argv)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+	while (*argv && (!g_str_has_prefix(*argv, "--") || flags_option(flags, *argv)))
+		argv += flags_awaiting_value(flags, *argv) && argv[1] ? 2 : 1;
+	for (guint i = 0; i < flags->len; i++)
+		if (flag_is_listed_option(&g_array_index(flags, struct flag, i)))
+			g_ptr_array_add(names, (char *)g_array_index(flags, struct flag, i).name);
+	g_ptr_array_add(names, NULL);
+
+	g_autofree char *typed = *argv ? g_strndup(*argv + 2, strcspn(*argv + 2, "=")) : NULL;
+	const char *likely =
+		typed && *typed ? nearest_word(typed, (const char **)names->pdata) : NULL;
+
+	return likely ? g_strdup_printf("; did you mean --%s?", likely)
+	              : g_strdup_printf(" (see rocemu %s --help)", command->name);
+}
+
 static bool split(const struct command *command, const GArray *flags, char **argv,
                   struct slot *slots, char ***operands, struct command_line *line, GError **error)
 {
@@ -113,11 +134,16 @@ static bool split(const struct command *command, const GArray *flags, char **arg
 			                                .arg = G_OPTION_ARG_FILENAME_ARRAY,
 			                                .arg_data = &slots[i].texts});
 	}
-	return g_option_context_parse_strv(context, &words, &refusal) || line->asks_for_help ||
-	       input_error(error, "%s (see rocemu %s --help)", refusal->message, command->name);
+	if (g_option_context_parse_strv(context, &words, &refusal) || line->asks_for_help)
+		return true;
+
+	g_autofree char *hint = hint_for(command, flags, argv);
+
+	return input_error(error, "%s%s", refusal->message, hint);
 }
 
-static bool share_operands(const GArray *flags, char **operands, struct slot *slots, GError **error)
+static bool share_operands(const struct command *command, const GArray *flags, char **operands,
+                           struct slot *slots, GError **error)
 {
 	for (guint i = 0; operands && *operands && i < flags->len; i++) {
 		const struct flag *flag = &g_array_index(flags, struct flag, i);
@@ -128,8 +154,12 @@ static bool share_operands(const GArray *flags, char **operands, struct slot *sl
 			g_strdupv(flag->is_repeated ? operands : (char *[]){*operands, NULL});
 		operands += g_strv_length(slots[i].texts);
 	}
-	return !operands || !*operands ||
-	       input_error(error, "unexpected argument \"%s\"", *operands);
+	if (!operands || !*operands)
+		return true;
+
+	g_autofree char *usage = command_usage(command);
+
+	return input_error(error, "unexpected argument \"%s\"; usage: %s", *operands, usage);
 }
 
 /* If `text` assigns to a flag, its value takes the place of what that flag was given. */
@@ -295,7 +325,7 @@ bool command_line_parse(const struct command *command, char **argv, struct comma
 
 	bool parsed =
 		split(command, flags, argv, slots, &operands, line, error) &&
-		(line->asks_for_help || (share_operands(flags, operands, slots, error) &&
+		(line->asks_for_help || (share_operands(command, flags, operands, slots, error) &&
 	                                 store_all(command, flags, slots, line->options, error) &&
 	                                 refuse_replaced(flags, slots, line->options, error)));
 

@@ -21,11 +21,6 @@ static void offer(struct completion *completion, const char *before, const char 
 	completion->offered = true;
 }
 
-static bool is_listed_option(const struct flag *flag)
-{
-	return flag->kind && flag->kind != &flag_foreign && !flag->is_operand;
-}
-
 /* The beginnings of the paths of --set and --vary. */
 static void offer_paths(struct completion *completion, const GArray *flags, const char *before)
 {
@@ -36,7 +31,7 @@ static void offer_paths(struct completion *completion, const GArray *flags, cons
 	for (guint i = 0; completion->typed[strlen(before)] && i < flags->len; i++) {
 		const struct flag *flag = &g_array_index(flags, struct flag, i);
 
-		if (is_listed_option(flag) && !flag->is_repeated)
+		if (flag_is_listed_option(flag) && !flag->is_repeated)
 			offer(completion, before, flag->name, "=");
 	}
 }
@@ -80,7 +75,7 @@ static void offer_options(struct completion *completion, const GArray *flags)
 {
 	offer(completion, "--", "help", "");
 	for (guint i = 0; i < flags->len; i++)
-		if (is_listed_option(&g_array_index(flags, struct flag, i)))
+		if (flag_is_listed_option(&g_array_index(flags, struct flag, i)))
 			offer(completion, "--", g_array_index(flags, struct flag, i).name, "");
 }
 

@@ -20,6 +20,11 @@ const char *flag_placeholder(const struct flag *flag)
 	return flag->placeholder ?: flag->kind->placeholder;
 }
 
+bool flag_is_listed_option(const struct flag *flag)
+{
+	return flag->kind && flag->kind != &flag_foreign && !flag->is_operand;
+}
+
 char **flag_choices(const struct flag *flag)
 {
 	if (flag->find_choices)

@@ -111,8 +111,7 @@ extern const struct flag_kind flag_assignment;
 /* A repeated PATH=A,B, which the command reads. */
 extern const struct flag_kind flag_variation;
 
-/* Whether `text` is NAME=VALUE with the flag's name or letter. No flag takes a list as its value.
- */
+/* Whether `text` is NAME=VALUE with the flag's name or letter, and VALUE is not a list. */
 bool flag_is_assigned_by(const struct flag *flag, const char *text);
 
 /* Check `text` and store it in the structure at `options`, which may go on pointing to it. */
@@ -128,6 +127,9 @@ char *flag_describe_choices(const struct flag *flag);
 char **flag_choices(const struct flag *flag);
 
 const char *flag_placeholder(const struct flag *flag);
+
+/* Whether the help offers it as an option. */
+bool flag_is_listed_option(const struct flag *flag);
 
 /* A new array of `struct flag`: the table's flags and headings, and those of its groups. */
 GArray *flags_flatten(const struct flag *table);

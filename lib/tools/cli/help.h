@@ -11,5 +11,6 @@
 void help_print_commands(const GSList *commands, FILE *out);
 void help_print_command(const struct command *command, FILE *out);
 
-/* Every command's help as reStructuredText, which the man page includes. */
-void help_print_manual(const GSList *commands, FILE *out);
+/* Every command's help as reStructuredText. The reference states a shared option only once. */
+void help_print_man_page(const GSList *commands, FILE *out);
+void help_print_reference(const GSList *commands, FILE *out);
