@@ -60,7 +60,7 @@ struct rows *diagnosis_rows(struct results *results)
 
 	if (database_has(database, "diagnosis", NULL))
 		database_add_rows(database, rows,
-		                  "SELECT cause, round(share, 1) AS share, place, evidence, advice"
+		                  "SELECT cause, round(share) AS share, place, evidence, advice"
 		                  " FROM diagnosis");
 	return rows;
 }
@@ -152,7 +152,7 @@ char *diagnosis_of(struct results *results)
 	sentence = verdict_of_flows(database)
 	                   ?: first_text(database,
 	                                 "format('The run lost most time (%.0f%%) to %s, at %s.', "
-	                                 "share, cause, place) FROM diagnosis");
+	                                 "round(share), cause, place) FROM diagnosis");
 	for (size_t i = 0; !sentence && i < G_N_ELEMENTS(healthy_sentences); i++)
 		sentence = first_text(database, healthy_sentences[i]);
 	return sentence ?: g_strdup("No traffic was measured.");

@@ -17,6 +17,22 @@ def test_a_reply_with_no_warnings_has_an_empty_list(rocemu):
         assert server.post("/control/state", start) == {"warnings": []}
 
 
+def test_a_control_that_can_have_no_effect_says_so(rocemu):
+    capture = {"port": {"capture": {"state": "start"}}}
+    peers = {"protocol": {"rocev2": {"peers": {"state": "up", "peer_names": ["peer0-x", "typo"]}}}}
+    with serving(rocemu) as server:
+        assert len(server.post("/control/state", peers)["warnings"]) == 2
+        lab = Lab(server.api("http"), [100, 100])
+        lab.peer(0, lab.address(1))
+        lab.peers[0].name = "peer0-x"
+        lab.qp(0)
+        lab.apply()
+        [warning] = server.post("/control/state", peers)["warnings"]
+        assert 'no QP of the config has the peer "typo"' in warning
+        [warning] = server.post("/control/state", capture)["warnings"]
+        assert "the config has no captures" in warning
+
+
 def test_a_lagging_clock_is_reported_in_the_log_and_the_reply(rocemu):
     """No processor simulates the 3.4 billion frames a second of these flows."""
     with serving(rocemu) as server:

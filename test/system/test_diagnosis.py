@@ -411,6 +411,14 @@ def test_the_terminal_leads_with_it(rocemu):
     assert "`--cc dcqcn:scaled`" in lead
 
 
+def test_a_share_is_rounded_once(rocemu):
+    """These shares lie within 0.05 of a half, where rounding to a tenth first would show."""
+    words = "bench all_reduce_double_binary_tree --ranks 7 -b 1M -e 16M -f 4".split()
+    shares = [round(row["share"]) for row in rocemu.tables("diagnosis", *words)["diagnosis"]]
+    printed = re.findall(r"(\d+)%(?: of the lost time|\) to)", rocemu(*words).stdout)
+    assert list(map(int, printed)) == [*shares, shares[0]]
+
+
 def test_an_unfinished_iteration_is_not_overhead(rocemu):
     """The link fails for good in the second iteration."""
     config = rocemu.config("all_reduce", "--ranks", 2, "-b", "4M", "--timeout", "1ms")

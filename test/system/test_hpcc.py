@@ -20,7 +20,7 @@ def hpcc(**params):
 
 
 def echoes(pcap):
-    """The hops of each ACK, as docs/reference/telemetry.rst lays them out: (ns, bytes, queue, Mb/s)."""
+    """Each ACK's hops, as in docs/reference/telemetry.rst: (ns, bytes, queue, Mb/s)."""
 
     def number(code):
         return (code & 0xFFF) << (code >> 12)

@@ -1,4 +1,4 @@
-"""The way of docs/guides/set-up-a-server.rst, from a bare server to a result. `scripts/test --pci` runs it."""
+"""The steps of docs/guides/set-up-a-server.rst. `scripts/test --pci` runs them."""
 
 import json
 import shutil

@@ -48,10 +48,11 @@ static void switch_capture(struct loaded *loaded, uint32_t port, bool on)
 	session_set_capture(loaded->session, port, on);
 }
 
-static bool set_capture(struct loaded *loaded, const void *arm, Otg__Warning *reply G_GNUC_UNUSED,
-                        GError **error)
+static bool set_capture(struct loaded *loaded, const void *arm, Otg__Warning *reply, GError **error)
 {
 	const Otg__StatePortCapture *capture = arm;
+	bool start = capture->state == OTG__STATE_PORT_CAPTURE__STATE__ENUM__start;
+	bool has_any = false;
 	const char *path = "port.capture.port_names";
 	g_autoptr(GArray) ports = name_index_find(loaded->ports, capture->port_names,
 	                                          capture->n_port_names, path, error);
@@ -64,11 +65,9 @@ static bool set_capture(struct loaded *loaded, const void *arm, Otg__Warning *re
 	for (unsigned i = 0; i < ports->len; i++) {
 		uint32_t port = g_array_index(ports, uint32_t, i);
 
-		if (loaded->has_capture[port])
-			switch_capture(loaded, port,
-			               capture->state ==
-			                       OTG__STATE_PORT_CAPTURE__STATE__ENUM__start);
-	}
+		has_any |= loaded->has_capture[port];
+if (loaded->has_capture[port]) switch_capture(loaded, port, start); }
+if (start && !has_any) OTG_APPEND(reply, warnings, g_strdup("port.capture: nothing is captured, because the config has no captures"));
 	return true;
 }
 
@@ -90,10 +89,29 @@ static bool set_protocols(struct loaded *loaded G_GNUC_UNUSED, const void *arm, 
 	return true;
 }
 
-static bool set_roce_peers(struct loaded *loaded G_GNUC_UNUSED, const void *arm,
+static void warn_of_unknown_peers(const struct plan *plan, const Otg__StateProtocolRocev2Peers *peers, Otg__Warning *reply)
+{
+	g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (uint32_t i = 0; i < plan->qp_count; i++)
+		if (plan->qps[i].peer_name)
+			g_hash_table_add(known, (char *)plan->qps[i].peer_name);
+	for (size_t i = 0; i < peers->n_peer_names; i++) {
+		if (g_hash_table_contains(known, peers->peer_names[i]))
+			continue;
+
+		g_autofree char *name = excerpt(peers->peer_names[i], QUOTED_CHARS);
+
+		OTG_APPEND(reply, warnings, g_strdup_printf("protocol.rocev2.peers.peer_names: no QP of the config has the peer \"%s\"", name));
+	}
+}
+
+static bool set_roce_peers(struct loaded *loaded, const void *arm,
                            Otg__Warning *reply, GError **error G_GNUC_UNUSED)
 {
 	const Otg__StateProtocolRocev2Peers *peers = arm;
+
+	warn_of_unknown_peers(loaded->plan, peers, reply);
 
 	if (peers->state == OTG__STATE_PROTOCOL_ROCEV2_PEERS__STATE__ENUM__down)
 		warn_that_protocols_stay_up(reply);
