@@ -85,7 +85,7 @@ def test_a_flow_that_is_sprayed_past_its_ideal_gets_a_warning(rocemu):
     name = saved(rocemu, "flows.txt", hpcc_flows((0, 1, 10**6, 0)))
     testbed = fabric(topology=clos, balance="spray")
     result = rocemu.json("replay", name, "--testbed", testbed, "--rx-reordering")
-    assert result["warnings"][0].startswith("1 flows beat their ideal")
+    assert result["warnings"][0].startswith("1 flow finished sooner than ideal_fct_us")
 
 
 def test_a_warm_up_is_left_out_of_hpccs_results_and_may_leave_nothing(rocemu, tmp_path):
@@ -131,7 +131,7 @@ def test_flows_beyond_the_count_are_left_out_with_a_warning(rocemu):
     result = rocemu.json("replay", saved(rocemu, "flow.txt", text))
     assert result["tables"]["flow_summary"][0]["flows"] == 1
     assert result["warnings"] == [
-        "flow.txt: line 3: the 2 flows from here on are left out, as line 1 counts only 1"
+        "flow.txt: line 3: the flows from here on (2 in all) are left out, as line 1 counts only 1"
     ]
 
 
@@ -293,9 +293,13 @@ def one_flow(flow, *triggers):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("f.txt", "3" + HPCC[1:], "line 1: counts 3 flows, but the file has only 2"),
-        ("f.txt", "3" + HPCC[1:] + "prose\n", "line 4: has 1 words; flow 3 of the 3 that line 1"),
-        ("f.txt", HPCC[2:], "line 1: has 6 words; HPCC's flow file begins with the number"),
+        (
+            "f.txt",
+            "3" + HPCC[1:],
+            "line 1: the number of flows is given as 3, but the file has only 2",
+        ),
+        ("f.txt", "3" + HPCC[1:] + "prose\n", "line 4: flow 3 of the 3 that line 1 counts needs"),
+        ("f.txt", HPCC[2:], "line 1: HPCC's flow file must begin with the number"),
         ("f.txt", "0\n", "line 1: the number of flows must be a whole number from 1"),
         ("f.txt", "1\n1 1 3 100 9 2\n", "line 2: node 1 sends to itself"),
         ("f.txt", "1\n0 1 8 100 9 2\n", "line 2: the priority must be a whole number from 0 to 7"),
@@ -305,13 +309,13 @@ def one_flow(flow, *triggers):
         ("m.cm", "", "has no flows"),
         ("m.cm", HTSIM.encode("utf-16"), "has a zero byte, as UTF-16"),
         ("m.cm", "0->1 start 0 size 9\n", 'line 1: a line such as "Nodes 16" must come before'),
-        ("m.cm", HTSIM.replace("ions 2", "ions 3"), 'line 2: says "Connections 3", but the file'),
+        ("m.cm", HTSIM.replace("ions 2", "ions 3"), 'line 2: this line says "Connections 3", but'),
         (
             "m.cm",
             HTSIM.replace("ions 2", "ions 1"),
-            'line 5: this is one more than "Connections 1"',
+            'line 5: this line is one more than "Connections 1"',
         ),
-        ("m.cm", HTSIM.replace("gers 1", "gers 2"), 'line 3: says "Triggers 2", but the file'),
+        ("m.cm", HTSIM.replace("gers 1", "gers 2"), 'line 3: this line says "Triggers 2", but'),
         ("m.cm", one_flow("0->2 start 0 size 9"), "line 4: there is no node 2: line 1 counts 2"),
         ("m.cm", one_flow("0->x start 0 size 9"), "line 4: a flow must begin with two nodes"),
         ("m.cm", one_flow("0->1 start 0"), "line 4: the flow has no size"),
@@ -325,14 +329,14 @@ def one_flow(flow, *triggers):
         (
             "m.cm",
             HTSIM.replace("oneshot", "barrier count 2"),
-            "line 6: trigger 4 never fires for the flow on line 5: of the 2 activations that it "
-            "needs, only 1 are in the file",
+            "line 6: trigger 4 never fires for the flow on line 5: the trigger needs 2 "
+            "activations, but the file has only 1",
         ),
         (
             "m.cm",
             one_flow("0->1 trigger 5 size 9 send_done_trigger 5", "5 multishot"),
-            "line 5: trigger 5 never fires for the flow on line 4: of the 1 activations that it "
-            "needs, only 0 can come, as flows wait for one another in a circle",
+            "line 5: trigger 5 never fires for the flow on line 4: the trigger needs 1 "
+            "activation, but gets only 0, because flows wait for one another in a circle",
         ),
         (
             "m.cm",
@@ -342,12 +346,12 @@ def one_flow(flow, *triggers):
         (
             "m.cm",
             one_flow("0->1 id 3 msg start 0 size 9 recv_done_trigger 1", "1 oneshot"),
-            "flow 3 (line 4), from 0 to 1: it shares its QP",
+            "flow 3 (line 4), from 0 to 1: the flow shares its QP",
         ),
         (
             "m.cm",
             matrix(2, ["0->1 id 1 msg start 0 size 9", "1->0 id 1 msg start 0 size 9"]),
-            "line 5: id 1 joins other nodes on line 4",
+            "line 5: flows with msg that share id 1 must join the same nodes, but line 4",
         ),
     ],
 )
@@ -361,19 +365,19 @@ def test_bad_files_get_the_line_and_the_cause(rocemu, name, text, message):
 def test_a_node_that_is_no_host_of_the_topology_is_refused(rocemu, node):
     name = saved(rocemu, "f.txt", hpcc_flows((3, 4, 9, 0), (3, node, 9, 0)))
     stderr = rocemu("replay", name, "--testbed", topology_file(rocemu, CHAIN), status=2).stderr
-    assert f"f.txt: line 3: node {node} is no host of " in stderr
+    assert f"f.txt: line 3: node {node} is not a host of " in stderr
 
 
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("f.txt --ranks 2", "f.txt: line 3: node 2 is none of the run's 2 ranks"),
-        ("f.txt --warmup 1ms", "it would leave out every flow, as the last starts at 1us"),
+        ("f.txt --ranks 2", "f.txt: line 3: node 2 is not one of the run's 2 ranks"),
+        ("f.txt --warmup 1ms", "would leave out every flow, as the last one starts at 1us"),
         ("f.txt -n 2", "a flow list is replayed once"),
         ("f.txt --predict", "runs traces, and not flow lists"),
         ("f.txt --tflops 5", "--tflops: a flow list has no compute"),
         ("f.txt -b 1M", "only an MSCCL schedule takes a size"),
-        ("f.txt --start-unit us", "only an htsim matrix takes it"),
+        ("f.txt --start-unit us", "applies only to an htsim matrix"),
         ("f.txt --vary path=f.txt,s.xml", "cannot have both traces and flow lists"),
         ("s.xml --warmup 1us", "--warmup: only a flow list takes it"),
         ("s.xml --hpcc-fct fct.txt", "--hpcc-fct: only a flow list takes it"),
