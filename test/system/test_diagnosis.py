@@ -411,6 +411,15 @@ def test_the_terminal_leads_with_it(rocemu):
     assert "`--cc dcqcn:scaled`" in lead
 
 
+def test_a_pause_that_lasts_the_whole_run_is_said_to(rocemu):
+    """The sender's other priority is busy meanwhile, which makes the run no longer."""
+    storm = json.loads((ROOT / "conf/pause-storm.json").read_text())
+    for flow in storm["flows"]:
+        del flow["duration"]
+    [row, *_] = rocemu.tables("diagnosis", "run", storm, "--duration", "20ms")["diagnosis"]
+    assert int(re.search(r"for (\d+)% of the time", row["evidence"])[1]) > 95
+
+
 def test_a_share_is_rounded_once(rocemu):
     """These shares lie within 0.05 of a half, where rounding to a tenth first would show."""
     words = "bench all_reduce_double_binary_tree --ranks 7 -b 1M -e 16M -f 4".split()

@@ -166,6 +166,8 @@ static void examine_flows(struct recorder *recorder, const struct snapshot *snap
 	for (uint32_t port = 0; port < recorder->plan->port_count; port++)
 		run->span =
 			fmax(run->span, usage_of_flows(recorder->meter, snapshot, port).elapsed);
+	/* That sum counts twice the time in which one priority sent while another was paused. */
+	run->span = fmin(run->span, (double)(run->ending.time - recorder->origin));
 	for (uint32_t port = 0; port < recorder->plan->port_count; port++) {
 		struct usage usage = usage_of_flows(recorder->meter, snapshot, port);
 		struct budget budget = {0};

@@ -249,10 +249,8 @@ struct explanation explain_slow_generator(const struct run_evidence *run,
 	                                                                  : usage->line.port);
 
 	say(&out.evidence,
-	    "A poll core fell behind. QPs were ready and not served for %s, and ranks began late "
-	    "for %s. ",
-	    of_elapsed(finding, usage->crowded_out.most).text,
-	    of_elapsed(finding, usage->late).text);
+	    "A poll core fell behind. Senders waited for the core, or for its replies, for %s. ",
+	    of_elapsed(finding, finding->worst_time).text);
 	say(&out.evidence, "These figures do not show what the network can do.");
 	say(&out.advice, TESTER_ADVICE);
 	return out;
