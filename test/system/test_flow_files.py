@@ -374,13 +374,13 @@ def test_a_node_that_is_no_host_of_the_topology_is_refused(rocemu, node):
         ("f.txt --ranks 2", "f.txt: line 3: node 2 is not one of the run's 2 ranks"),
         ("f.txt --warmup 1ms", "would leave out every flow, as the last one starts at 1us"),
         ("f.txt -n 2", "a flow list is replayed once"),
-        ("f.txt --predict", "runs traces, and not flow lists"),
+        ("f.txt --predict", "only a trace can be predicted"),
         ("f.txt --tflops 5", "--tflops: a flow list has no compute"),
         ("f.txt -b 1M", "only an MSCCL schedule takes a size"),
         ("f.txt --start-unit us", "applies only to an htsim matrix"),
         ("f.txt --vary path=f.txt,s.xml", "cannot have both traces and flow lists"),
-        ("s.xml --warmup 1us", "--warmup: only a flow list takes it"),
-        ("s.xml --hpcc-fct fct.txt", "--hpcc-fct: only a flow list takes it"),
+        ("s.xml --warmup 1us", "--warmup: this option is only for a flow list"),
+        ("s.xml --hpcc-fct fct.txt", "--hpcc-fct: this option is only for a flow list"),
     ],
 )
 def test_flags_that_do_not_fit_the_file_are_refused(rocemu, words, message):

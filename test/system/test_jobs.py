@@ -116,7 +116,7 @@ def test_a_config_gives_a_job_its_hosts(rocemu):
     words = "--tp 2 --dp 2"
     assert step_of(rocemu, SMALL, words, "--config", config) == step_of(rocemu, SMALL, words, *lab)
     complaint = rocemu("train", SMALL, "--dp", 2, "--config", config, status=2).stderr
-    assert "it binds 4 ranks, and the command asks for 2" in complaint
+    assert "config binds 4 ranks, and the command asks for 2" in complaint
 
 
 @pytest.mark.threaded

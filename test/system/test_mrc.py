@@ -298,7 +298,7 @@ def test_what_mrc_lacks_is_refused_by_name(rocemu):
     listening = fabric({"transport": "mrc", "cm_port": 7471})
     assert "nic.cm_port: MRC has no" in refusal("bench", "all_reduce", testbed=listening)
     assert "hpcc needs telemetry" in refusal("bench", "all_reduce", "--cc", "hpcc")
-    assert "qualify's tests are of RC" in refusal("qualify")
+    assert "qualify's tests use only RC" in refusal("qualify")
     assert "nscc needs the SACKs of MRC" in refusal(
         "bench", "gather", testbed=fabric({"cc": "nscc"})
     )

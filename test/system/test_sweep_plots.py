@@ -188,10 +188,10 @@ def test_refusals_name_their_cause_and_write_nothing(rocemu, tmp_path):
         f"{a} {b} --plot summary.bus_bw": "no varied number: none of their settings (qps, cc)",
         f"{a} lone.db --plot summary.bus_bw": "lone.db has no varied number",
         f"{a} {a} {c} --plot summary.bus_bw": "are the same point",
-        f"{a} {c} --by data_size": "--by: needs --plot",
-        f"{a} {c} --against qps": "--against: needs --plot",
+        f"{a} {c} --by data_size": "--by: this option needs --plot",
+        f"{a} {c} --against qps": "--against: this option needs --plot",
     }.items():
         assert message in rocemu("report", *split(words), "--charts", "c", status=2).stderr
         assert not (tmp_path / "c").exists()
     done = rocemu("report", a, c, "--plot", "summary.bus_bw", status=2)
-    assert "--plot: needs --html or --charts" in done.stderr
+    assert "--plot: this option needs --html or --charts" in done.stderr
