@@ -1,5 +1,6 @@
 """Each cause is planted in several ways. The first row must name it, and its advice must help."""
 
+import json
 import re
 import shlex
 
