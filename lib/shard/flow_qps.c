@@ -144,7 +144,8 @@ struct flow_qp *flow_qp_open(struct flow_qps *qps, uint32_t index, time_ps now)
 		skip_whole_flow(map, index, &setup.settings);
 	set->flow_qp_totals[qp->nic].opened += !had_ended;
 	qp->handle = nic_qp_open(set->port_of_nic[qp->nic], &setup, now);
-	if (qps->shard->stopped)
+	/* A sender that opens again has nothing left to send, and only counts late replies. */
+	if (qps->shard->stopped || (had_ended && qp_map_flow_end(index) == FLOW_SENDER))
 		nic_qp_halt(qp->handle, QP_HEALTHY, now);
 	return qp;
 }

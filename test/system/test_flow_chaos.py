@@ -76,9 +76,6 @@ def test_flow_chaos(rocemu, seed):
     result = outcome(rocemu, *words)
     assert outcome(rocemu, *words, "--threads", 2, "--series", "333us") == result
     tables = result["tables"]
-    # A SACK that comes after its flow's QP has ended is dropped as a bad one.
-    for row in tables["drops"]:
-        row["reason"] = row["reason"].replace("bad_sack", "qp_ended")
     assert_sound(result, testbed)
     flows, [summary] = tables["flow_times"], tables["flow_summary"]
     measured = [row for row in flows if row["role"] == "measured"]

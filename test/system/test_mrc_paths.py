@@ -77,3 +77,11 @@ def test_the_single_picker_moves_only_when_its_path_dies(rocemu):
     used = busy_spines({"at_ns": 200_000, "action": "down", "switch": spine})
     assert len(used) == 2
     assert spine in used
+
+
+def test_a_sack_that_comes_after_its_flow_has_ended_is_counted(rocemu):
+    """On many paths, the transport ACK that ends a flow may overtake the flow's last SACKs."""
+    words = ("flows", "--ranks", 16, "--load", 0.8, "--duration", "500us", "--sizes", "64K")
+    tables = rocemu.tables("ports,drops", *words, "--testbed", clos())
+    assert tables["drops"] == []
+    assert total(tables["ports"], "sack_rx") == total(tables["ports"], "sack_tx") > 0

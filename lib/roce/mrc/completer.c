@@ -251,7 +251,7 @@ bool mrc_completer_take_sack(struct mrc_qp *qp, const struct roce_packet *packet
 	uint64_t trigger = cumulative + (uint64_t)sack.trigger_offset;
 	uint64_t base = cumulative + (uint64_t)sack.bitmap_offset;
 
-	if (!is_possible(qp, &sack, cumulative))
+	if (!qp->base.halted && !is_possible(qp, &sack, cumulative))
 		return false;
 	qp->base.counters->source.sack_rx++;
 	if (qp->base.halted)
@@ -300,7 +300,7 @@ bool mrc_completer_take_nack(struct mrc_qp *qp, const struct roce_packet *packet
 	bool retransmitted = packet->bth[8] & BTH_RETRANSMITTED;
 	enum rocemu_cc_cause cause;
 
-	if (!cause_of(nack.reason, &cause) || psn >= board->next)
+	if (!cause_of(nack.reason, &cause) || (!qp->base.halted && psn >= board->next))
 		return false;
 	qp->base.counters->source.nack_rx++;
 	if (nack.reason == NACK_UNEXPECTED_EVENT)

@@ -5,7 +5,10 @@
 
 #include "roce/mrc/qp.h"
 
-/* False, and nothing is changed, if it is impossible for what this QP has sent. */
+/*
+ * False, and nothing is changed, if the reply cannot be true of what this QP has sent. A halted QP
+ * need not know what it has sent, so it only counts the reply.
+ */
 bool mrc_completer_take_sack(struct mrc_qp *qp, const struct roce_packet *packet);
 bool mrc_completer_take_nack(struct mrc_qp *qp, const struct roce_packet *packet);
 
