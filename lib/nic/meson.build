@@ -9,6 +9,7 @@ sources += files(
   'qp_proxy.c',
   'qp_table.c',
   'raw_counters.c',
+  'raw_emit.c',
   'raw_flow.c',
   'raw_frame.c',
   'raw_priority.c',

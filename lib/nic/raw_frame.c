@@ -111,8 +111,7 @@ static void prepare_plain(struct raw_template *template, uint16_t length)
 	plain->tag = template->tag;
 	plain->length = length;
 	plain->stored = raw_template_stored(template, length);
-	FOR_EACH_CHECKSUM(i, template->changing)
-	{
+	FOR_EACH_CHECKSUM (i, template->changing) {
 		template->is_plain &= !settings->checksums[i].is_bad;
 		plain->checksum = settings->checksums[i].at;
 		plain->for_zero = sent_for_zero(&settings->checksums[i]);
@@ -158,16 +157,16 @@ void raw_template_set_destination(struct raw_template *template, const struct ma
 
 static inline void add_shares(struct burst_writer *writer, unsigned checksums)
 {
-	FOR_EACH_CHECKSUM(c, checksums)
-	for (unsigned i = 0, count = writer->count; i < count; i++)
-		writer->sums[c][i] += writer->shares[i];
+	FOR_EACH_CHECKSUM (c, checksums)
+		for (unsigned i = 0, count = writer->count; i < count; i++)
+			writer->sums[c][i] += writer->shares[i];
 }
 
 static inline void add_shares_at(struct burst_writer *writer, unsigned at, unsigned checksums)
 {
-	FOR_EACH_CHECKSUM(c, checksums)
-	if (covers(&writer->template->settings->checksums[c], at))
-		add_shares(writer, 1U << c);
+	FOR_EACH_CHECKSUM (c, checksums)
+		if (covers(&writer->template->settings->checksums[c], at))
+			add_shares(writer, 1U << c);
 }
 
 /* Put `value` into the 16-bit words that end with the one at `last`, and return their sum. */
@@ -239,9 +238,9 @@ static inline void write_heads(struct burst_writer *writer, uint32_t flow, uint3
 			                    &(struct raw_tag){flow, first + i, frame.time});
 		writer->shares[i] = (uint32_t)(sum >> 16) + (uint16_t)sum;
 	}
-	FOR_EACH_CHECKSUM(c, writer->template->changing)
-	for (unsigned i = 0, count = writer->count; i < count; i++)
-		writer->sums[c][i] = writer->template->sums[c];
+	FOR_EACH_CHECKSUM (c, writer->template->changing)
+		for (unsigned i = 0, count = writer->count; i < count; i++)
+			writer->sums[c][i] = writer->template->sums[c];
 	add_shares(writer, writer->template->to_end);
 }
 
@@ -259,10 +258,10 @@ static inline void write_lengths(struct burst_writer *writer)
 		}
 		add_shares_at(writer, length.at, template->changing);
 	}
-	FOR_EACH_CHECKSUM(c, template->to_end)
-	for (unsigned i = 0; i < writer->count; i++)
-		writer->sums[c][i] +=
-			share_of_tail(template, &settings->checksums[c], writer->frames[i].length);
+	FOR_EACH_CHECKSUM (c, template->to_end)
+		for (unsigned i = 0; i < writer->count; i++)
+			writer->sums[c][i] += share_of_tail(template, &settings->checksums[c],
+			                                    writer->frames[i].length);
 }
 
 static inline void write_checksum(struct burst_writer *writer, unsigned index)

@@ -1,8 +1,4 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/*
- * Frame k of a flow is due k periods after its start. A flow has a subflow for each priority that
- * its frames have, so that a pause holds back only that priority's frames.
- */
 
 #include "nic/raw_source.h"
 
@@ -11,63 +7,13 @@
 #include <glib.h>
 
 #include "base/index.h"
-#include "nic/port.h"
-#include "nic/raw_frame.h"
+#include "nic/raw_emit.h"
 #include "nic/raw_priority.h"
-#include "nic/sender.h"
-
-/* A subflow that waited for the line makes up for it, to the longer of these. */
-#define MAX_LAG PS_PER_MS
-#define MAX_LAG_BYTES (UINT64_C(2) << 20)
-
-/* Picoseconds with 32 fractional bits, so that no rate drifts. */
-typedef uint128 fine_time;
-
-struct subflow {
-	struct sender sender;
-	struct raw_source *source;
-	fine_time due;
-	uint64_t index;    /* of its next frame, among all the flow's */
-	uint32_t cycle_at; /* the same, in source->priorities */
-};
-
-struct sent_count {
-	uint64_t frames, bytes;
-};
-
-struct raw_source {
-	const struct raw_flow_settings *settings;
-	struct nic_port *port;
-	struct sent_count sent;
-	struct sent_count *sent_in_cycle; /* of the metric tags; NULL without any */
-	time_ps last_tx;                  /* of any start */
-	uint32_t flow;
-	bool is_regular;       /* its frames have one size, one priority and one period */
-	fine_time period;      /* from one frame of the port's turns to the next, on average */
-	fine_time byte_period; /* the same for each byte, if the period follows the size; else 0 */
-	fine_time line_byte;
-	uint32_t steady_bytes; /* the size by which all frames are timed; 0 if each is by its own */
-	time_ps phase;
-	uint64_t frame_limit;
-	time_ps begin, end;            /* the latter is 0 when stopped or paused */
-	time_ps paused_at, paused_end; /* the latter is 0 unless paused */
-	uint8_t *priorities;
-	uint32_t cycle;
-	uint32_t subflow_count;
-	struct raw_template template;
-	struct raw_load load;
-	struct subflow subflows[];
-};
+#include "nic/raw_schedule.h"
 
 #define FOR_EACH_SUBFLOW(subflow, source)                  \
 	for (struct subflow *subflow = (source)->subflows; \
 	     subflow < (source)->subflows + (source)->subflow_count; subflow++)
-
-static fine_time fine_time_at(time_ps time)
-{
-	/* The half makes whole_time() round to the nearest. */
-	return (fine_time)time << 32 | UINT32_C(1) << 31;
-}
 
 /* Never too short, which would fit one frame too many into a duration. */
 static fine_time period_at(double per_second)
@@ -75,211 +21,6 @@ static fine_time period_at(double per_second)
 	double period = PS_PER_S / per_second * (1 + DBL_EPSILON);
 
 	return (fine_time)(MIN(period, 0x1p64) * 0x1p32) + 1;
-}
-
-static time_ps whole_time(fine_time time)
-{
-	return time >> 96 ? TIME_NEVER : (time_ps)(time >> 32);
-}
-
-/* `frame` counts the frames of all the port's turns. */
-static inline uint32_t size_of(const struct raw_source *source, uint64_t frame)
-{
-	return raw_size_of_frame(&source->load, source->flow, frame);
-}
-
-/* From the start of that frame, which has `bytes`, to the start of the one `count` later. */
-static inline fine_time time_of_frames(const struct raw_source *source, uint64_t frame,
-                                       uint64_t count, uint32_t bytes)
-{
-	const struct raw_flow_settings *settings = source->settings;
-	fine_time period = source->byte_period
-	                           ? source->byte_period * (bytes + source->load.overhead)
-	                           : source->period;
-
-	if (!settings->burst_frames)
-		return count * period;
-
-	uint64_t gaps = (frame % settings->burst_frames + count) / settings->burst_frames;
-
-	return (count - gaps) * period +
-	       gaps * (source->line_byte * ((source->steady_bytes ?: bytes) + PREAMBLE_BYTES) +
-	               ((fine_time)settings->burst_gap << 32));
-}
-
-/* Move on by one frame, and return the size of the one passed. */
-static inline uint32_t subflow_step(struct subflow *subflow)
-{
-	const struct raw_source *source = subflow->source;
-	struct raw_turn turn = source->settings->on_port;
-	uint64_t frame = raw_turn_frame(turn, subflow->index++);
-	uint32_t bytes = size_of(source, frame);
-
-	subflow->due += time_of_frames(source, frame, turn.others + 1, bytes);
-	if (++subflow->cycle_at == source->cycle)
-		subflow->cycle_at = 0;
-	return bytes;
-}
-
-/* Pass over the frames of other subflows, and return when the next of this one is due. */
-static inline time_ps subflow_seek(struct subflow *subflow)
-{
-	const struct raw_source *source = subflow->source;
-
-	while (source->priorities[subflow->cycle_at] != subflow->sender.priority)
-		subflow_step(subflow);
-
-	time_ps due = whole_time(subflow->due);
-
-	return subflow->index < source->frame_limit && due < source->end ? due : TIME_NEVER;
-}
-
-/* Time lost to a pause is never made up, so no burst follows it. */
-static void subflow_slip(struct subflow *subflow, time_ps start, byte_time line)
-{
-	time_ps lag = time_max(MAX_LAG, time_for_bytes(line, MAX_LAG_BYTES));
-	time_ps earliest = start > lag ? start - lag : 0;
-	uint8_t priority = subflow->sender.priority;
-
-	if (priority != PRIORITY_UNPAUSABLE) {
-		time_ps released = nic_port_paused_until(subflow->source->port, priority);
-
-		earliest = time_max(earliest, time_min(released, start));
-	}
-	if (whole_time(subflow->due) < earliest)
-		subflow->due = fine_time_at(earliest);
-}
-
-/* Otherwise only the first frame of a burst can slip, since the rest are catching up. */
-static bool slips_at_each_frame(const struct subflow *subflow, fine_time period, time_ps start,
-                                time_ps wire_time)
-{
-	uint8_t priority = subflow->sender.priority;
-
-	return whole_time(period) < wire_time ||
-	       (priority != PRIORITY_UNPAUSABLE &&
-	        nic_port_paused_until(subflow->source->port, priority) > start);
-}
-
-/* What a call of emit() may fill. */
-struct opening {
-	time_ps start, until;
-	byte_time line;
-	uint8_t *const *buffers;
-	struct frame *frames;
-	unsigned room;
-};
-
-/* Both return how many frames they placed, and leave their bytes to the caller unless `plain`. */
-__attribute__((always_inline)) static inline unsigned
-place_regular(struct subflow *subflow, struct opening at, const struct raw_plain_frame *plain)
-{
-	const struct raw_source *source = subflow->source;
-	const uint16_t length = source->template.plain.length,
-		       stored = source->template.plain.stored;
-	const time_ps wire_time = time_for_bytes(at.line, frame_wire_bytes(length));
-	const fine_time period = source->period * (source->settings->on_port.others + 1);
-	const uint32_t flow = source->flow, first = (uint32_t)subflow->index;
-	unsigned count = 0;
-
-	if (at.start > subflow->sender.due)
-		subflow_slip(subflow, at.start, at.line);
-	if (slips_at_each_frame(subflow, period, at.start, wire_time))
-		at.room = 1;
-	at.room = (unsigned)MIN(at.room, source->frame_limit - subflow->index);
-
-	fine_time next = subflow->due;
-
-	for (; count < at.room && next >> 32 <= at.start && at.start < at.until; count++) {
-		at.start += wire_time;
-		next += period;
-		if (plain)
-			raw_plain_write(plain, &(struct raw_tag){flow, first + count, at.start},
-			                at.buffers[count]);
-		at.frames[count] = (struct frame){.data = at.buffers[count],
-		                                  .time = at.start,
-		                                  .length = length,
-		                                  .stored = stored};
-	}
-	subflow->due = next;
-	subflow->index += count;
-	return count;
-}
-
-/* It stops at a frame of another priority, so that those placed have consecutive numbers. */
-static inline unsigned place_irregular(struct subflow *subflow, struct opening at)
-{
-	const uint64_t first = subflow->index;
-	time_ps due = subflow->sender.due;
-	unsigned count = 0;
-
-	while (count < at.room && due <= at.start && at.start < at.until &&
-	       subflow->index == first + count) {
-		if (at.start > due)
-			subflow_slip(subflow, at.start, at.line);
-
-		uint16_t length = (uint16_t)(subflow_step(subflow) - FCS_BYTES);
-
-		at.start += time_for_bytes(at.line, frame_wire_bytes(length));
-		at.frames[count] = (struct frame){
-			.data = at.buffers[count],
-			.time = at.start,
-			.length = length,
-			.stored = raw_template_stored(&subflow->source->template, length)};
-		count++;
-		due = subflow_seek(subflow);
-	}
-	return count;
-}
-
-static inline void count_sent(struct raw_source *source, uint64_t first, const struct frame *frames,
-                              unsigned count)
-{
-	source->sent.frames += count;
-	source->last_tx = frames[count - 1].time;
-	if (source->is_regular)
-		source->sent.bytes += (uint64_t)count * frame_counted_bytes(frames->length);
-	for (unsigned i = 0; !source->is_regular && i < count; i++)
-		source->sent.bytes += frame_counted_bytes(frames[i].length);
-	for (unsigned i = 0; source->sent_in_cycle && i < count; i++) {
-		struct sent_count *sent =
-			&source->sent_in_cycle[(first + i) % source->settings->breakdown->cycle];
-
-		sent->frames++;
-		sent->bytes += frame_counted_bytes(frames[i].length);
-	}
-}
-
-VECTOR_CLONES static unsigned subflow_emit(struct sender *sender, time_ps start, time_ps until,
-                                           byte_time line, uint8_t *const *buffers,
-                                           struct frame *frames, unsigned room)
-{
-	struct subflow *subflow = CONTAINER_OF(sender, struct subflow, sender);
-	struct raw_source *source = subflow->source;
-	struct opening at = {start, time_min(until, source->end), line, buffers, frames, room};
-	const uint64_t first = subflow->index;
-	unsigned count;
-
-	if (source->is_regular && source->template.is_plain) {
-		/* A local copy, which the compiler need not reload after each store to a buffer. */
-		const struct raw_plain_frame plain = source->template.plain;
-
-		count = place_regular(subflow, at, &plain);
-	} else {
-		at.room = MIN(room, RAW_WRITE_MAX_FRAMES);
-		count = source->is_regular ? place_regular(subflow, at, NULL)
-		                           : place_irregular(subflow, at);
-		raw_template_write(&source->template, source->flow, first, frames, count);
-	}
-	if (count) {
-		count_sent(source, first, frames, count);
-		start = source->last_tx;
-	}
-
-	time_ps due = subflow_seek(subflow);
-
-	sender->due = start < source->end ? due : TIME_NEVER;
-	return count;
 }
 
 static void take_load(struct raw_source *source, const struct raw_load *load,
@@ -338,7 +79,7 @@ struct raw_source *raw_source_new(const struct raw_flow_settings *settings, uint
 	for (; used; used &= used - 1) {
 		struct subflow *subflow = &source->subflows[source->subflow_count++];
 
-		subflow->sender = (struct sender){.emit = subflow_emit,
+		subflow->sender = (struct sender){.emit = raw_subflow_emit,
 		                                  .due = TIME_NEVER,
 		                                  .priority = (uint8_t)__builtin_ctz(used)};
 		subflow->source = source;
@@ -362,18 +103,22 @@ void raw_source_set_phase(struct raw_source *source, time_ps phase)
 	source->phase = phase;
 }
 
+/* TIME_NEVER if the sum would pass it. */
+static time_ps later_by(time_ps time, time_ps span)
+{
+	return time + time_min(span, TIME_NEVER - time);
+}
+
 static void rewind_to(struct raw_source *source, time_ps at)
 {
 	const struct raw_flow_settings *settings = source->settings;
 
-	at += time_min(settings->delay, TIME_NEVER - at);
-	at += time_min(source->phase, TIME_NEVER - at);
+	at = later_by(later_by(at, settings->delay), source->phase);
 	source->begin = at;
-	source->end = at + time_min(settings->duration, TIME_NEVER - at);
-	FOR_EACH_SUBFLOW(subflow, source)
-	{
+	source->end = later_by(at, settings->duration);
+	FOR_EACH_SUBFLOW (subflow, source) {
 		subflow->due = fine_time_at(at) + time_of_frames(source, 0, settings->on_port.place,
-		                                                 size_of(source, 0));
+		                                                 source_frame_bytes(source, 0));
 		subflow->index = subflow->cycle_at = 0;
 	}
 }
@@ -383,17 +128,16 @@ static void resume_at(struct raw_source *source, time_ps at)
 {
 	time_ps pause = time_max(at, source->paused_at) - source->paused_at;
 
-	source->begin += time_min(pause, TIME_NEVER - source->begin);
-	source->end = source->paused_end + time_min(pause, TIME_NEVER - source->paused_end);
+	source->begin = later_by(source->begin, pause);
+	source->end = later_by(source->paused_end, pause);
 	source->paused_end = 0;
-	FOR_EACH_SUBFLOW(subflow, source)
-	subflow->due += (fine_time)pause << 32;
+	FOR_EACH_SUBFLOW (subflow, source)
+		subflow->due += (fine_time)pause << 32;
 }
 
 static void reschedule(struct raw_source *source)
 {
-	FOR_EACH_SUBFLOW(subflow, source)
-	{
+	FOR_EACH_SUBFLOW (subflow, source) {
 		subflow->sender.due = subflow_seek(subflow);
 		nic_port_wake(source->port, &subflow->sender);
 	}
@@ -440,7 +184,7 @@ static fine_time time_between(const struct raw_source *source, uint64_t first, u
 	if (source->steady_bytes)
 		return time_of_frames(source, first, end - first, source->steady_bytes);
 	for (; first < end; first++)
-		time += time_of_frames(source, first, 1, size_of(source, first));
+		time += time_of_frames(source, first, 1, source_frame_bytes(source, first));
 	return time;
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-/* One raw flow at the port that sends it. */
+/* Starting, stopping and changing one raw flow, at the port that sends it. */
 
 #include "nic/raw_counters.h"
 #include "nic/raw_settings.h"
