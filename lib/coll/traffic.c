@@ -3,6 +3,8 @@
 
 #include <glib.h>
 
+#include "base/compiler.h"
+
 /* So large that it does not matter how the chunks are rounded. */
 #define WEIGHED_BYTES (UINT64_C(1) << 50)
 
@@ -14,7 +16,7 @@ struct traffic_walk {
 
 static void visit_send(struct program *program, const struct piece *piece)
 {
-	struct traffic_walk *walk = (struct traffic_walk *)program;
+	struct traffic_walk *walk = CONTAINER_OF(program, struct traffic_walk, program);
 
 	if (piece->action == PIECE_SEND)
 		walk->visit(walk->context, program->member, piece->peer,

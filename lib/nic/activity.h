@@ -64,7 +64,7 @@ static inline enum qp_activity activity_with_frames(const struct nic_qp *qp, tim
 	                                                                     : QP_RATE_LIMITED;
 }
 
-/* The wait that has just ended in a time-out was none for a window or an ACK after all. */
+/* The QP has just timed out, so count its last wait as a time-out, not as a window or an ACK. */
 static inline void activity_time_out(struct nic_qp *qp, time_ps now)
 {
 	time_ps *spent = qp->qp.counters->source.spent;

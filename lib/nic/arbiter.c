@@ -170,7 +170,7 @@ static void unpark_all(struct arbiter *arbiter, struct list_link *parked, time_p
 	list_append_all(&arbiter->ready, parked);
 }
 
-void arbiter_restop(struct nic_port *port, time_ps now)
+void arbiter_update_stopped(struct nic_port *port, time_ps now)
 {
 	struct arbiter *arbiter = &port->arbiter;
 

@@ -24,7 +24,7 @@ void arbiter_unqueue_reply(struct nic_port *port, struct nic_qp *qp, enum reply 
 void arbiter_park(struct arbiter *arbiter, struct sender *sender, time_ps now);
 
 /* Call after `paused`, `blocked` or `cannot_send` changes. */
-void arbiter_restop(struct nic_port *port, time_ps now);
+void arbiter_update_stopped(struct nic_port *port, time_ps now);
 
 static inline struct sender *sender_of(const struct list_link *link)
 {

@@ -101,7 +101,7 @@ static void notify(struct cm_agent *agent, const struct end *end, enum cm_state 
 }
 
 /* Put the end in the queue that its connection now calls for. */
-static void file(struct cm_agent *agent, struct end *end)
+static void requeue(struct cm_agent *agent, struct end *end)
 {
 	GQueue *queue = NULL;
 
@@ -144,7 +144,7 @@ static void fire_timers(struct cm_agent *agent, time_ps now)
 		enum cm_state before = end->connection.state;
 
 		cm_time_out(&end->connection);
-		file(agent, end);
+		requeue(agent, end);
 		notify(agent, end, before, now);
 	}
 }
@@ -167,7 +167,7 @@ static bool write_next(struct cm_agent *agent, time_ps now, struct frame *frame)
 	struct cm_message message;
 
 	cm_next_message(&end->connection, now, &message);
-	file(agent, end);
+	requeue(agent, end);
 	if (next_hop)
 		cm_message_write(frame, &(struct link_header){*next_hop, nic->mac, nic->vlan},
 		                 agent->traffic_class, agent->psn++, &message);
@@ -179,7 +179,7 @@ static unsigned emit(struct sender *sender, time_ps start, time_ps until G_GNUC_
                      byte_time line, uint8_t *const *buffers, struct frame *frames,
                      unsigned room G_GNUC_UNUSED)
 {
-	struct cm_agent *agent = (struct cm_agent *)sender;
+	struct cm_agent *agent = CONTAINER_OF(sender, struct cm_agent, sender);
 
 	fire_timers(agent, start);
 	*frames = (struct frame){.data = buffers[0]};
@@ -247,7 +247,7 @@ static bool receive(struct listener *listener, const struct frame *frame,
 		answer_stray(agent, frame, packet, &message);
 	}
 	if (end)
-		file(agent, end);
+		requeue(agent, end);
 	wake(agent, frame->time);
 	return true;
 }
@@ -306,7 +306,7 @@ void cm_agent_connect(struct cm_agent *agent, time_ps now)
 		struct end *end = agent->ends->pdata[i];
 
 		cm_connect(&end->connection);
-		file(agent, end);
+		requeue(agent, end);
 	}
 	wake(agent, now);
 }
@@ -319,7 +319,7 @@ void cm_agent_disconnect(struct cm_agent *agent, time_ps now)
 
 		if (!end->endpoint.listens)
 			cm_disconnect(&end->connection);
-		file(agent, end);
+		requeue(agent, end);
 		notify(agent, end, before, now);
 	}
 	wake(agent, now);

@@ -72,7 +72,7 @@ static void count_pending(struct neighbours *neighbours, const struct neighbour 
 	neighbours->pending_needed += neighbour->needed ? step : 0;
 }
 
-/* Those whom it asks are likely to ask it, all at once. */
+/* The neighbours that a port asks for are likely to ask for it too, all at once. */
 static void widen_answers(struct neighbours *neighbours)
 {
 	uint32_t room = neighbours->answer_room;
@@ -198,7 +198,7 @@ void neighbours_ask_again(struct nic_port *port, time_ps now)
 	nic_port_wake(port, &neighbours->sender);
 }
 
-/* The round after a neighbour's last gives it up. */
+/* A neighbour that has not answered ASK_ROUNDS questions is given up in the next round. */
 static bool next_question(struct nic_port *port, time_ps now, struct neighbour_message *out)
 {
 	struct neighbours *neighbours = &port->neighbours;

@@ -79,13 +79,13 @@ void nic_port_add_listener(struct nic_port *port, struct listener *listener)
 
 static void follow_link(struct nic_port *port, time_ps now)
 {
-	bool can_send = !port->link_down && !port->lacks_carrier;
+	bool cannot_send = port->link_down || port->lacks_carrier;
 
-	if (port->cannot_send != can_send)
+	if (port->cannot_send == cannot_send)
 		return;
-	port->cannot_send = !can_send;
-	arbiter_restop(port, now);
-	if (can_send)
+	port->cannot_send = cannot_send;
+	arbiter_update_stopped(port, now);
+	if (!cannot_send)
 		neighbours_ask_again(port, now);
 }
 

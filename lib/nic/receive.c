@@ -37,7 +37,7 @@ static inline bool may_continue_stream(const struct nic_port *port, const struct
 {
 	const struct stream *stream = &port->stream;
 
-	/* The opcode and the QP number alone turn most strangers away. */
+	/* The opcode and the QP number alone rule out most other frames. */
 	return frame->length == stream->length && port->stream_qp &&
 	       memcmp(frame->data + stream->bth, stream->header + stream->bth, 8) == 0 &&
 	       !port->link_down;
@@ -118,8 +118,8 @@ static inline struct nic_qp *named_qp(const struct nic_port *port, const struct 
 	return qp_table_find(&port->qps, frame->data + packet->l3, qp_number_of(frame, packet));
 }
 
-static inline bool hears(const struct nic_qp *qp, const struct frame *frame,
-                         const struct packet *packet)
+static inline bool qp_accepts_frame(const struct nic_qp *qp, const struct frame *frame,
+                                    const struct packet *packet)
 {
 	return qp && qp->connected &&
 	       qp_accepts_addresses(&qp->qp, frame->data, frame->data + packet->l3);
@@ -211,7 +211,7 @@ static inline unsigned take_on_qp(struct nic_port *port, struct nic_qp *qp,
 	return TAKEN;
 }
 
-/* For a frame that no QP hears. The owner is asked only if its number is not in use at all. */
+/* For a frame that no QP accepts. The owner is asked only if its number is not in use at all. */
 static unsigned take_unclaimed(struct nic_port *port, const struct frame *frame,
                                const struct packet *packet, bool number_in_use)
 {
@@ -259,13 +259,13 @@ static inline unsigned take_roce(struct nic_port *port, const struct frame *fram
 
 	struct nic_qp *qp = named_qp(port, frame, packet);
 
-	if (G_UNLIKELY(!hears(qp, frame, packet))) {
+	if (G_UNLIKELY(!qp_accepts_frame(qp, frame, packet))) {
 		unsigned fate = too_soon ? TOO_SOON : take_unclaimed(port, frame, packet, qp);
 
 		if (fate != QP_MAY_BE_OPEN)
 			return fate;
 		qp = named_qp(port, frame, packet);
-		if (!hears(qp, frame, packet))
+		if (!qp_accepts_frame(qp, frame, packet))
 			return DROP_UNKNOWN_QP;
 	}
 	return take_on_qp(port, qp, frame, packet, too_soon);

@@ -15,7 +15,7 @@ void nic_port_set_blocked(struct nic_port *port, uint8_t priorities)
 	if (port->arbiter.blocked == priorities)
 		return;
 	port->arbiter.blocked = priorities;
-	arbiter_restop(port, port->wall_time);
+	arbiter_update_stopped(port, port->wall_time);
 }
 
 static inline time_ps next_event(const struct nic_port *port)
@@ -31,7 +31,7 @@ static void run_events(struct nic_port *port, time_ps now)
 
 	if (port->pauses.next_change <= now) {
 		pauses_advance(port, now);
-		arbiter_restop(port, now);
+		arbiter_update_stopped(port, now);
 	}
 	while (heap_earliest(&arbiter->timers) <= now) {
 		struct nic_qp *qp =

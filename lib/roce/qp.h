@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-/* What the QPs of every transport have: addresses, counters, congestion control and a fate. */
+/* What the QPs of every transport have: addresses, counters, congestion control and a failure. */
 
 #include "metrics/counters.h"
 #include "metrics/record.h"

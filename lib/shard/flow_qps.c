@@ -180,9 +180,10 @@ void flow_qps_report(struct flow_qps *qps, time_ps now, struct snapshot *snapsho
 	const struct shard *shard = qps->shard;
 
 	for (guint i = 0; i < shard->nics->len; i++) {
-		struct flow_qp_totals *totals = &snapshot->flow_qps[index_at(shard->nics, i)];
+		uint32_t nic = g_array_index(shard->nics, uint32_t, i);
+		struct flow_qp_totals *totals = &snapshot->flow_qps[nic];
 
-		*totals = shard->set->flow_qp_totals[index_at(shard->nics, i)];
+		*totals = shard->set->flow_qp_totals[nic];
 		totals->first_busy = totals->first_unanswered = NO_INDEX;
 	}
 	flow_qps_visit(qps, report_qp, &(struct report){now, snapshot->flow_qps});

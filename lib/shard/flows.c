@@ -166,7 +166,9 @@ void shard_report_flows(struct shard *shard, time_ps now, struct snapshot *snaps
 	raw_flows_add_counters(shard->raw_flows, now, snapshot->raw_flows);
 	snapshot->next_flow_end =
 		time_min(snapshot->next_flow_end, raw_flows_next_end(shard->raw_flows, now));
-	for (guint i = 0; i < shard->flows->len; i++)
-		snapshot->flows[index_at(shard->flows, i)] =
-			state_of(shard->set, index_at(shard->flows, i), snapshot);
+	for (guint i = 0; i < shard->flows->len; i++) {
+		uint32_t flow = g_array_index(shard->flows, uint32_t, i);
+
+		snapshot->flows[flow] = state_of(shard->set, flow, snapshot);
+	}
 }

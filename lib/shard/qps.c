@@ -242,7 +242,8 @@ void shard_reopen_qp(struct shard *shard, uint32_t qp, time_ps now)
 	nic_qp_end(set->qps[qp]);
 	open_qp(shard, qp, now);
 	for (guint i = 0; i < shard->impairments->len; i++) {
-		uint32_t end = index_at(shard->impairments, i), source = map->impaired_qps[end / 2];
+		uint32_t end = g_array_index(shard->impairments, uint32_t, i);
+		uint32_t source = map->impaired_qps[end / 2];
 
 		if (qp == (end % 2 ? source : qp_map_peer(map, source)))
 			nic_qp_impair(set->qps[qp], &set->plan->impairments[end / 2].impairment,
@@ -253,7 +254,7 @@ void shard_reopen_qp(struct shard *shard, uint32_t qp, time_ps now)
 void shard_open_unreachable_qps(struct shard *shard, time_ps now)
 {
 	for (guint i = 0; i < shard->qps->len; i++) {
-		uint32_t qp = index_at(shard->qps, i);
+		uint32_t qp = g_array_index(shard->qps, uint32_t, i);
 
 		if (!nic_qp_is_open(shard->set->qps[qp]) && !next_hop_is_known(shard->set, qp))
 			open_qp(shard, qp, now);
@@ -264,7 +265,7 @@ void shard_halt_qps(struct shard *shard, time_ps now)
 {
 	shard->stopped = true;
 	for (guint i = 0; i < shard->qps->len; i++) {
-		uint32_t qp = index_at(shard->qps, i);
+		uint32_t qp = g_array_index(shard->qps, uint32_t, i);
 
 		if (nic_qp_is_open(shard->set->qps[qp]) &&
 		    !qp_map_configured_qp(shard->set->setup.qp_map, qp))

@@ -86,7 +86,7 @@ void shard_sample(struct shard *shard, time_ps now)
 
 	shard->next_sample = at + interval;
 	for (guint i = 0; i < shard->qps->len; i++) {
-		uint32_t qp = index_at(shard->qps, i);
+		uint32_t qp = g_array_index(shard->qps, uint32_t, i);
 
 		sample_qp(&sampling, qp, set->qps[qp], &set->qp_states[qp].counters.source,
 		          &set->sampled[qp]);

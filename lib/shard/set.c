@@ -124,7 +124,8 @@ struct shard **shard_set_shards(const struct shard_set *set)
 
 static void give_item(struct shard *shard, uint32_t item)
 {
-	if (!shard || (shard->items->len && index_at(shard->items, shard->items->len - 1) == item))
+	if (!shard || (shard->items->len &&
+	               g_array_index(shard->items, uint32_t, shard->items->len - 1) == item))
 		return;
 	if (!shard->items->len)
 		g_array_append_val(shard->set->addressed, shard->index);
@@ -193,7 +194,7 @@ const GArray *shard_set_prepare(struct shard_set *set, const struct shard_comman
 		!command->item_count || (command->kind == COMMAND_READ_COUNTERS && set->setup.wall);
 
 	for (guint i = 0; i < set->addressed->len; i++)
-		g_array_set_size(set->shards[index_at(set->addressed, i)]->items, 0);
+		g_array_set_size(set->shards[g_array_index(set->addressed, uint32_t, i)]->items, 0);
 	g_array_set_size(set->addressed, 0);
 	g_array_set_size(set->items_for_all, 0);
 	if (command->kind == COMMAND_OPEN_BARRIER) {

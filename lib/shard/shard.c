@@ -152,7 +152,7 @@ static void report(struct shard *shard, time_ps now, struct snapshot *snapshot)
 		                        (port->cm && cm_agent_is_busy(port->cm));
 	}
 	for (guint i = 0; i < shard->impairments->len; i++) {
-		uint32_t end = index_at(shard->impairments, i);
+		uint32_t end = g_array_index(shard->impairments, uint32_t, i);
 
 		impairment_counters_add(&snapshot->impairments[end / 2], &set->impairments[end]);
 	}
@@ -160,13 +160,19 @@ static void report(struct shard *shard, time_ps now, struct snapshot *snapshot)
 	pthread_mutex_unlock(&set->report_lock);
 
 	for (guint i = 0; i < shard->nics->len; i++) {
-		uint32_t nic = index_at(shard->nics, i);
+		uint32_t nic = g_array_index(shard->nics, uint32_t, i);
 		const struct mac_addr *mac = nic_port_next_hop(
 			set->port_of_nic[nic], nic, &set->plan->nics[nic].settings.gateway);
 
 		snapshot->gateways[nic] =
 			mac ? (struct gateway_state){true, *mac} : (struct gateway_state){0};
 	}
+}
+
+/* Of the command at hand. */
+static uint32_t item_at(const struct shard *shard, guint place)
+{
+	return g_array_index(shard->items, uint32_t, place);
 }
 
 struct qp_visit {
@@ -195,7 +201,7 @@ static void visit_members_qps(struct shard *shard, void (*visit)(void *context, 
 	const struct channel_map *map = &shard->set->setup.qp_map->channel_map;
 
 	for (guint i = 0; i < shard->items->len; i++)
-		membership_visit_qps(map, &map->memberships[index_at(shard->items, i)], visit,
+		membership_visit_qps(map, &map->memberships[item_at(shard, i)], visit,
 		                     &(struct qp_visit){shard, now, snapshot});
 }
 
@@ -207,7 +213,7 @@ static void read_members_ports(struct shard *shard, time_ps now, struct snapshot
 
 	for (guint i = 0; i < shard->items->len; i++) {
 		const struct rank *rank =
-			&map->workload->ranks[map->memberships[index_at(shard->items, i)].rank];
+			&map->workload->ranks[map->memberships[item_at(shard, i)].rank];
 
 		for (const uint32_t *nic = rank->nics; nic < rank->nics + rank->nic_count; nic++)
 			nic_port_read_counters(set->port_of_nic[*nic], now,
@@ -218,14 +224,14 @@ static void read_members_ports(struct shard *shard, time_ps now, struct snapshot
 static void set_links(struct shard *shard, bool up, time_ps now)
 {
 	for (guint i = 0; i < shard->items->len; i++)
-		nic_port_set_link(shard_port(shard, index_at(shard->items, i)), up, now);
+		nic_port_set_link(shard_port(shard, item_at(shard, i)), up, now);
 }
 
 static void command_flows(struct shard *shard, const GArray *flows,
                           const struct shard_command *command, time_ps now)
 {
 	for (guint i = 0; i < flows->len; i++)
-		shard_command_flow(shard, index_at(flows, i), command, now);
+		shard_command_flow(shard, g_array_index(flows, uint32_t, i), command, now);
 }
 
 void shard_execute(struct shard *shard, const struct shard_command *command, time_ps now,
@@ -234,7 +240,8 @@ void shard_execute(struct shard *shard, const struct shard_command *command, tim
 	switch (command->kind) {
 	case COMMAND_REPORT_QPS:
 		for (guint i = 0; i < shard->qps->len; i++)
-			shard_report_qp(shard, index_at(shard->qps, i), now, snapshot);
+			shard_report_qp(shard, g_array_index(shard->qps, uint32_t, i), now,
+			                snapshot);
 		if (shard->listed_flows)
 			flow_qps_report(listed_flows_qps(shard->listed_flows), now, snapshot);
 		G_GNUC_FALLTHROUGH;
@@ -261,8 +268,7 @@ void shard_execute(struct shard *shard, const struct shard_command *command, tim
 		break;
 	case COMMAND_START_LISTED_FLOWS:
 		for (guint i = 0; i < shard->items->len; i++)
-			listed_flows_start_at(shard->listed_flows, index_at(shard->items, i),
-			                      command->at);
+			listed_flows_start_at(shard->listed_flows, item_at(shard, i), command->at);
 		break;
 	case COMMAND_LINKS_UP:
 	case COMMAND_LINKS_DOWN:

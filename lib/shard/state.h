@@ -102,11 +102,6 @@ struct shard_set {
 	GArray *completed_barriers; /* that the control thread has yet to take */
 };
 
-static inline uint32_t index_at(const GArray *indexes, guint place)
-{
-	return g_array_index(indexes, uint32_t, place);
-}
-
 static inline struct shard_port *shard_port_at(const struct shard *shard, guint place)
 {
 	return &g_array_index(shard->ports, struct shard_port, place);

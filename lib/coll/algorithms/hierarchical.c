@@ -39,7 +39,8 @@ static struct ring ring_of_slice(const struct program *program, uint32_t slice)
 static void exchange_in_host(struct program *program, bool reducing)
 {
 	const struct group *group = program->group;
-	uint32_t self = program->member, host = group->host_of[self];
+	uint32_t self = program->member;
+	struct host host = group_host(group, group->host_of[self]);
 	uint32_t length = group->hosts.count, own = own_slice(program);
 
 	for (uint32_t slice = 0; slice < program->chunks; slice += length)
@@ -47,13 +48,10 @@ static void exchange_in_host(struct program *program, bool reducing)
 			move_chunks(program, reducing ? PIECE_SEND : PIECE_COPY,
 			            group->rings.order[slice + group->rings.position[self]], slice,
 			            length);
-	for (uint32_t i = 0; own != NO_INDEX && i < bucket_size(&group->hosts, host); i++) {
-		uint32_t peer = bucket_items(&group->hosts, host)[i];
-
-		if (peer != self)
-			move_chunks(program, reducing ? PIECE_REDUCE : PIECE_SEND, peer, own,
-			            length);
-	}
+	for (uint32_t i = 0; own != NO_INDEX && i < host.size; i++)
+		if (host.members[i] != self)
+			move_chunks(program, reducing ? PIECE_REDUCE : PIECE_SEND, host.members[i],
+			            own, length);
 }
 
 bool hierarchical_step(struct program *program, uint32_t step)

@@ -9,17 +9,11 @@
 
 #include "coll/algorithms/steps.h"
 
-struct host {
-	const uint32_t *members;
-	uint32_t size;
-};
-
 static struct host host_ahead(const struct program *program, uint32_t distance)
 {
-	const struct buckets *hosts = &program->group->hosts;
-	uint32_t host = (program->group->host_of[program->member] + distance) % hosts->count;
+	const struct group *group = program->group;
 
-	return (struct host){bucket_items(hosts, host), bucket_size(hosts, host)};
+	return group_host(group, (group->host_of[program->member] + distance) % group->hosts.count);
 }
 
 /* How many of the host's members are on lower rails than this. */

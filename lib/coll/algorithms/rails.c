@@ -8,12 +8,6 @@
 
 #include "coll/algorithms/steps.h"
 
-/* The members of one host, by rail. */
-struct host {
-	const uint32_t *members;
-	uint32_t size;
-};
-
 /* The members through which one ring passes a host. */
 struct passage {
 	uint32_t entry, exit;
@@ -28,8 +22,7 @@ static struct host *hosts_in_order(const struct group *group)
 		uint32_t host = group->host_of[m];
 
 		if (!seen[host])
-			*next++ = (struct host){bucket_items(&group->hosts, host),
-			                        bucket_size(&group->hosts, host)};
+			*next++ = group_host(group, host);
 		seen[host] = true;
 	}
 	return hosts;

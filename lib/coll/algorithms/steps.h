@@ -7,6 +7,17 @@
 
 #define ROOT 0
 
+/* The members of one host, by rail. */
+struct host {
+	const uint32_t *members;
+	uint32_t size;
+};
+
+static inline struct host group_host(const struct group *group, uint32_t host)
+{
+	return (struct host){bucket_items(&group->hosts, host), bucket_size(&group->hosts, host)};
+}
+
 static inline void move_chunks(struct program *program, enum piece_action action, uint32_t peer,
                                uint32_t first, uint32_t count)
 {

@@ -28,9 +28,9 @@ static void widen_reorder_window(struct mrc_qp *qp)
 {
 	struct mrc_requester *requester = &qp->requester;
 
-	if (!requester->was_misled)
+	if (!requester->saw_spurious_resend)
 		requester->reordering = MIN(mrc_reorder_window(qp), MRC_MAX_TIMEOUT);
-	requester->was_misled = true;
+	requester->saw_spurious_resend = true;
 }
 
 static inline void note_arrival(struct mrc_qp *qp, uint64_t psn, struct arrivals *arrivals)
@@ -141,7 +141,7 @@ static time_ps note_rtt(struct mrc_qp *qp, uint64_t psn, time_ps rtt)
 		return 0;
 	requester->round_end = requester->board.next;
 	requester->reordering -= requester->reordering / REORDERING_DECAY_ROUNDS;
-	requester->was_misled = false;
+	requester->saw_spurious_resend = false;
 	delay_stats_add(&qp->base.counters->source.rtt, rtt);
 	return rtt;
 }

@@ -67,7 +67,7 @@ void mrc_infer_losses(struct mrc_qp *qp, uint64_t end, time_ps now)
 		return;
 
 	/* First transmissions left in the order of their PSNs, so each is looked at only once. */
-	uint64_t psn = MAX(requester->next_suspect, board->unacked);
+	uint64_t psn = MAX(requester->next_unchecked, board->unacked);
 
 	for (; psn < end; psn++) {
 		const struct sent_frame *frame = scoreboard_at(board, psn);
@@ -78,7 +78,7 @@ void mrc_infer_losses(struct mrc_qp *qp, uint64_t end, time_ps now)
 			break;
 		infer_loss(qp, psn, now);
 	}
-	requester->next_suspect = psn;
+	requester->next_unchecked = psn;
 
 	/* A frame that was sent again has lost its place in that order, until it is the oldest. */
 	const struct sent_frame *oldest = scoreboard_at(board, board->unacked);

@@ -51,7 +51,7 @@ static unsigned usable_from(const struct paths *paths, unsigned ev)
 	return allowed;
 }
 
-/* One frame forgives one skip (MRC 11.2.2). */
+/* Find a good EV from `ev` on. The first EV passed over has one skip less to go (MRC 11.2.2). */
 static unsigned pass_over(struct paths *paths, unsigned ev)
 {
 	unsigned skipped = NO_EV;

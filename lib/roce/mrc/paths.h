@@ -55,7 +55,9 @@ unsigned paths_pick(struct paths *paths);
 /* As `count` calls of paths_pick(). */
 void paths_pick_many(struct paths *paths, uint8_t *evs, unsigned count);
 
-/* For a frame that failed on `ev`. If it `vanished`, other paths may be dead without its knowing.
+/*
+ * For a frame that failed on `ev`. If it `vanished`, other paths may be dead too, so an EV that
+ * has lately worked is preferred.
  */
 unsigned paths_pick_again(struct paths *paths, unsigned ev, bool vanished);
 

@@ -55,10 +55,10 @@ struct mrc_requester {
 	time_ps newest_arrived;
 	time_ps reordering; /* the most by which a frame was lately overtaken */
 	time_ps smoothed_rtt, idle_rtt;
-	uint64_t next_suspect; /* frames before it have been judged */
-	uint64_t round_end;    /* a round trip ends when this PSN is answered */
-	uint64_t recovery_end; /* losses before this PSN are one event to an on_loss */
-	bool was_misled;       /* in this round, a frame that was sent again had not been lost */
+	uint64_t next_unchecked;  /* frames before it have been checked for loss */
+	uint64_t round_end;       /* a round trip ends when this PSN is answered */
+	uint64_t recovery_end;    /* losses before this PSN are one event to an on_loss */
+	bool saw_spurious_resend; /* in this round, a frame that was sent again had not been lost */
 
 	uint64_t timed; /* one past the PSN whose one-way latency is being measured, or 0 */
 	uint32_t unreported_frames; /* acknowledged, of which congestion control has not heard */

@@ -42,7 +42,7 @@ struct responder {
 	uint64_t messages;   /* the MSN */
 	uint32_t write_left; /* of the WRITE under way, or UNKNOWN_LENGTH for a SEND */
 	uint16_t open;       /* OP_SEND or OP_WRITE within a message */
-	uint16_t held;       /* frames in the reorder window, and 1 if it has discards in mind */
+	uint16_t held;       /* frames in the reorder window, and 1 if it has noted discards */
 	uint32_t receives;   /* posted, or UNLIMITED_RECEIVES */
 	bool nak_sent;       /* and the PSN it named has not come */
 	uint8_t nak_syndrome;

@@ -24,7 +24,7 @@ bool reorder_window_put(struct reorder_window **window, uint64_t expected, uint3
 /* `psn` is the least that the window may hold. */
 bool reorder_window_take(struct reorder_window *window, uint64_t psn, struct request *request);
 
-/* Keep in mind a request that was too far ahead. True if no other is in mind. */
+/* Note that a request was discarded as too far ahead. True if no other discard is noted. */
 bool reorder_window_discard(struct reorder_window **window, uint64_t psn);
 
 enum discard_state {

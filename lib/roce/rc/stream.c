@@ -2,7 +2,7 @@
 #include "roce/rc/stream.h"
 
 /* How many frames with this BTH, but for the PSN, the responder can take by only counting them. */
-static inline uint32_t middles_welcome(const struct rc_qp *qp, const uint8_t *bth)
+static inline uint32_t acceptable_middles(const struct rc_qp *qp, const uint8_t *bth)
 {
 	const struct responder *responder = &qp->responder;
 
@@ -48,7 +48,7 @@ VECTOR_CLONES struct stream_progress stream_receive(struct qp *base, const struc
 	const header_chunk head = *(const header_chunk *)stream->header,
 			   body = *(const header_chunk *)(stream->header + middle),
 			   tail = *(const header_chunk *)(stream->header + last);
-	unsigned most = MIN(MIN(count, middles_welcome(qp, stream->header + stream->bth)),
+	unsigned most = MIN(MIN(count, acceptable_middles(qp, stream->header + stream->bth)),
 	                    256 - (psn & 0xff));
 	unsigned taken = 0;
 
