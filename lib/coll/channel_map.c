@@ -147,7 +147,7 @@ static bool plan_connections(struct planner *planner, uint32_t max_qps, GError *
 		if (planner->qp_count > max_qps)
 			return input_error(
 				error,
-				"workload: with %s over %u ranks it needs more than the "
+				"workload: %s over %u ranks takes the run above the "
 				"limit of %u QPs; use fewer ranks, or fewer QPs per pair",
 				planner->program.group->algorithm->name,
 				planner->communicator->member_count, max_qps);
@@ -169,10 +169,11 @@ static bool add_channel(struct channel_map *map, struct channel channel, uint32_
 	if (channel.nic[0] == channel.nic[1])
 		channel.nic[0] = a->nics[(place + 1) % a->nic_count];
 	if (channel.nic[0] == channel.nic[1])
-		return input_error(error,
-		                   "bindings: ranks %u and %u exchange data but have only one NIC "
-		                   "between them; give each its own, or their host an interconnect",
-		                   a->id, b->id);
+		return input_error(
+			error,
+			"bindings: ranks %u and %u exchange data, but share their only NIC; give "
+			"each rank a NIC of its own, or give their host an interconnect",
+			a->id, b->id);
 	map->channels[map->channel_count++] = channel;
 	return true;
 }

@@ -189,25 +189,32 @@ const char *qp_failure_text(enum qp_failure reason)
 {
 	static const char *const texts[] = {
 		[QP_HEALTHY] = "no failure",
-		[QP_RETRIES_EXCEEDED] = "retry limit exceeded: its frames were not acknowledged",
-		[QP_RNR_RETRIES_EXCEEDED] = "RNR retry limit exceeded: the peer posted no receive",
-		[QP_INVALID_REQUEST] =
-			"the peer sent an invalid request (do the MTUs and keys agree?)",
-		[QP_REMOTE_INVALID_REQUEST] =
-			"the peer found a request invalid (do the MTUs agree?)",
-		[QP_REMOTE_ACCESS_ERROR] = "the peer refused the remote key or address",
-		[QP_REMOTE_OPERATION_ERROR] = "the peer could not carry out a request",
-		[QP_NO_NEIGHBOUR] = "its next hop did not answer ARP or neighbour discovery",
-		[QP_NOT_CONNECTED] = "the connection manager was refused or not answered",
+		[QP_RETRIES_EXCEEDED] =
+			"retry limit exceeded: the peer did not acknowledge the QP's frames; look "
+			"for a dead link, heavy loss, or a pause that outlasts the time-outs",
+		[QP_RNR_RETRIES_EXCEEDED] =
+			"RNR retry limit exceeded: the peer had no receive posted for the message",
+		[QP_INVALID_REQUEST] = "the peer sent an invalid request; check that both ends use "
+				       "the same MTU and remote key",
+		[QP_REMOTE_INVALID_REQUEST] = "the peer refused a request as invalid; check that "
+					      "both ends use the same MTU",
+		[QP_REMOTE_ACCESS_ERROR] = "the peer refused a request's remote key or address",
+		[QP_REMOTE_OPERATION_ERROR] =
+			"the peer could not carry out a request (remote operational error)",
+		[QP_NO_NEIGHBOUR] = "its next hop did not answer ARP or neighbour discovery; check "
+				    "the link, the VLAN, the addresses and the gateway",
+		[QP_NOT_CONNECTED] =
+			"the peer's connection manager refused the connection, or did not answer",
 		[QP_DISCONNECTED] = "the peer closed the connection (DREQ)",
-		[QP_UNSUPPORTED_REQUEST] =
-			"the peer sent an atomic, or another request that rocemu lacks",
+		[QP_UNSUPPORTED_REQUEST] = "the peer sent an atomic, or another kind of request "
+					   "that rocemu does not support",
 		[QP_READS_NOT_GRANTED] = "the peer allows no READs (its responder resources are 0)",
-		[QP_TOO_MANY_READS] = "the peer had more READs outstanding than was agreed",
-		[QP_READS_NOT_SLOWED] =
-			"its congestion control cannot slow READ responses; use dcqcn",
-		[QP_NACK_RETRIES_EXCEEDED] =
-			"retry limit exceeded: one frame drew more NACKs than nic.mrc.nack_retries",
+		[QP_TOO_MANY_READS] =
+			"the peer had more READs outstanding than the two ends had agreed",
+		[QP_READS_NOT_SLOWED] = "the peer sent a CNP for READ responses, which this "
+					"congestion control cannot slow down; use dcqcn",
+		[QP_NACK_RETRIES_EXCEEDED] = "retry limit exceeded: the peer sent more NACKs for "
+					     "one frame than nic.mrc.nack_retries allows",
 	};
 
 	return texts[reason];

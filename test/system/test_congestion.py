@@ -219,11 +219,11 @@ def test_a_paced_qp_makes_up_for_a_wait_by_the_frames_that_it_may(rocemu, build_
     [
         ("int something_else;", "does not define rocemu_cc_plugin"),
         ("int missing(void); int call(void) { return missing(); }", "undefined symbol: missing"),
-        (PLUGIN % ("", '.version = 99, .name = "mine"'), "interface version 99"),
-        (PLUGIN % ("", SOUND + ".state_size = 5000"), "state is 5000 bytes"),
-        (PLUGIN % ("", SOUND + ".port_state_size = 5000"), "states are 0 and 5000 bytes"),
-        (PLUGIN % ("", SOUND + ".needs = 16"), "its needs are 0x10"),
-        (PLUGIN % ("", SOUND + '.series = {"x"}'), "both series and on_series"),
+        (PLUGIN % ("", '.version = 99, .name = "mine"'), ".version is 99"),
+        (PLUGIN % ("", SOUND + ".state_size = 5000"), ".state_size is 5000 bytes"),
+        (PLUGIN % ("", SOUND + ".port_state_size = 5000"), "are 0 and 5000 bytes"),
+        (PLUGIN % ("", SOUND + ".needs = 16"), ".needs is 0x10"),
+        (PLUGIN % ("", SOUND + '.series = {"x"}'), "both .series and .on_series"),
     ],
 )
 def test_an_unsound_plugin_is_refused(rocemu, build_plugin, source, complaint):

@@ -69,8 +69,8 @@ static bool check_range(const struct rocemu_cc_param *param, double value, GErro
 {
 	if (value >= param->min && value <= param->max)
 		return true;
-	return input_error(error, "%s is %g, but must be from %g to %g", param->name, value,
-	                   param->min, param->max);
+	return input_error(error, "%s is %.15g, but must be from %.15g to %.15g", param->name,
+	                   value, param->min, param->max);
 }
 
 static bool set_nic_param(struct cc_choice *choice, enum nic_param param, double value,
@@ -83,7 +83,7 @@ static bool set_nic_param(struct cc_choice *choice, enum nic_param param, double
 	else if (param == BASE_RTT)
 		choice->base_rtt = cc_microseconds(value);
 	else if (value != floor(value))
-		return input_error(error, "%s is %g, but must be a whole number",
+		return input_error(error, "%s is %.15g, but must be a whole number",
 		                   nic_params[param].name, value);
 	else if (param == ACK_FRAMES)
 		choice->ack_frames = (uint32_t)value;
@@ -95,38 +95,41 @@ static bool set_nic_param(struct cc_choice *choice, enum nic_param param, double
 static bool check_version_2(const struct rocemu_cc *plugin, GError **error)
 {
 	if (plugin->needs & ~KNOWN_NEEDS)
-		return input_error(error, "its needs are %#x, and only the bits %#x have a meaning",
+		return input_error(error, ".needs is %#x, but only the bits %#x have a meaning",
 		                   plugin->needs, KNOWN_NEEDS);
 	if (MAX(plugin->receiver_state_size, plugin->port_state_size) > ROCEMU_CC_MAX_STATE_SIZE)
 		return input_error(error,
-		                   "its receiver's states are %u and %u bytes, and the most is %d",
+		                   ".receiver_state_size and .port_state_size are %u and %u bytes, "
+		                   "but the limit for each is %d",
 		                   plugin->receiver_state_size, plugin->port_state_size,
 		                   ROCEMU_CC_MAX_STATE_SIZE);
 	if (!plugin->series[0] != !plugin->on_series)
-		return input_error(error, "it must have both series and on_series, or neither");
+		return input_error(error, "set both .series and .on_series, or neither");
 	for (unsigned i = 0; i < ROCEMU_CC_MAX_SERIES; i++)
 		if (plugin->series[i] && !g_utf8_validate(plugin->series[i], -1, NULL))
-			return input_error(error, "the name of its series %u is not UTF-8", i);
+			return input_error(error, ".series[%u] is not valid UTF-8", i);
 	return true;
 }
 
 static bool check_plugin(const struct rocemu_cc *plugin, GError **error)
 {
 	if (!plugin)
-		return input_error(error, "it does not define rocemu_cc_plugin");
+		return input_error(error, "the library does not define rocemu_cc_plugin, the "
+		                          "struct rocemu_cc that describes the algorithm");
 	if (plugin->version < 1 || plugin->version > ROCEMU_CC_VERSION)
-		return input_error(error,
-		                   "it has interface version %u, and this rocemu has %d; set "
-		                   ".version = ROCEMU_CC_VERSION and build it against this "
-		                   "rocemu/cc.h",
-		                   plugin->version, ROCEMU_CC_VERSION);
+		return input_error(
+			error,
+			".version is %u, but this rocemu supports 1 to %d; set .version = "
+			"ROCEMU_CC_VERSION and build against the rocemu/cc.h of this release",
+			plugin->version, ROCEMU_CC_VERSION);
 	if (!plugin->name)
-		return input_error(error, "it has no name");
+		return input_error(error, ".name is not set");
 	if (plugin->state_size > ROCEMU_CC_MAX_STATE_SIZE)
-		return input_error(error, "its state is %u bytes, and the limit is %d",
+		return input_error(error, ".state_size is %u bytes, but the limit is %d",
 		                   plugin->state_size, ROCEMU_CC_MAX_STATE_SIZE);
 	if (param_count(plugin) > ROCEMU_CC_MAX_PARAMS)
-		return input_error(error, "it has more than %d parameters", ROCEMU_CC_MAX_PARAMS);
+		return input_error(error, ".params has %zu parameters, but the limit is %d",
+		                   param_count(plugin), ROCEMU_CC_MAX_PARAMS);
 	for (size_t i = 0; i < param_count(plugin); i++)
 		if (!check_range(&plugin->params[i], plugin->params[i].value, error))
 			return false;
@@ -219,7 +222,7 @@ bool cc_choose(const char *spec, struct cc_choice *choice, GError **error)
 	if (!*colon)
 		return true;
 	if (choice->algorithm != &dcqcn_algorithm)
-		return input_error(error, "%s has no presets", name);
+		return input_error(error, "%s has no presets; only dcqcn has them", name);
 	return apply_preset(choice, colon + 1, error);
 }
 
