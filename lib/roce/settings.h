@@ -83,11 +83,14 @@ struct qp_identity {
 	struct qp_terms terms;
 };
 
+struct work;
+
 struct qp_settings {
 	struct qp_identity local, remote;
 	struct ip_addr remote_ip;
-	uint32_t mtu;               /* payload bytes, a multiple of 4 */
-	uint32_t messages_received; /* before `remote.first_psn`, by a QP that opens again */
+	/* What a QP that opens again had received before `remote.first_psn`; else NULL. */
+	const struct work *received;
+	uint32_t mtu; /* payload bytes, a multiple of 4 */
 	uint16_t udp_source_port;
 	uint8_t data_class;
 	bool renew;          /* become a fresh QP after every message */

@@ -112,14 +112,13 @@ static struct flow_qp *take_spare(struct flow_qps *qps)
 	return qp_of(latest);
 }
 
-static void skip_whole_flow(const struct qp_map *map, uint32_t index, struct qp_settings *settings)
+static struct work whole_flow(const struct qp_map *map, uint32_t index)
 {
 	const struct flow_list *list = map->plan->flow_list;
-	const struct work work = {.bytes = list->flows[qp_map_flow(map, index)].bytes,
-	                          .message_bytes = list->settings.transport.message_bytes};
 
-	settings->remote.first_psn += (uint32_t)work_frames(&work, settings->mtu);
-	settings->messages_received = (uint32_t)work_messages(&work);
+	return (struct work){.bytes = list->flows[qp_map_flow(map, index)].bytes,
+	                     .message_bytes = list->settings.transport.message_bytes,
+	                     .verb = list->settings.transport.verb};
 }
 
 struct flow_qp *flow_qp_open(struct flow_qps *qps, uint32_t index, time_ps now)
@@ -127,6 +126,7 @@ struct flow_qp *flow_qp_open(struct flow_qps *qps, uint32_t index, time_ps now)
 	struct shard_set *set = qps->shard->set;
 	const struct qp_map *map = set->setup.qp_map;
 	bool had_ended = flow_qp_has_ended(set, index);
+	struct work received;
 
 	end_finished(qps, now);
 
@@ -140,8 +140,12 @@ struct flow_qp *flow_qp_open(struct flow_qps *qps, uint32_t index, time_ps now)
 	*qp = (struct flow_qp){.index = index, .nic = setup.nic, .finished_at = now};
 	list_init(&qp->flows);
 	list_append(had_ended ? &qps->finished : &qps->working, &qp->link);
-	if (had_ended && qp_map_flow_end(index) == FLOW_RECEIVER)
-		skip_whole_flow(map, index, &setup.settings);
+	if (had_ended && qp_map_flow_end(index) == FLOW_RECEIVER) {
+		received = whole_flow(map, index);
+		setup.settings.received = &received;
+		setup.settings.remote.first_psn +=
+			(uint32_t)work_frames(&received, setup.settings.mtu);
+	}
 	set->flow_qp_totals[qp->nic].opened += !had_ended;
 	qp->handle = nic_qp_open(set->port_of_nic[qp->nic], &setup, now);
 	/* A sender that opens again has nothing left to send, and only counts late replies. */

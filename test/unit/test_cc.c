@@ -213,6 +213,7 @@ static void bad_choices_name_the_remedy(void **state G_GNUC_UNUSED)
 	assert_refused(cc_choose("swift:ns3", &choice, &error), &error, "no presets");
 	assert_refused(cc_set_param(&choice, "cnp_interval_us", 1, &error), &error, "beta");
 	assert_refused(cc_set_param(&choice, "beta", NAN, &error), &error, "from 0 to 1");
+	assert_refused(cc_set_param(&choice, "beta", 1.0000001, &error), &error, "is 1.0000001,");
 	assert_refused(cc_set_param(&choice, "ack_frames", 1, &error), &error, "no parameter");
 	assert_true(cc_choose("hpcc", &choice, NULL));
 	assert_refused(cc_set_param(&choice, "eta", 1, &error), &error,

@@ -106,6 +106,21 @@ static void messages_complete_in_order_however_frames_come(void **state G_GNUC_U
 	}
 }
 
+/* A count that began again at 0 would look to the sender like a leap of 1.4 GiB. */
+static void a_qp_that_opens_again_keeps_its_count_of_bytes(void **state G_GNUC_UNUSED)
+{
+	const uint64_t whole = 300000;
+	const struct work received = {
+		.bytes = whole * 9001 + 10, .message_bytes = 9001, .verb = VERB_WRITE_IMMEDIATE};
+	/* A frame has 84 bytes of headers. A message also has its pad and 4 of immediate data. */
+	const uint64_t nominal = whole * (3 * 84 + 9001 + 3 + 4) + (84 + 10 + 2 + 4);
+
+	rig.cable.qp.mtu = 4096;
+	rig.cable.qp.received = &received;
+	rig_plug();
+	assert_int_equal(ask().received_units, (nominal + 255) / 256);
+}
+
 static void bytes_draw_a_sack_and_a_short_frame_counts_as_1024(void **state G_GNUC_UNUSED)
 {
 	for (uint32_t mtu = 256; mtu <= 4096; mtu *= 4) {
@@ -513,6 +528,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(messages_complete_in_order_however_frames_come),
+		RIG_TEST(a_qp_that_opens_again_keeps_its_count_of_bytes),
 		RIG_TEST(bytes_draw_a_sack_and_a_short_frame_counts_as_1024),
 		RIG_TEST(any_sack_restarts_the_count_of_bytes),
 		RIG_TEST(a_request_a_mark_or_a_retransmission_draws_a_sack),

@@ -5,6 +5,20 @@
 
 #define WORD_PSNS 64
 
+void mrc_responder_resume(struct mrc_qp *qp, const struct work *received)
+{
+	uint64_t messages = work_messages(received);
+	uint64_t headers = NOMINAL_HEADER_BYTES + UDP_BYTES + qp->base.transport->overhead.data;
+	uint64_t last_bytes = received->bytes - (messages - 1) * received->message_bytes;
+	uint64_t padding = (messages - 1) * (-received->message_bytes % 4) + -last_bytes % 4;
+	uint64_t immediates = received->verb == VERB_WRITE_IMMEDIATE ? messages : 0;
+
+	qp->responder.messages = qp->responder.expectations.awaited = messages;
+	qp->responder.received_bytes =
+		(uint32_t)(work_frames(received, qp->base.headers.mtu) * headers + received->bytes +
+	                   padding + immediates * IMMEDIATE_BYTES);
+}
+
 void mrc_responder_clear(struct mrc_responder *responder)
 {
 	g_free(responder->window);

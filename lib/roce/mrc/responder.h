@@ -20,6 +20,8 @@ static inline unsigned mrc_frames_before_sack(const struct mrc_qp *qp, uint32_t 
 	       sack_counted_bytes(payload_bytes);
 }
 
+/* For a QP that opens again: take up its counts of messages and bytes after those of `received`. */
+void mrc_responder_resume(struct mrc_qp *qp, const struct work *received);
 void mrc_responder_clear(struct mrc_responder *responder);
 
 /* For a sound request: a WRITE's frame, or one that MRC lacks. */

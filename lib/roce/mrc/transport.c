@@ -18,7 +18,8 @@ static void init(struct qp *base, const struct qp_setup *setup)
 
 	qp->settings = base->port->mrc;
 	qp->local_key = settings->local.key;
-	qp->responder.messages = qp->responder.expectations.awaited = settings->messages_received;
+	if (settings->received)
+		mrc_responder_resume(qp, settings->received);
 	requester->timer = TIME_NEVER;
 	requester->smoothed_rtt = requester->idle_rtt = base->port->idle_rtt;
 	requester->largest_frame_bytes = NOMINAL_HEADER_BYTES + udp_bytes + IMMEDIATE_BYTES;

@@ -32,7 +32,7 @@ static void restart_receiver(struct rc_qp *qp)
 
 void feedback_init(struct rc_qp *qp, const struct qp_settings *settings)
 {
-	feedback_of(qp)->has_lost_total = settings->messages_received;
+	feedback_of(qp)->has_lost_total = settings->received;
 	qp->base.pacer.takes_feedback = true;
 	restart_receiver(qp);
 }

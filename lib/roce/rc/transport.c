@@ -20,7 +20,9 @@ static void init(struct qp *base, const struct qp_setup *setup)
 	qp->responder.first_udp_port = settings->udp_source_port;
 	qp->requester.renews_udp_port = settings->renew_udp_port;
 	qp->requester.timer = TIME_NEVER;
-	qp->responder.messages = qp->responder.expectations.awaited = settings->messages_received;
+	if (settings->received)
+		qp->responder.messages = qp->responder.expectations.awaited =
+			work_messages(settings->received);
 	qp->responder.receives = UNLIMITED_RECEIVES;
 	qp->reads = setup->serves_reads ? g_new0(struct reads, 1) : NULL;
 }
