@@ -38,7 +38,7 @@ enum json_field_type {
 	FIELD_REAL,   /* double */
 	FIELD_TEXT,   /* const char *, borrowed from the document */
 	FIELD_CHOICE, /* an enum: the index in `choices` */
-	FIELD_SET,    /* uint64_t: a bit for each number of a list, from 0 to `max` */
+	FIELD_SET,    /* uint64_t: a bit for each number of a list, up to `max`; needs `takes` */
 	FIELD_JSON,   /* json_t *, borrowed, for the caller to read */
 };
 

@@ -106,3 +106,9 @@ def test_a_terminal_shows_progress_and_time_left(rocemu):
     os.close(theirs)
     assert re.search(rb"\[#*\.+\] +\d+%  \d+:\d\d left", shown)
     assert not rocemu(*SMALL).stderr
+
+
+@pytest.mark.parametrize("word", ["help", "--help"])
+def test_help_takes_the_name_of_a_command(rocemu, word):
+    assert rocemu(word, "topo").stdout.startswith("Usage: rocemu topo ")
+    assert rocemu(word).stdout.startswith("Usage: rocemu COMMAND ")
