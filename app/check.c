@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "tools/check.h"
+#include "tools/check/check.h"
 #include "command.h"
 
 static const struct flag flags[] = {

@@ -82,3 +82,10 @@ const char *nearest_word(const char *word, const char *const *candidates)
 	}
 	return nearest;
 }
+
+char *shell_word(const char *text)
+{
+	const char *plain = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+./:=,";
+
+	return *text && !text[strspn(text, plain)] ? g_strdup(text) : g_shell_quote(text);
+}

@@ -30,6 +30,9 @@ bool is_control_character(uint32_t character);
 /* The text as one line of valid UTF-8, cut short, with control characters escaped. NULL is "". */
 char *excerpt(const char *text, size_t max_chars);
 
+/* A new string that a shell reads as the text. It is quoted only if it must be. */
+char *shell_word(const char *text);
+
 /* The one of the NULL-ended `candidates` that `word` most likely misspells, or NULL. */
 const char *nearest_word(const char *word, const char *const *candidates);
 

@@ -41,12 +41,12 @@
 	  "trimmed frames that the port then dropped; they count in drops too")
 TABLE_DECLARE(switch_ports, SWITCH_PORTS_COLUMNS);
 
-#define QUEUE_SERIES_COLUMNS(X)                                               \
-	X(time_ns, INT, "ns: the time of the sample")                         \
-	X(switch_name, TEXT, "the switch's name")                             \
-	X(port, INT, "the egress port's number on the switch, from 1")        \
-	X(peer, TEXT, "the test port or switch at the other end of the link") \
-	X(priority, INT, "the queue's priority")                              \
+#define QUEUE_SERIES_COLUMNS(X)                                                        \
+	X(time_ns, INT, "ns: the time of the sample, from when the config was loaded") \
+	X(switch_name, TEXT, "the switch's name")                                      \
+	X(port, INT, "the egress port's number on the switch, from 1")                 \
+	X(peer, TEXT, "the test port or switch at the other end of the link")          \
+	X(priority, INT, "the queue's priority")                                       \
 	X(depth_bytes, INT, "the bytes that the queue held")
 TABLE_DECLARE(queue_series, QUEUE_SERIES_COLUMNS);
 

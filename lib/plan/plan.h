@@ -5,7 +5,7 @@
 
 #include "base/json.h"
 #include "coll/workload.h"
-#include "nic/raw_settings.h"
+#include "nic/raw/settings.h"
 #include "nic/settings.h"
 #include "plan/flow_list.h"
 #include "wire/frame_filter.h"

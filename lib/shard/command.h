@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 #include "coll/barrier.h"
-#include "nic/raw_load.h"
+#include "nic/raw/load.h"
 
 enum command_kind {
 	COMMAND_REPORT, /* fill the snapshot, but for its QPs */

@@ -5,7 +5,7 @@
 
 #include "metrics/counters.h"
 #include "metrics/record.h"
-#include "nic/raw_counters.h"
+#include "nic/raw/counters.h"
 #include "plan/qp_map.h"
 #include "shard/path_counts.h"
 #include "wire/address.h"

@@ -10,7 +10,7 @@
 #include "coll/workload_graph.h"
 #include "nic/cm_agent.h"
 #include "nic/nic.h"
-#include "nic/raw_flow.h"
+#include "nic/raw/flow.h"
 #include "shard/setup.h"
 
 struct shard_port {

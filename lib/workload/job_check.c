@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/index.h"
+#include "base/number_table.h"
 #include "base/random.h"
 #include "base/text.h"
 
@@ -43,11 +44,6 @@ static gboolean same_meeting(const void *a, const void *b)
 	const struct meeting *left = a, *right = b;
 
 	return left->group == right->group && left->from == right->from && left->to == right->to;
-}
-
-static guint hash_membership(const void *key)
-{
-	return (guint)hash_mix(GPOINTER_TO_SIZE(key));
 }
 
 static void *membership_key(uint32_t group, uint32_t rank)
@@ -280,7 +276,7 @@ bool job_check(const struct job *job, GError **error)
 	g_autoptr(GPtrArray) digests = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GHashTable) meetings =
 		g_hash_table_new_full(hash_meeting, same_meeting, g_free, NULL);
-	g_autoptr(GHashTable) memberships = g_hash_table_new(hash_membership, NULL);
+	g_autoptr(GHashTable) memberships = g_hash_table_new(hash_number, NULL);
 
 	for (guint i = 0; i < job->graphs->len; i++)
 		g_ptr_array_add(digests,

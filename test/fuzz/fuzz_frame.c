@@ -3,7 +3,7 @@
 
 #include "nic/nic.h"
 #include "nic/port_state.h"
-#include "nic/raw_flow.h"
+#include "nic/raw/flow.h"
 
 #define BURST 8
 

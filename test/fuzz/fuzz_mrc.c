@@ -5,6 +5,7 @@
  * done to each frame. Once it runs out the cable is perfect, and both ends must come to rest.
  */
 
+#include "../unit/mrc_defaults.h"
 #include "../unit/mrc_fields.h"
 #include "nic/nic.h"
 

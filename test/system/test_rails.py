@@ -92,3 +92,10 @@ def test_the_rail_is_that_of_the_nic_and_not_of_the_xpu(rocemu):
     first["nic_refs"], second["nic_refs"] = second["nic_refs"], first["nic_refs"]
     pairs = {(0, 5), (1, 4), (2, 6), (3, 7)}
     assert network_pairs(rocemu, config, RAILS_ONLY) == pairs | {(b, a) for a, b in pairs}
+
+
+@pytest.mark.parametrize("key", ["link_gbps", "oversubscription", "links_per_spine"])
+def test_a_setting_of_links_that_do_not_exist_draws_a_warning(rocemu, key):
+    testbed = fabric(topology={"kind": "rail", "rails": 1, "spines": 0, key: 2})
+    [warning] = rocemu.json("bench", "gather", "-b", "8K", "--testbed", testbed)["warnings"]
+    assert "with no spines" in warning

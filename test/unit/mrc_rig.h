@@ -7,6 +7,7 @@
  */
 
 #include "cable.h"
+#include "mrc_defaults.h"
 #include "mrc_fields.h"
 
 #define US PS_PER_US

@@ -7,8 +7,9 @@
 
 #include "base/index.h"
 #include "cable.h"
+#include "mrc_defaults.h"
 #include "mrc_fields.h"
-#include "nic/raw_flow.h"
+#include "nic/raw/flow.h"
 #include "wire/pause.h"
 
 #define SEEDS 200

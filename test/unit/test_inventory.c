@@ -3,7 +3,7 @@
 
 #include <rte_config.h>
 
-#include "tools/inventory_output.h"
+#include "tools/check/inventory_output.h"
 
 #define DEVICES "bus/pci/devices/"
 #define CONNECTX DEVICES "0000:17:00.0/"

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The path pickers and the states of entropy values (MRC 1.0, 9.3), alone and then in a QP. */
 
+#include "mrc_defaults.h"
 #include "mrc_script.h"
 #include "roce/mrc/paths.h"
 

@@ -2,7 +2,7 @@
 #include "sysfs_tree.h"
 
 #include "port/nic_model.h"
-#include "tools/preflight.h"
+#include "tools/check/preflight.h"
 
 #define CARD "bus/pci/devices/0000:17:00.0/"
 

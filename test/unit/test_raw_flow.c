@@ -7,7 +7,7 @@
 
 #include "base/index.h"
 #include "nic/nic.h"
-#include "nic/raw_flow.h"
+#include "nic/raw/flow.h"
 #include "wire/pause.h"
 
 #define LINE 100e9

@@ -6,7 +6,7 @@
 #include "backend/virtual/shard_clock.h"
 #include "base/compiler.h"
 #include "base/sets.h"
-#include "nic/raw_frame.h"
+#include "nic/raw/frame.h"
 #include "plan/fabric_port.h"
 #include "shard/series.h"
 

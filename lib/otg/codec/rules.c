@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "nic/raw_tag.h"
+#include "nic/raw/tag.h"
 #include "otg/codec/codec.h"
 #include "otg/codec/reflect.h"
 #include "otg/proto/bounds.h"

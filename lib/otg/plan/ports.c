@@ -120,6 +120,22 @@ static void apply_slow_receivers(struct planner *planner, const struct names *lo
 	}
 }
 
+static void warn_of_unused_links(struct planner *planner)
+{
+	const struct fabric_settings *fabric = planner->testbed->fabric;
+
+	if (!fabric || fabric->topology.kind != TOPOLOGY_RAIL)
+		return;
+
+	const struct clos_settings *clos = &fabric->topology.clos;
+
+	if (!clos->spines &&
+	    (clos->link_gbps || clos->oversubscription || clos->links_per_spine > 1))
+		plan_warn(planner->plan,
+		          "fabric.topology: with no spines there are no links between switches, so "
+		          "link_gbps, oversubscription and links_per_spine have no effect");
+}
+
 /* A speed that the config states stands, and the fabric refuses it if the file has another. */
 static void apply_topology_file(struct planner *planner)
 {
@@ -157,6 +173,7 @@ bool plan_ports(struct planner *planner)
 			return false;
 	}
 	apply_topology_file(planner);
+	warn_of_unused_links(planner);
 	apply_slow_receivers(planner, locations);
 	return true;
 }

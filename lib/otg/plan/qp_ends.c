@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "otg/plan/qp_ends.h"
 
+#include "base/number_table.h"
 #include "base/text.h"
 
 #define FIRST_FREE_QP_NUMBER 2 /* 0 and 1 are for management */
@@ -89,17 +90,11 @@ static void *pair_key(uint32_t high, uint32_t low)
 	return GSIZE_TO_POINTER((size_t)high << 32 | low);
 }
 
-/* GLib's own hash of a pointer is its low half, which all NICs' QPs of one number share. */
-static unsigned hash_pair_key(const void *key)
-{
-	return (unsigned)hash_mix(GPOINTER_TO_SIZE(key));
-}
-
 /* The k-th QP from A to B meets the k-th from B to A. */
 static void pair_in_order(struct qp_ends *ends)
 {
 	g_autoptr(GHashTable) waiting =
-		g_hash_table_new_full(hash_pair_key, NULL, NULL, (GDestroyNotify)g_queue_free);
+		g_hash_table_new_full(hash_number, NULL, NULL, (GDestroyNotify)g_queue_free);
 
 	for (uint32_t i = 0; i < ends->list->len; i++) {
 		const struct qp_end *end = qp_end_at(ends, i);
@@ -233,7 +228,7 @@ static bool claim_numbers(struct qp_ends *ends, GHashTable *taken)
 static bool number_qps(struct qp_ends *ends)
 {
 	const struct plan *plan = ends->planner->plan;
-	g_autoptr(GHashTable) taken = g_hash_table_new(hash_pair_key, NULL);
+	g_autoptr(GHashTable) taken = g_hash_table_new(hash_number, NULL);
 	g_autofree uint32_t *tried = g_new0(uint32_t, plan->nic_count);
 
 	if (!claim_numbers(ends, taken))

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* flows: between which ports and devices each stateless flow goes. */
 
-#include "nic/raw_frame.h"
-#include "nic/raw_priority.h"
+#include "nic/raw/frame.h"
+#include "nic/raw/priority.h"
 #include "otg/plan/raw_headers.h"
 #include "otg/plan/raw_load.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "otg/plan/raw_load.h"
 
-#include "nic/raw_tag.h"
+#include "nic/raw/tag.h"
 
 #define LEAST_FRAME_BYTES (MIN_FRAME_BYTES + FCS_BYTES)
 

@@ -55,11 +55,3 @@ struct mrc_settings {
 	enum beyond_range beyond_range;
 	bool denied[MRC_MAX_EVS];
 };
-
-#define MRC_DEFAULT_SETTINGS                                                                  \
-	{                                                                                     \
-		.evs = 64, .psn_range = 8 * MRC_PSN_RANGE_UNIT, .sack_bytes = 16384,          \
-		.max_immediates = 32, .nack_retries = 254, .probe_interval = 100 * PS_PER_US, \
-		.infer_loss = true, .retransmit_dscp = -1, .udp_port = ROCE_UDP_PORT,         \
-		.control_pkey = DEFAULT_PKEY                                                  \
-	}

@@ -11,19 +11,21 @@
 #include "tools/predict/omissions.h"
 #include "tools/predict/qps.h"
 
-#define PREDICTION_COLUMNS(X)                                                                     \
-	X(workload_set, TEXT,                                                                     \
-	  "in a mix of collectives, the workload set (tenant) that the operation belongs to")     \
-	X(process_group, TEXT,                                                                    \
-	  "in a mix of collectives, the group of ranks that runs the operation")                  \
-	X(operation, INT, "in a mix of collectives, the operation's number, counting from 0")     \
-	X(data_size, INT, "the data size of the collective, in bytes")                            \
-	X(collective, TEXT, "the OTG name of the collective's algorithm")                         \
-	X(completion_time, REAL,                                                                  \
-	  "the predicted time of one collective, in ms; in a mix, the mean over its runs")        \
-	X(algo_bw, REAL, "the algorithm bandwidth in GB/s, which is data_size / completion_time") \
-	X(bus_bw, REAL,                                                                           \
-	  "the bus bandwidth in GB/s, which is algo_bw times the algorithm's bus factor")         \
+#define PREDICTION_COLUMNS(X)                                                                 \
+	X(workload_set, TEXT,                                                                 \
+	  "in a mix of collectives, the workload set (tenant) that the operation belongs to") \
+	X(process_group, TEXT,                                                                \
+	  "in a mix of collectives, the group of ranks that runs the operation")              \
+	X(operation, INT, "in a mix of collectives, the operation's number, counting from 0") \
+	X(data_size, INT, "bytes: the size of the collective, as nccl-tests counts it")       \
+	X(collective, TEXT, "the OTG name of the collective's algorithm")                     \
+	X(completion_time, REAL,                                                              \
+	  "ms: the predicted time of one collective; in a mix, the mean over its runs")       \
+	X(algo_bw, REAL,                                                                      \
+	  "GB/s: the algorithm bandwidth, which is `data_size` over `completion_time`")       \
+	X(bus_bw, REAL,                                                                       \
+	  "GB/s: the bus bandwidth, which is `algo_bw` times nccl-tests' factor for the "     \
+	  "collective")                                                                       \
 	X(model, TEXT, "the model of how flows share a link: maxmin or ib")
 
 TABLE_DECLARE(prediction, PREDICTION_COLUMNS);

@@ -12,11 +12,9 @@ static void add_text(GString *line, const char *flag, const char *text)
 		return;
 
 	g_autofree char *valid = g_utf8_make_valid(text, -1);
-	g_autofree char *quoted = g_shell_quote(valid);
-	bool is_plain =
-		*valid && !valid[strspn(valid, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-+./:=,")];
+	g_autofree char *word = shell_word(valid);
 
-	g_string_append_printf(line, " --%s %s", flag, is_plain ? valid : quoted);
+	g_string_append_printf(line, " --%s %s", flag, word);
 }
 
 char *repeat_command(const struct qualify_options *options, const char *test, uint32_t ports)

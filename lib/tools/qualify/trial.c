@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "nic/raw_tag.h"
+#include "nic/raw/tag.h"
 #include "otg/plan/plan.h"
 #include "plan/job.h"
 #include "report/capture.h"

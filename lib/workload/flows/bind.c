@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "workload/flows/bind.h"
 
-#include "base/random.h"
+#include "base/number_table.h"
 
 /* A new array: how many of the ranks' NICs each port has. */
 static uint32_t *count_rank_nics(const struct plan *plan)
@@ -80,11 +80,6 @@ uint32_t *rank_nodes(const struct plan *plan, const struct topology_file *topolo
 	return nodes;
 }
 
-static guint hash_pair(const void *key)
-{
-	return (guint)hash_mix(GPOINTER_TO_SIZE(key));
-}
-
 /* A QP has one priority. Ranks are fewer than 2^20. */
 static void *pair_key(const struct listed_flow *flow, uint64_t turn)
 {
@@ -95,8 +90,8 @@ static void *pair_key(const struct listed_flow *flow, uint64_t turn)
 
 static void share_qps(struct flow_list *list)
 {
-	g_autoptr(GHashTable) counts = g_hash_table_new(hash_pair, NULL);
-	g_autoptr(GHashTable) first_flows = g_hash_table_new(hash_pair, NULL);
+	g_autoptr(GHashTable) counts = g_hash_table_new(hash_number, NULL);
+	g_autoptr(GHashTable) first_flows = g_hash_table_new(hash_number, NULL);
 
 	for (uint32_t i = 0; i < list->flow_count; i++) {
 		struct listed_flow *flow = &list->flows[i];

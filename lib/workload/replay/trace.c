@@ -6,22 +6,17 @@
 #include "base/compiler.h"
 #include "base/heap.h"
 #include "base/index.h"
-#include "base/random.h"
+#include "base/number_table.h"
 #include "base/text.h"
 
 /* How many of a dependency's own are looked at, for those that it implies. */
 #define MOST_IMPLIED 8
 
-static guint hash_id(const void *id)
-{
-	return (guint)hash_mix(GPOINTER_TO_SIZE(id));
-}
-
 struct trace *trace_new(char *place, char *(*name_of)(uint64_t id))
 {
 	struct trace trace = {place, name_of, g_array_new(false, false, sizeof(struct trace_node)),
 	                      g_array_new(false, false, sizeof(uint32_t)),
-	                      .places = g_hash_table_new(hash_id, NULL)};
+	                      .places = g_hash_table_new(hash_number, NULL)};
 
 	return g_memdup2(&trace, sizeof(trace));
 }

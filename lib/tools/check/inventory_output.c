@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "tools/inventory_output.h"
+#include "tools/check/inventory_output.h"
 
 #include "report/grid.h"
 #include "report/outcome.h"

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "tools/check.h"
+#include "tools/check/check.h"
 
 #include <stdio.h>
 
 #include "port/sysfs.h"
 #include "report/answer.h"
 #include "session/session.h"
-#include "tools/inventory_output.h"
+#include "tools/check/inventory_output.h"
+#include "tools/check/preflight.h"
 #include "tools/overrides.h"
-#include "tools/preflight.h"
 
 static void print_count(uint32_t count, const char *thing, const char *after)
 {

@@ -4,7 +4,7 @@
 /* The bytes of a raw flow's frames. */
 
 #include "base/compiler.h"
-#include "nic/raw_tag.h"
+#include "nic/raw/tag.h"
 #include "roce/payload.h"
 
 /* The most frames that raw_template_write() takes. */

@@ -3,7 +3,7 @@
 
 /* The priority on which each frame of a raw flow is sent. */
 
-#include "nic/raw_settings.h"
+#include "nic/raw/settings.h"
 
 /* Fields that decide the priority are taken to repeat together within this many frames. */
 #define RAW_PRIORITY_CYCLE_MAX (UINT32_C(1) << 20)

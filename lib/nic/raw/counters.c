@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "nic/raw_counters.h"
+#include "nic/raw/counters.h"
 
 void raw_flow_counters_add(struct raw_flow_counters *total, const struct raw_flow_counters *part)
 {

@@ -3,9 +3,9 @@
 
 /* The stateless flows that one shard sends, and its counts of those that it receives. */
 
-#include "nic/raw_counters.h"
-#include "nic/raw_settings.h"
-#include "nic/raw_tag.h"
+#include "nic/raw/counters.h"
+#include "nic/raw/settings.h"
+#include "nic/raw/tag.h"
 #include "nic/settings.h"
 
 struct nic_port;

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "tools/inventory.h"
+#include "tools/check/inventory.h"
 
 void inventory_print(const struct inventory *inventory, FILE *out);
 void inventory_print_json(const struct inventory *inventory, FILE *out);

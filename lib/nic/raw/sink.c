@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "nic/raw_sink.h"
+#include "nic/raw/sink.h"
 
 #include <glib.h>
 

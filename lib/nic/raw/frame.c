@@ -4,7 +4,7 @@
  * the checksums that cover it, so no frame is read back.
  */
 
-#include "nic/raw_frame.h"
+#include "nic/raw/frame.h"
 
 #include <glib.h>
 

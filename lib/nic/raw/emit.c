@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "nic/raw_emit.h"
+#include "nic/raw/emit.h"
 
 #include <glib.h>
 
 #include "base/compiler.h"
 #include "nic/port.h"
-#include "nic/raw_schedule.h"
+#include "nic/raw/schedule.h"
 
 /* A subflow that waited for the line makes up for it, to the longer of these. */
 #define MAX_LAG PS_PER_MS

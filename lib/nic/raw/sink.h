@@ -3,8 +3,8 @@
 
 /* Counts the raw flows that arrive at one port. Its size follows the flows that it has seen. */
 
-#include "nic/raw_counters.h"
-#include "nic/raw_tag.h"
+#include "nic/raw/counters.h"
+#include "nic/raw/tag.h"
 
 struct nic_port;
 struct raw_sink;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "tools/inventory.h"
+#include "tools/check/inventory.h"
 
 #include "plan/testbed.h"
 #include "port/host.h"
@@ -138,13 +138,6 @@ static char *reason_to_leave_out(const struct inventory_nic *nic,
 	if (ports_so_far == RTE_MAX_ETHPORTS)
 		return g_strdup_printf("DPDK allows %d ports in a process", RTE_MAX_ETHPORTS);
 	return NULL;
-}
-
-static char *shell_word(const char *text)
-{
-	const char *plain = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-";
-
-	return text[strspn(text, plain)] ? g_shell_quote(text) : g_strdup(text);
 }
 
 /* DPDK brings up the link of a NIC that it has to itself. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A device may add or remove VLAN tags, so a tag is looked for at a distance from the last. */
 
-#include "nic/raw_tag.h"
+#include "nic/raw/tag.h"
 
 #include <glib.h>
 

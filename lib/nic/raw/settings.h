@@ -3,8 +3,8 @@
 
 /* A stateless OTG flow, in plain units. Here each pair of a mesh is a flow of its own. */
 
-#include "nic/raw_field.h"
-#include "nic/raw_load.h"
+#include "nic/raw/field.h"
+#include "nic/raw/load.h"
 #include "wire/packet.h"
 
 #define RAW_HEADER_MAX_BYTES 360

@@ -8,7 +8,7 @@
  *   | magic (2) | flow (2) | sequence (4) | picoseconds at which the last bit left (6) |
  */
 
-#include "nic/raw_settings.h"
+#include "nic/raw/settings.h"
 
 #define RAW_TAG_BYTES 14
 #define RAW_TAG_MAGIC 0xe3c5

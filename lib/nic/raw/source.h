@@ -3,8 +3,8 @@
 
 /* Starting, stopping and changing one raw flow, at the port that sends it. */
 
-#include "nic/raw_counters.h"
-#include "nic/raw_settings.h"
+#include "nic/raw/counters.h"
+#include "nic/raw/settings.h"
 #include "nic/settings.h"
 
 struct nic_port;
@@ -15,7 +15,7 @@ struct raw_source *raw_source_new(const struct raw_flow_settings *settings, uint
                                   const struct nic_port_settings *port_settings);
 void raw_source_free(struct raw_source *source);
 
-/* These do for one flow what raw_flow.h says. */
+/* These do for one flow what flow.h says. */
 void raw_source_set_phase(struct raw_source *source, time_ps phase);
 bool raw_source_start(struct raw_source *source, time_ps at);
 void raw_source_stop(struct raw_source *source);

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "nic/raw_source.h"
+#include "nic/raw/source.h"
 
 #include <float.h>
 
 #include <glib.h>
 
 #include "base/index.h"
-#include "nic/raw_emit.h"
-#include "nic/raw_priority.h"
-#include "nic/raw_schedule.h"
+#include "nic/raw/emit.h"
+#include "nic/raw/priority.h"
+#include "nic/raw/schedule.h"
 
 #define FOR_EACH_SUBFLOW(subflow, source)                  \
 	for (struct subflow *subflow = (source)->subflows; \

@@ -3,7 +3,7 @@
 
 /* The sizes and the rate of a raw flow. It is plain data, as commands carry it to running flows. */
 
-#include "nic/raw_field.h"
+#include "nic/raw/field.h"
 
 #define RAW_MAX_WEIGHTED_SIZES 32
 

@@ -7,7 +7,7 @@
  * only that priority's frames.
  */
 
-#include "nic/raw_frame.h"
+#include "nic/raw/frame.h"
 #include "nic/sender.h"
 
 /* Picoseconds with 32 fractional bits, so that no rate drifts. */

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "nic/raw_flow.h"
+#include "nic/raw/flow.h"
 
 #include <glib.h>
 
-#include "nic/raw_sink.h"
-#include "nic/raw_source.h"
+#include "nic/raw/sink.h"
+#include "nic/raw/source.h"
 
 struct raw_flows {
 	const struct raw_flow_settings *settings;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "nic/raw_priority.h"
+#include "nic/raw/priority.h"
 
 #include <glib.h>
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "tools/preflight.h"
+#include "tools/check/preflight.h"
 
 #include "backend/dpdk/cabling.h"
 #include "port/ethtool.h"
