@@ -22,7 +22,9 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
 	return mutate_json(data, size, max_size, seed, NULL);
 }
 
-static const struct tester tester = {.port_count = 8, .frame_bytes = 4158, .line_rate_bps = 400e9};
+static const struct testbed testbed;
+static const struct tester tester = {
+	.testbed = &testbed, .port_count = 8, .frame_bytes = 4158, .line_rate_bps = 400e9};
 
 /* A report of one latency test, with the figure that the seeds name. */
 static struct qualify_report *latency_report(void)

@@ -13,12 +13,13 @@ from pathlib import Path
 HERE = Path(__file__).parent
 MARKS = {"pci", "threaded"}
 HELPERS = {"guest", "links", "wall"}
+RUNNERS = {"examples"}  # what they run is a parameter, and that decides
 SIGN = re.compile(
     r"""
     \b(ring|memif|af_packet|af_xdp|vdev):\S | testbeds/ring
     | ['"]device['"]:[ ][^{]  # of a testbed's port; in a config's flow it is an object
     | mpirun | netns | unshare
-    | serve['",]*[ ]['"]?-- | \$[ ]rocemu[ ]serve | --http\b
+    | serve['",]*[ ]['"]?-- | \$[ ]rocemu[ ]serve | --http\b(?!",[ ]"off")
     | \b(sleep|monotonic|send_signal|kill|killpg)\(
     """,
     re.VERBOSE,
@@ -61,6 +62,8 @@ def reaches_a_sign(module, name):
     while pending:
         module, name = place = pending.pop()
         seen.add(place)
+        if module in RUNNERS:
+            continue
         code, used = definitions(module).get(name, ("", set()))
         if module in HELPERS or SIGN.search(code):
             return True
