@@ -9,6 +9,8 @@ import pytest
 
 from harness import SHARED, needs_root, needs_shared
 
+pytestmark = pytest.mark.soft_roce
+
 GUEST, HOST, EMULATED = "192.0.2.2", "192.0.2.254", "192.0.2.1"
 PORT = {"format": 1, "ports": [{"location": "1", "device": "af_packet:port"}]}
 COUNTERS = "/sys/class/infiniband/rxe0/ports/1/hw_counters"
