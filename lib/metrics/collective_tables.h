@@ -135,7 +135,7 @@ TABLE_DECLARE(data_chunk, DATA_CHUNK_COLUMNS);
 #define FLOWS_COLUMNS(X)                                  \
 	TRANSFER_COLUMNS(X)                               \
 	X(qp_id, INT, "the number of the destination QP") \
-	X(flow_size, INT, "the payload that the transfer moved on this QP, in bytes")
+	X(flow_size, INT, "bytes: the payload that the transfer moved on this QP")
 TABLE_DECLARE(flows, FLOWS_COLUMNS);
 
 #define PROTOCOLS_COLUMNS(X)                                                                  \

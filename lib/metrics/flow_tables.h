@@ -41,7 +41,7 @@ TABLE_DECLARE(flow_times, FLOW_TIMES_COLUMNS);
 
 #define SLOWDOWN_COLUMNS(X)                                             \
 	X(size_from, INT, "bytes: the smallest flow size in the range") \
-	X(size_to, INT, "the largest flow size in the range, in bytes") \
+	X(size_to, INT, "bytes: the largest flow size in the range")    \
 	SLOWDOWN_FIGURES(X)
 TABLE_DECLARE(slowdown, SLOWDOWN_COLUMNS);
 

@@ -265,7 +265,7 @@ TABLE_DECLARE(metric_tags, METRIC_TAGS_COLUMNS);
 	X(verb, TEXT,                                                                              \
 	  "the RDMA operation: `write`, `write_with_immediate`, `send`, `send_with_immediate` or " \
 	  "`read`")                                                                                \
-	X(message_size, INT, "the payload of one message, in bytes")                               \
+	X(message_size, INT, "bytes: the payload of one message")                                  \
 	QP_TRAFFIC_COLUMNS(X)
 TABLE_DECLARE(roce_flows, ROCE_FLOWS_COLUMNS);
 

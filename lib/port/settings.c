@@ -25,6 +25,13 @@ struct port_fields {
 
 #define PORT_FIELD(member) offsetof(struct port_fields, port.member)
 
+#define CATCH_UP_TEXT(pci, software_pfc, other)                                             \
+#pci " on a PCI port, or " #software_pfc " if its `pfc` is `software`, and " #other \
+	     " on other devices"
+#define CATCH_UP_VALUES(...) CATCH_UP_TEXT(__VA_ARGS__)
+#define CATCH_UP_DEFAULTS \
+	CATCH_UP_VALUES(PCI_CATCH_UP_US, SOFTWARE_PFC_CATCH_UP_US, OTHER_CATCH_UP_US)
+
 const struct json_field port_keys[] = {
 	{"location", FIELD_TEXT, PORT_FIELD(location), .required = true,
          .help = "A port of the config uses this device if it has the same `location`."},
@@ -61,26 +68,7 @@ const struct json_field port_keys[] = {
 	{"link_wait_s", FIELD_REAL, PORT_FIELD(link_wait_s), 0.1, 3600, .initial = "15",
          .help = "rocemu waits this long for the link to come up, before a run or during "
                  "it."},
-	{"catch_up_us", FIELD_REAL, PORT_FIELD(catch_up_us), 1, 1e7,
-         .automatic = "" G_STRINGIFY(PCI_CATCH_UP_US) " on a PCI port, or " G_STRINGIFY(
-		 SOFTWARE_PFC_CATCH_UP_US) " if its `pfc` is `software`, "
-                                           "and " G_STRINGIFY(OTHER_CATCH_UP_US) " "
-                                                                                 "o"
-                                                                                 "n"
-                                                                                 " "
-                                                                                 "o"
-                                                                                 "t"
-                                                                                 "h"
-                                                                                 "e"
-                                                                                 "r"
-                                                                                 " "
-                                                                                 "d"
-                                                                                 "e"
-                                                                                 "v"
-                                                                                 "i"
-                                                                                 "c"
-                                                                                 "e"
-                                                                                 "s",
+	{"catch_up_us", FIELD_REAL, PORT_FIELD(catch_up_us), 1, 1e7, .automatic = CATCH_UP_DEFAULTS,
          .help = "A poll core that is late may make up this much line time in one burst."},
 	{"process", FIELD_U32, PORT_FIELD(process), 0, TESTBED_MAX_PORTS - 1, .initial = "0",
          .help = "The MPI process of this rank owns the port."},

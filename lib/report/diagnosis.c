@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "report/diagnosis.h"
 
+#include <math.h>
+
 #include "base/text.h"
 #include "report/database.h"
 
@@ -58,10 +60,11 @@ struct rows *diagnosis_rows(struct results *results)
 	struct database *database = results_database(results);
 	struct rows *rows = rows_new(NULL);
 
+	/* Cut to a tenth, not rounded, so that a headline can still round it correctly. */
 	if (database_has(database, "diagnosis", NULL))
 		database_add_rows(database, rows,
-		                  "SELECT cause, round(share) AS share, place, evidence, advice"
-		                  " FROM diagnosis");
+		                  "SELECT cause, CAST(10 * share AS INT) / 10.0 AS share, place, "
+		                  "evidence, advice FROM diagnosis");
 	return rows;
 }
 
@@ -70,7 +73,7 @@ char *diagnosis_headline(const struct rows *rows, size_t index)
 	struct row row = rows_get(rows, index);
 
 	return g_strdup_printf("%s, %.0f%% of the lost time, at %s", row_text(row, "cause"),
-	                       row_cell(row, "share").real, row_text(row, "place"));
+	                       round(row_cell(row, "share").real), row_text(row, "place"));
 }
 
 /* As comment lines, broken between words. */
@@ -152,7 +155,7 @@ char *diagnosis_of(struct results *results)
 	sentence = verdict_of_flows(database)
 	                   ?: first_text(database,
 	                                 "format('The run lost most time (%.0f%%) to %s, at %s.', "
-	                                 "round(share), cause, place) FROM diagnosis");
+	                                 "share, cause, place) FROM diagnosis");
 	for (size_t i = 0; !sentence && i < G_N_ELEMENTS(healthy_sentences); i++)
 		sentence = first_text(database, healthy_sentences[i]);
 	return sentence ?: g_strdup("No traffic was measured.");

@@ -95,8 +95,7 @@ static bool set_within(json_t *parent, const struct document_path *path, unsigne
 		                   "keys or items",
 		                   step);
 	if (*step == '*' || path->bracketed >> depth & 1)
-		return input_error(error,
-		                   "the path before \"%s\" leads to an object, which is not a list",
+		return input_error(error, "there is no list before \"%s\"; set the whole list",
 		                   step);
 	if (path->steps[depth + 1]) {
 		json_t *child = json_object_get(parent, step);

@@ -3,8 +3,8 @@
 
 /*
  * rocemu's own feedback trailer. Switches add their telemetry to a data frame's, and the ACK brings
- * it back. It follows the IP packet, which it leaves as it was, ICRC and all. docs/reference/telemetry.rst
- * gives the format.
+ * it back. It follows the IP packet, which it leaves as it was, ICRC and all.
+ * docs/reference/telemetry.rst gives the format.
  *
  * A long frame is "folded", so that its payload still need not be stored:
  *

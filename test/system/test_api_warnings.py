@@ -28,7 +28,7 @@ def test_a_control_that_can_have_no_effect_says_so(rocemu):
         lab.qp(0)
         lab.apply()
         [warning] = server.post("/control/state", peers)["warnings"]
-        assert 'no QP of the config has the peer "typo"' in warning
+        assert 'opened no QP to a peer named "typo"' in warning
         [warning] = server.post("/control/state", capture)["warnings"]
         assert "the config has no captures" in warning
 

@@ -19,6 +19,7 @@ SMALL = ["bench", "all_reduce", "--ranks", 2, "-b", "64K"]
         (["bnech"], 'unknown command "bnech"; did you mean "bench"?'),
         (["simulate"], 'unknown command "simulate" (see rocemu --help)'),
         (["bench", "gather", "--seed", "2", "--rank=4"], "--rank=4; did you mean --ranks?"),
+        (["bench", "gather", "-Q", "--jsn"], "-Q (see rocemu bench --help)"),
         (["run"], "usage: rocemu run"),
         (["run", "absent.json"], "absent.json"),
         (["run", "a.json", "b.json"], 'unexpected argument "b.json"'),

@@ -262,6 +262,13 @@ def test_too_few_frames_are_not_held_against_a_healthy_switch(rocemu, name, sett
     assert test["message"].endswith(f"raise {name}.{key} in the profile")
 
 
+def test_few_frames_still_show_that_ecn_is_off(rocemu):
+    profile = once(dcqcn={"flows": 1, "alone_us": 100, "together_us": 1200})
+    words = ("--ports", 4, "--speed", 1)
+    test = run_one(rocemu, "dcqcn", fabric(ecn=False), *words, profile=profile, status=1)
+    assert "the senders got no CNP" in test["message"]
+
+
 @pytest.mark.parametrize(("size", "warnings"), [(1024.0, 0), (512, 0), (9000, 1)])
 def test_a_frame_size_that_cannot_be_sent_draws_a_warning(rocemu, size, warnings):
     profile = once(throughput={"duration_us": 10, "small_frame_bytes": size})

@@ -107,7 +107,7 @@ def test_a_command_without_a_config_changes_only_its_testbed(rocemu, words):
         ("--set fabric..loss=1", "is not a path"),
         ("--set fabric.los=0", '--set: fabric: unknown key "los"; did you mean "loss"?'),
         ("--set fabric.los=null", 'unknown key "los"'),
-        ("--set fabric.faults[0].at_ns=1", '"0" leads to an object, which is not a list'),
+        ("--set fabric.faults[0].at_ns=1", 'there is no list before "0"; set the whole list'),
         ("--set ports[4].name=x", '--set ports[4].name=x: the list has no item "4"'),
         ("--set nonsense=1", '--set: top level: unknown or unsupported key "nonsense"'),
         ("--set qps=257", '--qps: "257" is not a whole number'),

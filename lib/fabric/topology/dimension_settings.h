@@ -27,15 +27,15 @@ struct dimension_keys {
 		MAX_LINKS_PER_DIMENSION,                                                           \
 		.automatic = "1",                                                                  \
 		.help = "With hypercube routing, this many links join each pair of neighbours. A " \
-	                "switch's first ports belong to dimension 0."
+			"switch's first ports belong to dimension 0."
 
 #define PORT_DIMENSIONS_KEY(type)                                                                  \
 	"port_dimensions", FIELD_JSON, offsetof(type, keys.port_dimensions),                       \
 		.takes = "a list of at most " G_STRINGIFY(                                         \
 			MAX_DIMENSION_PORTS) " dimensions that names every dimension, such as "    \
-	                                     "`[1, 1, 0, 0]`",                                     \
+					     "`[1, 1, 0, 0]`",                                     \
 		.help = "With hypercube routing, this gives the dimension of each switch's ports " \
-	                "1, 2 and so on. It replaces `links_per_dimension`."
+			"1, 2 and so on. It replaces `links_per_dimension`."
 
 #define DIMENSION_ORDER_KEY(type)                                                      \
 	"dimension_order", FIELD_JSON, offsetof(type, keys.dimension_order),           \

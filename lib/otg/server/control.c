@@ -66,8 +66,13 @@ static bool set_capture(struct loaded *loaded, const void *arm, Otg__Warning *re
 		uint32_t port = g_array_index(ports, uint32_t, i);
 
 		has_any |= loaded->has_capture[port];
-if (loaded->has_capture[port]) switch_capture(loaded, port, start); }
-if (start && !has_any) OTG_APPEND(reply, warnings, g_strdup("port.capture: nothing is captured, because the config has no captures"));
+		if (loaded->has_capture[port])
+			switch_capture(loaded, port, start);
+	}
+	if (start && !has_any)
+		OTG_APPEND(reply, warnings,
+		           g_strdup("port.capture: nothing is captured, because the config has no "
+		                    "captures"));
 	return true;
 }
 
@@ -89,7 +94,8 @@ static bool set_protocols(struct loaded *loaded G_GNUC_UNUSED, const void *arm, 
 	return true;
 }
 
-static void warn_of_unknown_peers(const struct plan *plan, const Otg__StateProtocolRocev2Peers *peers, Otg__Warning *reply)
+static void warn_of_unknown_peers(const struct plan *plan,
+                                  const Otg__StateProtocolRocev2Peers *peers, Otg__Warning *reply)
 {
 	g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
 
@@ -102,12 +108,15 @@ static void warn_of_unknown_peers(const struct plan *plan, const Otg__StateProto
 
 		g_autofree char *name = excerpt(peers->peer_names[i], QUOTED_CHARS);
 
-		OTG_APPEND(reply, warnings, g_strdup_printf("protocol.rocev2.peers.peer_names: no QP of the config has the peer \"%s\"", name));
+		OTG_APPEND(reply, warnings,
+		           g_strdup_printf("protocol.rocev2.peers.peer_names: rocemu has opened no "
+		                           "QP to a peer named \"%s\"",
+		                           name));
 	}
 }
 
-static bool set_roce_peers(struct loaded *loaded, const void *arm,
-                           Otg__Warning *reply, GError **error G_GNUC_UNUSED)
+static bool set_roce_peers(struct loaded *loaded, const void *arm, Otg__Warning *reply,
+                           GError **error G_GNUC_UNUSED)
 {
 	const Otg__StateProtocolRocev2Peers *peers = arm;
 

@@ -85,9 +85,9 @@ static char **detach_values(const GArray *flags, char **argv)
 	return g_strv_builder_end(words);
 }
 
-/* A new string: the option that the first unknown one most likely misspells, or else where to look.
- */
-static char *hint_for(const struct command *command, const GArray *flags, char **argv)
+/* A new string: the option that the refused one most likely misspells, or else where to look. */
+static char *hint_for(const struct command *command, const GArray *flags, char **argv,
+                      const char *refusal)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 
@@ -98,7 +98,9 @@ static char *hint_for(const struct command *command, const GArray *flags, char *
 			g_ptr_array_add(names, (char *)g_array_index(flags, struct flag, i).name);
 	g_ptr_array_add(names, NULL);
 
-	g_autofree char *typed = *argv ? g_strndup(*argv + 2, strcspn(*argv + 2, "=")) : NULL;
+	g_autofree char *typed = *argv && strstr(refusal, *argv)
+	                                 ? g_strndup(*argv + 2, strcspn(*argv + 2, "="))
+	                                 : NULL;
 	const char *likely =
 		typed && *typed ? nearest_word(typed, (const char **)names->pdata) : NULL;
 
@@ -137,7 +139,7 @@ static bool split(const struct command *command, const GArray *flags, char **arg
 	if (g_option_context_parse_strv(context, &words, &refusal) || line->asks_for_help)
 		return true;
 
-	g_autofree char *hint = hint_for(command, flags, argv);
+	g_autofree char *hint = hint_for(command, flags, argv, refusal->message);
 
 	return input_error(error, "%s%s", refusal->message, hint);
 }

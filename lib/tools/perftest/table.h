@@ -6,7 +6,7 @@
 #define PERFTEST_COLUMNS(X)                                                                  \
 	X(role, TEXT, "rocemu's role in the test: client or server")                         \
 	X(peer, TEXT, "the address of the peer's RoCE device")                               \
-	X(mtu, INT, "the IB MTU that the two sides agreed on, in bytes")                     \
+	X(mtu, INT, "bytes: the IB MTU that the two sides agreed on")                        \
 	X(message_bytes, INT, "as a client, the size of each message in bytes")              \
 	X(messages, INT,                                                                     \
 	  "the messages, over all QPs, that a client had acknowledged or a server received") \

@@ -110,8 +110,6 @@ static void judge_dcqcn(struct trial *trial, const struct fairness_settings *set
 		test_record(run, name, "convergence_ms", seen->first_fair_us / 1e3);
 	test_pass(run, "%u flows settled within %.1f%% of equal shares, without PFC", flows,
 	          spread->max);
-	if (!test_had_frames(run, due, LEAST_COUNTED_FRAMES, "dcqcn.together_us"))
-		return;
 	if (!trial_senders(trial).cnp_rx)
 		test_fail(run,
 		          "the senders got no CNP in a %u:1 incast: ECN is off, or the switch "
@@ -122,6 +120,10 @@ static void judge_dcqcn(struct trial *trial, const struct fairness_settings *set
 		          "the switch still pauses the senders after %g ms: it marks too late or "
 		          "too little for congestion control to act before PFC",
 		          settings->together_us / 2e3);
+	else if ((deviation > settings->tolerance_percent ||
+	          seen->settled.sum < settings->min_percent) &&
+	         !test_had_frames(run, due, LEAST_COUNTED_FRAMES, "dcqcn.together_us"))
+		return;
 	else if (deviation > settings->tolerance_percent)
 		test_fail(run, "a flow settled %.1f%% from its fair share, over %g%%: %s",
 		          deviation, settings->tolerance_percent,
