@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from docutils import nodes
+from pygments.lexers.shell import BashSessionLexer
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
 from sphinx.util import logging
@@ -20,6 +21,12 @@ html_show_copyright = False
 html_theme_options = {"navigation_depth": 2}
 html_static_path = ["manual.css"]
 html_css_files = ["manual.css"]
+
+
+class ConsoleLexer(BashSessionLexer):
+    """Only $ is a prompt, because rocemu begins many lines of its output with #."""
+
+    _ps1rgx = re.compile(r"^(\$)( .*\n?)")
 
 
 def add_sidebar(_: Sphinx, page: str, source: list[str]) -> None:
@@ -55,5 +62,6 @@ def link_pages(app: Sphinx, tree: nodes.document, page: str) -> None:
 
 
 def setup(app: Sphinx) -> None:
+    app.add_lexer("console", ConsoleLexer)
     app.connect("source-read", add_sidebar)
     app.connect("doctree-resolved", link_pages)

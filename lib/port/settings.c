@@ -25,9 +25,9 @@ struct port_fields {
 
 #define PORT_FIELD(member) offsetof(struct port_fields, port.member)
 
-#define CATCH_UP_TEXT(pci, software_pfc, other)                                             \
-#pci " on a PCI port, or " #software_pfc " if its `pfc` is `software`, and " #other \
-	     " on other devices"
+#define CATCH_UP_TEXT(pci, software_pfc, other)                                                \
+	"" #pci " on a PCI port, or " #software_pfc " if its `pfc` is `software`, and " #other \
+	" on other devices"
 #define CATCH_UP_VALUES(...) CATCH_UP_TEXT(__VA_ARGS__)
 #define CATCH_UP_DEFAULTS \
 	CATCH_UP_VALUES(PCI_CATCH_UP_US, SOFTWARE_PFC_CATCH_UP_US, OTHER_CATCH_UP_US)

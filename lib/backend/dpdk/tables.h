@@ -33,7 +33,7 @@ TABLE_DECLARE(cores, CORES_COLUMNS);
 	X(catch_up_ns, REAL, "ns: the most line time that a late core may make up in one burst") \
 	X(timestamps, TEXT, "what timestamps arriving frames: nic or software")                  \
 	X(ip_checksum, TEXT,                                                                     \
-	  "nic if the NIC checks the checksums of arriving IPv4 headers; otherwise absent")      \
+	  "`nic` if the NIC checks the checksums of arriving IPv4 headers; otherwise absent")    \
 	X(shortfall_ns, REAL, "ns: line time that went unused because a poll core was late")     \
 	X(shortfall_percent, REAL,                                                               \
 	  "%: shortfall_ns as a share of the time from the first frame sent to the last")        \
