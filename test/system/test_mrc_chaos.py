@@ -50,9 +50,16 @@ def assert_frames_balance(tables):
 
 
 def has_unavoidable_dead_link(testbed):
-    """Every path crosses it, or the switches pick the paths and never learn of it."""
+    """Every path crosses it, or the routes never avoid it and the sender cannot either.
+
+    A sender of one EV draws another at each time-out. With half the paths dead each way, all 16
+    draws fail once in a hundred times.
+    """
     fabric = testbed["fabric"]
-    is_blind = fabric.get("balance", "ecmp") != "ecmp" and fabric["convergence_ns"] >= 1e9
+    cannot_choose = (
+        fabric.get("balance", "ecmp") != "ecmp" or testbed["nic"]["mrc"]["paths"] == "single"
+    )
+    is_blind = cannot_choose and fabric["convergence_ns"] >= 1e9
     return any(
         fault["action"] == "down"
         and ("port" in fault or fabric["topology"]["spines"] == 1 or is_blind)
