@@ -3,6 +3,7 @@
 ROCEMU_CHAOS_SEEDS=FIRST:END chooses the seeds.
 """
 
+import json
 import random
 
 import pytest
@@ -26,6 +27,10 @@ def run(rocemu, draw, seed, config, tables, *flags):
     testbed = draw.choice([draw_testbed, draw_mrc_testbed])(draw)
     if "mrc" in testbed["nic"]:
         allow_usual_retries(config)
+    # Raw frames never slow down, so they can starve a slow receiver's QPs for minutes. Its drops
+    # also do not say which frames were raw, so the RoCE frames could not be balanced.
+    if config.get("flows") or "background_traffic" in json.dumps(config):
+        testbed["nic"].pop("slow_receivers", None)
     words = ["run", config, "--testbed", testbed, "--seed", seed, *flags]
     words += ["--threads", draw.choice([1, 1, 1, 2])]
     result = outcome(rocemu, *words, "--tables", f"{tables},ports,drops,switch_ports")
