@@ -31,6 +31,8 @@ def run(rocemu, draw, seed, config, tables, *flags):
     # also do not say which frames were raw, so the RoCE frames could not be balanced.
     if config.get("flows") or "background_traffic" in json.dumps(config):
         testbed["nic"].pop("slow_receivers", None)
+        # A raw frame that is shorter than its IP length is malformed to its receiver.
+        testbed["fabric"].get("trim", {}).pop("rewrite_length", None)
     words = ["run", config, "--testbed", testbed, "--seed", seed, *flags]
     words += ["--threads", draw.choice([1, 1, 1, 2])]
     result = outcome(rocemu, *words, "--tables", f"{tables},ports,drops,switch_ports")
