@@ -94,6 +94,8 @@ static void judge_dcqcn(struct trial *trial, const struct fairness_settings *set
 	double deviation = deviation_percent(&seen->settled, flows);
 	double due = settings->together_us / 2 / flows /
 	             tester_frame_us(run->tester, run->tester->frame_bytes);
+	bool has_settled = !seen->late_pauses && deviation <= settings->tolerance_percent &&
+	                   seen->settled.sum >= settings->min_percent;
 	const char *cause = trial_senders(trial).frames_retx
 	                            ? "frames were lost or reordered, and had to be sent again"
 	                            : NULL;
@@ -115,15 +117,14 @@ static void judge_dcqcn(struct trial *trial, const struct fairness_settings *set
 		          "the senders got no CNP in a %u:1 incast: ECN is off, or the switch "
 		          "drops CNPs",
 		          flows);
+	else if (!has_settled &&
+	         !test_had_frames(run, due, LEAST_COUNTED_FRAMES, "dcqcn.together_us"))
+		return;
 	else if (seen->late_pauses)
 		test_fail(run,
 		          "the switch still pauses the senders after %g ms: it marks too late or "
 		          "too little for congestion control to act before PFC",
 		          settings->together_us / 2e3);
-	else if ((deviation > settings->tolerance_percent ||
-	          seen->settled.sum < settings->min_percent) &&
-	         !test_had_frames(run, due, LEAST_COUNTED_FRAMES, "dcqcn.together_us"))
-		return;
 	else if (deviation > settings->tolerance_percent)
 		test_fail(run, "a flow settled %.1f%% from its fair share, over %g%%: %s",
 		          deviation, settings->tolerance_percent,
