@@ -107,6 +107,7 @@ static bool use_model(const char *path, GError **error)
 		.sequence_length = 128,
 		.micro_batch = 1,
 		.tflops = 400,
+		.bucket_bytes = 1ULL << 40, /* or a huge model takes millions of nodes */
 	};
 	g_autoptr(job_t) job = train_job(&training, error);
 
