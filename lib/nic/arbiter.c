@@ -163,11 +163,13 @@ void arbiter_park(struct arbiter *arbiter, struct sender *sender, time_ps now)
 	set_parked(sender, true, now);
 }
 
-static void unpark_all(struct arbiter *arbiter, struct list_link *parked, time_ps now)
+static void unpark_all(struct nic_port *port, struct list_link *parked, time_ps now)
 {
 	for (struct list_link *link = parked->next; link != parked; link = link->next)
 		set_parked(sender_of(link), false, now);
-	list_append_all(&arbiter->ready, parked);
+	list_append_all(&port->arbiter.ready, parked);
+	if (port->watcher)
+		port->watcher->sender_woke(port->watcher, NULL, 0, now);
 }
 
 void arbiter_update_stopped(struct nic_port *port, time_ps now)
@@ -178,5 +180,5 @@ void arbiter_update_stopped(struct nic_port *port, time_ps now)
 	for (unsigned priority = 0; priority < PRIORITIES; priority++)
 		if (!(arbiter->stopped >> priority & 1) &&
 		    !list_is_empty(&arbiter->parked[priority]))
-			unpark_all(arbiter, &arbiter->parked[priority], now);
+			unpark_all(port, &arbiter->parked[priority], now);
 }

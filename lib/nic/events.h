@@ -23,3 +23,12 @@ struct nic_events {
 	enum qp_absence (*qp_missing)(struct nic_events *events, uint32_t nic, uint32_t qp_number,
 	                              time_ps now);
 };
+
+struct nic_qp;
+
+/* For fast-forward, which must know when a port's senders change. It may not call the port. */
+struct nic_watcher {
+	/* `qp` has been given a work of so many frames. With a NULL `qp`, a pause has ended. */
+	void (*sender_woke)(struct nic_watcher *watcher, struct nic_qp *qp, uint64_t frames,
+	                    time_ps now);
+};

@@ -30,6 +30,7 @@ struct nic_qp {
 	uint8_t activity;       /* enum qp_activity */
 	bool resolved : 1, connected : 1, failure_reported : 1, ended : 1;
 	bool parked : 1, has_worked : 1;
+	bool is_tracked : 1;    /* by the port's watcher */
 	time_ps activity_since; /* the time before this has been counted */
 	struct qp qp;
 };
@@ -146,6 +147,7 @@ struct nic_port {
 	struct port_counters counters; /* frames and bytes: only those that have no priority */
 	struct listener *listeners;
 	struct nic_events *events;
+	struct nic_watcher *watcher; /* or NULL */
 	struct neighbours neighbours;
 	GHashTable *nic_by_index, *nic_by_ip;
 	GPtrArray *profiles; /* of struct qp_profile */

@@ -105,11 +105,14 @@ void nic_qp_connect(struct qp_handle handle, const struct qp_identity *remote, u
 void nic_qp_post(struct qp_handle handle, struct work *work, time_ps now)
 {
 	struct nic_qp *qp = open_qp(handle);
+	struct nic_port *port = port_of(qp);
 
 	if (qp->qp.halted)
 		return;
 	qp->qp.transport->post(&qp->qp, work, now);
-	arbiter_update_qp(port_of(qp), qp, now);
+	if (G_UNLIKELY(port->watcher))
+		port->watcher->sender_woke(port->watcher, qp, work->end - work->first, now);
+	arbiter_update_qp(port, qp, now);
 }
 
 bool nic_qp_expect(struct qp_handle handle, struct work *work)

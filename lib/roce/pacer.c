@@ -43,7 +43,7 @@ static inline void report_sent(struct pacer *pacer, time_ps last_start)
 	if (!bytes || !algorithm_of(pacer)->on_send)
 		return;
 	pacer->now = time_max(pacer->now, last_start);
-	algorithm_of(pacer)->on_send(&pacer->cc, pacer->now, bytes);
+	algorithm_of(pacer)->on_send(&pacer->cc, pacer->now - pacer->clock_lag, bytes);
 	apply(pacer);
 }
 
@@ -52,7 +52,8 @@ static inline time_ps advance(struct pacer *pacer, time_ps now)
 {
 	report_sent(pacer, pacer->spent_from);
 	pacer_catch_up(pacer, now);
-	return pacer->now = time_max(pacer->now, now);
+	pacer->now = time_max(pacer->now, now);
+	return pacer->now - pacer->clock_lag;
 }
 
 void pacer_init(struct pacer *pacer, const struct pacer_profile *profile, void *state)
@@ -81,7 +82,7 @@ void pacer_restart(struct pacer *pacer, time_ps now)
 	pacer->started = true;
 	pacer->now = time_max(pacer->now, now);
 	if (algorithm->on_start)
-		algorithm->on_start(cc, pacer->now);
+		algorithm->on_start(cc, pacer->now - pacer->clock_lag);
 	apply(pacer);
 }
 
@@ -98,8 +99,17 @@ void pacer_run_timers(struct pacer *pacer, time_ps now)
 		pacer_restart(pacer, now);
 	report_sent(pacer, pacer->spent_from);
 	pacer->now = time_max(pacer->now, now);
-	cc_catch_up(algorithm_of(pacer), &pacer->cc, now);
+	cc_catch_up(algorithm_of(pacer), &pacer->cc, now - pacer->clock_lag);
 	apply(pacer);
+}
+
+void pacer_stop_clock(struct pacer *pacer, time_ps from, time_ps to)
+{
+	advance(pacer, from);
+	if (to <= pacer->now)
+		return;
+	pacer->clock_lag += to - pacer->now;
+	pacer->now = to;
 }
 
 void pacer_resume(struct pacer *pacer, time_ps now)
@@ -141,7 +151,7 @@ struct cc_sample pacer_sample(struct pacer *pacer, time_ps now)
 time_ps pacer_wake(const struct pacer *pacer)
 {
 	return time_min(pacer_due(pacer),
-	                time_max(pacer->cc.deadline, pacer->now + MIN_WAKE_INTERVAL));
+	                time_max(pacer_deadline(pacer), pacer->now + MIN_WAKE_INTERVAL));
 }
 
 void pacer_on_send(struct pacer *pacer, time_ps last_start, unsigned frames, uint32_t wire_bytes,

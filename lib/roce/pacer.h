@@ -35,6 +35,7 @@ struct pacer {
 	bool hears_acks;     /* the algorithm has an on_ack */
 	bool takes_feedback; /* set by a transport that adds to what on_ack hears */
 	time_ps now;         /* the latest time that the algorithm has seen */
+	time_ps clock_lag;   /* the algorithm's clock has stood still for this long */
 	double applied_bps;
 	double limit_bps;
 	struct rocemu_cc_qp cc;
@@ -71,9 +72,18 @@ void pacer_limit(struct pacer *pacer, double bps);
 
 void pacer_run_timers(struct pacer *pacer, time_ps now);
 
+/* The algorithm's clock stands still from `from` to `to`, so that its state stays as it is. */
+void pacer_stop_clock(struct pacer *pacer, time_ps from, time_ps to);
+
+/* When the algorithm's timer expires, or TIME_NEVER. */
+static inline time_ps pacer_deadline(const struct pacer *pacer)
+{
+	return time_max(pacer->cc.deadline, pacer->cc.deadline + pacer->clock_lag);
+}
+
 static inline void pacer_catch_up(struct pacer *pacer, time_ps now)
 {
-	if (pacer->cc.deadline <= now)
+	if (pacer_deadline(pacer) <= now)
 		pacer_run_timers(pacer, now);
 }
 

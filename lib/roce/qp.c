@@ -54,7 +54,7 @@ __attribute__((flatten)) void qp_emit(struct qp *qp, struct burst *burst)
 		return;
 	burst->room = MIN(burst->room, first + allowed);
 	/* The algorithm's timer may change the rate or the window. */
-	burst->until = time_min(burst->until, pacer->cc.deadline);
+	burst->until = time_min(burst->until, pacer_deadline(pacer));
 
 	bool has_more = G_LIKELY(is_rc) ? rc_emit(qp, burst) : qp->transport->emit(qp, burst);
 	unsigned frames = burst->count - first;

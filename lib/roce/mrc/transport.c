@@ -101,7 +101,7 @@ static struct qp_deadlines deadlines(const struct qp *base)
 		next.activity = QP_READY;
 	} else {
 		/* A window may open by the algorithm's timer alone. */
-		next.send = has_frames ? pacer->cc.deadline : TIME_NEVER;
+		next.send = has_frames ? pacer_deadline(pacer) : TIME_NEVER;
 		next.timer = time_min(next.timer, mrc_tail_probe_time(qp));
 		next.activity = has_frames ? QP_AWAITS_WINDOW : QP_AWAITS_ACK;
 	}

@@ -125,7 +125,7 @@ static inline struct qp_deadlines deadlines_of(const struct rc_qp *qp, bool can_
 		next.send = time_max(paced, qp->base.not_before);
 	} else if (qp->requester.cursor && pacer->window < NO_WINDOW) {
 		/* A window may open by the algorithm's timer alone. */
-		next.send = pacer->cc.deadline;
+		next.send = pacer_deadline(pacer);
 		next.activity = QP_AWAITS_WINDOW;
 	} else {
 		next.activity = qp->requester.head ? QP_AWAITS_ACK : QP_AWAITS_WORK;

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/* How a port counts the frames that it has received. */
+
+#include "nic/port_state.h"
+
+static inline unsigned size_bin(uint32_t bytes)
+{
+	static const uint16_t limits[SIZE_BINS] = {SIZE_BIN_LIMITS};
+	/* Bins end just below each power of two from 128 up, and at three lengths between. */
+	unsigned by_power = (unsigned)g_bit_storage(bytes | 64) - 7;
+
+	return MIN(by_power + (bytes > limits[0]) + (bytes > limits[5]) + (bytes > limits[9]) +
+	                   (bytes > limits[10]),
+	           SIZE_BINS - 1);
+}
+
+static inline void count_received(struct nic_port *port, uint8_t priority, uint64_t frames,
+                                  uint32_t bytes_each)
+{
+	port->counters.priority[priority].frames_rx += frames;
+	port->counters.priority[priority].bytes_rx += frames * bytes_each;
+	port->counters.frames_rx_by_size[size_bin(bytes_each)] += frames;
+}
