@@ -9,6 +9,7 @@ sources += files(
   'json_yaml.c',
   'log.c',
   'memory.c',
+  'pages.c',
   'status_lines.c',
   'stop_signal.c',
   'text.c',

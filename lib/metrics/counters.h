@@ -32,14 +32,15 @@ static inline void delay_stats_merge(struct delay_stats *sum, const struct delay
 /* What a QP is doing, as the source of data. */
 enum qp_activity {
 	QP_AWAITS_WORK,
-	QP_READY,        /* it is sending, or waits for its turn on the line */
-	QP_PACED,        /* by congestion control */
-	QP_RATE_LIMITED, /* by its owner, or by a receiver that was not ready */
+	QP_READY, /* it is sending, or waits for its turn on the line */
+	QP_PACED, /* by congestion control */
 	QP_PAUSED,
+	QP_AWAITS_ACK,   /* with nothing more that it may send */
+	QP_RATE_LIMITED, /* by its owner, or by a receiver that was not ready */
 	QP_AWAITS_WINDOW,
-	QP_AWAITS_ACK, /* with nothing more that it may send */
 	QP_AWAITS_TIMEOUT,
 	QP_ACTIVITIES,
+	QP_USUAL_ACTIVITIES = QP_RATE_LIMITED, /* most QPs never have one from here on */
 };
 
 /* One end of a QP, as the source of messages (READ responses count as its data too). */

@@ -1,6 +1,7 @@
 sources += files(
   'catalog.c',
   'collective_tables.c',
+  'compact_counters.c',
   'diagnosis.c',
   'drops.c',
   'flow_tables.c',

@@ -17,7 +17,7 @@ static inline bool activity_ends_when_due(enum qp_activity activity)
 /* Count the present activity up to `now`. The totals do not depend on how often this is done. */
 static inline void activity_count(struct nic_qp *qp, time_ps now)
 {
-	time_ps *spent = qp->qp.counters->source.spent, since = qp->activity_since;
+	time_ps since = qp->activity_since;
 
 	if (now <= since)
 		return;
@@ -25,8 +25,8 @@ static inline void activity_count(struct nic_qp *qp, time_ps now)
 	time_ps end =
 		activity_ends_when_due(qp->activity) ? CLAMP(qp->sender.due, since, now) : now;
 
-	spent[qp->activity] += end - since;
-	spent[QP_READY] += now - end;
+	*time_spent(qp->qp.counters, qp->activity) += end - since;
+	*time_spent(qp->qp.counters, QP_READY) += now - end;
 	qp->activity_since = now;
 }
 
@@ -67,14 +67,13 @@ static inline enum qp_activity activity_with_frames(const struct nic_qp *qp, tim
 /* The QP has just timed out, so count its last wait as a time-out, not as a window or an ACK. */
 static inline void activity_time_out(struct nic_qp *qp, time_ps now)
 {
-	time_ps *spent = qp->qp.counters->source.spent;
-
 	if (qp->activity != QP_AWAITS_ACK && qp->activity != QP_AWAITS_WINDOW)
 		return;
 	activity_count(qp, now);
 
-	time_ps waited = time_min(spent[qp->activity], qp->qp.port->retransmit_timeout);
+	time_ps *spent = time_spent(qp->qp.counters, qp->activity);
+	time_ps waited = time_min(*spent, qp->qp.port->retransmit_timeout);
 
-	spent[qp->activity] -= waited;
-	spent[QP_AWAITS_TIMEOUT] += waited;
+	*spent -= waited;
+	*time_spent(qp->qp.counters, QP_AWAITS_TIMEOUT) += waited;
 }

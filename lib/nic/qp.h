@@ -7,7 +7,7 @@
  */
 
 #include "metrics/cc_sample.h"
-#include "metrics/counters.h"
+#include "metrics/compact_counters.h"
 #include "nic/events.h"
 #include "nic/settings.h"
 #include "roce/latency_probe.h"
@@ -27,9 +27,9 @@ struct nic_qp_setup {
 	const struct transport_ops *transport;
 	struct qp_settings settings;
 	bool serves_reads;
-	bool awaits_connection;       /* silent until nic_qp_connect() */
-	struct qp_counters *counters; /* totals that outlive the QP, and that QPs may share */
-	struct path_counters *paths;  /* with MRC, one for each EV; or NULL */
+	bool awaits_connection;            /* silent until nic_qp_connect() */
+	struct compact_counters *counters; /* totals that outlive the QP, and that QPs may share */
+	struct path_counters *paths;       /* with MRC, one for each EV; or NULL */
 	struct latency_probe *probe, *peer_probe; /* or NULL */
 };
 

@@ -250,5 +250,5 @@ void qp_table_prefetch(const struct qp_table *table, const struct frame *frames,
 			prefetch_bytes(qps[found++] = qp_table_at(table, place), table->hot_bytes);
 	}
 	for (unsigned i = 0; i < found; i++)
-		prefetch_bytes(qps[i]->qp.counters, sizeof(struct qp_counters));
+		prefetch_bytes(qps[i]->qp.counters, sizeof(*qps[i]->qp.counters));
 }

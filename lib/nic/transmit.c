@@ -36,11 +36,11 @@ static void run_events(struct nic_port *port, time_ps now)
 	while (heap_earliest(&arbiter->timers) <= now) {
 		struct nic_qp *qp =
 			CONTAINER_OF(heap_pop(&arbiter->timers), struct nic_qp, timer_slot);
-		uint32_t timeouts = qp->qp.counters->source.timeouts;
+		uint32_t timeouts = timeouts_counted(qp->qp.counters);
 
 		qp_enter(qp);
 		qp->qp.transport->time_out(&qp->qp, now);
-		if (qp->qp.counters->source.timeouts != timeouts)
+		if (timeouts_counted(qp->qp.counters) != timeouts)
 			activity_time_out(qp, now);
 		qp_leave(port, qp, now);
 	}
@@ -123,7 +123,7 @@ static void prefetch_turns(const struct nic_port *port)
 
 	const struct qp *qp = &CONTAINER_OF(next, struct nic_qp, sender.link)->qp;
 
-	prefetch_bytes(&qp->counters->source, offsetof(struct qp_source_counters, messages_sent));
+	prefetch(&qp->counters->source);
 	if (qp->transport->prefetch)
 		qp->transport->prefetch(qp, true);
 	if (next->next != ready)

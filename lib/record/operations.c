@@ -292,7 +292,7 @@ static struct qp_counters sum_qps(const struct recorder *recorder,
 	struct qp_counters sum = {0};
 
 	for (uint32_t qp = qps.first; qp < qps.end; qp++)
-		qp_counters_add(&sum, &snapshot->qps[qp].counters);
+		qp_counters_add_compact(&sum, &snapshot->qps[qp].counters);
 	return sum;
 }
 
@@ -344,8 +344,8 @@ static void keep_for_ports(struct recorder *recorder, const struct operation_rec
 	struct qp_range qps = operation_qps(&recorder->qp_map->channel_map, operation->operation);
 
 	for (uint32_t qp = qps.first; qp < qps.end; qp++)
-		qp_counters_add(&recorder->port_cleared[qp_map_port(recorder->qp_map, qp)],
-		                &snapshot->qps[qp].counters);
+		qp_counters_add_compact(&recorder->port_cleared[qp_map_port(recorder->qp_map, qp)],
+		                        &snapshot->qps[qp].counters);
 }
 
 void recorder_size_done(struct recorder *recorder, uint32_t index, const struct snapshot *snapshot)

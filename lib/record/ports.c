@@ -56,7 +56,7 @@ static struct port_contents *gather_contents(const struct recorder *recorder,
 	for (uint32_t qp = 0; qp < recorder->qp_map->qp_count; qp++) {
 		struct port_contents *port = &ports[qp_map_port(recorder->qp_map, qp)];
 
-		qp_counters_add(&port->counters, &snapshot->qps[qp].counters);
+		qp_counters_add_compact(&port->counters, &snapshot->qps[qp].counters);
 		port->qps++;
 		port->ready_qps += snapshot->qps[qp].ready && !snapshot->qps[qp].failure;
 	}

@@ -23,29 +23,33 @@
 		row.work_wait_us = (double)(sent)->spent[QP_AWAITS_WORK] / PS_PER_US;       \
 	} while (0)
 
-/* Fill in the QP_TRAFFIC_COLUMNS of `row`. An end that is not rocemu is NULL. */
-#define SET_TRAFFIC_COLUMNS(source, destination, line_rate_bps)                     \
-	do {                                                                        \
-		const struct qp_source_counters *source_ = (source);                \
-		const struct qp_destination_counters *destination_ = (destination); \
-		if (source_) {                                                      \
-			QP_SOURCE_COLUMNS(SET_SOURCE)                               \
-			SET_DELAY_COLUMNS(row, &source_->latency);                  \
-			SET_TIME_COLUMNS(source_, line_rate_bps);                   \
-			row.rtt_ns = delay_mean_ns(&source_->rtt);                  \
-		}                                                                   \
-		if (destination_) {                                                 \
-			QP_DESTINATION_COLUMNS(SET_DESTINATION)                     \
-			row.reorder_depth = destination_->reorder_depth;            \
-		}                                                                   \
-		if (source_ && plan_uses_mrc(recorder->plan)) {                     \
-			MRC_SOURCE_COLUMNS(SET_SOURCE)                              \
-		}                                                                   \
-		if (destination_ && plan_uses_mrc(recorder->plan)) {                \
-			MRC_DESTINATION_COLUMNS(SET_DESTINATION)                    \
-		}                                                                   \
-		if (source_ && destination_)                                        \
-			row.frames_delta = row.frames_tx - row.frames_rx;           \
+/* Fill in the QP_TRAFFIC_COLUMNS of `row` from two QPs. One that is not rocemu's is NO_INDEX. */
+#define SET_TRAFFIC_COLUMNS(from, to)                                            \
+	do {                                                                     \
+		struct qp_counters from_ = counters_of(snapshot, from),          \
+				   to_ = counters_of(snapshot, to);              \
+		const struct qp_source_counters *source_ =                       \
+			(from) == NO_INDEX ? NULL : &from_.source;               \
+		const struct qp_destination_counters *destination_ =             \
+			(to) == NO_INDEX ? NULL : &to_.destination;              \
+		if (source_) {                                                   \
+			QP_SOURCE_COLUMNS(SET_SOURCE)                            \
+			SET_DELAY_COLUMNS(row, &source_->latency);               \
+			SET_TIME_COLUMNS(source_, line_rate_of(recorder, from)); \
+			row.rtt_ns = delay_mean_ns(&source_->rtt);               \
+		}                                                                \
+		if (destination_) {                                              \
+			QP_DESTINATION_COLUMNS(SET_DESTINATION)                  \
+			row.reorder_depth = destination_->reorder_depth;         \
+		}                                                                \
+		if (source_ && plan_uses_mrc(recorder->plan)) {                  \
+			MRC_SOURCE_COLUMNS(SET_SOURCE)                           \
+		}                                                                \
+		if (destination_ && plan_uses_mrc(recorder->plan)) {             \
+			MRC_DESTINATION_COLUMNS(SET_DESTINATION)                 \
+		}                                                                \
+		if (source_ && destination_)                                     \
+			row.frames_delta = row.frames_tx - row.frames_rx;        \
 	} while (0)
 
 /* One direction of a QP. What an end lacks is absent. */
@@ -142,6 +146,11 @@ static void write_qpair(struct recorder *recorder, const struct snapshot *snapsh
 	                &row);
 }
 
+static struct qp_counters counters_of(const struct snapshot *snapshot, uint32_t qp)
+{
+	return qp == NO_INDEX ? (struct qp_counters){0} : snapshot_qp_counters(snapshot, qp);
+}
+
 static void write_channel(struct recorder *recorder, const struct round *last,
                           const struct snapshot *snapshot, uint32_t first_qp)
 {
@@ -149,10 +158,9 @@ static void write_channel(struct recorder *recorder, const struct round *last,
 
 	for (uint32_t side = 0; side < 2; side++) {
 		uint32_t source = first_qp + side, destination = source ^ 1;
-		const struct qp_source_counters *sent = &snapshot->qps[source].counters.source;
 		struct qpairs_row row = qpairs_row_absent();
 
-		if (!channel->sends[side] && !sent->frames_tx)
+		if (!channel->sends[side] && !snapshot->qps[source].counters.source.frames_tx)
 			continue;
 		/* In a job, a QP serves all the operations of its group. */
 		if (recorder->job)
@@ -160,8 +168,7 @@ static void write_channel(struct recorder *recorder, const struct round *last,
 				recorder->plan->workload.communicators[channel->communicator].name;
 		else
 			SET_OPERATION_COLUMNS(row, recorder, last);
-		SET_TRAFFIC_COLUMNS(sent, &snapshot->qps[destination].counters.destination,
-		                    line_rate_of(recorder, source));
+		SET_TRAFFIC_COLUMNS(source, destination);
 		row.carries = channel->is_control ? "credits" : "data";
 		write_qpair(recorder, snapshot, row, last->size_index, source, destination);
 	}
@@ -179,24 +186,12 @@ void recorder_write_operation_qps(struct recorder *recorder, const struct round 
 		write_channel(recorder, round, snapshot, qp);
 }
 
-static const struct qp_source_counters *source_of(const struct snapshot *snapshot, uint32_t qp)
-{
-	return qp == NO_INDEX ? NULL : &snapshot->qps[qp].counters.source;
-}
-
-static const struct qp_destination_counters *destination_of(const struct snapshot *snapshot,
-                                                            uint32_t qp)
-{
-	return qp == NO_INDEX ? NULL : &snapshot->qps[qp].counters.destination;
-}
-
 static void write_plan_qpair(struct recorder *recorder, const struct snapshot *snapshot,
                              uint32_t source, uint32_t destination)
 {
 	struct qpairs_row row = qpairs_row_absent();
 
-	SET_TRAFFIC_COLUMNS(source_of(snapshot, source), destination_of(snapshot, destination),
-	                    line_rate_of(recorder, source));
+	SET_TRAFFIC_COLUMNS(source, destination);
 	row.carries = "data";
 	write_qpair(recorder, snapshot, row, 0, source, destination);
 }
@@ -213,6 +208,7 @@ static void write_roce_flow(struct recorder *recorder, const struct snapshot *sn
 	uint32_t qp = qp_map_plan_qp(recorder->qp_map, flow->qp);
 	uint32_t peer = qp_map_peer(recorder->qp_map, qp);
 	bool reads = flow->verb == VERB_READ;
+	struct qp_source_counters posted = snapshot_qp_counters(snapshot, qp).source;
 	struct roce_flows_row row = roce_flows_row_absent();
 
 	row.name = flow->name;
@@ -221,15 +217,13 @@ static void write_roce_flow(struct recorder *recorder, const struct snapshot *sn
 	row.verb = verbs[flow->verb];
 	row.message_size = flow->message_bytes;
 	/* A READ's data comes from the peer, but its messages complete here. */
-	SET_TRAFFIC_COLUMNS(source_of(snapshot, reads ? peer : qp),
-	                    destination_of(snapshot, reads ? qp : peer),
-	                    line_rate_of(recorder, reads ? peer : qp));
-	row.messages_sent = (int64_t)source_of(snapshot, qp)->messages_sent;
-	row.messages_failed = (int64_t)source_of(snapshot, qp)->messages_failed;
+	SET_TRAFFIC_COLUMNS(reads ? peer : qp, reads ? qp : peer);
+	row.messages_sent = (int64_t)posted.messages_sent;
+	row.messages_failed = (int64_t)posted.messages_failed;
 	if (reads) {
 		row.messages_received = row.messages_sent;
-		row.timeouts = (int64_t)source_of(snapshot, qp)->timeouts;
-		row.rtt_ns = delay_mean_ns(&source_of(snapshot, qp)->rtt);
+		row.timeouts = (int64_t)posted.timeouts;
+		row.rtt_ns = delay_mean_ns(&posted.rtt);
 	}
 	results_replace(recorder->results, roce_flows_table(), index, &row);
 }

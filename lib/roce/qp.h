@@ -3,7 +3,7 @@
 
 /* What the QPs of every transport have: addresses, counters, congestion control and a failure. */
 
-#include "metrics/counters.h"
+#include "metrics/compact_counters.h"
 #include "metrics/record.h"
 #include "roce/latency_probe.h"
 #include "roce/pacer.h"
@@ -14,7 +14,7 @@ struct qp {
 	struct header_template headers;
 	const struct transport_ops *transport;
 	const struct roce_settings *port;
-	struct qp_counters *counters;
+	struct compact_counters *counters;
 	uint32_t local_number;
 	uint8_t failure; /* enum qp_failure */
 	uint8_t data_class;
@@ -30,7 +30,7 @@ struct qp_setup {
 	const struct roce_settings *port;
 	const struct pacer_profile *pacer_profile;
 	void *cc_state;
-	struct qp_counters *counters;
+	struct compact_counters *counters;
 	struct path_counters *paths;
 	struct latency_probe *probe, *peer_probe;
 	struct link_header link;

@@ -40,8 +40,9 @@ static struct activity survey(struct session *session)
 
 	for (uint32_t qp = 0; qp < qp_map_plan_qp(&session->qp_map, 0); qp++) {
 		const struct qp_state *state = &snapshot->qps[qp];
+		struct qp_counters counters = snapshot_qp_counters(snapshot, qp);
 
-		activity.frames += frames_moved(&state->counters);
+		activity.frames += frames_moved(&counters);
 		if (state->busy)
 			activity.first_busy = MIN(activity.first_busy, qp);
 		if (state->waits_untimed)

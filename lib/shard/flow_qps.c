@@ -37,6 +37,7 @@ void flow_qps_visit(struct flow_qps *qps, void (*visit)(struct flow_qp *qp, void
 
 static void free_qp(struct flow_qp *qp, void *context G_GNUC_UNUSED)
 {
+	compact_counters_clear(&qp->counters);
 	g_free(qp);
 }
 
@@ -79,7 +80,7 @@ bool flow_qp_has_ended(const struct shard_set *set, uint32_t index)
 static void add_to_totals(struct flow_qp *qp, time_ps now, struct flow_qp_totals *totals)
 {
 	nic_qp_count_time(qp->handle, now);
-	qp_counters_add(&totals->counters, &qp->counters);
+	qp_counters_add_compact(&totals->counters, &qp->counters);
 	totals->failed += qp->failure != QP_HEALTHY;
 }
 
@@ -95,6 +96,7 @@ static void end_finished(struct flow_qps *qps, time_ps now)
 			return;
 		add_to_totals(qp, now, &set->flow_qp_totals[qp->nic]);
 		nic_qp_end(qp->handle);
+		compact_counters_clear(&qp->counters);
 		*entry_of(set, qp->index) = &ended;
 		list_remove(&qp->link);
 		list_append(&qps->spare, &qp->link);

@@ -17,7 +17,7 @@ struct flow_qp {
 	enum qp_failure failure;
 	time_ps finished_at;
 	struct sampled_qp sampled;
-	struct qp_counters counters;
+	struct compact_counters counters;
 };
 
 struct flow_qps {

@@ -49,7 +49,7 @@ static void update_state(struct shard_set *set, uint32_t qp)
 	if (nic_qp_is_open(set->qps[qp])) {
 		struct qp_status status = nic_qp_status(set->qps[qp]);
 
-		state->failure = status.failure;
+		state->failure = (uint8_t)status.failure;
 		state->ready = status.ready;
 		state->busy = status.busy;
 		state->waits_untimed = status.waits_untimed;
@@ -287,7 +287,7 @@ void shard_report_qp(struct shard *shard, uint32_t qp, time_ps now, struct snaps
 	update_state(shard->set, qp);
 	if (snapshot == shard->set->setup.snapshot)
 		return;
-	snapshot->qps[qp] = shard->set->qp_states[qp];
+	qp_state_copy(&snapshot->qps[qp], &shard->set->qp_states[qp]);
 	if (paths)
 		memcpy(path_counts_of(&snapshot->paths, qp), paths,
 		       path_counts_qp_bytes(&snapshot->paths));
@@ -296,16 +296,20 @@ void shard_report_qp(struct shard *shard, uint32_t qp, time_ps now, struct snaps
 void shard_clear_qp_counters(struct shard *shard, uint32_t qp, bool source, bool destination,
                              time_ps now)
 {
-	struct qp_counters *counters = &shard->set->qp_states[qp].counters;
+	struct compact_counters *counters = &shard->set->qp_states[qp].counters;
 	struct path_counters *paths = path_counts_of(&shard->set->paths, qp);
 
 	count_time(shard, qp, now);
+
+	struct qp_counters kept = compact_counters_read(counters);
+
 	if (source) {
 		shard_forget_sampled(shard->set, qp);
-		counters->source = (struct qp_source_counters){0};
+		kept.source = (struct qp_source_counters){0};
 	}
 	if (source && paths)
 		memset(paths, 0, path_counts_qp_bytes(&shard->set->paths));
 	if (destination)
-		counters->destination = (struct qp_destination_counters){0};
+		kept.destination = (struct qp_destination_counters){0};
+	compact_counters_write(counters, &kept);
 }

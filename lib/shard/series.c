@@ -5,20 +5,23 @@
 
 #include "shard/listed_flows.h"
 
-static struct sampled_qp sampled_qp_of(const struct qp_source_counters *total)
+static struct sampled_qp sampled_qp_of(const struct compact_counters *counters)
 {
-	return (struct sampled_qp){total->bytes_tx, total->rtt.count, total->rtt.sum_ns};
+	struct qp_source_counters total = compact_counters_read(counters).source;
+
+	return (struct sampled_qp){total.bytes_tx, total.rtt.count, total.rtt.sum_ns};
 }
 
 void shard_forget_sampled(struct shard_set *set, uint32_t qp)
 {
-	const struct qp_source_counters *total = &set->qp_states[qp].counters.source;
-
 	if (!set->sampled)
 		return;
-	set->sampled[qp].bytes_tx -= total->bytes_tx;
-	set->sampled[qp].rtt_count -= total->rtt.count;
-	set->sampled[qp].rtt_sum_ns -= total->rtt.sum_ns;
+
+	struct sampled_qp total = sampled_qp_of(&set->qp_states[qp].counters);
+
+	set->sampled[qp].bytes_tx -= total.bytes_tx;
+	set->sampled[qp].rtt_count -= total.rtt_count;
+	set->sampled[qp].rtt_sum_ns -= total.rtt_sum_ns;
 }
 
 struct sampling {
@@ -28,30 +31,31 @@ struct sampling {
 
 /* A QP with nothing to send leaves no rows. */
 static void sample_qp(const struct sampling *sampling, uint32_t qp, struct qp_handle handle,
-                      const struct qp_source_counters *total, struct sampled_qp *sampled)
+                      const struct compact_counters *counters, struct sampled_qp *sampled)
 {
 	struct record record = {
 		.kind = RECORD_QP_SAMPLE, .time = sampling->at, .span = sampling->span};
+	struct sampled_qp total = sampled_qp_of(counters);
 	bool is_open = nic_qp_is_open(handle);
-	uint64_t rtts = total->rtt.count - sampled->rtt_count;
+	uint64_t rtts = total.rtt_count - sampled->rtt_count;
 
-	if (total->bytes_tx == sampled->bytes_tx && !(is_open && nic_qp_status(handle).busy)) {
+	if (total.bytes_tx == sampled->bytes_tx && !(is_open && nic_qp_status(handle).busy)) {
 		if (rtts)
-			*sampled = sampled_qp_of(total);
+			*sampled = total;
 		return;
 	}
 	record.qp_sample.qp = qp;
 	record.qp_sample.cc = is_open ? nic_qp_sample(handle, sampling->at) : cc_sample_absent();
-	record.qp_sample.bytes_tx = total->bytes_tx - sampled->bytes_tx;
+	record.qp_sample.bytes_tx = total.bytes_tx - sampled->bytes_tx;
 	record.qp_sample.rtt_ns =
-		rtts ? (double)(total->rtt.sum_ns - sampled->rtt_sum_ns) / (double)rtts : NAN;
-	*sampled = sampled_qp_of(total);
+		rtts ? (double)(total.rtt_sum_ns - sampled->rtt_sum_ns) / (double)rtts : NAN;
+	*sampled = total;
 	sampling->records->put(sampling->records, &record);
 }
 
 static void sample_flow_qp(struct flow_qp *qp, void *sampling)
 {
-	sample_qp(sampling, qp->index, qp->handle, &qp->counters.source, &qp->sampled);
+	sample_qp(sampling, qp->index, qp->handle, &qp->counters, &qp->sampled);
 }
 
 static void sample_port(struct shard *shard, struct shard_port *port, time_ps now, time_ps span)
@@ -88,7 +92,7 @@ void shard_sample(struct shard *shard, time_ps now)
 	for (guint i = 0; i < shard->qps->len; i++) {
 		uint32_t qp = g_array_index(shard->qps, uint32_t, i);
 
-		sample_qp(&sampling, qp, set->qps[qp], &set->qp_states[qp].counters.source,
+		sample_qp(&sampling, qp, set->qps[qp], &set->qp_states[qp].counters,
 		          &set->sampled[qp]);
 	}
 	if (shard->listed_flows)

@@ -60,8 +60,7 @@ struct shard_set *shard_set_new(const struct shard_setup *setup, struct record_s
 		.raw_tag_places = raw_tag_places_of(plan->raw_flows, plan->raw_flow_count),
 		.port_of_nic = g_new0(struct nic_port *, plan->nic_count),
 		.qps = g_new0(struct qp_handle, qp_count),
-		.qp_states =
-			setup->snapshot ? setup->snapshot->qps : g_new0(struct qp_state, qp_count),
+		.qp_states = setup->snapshot ? setup->snapshot->qps : qp_states_new(qp_count),
 		.probes = g_new0(struct latency_probe, qp_count),
 		.sampled = setup->series_interval ? g_new0(struct sampled_qp, qp_count) : NULL,
 		.roce_flows = g_new0(struct roce_flow, plan->roce_flow_count),
@@ -97,7 +96,7 @@ void shard_set_free(struct shard_set *set)
 	g_free(set->shards);
 	g_free(set->qps);
 	if (!set->setup.snapshot) {
-		g_free(set->qp_states);
+		qp_states_free(set->qp_states, set->setup.qp_map->qp_count);
 		path_counts_clear(&set->paths);
 	}
 	g_free(set->probes);

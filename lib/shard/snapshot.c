@@ -1,7 +1,29 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "shard/snapshot.h"
 
+#include "base/pages.h"
 #include "metrics/nic_tables.h"
+
+struct qp_state *qp_states_new(uint32_t count)
+{
+	return pages_new(count * sizeof(struct qp_state));
+}
+
+void qp_states_free(struct qp_state *states, uint32_t count)
+{
+	for (uint32_t qp = 0; qp < count; qp++)
+		g_free(states[qp].counters.rare);
+	pages_free(states, count * sizeof(*states));
+}
+
+void qp_state_copy(struct qp_state *to, const struct qp_state *from)
+{
+	struct compact_counters counters = to->counters;
+
+	compact_counters_copy(&counters, &from->counters);
+	*to = *from;
+	to->counters = counters;
+}
 
 struct snapshot *snapshot_new(const struct qp_map *qp_map, bool counts_paths)
 {
@@ -15,7 +37,8 @@ struct snapshot *snapshot_new(const struct qp_map *qp_map, bool counts_paths)
 		.link_up = g_new(bool, plan->port_count + 1),
 		.link_lost = g_new0(time_ps, plan->port_count),
 		.gateways = g_new0(struct gateway_state, plan->nic_count + 1),
-		.qps = g_new0(struct qp_state, qp_map->qp_count + 1),
+		.qps = qp_states_new(qp_map->qp_count),
+		.qp_count = qp_map->qp_count,
 		.flow_qps = plan->flow_list ? g_new0(struct flow_qp_totals, plan->nic_count) : NULL,
 		.impairments = g_new0(struct impairment_counters, plan->impairment_count + 1),
 		.raw_flows = g_new0(struct raw_flow_counters, plan_raw_counter_count(plan) + 1),
@@ -35,7 +58,7 @@ void snapshot_free(struct snapshot *snapshot)
 	g_free(snapshot->link_up);
 	g_free(snapshot->link_lost);
 	g_free(snapshot->gateways);
-	g_free(snapshot->qps);
+	qp_states_free(snapshot->qps, snapshot->qp_count);
 	path_counts_clear(&snapshot->paths);
 	g_free(snapshot->flow_qps);
 	g_free(snapshot->impairments);
@@ -72,6 +95,13 @@ void qp_counters_add(struct qp_counters *sum, const struct qp_counters *counters
 	sum->source.ack_waits += counters->source.ack_waits;
 	for (enum qp_activity activity = 0; activity < QP_ACTIVITIES; activity++)
 		sum->source.spent[activity] += counters->source.spent[activity];
+}
+
+void qp_counters_add_compact(struct qp_counters *sum, const struct compact_counters *counters)
+{
+	struct qp_counters values = compact_counters_read(counters);
+
+	qp_counters_add(sum, &values);
 }
 
 void port_counters_add(struct port_counters *total, const struct port_counters *part)

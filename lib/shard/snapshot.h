@@ -3,7 +3,8 @@
 
 /* The counters of a loaded plan at one moment, indexed like the plan and its QP map. */
 
-#include "metrics/counters.h"
+#include "base/compiler.h"
+#include "metrics/compact_counters.h"
 #include "metrics/record.h"
 #include "nic/raw/counters.h"
 #include "plan/qp_map.h"
@@ -11,8 +12,8 @@
 #include "wire/address.h"
 
 struct qp_state {
-	struct qp_counters counters;
-	enum qp_failure failure;
+	_Alignas(CACHE_LINE) struct compact_counters counters;
+	uint8_t failure;    /* enum qp_failure */
 	bool ready;         /* its peer's address and QP are known */
 	bool busy;          /* it has work that is not acknowledged */
 	bool ended;         /* and has given back its slot */
@@ -47,6 +48,7 @@ struct snapshot {
 	time_ps *link_lost;             /* for which traffic ran while its device had no link */
 	struct gateway_state *gateways; /* one for each NIC */
 	struct qp_state *qps;
+	uint32_t qp_count;
 	struct path_counts paths;
 	struct flow_qp_totals *flow_qps; /* one for each NIC; NULL without a flow list */
 	struct impairment_counters *impairments;
@@ -59,7 +61,17 @@ void snapshot_free(struct snapshot *snapshot);
 /* Zero what shards add to. Each QP's entry is overwritten instead. */
 void snapshot_reset(struct snapshot *snapshot, const struct qp_map *qp_map);
 
+struct qp_state *qp_states_new(uint32_t count);
+void qp_states_free(struct qp_state *states, uint32_t count);
+void qp_state_copy(struct qp_state *to, const struct qp_state *from);
+
+static inline struct qp_counters snapshot_qp_counters(const struct snapshot *snapshot, uint32_t qp)
+{
+	return compact_counters_read(&snapshot->qps[qp].counters);
+}
+
 void qp_counters_add(struct qp_counters *sum, const struct qp_counters *counters);
+void qp_counters_add_compact(struct qp_counters *sum, const struct compact_counters *counters);
 void port_counters_add(struct port_counters *total, const struct port_counters *part);
 void impairment_counters_add(struct impairment_counters *total,
                              const struct impairment_counters *part);

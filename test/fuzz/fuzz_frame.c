@@ -83,7 +83,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	                           .gateway = ip_from_v4((uint8_t[]){192, 0, 2, 2}),
 	                           .prefix = 24,
 	                           .gateway_mac_given = true};
-	struct qp_counters counters = {0};
+	struct compact_counters counters = {0};
 	struct nic_events events = {.qp_failed = ignore_failure};
 	struct work work = {.bytes = 4000,
 	                    .message_bytes = 300,
@@ -145,6 +145,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		transmit(port, now);
 	}
 	nic_port_free(port);
+	compact_counters_clear(&counters);
 	raw_flows_free(flows);
 	return 0;
 }

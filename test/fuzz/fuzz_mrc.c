@@ -35,7 +35,7 @@ struct end {
 	struct nic_settings nic;
 	struct nic_port *port;
 	struct qp_handle qp;
-	struct qp_counters counters;
+	struct compact_counters counters;
 	struct path_counters paths[MRC_MAX_EVS];
 	struct work works[WORKS];
 	GQueue arrivals; /* of struct frame, in time order */
@@ -292,8 +292,9 @@ static void start(uint32_t side)
 
 static void check(const struct end *end, const struct end *peer)
 {
-	const struct qp_source_counters *source = &end->counters.source;
-	const struct qp_destination_counters *destination = &peer->counters.destination;
+	struct qp_source_counters source = compact_counters_read(&end->counters).source;
+	struct qp_destination_counters destination =
+		compact_counters_read(&peer->counters).destination;
 	struct port_counters port;
 	uint64_t drops = 0, on_paths = 0;
 
@@ -304,16 +305,16 @@ static void check(const struct end *end, const struct end *peer)
 	for (int ev = 0; ev < MRC_MAX_EVS; ev++)
 		on_paths += end->paths[ev].frames_tx;
 	g_assert(port.frames_rx + drops == end->frames_offered);
-	g_assert(on_paths == source->frames_tx);
+	g_assert(on_paths == source.frames_tx);
 	g_assert(end->works_done == WORKS || nic_qp_status(end->qp).failure);
 	if (run.has_lied)
 		return;
 	g_assert(!port.drops[DROP_BAD_SACK] && !port.drops[DROP_REORDER_WINDOW]);
-	g_assert(source->messages_sent <= destination->messages_received);
+	g_assert(source.messages_sent <= destination.messages_received);
 	if (end->works_done == WORKS && !nic_qp_status(peer->qp).halted) {
-		g_assert(source->messages_sent == destination->messages_received);
-		g_assert(source->frames_tx - source->frames_retx ==
-		         destination->frames_rx - destination->duplicate_rx);
+		g_assert(source.messages_sent == destination.messages_received);
+		g_assert(source.frames_tx - source.frames_retx ==
+		         destination.frames_rx - destination.duplicate_rx);
 	}
 }
 
@@ -326,7 +327,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	run_until_at_rest();
 	check(&run.ends[0], &run.ends[1]);
 	check(&run.ends[1], &run.ends[0]);
-	nic_port_free(run.ends[0].port);
-	nic_port_free(run.ends[1].port);
+	for (int side = 0; side < 2; side++) {
+		nic_port_free(run.ends[side].port);
+		compact_counters_clear(&run.ends[side].counters);
+	}
 	return 0;
 }

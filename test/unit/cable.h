@@ -32,7 +32,7 @@ struct cable {
 	struct nic_events events;
 	struct nic_port *ports[2];
 	struct qp_handle qps[CABLE_MAX_QPS][2];
-	struct qp_counters counters[CABLE_MAX_QPS][2];
+	struct compact_counters counters[CABLE_MAX_QPS][2];
 	unsigned qp_count, failures;
 	time_ps now;
 	GArray *flights;
@@ -204,6 +204,9 @@ static inline void cable_clear(struct cable *cable)
 {
 	nic_port_free(cable->ports[0]);
 	nic_port_free(cable->ports[1]);
+	for (unsigned qp = 0; qp < CABLE_MAX_QPS; qp++)
+		for (int side = 0; side < 2; side++)
+			compact_counters_clear(&cable->counters[qp][side]);
 	g_array_unref(cable->flights);
 }
 
@@ -240,4 +243,10 @@ static inline struct port_counters cable_counters(const struct cable *cable, int
 
 	nic_port_read_counters(cable->ports[side], cable->now, &counters);
 	return counters;
+}
+
+/* Of the first QP. */
+static inline struct qp_counters cable_qp_counters(const struct cable *cable, int side)
+{
+	return compact_counters_read(&cable->counters[0][side]);
 }

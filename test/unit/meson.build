@@ -12,6 +12,7 @@ tests = [
   'test_cm.c',
   'test_cm_agent.c',
   'test_codec.c',
+  'test_compact_counters.c',
   'test_cuts.c',
   'test_dcqcn.c',
   'test_fabric.c',

@@ -121,14 +121,14 @@ static inline struct qp_handle rig_qp(enum side side)
 	return rig.cable.qps[0][side];
 }
 
-static inline const struct qp_source_counters *rig_source(void)
+static inline struct qp_source_counters rig_source(void)
 {
-	return &rig.cable.counters[0][REQUESTER].source;
+	return cable_qp_counters(&rig.cable, REQUESTER).source;
 }
 
-static inline const struct qp_destination_counters *rig_destination(void)
+static inline struct qp_destination_counters rig_destination(void)
 {
-	return &rig.cable.counters[0][RESPONDER].destination;
+	return cable_qp_counters(&rig.cable, RESPONDER).destination;
 }
 
 static inline uint64_t rig_drops(enum side side, enum drop_reason reason)

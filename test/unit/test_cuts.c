@@ -25,7 +25,8 @@ struct side {
 	struct nic_port *port;
 	struct nic_qp_setup setups[QPS];
 	struct qp_handle qps[QPS];
-	struct qp_counters counters;
+	struct compact_counters counting;
+	struct qp_counters counters; /* at the end */
 	struct job_done jobs[QPS][JOBS];
 	struct random fates; /* of the frames that it sends */
 	GArray *arrivals;    /* of struct in_flight, in time order */
@@ -165,7 +166,7 @@ static void plan_qp(struct scenario *s, uint32_t index)
 		                                            .transport = s->cable.transport,
 		                                            .settings = settings,
 		                                            .serves_reads = true,
-		                                            .counters = &side->counters};
+		                                            .counters = &side->counting};
 		nic_port_want_next_hop(side->port, i, &settings.remote_ip);
 		if (!s->is_cut)
 			qp_of(side, index, 0);
@@ -353,6 +354,8 @@ static struct scenario *run(uint64_t seed, bool uses_mrc, bool is_cut)
 			if (nic_qp_is_open(s->sides[i].qps[k]))
 				nic_qp_count_time(s->sides[i].qps[k], DURATION + 4 * DELAY);
 		nic_port_free(s->sides[i].port);
+		s->sides[i].counters = compact_counters_read(&s->sides[i].counting);
+		compact_counters_clear(&s->sides[i].counting);
 		g_array_unref(s->sides[i].arrivals);
 	}
 	raw_flows_free(s->flows);

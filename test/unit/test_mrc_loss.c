@@ -136,7 +136,7 @@ static void time_outs_are_linear_and_then_exponential(void **state G_GNUC_UNUSED
 	assert_in_range(rig.cable.now - sent, 8 * TIMEOUT, 8 * TIMEOUT + US);
 	assert_int_equal(failure(), QP_RETRIES_EXCEEDED);
 	assert_int_equal(spy.lost.cause, ROCEMU_CC_TIMED_OUT);
-	assert_int_equal(rig_source()->messages_failed, 1);
+	assert_int_equal(rig_source().messages_failed, 1);
 }
 
 static void endless_retries_are_capped_at_17_seconds(void **state G_GNUC_UNUSED)
@@ -218,7 +218,7 @@ static void a_timer_left_by_earlier_work_spares_unasked_frames(void **state G_GN
 	rig_wait(100 * PS_PER_NS);
 	acknowledge(0);
 	rig_wait(TIMEOUT + 20 * US);
-	assert_int_equal(rig_source()->frames_retx, 0);
+	assert_int_equal(rig_source().frames_retx, 0);
 }
 
 /* Frames of one message each, 10 us apart, which is five idle round trips. */
@@ -250,7 +250,7 @@ static void a_loss_is_inferred_only_once_for_each_frame(void **state G_GNUC_UNUS
 	assert_int_equal(take_writes(), 0);
 	rig_wait(2 * US);
 	assert_resent(0);
-	assert_int_equal(rig_source()->losses_inferred, 1);
+	assert_int_equal(rig_source().losses_inferred, 1);
 	assert_int_equal(spy.lost.cause, ROCEMU_CC_TIMED_OUT);
 }
 
@@ -280,7 +280,7 @@ static void a_probe_finds_a_lost_tail_before_the_time_out(void **state G_GNUC_UN
 	assert_true(probe.time > last_sent(2).time + IDLE_RTT);
 	answer(sack_of(probe, 2, 0));
 	assert_resent(2);
-	assert_int_equal(take_writes() + rig_source()->timeouts, 0);
+	assert_int_equal(take_writes() + rig_source().timeouts, 0);
 }
 
 static void unanswered_probes_are_few_and_each_has_its_own_id(void **state G_GNUC_UNUSED)
@@ -307,7 +307,7 @@ static void a_lost_transport_ack_is_drawn_again(void **state G_GNUC_UNUSED)
 			answer(sack_of(rig_take(REQUESTER, MRC_PROBE), 3, 0));
 		assert_true(assert_resent(2).head.flags & BTH_ASKS_ACK);
 		assert_int_equal(take_writes(), 0);
-		assert_int_equal(rig_source()->timeouts, !probe_is_answered);
+		assert_int_equal(rig_source().timeouts, !probe_is_answered);
 		acknowledge(2);
 		assert_int_equal(rig.job.times, 1);
 	}

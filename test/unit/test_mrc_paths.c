@@ -237,8 +237,8 @@ static void a_dead_path_is_left_probed_and_taken_back(void **state G_GNUC_UNUSED
 		path_is_dead = false;
 		rig_wait(200 * US);
 		assert_true(sent_on(FIRST_PORT + 3, false) > 100);
-		assert_int_equal(rig_source()->timeouts, 0);
-		assert_int_equal(rig_source()->paths_left, 1);
+		assert_int_equal(rig_source().timeouts, 0);
+		assert_int_equal(rig_source().paths_left, 1);
 	}
 }
 

@@ -62,15 +62,15 @@ static void only_a_transport_ack_completes_work(void **state G_GNUC_UNUSED)
 	rig_post(VERB_WRITE, 4096, 2048);
 	rig_wait(US);
 	answer(sack_of(last_sent(3), 4, 0));
-	assert_int_equal(rig_source()->messages_sent, 0);
+	assert_int_equal(rig_source().messages_sent, 0);
 	acknowledge(2);
 	acknowledge(4); /* a ghost */
-	assert_int_equal(rig_source()->messages_sent, 1);
+	assert_int_equal(rig_source().messages_sent, 1);
 	assert_int_equal(rig.job.times, 0);
 	acknowledge(3);
 	acknowledge(3);
 	acknowledge(1);
-	assert_int_equal(rig_source()->messages_sent, 2);
+	assert_int_equal(rig_source().messages_sent, 2);
 	assert_int_equal(rig.job.times, 1);
 	assert_int_equal(take_writes(), 4);
 	cable_run(&rig.cable, TIME_NEVER);
@@ -174,7 +174,7 @@ static void impossible_sacks_and_nacks_are_a_named_drop(void **state G_GNUC_UNUS
 		answer(bad[i]);
 		assert_int_equal(rig_drops(REQUESTER, DROP_BAD_SACK), i + 1);
 	}
-	assert_int_equal(rig_source()->sack_rx + rig_source()->nack_rx, 0);
+	assert_int_equal(rig_source().sack_rx + rig_source().nack_rx, 0);
 	rig_wait(TIMEOUT + US);
 	assert_int_equal(take_writes(), 4);
 }
@@ -203,8 +203,8 @@ static void a_transport_nak_completes_what_is_before_it(void **state G_GNUC_UNUS
 		rig_wait(US);
 		answer(aeth_of(2, 0x61 + i));
 		assert_int_equal(failure(), failures[i]);
-		assert_int_equal(rig_source()->messages_sent, 2);
-		assert_int_equal(rig_source()->messages_failed, 3);
+		assert_int_equal(rig_source().messages_sent, 2);
+		assert_int_equal(rig_source().messages_failed, 3);
 		assert_int_equal(rig.job.times, 0);
 	}
 }
@@ -223,7 +223,7 @@ static void finishing_early_ends_with_the_message_that_was_begun(void **state G_
 	assert_int_equal(take_writes(), 8);
 	acknowledge(7);
 	assert_int_equal(rig.job.times + unbegun.times, 2);
-	assert_int_equal(rig_source()->messages_sent, 2);
+	assert_int_equal(rig_source().messages_sent, 2);
 
 	cable_post(&rig.cable, rig_qp(REQUESTER), &next, VERB_WRITE_IMMEDIATE, 1, 1);
 	rig_wait(US);

@@ -101,7 +101,7 @@ static void messages_complete_in_order_however_frames_come(void **state G_GNUC_U
 			assert_int_equal(sack.out_of_order,
 			                 __builtin_popcount(arrived >> in_order));
 		}
-		assert_int_equal(rig_destination()->messages_received, 3);
+		assert_int_equal(rig_destination().messages_received, 3);
 		assert_int_equal(ask().received_units, (5 * NOMINAL_BYTES + 2 * 4 + 255) / 256);
 	}
 }
@@ -271,7 +271,7 @@ static void duplicates_are_answered_and_not_placed(void **state G_GNUC_UNUSED)
 	assert_true(take_sack().trigger_offset < 0);
 	give(data(1, MRC_WRITE_ONLY, 0));
 	assert_acked(2, 3);
-	assert_int_equal(rig_destination()->duplicate_rx, 3);
+	assert_int_equal(rig_destination().duplicate_rx, 3);
 }
 
 static void a_frame_beyond_the_range_is_dropped_or_refused(void **state G_GNUC_UNUSED)
@@ -315,7 +315,7 @@ static void a_full_range_is_held_again_and_again(void **state G_GNUC_UNUSED)
 			give(data(first, MRC_WRITE_ONLY, 0));
 			assert_acked(first + range - 1, round * range);
 		}
-		assert_int_equal(rig_destination()->duplicate_rx, 0);
+		assert_int_equal(rig_destination().duplicate_rx, 0);
 	}
 }
 
@@ -353,9 +353,9 @@ static void a_trimmed_frame_draws_a_nack_and_is_not_placed(void **state G_GNUC_U
 		assert_int_equal(reply.nack.echo.entropy, (uint32_t)PORT << 16 | (v6 ? LABEL : 0));
 		assert_int_equal(reply.nack.echo.timestamp, timed ? TIMESTAMP : 0);
 		assert_int_equal(rig_drops(RESPONDER, DROP_TRIMMED), 1);
-		assert_int_equal(rig_destination()->trimmed_rx, 1);
+		assert_int_equal(rig_destination().trimmed_rx, 1);
 		assert_int_equal(ask().received_units, 0);
-		assert_int_equal(rig_destination()->messages_received, 0);
+		assert_int_equal(rig_destination().messages_received, 0);
 	}
 }
 
@@ -441,7 +441,7 @@ static void assert_refused(struct fields fields, uint8_t syndrome, enum qp_failu
 	give(probe(1));
 	give_trimmed(data(1, MRC_WRITE_ONLY, 0), 128, TRIMMED_DSCP, true);
 	assert_silent(RESPONDER);
-	assert_int_equal(rig_destination()->messages_received, 0);
+	assert_int_equal(rig_destination().messages_received, 0);
 }
 
 /* Table 6-14. */

@@ -140,9 +140,9 @@ static void choose_settings(uint64_t seed)
 static void check_direction(uint64_t seed, int from)
 {
 	struct direction *direction = &directions[from];
-	const struct qp_source_counters *source = &rig.cable.counters[0][from].source;
-	const struct qp_destination_counters *destination =
-		&rig.cable.counters[0][!from].destination;
+	struct qp_source_counters source = cable_qp_counters(&rig.cable, from).source;
+	struct qp_destination_counters destination =
+		cable_qp_counters(&rig.cable, !from).destination;
 
 	for (unsigned job = 0; job < JOBS; job++) {
 		if (direction->sent[job].times != 1 || direction->received[job].times != 1)
@@ -151,14 +151,13 @@ static void check_direction(uint64_t seed, int from)
 		assert_true(direction->received[job].at < direction->sent[job].at);
 		assert_true(!job || direction->sent[job - 1].at <= direction->sent[job].at);
 	}
-	assert_int_equal(source->messages_sent, direction->messages);
-	assert_int_equal(destination->messages_received, direction->messages);
-	assert_int_equal(source->frames_tx - source->frames_retx, direction->frames->len);
-	assert_int_equal(destination->frames_rx - destination->duplicate_rx,
-	                 direction->frames->len);
+	assert_int_equal(source.messages_sent, direction->messages);
+	assert_int_equal(destination.messages_received, direction->messages);
+	assert_int_equal(source.frames_tx - source.frames_retx, direction->frames->len);
+	assert_int_equal(destination.frames_rx - destination.duplicate_rx, direction->frames->len);
 	for (int reason = 0; reason < DROP_REASON_COUNT; reason++)
 		assert_int_equal(rig_drops(!from, reason),
-		                 reason == DROP_TRIMMED ? destination->trimmed_rx : 0);
+		                 reason == DROP_TRIMMED ? destination.trimmed_rx : 0);
 	g_array_unref(direction->frames);
 	g_byte_array_unref(direction->has_come);
 }
@@ -186,9 +185,9 @@ static void every_byte_is_placed_once_whatever_the_cable_does(void **state G_GNU
 			check_direction(seed, from);
 			assert_int_equal(nic_port_deadline(rig.cable.ports[from]), TIME_NEVER);
 		}
-		inferred += rig_source()->losses_inferred;
-		nacks += rig_source()->nack_rx;
-		timeouts += rig_source()->timeouts;
+		inferred += rig_source().losses_inferred;
+		nacks += rig_source().nack_rx;
+		timeouts += rig_source().timeouts;
 	}
 	assert_true(inferred > SEEDS && nacks > SEEDS && timeouts > SEEDS);
 }
@@ -201,7 +200,7 @@ static void transfer(enum verb verb, uint64_t bytes, uint32_t message_bytes)
 	cable_run(&rig.cable, TIME_NEVER);
 	assert_int_equal(rig.job.times, 1);
 	assert_int_equal(rig_drops(REQUESTER, DROP_BAD_SACK), 0);
-	assert_int_equal(rig_source()->frames_retx, 0);
+	assert_int_equal(rig_source().frames_retx, 0);
 }
 
 /* 7.4.5. The cable holds frames back by up to one idle round trip. */
@@ -213,7 +212,7 @@ static void bounded_reordering_draws_no_retransmission(void **state G_GNUC_UNUSE
 		rig.cable.reordering = 0.02 * (double)(1 + seed * 4);
 		rig.cable.qp.mtu = seed % 2 ? 4096 : 1024;
 		transfer(VERB_WRITE, 4 << 20, 4 << 20);
-		assert_true(rig_destination()->reordered_rx > 100);
+		assert_true(rig_destination().reordered_rx > 100);
 	}
 }
 
@@ -234,8 +233,8 @@ static void one_loss_draws_one_retransmission(void **state G_GNUC_UNUSED)
 		rig_post(VERB_WRITE, 2 << 20, 2 << 20);
 		cable_run(&rig.cable, TIME_NEVER);
 		assert_int_equal(rig.job.times, 1);
-		assert_int_equal(rig_source()->frames_retx, 1);
-		assert_int_equal(rig_source()->timeouts, 0);
+		assert_int_equal(rig_source().frames_retx, 1);
+		assert_int_equal(rig_source().timeouts, 0);
 	}
 }
 
@@ -256,7 +255,7 @@ static void the_count_of_received_bytes_wraps(void **state G_GNUC_UNUSED)
 static void the_counts_of_messages_wrap(void **state G_GNUC_UNUSED)
 {
 	transfer(VERB_WRITE_IMMEDIATE, 70000, 1);
-	assert_int_equal(rig_destination()->messages_received, 70000);
+	assert_int_equal(rig_destination().messages_received, 70000);
 }
 
 int main(void)

@@ -221,7 +221,7 @@ static void drops_a_frame_with_any_header_byte_damaged(void **state G_GNUC_UNUSE
 		cable_post(&cable, cable.qps[0][0], &job, VERB_WRITE, MESSAGE, MESSAGE);
 		cable_run(&cable, TIME_NEVER);
 		assert_int_equal(job.times, 1);
-		assert_int_equal(cable.counters[0][0].source.nack_rx, !unchecked);
+		assert_int_equal(cable_qp_counters(&cable, 0).source.nack_rx, !unchecked);
 		cable_clear(&cable);
 	}
 }

@@ -141,8 +141,9 @@ static void goes_back_after_one_nak(void **state)
 	assert_int_equal(seen(f, 1, 0)->psn, 2);
 	assert_int_equal(seen(f, 0, 6)->psn, 2);
 	assert_int_equal(seen(f, 0, 6)->opcode, OPCODE_WRITE_MIDDLE);
-	assert_int_equal(f->requester->base.counters->source.frames_retx, 4);
-	assert_int_equal(f->responder->base.counters->destination.reordered_rx, 3);
+	assert_int_equal(compact_counters_read(f->requester->base.counters).source.frames_retx, 4);
+	assert_int_equal(
+		compact_counters_read(f->responder->base.counters).destination.reordered_rx, 3);
 	assert_int_equal(f->job.times, 1);
 }
 
@@ -154,7 +155,8 @@ static void times_out_when_the_ack_is_lost(void **state)
 	send_all(f, VERB_SEND, 1024, 1024);
 	/* The time-out, and then the frame's own 1024 + 82 bytes at 20 ps each. */
 	assert_int_equal(seen(f, 0, 1)->time - seen(f, 0, 0)->time, 100 * PS_PER_US + 1106 * 20);
-	assert_int_equal(f->responder->base.counters->destination.duplicate_rx, 1);
+	assert_int_equal(
+		compact_counters_read(f->responder->base.counters).destination.duplicate_rx, 1);
 	assert_int_equal(f->responder->base.counters->destination.messages_received, 1);
 	assert_int_equal(f->job.times, 1);
 }
@@ -168,7 +170,8 @@ static void fails_at_the_retry_limit(void **state)
 	send_all(f, VERB_SEND, 8, 8);
 	assert_int_equal(f->script.seen[0]->len, 1 + 3);
 	assert_int_equal(f->requester->base.failure, QP_RETRIES_EXCEEDED);
-	assert_int_equal(f->requester->base.counters->source.messages_failed, 1);
+	assert_int_equal(compact_counters_read(f->requester->base.counters).source.messages_failed,
+	                 1);
 	assert_int_equal(f->cable.failures, 1);
 	assert_int_equal(f->job.times, 0);
 }
@@ -185,7 +188,7 @@ static void waits_out_an_rnr_nak(void **state)
 	assert_int_equal(seen(f, 1, 1)->syndrome, 0x20 | 12);
 	assert_in_range(seen(f, 0, 2)->time - seen(f, 1, 1)->time, 640 * PS_PER_US,
 	                641 * PS_PER_US);
-	assert_int_equal(f->requester->base.counters->source.nack_rnr_rx, 3);
+	assert_int_equal(compact_counters_read(f->requester->base.counters).source.nack_rnr_rx, 3);
 	assert_int_equal(f->requester->base.counters->source.messages_sent, 1);
 	assert_int_equal(f->requester->base.failure, QP_RNR_RETRIES_EXCEEDED);
 }
@@ -273,7 +276,7 @@ static void refuses_early_frames_as_it_does_in_order(void **state)
 
 		const struct sighting *nak = seen(f, 1, f->script.seen[1]->len - 1);
 
-		assert_int_equal(f->cable.counters[0][1].destination.reordered_rx,
+		assert_int_equal(cable_qp_counters(&f->cable, 1).destination.reordered_rx,
 		                 delays_first ? 5 : 0);
 		assert_int_equal(nak->syndrome, forgery->syndrome);
 		assert_int_equal(nak->psn, forgery->refused_psn);
@@ -293,9 +296,9 @@ static void keeps_a_whole_window_of_early_frames(void **state)
 	f->cable.settings.roce.rx_reordering = true;
 	lose(f, OPCODE_WRITE_FIRST, 0, 1);
 	send_all(f, VERB_WRITE, 1024 * 1024, 1024 * 1024);
-	assert_int_equal(f->cable.counters[0][1].destination.reordered_rx, 1023);
+	assert_int_equal(cable_qp_counters(&f->cable, 1).destination.reordered_rx, 1023);
 	assert_int_equal(seen(f, 1, 0)->psn, 1023);
-	assert_int_equal(f->cable.counters[0][1].destination.nack_tx, 0);
+	assert_int_equal(cable_qp_counters(&f->cable, 1).destination.nack_tx, 0);
 	assert_int_equal(f->job.times, 1);
 }
 

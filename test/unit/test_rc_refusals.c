@@ -65,7 +65,7 @@ static void the_lesser_rnr_count_holds_and_7_is_for_ever(void **state)
 		cable.qp.remote.terms =
 			(struct qp_terms){.stated = true, .rnr_retries = cases[i].peers};
 		send_to_a_late_receiver();
-		assert_int_equal(cable.counters[0][0].source.nack_rnr_rx, cases[i].naks);
+		assert_int_equal(cable_qp_counters(&cable, 0).source.nack_rnr_rx, cases[i].naks);
 		assert_int_equal(failure_at(0), i ? QP_RNR_RETRIES_EXCEEDED : QP_HEALTHY);
 		assert_int_equal(job.times, !i);
 		tear_down(state);
@@ -82,7 +82,8 @@ static bool add_sequence_nak(struct cable *watched, int from, struct frame *fram
 	frame->data[packet->bth - frame->data + BTH_BYTES] = SYNDROME_SEQUENCE_ERROR;
 	refresh_icrc(frame);
 	cable_put(watched, 0, frame,
-	          2 * CABLE_DELAY + watched->counters[0][1].destination.nack_tx % 2 * RNR_DELAY);
+	          2 * CABLE_DELAY +
+	                  cable_qp_counters(watched, 1).destination.nack_tx % 2 * RNR_DELAY);
 	return false;
 }
 
@@ -156,8 +157,8 @@ static void frames_beyond_the_window_are_asked_for_again(void **state G_GNUC_UNU
 	assert_int_equal(job.times, 1);
 	assert_int_equal(cable_counters(&cable, 1).drops[DROP_REORDER_WINDOW], 2 * 6);
 	assert_int_equal(cable.counters[0][1].destination.frames_rx, 2 * 1030 + 6);
-	assert_int_equal(cable.counters[0][0].source.frames_retx, 1030 + 6);
-	assert_int_equal(cable.counters[0][0].source.timeouts, 0);
+	assert_int_equal(cable_qp_counters(&cable, 0).source.frames_retx, 1030 + 6);
+	assert_int_equal(cable_qp_counters(&cable, 0).source.timeouts, 0);
 }
 
 #define CABLED(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)

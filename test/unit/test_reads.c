@@ -20,7 +20,7 @@ static struct wire {
 
 static void note_request(const struct roce_packet *packet)
 {
-	const struct qp_counters *reader = &cable.counters[0][0];
+	const struct compact_counters *reader = &cable.counters[0][0];
 	uint32_t end = packet->psn + load_be32(packet->bth + BTH_BYTES + 12) / MTU;
 
 	/* A responder serves a repeated request from what it kept of the first. */
@@ -141,12 +141,12 @@ static void only_responses_that_went_before_count_as_sent_again(void **state)
 		cable.loss = 0.03;
 		read_messages(24);
 
-		const struct qp_source_counters *responder = &cable.counters[0][1].source;
+		struct qp_source_counters responder = cable_qp_counters(&cable, 1).source;
 
 		assert_int_equal(job.times, 1);
 		assert_true(wire.repeated_responses > 0);
-		assert_int_equal(responder->frames_retx, wire.repeated_responses);
-		assert_int_equal(responder->frames_tx - responder->frames_retx, 24 * MESSAGE / MTU);
+		assert_int_equal(responder.frames_retx, wire.repeated_responses);
+		assert_int_equal(responder.frames_tx - responder.frames_retx, 24 * MESSAGE / MTU);
 		tear_down(state);
 	}
 }

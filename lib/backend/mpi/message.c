@@ -155,6 +155,26 @@ void message_give_rows(struct message *message, struct row_sink *rows)
 	}
 }
 
+/* The block of rare counters follows, if it has one. */
+static void put_qp_state(GByteArray *bytes, const struct qp_state *state)
+{
+	message_put(bytes, state, sizeof(*state));
+	if (state->counters.rare)
+		message_put(bytes, state->counters.rare, sizeof(*state->counters.rare));
+}
+
+static void take_qp_state(struct message *message, struct qp_state *state)
+{
+	struct qp_state sent;
+	struct qp_counters rare;
+
+	memcpy(&sent, message_take(message, sizeof(sent)), sizeof(sent));
+	if (sent.counters.rare)
+		sent.counters.rare =
+			memcpy(&rare, message_take(message, sizeof(rare)), sizeof(rare));
+	qp_state_copy(state, &sent);
+}
+
 static void put_qps(GByteArray *bytes, const struct snapshot *snapshot, const struct qp_map *qp_map,
                     const struct shard_placement *placement, uint32_t first, uint32_t end)
 {
@@ -164,7 +184,7 @@ static void put_qps(GByteArray *bytes, const struct snapshot *snapshot, const st
 		if (placement->shard_of_nic[qp_map_nic(qp_map, qp)] == NO_INDEX)
 			continue;
 		MESSAGE_PUT(bytes, uint32_t, qp);
-		MESSAGE_PUT(bytes, struct qp_state, snapshot->qps[qp]);
+		put_qp_state(bytes, &snapshot->qps[qp]);
 		if (paths)
 			message_put(bytes, paths, path_counts_qp_bytes(&snapshot->paths));
 	}
@@ -209,7 +229,7 @@ static void take_qp(struct message *message, struct snapshot *total, uint32_t qp
 	struct path_counters *paths = path_counts_of(&total->paths, qp);
 	size_t path_bytes = path_counts_qp_bytes(&total->paths);
 
-	total->qps[qp] = MESSAGE_TAKE(message, struct qp_state);
+	take_qp_state(message, &total->qps[qp]);
 	if (paths)
 		memcpy(paths, message_take(message, path_bytes), path_bytes);
 }

@@ -34,7 +34,11 @@ struct flow_data flow_data(const struct qp_map *qp_map, const struct snapshot *n
 	uint32_t own = flow_qp(qp_map, flow), peer = qp_map_peer(qp_map, own);
 	bool reads = flow_reads(qp_map->plan, flow);
 	uint32_t from = reads ? peer : own, to = reads ? own : peer;
+	struct flow_data data = {.has_source = from != NO_INDEX, .has_destination = to != NO_INDEX};
 
-	return (struct flow_data){from == NO_INDEX ? NULL : &now->qps[from].counters.source,
-	                          to == NO_INDEX ? NULL : &now->qps[to].counters.destination};
+	if (data.has_source)
+		data.counters.source = snapshot_qp_counters(now, from).source;
+	if (data.has_destination)
+		data.counters.destination = snapshot_qp_counters(now, to).destination;
+	return data;
 }

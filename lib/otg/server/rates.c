@@ -27,18 +27,13 @@ struct rates {
 static struct sample sample_roce_flow(const struct qp_map *qp_map, const struct snapshot *now,
                                       uint32_t flow)
 {
-	struct flow_data data = flow_data(qp_map, now, flow);
-	struct sample sample = {.time = now->time};
+	struct qp_counters counters = flow_data(qp_map, now, flow).counters;
 
-	if (data.source) {
-		sample.frames_tx = data.source->frames_tx;
-		sample.bytes_tx = data.source->bytes_tx;
-	}
-	if (data.destination) {
-		sample.frames_rx = data.destination->frames_rx;
-		sample.bytes_rx = data.destination->bytes_rx;
-	}
-	return sample;
+	return (struct sample){.time = now->time,
+	                       .frames_tx = counters.source.frames_tx,
+	                       .bytes_tx = counters.source.bytes_tx,
+	                       .frames_rx = counters.destination.frames_rx,
+	                       .bytes_rx = counters.destination.bytes_rx};
 }
 
 static struct sample sample_of(const struct qp_map *qp_map, const struct snapshot *now,

@@ -59,7 +59,7 @@ static Otg__Rocev2FlowMetricPerQP *roce_flow_row(const struct loaded *loaded,
                                                  bool running)
 {
 	uint32_t qp = flow_qp(qp_map, flow);
-	const struct qp_source_counters *posted = &now->qps[qp].counters.source;
+	struct qp_source_counters posted = snapshot_qp_counters(now, qp).source;
 	struct flow_data data = flow_data(qp_map, now, flow);
 	struct rate rate = rate_of_flow(loaded->rates, now, flow);
 	/* Scripts take a rate of exactly 0 to mean that the flow has stopped and drained. */
@@ -67,31 +67,29 @@ static Otg__Rocev2FlowMetricPerQP *roce_flow_row(const struct loaded *loaded,
 	Otg__Rocev2FlowMetricPerQP *row = OTG_NEW(rocev2_flow_metric_per_qp);
 
 	if (restart_is_draining(loaded->session, flow)) {
-		static const struct qp_counters nothing_yet;
-
-		posted = &nothing_yet.source;
-		data = (struct flow_data){data.source ? posted : NULL,
-		                          data.destination ? &nothing_yet.destination : NULL};
+		posted = (struct qp_source_counters){0};
+		data.counters = (struct qp_counters){0};
 	}
 	row->flow_name = g_strdup(flow_name(loaded->plan, flow));
 	put_ends(row, qp_map, qp);
-	OTG_SET(row, message_tx, posted->messages_sent + posted->messages_failed);
-	OTG_SET(row, message_fail, posted->messages_failed);
-	if (data.source) {
-		put_source(row, data.source);
+	OTG_SET(row, message_tx, posted.messages_sent + posted.messages_failed);
+	OTG_SET(row, message_fail, posted.messages_failed);
+	if (data.has_source) {
+		put_source(row, &data.counters.source);
 		OTG_SET(row, data_tx_rate, (float)(rate.bytes_tx * gbps_per_byte));
 	}
-	if (data.destination) {
-		put_destination(row, data.destination);
+	if (data.has_destination) {
+		put_destination(row, &data.counters.destination);
 		OTG_SET(row, data_rx_rate, (float)(rate.bytes_rx * gbps_per_byte));
 		OTG_SET(row, message_complete_rx,
-		        flow_reads(loaded->plan, flow) ? posted->messages_sent
-		                                       : data.destination->messages_received);
+		        flow_reads(loaded->plan, flow)
+		                ? posted.messages_sent
+		                : data.counters.destination.messages_received);
 	}
-	if (data.source && data.destination)
+	if (data.has_source && data.has_destination)
 		OTG_SET(row, frame_delta,
-		        data.source->frames_tx -
-		                MIN(data.source->frames_tx, data.destination->frames_rx));
+		        data.counters.source.frames_tx - MIN(data.counters.source.frames_tx,
+		                                             data.counters.destination.frames_rx));
 	return row;
 }
 

@@ -194,9 +194,9 @@ static void add_waits(struct usage_meter *meter, uint32_t qp, const struct qp_so
 static void add_sender(struct usage_meter *meter, const struct snapshot *snapshot, uint32_t qp,
                        struct usage *usage)
 {
-	const struct qp_source_counters *sent = &snapshot->qps[qp].counters.source;
+	struct qp_counters both = {.source = snapshot_qp_counters(snapshot, qp).source};
+	const struct qp_source_counters *sent = &both.source;
 	uint32_t peer = qp_map_peer(meter->qp_map, qp);
-	struct qp_counters both = {.source = *sent};
 
 	if (!sent->frames_tx && !sent->spent[QP_PAUSED])
 		return;
@@ -206,7 +206,7 @@ static void add_sender(struct usage_meter *meter, const struct snapshot *snapsho
 	spread_add(&usage->frames, (double)sent->frames_tx, qp);
 	add_waits(meter, qp, sent, usage);
 	if (peer != NO_INDEX) {
-		both.destination = snapshot->qps[peer].counters.destination;
+		both.destination = snapshot_qp_counters(snapshot, peer).destination;
 		add_receiver(meter, peer, sent, &both.destination, usage);
 	}
 	qp_counters_add(&usage->totals, &both);
@@ -271,10 +271,10 @@ void usage_of_operation(struct usage_meter *meter, const struct snapshot *snapsh
 	struct qp_range qps = operation_qps(&meter->qp_map->channel_map, usage->operation);
 
 	for (uint32_t qp = qps.first; qp < qps.end; qp++) {
-		const struct delay_stats *rtt = &snapshot->qps[qp].counters.source.rtt;
+		struct delay_stats rtt = snapshot_qp_counters(snapshot, qp).source.rtt;
 
-		if (rtt->count)
-			usage->least_rtt = time_min(usage->least_rtt ?: TIME_NEVER, rtt->min);
+		if (rtt.count)
+			usage->least_rtt = time_min(usage->least_rtt ?: TIME_NEVER, rtt.min);
 	}
 	for (uint32_t qp = qps.first; qp < qps.end; qp++)
 		add_sender(meter, snapshot, qp, usage);
@@ -314,8 +314,11 @@ static void add_receiving_port(struct usage_meter *meter, const struct snapshot 
 }
 
 /* The end that asks for a READ is the one that times out, and may be the one that is throttled. */
-static void add_reader(const struct qp_source_counters *asked, uint32_t qp, struct usage *usage)
+static void add_reader(const struct snapshot *snapshot, uint32_t qp, struct usage *usage)
 {
+	struct qp_counters counters = snapshot_qp_counters(snapshot, qp);
+	const struct qp_source_counters *asked = &counters.source;
+
 	spread_add(&usage->throttled, throttled_time(asked), qp);
 	spread_add(&usage->held, throttled_time(asked), qp);
 	spread_add(&usage->timeouts, (double)asked->spent[QP_AWAITS_TIMEOUT], qp);
@@ -331,16 +334,16 @@ static void add_roce_flow(struct usage_meter *meter, const struct snapshot *snap
 	if (qp == NO_INDEX)
 		return;
 
-	const struct qp_source_counters *sent = &snapshot->qps[qp].counters.source;
+	struct qp_source_counters sent = snapshot_qp_counters(snapshot, qp).source;
 	uint32_t peer = qp_map_peer(meter->qp_map, qp);
 
 	add_sender(meter, snapshot, qp, usage);
-	usage->elapsed = MAX(usage->elapsed, active_time(sent));
+	usage->elapsed = MAX(usage->elapsed, active_time(&sent));
 	if (peer == NO_INDEX)
 		return;
 	add_receiving_port(meter, snapshot, qp_map_port(meter->qp_map, peer), usage);
 	if (flow->verb == VERB_READ)
-		add_reader(&snapshot->qps[peer].counters.source, peer, usage);
+		add_reader(snapshot, peer, usage);
 }
 
 static void add_raw_flow(struct usage_meter *meter, const struct snapshot *snapshot, uint32_t index,

@@ -20,7 +20,7 @@ static void measure_latency(struct mrc_qp *qp, time_ps sent)
 
 	qp->requester.timed = 0;
 	if (arrival && arrival >= sent)
-		delay_stats_add(&qp->base.counters->source.latency, arrival - sent);
+		count_latency(qp->base.counters, arrival - sent);
 }
 
 /* Once in a round trip, since one burst of reordering misleads for many frames. */
@@ -142,7 +142,7 @@ static time_ps note_rtt(struct mrc_qp *qp, uint64_t psn, time_ps rtt)
 	requester->round_end = requester->board.next;
 	requester->reordering -= requester->reordering / REORDERING_DECAY_ROUNDS;
 	requester->saw_spurious_resend = false;
-	delay_stats_add(&qp->base.counters->source.rtt, rtt);
+	count_rtt(qp->base.counters, rtt);
 	return rtt;
 }
 
@@ -253,7 +253,7 @@ bool mrc_completer_take_sack(struct mrc_qp *qp, const struct roce_packet *packet
 
 	if (!qp->base.halted && !is_possible(qp, &sack, cumulative))
 		return false;
-	qp->base.counters->source.sack_rx++;
+	rare_counters(qp->base.counters)->source.sack_rx++;
 	if (qp->base.halted)
 		return true;
 
@@ -302,7 +302,7 @@ bool mrc_completer_take_nack(struct mrc_qp *qp, const struct roce_packet *packet
 
 	if (!cause_of(nack.reason, &cause) || (!qp->base.halted && psn >= board->next))
 		return false;
-	qp->base.counters->source.nack_rx++;
+	rare_counters(qp->base.counters)->source.nack_rx++;
 	if (nack.reason == NACK_UNEXPECTED_EVENT)
 		qp_halt(&qp->base, QP_REMOTE_OPERATION_ERROR);
 	if (qp->base.halted)
@@ -376,8 +376,10 @@ void mrc_completer_take_aeth(struct mrc_qp *qp, const struct roce_packet *packet
 	bool is_ack = (syndrome & SYNDROME_KIND) == SYNDROME_ACK;
 	uint64_t psn = psn_unwrap(packet->psn, requester->completed);
 
-	qp->base.counters->source.ack_rx += is_ack;
-	qp->base.counters->source.nack_rx += !is_ack;
+	if (is_ack)
+		qp->base.counters->source.ack_rx++;
+	else
+		rare_counters(qp->base.counters)->source.nack_rx++;
 	if (qp->base.halted || psn < requester->completed || psn >= requester->board.next)
 		return;
 	complete(qp, psn + is_ack, packet->time);
@@ -390,7 +392,7 @@ void mrc_completer_halt(struct mrc_qp *qp)
 	struct mrc_requester *requester = &qp->requester;
 
 	if (qp->base.failure)
-		qp->base.counters->source.messages_failed +=
+		rare_counters(qp->base.counters)->source.messages_failed +=
 			works_messages_failed(requester->head, requester->completed,
 		                              requester->board.next, qp->base.headers.mtu);
 	requester->head = requester->tail = requester->message.work = NULL;

@@ -17,7 +17,8 @@ static void tell_congestion_control(struct mrc_qp *qp, uint64_t psn,
 void mrc_hear_of_path(struct mrc_qp *qp, unsigned ev, enum path_news news, time_ps now)
 {
 	if (ev != NO_EV)
-		qp->base.counters->source.paths_left += paths_hear(&qp->paths, ev, news, now);
+		rare_counters(qp->base.counters)->source.paths_left +=
+			paths_hear(&qp->paths, ev, news, now);
 }
 
 void mrc_mark_lost(struct mrc_qp *qp, uint64_t psn, enum rocemu_cc_cause cause, time_ps rtt,
@@ -54,7 +55,7 @@ static bool was_overtaken(const struct mrc_qp *qp, uint64_t psn)
 static void infer_loss(struct mrc_qp *qp, uint64_t psn, time_ps now)
 {
 	scoreboard_at(&qp->requester.board, psn)->was_inferred = true;
-	qp->base.counters->source.losses_inferred++;
+	rare_counters(qp->base.counters)->source.losses_inferred++;
 	mrc_mark_lost(qp, psn, ROCEMU_CC_INFERRED, 0, now);
 }
 
@@ -93,7 +94,7 @@ static bool may_retry(struct mrc_qp *qp)
 	const struct roce_settings *port = qp->base.port;
 	uint16_t *retries = &qp->requester.retries;
 
-	qp->base.counters->source.timeouts++;
+	rare_counters(qp->base.counters)->source.timeouts++;
 	if (*retries < port->retry_limit + port->exponential_retries)
 		++*retries;
 	else if (port->exponential_retries != MRC_RETRY_FOREVER)

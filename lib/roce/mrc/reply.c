@@ -66,7 +66,7 @@ static void emit_sack(struct mrc_qp *qp, const struct reply_trigger *trigger, st
 		.answers_probe = trigger->is_probe,
 	};
 
-	qp->base.counters->destination.sack_tx++;
+	rare_counters(qp->base.counters)->destination.sack_tx++;
 	mrc_build_sack(&qp->base.headers, &head, &sack, burst);
 }
 
@@ -77,7 +77,7 @@ static void emit_nack(struct mrc_qp *qp, struct burst *burst)
 	struct mrc_nack nack = {echo_of(qp, &trigger), trigger.psn, trigger.trimmed_udp_bytes,
 	                        trigger.nack_reason};
 
-	qp->base.counters->destination.nack_tx++;
+	rare_counters(qp->base.counters)->destination.nack_tx++;
 	mrc_build_nack(&qp->base.headers, &head, &nack, burst);
 }
 
@@ -107,7 +107,7 @@ void mrc_reply_emit(struct mrc_qp *qp, enum reply reply, struct burst *burst)
 	if (reply == REPLY_NAK && responder->nacks.count) {
 		emit_nack(qp, burst);
 	} else if (reply == REPLY_NAK) {
-		qp->base.counters->destination.nack_tx++;
+		rare_counters(qp->base.counters)->destination.nack_tx++;
 		emit_aeth(qp, responder->nak_syndrome, responder->expected, port->nak_class, burst);
 		responder->nak_syndrome = 0;
 	} else if (responder->sacks.count && !ack_goes_first(responder)) {

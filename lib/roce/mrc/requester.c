@@ -299,7 +299,7 @@ static time_ps resend(struct mrc_qp *qp, const struct outgoing_message *message,
 	uint8_t flags = BTH_RETRANSMITTED | (psn + 1 == message->span.end ? BTH_ASKS_ACK : 0);
 	time_ps left = build(qp, message, psn, ev, flags, burst);
 
-	qp->base.counters->source.frames_retx++;
+	rare_counters(qp->base.counters)->source.frames_retx++;
 	await_answer(qp, psn + 1, burst);
 	return left;
 }
@@ -368,7 +368,7 @@ void mrc_requester_emit_probe(struct mrc_qp *qp, struct burst *burst)
 	                          (uint16_t)qp->remote_number, mrc_timestamp_at(burst, burst->at)};
 
 	mrc_build_probe(&qp->base.headers, &head, &probe, burst);
-	qp->base.counters->source.probes_tx++;
+	rare_counters(qp->base.counters)->source.probes_tx++;
 	if (!is_for_tail)
 		return;
 	requester->tail_probe_due = false;

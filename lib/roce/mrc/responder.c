@@ -137,7 +137,8 @@ static void hold(struct mrc_qp *qp, uint64_t psn, bool ends_message)
 	word->arrived |= bit_of(psn);
 	word->ends_message |= ends_message ? bit_of(psn) : 0;
 	responder->held++;
-	count_reordered(&qp->base.counters->destination, (uint32_t)(psn - responder->expected));
+	count_reordered(&rare_counters(qp->base.counters)->destination,
+	                (uint32_t)(psn - responder->expected));
 }
 
 /* Move the cumulative PSN over the frames that were held. Returns the messages that they end. */
@@ -252,7 +253,7 @@ static inline bool may_begin_stream(const struct mrc_qp *qp, const struct roce_p
 static void take_duplicate(struct mrc_qp *qp, struct reply_trigger trigger, uint64_t psn,
                            const struct roce_packet *roce)
 {
-	qp->base.counters->destination.duplicate_rx++;
+	rare_counters(qp->base.counters)->destination.duplicate_rx++;
 	owe_sack(&qp->responder, trigger);
 	if (roce->ack_request && psn < qp->responder.expected)
 		owe_ack(&qp->responder, trigger.entropy);
@@ -328,7 +329,7 @@ void mrc_responder_take_probe(struct mrc_qp *qp, const struct frame *frame,
 {
 	struct mrc_probe probe = mrc_read_probe(roce->bth);
 
-	qp->base.counters->destination.probes_rx++;
+	rare_counters(qp->base.counters)->destination.probes_rx++;
 	if (!qp->base.halted)
 		owe_sack(&qp->responder,
 		         (struct reply_trigger){.entropy = mrc_read_head(frame, packet).entropy,
@@ -346,7 +347,7 @@ void mrc_responder_take_trimmed(struct mrc_qp *qp, const struct frame *frame,
 	/* A switch that has one DSCP for both does not tell the last hop from the others. */
 	bool is_last_hop = packet->traffic_class >> 2 != port->trimmed_dscp;
 
-	qp->base.counters->destination.trimmed_rx++;
+	rare_counters(qp->base.counters)->destination.trimmed_rx++;
 	trigger.trimmed_udp_bytes = mrc_read_udp_bytes(frame->data + packet->l4 + UDP_BYTES);
 	if (!qp->base.halted)
 		owe_nack(&qp->responder, trigger,

@@ -38,7 +38,7 @@ static void retry(struct rc_qp *qp, time_ps now, enum rocemu_cc_loss kind)
 
 void completer_time_out(struct rc_qp *qp, time_ps now)
 {
-	qp->base.counters->source.timeouts++;
+	rare_counters(qp->base.counters)->source.timeouts++;
 	retry(qp, now, ROCEMU_CC_LOSS_TIMEOUT);
 }
 
@@ -54,10 +54,10 @@ static time_ps finish_timing(struct rc_qp *qp, time_ps now)
 	time_ps arrival = qp->base.probe ? latency_probe_arrival(qp->base.probe) : 0;
 
 	if (arrival >= requester->timed_at && arrival)
-		delay_stats_add(&qp->base.counters->source.latency, arrival - requester->timed_at);
+		count_latency(qp->base.counters, arrival - requester->timed_at);
 	if (now <= requester->timed_at)
 		return 0;
-	delay_stats_add(&qp->base.counters->source.rtt, now - requester->timed_at);
+	count_rtt(qp->base.counters, now - requester->timed_at);
 	return now - requester->timed_at;
 }
 
@@ -156,7 +156,7 @@ static bool acknowledge(struct rc_qp *qp, uint64_t psn, time_ps now)
 	advance(qp, reach, now);
 	if (reach < psn && !qp->requester.went_back) {
 		qp->requester.went_back = true;
-		qp->base.counters->destination.frames_seq_error++;
+		rare_counters(qp->base.counters)->destination.frames_seq_error++;
 		retry(qp, now, ROCEMU_CC_LOSS_NAK);
 	}
 	return reach == psn;
@@ -165,7 +165,7 @@ static bool acknowledge(struct rc_qp *qp, uint64_t psn, time_ps now)
 static void take_response(struct rc_qp *qp, uint64_t psn, time_ps now)
 {
 	if (!acknowledge(qp, psn, now)) {
-		qp->base.counters->destination.reordered_rx++;
+		rare_counters(qp->base.counters)->destination.reordered_rx++;
 	} else if (before_first_read(qp, psn + 1) == psn) {
 		reader_complete(qp, psn + 1);
 		advance(qp, psn + 1, now);
@@ -213,20 +213,21 @@ static void take_nak(struct rc_qp *qp, uint64_t psn, uint8_t syndrome, time_ps n
 void completer_receive(struct rc_qp *qp, const struct roce_packet *packet)
 {
 	struct requester *requester = &qp->requester;
-	struct qp_source_counters *counters = &qp->base.counters->source;
 	int32_t ahead = psn_distance(packet->psn, requester->unacked);
 	uint64_t psn = requester->unacked + (uint64_t)(int64_t)ahead;
 	bool is_current = ahead >= 0 && psn < requester->sent && !qp->base.halted;
 
 	if (packet->flags & OP_RESPONSE) {
-		qp->base.counters->destination.duplicate_rx += ahead < 0;
+		if (ahead < 0)
+			rare_counters(qp->base.counters)->destination.duplicate_rx++;
 		if (is_current)
 			take_response(qp, psn, packet->time);
 	} else if ((packet->bth[BTH_BYTES] & SYNDROME_KIND) == SYNDROME_ACK) {
-		counters->ack_rx++;
+		qp->base.counters->source.ack_rx++;
 		if (is_current)
 			acknowledge(qp, psn + 1, packet->time);
 	} else {
+		struct qp_source_counters *counters = &rare_counters(qp->base.counters)->source;
 		uint8_t syndrome = packet->bth[BTH_BYTES];
 
 		counters->nack_rx++;
@@ -242,7 +243,7 @@ void completer_halt(struct rc_qp *qp)
 	struct requester *requester = &qp->requester;
 
 	if (qp->base.failure)
-		qp->base.counters->source.messages_failed += works_messages_failed(
+		rare_counters(qp->base.counters)->source.messages_failed += works_messages_failed(
 			requester->head, requester->unacked, requester->sent, qp->base.headers.mtu);
 	requester->head = requester->tail = requester->cursor = NULL;
 	requester->timer = TIME_NEVER;

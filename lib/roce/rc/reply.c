@@ -4,22 +4,22 @@
 void reply_emit(struct rc_qp *qp, enum reply reply, struct burst *burst)
 {
 	struct responder *responder = &qp->responder;
-	struct qp_destination_counters *counters = &qp->base.counters->destination;
+	struct compact_counters *counters = qp->base.counters;
 	struct segment segment = {.opcode = OPCODE_ACKNOWLEDGE};
 
 	responder->owed[reply]--;
 	if (reply == REPLY_ACK) {
-		counters->ack_tx++;
+		counters->destination.ack_tx++;
 		segment.traffic_class = qp->base.port->ack_class;
 		segment.psn_word = responder->ack_psn;
 		segment.aeth = aeth_word(SYNDROME_ACK_NO_CREDITS, responder->ack_msn);
 	} else if (reply == REPLY_NAK) {
-		counters->nack_tx++;
+		rare_counters(counters)->destination.nack_tx++;
 		segment.traffic_class = qp->base.port->nak_class;
 		segment.psn_word = responder->nak_psn;
 		segment.aeth = aeth_word(responder->nak_syndrome, (uint32_t)responder->messages);
 	} else {
-		counters->cnp_tx++;
+		counters->destination.cnp_tx++;
 		segment.opcode = OPCODE_CONGESTION_NOTIFICATION;
 		segment.traffic_class = qp->base.port->cnp_class;
 	}
@@ -76,8 +76,9 @@ void reply_emit_responses(struct rc_qp *qp, struct burst *burst)
 		struct read *read = &responses->queue[responses->first];
 		uint32_t frames = emit_response(qp, read, burst);
 
-		qp->base.counters->source.frames_retx +=
-			count_repeats(&responses->resources[read->resource], read->psn, frames);
+		count_retransmitted(
+			qp->base.counters,
+			count_repeats(&responses->resources[read->resource], read->psn, frames));
 		read->begun = true;
 		read->psn += frames;
 		read->bytes -= MIN(read->bytes, frames * qp->base.headers.mtu);

@@ -123,7 +123,7 @@ static uint32_t emit_read_request(struct rc_qp *qp, struct burst *burst)
 	reader_note_request(qp, end, segment.dma_bytes, burst->at);
 	header_template_emit(&qp->base.headers, &segment, burst);
 	await_answer(qp, requester->next, end, burst);
-	qp->base.counters->source.frames_retx += requester->next < requester->sent;
+	count_retransmitted(qp->base.counters, requester->next < requester->sent);
 	return (uint32_t)(end - requester->next);
 }
 
@@ -159,7 +159,7 @@ static uint32_t emit_data(struct rc_qp *qp, struct burst *burst)
 		if (!quiet)
 			await_answer(qp, requester->next, requester->next + 1, burst);
 	}
-	qp->base.counters->source.frames_retx += MIN(count, requester->sent - requester->next);
+	count_retransmitted(qp->base.counters, MIN(count, requester->sent - requester->next));
 	return count;
 }
 

@@ -211,7 +211,7 @@ static void report_gap(struct rc_qp *qp)
 {
 	if (qp->responder.nak_sent)
 		return;
-	qp->base.counters->destination.frames_seq_error++;
+	rare_counters(qp->base.counters)->destination.frames_seq_error++;
 	owe_nak(&qp->responder, SYNDROME_SEQUENCE_ERROR);
 }
 
@@ -230,7 +230,7 @@ static void ask_for_discards(struct rc_qp *qp)
 static bool take_early(struct rc_qp *qp, const struct roce_packet *packet, uint32_t ahead)
 {
 	struct responder *responder = &qp->responder;
-	struct qp_destination_counters *counters = &qp->base.counters->destination;
+	struct qp_destination_counters *counters = &rare_counters(qp->base.counters)->destination;
 	bool reorders = qp->base.port->rx_reordering && !(packet->flags & OP_READ) &&
 	                responder->receives == UNLIMITED_RECEIVES;
 
@@ -331,7 +331,7 @@ bool responder_receive(struct rc_qp *qp, const struct roce_packet *packet)
 		take_in_order(qp, packet);
 		return true;
 	}
-	qp->base.counters->destination.duplicate_rx++;
+	rare_counters(qp->base.counters)->destination.duplicate_rx++;
 	if (packet->flags & OP_READ)
 		repeat_read(qp, qp->responder.expected - (uint32_t)-ahead, dma_bytes(packet));
 	else if (packet->ack_request)

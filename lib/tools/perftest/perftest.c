@@ -31,20 +31,8 @@ static struct qp_counters total_counters(struct perftest *test)
 	const struct snapshot *snapshot = session_snapshot(test->session);
 	struct qp_counters total = {0};
 
-	for (uint32_t i = 0; i < test->plan->qp_count; i++) {
-		const struct qp_counters *qp = &snapshot->qps[i].counters;
-
-		total.source.frames_tx += qp->source.frames_tx;
-		total.source.frames_retx += qp->source.frames_retx;
-		total.source.messages_sent += qp->source.messages_sent;
-		total.source.ack_rx += qp->source.ack_rx;
-		total.source.nack_rx += qp->source.nack_rx;
-		total.source.nack_rnr_rx += qp->source.nack_rnr_rx;
-		total.source.timeouts += qp->source.timeouts;
-		total.destination.frames_rx += qp->destination.frames_rx;
-		total.destination.messages_received += qp->destination.messages_received;
-		total.destination.nack_tx += qp->destination.nack_tx;
-	}
+	for (uint32_t i = 0; i < test->plan->qp_count; i++)
+		qp_counters_add_compact(&total, &snapshot->qps[i].counters);
 	return total;
 }
 

@@ -394,11 +394,11 @@ double trial_written(struct trial *trial, uint32_t flows, double *wire_bytes)
 
 	for (uint32_t flow = 0; flow < flows; flow++) {
 		uint32_t sender = qp_map_plan_qp(qp_map, trial->plan->roce_flows[flow].qp);
-		const struct qp_destination_counters *received =
-			&snapshot->qps[qp_map_peer(qp_map, sender)].counters.destination;
+		struct qp_destination_counters received =
+			snapshot_qp_counters(snapshot, qp_map_peer(qp_map, sender)).destination;
 
 		wire_bytes[flow] =
-			(double)(received->bytes_rx + PREAMBLE_GAP_BYTES * received->frames_rx);
+			(double)(received.bytes_rx + PREAMBLE_GAP_BYTES * received.frames_rx);
 	}
 	return us_after_origin(trial, snapshot->time);
 }
@@ -407,14 +407,11 @@ struct qp_source_counters trial_senders(struct trial *trial)
 {
 	uint32_t count = session_qp_map(trial->session)->qp_count;
 	const struct snapshot *snapshot = session_snapshot(trial->session);
-	struct qp_source_counters sum = {0};
+	struct qp_counters sum = {0};
 
-	for (uint32_t qp = 0; qp < count; qp++) {
-		sum.frames_tx += snapshot->qps[qp].counters.source.frames_tx;
-		sum.frames_retx += snapshot->qps[qp].counters.source.frames_retx;
-		sum.cnp_rx += snapshot->qps[qp].counters.source.cnp_rx;
-	}
-	return sum;
+	for (uint32_t qp = 0; qp < count; qp++)
+		qp_counters_add_compact(&sum, &snapshot->qps[qp].counters);
+	return sum.source;
 }
 
 /* Some switches leave the IP length of a frame that they trim as it was. */

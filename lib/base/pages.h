@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+/*
+ * Memory for arrays that may be large and are read at random. In huge pages, it costs one page
+ * fault and one TLB entry for each 2 MiB.
+ */
+
+#include <stddef.h>
+
+#define HUGE_PAGE_BYTES (2 << 20)
+
+/* Zeroed, and aligned to a cache line. Never NULL. */
+void *pages_new(size_t bytes);
+void pages_free(void *memory, size_t bytes);
