@@ -24,6 +24,7 @@ static const struct flag flags[] = {
 	{SEED_FLAG(struct serve_options, seed)},
 	{CC_FLAG(struct serve_options, cc)},
 	{THREADS_FLAG(struct serve_options, threads)},
+	{FAST_FORWARD_FLAG(struct serve_options, fast_forward)},
 	{0},
 };
 

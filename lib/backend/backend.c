@@ -63,6 +63,8 @@ void backend_command(struct backend *backend, const struct shard_command *comman
 {
 	const GArray *shards = shard_set_prepare(backend->shards, command, snapshot);
 
+	if (backend->ops->expect_command)
+		backend->ops->expect_command(backend, shards, command->kind);
 	for (uint32_t i = 0; command_sets_links(command->kind) && i < command->item_count; i++)
 		backend->ops->set_link(backend, command->items[i],
 		                       command->kind == COMMAND_LINKS_UP);

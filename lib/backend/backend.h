@@ -25,7 +25,8 @@ struct backend_request {
 	/* In virtual time QPs count straight into this. Else NULL. */
 	struct snapshot *snapshot;
 	bool unshaped, counts_paths;
-	bool is_restart; /* of the last plan, so links stay as they are, and are not waited for */
+	bool fast_forward; /* asked for by an option, whatever the testbed says */
+	bool is_restart;   /* of the last plan, so links stay as they are, and are not waited for */
 	unsigned threads;
 	time_ps series_interval;     /* 0: none */
 	struct record_sink *records; /* these three are called from poll(), on the control thread */
@@ -37,6 +38,8 @@ struct backend_verdict {
 	bool generator_limited;
 	uint64_t records_lost;
 	uint64_t captured_frames_lost;
+	bool fast_forward;
+	uint64_t frames_skipped;
 };
 
 typedef void shard_fn(struct shard *shard, time_ps now, void *argument);
@@ -50,6 +53,9 @@ struct backend_ops {
 	time_ps (*now)(struct backend *backend);
 	/* Let about a millisecond of real time pass, or until `limit`, and deliver what came. */
 	bool (*poll)(struct backend *backend, time_ps limit, GError **error);
+	/* Optional: these shards are about to be called with a command of this kind. */
+	void (*expect_command)(struct backend *backend, const GArray *shards,
+	                       enum command_kind kind);
 	/* Run `fn` for the shards of these indexes, each on its own thread, and wait. */
 	void (*call)(struct backend *backend, const GArray *shards, shard_fn *fn, void *argument);
 	/* As struct shard_waker's. On devices, a poll core may call it. */
@@ -77,8 +83,10 @@ struct backend_ops {
 	             GArray *links);
 	void (*begin_traffic)(struct backend *backend);
 	char *(*futile_fault)(struct backend *backend);
-	/* In virtual time. */
+	/* In virtual time: the fabric, with its counters up to date; and fabric_apply_settings().
+	 */
 	struct fabric *(*fabric)(struct backend *backend);
+	void (*apply_fabric_settings)(struct backend *backend);
 	/* Optional: add, as strings, all that the devices have refused of this plan. */
 	void (*add_warnings)(struct backend *backend, GPtrArray *warnings);
 	/* Optional: give the command to other processes' shards, and add their answers. */

@@ -17,6 +17,11 @@ sources += files(
   'mpi/messenger.c',
   'mpi/time_sync.c',
   'virtual/backend.c',
+  'virtual/fast_forward/fast_forward.c',
+  'virtual/fast_forward/flow_group.c',
+  'virtual/fast_forward/grouping.c',
+  'virtual/fast_forward/steady.c',
+  'virtual/fast_forward/tracked_flow.c',
   'virtual/shard_clock.c',
   'virtual/window_output.c',
 )

@@ -20,6 +20,7 @@ sources += files(
   'routing/hypercube.c',
   'routing/shortest.c',
   'settings.c',
+  'skip_route.c',
   'switch/adaptive.c',
   'switch/address_table.c',
   'switch/buffer.c',

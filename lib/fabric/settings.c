@@ -140,6 +140,9 @@ const struct json_field fabric_keys[] = {
          .automatic = "none",
          .help = "The fabric answers ARP and ND for these addresses, as well as for the config's "
                  "gateways."},
+	{"fast_forward", FIELD_BOOL, FABRIC(settings.fast_forward), .initial = "false",
+         .help = "The run skips the spans in which its flows are steady, as with `--fast-forward`. "
+                 "It is then much faster, and its results are close but not exact."},
 	{0},
 };
 
@@ -158,7 +161,8 @@ static bool take_file_delay(json_t *json, struct fabric_settings *settings, GErr
 
 static bool check_cable_keys(json_t *json, const struct fabric_settings *settings, GError **error)
 {
-	static const char *const keys[] = {"topology", "link_delay_ns", "faults", NULL};
+	static const char *const keys[] = {"topology", "link_delay_ns", "faults", "fast_forward",
+	                                   NULL};
 	const char *key;
 	json_t *value;
 

@@ -43,6 +43,7 @@ struct fabric_settings {
 	enum hash_mode hash;
 	time_ps flowlet_gap;
 	double loss;
+	bool fast_forward;
 	time_ps convergence;
 	GArray *faults;   /* of struct fault_settings, as listed */
 	GArray *gateways; /* of struct ip_addr */

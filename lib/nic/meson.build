@@ -14,9 +14,11 @@ sources += files(
   'raw/frame.c',
   'raw/priority.c',
   'raw/sink.c',
+  'raw/skippable.c',
   'raw/source.c',
   'raw/tag.c',
   'receive.c',
   'receive_buffer.c',
+  'skippable_qp.c',
   'transmit.c',
 )

@@ -7,6 +7,7 @@
 #include "nic/pause.h"
 #include "nic/qp_table.h"
 #include "nic/receive_buffer.h"
+#include "nic/skippable.h"
 
 struct nic_port *nic_port_new(const struct nic_port_settings *settings, bool unshaped,
                               struct nic_events *events)
@@ -170,4 +171,14 @@ void nic_port_prefetch(const struct nic_port *port, unsigned pass)
 		prefetch_qp(port, port->arbiter.last_sender, pass);
 	if (port->stream_qp)
 		prefetch_qp(port, port->stream_qp, pass);
+}
+
+void nic_port_watch(struct nic_port *port, struct nic_watcher *watcher)
+{
+	port->watcher = watcher;
+}
+
+bool nic_port_is_plain(const struct nic_port *port)
+{
+	return !port->buffer.drain && !port->cannot_send;
 }

@@ -75,18 +75,18 @@ void pauses_receive(struct nic_port *port, const struct pause *pause, time_ps no
 	}
 }
 
-void pauses_count_sent(struct nic_port *port, const struct frame *frame)
+void pauses_count_many_sent(struct nic_port *port, const struct frame *frame, uint64_t count)
 {
 	struct packet packet;
 	struct pause pause;
 
-	port->counters.frames_tx++;
-	port->counters.bytes_tx += frame_counted_bytes(frame->length);
+	port->counters.frames_tx += count;
+	port->counters.bytes_tx += count * frame_counted_bytes(frame->length);
 	if (!packet_parse(frame, &packet) || !pause_parse(frame, &packet, &pause))
 		return;
-	port->counters.pause_frames_tx++;
+	port->counters.pause_frames_tx += count;
 	for (unsigned i = 0; !pause.global && i < PRIORITIES; i++)
-		port->counters.priority[i].pause_frames_tx += pause.priorities >> i & 1;
+		port->counters.priority[i].pause_frames_tx += count * (pause.priorities >> i & 1);
 }
 
 time_ps nic_port_paused_until(const struct nic_port *port, unsigned priority)

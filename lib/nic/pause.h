@@ -14,4 +14,9 @@ void pauses_advance(struct nic_port *port, time_ps now);
 
 /* The part of the latest pause that has passed, and is not yet in the counters. */
 time_ps pauses_open_time(const struct nic_port *port, unsigned priority, time_ps now);
-void pauses_count_sent(struct nic_port *port, const struct frame *frame);
+void pauses_count_many_sent(struct nic_port *port, const struct frame *frame, uint64_t count);
+
+static inline void pauses_count_sent(struct nic_port *port, const struct frame *frame)
+{
+	pauses_count_many_sent(port, frame, 1);
+}

@@ -165,6 +165,9 @@ const char *diagnosis_clock(struct results *results)
 {
 	const char *clock = results_facts(results)->outcome.clock ?: "";
 
+	if (results_facts(results)->outcome.verdict.fast_forward)
+		return "virtual clock with fast-forward (the built-in fabric: steady spans are "
+		       "estimated, the rest is simulated)";
 	if (strcmp(clock, "virtual") == 0)
 		return "virtual clock (the built-in fabric: simulated, not measured)";
 	if (strcmp(clock, "predicted") == 0)

@@ -189,9 +189,12 @@ static struct tester_verdict load_verdict(const struct facts *facts)
 	enum verdict_scope without_generator = drops ? VERDICT_SWITCH : VERDICT_NONE;
 
 	return (struct tester_verdict){
-		limited ? VERDICT_RUN : without_generator, json_is_true(limited),
+		limited ? VERDICT_RUN : without_generator,
+		json_is_true(limited),
 		(uint64_t)json_integer_value(drops),
-		(uint64_t)json_integer_value(json_object_get(verdict, "records_lost"))};
+		(uint64_t)json_integer_value(json_object_get(verdict, "records_lost")),
+		json_is_true(json_object_get(verdict, "fast_forward")),
+		(uint64_t)json_integer_value(json_object_get(verdict, "frames_skipped"))};
 }
 
 static void load_outcome(const struct facts *facts, struct outcome *outcome)

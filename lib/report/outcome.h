@@ -36,9 +36,11 @@ struct tester_verdict {
 	enum verdict_scope scope;
 	bool generator_limited;
 	uint64_t tester_drops, records_lost;
+	bool fast_forward;
+	uint64_t frames_skipped; /* which are in the counters, and were never simulated */
 };
 
-#define VERDICT_CELLS 3
+#define VERDICT_CELLS 5
 
 /* The members that its scope has, in `cells`. */
 struct row verdict_row(const struct tester_verdict *verdict, struct cell cells[VERDICT_CELLS]);

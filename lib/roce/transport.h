@@ -17,6 +17,7 @@
 
 struct qp;
 struct qp_setup;
+struct skip_ops;
 
 /* Frames that overtake all data, each kind at its own priority. */
 enum reply {
@@ -129,6 +130,8 @@ struct transport_ops {
 
 	/* Optional: fetch what the QP points to, for sending alone or for all events. */
 	void (*prefetch)(const struct qp *qp, bool sending_only);
+
+	const struct skip_ops *skip; /* for fast-forward */
 
 	/*
 	 * The same transport, for congestion control with ROCEMU_CC_FEEDBACK. The trailer lies

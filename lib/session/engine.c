@@ -5,6 +5,7 @@
 #include "backend/virtual/backend.h"
 #include "roce/icrc.h"
 #include "session/memory.h"
+#include "session/options.h"
 #include "session/paths.h"
 
 struct engine *engine_open(const struct testbed *testbed, GError **error)
@@ -34,6 +35,10 @@ struct backend *engine_new_backend(struct engine *engine, const struct backend_r
 	if (engine->host && request->threads > 1) {
 		input_error(error, "--threads is for the built-in fabric; the testbed's `cores` "
 		                   "lists the cores that poll devices");
+		return NULL;
+	}
+	if (engine->host && request->fast_forward) {
+		input_error(error, FAST_FORWARD_ON_DEVICES);
 		return NULL;
 	}
 	if (!engine->host && request->unshaped) {

@@ -8,6 +8,9 @@
 #include "base/time.h"
 
 #define MAX_THREADS 64
+#define FAST_FORWARD_ON_DEVICES                                                                   \
+	"--fast-forward is for virtual time, but the testbed has `ports`, which run on the wall " \
+	"clock"
 
 struct live_monitor;
 
@@ -19,7 +22,7 @@ struct run_options {
 	time_ps duration; /* of flows that do not end by themselves; 0 if not given */
 	time_ps series_interval;
 	unsigned threads;
-	bool unshaped;
+	bool unshaped, fast_forward;
 	bool keep_transfers; /* write the `data_chunk` and `flows` tables */
 	bool keep_paths;     /* count and write `paths` */
 	bool names_paths;    /* the user asked for that table by its name */

@@ -91,7 +91,8 @@ static void write_totals(struct session *session)
 		                      "is incomplete");
 	facts_set_verdict(results_facts(session->results),
 	                  (struct tester_verdict){VERDICT_RUN, verdict.generator_limited,
-	                                          tester_drops(session), verdict.records_lost});
+	                                          tester_drops(session), verdict.records_lost,
+	                                          verdict.fast_forward, verdict.frames_skipped});
 }
 
 static void check_totals_are_whole(struct session *session)

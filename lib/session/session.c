@@ -186,6 +186,7 @@ struct session *session_open(struct engine *engine, const struct plan *plan,
 	session->request = (struct backend_request){.qp_map = &session->qp_map,
 	                                            .unshaped = options->unshaped,
 	                                            .counts_paths = options->keep_paths,
+	                                            .fast_forward = options->fast_forward,
 	                                            .threads = options->threads,
 	                                            .series_interval = options->series_interval,
 	                                            .records = &session->record_sink,
@@ -233,6 +234,11 @@ time_ps session_now(const struct session *session)
 struct fabric *session_fabric(const struct session *session)
 {
 	return session->backend->ops->fabric(session->backend);
+}
+
+void session_apply_fabric_settings(struct session *session)
+{
+	session->backend->ops->apply_fabric_settings(session->backend);
 }
 
 const struct snapshot *session_report(struct session *session, enum command_kind kind)

@@ -33,6 +33,7 @@ bool session_is_advancing(const struct session *session);
 
 /* In virtual time. It is valid until the workload starts again. */
 struct fabric *session_fabric(const struct session *session);
+void session_apply_fabric_settings(struct session *session); /* once they have been changed */
 
 /* Whether next hops or connections that traffic needs are still being made. */
 bool session_is_connecting(struct session *session);

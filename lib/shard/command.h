@@ -53,6 +53,14 @@ static inline bool command_sets_links(enum command_kind kind)
 	return kind == COMMAND_LINKS_UP || kind == COMMAND_LINKS_DOWN;
 }
 
+/* Other than by giving them work: what they send, or what they have counted. */
+static inline bool command_changes_flows(enum command_kind kind)
+{
+	return kind != COMMAND_REPORT && kind != COMMAND_REPORT_QPS &&
+	       kind != COMMAND_READ_COUNTERS && kind != COMMAND_OPEN_BARRIER &&
+	       kind != COMMAND_BEGIN_FLOW_LIST && kind != COMMAND_START_LISTED_FLOWS;
+}
+
 static inline size_t shard_command_size(uint32_t item_count)
 {
 	return sizeof(struct shard_command) + item_count * sizeof(uint32_t);

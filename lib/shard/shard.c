@@ -69,6 +69,11 @@ struct nic_port *shard_port(struct shard *shard, uint32_t port)
 	return found ? found->port : NULL;
 }
 
+struct raw_flows *shard_raw_flows(struct shard *shard)
+{
+	return shard->raw_flows;
+}
+
 struct nic_port *shard_add_port(struct shard *shard, uint32_t port)
 {
 	const struct shard_set *set = shard->set;

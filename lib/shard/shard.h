@@ -7,6 +7,7 @@
 #include "shard/command.h"
 #include "shard/snapshot.h"
 
+struct raw_flows;
 struct shard;
 struct shard_set;
 
@@ -19,6 +20,8 @@ void shard_start_ranks(struct shard *shard);
 
 /* Its share of a port of the plan, or NULL if it has none. */
 struct nic_port *shard_port(struct shard *shard, uint32_t port);
+
+struct raw_flows *shard_raw_flows(struct shard *shard);
 
 /* Do what is due by `now` apart from the ports' work. */
 void shard_advance(struct shard *shard, time_ps now);

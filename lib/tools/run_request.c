@@ -18,6 +18,7 @@ const struct flag single_run_flags[] = {
 	{SET_FLAG(struct run_request, set)},
 	{.group = variable_run_flags},
 	{THREADS_FLAG(struct run_request, options.threads)},
+	{FAST_FORWARD_FLAG(struct run_request, options.fast_forward)},
 	{"unshaped", FLAG_AT(struct run_request, options.unshaped), &flag_switch,
          .help = "On DPDK ports, ignore the line rate and send as fast as the CPU cores can"},
 	{FLAG_GROUP(struct run_request, live, live_flags)},

@@ -74,11 +74,14 @@ static bool serve_testbed(const struct serve_options *options, const struct tls_
 	if (testbed->devices && options->threads > 1)
 		return input_error(error, "--threads is for the built-in fabric, but the testbed "
 		                          "has `ports`; leave the option out");
+	if (testbed->devices && options->fast_forward)
+		return input_error(error, FAST_FORWARD_ON_DEVICES);
 	catch_stop_signals();
 
 	struct live_monitor *monitor = options->http ? live_monitor_new(NULL) : NULL;
-	const struct appliance_settings settings = {testbed, options->cc, options->seed,
-	                                            options->threads, monitor};
+	const struct appliance_settings settings = {
+		testbed,          options->cc,           options->seed,
+		options->threads, options->fast_forward, monitor};
 	struct appliance *appliance = appliance_open(&settings, error);
 	bool served = appliance && listen_until_signalled(options, tls, appliance, monitor, error);
 

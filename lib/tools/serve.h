@@ -11,6 +11,7 @@ struct serve_options {
 	char **set; /* for tools/overrides.h */
 	uint64_t seed;
 	unsigned threads;
+	bool fast_forward;
 };
 
 /* For `grpc` and `http`. */

@@ -59,6 +59,12 @@ extern const char *const cc_names[];
 		"number",                                                                         \
 		.initial = "1", .min = 1, .max = MAX_THREADS
 
+#define FAST_FORWARD_FLAG(type, member)                                                         \
+	"fast-forward", FLAG_AT(type, member), &flag_switch,                                    \
+		.help = "In virtual time, skip the spans in which flows are steady, and count " \
+			"their "                                                                \
+			"frames without sending them. The results are close, but not exact"
+
 #define DURATION_FLAG(type, member)                                               \
 	"duration", FLAG_AT(type, member), &flag_duration,                        \
 		"Stop the traffic after this much time", .automatic = "no limit", \

@@ -3,9 +3,11 @@
 
 #include "backend/virtual/backend.h"
 
+#include "backend/virtual/fast_forward/fast_forward.h"
 #include "backend/virtual/shard_clock.h"
 #include "base/compiler.h"
 #include "base/sets.h"
+#include "fabric/management.h"
 #include "nic/raw/frame.h"
 #include "plan/fabric_port.h"
 #include "shard/series.h"
@@ -29,6 +31,35 @@ static void wake(struct backend *backend, uint32_t shard, time_ps at)
 	fabric_wake(self(backend)->fabric, shard, time_max(at, now(backend)));
 }
 
+static void visit_ports(struct virtual_backend *backend, const GArray *shards,
+                        void (*visit)(struct fast_forward *forward, uint32_t port))
+{
+	for (guint i = 0; i < shards->len; i++) {
+		const struct shard_clock *clock =
+			&backend->clocks[g_array_index(shards, uint32_t, i)];
+
+		for (uint32_t k = 0; k < clock->edge_count; k++)
+			visit(backend->forward, clock->edges[k].port);
+	}
+}
+
+static void expect_command(struct backend *base, const GArray *shards, enum command_kind kind)
+{
+	struct virtual_backend *backend = self(base);
+
+	if (!backend->forward)
+		return;
+	visit_ports(backend, shards,
+	            command_changes_flows(kind) ? fast_forward_interrupt : fast_forward_settle);
+	backend->starts_flows = kind == COMMAND_START_FLOWS || kind == COMMAND_SET_LOAD;
+}
+
+static void settle_all(struct virtual_backend *backend)
+{
+	for (uint32_t i = 0; backend->forward && i < backend->request.qp_map->plan->port_count; i++)
+		fast_forward_settle(backend->forward, i);
+}
+
 static void call(struct backend *backend, const GArray *shards, shard_fn *fn, void *argument)
 {
 	for (guint i = 0; i < shards->len; i++) {
@@ -38,11 +69,24 @@ static void call(struct backend *backend, const GArray *shards, shard_fn *fn, vo
 		fn(clock->shard, now(backend), argument);
 		wake(backend, index, shard_clock_deadline(clock));
 	}
+	if (self(backend)->starts_flows)
+		visit_ports(self(backend), shards, fast_forward_find_raw_flows);
+	if (self(backend)->forward)
+		fast_forward_run(self(backend)->forward);
+}
+
+static bool holds_flows(const struct virtual_backend *backend)
+{
+	return backend->forward && fast_forward_holds_flows(backend->forward);
 }
 
 static time_ps next_event(struct backend *backend)
 {
-	return fabric_next_event(self(backend)->fabric);
+	time_ps next = fabric_next_event(self(backend)->fabric);
+
+	return holds_flows(self(backend))
+	               ? time_min(next, fast_forward_deadline(self(backend)->forward))
+	               : next;
 }
 
 static void path(struct backend *backend, uint32_t from, uint32_t to, uint16_t hash, GArray *links)
@@ -62,11 +106,20 @@ static char *futile_fault(struct backend *backend)
 
 static struct fabric *fabric_of(struct backend *backend)
 {
+	settle_all(self(backend));
 	return self(backend)->fabric;
+}
+
+static void apply_fabric_settings(struct backend *backend)
+{
+	if (self(backend)->forward)
+		fast_forward_interrupt_all(self(backend)->forward);
+	fabric_apply_settings(self(backend)->fabric);
 }
 
 static void sample(struct virtual_backend *backend)
 {
+	settle_all(backend);
 	for (uint32_t i = 0; i < backend->backend.placement.shard_count; i++)
 		shard_sample(backend->clocks[i].shard, backend->next_sample);
 	fabric_sample(backend->fabric, backend->request.rows);
@@ -82,6 +135,16 @@ static bool deliver_output(struct virtual_backend *backend)
 	return urgent;
 }
 
+static void step(struct virtual_backend *backend, time_ps limit)
+{
+	if (!backend->forward) {
+		fabric_step(backend->fabric, limit);
+		return;
+	}
+	fabric_step(backend->fabric, time_min(limit, fast_forward_deadline(backend->forward)));
+	fast_forward_run(backend->forward);
+}
+
 static bool poll(struct backend *base, time_ps limit, GError **error)
 {
 	struct virtual_backend *backend = self(base);
@@ -92,7 +155,7 @@ static bool poll(struct backend *base, time_ps limit, GError **error)
 		/* Samples are no reason for time to pass. */
 		if (limit == TIME_NEVER && next_event(base) == TIME_NEVER)
 			break;
-		fabric_step(backend->fabric, time_min(limit, backend->next_sample));
+		step(backend, time_min(limit, backend->next_sample));
 		if (now(base) >= backend->next_sample)
 			sample(backend);
 		must_return = deliver_output(backend);
@@ -116,8 +179,13 @@ static bool start(struct backend *base, struct shard **shards, GError **error G_
 		struct shard_clock *clock = &self(base)->clocks[i];
 
 		clock->shard = shards[i];
-		for (uint32_t k = 0; k < clock->edge_count; k++)
-			clock->edges[k].nic = shard_port(shards[i], clock->edges[k].port);
+		for (struct edge_port *edge = clock->edges; edge < clock->edges + clock->edge_count;
+		     edge++) {
+			edge->nic = shard_port(shards[i], edge->port);
+			if (self(base)->forward)
+				fast_forward_add_port(self(base)->forward, edge->port, i, edge->nic,
+				                      shard_raw_flows(shards[i]));
+		}
 		wake(base, i, shard_clock_deadline(clock));
 	}
 	return true;
@@ -125,17 +193,21 @@ static bool start(struct backend *base, struct shard **shards, GError **error G_
 
 static bool is_quiet(struct backend *backend)
 {
-	return fabric_is_empty(self(backend)->fabric);
+	return fabric_is_empty(self(backend)->fabric) && !holds_flows(self(backend));
 }
 
 static void set_capture(struct backend *backend, uint32_t port, bool sent, bool received)
 {
 	self(backend)->edge_of_port[port]->captures_sent = sent;
 	self(backend)->edge_of_port[port]->captures_received = received;
+	if (self(backend)->forward)
+		fast_forward_set_capture(self(backend)->forward, port, sent || received);
 }
 
 static void set_link(struct backend *backend, uint32_t port, bool up)
 {
+	if (self(backend)->forward)
+		fast_forward_interrupt_all(self(backend)->forward);
 	fabric_set_link(self(backend)->fabric, port, up);
 }
 
@@ -152,7 +224,12 @@ static void add_counters(struct backend *backend G_GNUC_UNUSED,
 
 static void report(struct backend *backend, struct row_sink *rows, struct backend_verdict *verdict)
 {
-	*verdict = (struct backend_verdict){0};
+	const struct fast_forward *forward = self(backend)->forward;
+
+	settle_all(self(backend));
+	*verdict = (struct backend_verdict){
+		.fast_forward = forward,
+		.frames_skipped = forward ? fast_forward_frames_skipped(forward) : 0};
 	window_output_deliver_frames(self(backend)->output, TIME_NEVER);
 	fabric_report(self(backend)->fabric, rows);
 }
@@ -161,6 +238,7 @@ static void free_backend(struct backend *base)
 {
 	struct virtual_backend *backend = self(base);
 
+	fast_forward_free(backend->forward);
 	if (backend->fabric)
 		fabric_free(backend->fabric);
 	window_output_free(backend->output);
@@ -180,6 +258,7 @@ static const struct backend_ops ops = {
 	.start = start,
 	.now = now,
 	.poll = poll,
+	.expect_command = expect_command,
 	.call = call,
 	.wake = wake,
 	.soonest = now,
@@ -195,6 +274,7 @@ static const struct backend_ops ops = {
 	.begin_traffic = begin_traffic,
 	.futile_fault = futile_fault,
 	.fabric = fabric_of,
+	.apply_fabric_settings = apply_fabric_settings,
 };
 
 /* A shard for each set of ports that ranks or interconnects join. */
@@ -315,6 +395,9 @@ struct backend *virtual_backend_new(const struct testbed *testbed,
 		return NULL;
 	}
 	add_output(backend, thread_count);
+	if (request->fast_forward || testbed->fabric->fast_forward)
+		backend->forward = fast_forward_new(&(struct fast_forward_setup){
+			backend->fabric, qp_map->plan, thread_count, request->series_interval});
 	/* So that a barrier never opens within the window in which its last rank arrives. */
 	if (qp_map->plan->workload.operation_count)
 		fabric_limit_window(backend->fabric, qp_map->plan->workload.barrier_time);

@@ -33,6 +33,8 @@ struct virtual_backend {
 	struct edge_port *edges;
 	struct edge_port **edge_of_port;
 	struct window_output *output;
+	struct fast_forward *forward; /* or NULL */
+	bool starts_flows;            /* the command at hand */
 	time_ps next_sample;
 	struct fabric_host_port *ports;
 	struct fabric_address *addresses;

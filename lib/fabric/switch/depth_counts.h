@@ -12,6 +12,7 @@
 /* Most frames find an empty queue, so those are not counted: they are all the others. */
 struct depth_counts {
 	uint64_t discarded; /* frames that joined a queue and never left by the line */
+	uint64_t skipped;   /* frames that fast-forward has counted as sent, and that joined none */
 	uint64_t frames[DEPTH_RANGES];
 };
 

@@ -216,7 +216,7 @@ static uint64_t frames_queued(const struct fabric_switch *sw)
 		FOR_EACH_PRIORITY (priority, port->backlog)
 			frames += port->queues[priority].arrived;
 	}
-	return frames;
+	return frames - sw->depths.skipped;
 }
 
 static void report_depth(uint64_t depth, uint64_t frames, uint64_t up_to, uint64_t total,

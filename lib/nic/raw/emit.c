@@ -67,7 +67,7 @@ place_regular(struct subflow *subflow, struct emit_limits at, const struct raw_p
 		subflow_slip(subflow, at.start, at.line);
 	if (slips_at_each_frame(subflow, period, at.start, wire_time))
 		at.room = 1;
-	at.room = (unsigned)MIN(at.room, source->frame_limit - subflow->index);
+	at.room = (unsigned)MIN(at.room, source->send_limit - subflow->index);
 
 	fine_time next = subflow->due;
 

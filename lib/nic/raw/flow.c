@@ -132,3 +132,18 @@ time_ps raw_flows_next_end(const struct raw_flows *flows, time_ps now)
 		end = time_min(end, raw_source_end(flows->sources->pdata[i], now));
 	return end;
 }
+
+const GPtrArray *raw_flows_sources(const struct raw_flows *flows)
+{
+	return flows->sources;
+}
+
+struct raw_flow_counters *raw_flows_received(struct raw_flows *flows, const struct nic_port *port,
+                                             uint32_t flow)
+{
+	struct raw_flow_counters *counters = NULL;
+
+	for (guint i = 0; !counters && i < flows->sinks->len; i++)
+		counters = raw_sink_counters(flows->sinks->pdata[i], port, flow);
+	return counters;
+}

@@ -49,3 +49,8 @@ void raw_flows_reset(struct raw_flows *flows, uint32_t flow, time_ps last_sent);
 /* Add this shard's counts to `totals`, which has an entry for each flow and bucket. */
 void raw_flows_add_counters(const struct raw_flows *flows, time_ps now,
                             struct raw_flow_counters *totals);
+
+/* These two are for fast-forward. The array is of struct raw_source. */
+const GPtrArray *raw_flows_sources(const struct raw_flows *flows);
+struct raw_flow_counters *raw_flows_received(struct raw_flows *flows, const struct nic_port *port,
+                                             uint32_t flow);

@@ -33,12 +33,14 @@ struct raw_source {
 	time_ps last_tx;                  /* of any start */
 	uint32_t flow;
 	bool is_regular;       /* its frames have one size, one priority and one period */
+	bool is_tracked;       /* by fast-forward */
 	fine_time period;      /* from one frame of the port's turns to the next, on average */
 	fine_time byte_period; /* the same for each byte, if the period follows the size; else 0 */
 	fine_time line_byte;   /* the time of one byte at the line rate */
 	uint32_t steady_bytes; /* the size by which all frames are timed; 0 if each is by its own */
 	time_ps phase;
 	uint64_t frame_limit;
+	uint64_t send_limit;           /* the same, unless fast-forward holds the flow */
 	time_ps begin, end;            /* `end` is 0 when the flow is stopped or paused */
 	time_ps paused_at, paused_end; /* `paused_end` keeps `end` during a pause, and is else 0 */
 	uint8_t *priorities;           /* of each frame, until they repeat after `cycle` frames */
@@ -109,5 +111,5 @@ static inline time_ps subflow_seek(struct subflow *subflow)
 
 	time_ps due = whole_time(subflow->due);
 
-	return subflow->index < source->frame_limit && due < source->end ? due : TIME_NEVER;
+	return subflow->index < source->send_limit && due < source->end ? due : TIME_NEVER;
 }

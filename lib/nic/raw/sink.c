@@ -270,3 +270,11 @@ void raw_sink_add_counters(const struct raw_sink *sink, struct raw_flow_counters
 			add_buckets(sink, entry, totals);
 	}
 }
+
+struct raw_flow_counters *raw_sink_counters(struct raw_sink *sink, const struct nic_port *port,
+                                            uint32_t flow)
+{
+	struct entry *entry = entry_of(sink, flow);
+
+	return sink->settings == port->settings && entry->key ? &entry->counters : NULL;
+}

@@ -19,3 +19,7 @@ void raw_sink_reset(struct raw_sink *sink, uint32_t flow, time_ps last_sent);
 
 /* `totals` has an entry for each flow and bucket. */
 void raw_sink_add_counters(const struct raw_sink *sink, struct raw_flow_counters *totals);
+
+/* NULL unless it listens at `port`, and has had frames of the flow. Later frames may move them. */
+struct raw_flow_counters *raw_sink_counters(struct raw_sink *sink, const struct nic_port *port,
+                                            uint32_t flow);

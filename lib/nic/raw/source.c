@@ -71,7 +71,7 @@ struct raw_source *raw_source_new(const struct raw_flow_settings *settings, uint
 	source->port = port;
 	source->flow = flow;
 	source->line_byte = period_at(port_settings->line_rate_bps / 8);
-	source->frame_limit = frame_limit_of(settings);
+	source->send_limit = source->frame_limit = frame_limit_of(settings);
 	source->priorities = priorities;
 	source->cycle = cycle;
 	if (settings->breakdown)
@@ -141,6 +141,14 @@ static void reschedule(struct raw_source *source)
 		subflow->sender.due = subflow_seek(subflow);
 		nic_port_wake(source->port, &subflow->sender);
 	}
+}
+
+void raw_source_hold(struct raw_source *source, uint64_t frames)
+{
+	uint64_t next = MIN(source->subflows->index, source->frame_limit);
+
+	source->send_limit = next + MIN(frames, source->frame_limit - next);
+	reschedule(source);
 }
 
 static bool take_next_hop(struct raw_source *source)
@@ -248,7 +256,7 @@ void raw_source_reset(struct raw_source *source)
 }
 
 /* A flow with a duration runs to its end, even if a pause holds it or its last frame has left. */
-static bool is_running(const struct raw_source *source, time_ps now)
+bool raw_source_is_running(const struct raw_source *source, time_ps now)
 {
 	for (uint32_t i = 0; now < source->end && i < source->subflow_count; i++)
 		if (source->subflows[i].index < source->frame_limit)
@@ -260,7 +268,7 @@ void raw_source_pause(struct raw_source *source, time_ps now)
 {
 	time_ps end = source->end;
 
-	if (!is_running(source, now))
+	if (!raw_source_is_running(source, now))
 		return;
 	raw_source_stop(source);
 	source->paused_at = now;
@@ -269,7 +277,7 @@ void raw_source_pause(struct raw_source *source, time_ps now)
 
 time_ps raw_source_end(const struct raw_source *source, time_ps now)
 {
-	return is_running(source, now) ? source->end : TIME_NEVER;
+	return raw_source_is_running(source, now) ? source->end : TIME_NEVER;
 }
 
 static void add_sent(struct raw_flow_counters *total, const struct sent_count *sent)
@@ -285,7 +293,7 @@ void raw_source_add_counters(const struct raw_source *source, time_ps now,
 
 	add_sent(&totals[source->flow], &source->sent);
 	totals[source->flow].last_tx = source->last_tx;
-	totals[source->flow].running |= is_running(source, now);
+	totals[source->flow].running |= raw_source_is_running(source, now);
 	for (uint32_t i = 0; breakdown && i < breakdown->cycle; i++)
 		add_sent(&buckets[breakdown->first_bucket + (i << breakdown->egress_bits)],
 		         &source->sent_in_cycle[i]);

@@ -25,3 +25,8 @@ void raw_source_reset(struct raw_source *source);
 time_ps raw_source_end(const struct raw_source *source, time_ps now);
 void raw_source_add_counters(const struct raw_source *source, time_ps now,
                              struct raw_flow_counters *totals, struct raw_flow_counters *buckets);
+
+bool raw_source_is_running(const struct raw_source *source, time_ps now);
+
+/* A flow of one priority sends only so many more frames. UINT64_MAX lifts that limit. */
+void raw_source_hold(struct raw_source *source, uint64_t frames);

@@ -111,6 +111,7 @@ static bool open_session(struct appliance *appliance, struct loaded *loaded, GEr
 	struct plan *plan = loaded->plan;
 	const struct run_options options = {.seed = appliance->settings.seed,
 	                                    .threads = appliance->settings.threads,
+	                                    .fast_forward = appliance->settings.fast_forward,
 	                                    .keep_transfers = true,
 	                                    .is_served = true,
 	                                    .real_time = true,

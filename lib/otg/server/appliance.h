@@ -16,6 +16,7 @@ struct appliance_settings {
 	const char *cc;                /* or NULL */
 	uint64_t seed;
 	unsigned threads;
+	bool fast_forward;
 	struct live_monitor *monitor; /* or NULL */
 };
 

@@ -36,8 +36,8 @@ static char *describe(const struct lag *lag)
 	return g_strdup_printf(
 		"virtual time is %.2f s behind the wall clock: the flows have run for %.3f s in "
 		"%.2f s, so counters that are read after a sleep are too low. Wait for the flows "
-		"to stop, use /rocemu/clock/advance in place of the sleep, or lower the ports' "
-		"speeds or the flows' rates",
+		"to stop, use /rocemu/clock/advance in place of the sleep, serve with "
+		"--fast-forward, or lower the ports' speeds or the flows' rates",
 		lag_seconds(lag), lag->virtual_s, lag->wall_s);
 }
 

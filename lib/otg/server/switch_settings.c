@@ -183,6 +183,6 @@ void *answer_change_switch_settings(struct appliance *appliance, void *request, 
 	settings->ecn = ecn;
 	settings->pfc = pfc;
 	if (session)
-		fabric_apply_settings(session_fabric(session));
+		session_apply_fabric_settings(session);
 	return warn_of_no_effect(change, settings);
 }

@@ -3,9 +3,6 @@
 
 #include "roce/mrc/build.h"
 
-/* A window moves smoothly if this many SACKs come back for it. */
-#define SACKS_PER_WINDOW 4
-
 void message_counts_add(struct message_counts *counts, const struct work *work)
 {
 	uint16_t messages = work->end > work->first ? (uint16_t)work_messages(work) : 0;
@@ -173,7 +170,7 @@ static inline bool asks_for_ack(const struct mrc_qp *qp)
 	    board->next - board->unacked == qp->settings->psn_range ||
 	    requester->frames_unasked == qp->base.port->ack_request_interval)
 		return true;
-	return window && window < (uint64_t)SACKS_PER_WINDOW * qp->settings->sack_bytes &&
+	return mrc_window_is_narrow(qp) &&
 	       ((uint64_t)SACKS_PER_WINDOW * requester->bytes_unasked >= window ||
 	        !mrc_window_is_open(qp));
 }
@@ -223,12 +220,10 @@ static inline unsigned plain_frames_ahead(const struct mrc_qp *qp)
 	const struct mrc_requester *requester = &qp->requester;
 	const struct scoreboard *board = &requester->board;
 	const struct message_span *span = &requester->message.span;
-	uint64_t window = qp->base.pacer.cc.window_bytes;
 	uint64_t most = MIN(span->end, board->unacked + qp->settings->psn_range) - board->next - 1;
 	uint32_t interval = qp->base.port->ack_request_interval;
 
-	if (board->next == span->first || qp->paths.bad ||
-	    (window && window < (uint64_t)SACKS_PER_WINDOW * qp->settings->sack_bytes) ||
+	if (board->next == span->first || qp->paths.bad || mrc_window_is_narrow(qp) ||
 	    (qp->remote_address ^ (qp->remote_address + span->bytes)) >> 32)
 		return 0;
 	if (interval)

@@ -5,6 +5,9 @@
 
 #include "roce/mrc/qp.h"
 
+/* A window moves smoothly if this many SACKs come back for it. */
+#define SACKS_PER_WINDOW 4
+
 void mrc_requester_post(struct mrc_qp *qp, struct work *work, time_ps now);
 
 /* Cut the last work short, after the messages that have been begun. */
@@ -40,6 +43,14 @@ static inline bool mrc_window_is_open(const struct mrc_qp *qp)
 	uint64_t window = qp->base.pacer.cc.window_bytes;
 
 	return !window || mrc_bytes_in_flight(qp) < window;
+}
+
+/* Too narrow to draw enough SACKs by its bytes alone. */
+static inline bool mrc_window_is_narrow(const struct mrc_qp *qp)
+{
+	uint64_t window = qp->base.pacer.cc.window_bytes;
+
+	return window && window < (uint64_t)SACKS_PER_WINDOW * qp->settings->sack_bytes;
 }
 
 /* Within what the responder can track: a range of PSNs, and so many immediates (6.1). */

@@ -8,6 +8,7 @@
 #include "roce/mrc/reply.h"
 #include "roce/mrc/responder.h"
 #include "roce/mrc/stream.h"
+#include "roce/skip.h"
 
 static void init(struct qp *base, const struct qp_setup *setup)
 {
@@ -227,7 +228,7 @@ static uint8_t packet_kind(const uint8_t *bth)
 	.finish_early = finish_early, .halt = halt, .backlog = backlog, .deadlines = deadlines, \
 	.time_out = time_out, .emit = emit, .emit_probe = emit_probe, .emit_reply = emit_reply, \
 	.parse = mrc_parse, .receive = receive, .receive_stream = mrc_stream_receive,           \
-	.begin_stream = mrc_stream_begin, .packet_kind = packet_kind
+	.begin_stream = mrc_stream_begin, .packet_kind = packet_kind, .skip = &mrc_skip_ops
 
 const struct transport_ops mrc_transport = {MRC_OPERATIONS(0)};
 const struct transport_ops mrc_transport_with_timestamps = {MRC_OPERATIONS(TSETH_BYTES)};

@@ -9,6 +9,7 @@
 #include "roce/rc/requester.h"
 #include "roce/rc/responder.h"
 #include "roce/rc/stream.h"
+#include "roce/skip.h"
 #include "roce/transports.h"
 
 static void init(struct qp *base, const struct qp_setup *setup)
@@ -335,7 +336,8 @@ __attribute__((flatten)) static enum reception receive_with_feedback(struct qp *
 	             .response = AETH_BYTES},                                                      \
 	.clear = clear, .connect = connect_to, .post = post, .expect = expect,                     \
 	.finish_early = finish_early, .halt = halt, .backlog = backlog, .deadlines = rc_deadlines, \
-	.time_out = time_out, .packet_kind = packet_kind, .prefetch = prefetch_work
+	.time_out = time_out, .packet_kind = packet_kind, .prefetch = prefetch_work,               \
+	.skip = &rc_skip_ops
 
 static const struct transport_ops rc_with_feedback = {
 	RC_OPERATIONS,

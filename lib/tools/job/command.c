@@ -19,10 +19,10 @@ struct job_cache {
 
 static bool needs_packets(const struct flag *option, char **texts G_GNUC_UNUSED)
 {
-	static const char *const names[] = {"steps",    "message-size", "verb",     "timeout",
-	                                    "retries",  "cc",           "duration", "threads",
-	                                    "unshaped", "pcap",         "series",   "live",
-	                                    "http",     "host-name",    NULL};
+	static const char *const names[] = {"steps",    "message-size", "verb",         "timeout",
+	                                    "retries",  "cc",           "duration",     "threads",
+	                                    "unshaped", "pcap",         "series",       "live",
+	                                    "http",     "host-name",    "fast-forward", NULL};
 
 	return g_strv_contains(names, option->name);
 }

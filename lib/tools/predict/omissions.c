@@ -30,6 +30,11 @@ static bool loses_frames(const struct network *network)
 	return network->settings->loss > 0;
 }
 
+static bool skips_frames(const struct network *network)
+{
+	return network->settings->fast_forward;
+}
+
 static bool trims_frames(const struct network *network)
 {
 	return network->settings->trim.enabled;
@@ -57,6 +62,7 @@ static const struct key testbed_keys[] = {
 	{.path = "fabric.link_delay_ns"},
 	{.path = "fabric.hash"},
 	{.path = "fabric.gateways"},
+	{"fabric.fast_forward", "it sends no frames that could be skipped", skips_frames},
 	{"fabric.balance", ONE_PATH, moves_flows},
 	{"fabric.flowlet_gap_ns", .why_left_out = ONE_PATH},
 	{"fabric.adaptive", .why_left_out = NO_QUEUES},
