@@ -5,59 +5,73 @@
 
 #include "coll/protocols.h"
 
-struct peer *member_peer(struct member *member, uint32_t program, uint32_t peer)
+struct connection_state *member_connection(struct member *member, uint32_t program, uint32_t peer)
 {
-	return &member->peers[membership_find(member->owner.context->channel_map,
-	                                      member->membership, program, peer)];
+	return &member->connections[membership_find(member->owner.context->channel_map,
+	                                            member->membership, program, peer)];
 }
 
-/* `serial` tells the transfer from the member's others in the round. */
-static struct transfer_record new_record(const struct member *member, const struct node *node,
-                                         uint32_t peer, uint64_t serial)
+static uint32_t number_of_transfer(const struct member *member,
+                                   const struct connection_state *state, bool sends)
 {
-	const struct communicator *communicator = member->owner.communicator;
-
-	return (struct transfer_record){
-		.round = node->round,
-		.id = serial * communicator->member_count + member->membership->member,
-		.source_rank = member->membership->rank,
-		.destination_rank = communicator->members[peer],
-	};
+	return 2 * (uint32_t)(state - member->connections) + sends;
 }
 
-static void add_send(struct program_run *run, struct peer *peer, const struct piece *piece)
+struct node_queue *member_queue(struct member *member, const struct node *node)
 {
+	if (node->kind == NODE_COLLECTIVE)
+		return &member->collectives;
+	if (!member->peer_queues)
+		member->peer_queues =
+			g_new0(struct node_queue, 2 * (size_t)member->membership->connection_count);
+
+	const struct connection_state *state =
+		member_connection(member, POINT_TO_POINT_PROGRAM, node->peer);
+
+	return &member->peer_queues[number_of_transfer(member, state, node->kind == NODE_SEND)];
+}
+
+static void describe_step(const struct transfer_waiter *waiter, uint32_t serial,
+                          struct transfer_record *record)
+{
+	const struct program_run *run = CONTAINER_OF(waiter, struct program_run, waiter);
 	const struct program *program = &run->program;
-	struct transfer_record *record = &peer->state.out.record;
 
-	if (!peer->will_send) {
-		*record = new_record(run->member, run->member->collectives.head, piece->peer,
-		                     run->sent++ * program->group->program_count + program->index);
-		record->step = run->step;
-		record->program = program->index;
-		record->first_chunk = piece->first_chunk;
-		record->protocols = piece->relayed ? 1 << PROTOCOL_PXN_RELAY : 0;
-	}
-	record->bytes += program_piece_bytes(program, piece);
-	record->chunk_count += piece->chunk_count;
+	record->round = run->member->collectives.head->round;
+	record->id = (run->sent + serial) * program->group->program_count + program->index;
+	record->step = run->step;
+	record->program = program->index;
+}
+
+static void describe_node(const struct transfer_waiter *waiter, uint32_t serial G_GNUC_UNUSED,
+                          struct transfer_record *record)
+{
+	const struct node *node = CONTAINER_OF(waiter, struct node, waiter);
+
+	record->round = node->round;
+	record->id = node->ordinal;
 }
 
 static void add_piece(struct program *program, const struct piece *piece)
 {
 	struct program_run *run = CONTAINER_OF(program, struct program_run, program);
 	struct member *member = run->member;
-	struct peer *peer = member_peer(member, program->index, piece->peer);
-	bool sends = piece->action == PIECE_SEND,
-	     *listed = sends ? &peer->will_send : &peer->will_receive;
+	struct connection_state *state = member_connection(member, program->index, piece->peer);
+	bool sends = piece->action == PIECE_SEND;
+	uint32_t number = number_of_transfer(member, state, sends);
 
+	if (!member->in_step[number]) {
+		member->in_step[number] = true;
+		member->step_transfers[member->step_transfer_count++] = number;
+		if (sends)
+			state->details = (struct send_details){
+				.serial = run->sends++,
+				.first_chunk = piece->first_chunk,
+				.protocols = piece->relayed ? 1 << PROTOCOL_PXN_RELAY : 0};
+	}
+	(sends ? &state->out : &state->in)->bytes += program_piece_bytes(program, piece);
 	if (sends)
-		add_send(run, peer, piece);
-	else
-		peer->bytes_to_receive += program_piece_bytes(program, piece);
-	if (!*listed)
-		member->step_transfers[member->step_transfer_count++] =
-			2 * (uint32_t)(peer - member->peers) + sends;
-	*listed = true;
+		state->details.chunk_count += piece->chunk_count;
 }
 
 static void launch_step(struct program_run *run, time_ps now)
@@ -65,17 +79,15 @@ static void launch_step(struct program_run *run, time_ps now)
 	struct member *member = run->member;
 
 	for (uint32_t i = 0; i < member->step_transfer_count; i++) {
-		struct peer *peer = &member->peers[member->step_transfers[i] / 2];
+		uint32_t number = member->step_transfers[i];
+		struct connection_state *state = &member->connections[number / 2];
 
-		if (member->step_transfers[i] % 2) {
-			connection_send(&peer->state, &run->waiter, now);
+		member->in_step[number] = false;
+		if (number % 2) {
+			connection_send(state, &run->waiter, now);
 			run->pending++;
-			peer->will_send = false;
 		} else {
-			run->pending += !connection_receive(&peer->state, peer->bytes_to_receive,
-			                                    &run->waiter, now);
-			peer->bytes_to_receive = 0;
-			peer->will_receive = false;
+			run->pending += !connection_receive(state, &run->waiter, now);
 		}
 	}
 	member->step_transfer_count = 0;
@@ -100,6 +112,8 @@ static void transfer_done(struct transfer_waiter *waiter, time_ps now)
 	if (--run->pending)
 		return;
 	run->step++;
+	run->sent += run->sends;
+	run->sends = 0;
 	if (run_steps(run, now))
 		node->waiter.done(&node->waiter, now);
 }
@@ -119,7 +133,7 @@ static bool run_collective(struct member *member, const struct node *node, time_
 		struct program_run *run = &member->runs[i];
 
 		*run = (struct program_run){
-			.waiter = {transfer_done},
+			.waiter = {transfer_done, describe_step},
 			.program = {group, member->membership->member, i, .emit = add_piece},
 			.member = member,
 		};
@@ -135,13 +149,15 @@ bool member_run(struct member *member, struct node *node, time_ps now)
 		return run_collective(member, node, now);
 
 	struct connection_state *state =
-		&member_peer(member, POINT_TO_POINT_PROGRAM, node->peer)->state;
+		member_connection(member, POINT_TO_POINT_PROGRAM, node->peer);
 
-	if (node->kind == NODE_RECEIVE)
-		return connection_receive(state, node->bytes, &node->waiter, now);
-	state->out.record = new_record(member, node, node->peer, node->ordinal);
-	state->out.record.bytes = node->bytes;
-	state->out.record.chunk_count = 1;
+	if (node->kind == NODE_RECEIVE) {
+		state->in.bytes = node->bytes;
+		return connection_receive(state, &node->waiter, now);
+	}
+	node->waiter.describe = describe_node;
+	state->out.bytes = node->bytes;
+	state->details = (struct send_details){.chunk_count = 1};
 	connection_send(state, &node->waiter, now);
 	return false;
 }
@@ -151,14 +167,16 @@ struct member *member_new(struct transfer_context *context, const struct members
 {
 	const struct channel_map *map = context->channel_map;
 	uint32_t count = membership->connection_count;
-	struct member *member = g_malloc0(sizeof(*member) + count * sizeof(*member->peers));
+	struct member *member = g_malloc0(sizeof(*member) + count * sizeof(*member->connections));
 
 	member->owner = (struct connection_owner){
-		context, &map->workload->communicators[membership->communicator], xpu};
+		context, &map->workload->communicators[membership->communicator], xpu,
+		membership->member};
 	member->membership = membership;
 	member->step_transfers = g_new(uint32_t, 2 * (size_t)count);
+	member->in_step = g_new0(uint8_t, 2 * (size_t)count);
 	for (uint32_t i = 0; i < count; i++)
-		connection_init(&member->peers[i].state, &member->owner,
+		connection_init(&member->connections[i], &member->owner,
 		                &map->connections[membership->first_connection + i]);
 	return member;
 }
@@ -166,9 +184,11 @@ struct member *member_new(struct transfer_context *context, const struct members
 void member_free(struct member *member)
 {
 	for (uint32_t i = 0; i < member->membership->connection_count; i++)
-		connection_clear(&member->peers[i].state);
+		connection_clear(&member->connections[i]);
 	g_slist_free_full(member->early_openings, g_free);
 	g_free(member->runs);
 	g_free(member->step_transfers);
+	g_free(member->in_step);
+	g_free(member->peer_queues);
 	g_free(member);
 }

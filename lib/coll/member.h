@@ -11,14 +11,6 @@ struct node_queue {
 	uint64_t sequence; /* whose turn it is */
 };
 
-struct peer {
-	struct connection_state state;
-	struct node_queue sends, receives;
-	/* Of the step that is being generated. */
-	uint64_t bytes_to_receive;
-	bool will_send, will_receive;
-};
-
 /* One program of the member's collective. */
 struct program_run {
 	struct transfer_waiter waiter;
@@ -26,7 +18,8 @@ struct program_run {
 	struct member *member;
 	uint32_t step;
 	uint32_t pending; /* transfers of the step */
-	uint64_t sent;    /* transfers of the collective */
+	uint32_t sends;   /* among those */
+	uint64_t sent;    /* in the earlier steps of the collective */
 };
 
 struct member {
@@ -36,18 +29,25 @@ struct member {
 	struct program_run *runs; /* as many as any of its collectives has needed */
 	uint32_t run_count, programs_running;
 	bool has_joined; /* its connections over the interconnect know their twins */
-	/* The step that is being generated: twice a peer's place, plus one if it is a send. */
+	/* The step that is being generated: twice a connection's place, plus one if it is a send.
+	 */
 	uint32_t *step_transfers, step_transfer_count;
+	uint8_t *in_step; /* by the same numbers: whether `step_transfers` has it */
+	struct node_queue
+		*peer_queues; /* likewise, for sends and receives; NULL before the first */
 	struct node *at_barriers;
 	GSList *early_openings; /* of struct barrier_opening, which no node waited for yet */
-	struct peer peers[];    /* one for each connection */
+	struct connection_state connections[];
 };
 
 struct member *member_new(struct transfer_context *context, const struct membership *membership,
                           struct xpu *xpu);
 void member_free(struct member *member);
 
-struct peer *member_peer(struct member *member, uint32_t program, uint32_t peer);
+struct connection_state *member_connection(struct member *member, uint32_t program, uint32_t peer);
+
+/* Where a collective, a send or a receive waits for its turn. */
+struct node_queue *member_queue(struct member *member, const struct node *node);
 
 /*
  * Begin a collective, a send or a receive whose turn has come. It ends by `node->waiter`, unless

@@ -35,9 +35,8 @@ static void join_interconnect(struct scheduler *scheduler, struct member *member
 	const struct membership *own = member->membership;
 
 	member->has_joined = true;
-	for (struct peer *peer = member->peers; peer < member->peers + own->connection_count;
-	     peer++) {
-		const struct connection *connection = peer->state.connection;
+	for (uint32_t i = 0; i < own->connection_count; i++) {
+		const struct connection *connection = member->connections[i].connection;
 
 		if (connection->channel_count || !connection->sends)
 			continue;
@@ -46,7 +45,8 @@ static void join_interconnect(struct scheduler *scheduler, struct member *member
 			find_member(scheduler, membership_of(scheduler->context.channel_map,
 		                                             own->communicator, connection->peer));
 
-		peer->state.twin = &member_peer(other, connection->program, own->member)->state;
+		connection_join(&member->connections[i],
+		                member_connection(other, connection->program, own->member));
 	}
 }
 
@@ -91,19 +91,9 @@ static void node_is_due(struct timer *timer, time_ps due G_GNUC_UNUSED)
 	end_node(node, node->scheduler->now);
 }
 
-static struct node_queue *queue_for(struct member *member, const struct node *node)
-{
-	if (node->kind == NODE_COLLECTIVE)
-		return &member->collectives;
-
-	struct peer *peer = member_peer(member, POINT_TO_POINT_PROGRAM, node->peer);
-
-	return node->kind == NODE_SEND ? &peer->sends : &peer->receives;
-}
-
 static void start_in_turn(struct member *member, struct node *node, time_ps now)
 {
-	struct node **link = &(node->queue = queue_for(member, node))->head;
+	struct node **link = &(node->queue = member_queue(member, node))->head;
 
 	if (!member->has_joined)
 		join_interconnect(node->scheduler, member);
@@ -247,9 +237,9 @@ uint32_t scheduler_step_of(const struct scheduler *scheduler, uint32_t qp)
 
 	uint32_t peer =
 		membership_of_rank(map, channel->communicator, channel->rank[1 - qp % 2])->member;
-	const struct connection_state *state = &member_peer(member, channel->program, peer)->state;
+	const struct connection_state *state = member_connection(member, channel->program, peer);
 
-	if (!state->out.progress.active && !state->in.progress.active)
+	if (!state->out.waiter && !state->in.waiter)
 		return NO_INDEX;
 	return channel->program == POINT_TO_POINT_PROGRAM ? 0 : member->runs[channel->program].step;
 }

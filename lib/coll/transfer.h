@@ -36,72 +36,58 @@ struct connection_owner {
 	struct transfer_context *context;
 	const struct communicator *communicator;
 	struct xpu *xpu;
+	uint32_t member;
 };
 
+/* Whoever began a transfer. What its transfers have in common, they do not keep. */
 struct transfer_waiter {
 	void (*done)(struct transfer_waiter *waiter, time_ps now);
+	/* For a send: give its record the round, the step, the program, and an `id` that tells it
+	 * from the member's other sends in the round. */
+	void (*describe)(const struct transfer_waiter *waiter, uint32_t serial,
+	                 struct transfer_record *record);
 };
 
-/* One cache line. For data, the work's `id` is the stripe whose flow it ends, or NO_INDEX. */
-struct request {
-	struct work work;
-	struct connection_state *state;
-};
-
-/* How far a transfer has got, in messages. */
-struct progress {
-	uint64_t bytes, messages, posted;
-	uint32_t first_place;
-	uint32_t slot; /* of the next batch */
+/* The `id` of a work is the stripe whose flow it ends, or NO_INDEX. */
+struct transfer {
+	struct transfer_waiter *waiter; /* NULL unless it is under way */
+	uint64_t bytes;                 /* 0 once it has ended */
+	uint32_t first_place;           /* among the channels */
 	uint32_t pending_requests;
-	bool active;
-	struct transfer_waiter *waiter;
+	struct work work; /* if it needs only one */
 };
 
-struct outbound {
-	struct progress progress;
-	struct transfer_record record;
-	struct request *requests;  /* for each slot, a batch's */
-	uint32_t *pending_of_slot; /* requests */
-	struct request *credit;    /* the wait for a clear-to-send */
-	bool awaits_credit, has_credit;
-	struct timer copied;
-};
-
-struct slot {
-	struct request clear_to_send;
-	bool unacknowledged;
-	time_ps free_at;
-};
-
-struct inbound {
-	struct progress progress;
-	struct request *requests; /* one batch's */
-	uint64_t batch_bytes;
-	uint32_t batch_slot;
-	bool in_batch;
-	struct slot *slots;
-	uint32_t next_grant, unacknowledged;
-	uint64_t granted; /* messages */
-	struct timer slot_freed;
-	uint32_t early_copies; /* that the interconnect delivered before they were asked for */
+/* What the record of a send says of it alone. */
+struct send_details {
+	time_ps start;
+	uint32_t serial; /* the waiter's */
+	uint32_t first_chunk, chunk_count;
+	uint8_t protocols;
 };
 
 struct connection_state {
+	struct transfer in;
 	struct connection_owner *owner;
 	const struct connection *connection;
-	struct connection_state *twin; /* the peer's, over the interconnect */
-	struct outbound out;
-	struct inbound in;
+	/* For stripes, credits and the interconnect. NULL until one of them is used. */
+	struct connection_extras *extras;
+	struct send_details details;
+	struct transfer out;
 };
 
 void connection_init(struct connection_state *state, struct connection_owner *owner,
                      const struct connection *connection);
 void connection_clear(struct connection_state *state);
 
-/* Send what out.record describes. It never ends before this returns. */
+/* The most that it allocates besides its state. */
+size_t connection_extra_bytes(const struct connection *connection, const struct credits *credits);
+
+/* Over the interconnect, before the first send: `twin` is the peer's state. */
+void connection_join(struct connection_state *state, struct connection_state *twin);
+
+/* Send `out.bytes`, with the `details` but for their `start`. It never ends before this returns. */
 void connection_send(struct connection_state *state, struct transfer_waiter *waiter, time_ps now);
 
-/* If the bytes are here already, it returns true and does not tell the waiter. */
-bool connection_receive(struct connection_state *state, uint64_t bytes,
-                        struct transfer_waiter *waiter, time_ps now);
+/* Receive `in.bytes`. If they are here already, it returns true and does not tell the waiter. */
+bool connection_receive(struct connection_state *state, struct transfer_waiter *waiter,
+                        time_ps now);

@@ -39,7 +39,8 @@ static uint64_t bytes_of_slots(const struct qp_map *qp_map)
 
 		const struct transport_ops *transport =
 			transport_for_cc(plan->nics[0].settings.transport, cc);
-		uint64_t block = counts[port] * (qp_table_cc_offset(transport) + cc->qp_bytes);
+		uint64_t block =
+			counts[port] * (qp_table_cc_offset(transport) + pacer_control_bytes(cc));
 
 		bytes += block + (block >= HUGE_PAGE ? HUGE_PAGE : 0);
 	}
@@ -52,19 +53,10 @@ static uint64_t bytes_of_member(const struct channel_map *map, const struct memb
 		&map->workload->communicators[membership->communicator].credits;
 	uint64_t bytes = sizeof(struct member);
 
-	for (uint32_t i = 0; i < membership->connection_count; i++) {
-		const struct connection *connection =
-			&map->connections[membership->first_connection + i];
-		uint64_t width =
-			credits->window && credits->per_stream ? 1 : connection->channel_count;
-		uint64_t batches =
-			connection->sends * MAX(credits->window, 1) + connection->receives;
-
-		bytes += sizeof(struct peer);
-		if (connection->channel_count)
-			bytes += batches * width * sizeof(struct request) +
-			         connection->receives * credits->window * sizeof(struct slot);
-	}
+	for (uint32_t i = 0; i < membership->connection_count; i++)
+		bytes += sizeof(struct connection_state) +
+		         connection_extra_bytes(&map->connections[membership->first_connection + i],
+		                                credits);
 	return bytes;
 }
 
