@@ -5,33 +5,20 @@
 
 #define ASK_ROUNDS 20
 #define ASK_INTERVAL (250 * PS_PER_MS)
+#define FIRST_ROOM 4
 #define SPARE_ANSWERS 32
 #define MAX_ANSWERS 4096
 
+/* It moves when another is added. */
 struct neighbour {
 	const struct nic *nic;
+	struct list_link *qps; /* that wait for it, or NULL */
 	struct ip_addr ip;
 	struct mac_addr mac;
-	bool resolved;
-	bool needed; /* by traffic */
-	bool given_up;
+	bool resolved : 1, given_up : 1;
+	bool needed : 1; /* by traffic */
 	uint8_t questions;
-	struct list_link qps; /* that wait for it */
 };
-
-static guint hash_neighbour(const void *key)
-{
-	const struct neighbour *neighbour = key;
-
-	return (guint)ip_hash(&neighbour->ip) + neighbour->nic->index * 0x9e3779b1U;
-}
-
-static gboolean equal_neighbour(const void *a, const void *b)
-{
-	const struct neighbour *left = a, *right = b;
-
-	return left->nic == right->nic && ip_equal(&left->ip, &right->ip);
-}
 
 static const struct ip_addr *next_hop(const struct nic *nic, const struct ip_addr *ip)
 {
@@ -40,11 +27,35 @@ static const struct ip_addr *next_hop(const struct nic *nic, const struct ip_add
 	return ip_same_subnet(&settings->ip, ip, settings->prefix) ? ip : &settings->gateway;
 }
 
+/* The entry that has the neighbour's place, or else the empty one that would. */
+static uint32_t *entry_for(const struct neighbours *neighbours, const struct nic *nic,
+                           const struct ip_addr *ip)
+{
+	for (uint32_t i = (uint32_t)ip_hash(ip) + nic->index * 0x9e3779b1U;; i++) {
+		uint32_t *entry = &neighbours->by_address[i & (2 * neighbours->room - 1)];
+
+		if (!*entry || (neighbours->all[*entry - 1].nic == nic &&
+		                ip_equal(&neighbours->all[*entry - 1].ip, ip)))
+			return entry;
+	}
+}
+
 static struct neighbour *find(const struct nic_port *port, const struct nic *nic,
                               const struct ip_addr *ip)
 {
-	return g_hash_table_lookup(port->neighbours.by_address,
-	                           &(struct neighbour){.nic = nic, .ip = *ip});
+	uint32_t place = *entry_for(&port->neighbours, nic, ip);
+
+	return place ? &port->neighbours.all[place - 1] : NULL;
+}
+
+static void set_room(struct neighbours *neighbours, uint32_t room)
+{
+	g_free(neighbours->by_address);
+	neighbours->all = g_renew(struct neighbour, neighbours->all, room);
+	neighbours->by_address = g_new0(uint32_t, 2 * (size_t)room);
+	neighbours->room = room;
+	for (uint32_t i = 0; i < neighbours->count; i++)
+		*entry_for(neighbours, neighbours->all[i].nic, &neighbours->all[i].ip) = i + 1;
 }
 
 static void reschedule(struct nic_port *port)
@@ -72,13 +83,10 @@ static void count_pending(struct neighbours *neighbours, const struct neighbour 
 	neighbours->pending_needed += neighbour->needed ? step : 0;
 }
 
-/* The neighbours that a port asks for are likely to ask for it too, all at once. */
 static void widen_answers(struct neighbours *neighbours)
 {
 	uint32_t room = neighbours->answer_room;
 
-	if (room >= MIN(neighbours->all->len + SPARE_ANSWERS, MAX_ANSWERS))
-		return;
 	neighbours->answer_room *= 2;
 	neighbours->answers = g_renew(struct neighbour_message, neighbours->answers, 2 * room);
 	/* Answers that had wrapped round now lie straight on. */
@@ -90,7 +98,11 @@ static struct neighbour *new_neighbour(struct nic_port *port, const struct nic *
                                        const struct ip_addr *ip)
 {
 	struct neighbours *neighbours = &port->neighbours;
-	struct neighbour *neighbour = g_new(struct neighbour, 1);
+
+	if (neighbours->count == neighbours->room)
+		set_room(neighbours, 2 * neighbours->room);
+
+	struct neighbour *neighbour = &neighbours->all[neighbours->count];
 
 	*neighbour = (struct neighbour){
 		.nic = nic,
@@ -99,14 +111,14 @@ static struct neighbour *new_neighbour(struct nic_port *port, const struct nic *
 		.resolved =
 			nic->settings->gateway_mac_given && ip_equal(ip, &nic->settings->gateway),
 	};
-	list_init(&neighbour->qps);
 	count_pending(neighbours, neighbour, 1);
 	/* One that comes between rounds is asked at once, in a round of its own. */
 	if (!neighbour->resolved && !neighbours->cursor && neighbours->has_asked)
-		neighbours->cursor = neighbours->all->len;
-	g_hash_table_add(neighbours->by_address, neighbour);
-	g_ptr_array_add(neighbours->all, neighbour);
-	widen_answers(neighbours);
+		neighbours->cursor = neighbours->count;
+	*entry_for(neighbours, nic, ip) = ++neighbours->count;
+	/* The neighbours that a port asks for are likely to ask for it too, all at once. */
+	if (neighbours->answer_limit < MIN(neighbours->count + SPARE_ANSWERS, MAX_ANSWERS))
+		neighbours->answer_limit *= 2;
 	reschedule(port);
 	nic_port_wake(port, &neighbours->sender);
 	return neighbour;
@@ -129,6 +141,13 @@ static void address_qp(struct nic_qp *qp, const struct neighbour *neighbour)
 	qp->resolved = true;
 }
 
+static void add_waiting(struct neighbour *neighbour, struct nic_qp *qp)
+{
+	if (!neighbour->qps)
+		list_init(neighbour->qps = g_new(struct list_link, 1));
+	list_append(neighbour->qps, &qp->sender.link);
+}
+
 void neighbours_attach(struct nic_port *port, const struct nic *nic, struct nic_qp *qp,
                        const struct ip_addr *peer)
 {
@@ -139,19 +158,21 @@ void neighbours_attach(struct nic_port *port, const struct nic *nic, struct nic_
 	else if (neighbour->given_up)
 		qp_halt(&qp->qp, QP_NO_NEIGHBOUR);
 	else
-		list_append(&neighbour->qps, &qp->sender.link);
+		add_waiting(neighbour, qp);
 }
 
 /* Tell the QPs that wait, the latest first. Their owner may open and end others meanwhile. */
 static void release_qps(struct nic_port *port, struct neighbour *neighbour, time_ps now)
 {
-	while (!list_is_empty(&neighbour->qps)) {
-		struct nic_qp *qp =
-			CONTAINER_OF(neighbour->qps.previous, struct nic_qp, sender.link);
+	g_autofree struct list_link *qps = g_steal_pointer(&neighbour->qps);
+	const struct neighbour settled = *neighbour;
+
+	while (qps && !list_is_empty(qps)) {
+		struct nic_qp *qp = CONTAINER_OF(qps->previous, struct nic_qp, sender.link);
 
 		list_remove(&qp->sender.link);
-		if (neighbour->resolved)
-			address_qp(qp, neighbour);
+		if (settled.resolved)
+			address_qp(qp, &settled);
 		else
 			qp_halt(&qp->qp, QP_NO_NEIGHBOUR);
 		arbiter_update_qp(port, qp, now);
@@ -183,8 +204,8 @@ void neighbours_ask_again(struct nic_port *port, time_ps now)
 {
 	struct neighbours *neighbours = &port->neighbours;
 
-	for (guint i = 0; i < neighbours->all->len; i++) {
-		struct neighbour *neighbour = neighbours->all->pdata[i];
+	for (uint32_t i = 0; i < neighbours->count; i++) {
+		struct neighbour *neighbour = &neighbours->all[i];
 
 		count_pending(neighbours, neighbour, -1);
 		neighbour->given_up = false;
@@ -203,8 +224,8 @@ static bool next_question(struct nic_port *port, time_ps now, struct neighbour_m
 {
 	struct neighbours *neighbours = &port->neighbours;
 
-	while (neighbours->cursor < neighbours->all->len) {
-		struct neighbour *neighbour = neighbours->all->pdata[neighbours->cursor++];
+	while (neighbours->cursor < neighbours->count) {
+		struct neighbour *neighbour = &neighbours->all[neighbours->cursor++];
 		const struct nic_settings *own = neighbour->nic->settings;
 
 		if (!is_pending(neighbour))
@@ -278,7 +299,10 @@ void neighbours_receive(struct nic_port *port, const struct neighbour_message *m
 	if (neighbour)
 		learn(port, neighbour, &message->sender_mac, now);
 	/* One that finds no room is asked again. */
-	if (!message->is_reply && neighbours->answer_count < neighbours->answer_room) {
+	if (!message->is_reply && neighbours->answer_count < neighbours->answer_limit) {
+		if (neighbours->answer_count == neighbours->answer_room)
+			widen_answers(neighbours);
+
 		uint32_t last = neighbours->first_answer + neighbours->answer_count++;
 		struct neighbour_message *answer =
 			&neighbours->answers[last % neighbours->answer_room];
@@ -294,17 +318,19 @@ void neighbours_init(struct nic_port *port)
 {
 	port->neighbours = (struct neighbours){
 		.sender = {.emit = emit, .due = TIME_NEVER, .priority = priority_of_class(port, 0)},
-		.by_address = g_hash_table_new(hash_neighbour, equal_neighbour),
-		.all = g_ptr_array_new_with_free_func(g_free),
-		.answers = g_new(struct neighbour_message, SPARE_ANSWERS),
-		.answer_room = SPARE_ANSWERS,
+		.answers = g_new(struct neighbour_message, FIRST_ROOM),
+		.answer_room = FIRST_ROOM,
+		.answer_limit = SPARE_ANSWERS,
 	};
+	set_room(&port->neighbours, FIRST_ROOM);
 	nic_port_add_sender(port, &port->neighbours.sender);
 }
 
 void neighbours_clear(struct nic_port *port)
 {
-	g_hash_table_unref(port->neighbours.by_address);
-	g_ptr_array_unref(port->neighbours.all);
+	for (uint32_t i = 0; i < port->neighbours.count; i++)
+		g_free(port->neighbours.all[i].qps);
+	g_free(port->neighbours.by_address);
+	g_free(port->neighbours.all);
 	g_free(port->neighbours.answers);
 }

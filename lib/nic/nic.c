@@ -132,7 +132,7 @@ static void prefetch_priority(const struct nic_port *port, unsigned priority)
 static void prefetch_qp(const struct nic_port *port, const struct nic_qp *qp, unsigned pass)
 {
 	if (pass == 1) {
-		prefetch_bytes(qp, port->qps.hot_bytes + CACHE_LINE);
+		prefetch_bytes(qp, port->qps.hot_bytes);
 		return;
 	}
 	prefetch_bytes(qp->qp.counters, sizeof(*qp->qp.counters));
@@ -140,7 +140,9 @@ static void prefetch_qp(const struct nic_port *port, const struct nic_qp *qp, un
 		qp->qp.transport->prefetch(&qp->qp, false);
 	prefetch(qp->qp.probe);
 	prefetch(qp->qp.peer_probe);
-	prefetch(qp->qp.pacer.cc.port);
+	prefetch(qp->qp.pacer.profile);
+	if (qp->qp.pacer.control)
+		prefetch_bytes(qp->qp.pacer.control, sizeof(struct rate_control) + CACHE_LINE);
 	prefetch_priority(port, qp->sender.priority);
 }
 

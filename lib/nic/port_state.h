@@ -84,14 +84,15 @@ struct receive_buffer {
 
 struct neighbours {
 	struct sender sender;
-	GHashTable *by_address; /* of struct neighbour */
-	GPtrArray *all;
-	uint32_t cursor; /* the next to ask, or 0 between rounds */
-	bool has_asked;  /* a whole round */
+	struct neighbour *all; /* in the order in which they are asked */
+	uint32_t *by_address;  /* places in `all`, counted from 1; open addressing */
+	uint32_t count, room;  /* `by_address` has twice the room */
+	uint32_t cursor;       /* the next to ask, or 0 between rounds */
+	bool has_asked;        /* a whole round */
 	time_ps round_at;
 	uint32_t pending, pending_needed;  /* neither resolved nor given up */
-	struct neighbour_message *answers; /* a ring */
-	uint32_t answer_room, first_answer, answer_count;
+	struct neighbour_message *answers; /* a ring, which grows up to the limit */
+	uint32_t answer_room, answer_limit, first_answer, answer_count;
 };
 
 /* Slots of one size, which never move. */
@@ -166,7 +167,7 @@ static inline const struct nic *port_nic(const struct nic_port *port, uint32_t i
 
 static inline struct nic_port *port_of(const struct nic_qp *qp)
 {
-	return CONTAINER_OF(pacer_profile(&qp->qp.pacer), struct qp_profile, pacer)->port;
+	return CONTAINER_OF(qp->qp.pacer.profile, struct qp_profile, pacer)->port;
 }
 
 static inline bool nic_qp_is_ready(const struct nic_qp *qp)

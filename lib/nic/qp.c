@@ -35,7 +35,9 @@ struct qp_handle nic_qp_open(struct nic_port *port, const struct nic_qp_setup *s
 	const struct roce_settings *roce = &port->settings->roce;
 	const struct nic *nic = port_nic(port, setup->nic);
 	const struct transport_ops *transport = transport_for_cc(setup->transport, &roce->cc);
-	struct nic_qp *qp = qp_table_take(&port->qps, transport, roce->cc.qp_bytes);
+	size_t cc_bytes = pacer_control_bytes(&roce->cc);
+	struct nic_qp *qp = qp_table_take(&port->qps, transport, cc_bytes);
+	void *cc_room = (uint8_t *)qp + qp_table_cc_offset(transport);
 	struct qp_handle handle = {qp, qp->serial};
 
 	*qp = (struct nic_qp){.place = qp->place,
@@ -47,7 +49,7 @@ struct qp_handle nic_qp_open(struct nic_port *port, const struct nic_qp_setup *s
 			.transport = transport,
 			.port = roce,
 			.pacer_profile = &profile_for(port, setup->settings.mtu)->pacer,
-			.cc_state = (uint8_t *)qp + qp_table_cc_offset(transport),
+			.rate_control = cc_bytes ? cc_room : NULL,
 			.counters = setup->counters,
 			.paths = setup->paths,
 			.probe = setup->probe,

@@ -13,7 +13,7 @@
 static inline void qp_release(struct nic_port *port, struct nic_qp *qp)
 {
 	qp_clear(&qp->qp);
-	qp_table_give_back(&port->qps, qp, port->settings->roce.cc.qp_bytes);
+	qp_table_give_back(&port->qps, qp, pacer_control_bytes(&port->settings->roce.cc));
 }
 
 static inline void qp_enter(struct nic_qp *qp)

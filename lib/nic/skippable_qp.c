@@ -166,7 +166,7 @@ static struct outlook outlook(const struct skippable *flow, time_ps now)
 	outlook.wire_bytes = mean_wire_bytes(shape);
 	outlook.hears_acks = qp->pacer.hears_acks;
 	if (qp->pacer.gap && !pacer_is_congested(&qp->pacer)) {
-		outlook.set_rate = qp->pacer.limit_bps / 8 / PS_PER_S / outlook.wire_bytes;
+		outlook.set_rate = pacer_ceiling(&qp->pacer) / 8 / PS_PER_S / outlook.wire_bytes;
 		outlook.next_start = time_max(outlook.next_start, pacer_due(&qp->pacer));
 	}
 	if (qp->not_before > now && qp->not_before != TIME_NEVER) {
@@ -372,7 +372,7 @@ static void release(struct skippable *flow, time_ps start, time_ps now)
 	pacer_resume(&qp->qp.pacer, start);
 	arbiter_update_qp(port_of(qp), qp, now);
 	/* Until then its last skipped frame is on the line. */
-	if (qp->activity == QP_RATE_LIMITED && !qp->qp.pacer.limit_bps)
+	if (qp->activity == QP_RATE_LIMITED && !pacer_ceiling(&qp->qp.pacer))
 		qp->activity = QP_READY;
 }
 

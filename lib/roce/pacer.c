@@ -8,108 +8,156 @@
 
 static void apply_rate(struct pacer *pacer)
 {
-	double line = pacer->cc.port->line_rate_bps;
-	double rate = pacer->cc.rate_bps;
+	struct rate_control *control = pacer->control;
+	double line = pacer->profile->port.line_rate_bps;
+	double rate = control->cc.rate_bps;
 
 	/* Written so that NaN becomes the least rate. */
 	rate = rate >= line ? line : (rate > CC_MIN_RATE_BPS ? rate : CC_MIN_RATE_BPS);
-	pacer->cc.rate_bps = pacer->applied_bps = rate;
-	if (pacer->limit_bps > 0 && pacer->limit_bps < rate)
-		rate = MAX(pacer->limit_bps, CC_MIN_RATE_BPS);
+	control->cc.rate_bps = control->applied_bps = rate;
+	if (control->limit_bps > 0 && control->limit_bps < rate)
+		rate = MAX(control->limit_bps, CC_MIN_RATE_BPS);
 	pacer->gap = rate < line ? byte_time_at(rate) : 0;
 }
 
 /* Take up what a callback changed. */
 static inline void apply(struct pacer *pacer)
 {
-	uint64_t window = pacer->cc.window_bytes;
+	const struct rate_control *control = pacer->control;
+	uint64_t window = control->cc.window_bytes;
 
-	if (pacer->cc.rate_bps != pacer->applied_bps)
+	if (control->cc.rate_bps != control->applied_bps)
 		apply_rate(pacer);
-	pacer->window = window ? (uint32_t)CLAMP(window / pacer->cc.port->mtu_bytes, 1, NO_WINDOW)
-	                       : NO_WINDOW;
+	pacer->window =
+		window ? (uint32_t)CLAMP(window / pacer->profile->port.mtu_bytes, 1, NO_WINDOW)
+		       : NO_WINDOW;
 }
 
 static inline const struct rocemu_cc *algorithm_of(const struct pacer *pacer)
 {
-	return pacer_profile(pacer)->algorithm;
+	return pacer->profile->algorithm;
+}
+
+/* The time to give a callback, which never goes back. */
+static inline time_ps set_clock(struct rate_control *control, time_ps now)
+{
+	control->now = time_max(control->now, now);
+	return control->now - control->clock_lag;
 }
 
 static inline void report_sent(struct pacer *pacer, time_ps last_start)
 {
+	struct rate_control *control = pacer->control;
 	uint32_t bytes = pacer->unreported_bytes;
 
 	pacer->unreported_bytes = pacer->unreported_frames = 0;
-	if (!bytes || !algorithm_of(pacer)->on_send)
+	if (!control || !bytes || !algorithm_of(pacer)->on_send)
 		return;
-	pacer->now = time_max(pacer->now, last_start);
-	algorithm_of(pacer)->on_send(&pacer->cc, pacer->now - pacer->clock_lag, bytes);
+	algorithm_of(pacer)->on_send(&control->cc, set_clock(control, last_start), bytes);
 	apply(pacer);
 }
 
-/* The time to give a callback: all before it has been told, and it never goes back. */
+/* As set_clock(), once the algorithm has been told of all that came before. */
 static inline time_ps advance(struct pacer *pacer, time_ps now)
 {
 	report_sent(pacer, pacer->spent_from);
 	pacer_catch_up(pacer, now);
-	pacer->now = time_max(pacer->now, now);
-	return pacer->now - pacer->clock_lag;
+	return set_clock(pacer->control, now);
 }
 
-void pacer_init(struct pacer *pacer, const struct pacer_profile *profile, void *state)
+static void init_control(struct pacer *pacer, struct rate_control *control)
 {
+	const struct rocemu_cc_port *port = &pacer->profile->port;
+
 	/* The deadline of 0 brings the first event to pacer_run_timers(). */
-	*pacer = (struct pacer){
-		.hears_acks = profile->algorithm->on_ack != NULL,
-		.cc = {.port = &profile->port,
-	               .state = state,
-	               .rate_bps = profile->port.line_rate_bps},
-	};
-	apply(pacer);
+	*control = (struct rate_control){
+		.cc = {.port = port, .state = control->state, .rate_bps = port->line_rate_bps},
+		.applied_bps = port->line_rate_bps};
+	pacer->control = control;
+}
+
+void pacer_init(struct pacer *pacer, const struct pacer_profile *profile,
+                struct rate_control *control)
+{
+	*pacer = (struct pacer){.profile = profile,
+	                        .window = NO_WINDOW,
+	                        .hears_acks = profile->algorithm->on_ack != NULL};
+	if (control)
+		init_control(pacer, control);
+}
+
+void pacer_clear(struct pacer *pacer)
+{
+	if (pacer->owns_control)
+		g_free(pacer->control);
+}
+
+/* The algorithm would have done nothing so far, so it starts with the last frame. */
+static void need_control(struct pacer *pacer)
+{
+	if (pacer->control)
+		return;
+	init_control(pacer,
+	             g_malloc(sizeof(struct rate_control) + algorithm_of(pacer)->state_size));
+	pacer->owns_control = true;
+	pacer_restart(pacer, pacer->spent_from);
 }
 
 void pacer_restart(struct pacer *pacer, time_ps now)
 {
 	const struct rocemu_cc *algorithm = algorithm_of(pacer);
-	struct rocemu_cc_qp *cc = &pacer->cc;
+
+	pacer->unreported_bytes = pacer->unreported_frames = 0;
+	if (!pacer->control)
+		return;
+
+	struct rocemu_cc_qp *cc = &pacer->control->cc;
 
 	memset(cc->state, 0, algorithm->state_size);
 	cc->rate_bps = cc->port->line_rate_bps;
 	cc->window_bytes = 0;
 	cc->deadline = ROCEMU_CC_NEVER;
 	cc->target_bps = cc->alpha = NAN;
-	pacer->unreported_bytes = pacer->unreported_frames = 0;
 	pacer->started = true;
-	pacer->now = time_max(pacer->now, now);
+	now = set_clock(pacer->control, now);
 	if (algorithm->on_start)
-		algorithm->on_start(cc, pacer->now - pacer->clock_lag);
+		algorithm->on_start(cc, now);
 	apply(pacer);
 }
 
 void pacer_limit(struct pacer *pacer, double bps)
 {
 	report_sent(pacer, pacer->spent_from);
-	pacer->limit_bps = bps;
+	if (bps == pacer_ceiling(pacer))
+		return;
+	need_control(pacer);
+	pacer->control->limit_bps = bps;
 	apply_rate(pacer);
 }
 
 void pacer_run_timers(struct pacer *pacer, time_ps now)
 {
+	struct rate_control *control = pacer->control;
+
 	if (!pacer->started)
 		pacer_restart(pacer, now);
 	report_sent(pacer, pacer->spent_from);
-	pacer->now = time_max(pacer->now, now);
-	cc_catch_up(algorithm_of(pacer), &pacer->cc, now - pacer->clock_lag);
+	set_clock(control, now);
+	cc_catch_up(algorithm_of(pacer), &control->cc, now - control->clock_lag);
 	apply(pacer);
 }
 
 void pacer_stop_clock(struct pacer *pacer, time_ps from, time_ps to)
 {
-	advance(pacer, from);
-	if (to <= pacer->now)
+	struct rate_control *control = pacer->control;
+
+	if (!control)
 		return;
-	pacer->clock_lag += to - pacer->now;
-	pacer->now = to;
+	advance(pacer, from);
+	if (to <= control->now)
+		return;
+	control->clock_lag += to - control->now;
+	control->now = to;
 }
 
 void pacer_resume(struct pacer *pacer, time_ps now)
@@ -122,36 +170,48 @@ void pacer_resume(struct pacer *pacer, time_ps now)
 	}
 }
 
+static struct cc_sample take_sample(struct pacer *pacer, time_ps now)
+{
+	const struct rocemu_cc *algorithm = algorithm_of(pacer);
+	struct rocemu_cc_qp *cc = &pacer->control->cc;
+	struct cc_sample sample = cc_sample_absent();
+
+	now = advance(pacer, now);
+	if (algorithm->on_sample)
+		algorithm->on_sample(cc, now);
+	sample.rate_bps = pacer_rate(pacer);
+	sample.target_bps = cc->target_bps;
+	sample.alpha = cc->alpha;
+	if (pacer->window < NO_WINDOW)
+		sample.window_bytes = (double)pacer->window * cc->port->mtu_bytes;
+	if (cc_series_name(algorithm, 0))
+		algorithm->on_series(cc, now, sample.series);
+	return sample;
+}
+
 /* The state is put back in place, as a plug-in's may hold pointers into itself. */
 struct cc_sample pacer_sample(struct pacer *pacer, time_ps now)
 {
-	const struct rocemu_cc *algorithm = algorithm_of(pacer);
-	const struct pacer saved = *pacer;
-	uint8_t saved_state[ROCEMU_CC_MAX_STATE_SIZE];
+	size_t bytes = sizeof(struct rate_control) + algorithm_of(pacer)->state_size;
+	union rate_control_room spare;
+	struct pacer copy = *pacer;
 
-	memcpy(saved_state, saved.cc.state, algorithm->state_size);
-	now = advance(pacer, now);
-	if (algorithm->on_sample)
-		algorithm->on_sample(&pacer->cc, now);
+	if (!pacer->control) {
+		pacer_init(&copy, pacer->profile, &spare.control);
+		return take_sample(&copy, now);
+	}
+	memcpy(&spare, pacer->control, bytes);
 
-	struct cc_sample sample = cc_sample_absent();
+	struct cc_sample sample = take_sample(&copy, now);
 
-	sample.rate_bps = pacer_rate(pacer);
-	sample.target_bps = pacer->cc.target_bps;
-	sample.alpha = pacer->cc.alpha;
-	if (pacer->window < NO_WINDOW)
-		sample.window_bytes = (double)pacer->window * pacer->cc.port->mtu_bytes;
-	if (cc_series_name(algorithm, 0))
-		algorithm->on_series(&pacer->cc, now, sample.series);
-	memcpy(saved.cc.state, saved_state, algorithm->state_size);
-	*pacer = saved;
+	memcpy(pacer->control, &spare, bytes);
 	return sample;
 }
 
 time_ps pacer_wake(const struct pacer *pacer)
 {
 	return time_min(pacer_due(pacer),
-	                time_max(pacer_deadline(pacer), pacer->now + MIN_WAKE_INTERVAL));
+	                time_max(pacer_deadline(pacer), pacer->control->now + MIN_WAKE_INTERVAL));
 }
 
 void pacer_on_send(struct pacer *pacer, time_ps last_start, unsigned frames, uint32_t wire_bytes,
@@ -161,7 +221,7 @@ void pacer_on_send(struct pacer *pacer, time_ps last_start, unsigned frames, uin
 	pacer->unreported_frames += frames;
 	if (pacer->gap) {
 		time_ps credit = time_for_bytes(
-			pacer->gap, (uint64_t)pacer_profile(pacer)->catch_up_frames * wire_bytes);
+			pacer->gap, (uint64_t)pacer->profile->catch_up_frames * wire_bytes);
 
 		pacer->spent_from =
 			time_max(pacer_due(pacer), last_start - time_min(last_start, credit));
@@ -178,15 +238,16 @@ void pacer_on_send(struct pacer *pacer, time_ps last_start, unsigned frames, uin
 void pacer_on_ack(struct pacer *pacer, time_ps now, struct rocemu_cc_ack *ack)
 {
 	if (algorithm_of(pacer)->version == 1)
-		ack->acked_bytes = ack->acked_frames * pacer->cc.port->mtu_bytes;
-	algorithm_of(pacer)->on_ack(&pacer->cc, advance(pacer, now), ack);
+		ack->acked_bytes = ack->acked_frames * pacer->profile->port.mtu_bytes;
+	algorithm_of(pacer)->on_ack(&pacer->control->cc, advance(pacer, now), ack);
 	apply(pacer);
 }
 
 void pacer_on_cnp(struct pacer *pacer, time_ps now)
 {
 	if (algorithm_of(pacer)->on_cnp) {
-		algorithm_of(pacer)->on_cnp(&pacer->cc, advance(pacer, now));
+		need_control(pacer);
+		algorithm_of(pacer)->on_cnp(&pacer->control->cc, advance(pacer, now));
 		apply(pacer);
 	}
 }
@@ -197,7 +258,7 @@ bool pacer_on_frame_lost(struct pacer *pacer, time_ps now, const struct rocemu_c
 
 	if (algorithm->version < 2 || !algorithm->on_frame_lost)
 		return false;
-	algorithm->on_frame_lost(&pacer->cc, advance(pacer, now), lost);
+	algorithm->on_frame_lost(&pacer->control->cc, advance(pacer, now), lost);
 	apply(pacer);
 	return true;
 }
@@ -205,7 +266,7 @@ bool pacer_on_frame_lost(struct pacer *pacer, time_ps now, const struct rocemu_c
 void pacer_on_loss(struct pacer *pacer, time_ps now, enum rocemu_cc_loss kind)
 {
 	if (algorithm_of(pacer)->on_loss) {
-		algorithm_of(pacer)->on_loss(&pacer->cc, advance(pacer, now), kind);
+		algorithm_of(pacer)->on_loss(&pacer->control->cc, advance(pacer, now), kind);
 		apply(pacer);
 	}
 }

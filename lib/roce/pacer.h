@@ -24,44 +24,79 @@ struct pacer_profile {
 	uint8_t catch_up_frames;
 };
 
+/* The algorithm's part of a pacer, and the ceiling on its rate. */
+struct rate_control {
+	struct rocemu_cc_qp cc;
+	time_ps now;       /* the latest time that the algorithm has seen */
+	time_ps clock_lag; /* the algorithm's clock has stood still for this long */
+	double applied_bps;
+	double limit_bps;
+	_Alignas(16) uint8_t state[];
+};
+
+/* Enough for any algorithm. */
+union rate_control_room {
+	struct rate_control control;
+	uint8_t bytes[sizeof(struct rate_control) + ROCEMU_CC_MAX_STATE_SIZE];
+};
+
 struct pacer {
-	byte_time gap;      /* 0: at line rate */
-	time_ps spent_from; /* the next frame is due `spent_bytes` after this */
+	const struct pacer_profile *profile;
+	struct rate_control *control; /* NULL until it is needed */
+	byte_time gap;                /* 0: at line rate */
+	time_ps spent_from;           /* the next frame is due `spent_bytes` after this */
 	uint32_t spent_bytes;
 	uint32_t window; /* frames */
 	uint32_t unreported_bytes;
 	uint8_t unreported_frames; /* the last of which began at `spent_from` */
-	bool started;
+	bool started : 1, owns_control : 1;
 	bool hears_acks;     /* the algorithm has an on_ack */
 	bool takes_feedback; /* set by a transport that adds to what on_ack hears */
-	time_ps now;         /* the latest time that the algorithm has seen */
-	time_ps clock_lag;   /* the algorithm's clock has stood still for this long */
-	double applied_bps;
-	double limit_bps;
-	struct rocemu_cc_qp cc;
 };
 
-/*
- * `state` has room for the algorithm's. The algorithm starts with the first event, so it makes no
- * difference how long before that the QP was made.
- */
-void pacer_init(struct pacer *pacer, const struct pacer_profile *profile, void *state);
-
-static inline const struct pacer_profile *pacer_profile(const struct pacer *pacer)
+/* What a QP must set aside for its pacer. */
+static inline size_t pacer_control_bytes(const struct cc_choice *cc)
 {
-	return CONTAINER_OF(pacer->cc.port, const struct pacer_profile, port);
+	return cc->idle_until_cnp ? 0 : sizeof(struct rate_control) + cc->qp_bytes;
 }
+
+/*
+ * `control` has room for the algorithm's state. If that algorithm is idle until a CNP, `control`
+ * may be NULL, and the first CNP or ceiling then allocates it. The algorithm starts with the first
+ * event, so it makes no difference how long before that the QP was made.
+ */
+void pacer_init(struct pacer *pacer, const struct pacer_profile *profile,
+                struct rate_control *control);
+void pacer_clear(struct pacer *pacer);
 
 static inline bool pacer_needs_acks(const struct pacer *pacer)
 {
-	return cc_needs_acks(pacer_profile(pacer)->algorithm) || pacer->window < NO_WINDOW;
+	return cc_needs_acks(pacer->profile->algorithm) || pacer->window < NO_WINDOW;
+}
+
+/* 0 is no limit. */
+static inline uint64_t pacer_window_bytes(const struct pacer *pacer)
+{
+	return pacer->control ? pacer->control->cc.window_bytes : 0;
+}
+
+/* 0 if there is none. */
+static inline double pacer_ceiling(const struct pacer *pacer)
+{
+	return pacer->control ? pacer->control->limit_bps : 0;
+}
+
+static inline double pacer_algorithms_rate(const struct pacer *pacer)
+{
+	return pacer->control ? pacer->control->applied_bps : pacer->profile->port.line_rate_bps;
 }
 
 /* The algorithm's rate, under any ceiling. */
 static inline double pacer_rate(const struct pacer *pacer)
 {
-	return pacer->limit_bps > 0 ? MIN(pacer->limit_bps, pacer->applied_bps)
-	                            : pacer->applied_bps;
+	double ceiling = pacer_ceiling(pacer), rate = pacer_algorithms_rate(pacer);
+
+	return ceiling > 0 ? MIN(ceiling, rate) : rate;
 }
 
 /* Forget all congestion, as a fresh QP would. */
@@ -78,12 +113,15 @@ void pacer_stop_clock(struct pacer *pacer, time_ps from, time_ps to);
 /* When the algorithm's timer expires, or TIME_NEVER. */
 static inline time_ps pacer_deadline(const struct pacer *pacer)
 {
-	return time_max(pacer->cc.deadline, pacer->cc.deadline + pacer->clock_lag);
+	const struct rate_control *control = pacer->control;
+
+	return control ? time_max(control->cc.deadline, control->cc.deadline + control->clock_lag)
+	               : TIME_NEVER;
 }
 
 static inline void pacer_catch_up(struct pacer *pacer, time_ps now)
 {
-	if (pacer_deadline(pacer) <= now)
+	if (pacer->control && pacer_deadline(pacer) <= now)
 		pacer_run_timers(pacer, now);
 }
 
@@ -95,7 +133,10 @@ static inline time_ps pacer_due(const struct pacer *pacer)
 /* Whether congestion control, and not the line or a ceiling, sets the rate. */
 static inline bool pacer_is_congested(const struct pacer *pacer)
 {
-	return pacer->gap && !(pacer->limit_bps > 0 && pacer->limit_bps <= pacer->applied_bps);
+	const struct rate_control *control = pacer->control;
+
+	return pacer->gap &&
+	       !(control->limit_bps > 0 && control->limit_bps <= control->applied_bps);
 }
 
 /* When to ask again: a slow QP's rate may rise long before its next frame is due. */
@@ -112,7 +153,7 @@ static inline unsigned pacer_allowance(struct pacer *pacer, time_ps now)
 		return REPORT_FRAMES - pacer->unreported_frames;
 	if (pacer_due(pacer) <= now)
 		return 1;
-	pacer->now = time_max(pacer->now, now);
+	pacer->control->now = time_max(pacer->control->now, now);
 	return 0;
 }
 

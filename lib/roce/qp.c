@@ -16,7 +16,7 @@ void qp_init(struct qp *qp, const struct qp_setup *setup)
 	qp->peer_probe = setup->peer_probe;
 	header_template_init(&qp->headers, &setup->link, &setup->ip, settings,
 	                     setup->port->payload);
-	pacer_init(&qp->pacer, setup->pacer_profile, setup->cc_state);
+	pacer_init(&qp->pacer, setup->pacer_profile, setup->rate_control);
 	qp->transport->init(qp, setup);
 	qp->transport->connect(qp, &settings->remote, settings->local.first_psn);
 }
@@ -25,6 +25,7 @@ void qp_clear(struct qp *qp)
 {
 	if (qp->transport->clear)
 		qp->transport->clear(qp);
+	pacer_clear(&qp->pacer);
 }
 
 void qp_halt(struct qp *qp, enum qp_failure reason)

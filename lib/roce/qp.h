@@ -29,7 +29,7 @@ struct qp_setup {
 	const struct transport_ops *transport;
 	const struct roce_settings *port;
 	const struct pacer_profile *pacer_profile;
-	void *cc_state;
+	struct rate_control *rate_control; /* as pacer_init() takes it */
 	struct compact_counters *counters;
 	struct path_counters *paths;
 	struct latency_probe *probe, *peer_probe;

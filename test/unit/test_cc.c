@@ -19,12 +19,11 @@ static struct pacer pacer;
 static void start(const char *spec)
 {
 	static struct pacer_profile profile = {.port = {LINE, MTU, choice.params, BASE_RTT}};
-	static _Alignas(16) uint8_t state[256];
+	static union rate_control_room room;
 
 	assert_true(cc_choose(spec, &choice, NULL));
-	assert_true(choice.algorithm->state_size <= sizeof(state));
 	profile.algorithm = choice.algorithm;
-	pacer_init(&pacer, &profile, state);
+	pacer_init(&pacer, &profile, &room.control);
 	pacer_restart(&pacer, 0);
 }
 
@@ -37,7 +36,7 @@ static void acknowledge(time_ps now, uint64_t frames, time_ps rtt)
 
 static void assert_window(double frames)
 {
-	assert_float_equal((float)pacer.cc.window_bytes, (float)(frames * MTU), 1.5);
+	assert_float_equal((float)pacer.control->cc.window_bytes, (float)(frames * MTU), 1.5);
 }
 
 static void dctcp_cuts_once_a_window_by_the_marked_share(void **state G_GNUC_UNUSED)
@@ -52,7 +51,7 @@ static void dctcp_cuts_once_a_window_by_the_marked_share(void **state G_GNUC_UNU
 	double alpha = 15.0 / 16 + 50.0 / 250 / 16;
 
 	acknowledge(2 * PS_PER_US, 250, PS_PER_US);
-	assert_float_equal((float)pacer.cc.alpha, (float)alpha, 1e-6);
+	assert_float_equal((float)pacer.control->cc.alpha, (float)alpha, 1e-6);
 	acknowledge(3 * PS_PER_US, 125, PS_PER_US);
 	assert_window(126);
 	pacer_on_cnp(&pacer, 4 * PS_PER_US);
@@ -90,17 +89,17 @@ static void swift_paces_below_one_frame(void **state G_GNUC_UNUSED)
 	for (unsigned i = 1; i <= 10; i++)
 		acknowledge(i * PS_PER_MS, 1, PS_PER_MS);
 	assert_window(1);
-	assert_float_equal((float)pacer.cc.rate_bps, 250.0 / 1024 * MTU * 8 * 1000, 1);
+	assert_float_equal((float)pacer.control->cc.rate_bps, 250.0 / 1024 * MTU * 8 * 1000, 1);
 }
 
 static void assert_gbps(double gbps)
 {
-	assert_float_equal((float)(pacer.cc.rate_bps / 1e9), (float)gbps, 1e-4);
+	assert_float_equal((float)(pacer.control->cc.rate_bps / 1e9), (float)gbps, 1e-4);
 }
 
 static void time_round(double rtt_us)
 {
-	acknowledge(pacer.now + PS_PER_MS, 1, (time_ps)(rtt_us * PS_PER_US));
+	acknowledge(pacer.control->now + PS_PER_MS, 1, (time_ps)(rtt_us * PS_PER_US));
 }
 
 /* Algorithm 1 of the paper, with its parameters. A step is 0.1 Gb/s. */
@@ -114,7 +113,7 @@ static void timely_follows_the_gradient_between_its_thresholds(void **state G_GN
 	assert_gbps(gbps);
 	time_round(110);
 	assert_gbps(gbps *= 1 - 0.8 * difference / 20);
-	acknowledge(pacer.now, 1, 0);
+	acknowledge(pacer.control->now, 1, 0);
 	assert_gbps(gbps);
 	/* The smoothed difference is still above 0. */
 	time_round(110);
@@ -150,7 +149,7 @@ static void report(double load, uint32_t ns, uint64_t queue_bytes, bool ends_rou
 		hops[i].wire_bytes += (uint32_t)(load * ns * 12.5 * (i + 1) / 2);
 	}
 	hops[1].queue_bytes = queue_bytes;
-	pacer_on_ack(&pacer, pacer.now + ns * PS_PER_NS,
+	pacer_on_ack(&pacer, pacer.control->now + ns * PS_PER_NS,
 	             &(struct rocemu_cc_ack){.rtt = ends_round ? BASE_RTT : 0,
 	                                     .path = path,
 	                                     .hop_count = 2,

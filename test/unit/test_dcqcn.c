@@ -21,16 +21,16 @@ struct subject {
 	struct cc_choice choice;
 	struct pacer_profile profile;
 	struct pacer pacer;
-	_Alignas(16) uint8_t state[96];
+	_Alignas(struct rate_control) uint8_t control[sizeof(struct rate_control) + 96];
 };
 
 static void start(struct subject *subject)
 {
-	assert_true(subject->choice.algorithm->state_size <= sizeof(subject->state));
+	assert_true(subject->choice.algorithm->state_size <= 96);
 	subject->profile.port =
 		(struct rocemu_cc_port){LINE, 4096, .params = subject->choice.params};
 	subject->profile.algorithm = subject->choice.algorithm;
-	pacer_init(&subject->pacer, &subject->profile, subject->state);
+	pacer_init(&subject->pacer, &subject->profile, (struct rate_control *)subject->control);
 	pacer_restart(&subject->pacer, 0);
 }
 
@@ -43,7 +43,7 @@ static void choose(struct subject *subject, const char *spec)
 static double rate_at(struct subject *subject, uint64_t us)
 {
 	pacer_catch_up(&subject->pacer, us * PS_PER_US);
-	return subject->pacer.cc.rate_bps;
+	return subject->pacer.control->cc.rate_bps;
 }
 
 static void assert_near(double value, double expected)
@@ -248,7 +248,7 @@ static void follow(const char *spec, struct rules rules)
 			rules.send(&model);
 		pacer_on_send(&subject.pacer, us * PS_PER_US, 1, FRAME_BYTES, false);
 		assert_near(rate_at(&subject, us), model.rate);
-		assert_near(subject.pacer.cc.target_bps, model.target);
+		assert_near(subject.pacer.control->cc.target_bps, model.target);
 		least = fmin(least, model.rate);
 	}
 	assert_true(least < LINE / 10);
@@ -295,11 +295,11 @@ static void no_timer_runs_without_congestion(void **state G_GNUC_UNUSED)
 
 	choose(&subject, "dcqcn");
 	pacer_on_send(&subject.pacer, PS_PER_MS, 1, 10000000, false);
-	assert_true(subject.pacer.cc.deadline == TIME_NEVER);
+	assert_true(subject.pacer.control->cc.deadline == TIME_NEVER);
 	pacer_on_cnp(&subject.pacer, 2 * PS_PER_MS);
-	assert_true(subject.pacer.cc.deadline == 2300 * PS_PER_US);
+	assert_true(subject.pacer.control->cc.deadline == 2300 * PS_PER_US);
 	assert_true(rate_at(&subject, 1000000) == LINE);
-	assert_true(subject.pacer.cc.deadline == TIME_NEVER);
+	assert_true(subject.pacer.control->cc.deadline == TIME_NEVER);
 }
 
 static unsigned timer_calls;
@@ -341,8 +341,8 @@ static void sampling_shows_alpha_decaying(void **state G_GNUC_UNUSED)
 	choose(&subject, "dcqcn:ns3");
 	pacer_on_cnp(&subject.pacer, 0);
 	rate_at(&subject, 700);
-	subject.choice.algorithm->on_sample(&subject.pacer.cc, 700 * PS_PER_US);
-	assert_near(subject.pacer.cc.alpha, pow(255.0 / 256, 700));
+	subject.choice.algorithm->on_sample(&subject.pacer.control->cc, 700 * PS_PER_US);
+	assert_near(subject.pacer.control->cc.alpha, pow(255.0 / 256, 700));
 }
 
 static void every_otg_setting_counts(void **state G_GNUC_UNUSED)
@@ -384,12 +384,12 @@ static void every_otg_setting_counts(void **state G_GNUC_UNUSED)
 	assert_near(rate_at(&subject, 144), 40e9);
 	assert_near(rate_at(&subject, 145), (40e9 + 45.5e9) / 2);
 	pacer_on_send(&subject.pacer, 146 * PS_PER_US, 1, 639, false);
-	assert_near(subject.pacer.cc.target_bps, 45.5e9);
+	assert_near(subject.pacer.control->cc.target_bps, 45.5e9);
 	pacer_on_send(&subject.pacer, 146 * PS_PER_US, 1, 1, false);
-	assert_near(subject.pacer.cc.target_bps, 47.5e9);
+	assert_near(subject.pacer.control->cc.target_bps, 47.5e9);
 	pacer_on_send(&subject.pacer, 147 * PS_PER_US, 1, 640, false);
 	rate_at(&subject, 345);
-	assert_near(subject.pacer.cc.target_bps, 47.5e9 + 2e9 + 2e9 + 6e9);
+	assert_near(subject.pacer.control->cc.target_bps, 47.5e9 + 2e9 + 2e9 + 6e9);
 }
 
 int main(void)

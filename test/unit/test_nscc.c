@@ -29,14 +29,13 @@ static struct pacer pacer;
 static void start_with(bool trims, const char *param, double value)
 {
 	static struct pacer_profile profile = {.port = {400e9, 4096, choice.params, RTT, 0}};
-	static _Alignas(16) uint8_t state[256];
+	static union rate_control_room room;
 
 	assert_true(cc_choose("nscc", &choice, NULL));
 	assert_true(!param || cc_set_param(&choice, param, value, NULL));
-	assert_true(choice.algorithm->state_size <= sizeof(state));
 	profile.algorithm = choice.algorithm;
 	profile.port.trims = trims;
-	pacer_init(&pacer, &profile, state);
+	pacer_init(&pacer, &profile, &room.control);
 	pacer_restart(&pacer, 0);
 }
 
@@ -65,11 +64,12 @@ static void start_at(uint32_t window)
 	lose(0, ROCEMU_CC_TIMED_OUT, MAX_WINDOW - window);
 }
 
-#define assert_window(bytes) assert_float_equal((float)pacer.cc.window_bytes, (float)(bytes), 2)
+#define assert_window(bytes) \
+	assert_float_equal((float)pacer.control->cc.window_bytes, (float)(bytes), 2)
 
 static double mean_delay_us(void)
 {
-	return pacer_sample(&pacer, pacer.now).series[0];
+	return pacer_sample(&pacer, pacer.control->now).series[0];
 }
 
 static void the_window_is_between_a_packet_and_one_and_a_half_bdp(void **state G_GNUC_UNUSED)

@@ -178,6 +178,7 @@ bool cc_choose_algorithm(const struct rocemu_cc *algorithm, struct cc_choice *ch
 		.needs = algorithm->version >= 2 ? algorithm->needs : 0,
 	};
 	choice->sends_cnps = algorithm->on_cnp && !choice->has_receiver;
+	choice->idle_until_cnp = algorithm == &no_algorithm || algorithm == &dcqcn_algorithm;
 	choice->receiver_offset = (algorithm->state_size + STATE_ALIGNMENT - 1) & -STATE_ALIGNMENT;
 	choice->qp_bytes = choice->has_receiver
 	                           ? choice->receiver_offset + algorithm->receiver_state_size

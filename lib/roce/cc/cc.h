@@ -21,6 +21,8 @@ struct cc_choice {
 	bool network_trims, on_wall_clock;
 	uint32_t ack_frames, telemetry_hops; /* 0 if they are not needed */
 	time_ps base_rtt;                    /* 0 until the plan has found it */
+	bool idle_until_cnp; /* before that it sends at line rate, and keeps nothing that it hears
+	                      */
 	/* A QP's memory for it: the sender's state, and from `receiver_offset` the receiver's. */
 	uint32_t qp_bytes, receiver_offset;
 };

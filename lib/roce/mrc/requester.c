@@ -164,7 +164,7 @@ static inline bool asks_for_ack(const struct mrc_qp *qp)
 {
 	const struct mrc_requester *requester = &qp->requester;
 	const struct scoreboard *board = &requester->board;
-	uint64_t window = qp->base.pacer.cc.window_bytes;
+	uint64_t window = pacer_window_bytes(&qp->base.pacer);
 
 	if (board->next == requester->message.span.end ||
 	    board->next - board->unacked == qp->settings->psn_range ||
@@ -235,7 +235,7 @@ static inline unsigned plain_frames_ahead(const struct mrc_qp *qp)
 static inline unsigned frames_that_fit(const struct mrc_qp *qp, unsigned most, time_ps each,
                                        const struct burst *burst)
 {
-	const uint64_t window = qp->base.pacer.cc.window_bytes;
+	const uint64_t window = pacer_window_bytes(&qp->base.pacer);
 	const uint32_t bytes = qp->requester.largest_frame_bytes;
 	const uint64_t spare = window ? window - mrc_bytes_in_flight(qp) : UINT64_MAX;
 

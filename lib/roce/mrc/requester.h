@@ -40,7 +40,7 @@ static inline time_ps mrc_time_sent(const struct mrc_qp *qp, uint64_t psn)
 
 static inline bool mrc_window_is_open(const struct mrc_qp *qp)
 {
-	uint64_t window = qp->base.pacer.cc.window_bytes;
+	uint64_t window = pacer_window_bytes(&qp->base.pacer);
 
 	return !window || mrc_bytes_in_flight(qp) < window;
 }
@@ -48,7 +48,7 @@ static inline bool mrc_window_is_open(const struct mrc_qp *qp)
 /* Too narrow to draw enough SACKs by its bytes alone. */
 static inline bool mrc_window_is_narrow(const struct mrc_qp *qp)
 {
-	uint64_t window = qp->base.pacer.cc.window_bytes;
+	uint64_t window = pacer_window_bytes(&qp->base.pacer);
 
 	return window && window < (uint64_t)SACKS_PER_WINDOW * qp->settings->sack_bytes;
 }

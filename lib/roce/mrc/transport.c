@@ -25,8 +25,8 @@ static void init(struct qp *base, const struct qp_setup *setup)
 	requester->smoothed_rtt = requester->idle_rtt = base->port->idle_rtt;
 	requester->largest_frame_bytes = NOMINAL_HEADER_BYTES + udp_bytes + IMMEDIATE_BYTES;
 	requester->frame_wire_bytes = frame_wire_bytes(base->headers.bth - UDP_BYTES + udp_bytes);
-	requester->frame_time = time_for_bytes(byte_time_at(base->pacer.cc.port->line_rate_bps),
-	                                       requester->frame_wire_bytes);
+	requester->frame_time = time_for_bytes(
+		byte_time_at(base->pacer.profile->port.line_rate_bps), requester->frame_wire_bytes);
 	qp->icrc_terms = mrc_icrc_terms(settings->mtu, qp->settings->timestamps);
 	mrc_adapt_template(&base->headers, base->data_class, (uint16_t)qp->settings->udp_port,
 	                   qp->settings->timestamps);

@@ -18,7 +18,7 @@ static uint32_t wire_time(time_ps time)
 
 static void *receiver_state(const struct rc_qp *qp)
 {
-	return (uint8_t *)qp->base.pacer.cc.state + qp->base.port->cc.receiver_offset;
+	return qp->base.pacer.control->state + qp->base.port->cc.receiver_offset;
 }
 
 static void restart_receiver(struct rc_qp *qp)
@@ -98,7 +98,7 @@ static uint32_t read_hops(const uint8_t *trailer, struct rocemu_cc_hop *hops)
 static bool call_receiver(struct rc_qp *qp, const struct roce_packet *packet,
                           const uint8_t *trailer)
 {
-	const struct pacer_profile *profile = pacer_profile(&qp->base.pacer);
+	const struct pacer_profile *profile = qp->base.pacer.profile;
 	struct feedback *feedback = feedback_of(qp);
 	struct rocemu_cc_hop hops[ROCEMU_CC_MAX_HOPS];
 	const struct rocemu_cc_frame frame = {

@@ -10,7 +10,7 @@ static uint64_t piece_frames(const struct rc_qp *qp)
 	const struct read_requests *requests = &qp->reads->requests;
 	const struct pacer *pacer = &qp->base.pacer;
 	time_ps span = time_max(PIECE_TIME, 2 * requests->rtt / requests->depth);
-	double bytes = pacer->applied_bps / 8 * (double)span / PS_PER_S;
+	double bytes = pacer_algorithms_rate(pacer) / 8 * (double)span / PS_PER_S;
 	uint64_t frames = MIN((uint64_t)bytes / qp->base.headers.mtu,
 	                      pacer->window / MIN(requests->depth, PIECES_PER_WINDOW));
 
@@ -65,8 +65,8 @@ void reader_note_request(struct rc_qp *qp, uint64_t end, uint32_t bytes, time_ps
 	/* At line rate too, or a queue at the responder would pass for the network's. */
 	if (pacer_needs_acks(pacer))
 		space_requests(qp, pacer_rate(pacer), bytes, now);
-	else if (pacer->limit_bps > 0)
-		space_requests(qp, pacer->limit_bps, bytes, now);
+	else if (pacer_ceiling(pacer) > 0)
+		space_requests(qp, pacer_ceiling(pacer), bytes, now);
 }
 
 void reader_complete(struct rc_qp *qp, uint64_t psn)
