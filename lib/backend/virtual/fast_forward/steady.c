@@ -16,7 +16,9 @@
 /* Under congestion control, rates swing. These are shares of a flow's rate, and of their sum. */
 #define FLOW_TOLERANCE 0.05
 #define GROUP_TOLERANCE 0.005
+#define MARKS_TOLERANCE 0.25
 #define CONGESTED_SPAN_ROUND_TRIPS 64
+#define LEAST_MARKS 8
 
 /* How far measured rates are trusted, in times the length of the measurement. */
 #define TRUST_AT_LINE_RATE 1024
@@ -53,11 +55,11 @@ static bool meets_congestion(const struct flow_counts *counts)
 	       spent[QP_AWAITS_ACK];
 }
 
-/* Slowed, with nothing to hold it down: its rate is still rising. */
+/* Slowed, with too few marks to tell whether its rate is held down or is still rising. */
 static bool is_recovering(const struct group_member *member)
 {
-	return member->span.of[FLOW_SPENT + QP_PACED] && !member->span.of[FLOW_MARKS] &&
-	       !member->outlook.hears_acks;
+	return member->span.of[FLOW_SPENT + QP_PACED] &&
+	       member->span.of[FLOW_MARKS] < LEAST_MARKS && !member->outlook.hears_acks;
 }
 
 static bool span_is_sound(const struct group_member *member, double tolerance)
@@ -81,7 +83,7 @@ static bool spans_are_sound(struct flow_group *group, double tolerance)
 
 static bool spans_agree(struct flow_group *group, double tolerance)
 {
-	double lately = 0, before = 0;
+	double lately = 0, before = 0, marks = 0, marks_before = 0;
 
 	FOR_EACH_SKIPPABLE (member, group) {
 		const struct flow_counts *seen = &member->seen;
@@ -92,8 +94,12 @@ static bool spans_agree(struct flow_group *group, double tolerance)
 			return false;
 		lately += per_ps(&member->span, FLOW_DELIVERED) * member->outlook.wire_bytes;
 		before += per_ps(seen, FLOW_DELIVERED) * member->outlook.wire_bytes;
+		marks += per_ps(&member->span, FLOW_MARKS);
+		marks_before += per_ps(seen, FLOW_MARKS);
 	}
-	return !group->is_congested || fabs(lately - before) <= GROUP_TOLERANCE * before;
+	return !group->is_congested ||
+	       (fabs(lately - before) <= GROUP_TOLERANCE * before &&
+	        fabs(marks - marks_before) <= MARKS_TOLERANCE * marks_before);
 }
 
 /* Add the span to those that were seen, or begin again from it. True if it agreed with them. */
