@@ -95,6 +95,7 @@ void fast_forward_add_port(struct fast_forward *forward, uint32_t port, uint32_t
 		.news = forward->news[fabric_worker_of(forward->fabric, shard)],
 		.index = port,
 		.shard = shard,
+		.captures = forward->ports[port].captures,
 	};
 	nic_port_watch(nic, &forward->ports[port].watcher);
 }

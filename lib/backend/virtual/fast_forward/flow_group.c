@@ -15,6 +15,9 @@
 /* Fewer frames than this beyond those on the links are no queue, but the error of the count. */
 #define LEAST_QUEUED_FRAMES 2
 
+/* A raw flow's queue is lost in a skip, which must therefore be this many times as long. */
+#define LOST_QUEUE_TIMES 200
+
 /* Flows that have not drained in so many times the expected time are released. */
 #define DRAIN_PATIENCE 8
 
@@ -141,6 +144,20 @@ static time_ps queueing_time(const struct group_member *member, time_ps now)
 	               : (time_ps)(queued / member->rate);
 }
 
+/* A raw flow keeps to its own times, so nothing can make up for its queue. */
+static time_ps lost_queueing_time(const struct group_member *member)
+{
+	const uint64_t *seen = member->seen.of;
+
+	if (member->replies || !seen[FLOW_LATENCIES])
+		return 0;
+
+	time_ps latency = seen[FLOW_LATENCY_NS] / seen[FLOW_LATENCIES] * PS_PER_NS;
+
+	return latency -
+	       time_min(latency, latency_of(member->tracked.route, member->outlook.wire_bytes));
+}
+
 static time_ps time_of_frame(const struct group_member *member, double frame)
 {
 	return member->origin + (time_ps)MIN(frame / member->rate, 0x1p62);
@@ -149,7 +166,8 @@ static time_ps time_of_frame(const struct group_member *member, double frame)
 /* Sets when flows are released and when draining is given up. False if that is too soon to gain. */
 static bool plan_skip(const struct fast_forward *forward, struct flow_group *group, time_ps trusted)
 {
-	time_ps now = fabric_now(forward->fabric), drain = group->round_trip;
+	time_ps now = fabric_now(forward->fabric), drain = group->round_trip,
+		shortest = group->span;
 	time_ps event = time_min(group->changes_at, fabric_next_fault(forward->fabric));
 	/* Queues must have formed again, if congestion control is to meet the event as it would. */
 	time_ps margin = group->is_congested ? group->span / 2 : group->round_trip;
@@ -162,12 +180,14 @@ static bool plan_skip(const struct fast_forward *forward, struct flow_group *gro
 
 		member->origin = member->outlook.next_start + queueing;
 		drain = time_max(drain, group->round_trip + queueing);
+		shortest = time_max(shortest, LOST_QUEUE_TIMES * lost_queueing_time(member));
 		event = time_min(
 			event,
 			time_of_frame(member,
 		                      MAX((double)member->outlook.frames_left - MARGIN_FRAMES, 0)));
 	}
-	if (event < now + margin + 2 * drain + group->span)
+	shortest += 2 * drain;
+	if (event < now + margin + shortest || trusted < shortest)
 		return false;
 	group->is_ending = event - margin - now <= trusted;
 	group->resume_at = group->is_ending ? event - margin : now + trusted;
