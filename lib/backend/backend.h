@@ -38,8 +38,6 @@ struct backend_verdict {
 	bool generator_limited;
 	uint64_t records_lost;
 	uint64_t captured_frames_lost;
-	bool fast_forward;
-	uint64_t frames_skipped;
 };
 
 typedef void shard_fn(struct shard *shard, time_ps now, void *argument);
@@ -87,6 +85,8 @@ struct backend_ops {
 	 */
 	struct fabric *(*fabric)(struct backend *backend);
 	void (*apply_fabric_settings)(struct backend *backend);
+	/* Optional: the frames that fast-forward has counted. False if it is off. */
+	bool (*frames_skipped)(struct backend *backend, uint64_t *frames);
 	/* Optional: add, as strings, all that the devices have refused of this plan. */
 	void (*add_warnings)(struct backend *backend, GPtrArray *warnings);
 	/* Optional: give the command to other processes' shards, and add their answers. */

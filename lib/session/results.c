@@ -89,10 +89,14 @@ static void write_totals(struct session *session)
 	if (verdict.captured_frames_lost)
 		session_warn(session, "frames came faster than they could be captured: the capture "
 		                      "is incomplete");
-	facts_set_verdict(results_facts(session->results),
-	                  (struct tester_verdict){VERDICT_RUN, verdict.generator_limited,
-	                                          tester_drops(session), verdict.records_lost,
-	                                          verdict.fast_forward, verdict.frames_skipped});
+
+	struct tester_verdict whole = {.scope = VERDICT_RUN,
+	                               .generator_limited = verdict.generator_limited,
+	                               .tester_drops = tester_drops(session),
+	                               .records_lost = verdict.records_lost};
+
+	whole.fast_forward = session_frames_skipped(session, &whole.frames_skipped);
+	facts_set_verdict(results_facts(session->results), whole);
 }
 
 static void check_totals_are_whole(struct session *session)

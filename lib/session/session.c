@@ -236,6 +236,13 @@ struct fabric *session_fabric(const struct session *session)
 	return session->backend->ops->fabric(session->backend);
 }
 
+bool session_frames_skipped(const struct session *session, uint64_t *frames)
+{
+	struct backend *backend = session->backend;
+
+	return backend->ops->frames_skipped && backend->ops->frames_skipped(backend, frames);
+}
+
 void session_apply_fabric_settings(struct session *session)
 {
 	session->backend->ops->apply_fabric_settings(session->backend);

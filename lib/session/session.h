@@ -35,6 +35,9 @@ bool session_is_advancing(const struct session *session);
 struct fabric *session_fabric(const struct session *session);
 void session_apply_fabric_settings(struct session *session); /* once they have been changed */
 
+/* False without fast-forward. */
+bool session_frames_skipped(const struct session *session, uint64_t *frames);
+
 /* Whether next hops or connections that traffic needs are still being made. */
 bool session_is_connecting(struct session *session);
 

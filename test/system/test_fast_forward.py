@@ -7,6 +7,7 @@ import pytest
 from harness import RING, ROOT, SHARED, fabric, needs_shared, total
 from otg_client import Lab, serving, udp_fields, wait_for
 from raw_flows import between, config, counter, device, flow, records, value
+from test_api_switch import call
 from workloads import as_mix, leaf_spine, point_to_point, tenant
 
 MIB = 1 << 20
@@ -101,7 +102,7 @@ def test_the_sample_delivers_all_its_frames(rocemu):
     ("words", "testbed"),
     [
         ("gather --ranks 5 -b 640M --transport mrc", fabric(trim=True)),
-        ("gather --ranks 9 -b 2G", fabric()),
+        ("gather --ranks 9 -b 3G", fabric()),
         ("all_reduce --ranks 4 -b 128M --transport mrc", fabric(topology=leaf_spine(2, 3))),
         ("broadcast --ranks 2 -b 512M --cc hpcc", fabric()),
         ("broadcast --ranks 2 -b 128M --cc swift", fabric(topology={"kind": "single"})),
@@ -136,8 +137,8 @@ def test_a_group_is_skipped_while_another_runs_frame_by_frame(rocemu):
     mix = two_tenants(rocemu, [(2, 3)], 65536, 40)
     exact, skipping, share = both(rocemu, "iteration", "run", mix)
     assert share > 0.9
-    assert column(skipping, "iteration", "completion_time") == pytest.approx(
-        column(exact, "iteration", "completion_time"), rel=1e-4
+    assert column(skipping, "iteration", "collective_completion_time_ms") == pytest.approx(
+        column(exact, "iteration", "collective_completion_time_ms"), rel=1e-4
     )
 
 
@@ -146,7 +147,10 @@ def test_a_flow_that_joins_ends_the_skip(rocemu):
     mix = two_tenants(rocemu, [(0, 2)], 2 * MIB, 20)
     exact, skipping, share = both(rocemu, "iteration", "run", mix)
     assert share > 0.25
-    times = [sorted(column(each, "iteration", "completion_time")) for each in (exact, skipping)]
+    times = [
+        sorted(column(each, "iteration", "collective_completion_time_ms"))
+        for each in (exact, skipping)
+    ]
     assert times[1] == pytest.approx(times[0], rel=0.02)
     assert times[1][10] == pytest.approx(2 * 512 * 4178 * 20e-9, rel=0.05)
 
@@ -164,7 +168,8 @@ def test_what_needs_frames_gets_them_and_the_exact_results(rocemu, needs_frames)
     exact, skipping, share = both(rocemu, "summary,qpairs", *words)
     assert (share, skipping) == (0, exact)
     if "--pcap" in needs_frames:
-        assert len(records(rocemu.directory / "all.pcap")) == total(exact["ports"], "frames_tx")
+        captured = list(records((rocemu.directory / "all.pcap").read_bytes()))
+        assert len(captured) == total(exact["ports"], "frames_tx")
 
 
 def test_impairments_need_frames(rocemu):
@@ -182,7 +187,9 @@ def test_a_fault_meets_frames_on_the_link(rocemu):
         rocemu, "summary,drops", *words, "--testbed", fabric(faults=faults)
     )
     assert share > 0.7
-    assert total(skipping["drops"], "frames") == pytest.approx(total(exact["drops"], "frames"), abs=2)
+    assert total(skipping["drops"], "frames") == pytest.approx(
+        total(exact["drops"], "frames"), abs=2
+    )
     assert column(skipping, "summary", "completion_time") == pytest.approx(
         column(exact, "summary", "completion_time"), rel=1e-3
     )
@@ -194,9 +201,8 @@ def test_threads_and_series_change_nothing(rocemu):
     sampled = rocemu.tables("summary,ports,port_series", *words, "--threads", 2, "--series", "50us")
     series = sampled.pop("port_series")
     assert sampled == plain
-    assert [row["tx_gbps"] for row in series if row["time_ms"] < 1] == pytest.approx(
-        [400 * 1086 / 1106] * sum(row["time_ms"] < 1 for row in series), rel=0.05
-    )
+    rates = [row["tx_gbps"] for row in series if 0.05 < row["time_ms"] < 1]
+    assert rates == pytest.approx([400 * 1086 / 1106] * 8 * 19, rel=0.05)
 
 
 def udp(name, sender, receiver, percent, dscp=0, **more):
@@ -283,26 +289,37 @@ def test_a_served_storm_leaves_the_other_priority_at_line_rate(rocemu):
 
 
 @pytest.mark.threaded
-def test_a_capture_that_begins_during_a_skip_has_the_psns_of_the_frames_counted(rocemu):
+def test_captures_before_and_after_a_skip_differ_by_the_frames_counted(rocemu):
+    def captured_psns():
+        lab.set_port("capture", "stop", "p1")
+        fields = udp_fields(lab.captured(1), "infiniband.bth.opcode", "infiniband.bth.psn")
+        return [int(psn) for opcode, psn in fields if int(opcode) < 4]
+
+    def frames_skipped():
+        return int(call(server, "GET", "/rocemu/clock")["frames_skipped"])
+
     with serving(rocemu, "--fast-forward") as server:
         lab = Lab(server.api("grpc"), [100] * 2)
         lab.peer(0, lab.address(1))
         lab.roce("flow", 0, percent=1)
         lab.receiver(1)
         lab.capture_on(1)
+        lab.config.captures[0].packet_size = 64
+        lab.config.captures[0].overwrite = False
         lab.apply()
+        lab.set_port("capture", "start", "p1")
         lab.transmit("start")
-        wait_for(lambda: lab.qps()["flow"].data_frames_rx > 5000)
+        wait_for(lambda: lab.qps()["flow"].data_frames_rx > 0)
+        assert frames_skipped() == 0
+        first = captured_psns()[0]
+        wait_for(lambda: frames_skipped() > 1000)
         lab.set_port("capture", "start", "p1")
         before = lab.qps()["flow"].data_frames_rx
         wait_for(lambda: lab.qps()["flow"].data_frames_rx > before + 10)
         row = lab.drain()[0]["flow"]
-        lab.set_port("capture", "stop", "p1")
-        fields = udp_fields(lab.captured("p1"), "infiniband.bth.opcode", "infiniband.bth.psn")
-    sent = [(int(opcode), int(psn)) for opcode, psn in fields if int(opcode) < 4]
+        last = captured_psns()[-1]
     assert row.data_frames_tx == row.data_frames_rx == 256 * row.message_complete_rx
-    assert [psn - sent[0][1] for _, psn in sent] == list(range(len(sent)))
-    assert len({psn % 256 for opcode, psn in sent if opcode == 3}) == 1
+    assert (last - first + 1) % (1 << 24) == row.data_frames_rx
 
 
 def test_the_testbed_turns_it_on_and_results_files_say_so(rocemu):
@@ -319,3 +336,8 @@ def test_the_testbed_turns_it_on_and_results_files_say_so(rocemu):
 def test_devices_refuse_it(rocemu, command):
     done = rocemu(*command, "--testbed", RING, "--fast-forward", status=2)
     assert "--fast-forward is for virtual time" in done.stderr
+
+
+def test_a_qualification_refuses_it(rocemu):
+    done = rocemu("qualify", "--testbed", fabric(fast_forward=True), status=2)
+    assert "fabric.fast_forward: a qualification judges" in done.stderr

@@ -52,4 +52,6 @@ def test_otg_flows_that_are_stopped(rocemu, seed):
         assert row["messages_sent"] == row["messages_received"]
         assert row["frames_tx"] - row["frames_retx"] == row["messages_sent"] * frames_each
     raw = [row for row in tables["raw_flows"] if row["name"] != "pauses"]
-    assert 0 <= total(raw, "frames_tx") - total(raw, "frames_rx") <= total(tables["drops"], "frames")
+    assert (
+        0 <= total(raw, "frames_tx") - total(raw, "frames_rx") <= total(tables["drops"], "frames")
+    )

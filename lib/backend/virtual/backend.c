@@ -224,14 +224,19 @@ static void add_counters(struct backend *backend G_GNUC_UNUSED,
 
 static void report(struct backend *backend, struct row_sink *rows, struct backend_verdict *verdict)
 {
+	*verdict = (struct backend_verdict){0};
+	settle_all(self(backend));
+	window_output_deliver_frames(self(backend)->output, TIME_NEVER);
+	fabric_report(self(backend)->fabric, rows);
+}
+
+static bool frames_skipped(struct backend *backend, uint64_t *frames)
+{
 	const struct fast_forward *forward = self(backend)->forward;
 
 	settle_all(self(backend));
-	*verdict = (struct backend_verdict){
-		.fast_forward = forward,
-		.frames_skipped = forward ? fast_forward_frames_skipped(forward) : 0};
-	window_output_deliver_frames(self(backend)->output, TIME_NEVER);
-	fabric_report(self(backend)->fabric, rows);
+	*frames = forward ? fast_forward_frames_skipped(forward) : 0;
+	return forward;
 }
 
 static void free_backend(struct backend *base)
@@ -275,6 +280,7 @@ static const struct backend_ops ops = {
 	.futile_fault = futile_fault,
 	.fabric = fabric_of,
 	.apply_fabric_settings = apply_fabric_settings,
+	.frames_skipped = frames_skipped,
 };
 
 /* A shard for each set of ports that ranks or interconnects join. */

@@ -9,6 +9,8 @@ static const char *needs_fabric(const struct switch_common *common)
 		return "topology";
 	if (common->settings->balance != BALANCE_ECMP)
 		return "balance";
+	if (common->settings->fast_forward)
+		return "fast_forward";
 	return common->settings->faults->len ? "faults" : NULL;
 }
 

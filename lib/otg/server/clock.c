@@ -12,11 +12,14 @@ void *answer_get_clock(struct appliance *appliance, void *request G_GNUC_UNUSED,
 {
 	const struct session *session = appliance_loaded(appliance)->session;
 	Rocemu__Clock *clock = otg_new(&rocemu__clock__descriptor);
+	uint64_t skipped;
 
 	OTG_SET(clock, is_virtual, appliance_is_virtual(appliance));
 	OTG_SET(clock, advancing, session && session_is_advancing(session));
 	if (session)
 		OTG_SET(clock, time_ns, session_now(session) / PS_PER_NS);
+	if (session && session_frames_skipped(session, &skipped))
+		OTG_SET(clock, frames_skipped, skipped);
 	return clock;
 }
 

@@ -90,6 +90,7 @@ static bool is_chosen(const struct qualification *qualification, const char *nam
 static bool check_options(const struct qualification *qualification, GError **error)
 {
 	const struct qualify_options *options = qualification->options;
+	const struct testbed *testbed = qualification->tester.testbed;
 
 	if (options->soak && !is_chosen(qualification, "soak"))
 		return input_error(error, "--soak: the soak test is not among those chosen; add "
@@ -97,11 +98,14 @@ static bool check_options(const struct qualification *qualification, GError **er
 	if (options->link_command && !is_chosen(qualification, "failover"))
 		return input_error(error, "--link-command: only the failover test uses this "
 		                          "program; add --suite full or --tests failover");
-	if (options->link_command && !qualification->tester.testbed->devices)
+	if (options->link_command && !testbed->devices)
 		return input_error(
 			error,
 			"--link-command: the built-in fabric takes its own link down, and needs no "
 			"program; leave the option out, or give a testbed with `ports`");
+	if (!testbed->devices && testbed->fabric->fast_forward)
+		return input_error(error, "fabric.fast_forward: a qualification judges a switch by "
+		                          "every frame, so none may be skipped; leave the key out");
 	if (options->has_command_timeout && !options->dut_command && !options->link_command)
 		return input_error(error, "--command-timeout: there is no --dut-command or "
 		                          "--link-command to limit; leave the option out");
