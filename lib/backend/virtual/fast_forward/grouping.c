@@ -9,7 +9,7 @@
 #include "base/sets.h"
 
 /* A flow with fewer frames ahead of it would end before it had been measured. */
-#define LEAST_FRAMES 768
+#define LEAST_FRAMES 1024
 
 /* From a change to the next look for groups. Each look that leaves flows over doubles it. */
 #define FIRST_REGROUP_DELAY (2 * PS_PER_US)
