@@ -13,3 +13,10 @@
 /* Zeroed, and aligned to a cache line. Never NULL. */
 void *pages_new(size_t bytes);
 void pages_free(void *memory, size_t bytes);
+
+/*
+ * Ask that the next `bytes` that malloc() gives the main thread lie in huge pages. Only those that
+ * are used take memory. pages_trim_heap() ends that, and gives back what has been freed.
+ */
+void pages_prepare_heap(size_t bytes);
+void pages_trim_heap(void);

@@ -161,6 +161,7 @@ static bool add_channel(struct channel_map *map, struct channel channel, uint32_
 	const struct rank *a = &map->workload->ranks[channel.rank[0]];
 	const struct rank *b = &map->workload->ranks[channel.rank[1]];
 
+	channel.is_first = place == 0;
 	channel.nic[0] = a->nics[place % a->nic_count];
 	channel.nic[1] = b->nics[place % b->nic_count];
 	/* Ranks on one host may share NICs, and a NIC does not send to itself. */

@@ -18,7 +18,8 @@ struct channel {
 	uint32_t rank[2];
 	uint32_t nic[2];
 	bool sends[2];
-	bool is_control; /* carries credits, not data */
+	bool is_control : 1; /* carries credits, not data */
+	bool is_first : 1;   /* of its connection's */
 	uint8_t program;
 };
 

@@ -11,7 +11,7 @@ enum qp_absence {
 	QP_OPENED,  /* the owner has just opened the QP: look again */
 };
 
-/* Both may open and end QPs. */
+/* All may open and end QPs. */
 struct nic_events {
 	/* Once in a QP's life. It stays open, and halted, until it is ended. */
 	void (*qp_failed)(struct nic_events *events, uint32_t index, enum qp_failure reason,
@@ -22,6 +22,8 @@ struct nic_events {
 	 */
 	enum qp_absence (*qp_missing)(struct nic_events *events, uint32_t nic, uint32_t qp_number,
 	                              time_ps now);
+	/* Optional. The port is about to give up on a next hop for the first time. */
+	void (*next_hop_fails)(struct nic_events *events, time_ps now);
 };
 
 struct nic_qp;

@@ -219,6 +219,21 @@ void neighbours_ask_again(struct nic_port *port, time_ps now)
 	nic_port_wake(port, &neighbours->sender);
 }
 
+static void give_up(struct nic_port *port, uint32_t place, time_ps now)
+{
+	struct neighbours *neighbours = &port->neighbours;
+
+	if (!neighbours->has_given_up && port->events->next_hop_fails)
+		port->events->next_hop_fails(port->events, now);
+	neighbours->has_given_up = true;
+
+	struct neighbour *neighbour = &neighbours->all[place];
+
+	count_pending(neighbours, neighbour, -1);
+	neighbour->given_up = true;
+	release_qps(port, neighbour, now);
+}
+
 /* A neighbour that has not answered ASK_ROUNDS questions is given up in the next round. */
 static bool next_question(struct nic_port *port, time_ps now, struct neighbour_message *out)
 {
@@ -231,9 +246,7 @@ static bool next_question(struct nic_port *port, time_ps now, struct neighbour_m
 		if (!is_pending(neighbour))
 			continue;
 		if (neighbour->questions++ == ASK_ROUNDS) {
-			count_pending(neighbours, neighbour, -1);
-			neighbour->given_up = true;
-			release_qps(port, neighbour, now);
+			give_up(port, neighbours->cursor - 1, now);
 			continue;
 		}
 		*out = (struct neighbour_message){.vlan = own->vlan,

@@ -3,7 +3,8 @@
 
 #include <sys/mman.h>
 
-#define HUGE_PAGE_BYTES (2 << 20)
+#include "base/pages.h"
+
 #define PREFETCHED_QPS 32
 
 /* Where the two addresses of an IP header are. */

@@ -2,6 +2,7 @@
 #include "session/memory.h"
 
 #include "base/memory.h"
+#include "base/pages.h"
 #include "coll/member.h"
 #include "nic/qp.h"
 #include "nic/qp_table.h"
@@ -19,7 +20,7 @@
 #define RUN_BYTES (8 << 20)  /* the results file's cache, and buffers */
 #define MRC_REPLY_BYTES 160  /* the queue of a responder's SACKs and NACKs */
 #define MRC_PSNS_PER_BYTE 2  /* of its bitmaps */
-#define HUGE_PAGE (2 << 20)
+#define LARGE_RUN_BYTES (64 << 20)
 #define CONFIG_COPIES 4 /* that SQLite makes of the text as it stores it */
 
 /* A port's slots are one block. A large one begins at a huge page, which wastes addresses. */
@@ -42,7 +43,7 @@ static uint64_t bytes_of_slots(const struct qp_map *qp_map)
 		uint64_t block =
 			counts[port] * (qp_table_cc_offset(transport) + pacer_control_bytes(cc));
 
-		bytes += block + (block >= HUGE_PAGE ? HUGE_PAGE : 0);
+		bytes += block + (block >= HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES : 0);
 	}
 	return bytes;
 }
@@ -115,7 +116,7 @@ static uint64_t bytes_of_mrc(const struct qp_map *qp_map)
 	return bytes;
 }
 
-bool shards_fit_memory(const struct qp_map *qp_map, bool counts_paths, GError **error)
+static uint64_t bytes_of_shards(const struct qp_map *qp_map, bool counts_paths)
 {
 	const struct plan *plan = qp_map->plan;
 	const struct channel_map *map = &qp_map->channel_map;
@@ -128,10 +129,6 @@ bool shards_fit_memory(const struct qp_map *qp_map, bool counts_paths, GError **
 			(sizeof(struct qp_state) + sizeof(struct qp_handle) + QP_INDEX_BYTES) +
 		neighbours * NEIGHBOUR_BYTES + (uint64_t)plan->port_count * PORT_BYTES +
 		(uint64_t)plan_flow_count(plan) * FLOW_BYTES;
-	g_autofree char *subject =
-		plan->flow_list ? g_strdup_printf("a run of %u flows", plan->flow_list->flow_count)
-				: g_strdup_printf("the config, with %u ports and %u QPs,",
-	                                          plan->port_count, qp_map->qp_count);
 
 	if (plan->flow_list)
 		bytes += (uint64_t)plan->flow_list->flow_count * LISTED_FLOW_BYTES;
@@ -142,5 +139,25 @@ bool shards_fit_memory(const struct qp_map *qp_map, bool counts_paths, GError **
 	/* On devices, the shards and the snapshot each have a copy. */
 	if (counts_paths)
 		bytes += 2 * path_counts_bytes(qp_map);
-	return memory_check(subject, bytes, error);
+	return bytes;
+}
+
+bool shards_fit_memory(const struct qp_map *qp_map, bool counts_paths, GError **error)
+{
+	const struct plan *plan = qp_map->plan;
+	g_autofree char *subject =
+		plan->flow_list ? g_strdup_printf("a run of %u flows", plan->flow_list->flow_count)
+				: g_strdup_printf("the config, with %u ports and %u QPs,",
+	                                          plan->port_count, qp_map->qp_count);
+
+	return memory_check(subject, bytes_of_shards(qp_map, counts_paths), error);
+}
+
+/* The addresses count against a resource limit, so they must leave room for all other mappings. */
+void shards_prepare_memory(const struct qp_map *qp_map, bool counts_paths)
+{
+	uint64_t bytes = bytes_of_shards(qp_map, counts_paths);
+
+	if (bytes >= LARGE_RUN_BYTES && 3 * bytes < memory_room().bytes)
+		pages_prepare_heap(bytes);
 }

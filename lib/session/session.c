@@ -2,6 +2,7 @@
 /* A loaded plan: making and unmaking its backend, shards and files, and asking after them. */
 
 #include "session/session.h"
+#include "base/pages.h"
 #include "session/memory.h"
 #include "session/state.h"
 
@@ -62,6 +63,7 @@ static void unload(struct session *session)
 	session->backend = NULL;
 	session->recorder = NULL;
 	session->snapshot = NULL;
+	pages_trim_heap();
 }
 
 void session_take_device_warnings(struct session *session)
@@ -87,6 +89,7 @@ static bool load_shards(struct session *session, GError **error)
 {
 	const struct run_options *options = &session->options;
 
+	shards_prepare_memory(&session->qp_map, options->keep_paths);
 	session->snapshot = snapshot_new(&session->qp_map, options->keep_paths);
 	session->request.snapshot = session->engine->host ? NULL : session->snapshot;
 	session->recorder =

@@ -9,6 +9,8 @@
 /* Repeated frames may still be on their way when the work is done, and should find their QP. */
 #define LINGER_TIME (10 * PS_PER_MS)
 
+#define SPARE_SLOTS 32
+
 struct lingering {
 	const struct membership *membership;
 	time_ps until;
@@ -40,6 +42,11 @@ static bool next_hop_is_known(const struct shard_set *set, uint32_t qp)
 	uint32_t nic = qp_map_nic(map, qp);
 
 	return nic_port_next_hop(set->port_of_nic[nic], nic, qp_map_remote_ip(map, qp));
+}
+
+static bool is_unreachable_and_closed(const struct shard_set *set, uint32_t qp)
+{
+	return !nic_qp_is_open(set->qps[qp]) && !next_hop_is_known(set, qp);
 }
 
 static void update_state(struct shard_set *set, uint32_t qp)
@@ -80,11 +87,28 @@ static void end_lingering_qps(struct shard *shard, time_ps now)
 	}
 }
 
+static bool is_for_first_operation(const struct shard_set *set, uint32_t qp)
+{
+	const struct channel_map *map = &set->setup.qp_map->channel_map;
+	const struct workload *workload = &set->plan->workload;
+	uint32_t operation = *bucket_items(&map->operations, map->channels[qp / 2].communicator);
+
+	return gate_before(workload, operation).id ==
+	       tenant_start(workload, workload->operations[operation].tenant, 0).barrier.id;
+}
+
+/* Such a QP counts as open from the load on, and has only put off taking its slot. */
+static bool was_deferred(const struct shard_set *set, uint32_t qp)
+{
+	return !set->qp_states[qp].ended && !qp_map_configured_qp(set->setup.qp_map, qp) && is_for_first_operation(set, qp);
+}
+
 static void open_qp(struct shard *shard, uint32_t qp, time_ps now)
 {
 	struct shard_set *set = shard->set;
 	struct nic_qp_setup setup = qp_setup(set, qp);
 
+	if (shard->lingering.length && !was_deferred(set, qp))
 	end_lingering_qps(shard, now);
 	set->qps[qp] = nic_qp_open(set->port_of_nic[setup.nic], &setup, now);
 	if (setup.awaits_connection)
@@ -162,40 +186,77 @@ static enum qp_absence qp_missing(struct nic_events *events, uint32_t nic, uint3
 	return QP_OPENED;
 }
 
+/* Deferred QPs fail with their next hops, as open ones do. */
+static void next_hop_fails(struct nic_events *events, time_ps now)
+{
+	struct shard *shard = CONTAINER_OF(events, struct shard, events);
+
+	for (guint i = 0; i < shard->qps->len; i++) {
+		uint32_t qp = g_array_index(shard->qps, uint32_t, i);
+
+		if (is_unreachable_and_closed(shard->set, qp) && was_deferred(shard->set, qp))
+			open_qp(shard, qp, now);
+	}
+}
+
 void shard_qps_init(struct shard *shard)
 {
 	shard->access = (struct qp_access){post, expect, mtu, release};
-	shard->events = (struct nic_events){qp_failed, qp_missing};
+	shard->events = (struct nic_events){qp_failed, qp_missing, next_hop_fails};
 }
 
 /* On the wall clock, opening a QP takes time that would count as the network's. */
 static bool opens_at_load(const struct shard_set *set, uint32_t qp)
 {
 	const struct qp_map *map = set->setup.qp_map;
-	const struct workload *workload = &set->plan->workload;
 
-	if (set->setup.wall || qp_map_configured_qp(map, qp) || qp_map_uses_cm(map, qp))
-		return true;
-
-	uint32_t operation = *bucket_items(&map->channel_map.operations,
-	                                   map->channel_map.channels[qp / 2].communicator);
-
-	return gate_before(workload, operation).id ==
-	       tenant_start(workload, workload->operations[operation].tenant, 0).barrier.id;
+	return set->setup.wall || qp_map_configured_qp(map, qp) || qp_map_uses_cm(map, qp);
 }
 
-static void reserve_qps(struct shard_set *set)
+/* A pair's later channels stay closed for as long as it has only a few messages. */
+static bool is_likely_to_open(const struct shard_set *set, uint32_t qp)
 {
-	const struct buckets *qps_of_nic = &set->setup.qp_map->qps_of_nic;
+	const struct channel *channels = set->setup.qp_map->channel_map.channels;
 
-	for (uint32_t nic = 0; nic < set->plan->nic_count; nic++)
-		if (shard_of_nic(set, nic))
-			shard_find_port(shard_of_nic(set, nic), set->plan->nics[nic].port)
-				->qp_count += bucket_size(qps_of_nic, nic);
-	for (uint32_t i = 0; i < set->shard_count; i++)
-		for (guint k = 0; k < set->shards[i]->ports->len; k++)
-			nic_port_reserve_qps(shard_port_at(set->shards[i], k)->port,
-			                     shard_port_at(set->shards[i], k)->qp_count);
+	return opens_at_load(set, qp) || channels[qp / 2].is_first;
+}
+
+/* A port's slots are one block, but for those that may never be wanted. */
+static void reserve_qps(struct shard *shard)
+{
+	const struct shard_set *set = shard->set;
+
+	for (guint i = 0; i < shard->qps->len; i++) {
+		uint32_t qp = g_array_index(shard->qps, uint32_t, i);
+		struct shard_port *port =
+			shard_find_port(shard, qp_map_port(set->setup.qp_map, qp));
+
+		port->qp_count++;
+		port->likely_qp_count += is_likely_to_open(set, qp);
+	}
+	for (guint i = 0; i < shard->ports->len; i++) {
+		const struct shard_port *port = shard_port_at(shard, i);
+
+		nic_port_reserve_qps(port->port,
+		                     MIN(port->qp_count, port->likely_qp_count + SPARE_SLOTS));
+	}
+}
+
+static void load_qps(struct shard *shard)
+{
+	struct shard_set *set = shard->set;
+	const struct qp_map *map = set->setup.qp_map;
+
+	reserve_qps(shard);
+	for (guint i = 0; i < shard->qps->len; i++) {
+		uint32_t qp = g_array_index(shard->qps, uint32_t, i), nic = qp_map_nic(map, qp);
+
+		if (opens_at_load(set, qp))
+			open_qp(shard, qp, 0);
+		else
+			nic_port_want_next_hop(set->port_of_nic[nic], nic,
+			                       qp_map_remote_ip(map, qp));
+	}
 }
 
 static void impair(struct shard_set *set, uint32_t index, uint32_t qp, bool at_source)
@@ -214,20 +275,11 @@ void shard_set_add_qps(struct shard_set *set)
 {
 	const struct qp_map *map = set->setup.qp_map;
 
-	reserve_qps(set);
-	for (uint32_t qp = 0; qp < map->qp_count; qp++) {
-		uint32_t nic = qp_map_nic(map, qp);
-		struct shard *shard = shard_of_nic(set, nic);
-
-		if (!shard)
-			continue;
-		g_array_append_val(shard->qps, qp);
-		if (opens_at_load(set, qp))
-			open_qp(shard, qp, 0);
-		else
-			nic_port_want_next_hop(set->port_of_nic[nic], nic,
-			                       qp_map_remote_ip(map, qp));
-	}
+	for (uint32_t qp = 0; qp < map->qp_count; qp++)
+		if (shard_of_qp(set, qp))
+			g_array_append_val(shard_of_qp(set, qp)->qps, qp);
+	for (uint32_t i = 0; i < set->shard_count; i++)
+		load_qps(set->shards[i]);
 	for (uint32_t i = 0; i < set->plan->impairment_count; i++) {
 		impair(set, i, map->impaired_qps[i], true);
 		impair(set, i, qp_map_peer(map, map->impaired_qps[i]), false);
@@ -256,7 +308,7 @@ void shard_open_unreachable_qps(struct shard *shard, time_ps now)
 	for (guint i = 0; i < shard->qps->len; i++) {
 		uint32_t qp = g_array_index(shard->qps, uint32_t, i);
 
-		if (!nic_qp_is_open(shard->set->qps[qp]) && !next_hop_is_known(shard->set, qp))
+		if (is_unreachable_and_closed(shard->set, qp))
 			open_qp(shard, qp, now);
 	}
 }

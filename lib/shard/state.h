@@ -15,7 +15,7 @@
 
 struct shard_port {
 	uint32_t index;
-	uint32_t qp_count;
+	uint32_t qp_count, likely_qp_count;
 	struct nic_port *port;
 	struct cm_agent *cm;           /* NULL unless a QP here needs it */
 	struct port_counters *sampled; /* at the last sample; NULL without a series */

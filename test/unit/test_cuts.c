@@ -326,7 +326,8 @@ static struct scenario *run(uint64_t seed, bool uses_mrc, bool is_cut)
 	for (uint32_t i = 0; i < 2; i++) {
 		struct side *side = &s->sides[i];
 
-		side->events = (struct nic_events){ignore_failure, open_on_arrival};
+		side->events = (struct nic_events){.qp_failed = ignore_failure,
+		                                   .qp_missing = open_on_arrival};
 		side->port = nic_port_new(&s->cable.settings, false, &side->events);
 		side->fates = random_stream(seed, i);
 		side->arrivals = g_array_new(false, false, sizeof(struct in_flight));
