@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "roce/header_template.h"
 
+#include "roce/header_chunk.h"
+
 static void refresh_icrc(struct header_template *headers)
 {
 	unsigned stored = headers->bth + BTH_BYTES;
@@ -100,48 +102,61 @@ void header_template_emit(const struct header_template *headers, const struct se
 	burst_commit(burst);
 }
 
+G_ALWAYS_INLINE static inline void build_middles(const struct header_template *headers,
+                                                 bool is_long, uint32_t psn, unsigned count,
+                                                 time_ps each, struct burst *burst)
+{
+	const unsigned stored = headers->bth + BTH_BYTES;
+	const unsigned length = stored + headers->mtu + ICRC_BYTES;
+	const uint8_t priority = burst->priority;
+	const uint32_t icrc =
+		headers->middle_icrc ^ icrc_word_term(headers->psn_table, psn & ~0xffU);
+	const uint32_t *low_terms = &headers->psn_table->by_byte[0][psn & 0xff];
+	uint8_t *const *buffers = burst->buffers + burst->count;
+	struct frame *frame = burst->frames + burst->count;
+	time_ps at = burst->at;
+	struct header_chunks chunks;
+
+	header_chunks_load(&chunks, headers->bytes, stored, psn);
+	burst->at += count * each;
+	burst->count += count;
+	burst->bytes += (uint64_t)count * frame_counted_bytes(length);
+	for (size_t i = 0; i < count; i++, frame++) {
+		uint8_t *data = buffers[i];
+		uint32_t trailer = icrc ^ low_terms[i];
+
+		header_chunks_store(&chunks, is_long, data);
+		header_chunks_next_psn(&chunks);
+		frame->data = data;
+		frame->time = at += each;
+		frame->trailer = trailer;
+		frame->length = (uint16_t)length;
+		frame->stored = (uint16_t)stored;
+		frame->priority = priority;
+	}
+}
+
 VECTOR_CLONES unsigned header_template_emit_middles(struct header_template *headers, uint8_t opcode,
                                                     uint32_t psn, unsigned most,
                                                     struct burst *burst)
 {
-	if (headers->bytes[headers->bth] != opcode) {
-		headers->bytes[headers->bth] = opcode;
-		refresh_icrc(headers);
-	}
-
-	/* Local copies, which the compiler need not reload after each store to a buffer. */
-	const struct header_template local = *headers;
-	const unsigned stored = local.bth + BTH_BYTES, length = stored + local.mtu + ICRC_BYTES;
+	const unsigned length = headers->bth + BTH_BYTES + headers->mtu + ICRC_BYTES;
 	const time_ps each = time_for_bytes(burst->line, frame_wire_bytes(length));
-	const time_ps until = burst->until;
-	const uint8_t priority = burst->priority;
-	uint8_t *const *buffers = burst->buffers + burst->count;
-	struct frame *frames = burst->frames + burst->count;
-	time_ps at = burst->at;
-	unsigned count = 0;
-
 	/* Only the PSN's low byte changes within a run. */
-	psn &= PSN_MASK;
-	most = MIN(MIN(most, burst->room - burst->count), 256 - (psn & 0xff));
+	unsigned count = MIN(MIN(most, burst->room - burst->count), 256 - (psn & 0xff));
 
-	const uint32_t icrc = local.middle_icrc ^ icrc_word_term(local.psn_table, psn & ~0xffU);
-	const uint32_t *low_terms = &local.psn_table->by_byte[0][psn & 0xff];
-
-	for (; count < most && at < until; count++) {
-		uint8_t *data = buffers[count];
-
-		at += each;
-		header_template_copy_bytes(data, &local);
-		store_be32(data + stored - 4, psn + count);
-		frames[count] = (struct frame){.data = data,
-		                               .time = at,
-		                               .trailer = icrc ^ low_terms[count],
-		                               .length = (uint16_t)length,
-		                               .stored = (uint16_t)stored,
-		                               .priority = priority};
+	if (G_UNLIKELY(headers->bytes[headers->bth] != opcode)) {
+		headers->middle_icrc ^=
+			headers->psn_table->by_opcode[headers->bytes[headers->bth] ^ opcode];
+		headers->bytes[headers->bth] = opcode;
 	}
-	burst->at = at;
-	burst->count += count;
-	burst->bytes += (uint64_t)count * frame_counted_bytes(length);
+	if (!count || burst->at >= burst->until)
+		return 0;
+	if ((count - 1) * each >= burst->until - burst->at)
+		count = (unsigned)((burst->until - burst->at - 1) / each + 1);
+	if (header_template_is_ipv6(headers))
+		build_middles(headers, true, psn & PSN_MASK, count, each, burst);
+	else
+		build_middles(headers, false, psn & PSN_MASK, count, each, burst);
 	return count;
 }

@@ -48,16 +48,19 @@ uint32_t icrc_of_packet(const uint8_t *ip, unsigned bytes)
 #ifdef __x86_64__
 #include <immintrin.h>
 
-/* x^(32 n + 31) mod P: what eight bytes are multiplied by when n words follow them. */
-static uint64_t multipliers[ICRC_MAX_PACKET_BYTES / 4];
+/*
+ * x^(32 n + 31) mod P: what eight bytes are multiplied by when n words follow them. It is kept at
+ * [n % 2][n / 2], so that one load fetches the two for sixteen bytes.
+ */
+static uint64_t multipliers[2][ICRC_MAX_PACKET_BYTES / 8];
 static bool has_clmul;
 
 __attribute__((constructor)) static void prepare_multipliers(void)
 {
 	uint32_t power = 1; /* x^31 */
 
-	for (size_t n = 0; n < G_N_ELEMENTS(multipliers); n++) {
-		multipliers[n] = power;
+	for (size_t n = 0; n < ICRC_MAX_PACKET_BYTES / 4; n++) {
+		multipliers[n % 2][n / 2] = power;
 		for (int bit = 0; bit < 32; bit++)
 			power = power >> 1 ^ (power & 1 ? POLYNOMIAL : 0);
 	}
@@ -67,36 +70,47 @@ __attribute__((constructor)) static void prepare_multipliers(void)
 
 #define WITH_CLMUL __attribute__((target("pclmul")))
 
-static inline WITH_CLMUL __m128i add_product(__m128i sum, uint64_t bytes, unsigned words_after)
+static inline WITH_CLMUL __m128i product_of_8(__m128i bytes, const uint64_t *multiplier)
 {
-	__m128i multiplier = _mm_loadl_epi64((const __m128i *)&multipliers[words_after]);
-
-	return sum ^ _mm_clmulepi64_si128(_mm_cvtsi64_si128((long long)bytes), multiplier, 0);
+	return _mm_clmulepi64_si128(bytes, _mm_loadu_si64(multiplier), 0x00);
 }
 
-static inline uint64_t load64(const uint8_t *at)
+/* `multiplier` is that of the first eight. */
+static inline WITH_CLMUL __m128i product_of_16(__m128i bytes, const uint64_t *multiplier)
 {
-	uint64_t value;
+	__m128i both = _mm_loadu_si128((const __m128i *)(multiplier - 1));
 
-	memcpy(&value, at, sizeof(value));
-	return value;
+	return _mm_clmulepi64_si128(bytes, both, 0x10) ^ _mm_clmulepi64_si128(bytes, both, 0x01);
 }
 
-/* Each eight bytes of header are multiplied to the packet's end, and the sum is reduced once. */
-static inline WITH_CLMUL uint32_t fold(const uint8_t *ip, const uint8_t *variant, unsigned masked,
-                                       unsigned header_bytes, unsigned zeros)
+static inline __m128i load_16(const uint8_t *at)
 {
-	unsigned words = (header_bytes + zeros) / 4, at;
-	__m128i sum = add_product(_mm_setzero_si128(), (load64(ip) | load64(variant)) ^ ~PREFIX_CRC,
-	                          words - 2);
+	return _mm_loadu_si128((const __m128i *)at);
+}
 
-#pragma GCC unroll 8
-	for (at = 8; at + 8 <= masked; at += 8)
-		sum = add_product(sum, load64(ip + at) | load64(variant + at), words - at / 4 - 2);
-	for (; at + 8 <= header_bytes; at += 8)
-		sum = add_product(sum, load64(ip + at), words - at / 4 - 2);
-	if (at < header_bytes)
-		sum = add_product(sum, load64(ip + at - 4) & ~UINT64_C(0xffffffff), zeros / 4);
+/*
+ * Each eight bytes of header are multiplied to the packet's end, and the sum is reduced once. The
+ * first `masked` bytes, an odd number of eights, hold all those that are variant.
+ */
+G_ALWAYS_INLINE static inline WITH_CLMUL uint32_t fold(const uint8_t *ip, const uint8_t *variant,
+                                                       size_t masked, size_t header_bytes,
+                                                       size_t zeros)
+{
+	size_t after_first = (header_bytes + zeros) / 4 - 2, at;
+	const uint64_t *first = &multipliers[after_first % 2][after_first / 2];
+	__m128i sum = product_of_16(
+		(load_16(ip) | load_16(variant)) ^ _mm_cvtsi32_si128((int)~PREFIX_CRC), first);
+
+	for (at = 16; at + 16 <= masked; at += 16)
+		sum ^= product_of_16(load_16(ip + at) | load_16(variant + at), first - at / 8);
+	sum ^= product_of_8(_mm_loadu_si64(ip + at) | _mm_loadu_si64(variant + at), first - at / 8);
+	for (at = masked; at + 16 <= header_bytes; at += 16)
+		sum ^= product_of_16(load_16(ip + at), first - at / 8);
+	if (at + 8 <= header_bytes)
+		sum ^= product_of_8(_mm_loadu_si64(ip + at), first - at / 8);
+	if (header_bytes % 8)
+		sum ^= product_of_8(_mm_slli_epi64(_mm_loadu_si32(ip + header_bytes - 4), 32),
+		                    &multipliers[zeros / 4 % 2][zeros / 8]);
 
 	/* Barrett reduction, by P and by x^95 / P. */
 	const __m128i barrett = _mm_set_epi64x(0x1db710641, (long long)0xb4e5b025f7011641);
@@ -110,7 +124,7 @@ static WITH_CLMUL uint32_t fold_headers(const uint8_t *ip, unsigned header_bytes
 {
 	if (ip[0] >> 4 == 4)
 		return fold(ip, ipv4_variant, IPV4_THROUGH_BTH, header_bytes, zeros);
-	return fold(ip, ipv6_variant, IPV6_THROUGH_BTH, header_bytes, zeros);
+	return fold(ip, ipv6_variant, IPV6_THROUGH_BTH - 4, header_bytes, zeros);
 }
 #endif
 
@@ -135,6 +149,12 @@ static struct icrc_word_table *build_word_table(unsigned following)
 			table->by_byte[byte][value] =
 				icrc_of_headers(headers, sizeof(headers), following) ^ without;
 		}
+	}
+	store_be32(headers + sizeof(headers) - 4, 0);
+	for (unsigned opcode = 0; opcode < 256; opcode++) {
+		headers[sizeof(headers) - BTH_BYTES] = (uint8_t)opcode;
+		table->by_opcode[opcode] =
+			icrc_of_headers(headers, sizeof(headers), following) ^ without;
 	}
 	return table;
 }

@@ -20,6 +20,7 @@ uint32_t icrc_of_headers(const uint8_t *ip, unsigned header_bytes, unsigned zero
 /* The CRC is linear, so what a word adds to it depends only on what follows. */
 struct icrc_word_table {
 	uint32_t by_byte[4][256];
+	uint32_t by_opcode[256]; /* of the BTH's first byte, if the word is its last */
 };
 
 /* For a word with `following` bytes between it and the ICRC. Tables are shared, and never freed. */

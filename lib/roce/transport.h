@@ -11,6 +11,7 @@
  */
 
 #include "metrics/counters.h"
+#include "roce/header_chunk.h"
 #include "roce/header_template.h"
 #include "roce/overhead.h"
 #include "roce/parse.h"
@@ -63,9 +64,6 @@ struct stream {
 	uint8_t bth;
 	uint8_t varying[HEADER_TEMPLATE_BYTES]; /* the bits of `header` that need not match */
 };
-
-/* Frames are compared with it in pieces of this size. */
-typedef uint64_t header_chunk __attribute__((vector_size(32), aligned(1), may_alias));
 
 struct stream_progress {
 	unsigned taken;

@@ -45,6 +45,12 @@ struct frame {
 	uint8_t flags;
 };
 
+/* Both lengths, for comparing at once. */
+static inline uint32_t frame_lengths(const struct frame *frame)
+{
+	return frame->length | (uint32_t)frame->stored << 16;
+}
+
 /* What byte counters count. */
 static inline uint32_t frame_counted_bytes(uint32_t length)
 {

@@ -57,6 +57,14 @@ static void agrees_with_a_plain_crc(void **state G_GNUC_UNUSED)
 		assert_int_equal(
 			icrc ^ icrc_word_term(icrc_word_table(headers - bth_end + zeros), word),
 			plain_icrc(ip, headers + zeros));
+
+		uint8_t opcode = ip[bth_end - BTH_BYTES];
+
+		icrc = plain_icrc(ip, headers + zeros);
+		ip[bth_end - BTH_BYTES] = 0;
+		assert_int_equal(
+			icrc ^ icrc_word_table(headers - bth_end + zeros)->by_opcode[opcode],
+			plain_icrc(ip, headers + zeros));
 	}
 }
 

@@ -32,6 +32,20 @@ static void locate(struct rc_qp *qp, struct work *work)
 	requester->message_bytes = span.bytes;
 }
 
+/* As locate(), at the end of a message. All but a work's last message are alike. */
+static void begin_next_message(struct rc_qp *qp)
+{
+	struct requester *requester = &qp->requester;
+	uint64_t frames = requester->message_end - requester->message_first;
+
+	if (requester->message_end + frames >= requester->cursor->end) {
+		locate(qp, requester->cursor);
+		return;
+	}
+	requester->message_first += frames;
+	requester->message_end += frames;
+}
+
 void requester_seek(struct rc_qp *qp, uint64_t psn)
 {
 	qp->requester.next = psn;
@@ -127,6 +141,40 @@ static uint32_t emit_read_request(struct rc_qp *qp, struct burst *burst)
 	return (uint32_t)(end - requester->next);
 }
 
+/* Whether the message's Last frame differs from a Middle frame only in its opcode and AckReq. */
+static bool last_is_like_middle(const struct rc_qp *qp)
+{
+	const struct requester *requester = &qp->requester;
+
+	return requester->message_bytes ==
+	               (requester->message_end - requester->message_first) * qp->base.headers.mtu &&
+	       !(opcode_info[opcodes[requester->cursor->verb][OP_LAST]].flags & OP_IMMEDIATE);
+}
+
+/* Up to `quiet` Middle frames; and if `then_last`, the Last frame, made from one more. */
+static uint32_t emit_run(struct rc_qp *qp, uint32_t quiet, bool then_last, struct burst *burst)
+{
+	struct requester *requester = &qp->requester;
+	struct header_template *headers = &qp->base.headers;
+	const uint8_t *own = opcodes[requester->cursor->verb];
+	uint32_t count = header_template_emit_middles(headers, own[0], (uint32_t)requester->next,
+	                                              quiet + then_last, burst);
+
+	requester->since_ack_request += count;
+	if (count <= quiet)
+		return count;
+
+	struct frame *last = &burst->frames[burst->count - 1];
+	uint8_t *bth = last->data + headers->bth;
+
+	bth[0] = own[OP_LAST];
+	bth[8] = BTH_ACK_REQUEST >> 24;
+	last->trailer ^= headers->psn_table->by_opcode[own[0] ^ own[OP_LAST]] ^
+	                 headers->psn_table->by_byte[3][BTH_ACK_REQUEST >> 24];
+	await_answer(qp, requester->next + quiet, requester->next + count, burst);
+	return count;
+}
+
 static uint32_t emit_data(struct rc_qp *qp, struct burst *burst)
 {
 	struct requester *requester = &qp->requester;
@@ -134,11 +182,10 @@ static uint32_t emit_data(struct rc_qp *qp, struct burst *burst)
 	uint32_t index = (uint32_t)(requester->next - requester->message_first);
 	uint32_t following = (uint32_t)(requester->message_end - requester->next - 1);
 	uint32_t quiet = MIN(frames_before_ack_request(qp), following), count = 1;
+	bool then_last = quiet == following && last_is_like_middle(qp);
 
-	if (index && quiet) {
-		count = header_template_emit_middles(&qp->base.headers, opcodes[work->verb][0],
-		                                     (uint32_t)requester->next, quiet, burst);
-		requester->since_ack_request += count;
+	if (index && (quiet || then_last)) {
+		count = emit_run(qp, quiet, then_last, burst);
 	} else {
 		struct segment segment = {
 			.opcode = opcodes[work->verb]
@@ -175,7 +222,7 @@ bool requester_emit(struct rc_qp *qp, struct burst *burst)
 		                           : emit_data(qp, burst);
 		requester->sent = MAX(requester->sent, requester->next);
 		if (requester->next == requester->message_end)
-			locate(qp, requester->cursor);
+			begin_next_message(qp);
 	}
 	return false;
 }

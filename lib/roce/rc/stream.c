@@ -30,45 +30,58 @@ void stream_begin(const struct qp *base, const struct frame *frame, struct strea
 }
 
 /*
- * Their headers equal those of a frame that passed every check, but for the PSN, so by the CRC's
- * linearity this checks their ICRC too.
+ * How many of the frames are the next Middle frames. Their headers equal those of a frame that
+ * passed every check, but for the PSN, so by the CRC's linearity this checks their ICRC too.
  */
+G_ALWAYS_INLINE static inline unsigned count_middles(const struct rc_qp *qp,
+                                                     const struct stream *stream,
+                                                     const struct frame *frames, size_t most,
+                                                     bool is_long, bool is_whole)
+{
+	const struct icrc_word_table *terms = qp->base.headers.psn_table;
+	const uint32_t psn = qp->responder.expected & PSN_MASK;
+	const uint32_t icrc = stream->icrc ^ icrc_word_term(terms, psn & ~0xffU);
+	const uint32_t *low_terms = &terms->by_byte[0][psn & 0xff];
+	const uint32_t lengths = frame_lengths(frames);
+	const size_t icrc_at = stream->ip_end - ICRC_BYTES;
+	struct header_chunks chunks;
+	size_t count = 0;
+
+	header_chunks_load(&chunks, stream->header, stream->bth + BTH_BYTES, psn);
+	for (; count < most && frame_lengths(&frames[count]) == lengths; count++) {
+		const uint8_t *data = frames[count].data;
+		uint32_t found = frames[count].trailer;
+
+		if (is_whole)
+			memcpy(&found, data + icrc_at, sizeof(found));
+		if (header_chunks_compare(&chunks, is_long, data) ||
+		    (found ^ low_terms[count]) != icrc)
+			break;
+		header_chunks_next_psn(&chunks);
+	}
+	return (unsigned)count;
+}
+
 VECTOR_CLONES struct stream_progress stream_receive(struct qp *base, const struct stream *stream,
                                                     const struct frame *frames, unsigned count,
                                                     time_ps sent_until G_GNUC_UNUSED)
 {
 	struct rc_qp *qp = rc_qp(base);
-	const struct icrc_word_table *terms = base->headers.psn_table;
-	const unsigned psn_at = stream->bth + 8;
-	const uint32_t psn = qp->responder.expected & PSN_MASK;
-	const uint32_t icrc = stream->icrc ^ icrc_word_term(terms, psn & ~0xffU);
-	const uint32_t *low_terms = &terms->by_byte[0][psn & 0xff];
-	/* Three overlapping chunks cover the 50 to 74 bytes before the PSN. */
-	const unsigned last = psn_at - sizeof(header_chunk), middle = last / 2;
-	const header_chunk head = *(const header_chunk *)stream->header,
-			   body = *(const header_chunk *)(stream->header + middle),
-			   tail = *(const header_chunk *)(stream->header + last);
+	const unsigned headers_end = stream->bth + BTH_BYTES;
+	const bool is_whole = frames->stored >= stream->ip_end;
 	unsigned most = MIN(MIN(count, acceptable_middles(qp, stream->header + stream->bth)),
-	                    256 - (psn & 0xff));
-	unsigned taken = 0;
+	                    256 - (qp->responder.expected & 0xff));
+	unsigned taken;
 
-	for (; taken < most; taken++) {
-		const struct frame *frame = &frames[taken];
-		const uint8_t *data = frame->data;
-
-		if (frame->length != stream->length || frame->stored < psn_at + 4 ||
-		    load_be32(data + psn_at) != psn + taken)
-			break;
-
-		header_chunk differ = (*(const header_chunk *)data ^ head) |
-		                      (*(const header_chunk *)(data + middle) ^ body) |
-		                      (*(const header_chunk *)(data + last) ^ tail);
-
-		differ |= __builtin_shufflevector(differ, differ, 2, 3, 0, 1);
-		if (differ[0] | differ[1] |
-		    (frame_icrc(frame, stream->ip_end) ^ icrc ^ low_terms[taken]))
-			break;
-	}
+	if (frames->length != stream->length || frames->stored < headers_end)
+		return (struct stream_progress){0};
+	/* Constants give each usual case a loop of its own. */
+	if (headers_end > 2 * sizeof(header_chunk))
+		taken = count_middles(qp, stream, frames, most, true, is_whole);
+	else if (is_whole)
+		taken = count_middles(qp, stream, frames, most, false, true);
+	else
+		taken = count_middles(qp, stream, frames, most, false, false);
 	take_middles(qp, taken, frame_counted_bytes(stream->length));
 	return (struct stream_progress){.taken = taken};
 }
