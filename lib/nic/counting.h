@@ -5,15 +5,11 @@
 
 #include "nic/port_state.h"
 
+extern uint8_t size_bins[FRAME_PATTERN_BYTES];
+
 static inline unsigned size_bin(uint32_t bytes)
 {
-	static const uint16_t limits[SIZE_BINS] = {SIZE_BIN_LIMITS};
-	/* Bins end just below each power of two from 128 up, and at three lengths between. */
-	unsigned by_power = (unsigned)g_bit_storage(bytes | 64) - 7;
-
-	return MIN(by_power + (bytes > limits[0]) + (bytes > limits[5]) + (bytes > limits[9]) +
-	                   (bytes > limits[10]),
-	           SIZE_BINS - 1);
+	return size_bins[MIN(bytes, sizeof(size_bins) - 1)];
 }
 
 static inline void count_received(struct nic_port *port, uint8_t priority, uint64_t frames,

@@ -1,6 +1,7 @@
 sources += files(
   'arbiter.c',
   'cm_agent.c',
+  'counting.c',
   'impairment.c',
   'neighbours.c',
   'nic.c',

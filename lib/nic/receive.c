@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include "roce/rc/receive.h"
 #include "nic/counting.h"
 #include "nic/impairment.h"
 #include "nic/neighbours.h"
@@ -167,6 +168,23 @@ static unsigned fate_of(struct nic_port *port, const struct packet *packet,
 	return TAKEN;
 }
 
+/* End the call in which a QP was given a frame. */
+static inline unsigned leave_qp(struct nic_port *port, struct nic_qp *qp, const struct frame *frame,
+                                const struct packet *packet, bool too_soon,
+                                enum reception reception)
+{
+	if (reception < RECEIVED_QUIETLY) {
+		qp_leave(port, qp, frame->time);
+		return G_LIKELY(reception == RECEIVED) ? TAKEN : fate_of(port, packet, reception);
+	}
+	qp_leave_unchanged(qp);
+	if (reception == RECEIVED_IN_STREAM)
+		begin_stream(port, qp, frame, packet);
+	else if (reception != RECEIVED_QUIETLY)
+		return too_soon ? TOO_SOON : take_unfit(port, qp, frame, packet);
+	return TAKEN;
+}
+
 static inline unsigned take_on_qp(struct nic_port *port, struct nic_qp *qp,
                                   const struct frame *frame, const struct packet *packet,
                                   bool too_soon)
@@ -178,19 +196,8 @@ static inline unsigned take_on_qp(struct nic_port *port, struct nic_qp *qp,
 			return DROP_IMPAIRMENT;
 	}
 	qp_enter(qp);
-
-	enum reception reception = qp->qp.transport->receive(&qp->qp, frame, packet, too_soon);
-
-	if (reception < RECEIVED_QUIETLY) {
-		qp_leave(port, qp, frame->time);
-		return G_LIKELY(reception == RECEIVED) ? TAKEN : fate_of(port, packet, reception);
-	}
-	qp_leave_unchanged(qp);
-	if (reception == RECEIVED_IN_STREAM)
-		begin_stream(port, qp, frame, packet);
-	else if (reception != RECEIVED_QUIETLY)
-		return too_soon ? TOO_SOON : take_unfit(port, qp, frame, packet);
-	return TAKEN;
+	return leave_qp(port, qp, frame, packet, too_soon,
+	                qp->qp.transport->receive(&qp->qp, frame, packet, too_soon));
 }
 
 /* For a frame that no QP accepts. The owner is asked only if its number is not in use at all. */
@@ -274,8 +281,22 @@ static unsigned take_other(struct nic_port *port, const struct frame *frame,
 	return TAKEN;
 }
 
+static inline bool count_fate(struct nic_port *port, const struct frame *frame,
+                              const struct packet *packet, uint8_t priority, unsigned fate)
+{
+	if (G_LIKELY(fate == TAKEN)) {
+		count_received(port, priority, 1, frame_counted_bytes(frame->length));
+		if ((packet->traffic_class & ECN_CE) == ECN_CE)
+			port->counters.ecn_ce_rx++;
+	} else if (fate != TOO_SOON) {
+		count_dropped(port, priority, fate);
+	}
+	return fate != TOO_SOON;
+}
+
 /* False if the frame has to wait for the transmitter to catch up with it. */
-static inline bool take_frame(struct nic_port *port, const struct frame *frame, bool too_soon)
+__attribute__((noinline)) static bool take_any_frame(struct nic_port *port,
+                                                     const struct frame *frame, bool too_soon)
 {
 	uint32_t bytes = frame_counted_bytes(frame->length);
 	struct packet packet;
@@ -305,13 +326,46 @@ static inline bool take_frame(struct nic_port *port, const struct frame *frame, 
 	} else {
 		fate = take_other(port, frame, &packet, too_soon);
 	}
-	if (fate == TAKEN) {
-		count_received(port, priority, 1, bytes);
-		port->counters.ecn_ce_rx += (packet.traffic_class & ECN_CE) == ECN_CE;
-	} else if (fate != TOO_SOON) {
-		count_dropped(port, priority, fate);
+	return count_fate(port, frame, &packet, priority, fate);
+}
+
+/* Whether a plain frame has all the addresses by which the stream's QP was found and accepted. */
+static inline bool is_for_stream_qp(const struct nic_port *port, const struct frame *frame)
+{
+	const unsigned ip_addresses = ETHERNET_BYTES + 12, qp_word = PLAIN_ROCE_BTH + BTH_QP_WORD;
+	const uint8_t *own = frame->data, *known = port->stream.header;
+
+	return memcmp(own + qp_word, known + qp_word, 4) == 0 &&
+	       memcmp(own + ip_addresses, known + ip_addresses, 8) == 0 &&
+	       memcmp(own, known, sizeof(struct mac_addr)) == 0 &&
+	       port->stream.bth == PLAIN_ROCE_BTH && port->stream_qp;
+}
+
+/* As take_any_frame(), with a short cut for a plain frame that goes straight to an open QP. */
+static inline bool take_frame(struct nic_port *port, const struct frame *frame, bool too_soon)
+{
+	if (!frame_is_plain_roce(frame) || G_UNLIKELY(port->link_down || port->buffer.drain))
+		return take_any_frame(port, frame, too_soon);
+
+	struct nic_qp *qp = port->stream_qp;
+	struct packet packet;
+	unsigned fate;
+
+	packet_parse_plain_roce(frame, &packet);
+	if (too_soon && cannot_be_quiet(frame, &packet))
+		return false;
+	if (!is_for_stream_qp(port, frame)) {
+		qp = named_qp(port, frame, &packet);
+		if (G_UNLIKELY(!qp_accepts_frame(qp, frame, &packet) || qp->impairments))
+			return take_any_frame(port, frame, too_soon);
 	}
-	return fate != TOO_SOON;
+	qp_enter(qp);
+	fate = leave_qp(port, qp, frame, &packet, too_soon,
+	                G_LIKELY(qp->qp.transport == &rc_transport)
+	                        ? rc_receive_plain(&qp->qp, frame, too_soon)
+	                        : qp->qp.transport->receive(&qp->qp, frame, &packet, too_soon));
+	return count_fate(port, frame, &packet, priority_of_class(port, packet.traffic_class),
+	                  fate);
 }
 
 /* From the type on, these bytes hold all that packet_parse() reads. */

@@ -32,6 +32,7 @@ sources += files(
   'rc/feedback.c',
   'rc/qp.c',
   'rc/reader.c',
+  'rc/receive.c',
   'rc/reorder.c',
   'rc/reply.c',
   'rc/requester.c',

@@ -48,6 +48,31 @@ static inline bool ipv4_header_is_plain(const uint8_t *ip)
 	       ((uint64_t)words[0] + words[1] + words[2] + words[3] + words[4]) % 0xffff == 0;
 }
 
+#define PLAIN_ROCE_BTH (ETHERNET_BYTES + IPV4_BYTES + UDP_BYTES)
+
+/* The commonest layout: untagged IPv4 without options, a BTH, and nothing after the packet. */
+static inline bool frame_is_plain_roce(const struct frame *frame)
+{
+	const uint8_t *ip = frame->data + ETHERNET_BYTES;
+
+	return frame->stored >= PLAIN_ROCE_BTH + BTH_BYTES && load_be16(ip - 2) == ETHER_IPV4 &&
+	       ip[0] == 0x45 && ip[9] == PROTOCOL_UDP &&
+	       load_be16(ip + IPV4_BYTES + 2) == ROCE_UDP_PORT &&
+	       load_be16(ip + 2) + ETHERNET_BYTES == frame->length;
+}
+
+/* As packet_parse(), for such a frame. */
+static inline void packet_parse_plain_roce(const struct frame *frame, struct packet *packet)
+{
+	packet->ether_type = ETHER_IPV4;
+	packet->vlan.tpid = packet->vlan.tci = 0;
+	packet->l3 = ETHERNET_BYTES;
+	packet->l4 = ETHERNET_BYTES + IPV4_BYTES;
+	packet->end = frame->length;
+	packet->protocol = PROTOCOL_UDP;
+	packet->traffic_class = frame->data[ETHERNET_BYTES + 1];
+}
+
 /* What every transport asks of a frame for which packet_is_roce() holds. */
 static inline bool roce_has_bth(const struct frame *frame, const struct packet *packet)
 {
@@ -99,6 +124,28 @@ static inline enum roce_verdict roce_parse_body(const struct frame *frame,
 	return icrc == out->icrc ? ROCE_SOUND : ROCE_BAD_ICRC;
 }
 
+/* The rest of roce_parse(), for a frame that has a BTH with this opcode. */
+static inline enum roce_verdict roce_parse_as(uint8_t opcode, const struct frame *frame,
+                                              const struct packet *packet, bool read_payload,
+                                              const struct payload *payload,
+                                              struct roce_packet *out)
+{
+	const uint8_t *udp = frame->data + packet->l4, *bth = udp + UDP_BYTES;
+	struct opcode_info info = opcode_info[opcode];
+
+	if (G_UNLIKELY(load_be16(udp + 4) != packet->end - packet->l4))
+		return ROCE_MALFORMED;
+	/* IBA 9.6.1: a known opcode, transport version 0, and the default partition. */
+	if (G_UNLIKELY(!info.flags || bth[1] & BTH_VERSION_MASK || !bth_has_default_pkey(bth)))
+		return ROCE_MALFORMED;
+
+	enum roce_verdict verdict =
+		roce_parse_body(frame, packet, info, bth[1] >> 4 & 3, read_payload, payload, out);
+
+	out->opcode = opcode;
+	return verdict;
+}
+
 /*
  * Check an RC frame for which packet_is_roce() holds. Unless `read_payload`, the ICRC is checked as
  * if the frame carried `payload`, which it does between rocemu's NICs.
@@ -107,16 +154,8 @@ static inline enum roce_verdict roce_parse(const struct frame *frame, const stru
                                            bool read_payload, const struct payload *payload,
                                            struct roce_packet *out)
 {
-	const uint8_t *udp = frame->data + packet->l4, *bth = udp + UDP_BYTES;
-
-	if (G_UNLIKELY(!roce_has_bth(frame, packet) ||
-	               load_be16(udp + 4) != packet->end - packet->l4))
+	if (G_UNLIKELY(!roce_has_bth(frame, packet)))
 		return ROCE_MALFORMED;
-
-	struct opcode_info info = opcode_info[bth[0]];
-
-	/* IBA 9.6.1: a known opcode, transport version 0, and the default partition. */
-	if (G_UNLIKELY(!info.flags || bth[1] & BTH_VERSION_MASK || !bth_has_default_pkey(bth)))
-		return ROCE_MALFORMED;
-	return roce_parse_body(frame, packet, info, bth[1] >> 4 & 3, read_payload, payload, out);
+	return roce_parse_as(frame->data[packet->l4 + UDP_BYTES], frame, packet, read_payload,
+	                     payload, out);
 }

@@ -289,6 +289,48 @@ static void refuses_early_frames_as_it_does_in_order(void **state)
 	}
 }
 
+static unsigned damaged_byte;
+
+/* Flip a bit of the frame that the script names, in its ICRC if the byte is not in its headers. */
+static bool damage(struct cable *cable, int from, struct frame *frame,
+                   const struct roce_packet *packet)
+{
+	if (follow_script(cable, from, frame, packet))
+		return true;
+	if (damaged_byte < frame->stored)
+		frame->data[damaged_byte] ^= 4;
+	else
+		frame->trailer ^= 4;
+	return true;
+}
+
+/* The second message is damaged, when the first has opened the receiver's short cuts. */
+static void finds_damage_in_every_byte_that_is_protected(void **state)
+{
+	static const uint8_t opcodes[] = {OPCODE_WRITE_FIRST, OPCODE_WRITE_MIDDLE,
+	                                  OPCODE_WRITE_LAST};
+
+	for (unsigned i = 0; i < 3 * 71; i++) {
+		set_up(state);
+
+		struct fixture *f = *state;
+
+		damaged_byte = i / 3;
+		f->cable.watch = damage;
+		lose(f, opcodes[i % 3], 3 + i % 3, 1);
+		send_all(f, VERB_WRITE, 9 * 1024, 3 * 1024);
+
+		/* The source MAC address, the UDP checksum, and the BTH's FECN and BECN byte. */
+		bool is_harmless = (damaged_byte >= 6 && damaged_byte < 12) || damaged_byte == 40 ||
+		                   damaged_byte == 41 || damaged_byte == 46;
+
+		assert_int_equal(f->script.losses, 0);
+		assert_int_equal(cable_qp_counters(&f->cable, 1).destination.nack_tx, !is_harmless);
+		assert_int_equal(f->job.times, 1);
+		tear_down(state);
+	}
+}
+
 static void keeps_a_whole_window_of_early_frames(void **state)
 {
 	struct fixture *f = *state;
@@ -419,6 +461,7 @@ int main(void)
 		SCRIPTED(refuses_a_wrong_key),
 		SCRIPTED(refuses_a_short_first_frame),
 		cmocka_unit_test(refuses_early_frames_as_it_does_in_order),
+		cmocka_unit_test(finds_damage_in_every_byte_that_is_protected),
 		SCRIPTED(keeps_a_whole_window_of_early_frames),
 		cmocka_unit_test(completes_once_and_in_order_or_fails),
 	};
