@@ -50,6 +50,31 @@ size_t port_host_memory(const struct port_host *host)
 	return bytes;
 }
 
+/*
+ * The workers of a NUMA node share a pool, so that one can send from the buffers that a ring has
+ * brought into its cache. Each has its own part of the pool's size, and its own mempool cache.
+ */
+static uint32_t first_on_node(const struct port_host *host, uint32_t worker)
+{
+	uint32_t first = 0;
+
+	while (host->cores->workers[first].node != host->cores->workers[worker].node)
+		first++;
+	return first;
+}
+
+static struct rte_mempool *new_send_pool(const struct port_host *host, uint32_t first,
+                                         GError **error)
+{
+	struct pool_size size = send_pool_size(host);
+	uint32_t sharers = 0;
+
+	for (uint32_t i = first; i < host->cores->worker_count; i++)
+		sharers += first_on_node(host, i) == first;
+	size.buffers *= sharers;
+	return pool_new(size, host->cores->workers[first].node, error);
+}
+
 static bool open_devices(struct port_host *host, GError **error)
 {
 	/* Clients last, in case two processes each wait for the other's server. */
@@ -59,8 +84,10 @@ static bool open_devices(struct port_host *host, GError **error)
 			    !device_open(device, error))
 				return false;
 	for (uint32_t i = 0; i < host->cores->worker_count; i++) {
+		uint32_t first = first_on_node(host, i);
+
 		host->send_pools[i] =
-			pool_new(send_pool_size(host), host->cores->workers[i].node, error);
+			first < i ? host->send_pools[first] : new_send_pool(host, i, error);
 		if (!host->send_pools[i])
 			return false;
 	}
@@ -137,7 +164,8 @@ bool port_host_open(struct port_host *host, GError **error)
 void port_host_set_pattern(struct port_host *host, const uint8_t *pattern)
 {
 	for (uint32_t i = 0; (pattern || host->pattern) && i < host->cores->worker_count; i++)
-		pool_set_pattern(host->send_pools[i], pattern);
+		if (first_on_node(host, i) == i)
+			pool_set_pattern(host->send_pools[i], pattern);
 	host->pattern = pattern;
 }
 
@@ -154,8 +182,9 @@ static unsigned free_pools(struct port_host *host)
 		}
 		g_free(device->rx_pools);
 	}
-	for (uint32_t i = 0; i < MAX_WORKERS; i++)
-		missing += pool_free(host->send_pools[i]);
+	for (uint32_t i = 0; i < host->cores->worker_count; i++)
+		if (first_on_node(host, i) == i)
+			missing += pool_free(host->send_pools[i]);
 	return missing;
 }
 

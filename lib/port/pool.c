@@ -69,8 +69,16 @@ unsigned pool_free(struct rte_mempool *pool)
 	return missing;
 }
 
-/* In a buffer's shape: its last frame ended with a feedback trailer. */
-#define SHAPE_HAS_TAIL (UINT32_C(1) << 31)
+/*
+ * A buffer for sending remembers its shape, the lengths of its last frame, in a field that no
+ * driver reads or writes on that path. They say which bytes are not the pattern's. While they stay
+ * the same, the mbuf itself is not written to, and so stays in the caches of a sender and a
+ * receiver.
+ */
+#define SHAPE_HAS_TAIL (UINT32_C(1) << 31) /* the frame ended with a feedback trailer */
+
+/* The headers of RoCE frames that follow one another seldom differ in length by more. */
+#define USUAL_HEADER_CHANGE 16
 
 /* Put the pattern back in the bytes of [from, to) that the frame has not just stored. */
 static void restore(const struct frame *frame, const uint8_t *pattern, unsigned from, unsigned to)
@@ -80,18 +88,62 @@ static void restore(const struct frame *frame, const uint8_t *pattern, unsigned 
 		frame_fill(frame->data, pattern, from, to);
 }
 
-void buffer_reshape(struct rte_mbuf *buffer, const struct frame *frame, const uint8_t *pattern)
+static inline void restore_at(const struct frame *frame, const uint8_t *pattern, size_t at,
+                              unsigned bytes)
 {
-	unsigned length = buffer->hash.usr & UINT16_MAX,
-		 stored = (buffer->hash.usr & ~SHAPE_HAS_TAIL) >> 16;
+	frame_fill(frame->data + at, pattern ? pattern + at : NULL, 0, bytes);
+}
 
-	restore(frame, pattern, 0, stored);
-	if (buffer->hash.usr & SHAPE_HAS_TAIL)
-		restore(frame, pattern, length - RTE_MIN(length, FRAME_TAIL_MAX_BYTES), length);
-	else if (stored < length)
-		restore(frame, pattern, length - sizeof(frame->trailer), length);
-	buffer->hash.usr = buffer_shape(frame);
-	buffer->pkt_len = buffer->data_len = RTE_MAX(frame->length, (uint16_t)MIN_FRAME_BYTES);
+G_ALWAYS_INLINE static inline void reshape(struct rte_mbuf *buffer, const struct frame *frame,
+                                           const uint8_t *pattern)
+{
+	const uint32_t shape = buffer->hash.usr;
+	const unsigned length = shape & UINT16_MAX, stored = (shape & ~SHAPE_HAS_TAIL) >> 16;
+	const unsigned trailer_bytes = sizeof(frame->trailer);
+
+	if (likely(!(shape & SHAPE_HAS_TAIL) && frame->stored <= FRAME_HEAD_BYTES &&
+	           stored <= frame->stored + (unsigned)USUAL_HEADER_CHANGE)) {
+		/* To restore too much does no harm, and needs no branch. */
+		restore_at(frame, pattern, frame->stored, USUAL_HEADER_CHANGE);
+		restore_at(frame, pattern,
+		           MAX(length, frame->stored + trailer_bytes) - trailer_bytes,
+		           trailer_bytes);
+	} else {
+		unsigned tail = shape & SHAPE_HAS_TAIL ? FRAME_TAIL_MAX_BYTES : trailer_bytes;
+
+		restore(frame, pattern, 0, stored);
+		restore(frame, pattern, length - MIN(length, tail), length);
+	}
+	buffer->hash.usr = frame_lengths(frame);
+	buffer->pkt_len = buffer->data_len = MAX(frame->length, MIN_FRAME_BYTES);
+}
+
+static inline void store_trailer(const struct frame *frame)
+{
+	if (likely(frame->stored < frame->length))
+		memcpy(frame->data + frame->length - sizeof(frame->trailer), &frame->trailer,
+		       sizeof(frame->trailer));
+}
+
+G_STATIC_ASSERT(BURST <= 64);
+
+/* Which buffers change shape cannot be predicted, so they are found without a branch. */
+void buffers_complete(struct rte_mbuf *const *buffers, const struct frame *frames, unsigned count,
+                      const uint8_t *pattern)
+{
+	uint64_t changing = 0;
+
+#pragma GCC unroll 4
+	for (size_t i = count; i--;) {
+		changing = 2 * changing + (buffers[i]->hash.usr != frame_lengths(&frames[i]));
+		store_trailer(&frames[i]);
+	}
+	for (; changing; changing &= changing - 1) {
+		unsigned i = (unsigned)__builtin_ctzll(changing);
+
+		reshape(buffers[i], &frames[i], pattern);
+		store_trailer(&frames[i]);
+	}
 }
 
 void buffer_complete_folded(struct rte_mbuf *buffer, struct frame *frame, const uint8_t *pattern)
@@ -100,11 +152,11 @@ void buffer_complete_folded(struct rte_mbuf *buffer, struct frame *frame, const 
 	struct frame_tail tail;
 
 	if (!feedback_unfold(frame, &tail)) {
-		buffer_complete(buffer, frame, pattern);
+		buffers_complete(&buffer, frame, 1, pattern);
 		return;
 	}
 	restore(frame, pattern, 0, folded);
-	buffer_reshape(buffer, frame, pattern);
+	reshape(buffer, frame, pattern);
 	buffer->hash.usr |= SHAPE_HAS_TAIL;
 	memcpy(frame->data + frame->length - tail.length, tail.bytes, tail.length);
 }

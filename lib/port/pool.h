@@ -31,33 +31,11 @@ void pool_set_pattern(struct rte_mempool *pool, const uint8_t *pattern);
 /* Returns how many buffers had not come back. */
 unsigned pool_free(struct rte_mempool *pool);
 
-/*
- * A buffer for sending remembers the lengths of its last frame, in a field that no driver reads or
- * writes on that path. They say which bytes are not the pattern's. While they stay the same, the
- * mbuf itself is not written to, and so stays in the caches of both a sender and a receiver.
- */
-static inline uint32_t buffer_shape(const struct frame *frame)
-{
-	return frame->length | (uint32_t)frame->stored << 16;
-}
+/* Make whole frames of the parts that have been built in up to BURST buffers. */
+void buffers_complete(struct rte_mbuf *const *buffers, const struct frame *frames, unsigned count,
+                      const uint8_t *pattern);
 
-void buffer_reshape(struct rte_mbuf *buffer, const struct frame *frame, const uint8_t *pattern);
-
-/* Make the whole frame of the part that has been built in the buffer. */
-static inline void buffer_complete(struct rte_mbuf *buffer, const struct frame *frame,
-                                   const uint8_t *pattern)
-{
-	uint16_t length = frame->length;
-
-	if (unlikely(buffer->hash.usr != buffer_shape(frame)))
-		buffer_reshape(buffer, frame, pattern);
-
-	if (frame->stored < length)
-		memcpy(frame->data + length - sizeof(frame->trailer), &frame->trailer,
-		       sizeof(frame->trailer));
-}
-
-/* The same for a frame that may be folded (wire/feedback.h). */
+/* The same for one frame that may be folded (wire/feedback.h). */
 void buffer_complete_folded(struct rte_mbuf *buffer, struct frame *frame, const uint8_t *pattern);
 
 /* It sets only what a receiver reads. A whole struct would be built on the stack, and stall. */

@@ -15,26 +15,43 @@
 
 #define LONGEST 300
 
-static void reuse_a_buffer(const uint8_t *pattern)
+static void reuse_buffers(const uint8_t *pattern)
 {
 	struct random random = {1};
-	struct rte_mbuf buffer = {.data_len = 0};
-	uint8_t data[LONGEST];
+	struct rte_mbuf memory[BURST] = {{.data_len = 0}}, *buffers[BURST];
+	struct frame frames[BURST];
+	uint8_t data[BURST][LONGEST], expected[BURST][LONGEST];
 
-	frame_fill(data, pattern, 0, LONGEST);
-	for (int i = 0; i < 100000; i++) {
-		struct frame frame = {.data = data, .trailer = UINT32_MAX - (uint32_t)i % 7};
-		uint8_t expected[LONGEST];
+	for (unsigned i = 0; i < BURST; i++) {
+		buffers[i] = &memory[i];
+		frames[i] = (struct frame){.data = data[i]};
+		frame_fill(data[i], pattern, 0, LONGEST);
+	}
+	for (unsigned round = 0; round < 3000; round++) {
+		unsigned count = BURST - round % BURST;
 
-		frame_fill(expected, pattern, 0, LONGEST);
-		frame.stored = (uint16_t)(14 + random_next(&random) % (FRAME_HEAD_BYTES - 14));
-		frame.length = i % 3 ? (uint16_t)(frame.stored + 4 + random_next(&random) % 100)
-		                     : frame.stored;
-		memset(data, 1 + i % 255, frame.stored);
-		frame_expand_over(&frame, pattern, expected);
-		buffer_complete(&buffer, &frame, pattern);
-		assert_memory_equal(data, expected, LONGEST);
-		assert_int_equal(buffer.data_len, MAX(frame.length, MIN_FRAME_BYTES));
+		for (unsigned i = 0; i < count; i++) {
+			struct frame *frame = &frames[i];
+
+			/* Half keep their shape. */
+			if (!round || random_next(&random) % 2) {
+				frame->stored = (uint16_t)(14 + random_next(&random) %
+				                                        (FRAME_HEAD_BYTES + 30));
+				frame->length = frame->stored;
+				if (random_next(&random) % 3)
+					frame->length += (uint16_t)(4 + random_next(&random) % 100);
+			}
+			frame->trailer = UINT32_MAX - round % 7;
+			frame_fill(expected[i], pattern, 0, LONGEST);
+			memset(data[i], (int)(1 + round % 255), frame->stored);
+			frame_expand_over(frame, pattern, expected[i]);
+		}
+		buffers_complete(buffers, frames, count, pattern);
+		for (unsigned i = 0; i < count; i++) {
+			assert_memory_equal(data[i], expected[i], LONGEST);
+			assert_int_equal(memory[i].data_len,
+			                 MAX(frames[i].length, MIN_FRAME_BYTES));
+		}
 	}
 }
 
@@ -44,8 +61,8 @@ static void a_reused_buffer_holds_exactly_the_new_frame(void **state G_GNUC_UNUS
 
 	for (unsigned i = 0; i < LONGEST; i++)
 		pattern[i] = (uint8_t)hash_mix(i);
-	reuse_a_buffer(NULL);
-	reuse_a_buffer(pattern);
+	reuse_buffers(NULL);
+	reuse_buffers(pattern);
 }
 
 static void a_wrong_ip_checksum_is_found_whatever_the_nic_calls_it(void **state G_GNUC_UNUSED)

@@ -2,6 +2,7 @@
 /* From a device's queues, or from another worker, to a share's NICs. */
 
 #include "backend/dpdk/worker.h"
+#include "base/compiler.h"
 
 #define NIC_CLOCK_PERIOD (50 * PS_PER_MS)
 
@@ -60,26 +61,41 @@ static void apply_timestamps(struct port_share *share, struct rte_mbuf *const *b
 	}
 }
 
+/* A ring hands over buffers that were sent from. They are in the cache, so they are sent next. */
+static unsigned recycle(struct worker *worker, struct rte_mbuf *const *buffers, unsigned count)
+{
+	const size_t taken = MIN(count, worker->spent), first = worker->spent - taken;
+
+	memcpy(worker->spares + first, buffers, taken * sizeof(struct rte_mbuf *));
+	for (size_t i = 0; i < taken; i++)
+		worker->spare_data[first + i] = worker->frames[i].data;
+	worker->spent = (unsigned)first;
+	return (unsigned)taken;
+}
+
 static void deliver(struct port_share *share, struct rte_mbuf **buffers, unsigned count)
 {
 	struct worker *worker = share->worker;
 	struct frame *frames = worker->frames;
 	struct rte_mempool *pool = buffers[0]->pool;
 	time_ps now = worker_read_clock(worker);
-	bool alike = true;
+	uint64_t flags = 0;
+	uintptr_t other_pools = 0;
 
 	if (unlikely(share->down)) {
 		share_drop(share, buffers, count, DROP_PORT_DOWN);
 		return;
 	}
-	for (unsigned i = 0; i < count; i++) {
+	for (size_t i = 0; i < count; i++) {
 		const struct rte_mbuf *buffer = buffers[i];
+		struct frame *frame = &frames[i];
 
-		buffer_view(buffer, now, &frames[i]);
-		rte_prefetch0(frames[i].data);
-		rte_prefetch0(frames[i].data + frames[i].length - 1);
-		if (unlikely(buffer->pool != pool || !RTE_MBUF_DIRECT(buffer)))
-			alike = false;
+		flags |= buffer->ol_flags;
+		other_pools |= (uintptr_t)buffer->pool ^ (uintptr_t)pool;
+		buffer_view(buffer, now, frame);
+		/* To write, as a ring's buffers are sent again from this core. */
+		prefetch_to_write(frame->data);
+		prefetch_to_write(frame->data + frame->length - 1);
 	}
 	if (share->nic_clock.ps_per_tick)
 		apply_timestamps(share, buffers, frames, count);
@@ -91,10 +107,15 @@ static void deliver(struct port_share *share, struct rte_mbuf **buffers, unsigne
 	share->counters.frames_rx += count;
 	share->counters.last_rx = now;
 	/* These are fit for their pool as they are. mlx5's multi-packet queues give other kinds. */
-	if (likely(alike))
-		rte_mempool_put_bulk(pool, (void **)buffers, count);
-	else
+	if (unlikely(other_pools || flags & (RTE_MBUF_F_INDIRECT | RTE_MBUF_F_EXTERNAL))) {
 		rte_pktmbuf_free_bulk(buffers, count);
+		return;
+	}
+
+	unsigned kept = pool == worker->pool ? recycle(worker, buffers, count) : 0;
+
+	if (kept < count)
+		rte_mempool_put_bulk(pool, (void **)buffers + kept, count - kept);
 }
 
 static unsigned drop_bad_checksums(struct port_share *share, struct rte_mbuf **buffers,

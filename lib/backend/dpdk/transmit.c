@@ -3,6 +3,7 @@
 
 #include "backend/dpdk/worker.h"
 #include "base/compiler.h"
+#include "nic/nic.h"
 
 /* With nothing due for this long, a share has run out of work rather than caught up. */
 #define OUT_OF_WORK PS_PER_MS
@@ -133,14 +134,20 @@ static void send_by_priority(struct port_share *share, unsigned count)
 /* Done as late as may be, so that the pool hands back what has just been freed and is in cache. */
 static bool replace_spares(struct worker *worker)
 {
+	const size_t count = worker->spent;
+
 	if (unlikely(rte_mempool_get_bulk(worker->pool, (void **)worker->spares, worker->spent) !=
 	             0))
 		return false;
-	for (unsigned i = 0; i < worker->spent; i++) {
-		worker->spare_data[i] = rte_pktmbuf_mtod(worker->spares[i], uint8_t *);
+#pragma GCC unroll 4
+	for (size_t i = 0; i < count; i++) {
+		const struct rte_mbuf *buffer = worker->spares[i];
+		uint8_t *data = rte_pktmbuf_mtod(buffer, uint8_t *);
+
 		/* Its next frame is likely to end where its last did. */
-		prefetch_to_write(worker->spare_data[i]);
-		prefetch_to_write(worker->spare_data[i] + worker->spares[i]->data_len - 1);
+		prefetch_to_write(data);
+		prefetch_to_write(data + buffer->data_len - 1);
+		worker->spare_data[i] = data;
 	}
 	worker->spent = 0;
 	return true;
@@ -205,8 +212,7 @@ static void send_frames(struct port_share *share, unsigned count)
 			buffer_complete_folded(worker->spares[i], &worker->frames[i],
 			                       worker->pattern);
 	else
-		for (unsigned i = 0; i < count; i++)
-			buffer_complete(worker->spares[i], &worker->frames[i], worker->pattern);
+		buffers_complete(worker->spares, worker->frames, count, worker->pattern);
 	worker->spent = count;
 	if (unlikely(share->down)) {
 		share_drop(share, worker->spares, count, DROP_PORT_DOWN);
@@ -272,5 +278,6 @@ unsigned share_transmit(struct port_share *share)
 
 	unsigned room = room_to_send(share);
 
+	nic_port_set_wall_time(share->nic, share->worker->now);
 	return moved + (room ? build_and_send(share, room) : 0);
 }
