@@ -35,6 +35,9 @@ unsigned nic_port_transmit(struct nic_port *port, time_ps now, time_ps until,
 /* When nic_port_transmit() next has something to do, or TIME_NEVER. It may be early. */
 time_ps nic_port_deadline(const struct nic_port *port);
 
+/* Whether any of its QPs has ever timed out, or sent a request again. */
+bool nic_port_has_retried(const struct nic_port *port);
+
 /* For a clock that has more ports than the cache holds: pass 0, 1 and 2, in that order. */
 void nic_port_prefetch(const struct nic_port *port, unsigned pass);
 

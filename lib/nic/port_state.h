@@ -60,6 +60,7 @@ struct arbiter {
 	uint8_t turn_used; /* frames sent by the head of `ready` */
 	uint8_t stopped;   /* priorities that may not be sent */
 	uint8_t blocked;
+	bool has_retried;
 	struct heap waiting;
 	struct heap timers; /* an entry may be earlier than its QP's timer, never later */
 	const struct nic_qp *last_sender;

@@ -40,8 +40,10 @@ static void run_events(struct nic_port *port, time_ps now)
 
 		qp_enter(qp);
 		qp->qp.transport->time_out(&qp->qp, now);
-		if (timeouts_counted(qp->qp.counters) != timeouts)
+		if (timeouts_counted(qp->qp.counters) != timeouts) {
 			activity_time_out(qp, now);
+			arbiter->has_retried = true;
+		}
 		qp_leave(port, qp, now);
 	}
 	while (heap_earliest(&arbiter->waiting) <= now)
@@ -155,6 +157,8 @@ static void send_turn(struct nic_port *port, struct burst *burst)
 		else
 			qp_emit(&qp->qp, burst);
 		arbiter->last_sender = qp;
+		if (G_UNLIKELY(qp->qp.counters->rare) && qp->qp.counters->rare->source.frames_retx)
+			arbiter->has_retried = true;
 		arbiter_update_qp(port, qp, burst->at);
 	}
 	arbiter->line_free = burst->at;
@@ -220,6 +224,11 @@ time_ps nic_port_deadline(const struct nic_port *port)
 	    next_reply(arbiter) != REPLY_KINDS)
 		return arbiter->line_free;
 	return time_max(next_event(port), arbiter->line_free);
+}
+
+bool nic_port_has_retried(const struct nic_port *port)
+{
+	return port->arbiter.has_retried;
 }
 
 time_ps nic_port_line_free(const struct nic_port *port)
