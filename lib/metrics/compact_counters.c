@@ -31,16 +31,21 @@ static void add_delays(struct delay_stats *sum, struct short_delays part)
 	delay_stats_merge(sum, &(struct delay_stats){part.count, part.sum_ns, part.min, part.max});
 }
 
+void compact_counters_add_usual(struct qp_counters *sum, const struct compact_counters *counters)
+{
+#define ADD(name) sum->name += counters->name;
+	USUAL_SUMS(ADD)
+	for (enum qp_activity activity = 0; activity < QP_USUAL_ACTIVITIES; activity++)
+		ADD(source.spent[activity])
+	add_delays(&sum->source.latency, counters->source.latency);
+	add_delays(&sum->source.rtt, counters->source.rtt);
+}
+
 struct qp_counters compact_counters_read(const struct compact_counters *counters)
 {
 	struct qp_counters sum = *(counters->rare ?: &zeros);
 
-#define ADD(name) sum.name += counters->name;
-	USUAL_SUMS(ADD)
-	for (enum qp_activity activity = 0; activity < QP_USUAL_ACTIVITIES; activity++)
-		ADD(source.spent[activity])
-	add_delays(&sum.source.latency, counters->source.latency);
-	add_delays(&sum.source.rtt, counters->source.rtt);
+	compact_counters_add_usual(&sum, counters);
 	return sum;
 }
 

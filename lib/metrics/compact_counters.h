@@ -34,6 +34,8 @@ struct compact_counters {
 void compact_counters_clear(struct compact_counters *counters);
 
 struct qp_counters compact_counters_read(const struct compact_counters *counters);
+/* All but the rare block. */
+void compact_counters_add_usual(struct qp_counters *sum, const struct compact_counters *counters);
 void compact_counters_write(struct compact_counters *counters, const struct qp_counters *values);
 void compact_counters_copy(struct compact_counters *to, const struct compact_counters *from);
 

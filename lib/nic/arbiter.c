@@ -63,10 +63,9 @@ void arbiter_remove_qp(struct nic_port *port, struct nic_qp *qp)
 	heap_release(&arbiter->timers, &qp->timer_slot);
 }
 
-static inline struct place_links *links_at(const struct nic_port *port, uint32_t place,
-                                           enum reply reply)
+static inline uint32_t *link_at(const struct nic_port *port, uint32_t place, enum reply reply)
 {
-	return &qp_table_at(&port->qps, place)->reply_links[reply];
+	return &qp_table_at(&port->qps, place)->next_to_reply[reply];
 }
 
 void arbiter_queue_reply(struct nic_port *port, struct nic_qp *qp, enum reply reply)
@@ -76,25 +75,25 @@ void arbiter_queue_reply(struct nic_port *port, struct nic_qp *qp, enum reply re
 	if (qp->replies_queued >> reply & 1)
 		return;
 	qp->replies_queued |= 1U << reply;
-	qp->reply_links[reply] = (struct place_links){.previous = queue->tail};
-	*(queue->head ? &links_at(port, queue->tail, reply)->next : &queue->head) = qp->place;
+	qp->next_to_reply[reply] = 0;
+	*(queue->head ? link_at(port, queue->tail, reply) : &queue->head) = qp->place;
 	queue->tail = qp->place;
 }
 
-/* The head's `previous` is not kept up, so that taking it touches no other QP. */
+/* It is the head, unless the QP ends with a reply unsent. */
 void arbiter_unqueue_reply(struct nic_port *port, struct nic_qp *qp, enum reply reply)
 {
 	struct reply_queue *queue = &port->arbiter.replies[reply];
-	struct place_links links = qp->reply_links[reply];
+	uint32_t *link = &queue->head, previous = 0;
 
-	qp->replies_queued &= ~(1U << reply);
-	if (queue->head == qp->place) {
-		queue->head = links.next;
-		return;
+	while (G_UNLIKELY(*link != qp->place)) {
+		previous = *link;
+		link = link_at(port, previous, reply);
 	}
-	links_at(port, links.previous, reply)->next = links.next;
-	*(links.next ? &links_at(port, links.next, reply)->previous : &queue->tail) =
-		links.previous;
+	*link = qp->next_to_reply[reply];
+	if (!*link)
+		queue->tail = previous;
+	qp->replies_queued &= ~(1U << reply);
 }
 
 static void note_activity(const struct arbiter *arbiter, struct nic_qp *qp,

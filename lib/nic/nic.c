@@ -139,11 +139,16 @@ static void prefetch_qp(const struct nic_port *port, const struct nic_qp *qp, un
 	if (qp->qp.transport->prefetch)
 		qp->qp.transport->prefetch(&qp->qp, false);
 	prefetch(qp->qp.probe);
-	prefetch(qp->qp.peer_probe);
 	prefetch(qp->qp.pacer.profile);
 	if (qp->qp.pacer.control)
 		prefetch_bytes(qp->qp.pacer.control, sizeof(struct rate_control) + CACHE_LINE);
 	prefetch_priority(port, qp->sender.priority);
+}
+
+void nic_port_prefetch_receivers(const struct nic_port *port, const struct frame *frames, unsigned count)
+{
+	if (qp_table_is_large(&port->qps))
+		qp_table_prefetch(&port->qps, frames, count);
 }
 
 void nic_port_prefetch(const struct nic_port *port, unsigned pass)

@@ -11,16 +11,11 @@
 #include "roce/qp.h"
 #include "wire/neighbour.h"
 
-/* Links are places in the port's table, or 0. */
-struct place_links {
-	uint32_t next, previous;
-};
-
 /* A slot of the QP table. The transport's state follows, and then the congestion control's. */
 struct nic_qp {
 	struct sender sender; /* until its next hop is known, it is linked to that instead */
 	struct impairment_state *impairments;
-	struct place_links reply_links[REPLY_KINDS];
+	uint32_t next_to_reply[REPLY_KINDS]; /* the place of the next in each queue, or 0 */
 	uint32_t place;
 	uint32_t timer_slot;
 	uint32_t index;         /* its owner's name for it; in a free slot, the place of the next */

@@ -53,7 +53,6 @@ struct qp_handle nic_qp_open(struct nic_port *port, const struct nic_qp_setup *s
 			.counters = setup->counters,
 			.paths = setup->paths,
 			.probe = setup->probe,
-			.peer_probe = setup->peer_probe,
 			.link = {.source = nic->settings->mac, .vlan = nic->settings->vlan},
 			.ip = nic->settings->ip,
 			.settings = &setup->settings,

@@ -222,34 +222,55 @@ bool qp_accepts_addresses(const struct qp *qp, const uint8_t *ethernet, const ui
 	       same_address(own.destination, addresses_of(ip).source, own.bytes);
 }
 
+/* A QP that the frames of a burst name. */
+struct receiver {
+	const struct nic_qp *qp;
+	uint32_t hash;
+	bool is_eventful; /* one of them is a reply, or asks for one */
+};
+
+static void prefetch_beyond_slot(const struct qp *qp, bool is_eventful)
+{
+	prefetch(&qp->counters->destination);
+	if (!is_eventful)
+		return;
+	prefetch_bytes(&qp->counters->source, sizeof(qp->counters->source));
+	prefetch(qp->probe);
+	if (qp->pacer.control)
+		prefetch_bytes(qp->pacer.control, sizeof(struct rate_control) + CACHE_LINE);
+	if (qp->transport->prefetch)
+		qp->transport->prefetch(qp, false);
+}
+
 /* Each pass asks for what the next will read, so that the misses of a burst overlap. */
 void qp_table_prefetch(const struct qp_table *table, const struct frame *frames, unsigned count)
 {
-	uint32_t hashes[PREFETCHED_QPS];
-	const struct nic_qp *qps[PREFETCHED_QPS];
-	unsigned hashed = 0, found = 0;
-	uint32_t last_number = UINT32_MAX;
+	struct receiver receivers[PREFETCHED_QPS], *end = receivers;
+	uint32_t last_number = 0;
 
-	for (unsigned i = 0; i < count && hashed < PREFETCHED_QPS; i++) {
+	for (unsigned i = 0; i < count; i++) {
 		/* A guess, made within the buffer's head, costs nothing if it is wrong. */
-		const uint8_t *ip = frames[i].data + table->l3;
-		struct addresses frame = addresses_of(ip);
-		uint32_t number = load_be32(frame.destination + frame.bytes + UDP_BYTES + 4);
+		struct addresses frame = addresses_of(frames[i].data + table->l3);
+		const uint8_t *bth = frame.destination + frame.bytes + UDP_BYTES;
+		uint32_t number = load_be32(bth + 4);
 
-		if (number == last_number)
-			continue;
-		last_number = number;
-		hashes[hashed] =
-			hash_of(frame.destination, frame.bytes,
-		                table->renews ? number & QP_SLOT_MASK : number & QP_NUMBER_MASK);
-		prefetch(&table->entries[hashes[hashed++] & table->entry_mask]);
+		if (number != last_number || end == receivers) {
+			if (end == receivers + PREFETCHED_QPS)
+				break;
+			last_number = number;
+			number &= table->renews ? QP_SLOT_MASK : QP_NUMBER_MASK;
+			*end = (struct receiver){.hash = hash_of(frame.destination, frame.bytes, number)};
+			prefetch(&table->entries[end++->hash & table->entry_mask]);
+		}
+		end[-1].is_eventful |= bth[8] >> 7 | (frames[i].length <= FRAME_HEAD_BYTES);
 	}
-	for (unsigned i = 0; i < hashed; i++) {
-		uint32_t place = table->entries[next_match(table, hashes[i], hashes[i])].place;
+	for (struct receiver *receiver = receivers; receiver < end; receiver++) {
+		uint32_t place = table->entries[next_match(table, receiver->hash, receiver->hash)].place;
 
 		if (place)
-			prefetch_bytes(qps[found++] = qp_table_at(table, place), table->hot_bytes);
+			prefetch_bytes(receiver->qp = qp_table_at(table, place), table->hot_bytes);
 	}
-	for (unsigned i = 0; i < found; i++)
-		prefetch_bytes(qps[i]->qp.counters, sizeof(*qps[i]->qp.counters));
+	for (const struct receiver *receiver = receivers; receiver < end; receiver++)
+		if (receiver->qp)
+			prefetch_beyond_slot(&receiver->qp->qp, receiver->is_eventful);
 }

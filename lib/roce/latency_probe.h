@@ -12,6 +12,12 @@ struct latency_probe {
 	_Atomic uint64_t word; /* the PSN with PROBE_ASKED, and then the frame's arrival time */
 };
 
+/* The probes of a QP and its peer share an aligned pair, so that each finds the other's. */
+static inline struct latency_probe *latency_probe_of_peer(const struct latency_probe *probe)
+{
+	return (struct latency_probe *)((uintptr_t)probe ^ sizeof(*probe));
+}
+
 static inline void latency_probe_ask(struct latency_probe *probe, uint32_t psn)
 {
 	atomic_store_explicit(&probe->word, PROBE_ASKED | psn, memory_order_relaxed);

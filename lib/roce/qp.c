@@ -13,7 +13,6 @@ void qp_init(struct qp *qp, const struct qp_setup *setup)
 	qp->data_class = settings->data_class;
 	qp->renew = settings->renew;
 	qp->probe = setup->probe;
-	qp->peer_probe = setup->peer_probe;
 	header_template_init(&qp->headers, &setup->link, &setup->ip, settings,
 	                     setup->port->payload);
 	pacer_init(&qp->pacer, setup->pacer_profile, setup->rate_control);

@@ -22,7 +22,7 @@ struct qp {
 	bool halted;        /* failed, or stopped by its owner */
 	time_ps not_before; /* for its own messages */
 	struct pacer pacer;
-	struct latency_probe *probe, *peer_probe; /* or NULL */
+	struct latency_probe *probe; /* or NULL */
 };
 
 struct qp_setup {
@@ -32,7 +32,7 @@ struct qp_setup {
 	struct rate_control *rate_control; /* as pacer_init() takes it */
 	struct compact_counters *counters;
 	struct path_counters *paths;
-	struct latency_probe *probe, *peer_probe;
+	struct latency_probe *probe;
 	struct link_header link;
 	struct ip_addr ip;
 	const struct qp_settings *settings;

@@ -16,11 +16,20 @@ struct lingering {
 	time_ps until;
 };
 
+/* A channel's QPs are a pair already. Two of the plan's own take the pair of the lower. */
+static struct latency_probe *probe_of(const struct shard_set *set, uint32_t qp)
+{
+	const struct qp_map *map = set->setup.qp_map;
+	uint32_t peer = qp_map_peer(map, qp), first_own = qp_map_plan_qp(map, 0);
+
+	if (!shard_of_qp(set, peer))
+		return NULL;
+	return &set->probes[qp < first_own ? qp : 2 * MIN(qp, peer) - first_own + (qp > peer)];
+}
+
 static struct nic_qp_setup qp_setup(const struct shard_set *set, uint32_t qp)
 {
 	const struct qp_map *map = set->setup.qp_map;
-	uint32_t peer = qp_map_peer(map, qp);
-	bool has_local_peer = shard_of_qp(set, peer);
 
 	return (struct nic_qp_setup){
 		.index = qp,
@@ -31,8 +40,7 @@ static struct nic_qp_setup qp_setup(const struct shard_set *set, uint32_t qp)
 		.awaits_connection = qp_map_uses_cm(map, qp),
 		.counters = &set->qp_states[qp].counters,
 		.paths = path_counts_of(&set->paths, qp),
-		.probe = has_local_peer ? &set->probes[qp] : NULL,
-		.peer_probe = has_local_peer ? &set->probes[peer] : NULL,
+		.probe = probe_of(set, qp),
 	};
 }
 

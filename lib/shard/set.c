@@ -61,7 +61,7 @@ struct shard_set *shard_set_new(const struct shard_setup *setup, struct record_s
 		.port_of_nic = g_new0(struct nic_port *, plan->nic_count),
 		.qps = g_new0(struct qp_handle, qp_count),
 		.qp_states = setup->snapshot ? setup->snapshot->qps : qp_states_new(qp_count),
-		.probes = g_new0(struct latency_probe, qp_count),
+		.probes = g_aligned_alloc0(qp_count + plan->qp_count, sizeof(struct latency_probe), CACHE_LINE),
 		.sampled = setup->series_interval ? g_new0(struct sampled_qp, qp_count) : NULL,
 		.roce_flows = g_new0(struct roce_flow, plan->roce_flow_count),
 		.raw_flow_refused = g_new0(bool, plan->raw_flow_count),
@@ -99,7 +99,7 @@ void shard_set_free(struct shard_set *set)
 		qp_states_free(set->qp_states, set->setup.qp_map->qp_count);
 		path_counts_clear(&set->paths);
 	}
-	g_free(set->probes);
+	g_aligned_free(set->probes);
 	g_free(set->sampled);
 	g_free(set->roce_flows);
 	g_free(set->raw_flow_refused);

@@ -99,9 +99,9 @@ void qp_counters_add(struct qp_counters *sum, const struct qp_counters *counters
 
 void qp_counters_add_compact(struct qp_counters *sum, const struct compact_counters *counters)
 {
-	struct qp_counters values = compact_counters_read(counters);
-
-	qp_counters_add(sum, &values);
+	compact_counters_add_usual(sum, counters);
+	if (counters->rare)
+		qp_counters_add(sum, counters->rare);
 }
 
 void port_counters_add(struct port_counters *total, const struct port_counters *part)

@@ -62,6 +62,14 @@ def test_a_rank_that_cannot_be_reached_fails_the_mix_before_its_turn(rocemu):
     assert result["tables"]["iterations"] == []
 
 
+def test_qps_that_have_no_work_yet_fail_with_their_next_hop(rocemu):
+    testbed = fabric(faults=[{"action": "down", "port": "port2"}])
+    words = ["bench", "all_reduce", "--ranks", 2, "--qps", 3, "--testbed", testbed]
+    result = rocemu.json(*words, "--tables", "ports", status=1)
+    assert [row["roce_v2_qps_ready"] for row in result["tables"]["ports"]] == [0, 0]
+    assert sum("did not answer ARP" in error for error in result["errors"]) == 2 * 3
+
+
 @pytest.mark.parametrize(("qps", "shares"), [(128, "qp0-255 0.4%"), (250, "qp0-499 0.2%")])
 def test_protocols_tells_all_the_qps_of_a_pair_apart(rocemu, qps, shares):
     words = ["broadcast", "--ranks", 4, "-b", 2 * qps * 1000, "--message-size", 1000, "--qps", qps]

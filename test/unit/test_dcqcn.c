@@ -392,9 +392,43 @@ static void every_otg_setting_counts(void **state G_GNUC_UNUSED)
 	assert_near(subject.pacer.control->cc.target_bps, 47.5e9 + 2e9 + 2e9 + 6e9);
 }
 
+/* Frames at line rate, two CNPs, a ceiling and a recovery: the same with the state made late. */
+static void state_may_wait_for_the_first_cnp(void **state G_GNUC_UNUSED)
+{
+	struct subject eager = {0};
+	struct pacer late;
+
+	choose(&eager, "dcqcn");
+	pacer_init(&late, &eager.profile, NULL);
+	for (time_ps us = 1; us < 3000; us++) {
+		struct pacer *both[] = {&eager.pacer, &late};
+		time_ps now = us * PS_PER_US;
+
+		for (int i = 0; i < 2; i++) {
+			if (us == 100 || us == 170)
+				pacer_on_cnp(both[i], now);
+			if (us == 200 || us == 300)
+				pacer_limit(both[i], us == 200 ? 1e9 : 0);
+			if (pacer_allowance(both[i], now))
+				pacer_on_send(both[i], now, 1, FRAME_BYTES, true);
+		}
+
+		struct cc_sample expected = pacer_sample(&eager.pacer, now),
+				 sample = pacer_sample(&late, now);
+
+		assert_true(sample.rate_bps == expected.rate_bps && sample.alpha == expected.alpha &&
+		            sample.target_bps == expected.target_bps);
+		assert_true(us != 100 || sample.rate_bps < LINE);
+		assert_int_equal(pacer_due(&late), pacer_due(&eager.pacer));
+		assert_int_equal(late.control != NULL, us >= 100);
+	}
+	pacer_clear(&late);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(state_may_wait_for_the_first_cnp),
 		cmocka_unit_test(ns3_follows_its_rules),
 		cmocka_unit_test(paper_follows_its_rules),
 		cmocka_unit_test(nvidia_follows_its_rules),

@@ -50,6 +50,7 @@ G_ALWAYS_INLINE static inline void run_edges(struct shard_clock *clock, uint32_t
 	for (struct edge_port *edge = edges; edge < end; edge++) {
 		edge->count = fabric_arrivals(backend->fabric, edge->port, until, &edge->arrivals);
 		edge->taken = 0;
+		nic_port_prefetch_receivers(edge->nic, edge->arrivals, edge->count);
 		if (edge->captures_received)
 			worker_output_keep_frames(clock->output, edge->port, true, edge->arrivals,
 			                          edge->count);

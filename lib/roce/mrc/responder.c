@@ -268,8 +268,8 @@ static inline void take_new(struct mrc_qp *qp, const struct frame *frame,
 
 	if (roce->ack_request) {
 		responder->awaited = MAX(responder->awaited, psn + 1);
-		if (qp->base.peer_probe)
-			latency_probe_answer(qp->base.peer_probe, roce->psn, roce->time);
+		if (qp->base.probe)
+			latency_probe_answer(latency_probe_of_peer(qp->base.probe), roce->psn, roce->time);
 	}
 
 	/* All before an AckReq has come, perhaps only with this frame (7.5.2). */

@@ -319,12 +319,12 @@ bool responder_take_quietly(struct rc_qp *qp, const struct roce_packet *packet)
 bool responder_receive(struct rc_qp *qp, const struct roce_packet *packet)
 {
 	int32_t ahead = psn_distance(packet->psn, qp->responder.expected);
-	struct latency_probe *probe = qp->base.peer_probe;
+	struct latency_probe *probe = qp->base.probe;
 
 	if (qp->base.halted)
 		return true;
 	if (packet->ack_request && probe && ahead >= 0)
-		latency_probe_answer(probe, packet->psn, packet->time);
+		latency_probe_answer(latency_probe_of_peer(probe), packet->psn, packet->time);
 	if (ahead > 0)
 		return take_early(qp, packet, (uint32_t)ahead);
 	if (ahead == 0) {
