@@ -15,16 +15,12 @@ void fabric_wake(struct fabric *fabric, uint32_t shard, time_ps at)
 
 time_ps fabric_next_event(const struct fabric *fabric)
 {
-	time_ps next = TIME_NEVER;
-
-	for (unsigned i = 0; i < fabric->worker_count; i++)
-		next = time_min(next, wake_tree_first(&fabric->workers[i].wake));
-	return time_max(next, fabric->now);
+	return time_max(window_first_work(fabric), fabric->now);
 }
 
 void fabric_limit_window(struct fabric *fabric, time_ps longest)
 {
-	fabric->window = time_min(fabric->shortest_delay, longest);
+	fabric->window = time_min(window_longest(fabric), longest);
 }
 
 /* Checks are at multiples of the interval, so that when one succeeds depends on no window. */
@@ -35,6 +31,14 @@ static void check_for_deadlock(struct fabric *fabric, time_ps idle_until)
 	fabric->next_deadlock_check =
 		fabric->deadlock ? TIME_NEVER
 				 : (after / DEADLOCK_CHECK_INTERVAL + 1) * DEADLOCK_CHECK_INTERVAL;
+}
+
+static time_ps step_end(const struct fabric *fabric)
+{
+	time_ps end = fabric->now + fabric->window;
+
+	return fabric->step_end ? time_min(end, fabric->step_end(fabric->context, fabric->now))
+	                        : end;
 }
 
 /*
@@ -51,11 +55,12 @@ bool fabric_step(struct fabric *fabric, time_ps limit)
 
 		fabric->now = time_max(fabric->now, time_min(start, stop));
 		if (start < stop) {
-			fabric->until = time_min(start + fabric->window, stop);
-			window_run(fabric);
-			fabric->now = fabric->until;
+			window_run(fabric, time_min(step_end(fabric), stop));
+			if (fabric->now == stop)
+				window_catch_up(fabric);
 			return true;
 		}
+		window_catch_up(fabric);
 		if (stop == limit)
 			break;
 		if (stop != fabric->next_deadlock_check) {

@@ -31,5 +31,7 @@ struct fabric_edge {
 	time_ps (*run_shard)(void *context, uint32_t shard, time_ps now, time_ps until);
 	/* Optional. Before shards run, each is called for passes 0 to PREFETCH_PASSES - 1. */
 	void (*prefetch_shard)(void *context, uint32_t shard, unsigned pass);
+	/* Optional. The latest end of a step that begins at `start`, which is later than that. */
+	time_ps (*step_end)(void *context, time_ps start);
 	void *context;
 };

@@ -5,71 +5,17 @@
 
 #include "base/memory.h"
 #include "fabric/faults.h"
+#include "fabric/node_order.h"
 #include "fabric/trim_checks.h"
 #include "fabric/window.h"
 
-static struct worker *worker_at(const struct fabric *fabric, uint32_t index, uint32_t count)
-{
-	return &fabric->workers[(uint64_t)index * fabric->worker_count / MAX(count, 1)];
-}
-
-static struct node_slot take_slot(struct worker *worker)
-{
-	return (struct node_slot){worker, worker->node_count++};
-}
-
-static struct node *node_at(struct node_slot slot)
-{
-	return &slot.worker->nodes[slot.index];
-}
-
-/* Each tier is cut into runs, which keeps the pods of a fat tree whole. */
-static void assign_switches(struct fabric *fabric)
-{
-	const struct topology *topology = fabric->common.topology;
-	const struct topology_node *nodes = topology->nodes + topology->host_count;
-	uint32_t count = topology_switch_count(topology);
-
-	for (uint32_t first = 0, end = 0; first < count; first = end) {
-		while (end < count && nodes[end].tier == nodes[first].tier)
-			end++;
-		for (uint32_t i = first; i < end; i++)
-			fabric->switch_slots[i].worker = worker_at(fabric, i - first, end - first);
-	}
-}
-
-/*
- * Shards run straight after their edge switch, while what they share with it is in the cache. If
- * there are too few edge switches to go round, they spread over all workers.
- */
-static void assign_nodes(struct fabric *fabric, const struct fabric_edge *edge)
-{
-	const struct topology *topology = fabric->common.topology;
-	bool spread = fabric->common.routes->edge_count < fabric->worker_count;
-
-	assign_switches(fabric);
-	for (uint32_t i = 0; i < topology_switch_count(topology); i++) {
-		const struct topology_node *node = &topology->nodes[topology->host_count + i];
-		struct worker *worker = fabric->switch_slots[i].worker;
-
-		fabric->switch_slots[i] = take_slot(worker);
-		for (uint32_t port = 0; !spread && port < node->port_count; port++) {
-			uint32_t host = node->ports[port].peer;
-
-			if (host < edge->port_count &&
-			    !fabric->shard_slots[edge->ports[host].shard].worker)
-				fabric->shard_slots[edge->ports[host].shard] = take_slot(worker);
-		}
-	}
-	for (uint32_t i = 0; i < edge->shard_count; i++)
-		if (!fabric->shard_slots[i].worker)
-			fabric->shard_slots[i] = take_slot(worker_at(fabric, i, edge->shard_count));
-}
+#define LINKS_FOR_HUGE_PAGES 256 /* in each worker */
 
 static void add_nodes(struct fabric *fabric, const struct fabric_edge *edge)
 {
 	const struct topology *topology = fabric->common.topology;
 	const struct trim_settings *trim = &fabric->common.settings->trim;
+	bool is_large = topology->link_count >= LINKS_FOR_HUGE_PAGES * fabric->worker_count;
 	g_autofree uint32_t *first_hosts = g_new(uint32_t, edge->shard_count);
 
 	for (uint32_t i = 0; i < edge->shard_count; i++)
@@ -78,30 +24,32 @@ static void add_nodes(struct fabric *fabric, const struct fabric_edge *edge)
 		fabric->hosts[host].next_of_shard = first_hosts[edge->ports[host].shard];
 		first_hosts[edge->ports[host].shard] = host;
 	}
-	assign_nodes(fabric, edge);
+	node_order_assign(fabric, edge);
 	for (unsigned i = 0; i < fabric->worker_count; i++) {
 		struct worker *worker = &fabric->workers[i];
 
 		/* A trimmed frame is stored whole. */
-		pool_init(&worker->pool, MAX(edge->buffer_bytes, trim->size_bytes));
-		worker->nodes = g_new0(struct node, worker->node_count);
+		pool_init(&worker->pool, MAX(edge->buffer_bytes, trim->size_bytes), is_large);
+		arena_init(&worker->store.arena, is_large);
 		wake_tree_init(&worker->wake, worker->node_count);
 		worker->in_pfc = index_set_new(worker->node_count);
 		worker->crossing = g_new(struct cable *, 2 * (size_t)topology->link_count);
 	}
-	for (uint32_t i = 0; i < edge->shard_count; i++)
-		*node_at(fabric->shard_slots[i]) =
-			(struct node){.shard = i, .first_host = first_hosts[i]};
+	for (uint32_t i = 0; i < edge->shard_count; i++) {
+		node_at(fabric->shard_slots[i])->shard = i;
+		node_at(fabric->shard_slots[i])->first_host = first_hosts[i];
+	}
 	for (uint32_t i = 0; i < topology_switch_count(topology); i++) {
 		struct node_slot slot = fabric->switch_slots[i];
 		struct frame_hooks hooks = pool_hooks(&slot.worker->pool);
-		struct fabric_switch *sw =
-			switch_new_at(&fabric->common, topology->host_count + i, &hooks);
+		struct fabric_switch *sw = switch_new_at(&fabric->common, topology->host_count + i,
+		                                         &hooks, &slot.worker->store);
 
 		sw->unroutable = &slot.worker->unroutable;
 		fabric->switches[i] = sw;
-		*node_at(slot) =
-			(struct node){.sw = sw, .cables = g_new(struct cable, sw->port_count)};
+		node_at(slot)->sw = sw;
+		node_at(slot)->cables =
+			arena_take(&sw->store->arena, sw->port_count * sizeof(struct cable));
 	}
 }
 
@@ -123,6 +71,7 @@ static void connect_direction(struct fabric *fabric, const struct fabric_edge *e
 		.wake = wake_tree_path(&receiver.worker->wake, receiver.index),
 		.arriving = far ? &far->arriving : NULL,
 		.port = link->port[!end],
+		.store = &receiver.worker->store,
 	};
 	/* A shard that is cabled to itself must not add to an inbox that it is reading. */
 	bool local = sender.worker == receiver.worker && sender.index != receiver.index;
@@ -195,7 +144,8 @@ struct fabric *fabric_new(const struct fabric_settings *settings, const struct f
 
 	const struct topology *topology = fabric->common.topology;
 
-	fabric->hosts = g_new0(struct host, edge->port_count);
+	fabric->hosts =
+		g_aligned_alloc0(edge->port_count, sizeof(struct host), _Alignof(struct host));
 	fabric->switches = g_new(struct fabric_switch *, topology_switch_count(topology));
 	fabric->shard_slots = g_new0(struct node_slot, edge->shard_count);
 	fabric->switch_slots = g_new(struct node_slot, topology_switch_count(topology));
@@ -205,6 +155,7 @@ struct fabric *fabric_new(const struct fabric_settings *settings, const struct f
 	fabric->common.pattern = edge->pattern;
 	fabric->run_shard = edge->run_shard;
 	fabric->prefetch_shard = edge->prefetch_shard;
+	fabric->step_end = edge->step_end;
 	fabric->context = edge->context;
 	fabric->shortest_delay = settings->link_delay;
 	add_addresses(fabric, edge);
@@ -228,18 +179,19 @@ void fabric_free(struct fabric *fabric)
 		return;
 	threads_free(fabric->threads);
 	faults_free(fabric->faults);
-	for (uint32_t i = 0; i < topology_switch_count(fabric->common.topology); i++) {
+	for (uint32_t i = 0; i < topology_switch_count(fabric->common.topology); i++)
 		switch_free(fabric->switches[i]);
-		g_free(node_at(fabric->switch_slots[i])->cables);
-	}
 	for (uint32_t i = 0; i < fabric->common.topology->host_count; i++) {
-		g_free(fabric->hosts[i].inbox.start);
-		g_free(fabric->hosts[i].outbox.start);
+		struct host *host = &fabric->hosts[i];
+
+		frame_queue_clear(&host->inbox, &host->worker->store);
+		frame_queue_clear(&host->outbox, &host->worker->store);
 	}
 	for (unsigned i = 0; i < fabric->worker_count; i++) {
 		struct worker *worker = &fabric->workers[i];
 
 		pool_clear(&worker->pool);
+		arena_clear(&worker->store.arena);
 		g_free(worker->nodes);
 		wake_tree_clear(&worker->wake);
 		index_set_clear(&worker->in_pfc);
@@ -247,7 +199,7 @@ void fabric_free(struct fabric *fabric)
 	}
 	switch_common_clear(&fabric->common);
 	g_aligned_free(fabric->workers);
-	g_free(fabric->hosts);
+	g_aligned_free(fabric->hosts);
 	g_free(fabric->switches);
 	g_free(fabric->shard_slots);
 	g_free(fabric->switch_slots);
@@ -274,6 +226,10 @@ bool fabric_is_empty(const struct fabric *fabric)
 void fabric_begin_traffic(struct fabric *fabric)
 {
 	faults_begin(fabric->faults);
+	/* Ports that all look for each other at once take far more buffers than traffic does. */
+	if (fabric_is_empty(fabric))
+		for (unsigned i = 0; i < fabric->worker_count; i++)
+			pool_empty(&fabric->workers[i].pool);
 }
 
 char *fabric_futile_fault(const struct fabric *fabric)
@@ -290,6 +246,7 @@ char *fabric_futile_fault(const struct fabric *fabric)
 
 void fabric_set_link(struct fabric *fabric, uint32_t port, bool up)
 {
+	window_catch_up(fabric);
 	faults_set_test_port(fabric->faults, port, up);
 }
 
@@ -304,6 +261,11 @@ unsigned fabric_hop_count(const struct fabric *fabric, uint32_t from, uint32_t t
 	return count;
 }
 
+time_ps fabric_least_round_trip(const struct fabric *fabric)
+{
+	return (topology_is_direct(fabric->common.topology) ? 2 : 4) * fabric->shortest_delay;
+}
+
 const char *fabric_deadlock(const struct fabric *fabric)
 {
 	return fabric->deadlock;
@@ -311,6 +273,7 @@ const char *fabric_deadlock(const struct fabric *fabric)
 
 void fabric_sample(struct fabric *fabric, struct row_sink *rows)
 {
+	window_catch_up(fabric);
 	for (uint32_t i = 0; i < topology_switch_count(fabric->common.topology); i++)
 		switch_sample(fabric->switches[i], fabric->now, rows);
 }
@@ -321,10 +284,11 @@ void fabric_add_drops(const struct fabric *fabric, uint64_t *drops)
 		switch_add_drops(fabric->switches[i], drops);
 }
 
-void fabric_report(const struct fabric *fabric, struct row_sink *rows)
+void fabric_report(struct fabric *fabric, struct row_sink *rows)
 {
 	const struct topology *topology = fabric->common.topology;
 
+	window_catch_up(fabric);
 	for (uint32_t i = 0; i < topology_switch_count(topology); i++)
 		switch_report(fabric->switches[i], fabric->now, rows);
 	for (uint32_t i = 0; topology_is_direct(topology) && i < topology->host_count; i++)

@@ -15,7 +15,8 @@ void fabric_free(struct fabric *fabric);
 
 /*
  * Run the next window in which anything happens, ending at `limit` at the latest. With nothing to
- * do before `limit`, the clock moves there (if it is not TIME_NEVER) and it returns false.
+ * do before `limit`, the clock moves there (if it is not TIME_NEVER) and it returns false. Until
+ * the clock reaches a limit, some switches may be up to a link delay behind it.
  */
 bool fabric_step(struct fabric *fabric, time_ps limit);
 time_ps fabric_now(const struct fabric *fabric);
@@ -59,6 +60,9 @@ void fabric_send(struct fabric *fabric, uint32_t port, unsigned count);
 unsigned fabric_hop_count(const struct fabric *fabric, uint32_t from, uint32_t to,
                           time_ps *latency);
 
+/* No test port has another's answer sooner after a frame has left it. */
+time_ps fabric_least_round_trip(const struct fabric *fabric);
+
 /* NULL, or a description of the PFC deadlock that has stopped traffic for good. */
 const char *fabric_deadlock(const struct fabric *fabric);
 
@@ -69,4 +73,4 @@ void fabric_sample(struct fabric *fabric, struct row_sink *rows);
 void fabric_add_drops(const struct fabric *fabric, uint64_t *drops);
 
 /* Rows of `switch_ports`, `queue_depths`, `drops` and `faults`, with the totals so far. */
-void fabric_report(const struct fabric *fabric, struct row_sink *rows);
+void fabric_report(struct fabric *fabric, struct row_sink *rows);

@@ -8,7 +8,9 @@ unsigned fabric_arrivals(struct fabric *fabric, uint32_t port, time_ps until,
                          const struct frame **frames)
 {
 	const struct frame_queue *inbox = &fabric->hosts[port].inbox;
-	const struct frame *end = inbox->head;
+	/* Usually all have arrived, or all but one. */
+	bool most = frame_queue_length(inbox) > 1 && inbox->tail[-2].time < until;
+	const struct frame *end = most ? inbox->tail - 1 : inbox->head;
 
 	while (end < inbox->tail && end->time < until)
 		end++;
@@ -23,7 +25,7 @@ void fabric_consume(struct fabric *fabric, uint32_t port, unsigned count)
 	if (!count)
 		return;
 	pool_put(&host->worker->pool, host->inbox.head, count);
-	frame_queue_pop(&host->inbox, count);
+	frame_queue_consume(&host->inbox, &host->worker->store, count);
 }
 
 unsigned fabric_reserve(struct fabric *fabric, uint32_t port, uint8_t *const **buffers,
@@ -34,7 +36,7 @@ unsigned fabric_reserve(struct fabric *fabric, uint32_t port, uint8_t *const **b
 	struct pool *pool = &host->worker->pool;
 
 	if (out->end - out->tail < LEAST_BURST)
-		frame_queue_make_room(out, LEAST_BURST);
+		frame_queue_make_room(out, &host->worker->store, USUAL_BURST);
 	if (G_UNLIKELY(pool_available(pool) < MOST_BURST))
 		pool_refill(pool);
 	*buffers = pool->top;

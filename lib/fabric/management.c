@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "fabric/management.h"
 
-#include "fabric/network.h"
+#include "fabric/window.h"
 
 const struct mac_addr *fabric_gateway_mac(void)
 {
@@ -51,6 +51,7 @@ struct switch_port_status fabric_port_status(const struct fabric *fabric, uint32
 
 void fabric_apply_settings(struct fabric *fabric)
 {
+	window_catch_up(fabric);
 	for (uint32_t i = 0; i < topology_switch_count(fabric->common.topology); i++) {
 		struct fabric_switch *sw = fabric->switches[i];
 

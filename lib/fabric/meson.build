@@ -1,5 +1,6 @@
 sources += files(
   'adaptive_settings.c',
+  'arena.c',
   'clock.c',
   'deadlock.c',
   'direct_link.c',
@@ -12,6 +13,7 @@ sources += files(
   'host.c',
   'longest_path.c',
   'management.c',
+  'node_order.c',
   'path.c',
   'pfc_settings.c',
   'pool.c',
@@ -31,6 +33,7 @@ sources += files(
   'switch/frame_queue.c',
   'switch/overflow.c',
   'switch/pfc.c',
+  'switch/prefetch.c',
   'switch/report.c',
   'switch/run.c',
   'switch/setup.c',

@@ -7,19 +7,27 @@
 
 #define TOLERATED_SURPLUS 2048
 
-void pool_init(struct pool *pool, size_t buffer_bytes)
+void pool_init(struct pool *pool, size_t buffer_bytes, bool is_large)
 {
 	*pool = (struct pool){
 		.buffer_bytes = (MAX(buffer_bytes, FRAME_HEAD_BYTES) + CACHE_LINE - 1) /
 	                        CACHE_LINE * CACHE_LINE,
-		.slabs = g_ptr_array_new_with_free_func(g_aligned_free),
 	};
+	arena_init(&pool->slabs, is_large);
 }
 
 void pool_clear(struct pool *pool)
 {
-	g_ptr_array_unref(pool->slabs);
+	arena_clear(&pool->slabs);
 	g_free(pool->start);
+}
+
+void pool_empty(struct pool *pool)
+{
+	arena_empty(&pool->slabs);
+	g_free(pool->start);
+	pool->start = pool->top = pool->end = NULL;
+	pool->created = 0;
 }
 
 void pool_make_room(struct pool *pool, size_t count)
@@ -40,9 +48,8 @@ void pool_make_room(struct pool *pool, size_t count)
 
 void pool_refill(struct pool *pool)
 {
-	uint8_t *slab = g_aligned_alloc0(POOL_SLAB_BUFFERS, pool->buffer_bytes, CACHE_LINE);
+	uint8_t *slab = arena_take(&pool->slabs, POOL_SLAB_BUFFERS * pool->buffer_bytes);
 
-	g_ptr_array_add(pool->slabs, slab);
 	pool_make_room(pool, POOL_SLAB_BUFFERS);
 	for (size_t i = POOL_SLAB_BUFFERS; i--;)
 		*--pool->top = slab + i * pool->buffer_bytes;

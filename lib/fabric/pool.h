@@ -3,17 +3,21 @@
 
 /* One thread's free header buffers. A buffer may be returned to any pool of the same fabric. */
 
+#include "fabric/arena.h"
 #include "fabric/switch.h"
 
 struct pool {
 	uint8_t **top, **start, **end; /* a stack that grows down from `end` */
 	size_t buffer_bytes, created;
-	GPtrArray *slabs;
+	struct arena slabs;
 };
 
-void pool_init(struct pool *pool, size_t buffer_bytes);
+void pool_init(struct pool *pool, size_t buffer_bytes, bool is_large);
 void pool_clear(struct pool *pool);
 struct frame_hooks pool_hooks(struct pool *pool);
+
+/* Free its memory. No buffer of the fabric may be in use, and its other pools must do the same. */
+void pool_empty(struct pool *pool);
 
 /* Adds at least POOL_SLAB_BUFFERS. */
 #define POOL_SLAB_BUFFERS 256

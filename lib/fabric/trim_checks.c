@@ -87,9 +87,7 @@ static struct trim_survey survey(struct fabric_switch *const *switches, uint32_t
 		for (const struct switch_port *port = sw->ports; port < sw->ports + sw->port_count;
 		     port++) {
 			found.trimmed += port->trimmed;
-			for (unsigned priority = 0; priority < PRIORITIES; priority++)
-				if (frame_queue_was_used(&port->queues[priority].frames))
-					found.priorities_used |= 1U << priority;
+			found.priorities_used |= port->was_used;
 		}
 	}
 	return found;

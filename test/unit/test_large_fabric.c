@@ -58,13 +58,13 @@ static time_ps run_shard(void *context, uint32_t host, time_ps now, time_ps unti
 	if (count) {
 		assert_int_equal(frames->time,
 		                 opposite(host) * TURN + hosts->links * (FRAME_PS + LINK_PS));
-		assert_int_equal(frames->time, now);
+		assert_in_range(frames->time, now, until - 1);
 	}
 	hosts->received += count;
 	fabric_consume(hosts->fabric, host, count);
-	if (now == host * TURN)
+	if (now <= host * TURN && host * TURN < until)
 		send_frame(hosts, host);
-	return now < host * TURN ? host * TURN : TIME_NEVER;
+	return until <= host * TURN ? host * TURN : TIME_NEVER;
 }
 
 static void check(const char *topology, unsigned links)
@@ -85,7 +85,7 @@ static void check(const char *topology, unsigned links)
 		.run_shard = run_shard,
 		.context = &hosts,
 	};
-	unsigned windows = 0;
+	unsigned steps = 0;
 
 	for (uint32_t i = 0; i < HOSTS; i++) {
 		ports[i] =
@@ -99,12 +99,12 @@ static void check(const char *topology, unsigned links)
 		assert_int_equal(fabric_next_event(hosts.fabric), i * TURN);
 	}
 	while (fabric_step(hosts.fabric, TIME_NEVER))
-		windows++;
+		steps++;
 	assert_int_equal(hosts.sent, HOSTS);
 	assert_int_equal(hosts.received, HOSTS);
-	/* A node runs only when it has work, and there is a window only when a node runs. */
+	/* A node runs only when it has work. So does a step, which lasts for four link delays. */
 	assert_int_equal(hosts.runs, 2 * HOSTS);
-	assert_int_equal(windows, (links + 1) * HOSTS);
+	assert_int_equal(steps, (links / 4 + 1) * HOSTS);
 	assert_true(fabric_is_empty(hosts.fabric));
 	fabric_free(hosts.fabric);
 	fabric_settings_free(settings);

@@ -16,6 +16,26 @@ static bool within(uint64_t bytes, double alpha, uint64_t unused)
 	return (double)(int64_t)bytes <= alpha * (double)(int64_t)unused;
 }
 
+static uint64_t most_held_by_arriving_port(const struct fabric_switch *sw)
+{
+	uint64_t most = 0;
+	uint32_t index;
+
+	FOR_EACH_INDEX (index, &sw->arriving)
+		FOR_EACH_PRIORITY (priority, sw->ports[index].lossless)
+			most = MAX(most, sw->ports[index].shared_used[priority]);
+	return most;
+}
+
+/* No port holds more than all do together, which mostly saves looking at them. */
+static bool ports_stay_within(const struct fabric_switch *sw, uint64_t arriving, uint64_t unused)
+{
+	double alpha = sw->settings->pfc.alpha;
+
+	return within(sw->used[1] + arriving, alpha, unused) ||
+	       within(most_held_by_arriving_port(sw) + arriving, alpha, unused);
+}
+
 bool buffer_is_ample(const struct fabric_switch *sw, const struct demand *demand)
 {
 	uint64_t unused = unused_bytes(sw), arriving = demand->bytes[0] + demand->bytes[1];
@@ -27,7 +47,7 @@ bool buffer_is_ample(const struct fabric_switch *sw, const struct demand *demand
 	/* Lossless frames from one port can share a queue with lossy ones from another. */
 	uint64_t longest_queue = sw->buffer_bytes - unused;
 
-	return within(demand->most_ingress, sw->settings->pfc.alpha, unused) &&
+	return ports_stay_within(sw, demand->most_ingress, unused) &&
 	       (!demand->bytes[0] || within(longest_queue, sw->settings->queue_alpha, unused));
 }
 

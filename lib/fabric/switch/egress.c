@@ -6,6 +6,9 @@
 /* What a weight of 1 lets a queue send in a round. */
 #define DWRR_QUANTUM_BYTES 1024
 
+/* The most frames for which room is made on the link before it is known how many will leave. */
+#define LIKELY_FRAMES 24
+
 time_ps egress_next_start(const struct switch_port *port)
 {
 	time_ps ready = port->pause.pending ? 0 : TIME_NEVER;
@@ -116,7 +119,7 @@ static inline const struct frame *dequeue(struct fabric_switch *sw, struct switc
 {
 	struct egress_queue *queue = &port->queues[priority];
 	const struct frame *frame = queue->frames.head;
-	struct frame *sent = port_transmit(port, frame, now);
+	struct frame *sent = port_transmit(sw, port, frame, now);
 	uint32_t bytes = frame_counted_bytes(frame->length);
 
 	queue->arrived--;
@@ -140,21 +143,38 @@ struct frame egress_send_one(struct fabric_switch *sw, uint32_t index, time_ps n
 	return *dequeue(sw, port, pick_queue(sw, port, now), now);
 }
 
-/* The usual case. What dequeue() does for each frame, this does once for a run of like ones. */
-static time_ps send_from_one_queue(struct fabric_switch *sw, struct switch_port *port,
-                                   struct egress_queue *queue, time_ps until)
+/*
+ * The usual case: no other queue has a frame before `until`. What dequeue() does for each frame,
+ * this does once for a run of like ones.
+ */
+static void send_from_one_queue(struct fabric_switch *sw, struct switch_port *port,
+                                unsigned priority, time_ps start, time_ps until)
 {
+	struct egress_queue *queue = &port->queues[priority];
+	struct frame_queue *out = port->out;
 	const struct frame *frame = queue->frames.head, *tail = queue->frames.tail;
 	const struct frame *to_come = frame + queue->arrived;
 	uint64_t depth = queue->bytes, peak = port->peak_queue_bytes;
-	time_ps start = time_max(port->line_free, frame->time), delay = port->delay;
+	time_ps delay = port->delay;
 
-	while (frame < tail && start < until) {
+	while (start < until) {
 		const struct frame *first = frame;
 		uint32_t bytes = frame_counted_bytes(first->length);
 		time_ps duration = time_for_bytes(port->rate, frame_wire_bytes(first->length)), end;
 
-		do {
+		if (out->tail == out->end ||
+		    out->end - out->start < MIN(tail - frame, LIKELY_FRAMES))
+			frame_queue_make_room(out, sw->store,
+			                      (size_t)MIN(tail - frame, LIKELY_FRAMES));
+
+		const struct frame *last = frame + MIN(tail - frame, out->end - out->tail) - 1;
+		struct frame *sent = out->tail;
+
+		for (;;) {
+			if (to_come == frame) { /* it found the queue empty */
+				to_come++;
+				depth = bytes;
+			}
 			for (; to_come < tail && to_come->time <= start; to_come++) {
 				depth_counts_add(&sw->depths, depth);
 				depth += frame_counted_bytes(to_come->length);
@@ -162,17 +182,20 @@ static time_ps send_from_one_queue(struct fabric_switch *sw, struct switch_port 
 			peak = MAX(peak, depth);
 			depth -= bytes;
 			end = start + duration;
-
-			struct frame *sent = frame_queue_push(port->out);
-
-			*sent = *frame++;
+			*sent = *frame;
 			sent->time = end + delay;
-			inspect(sw, port, sent, depth, (uint64_t)(frame - first));
-			start = frame < tail ? time_max(end, frame->time) : TIME_NEVER;
-		} while (start < until && frames_go_alike(frame, first));
+			inspect(sw, port, sent++, depth, (uint64_t)(frame + 1 - first));
+			if (frame++ == last)
+				break;
+			start = time_max(end, frame->time);
+			if (start >= until || !frames_go_alike(frame, first))
+				break;
+		}
 
 		uint64_t count = (uint64_t)(frame - first);
 
+		start = frame < tail ? time_max(end, frame->time) : TIME_NEVER;
+		out->tail = sent;
 		port->line_free = end;
 		port->busy += count * duration;
 		queue->frames_tx += count;
@@ -184,17 +207,35 @@ static time_ps send_from_one_queue(struct fabric_switch *sw, struct switch_port 
 	port->peak_queue_bytes = peak;
 	queue->bytes = depth;
 	queue->arrived = (uint32_t)(to_come - frame);
-	frame_queue_pop(&queue->frames, (size_t)(frame - queue->frames.head));
+	frame_queue_consume(&queue->frames, sw->store, (size_t)(frame - queue->frames.head));
 	if (frame == tail)
-		port->backlog = 0;
-	return start;
+		port->backlog &= ~(1U << priority);
+}
+
+/* The queue whose first frame comes first, and when that and the first of any other queue come. */
+struct earliest {
+	unsigned priority;
+	time_ps time, next_time;
+};
+
+static inline struct earliest find_earliest(const struct switch_port *port)
+{
+	struct earliest found = {0, TIME_NEVER, TIME_NEVER};
+
+	FOR_EACH_PRIORITY (priority, port->backlog) {
+		time_ps time = port->queues[priority].frames.head->time;
+
+		if (time < found.time)
+			found = (struct earliest){priority, time, found.time};
+		else
+			found.next_time = time_min(found.next_time, time);
+	}
+	return found;
 }
 
 time_ps egress_send_until(struct fabric_switch *sw, uint32_t index, time_ps until)
 {
 	struct switch_port *port = &sw->ports[index];
-	uint64_t sent_before = port->frames_tx;
-	time_ps start = 0;
 
 	FOR_EACH_PRIORITY (priority, port->unsorted) {
 		struct egress_queue *queue = &port->queues[priority];
@@ -202,18 +243,26 @@ time_ps egress_send_until(struct fabric_switch *sw, uint32_t index, time_ps unti
 		frame_queue_sort(&queue->frames, queue->frames.head + queue->arrived);
 	}
 	port->unsorted = 0;
-	while (port->backlog & (port->backlog - 1) && (start = egress_next_start(port)) < until) {
+	while (port->backlog) {
+		struct earliest earliest = find_earliest(port);
+		time_ps start = time_max(port->line_free, earliest.time);
+
+		if (start >= until) {
+			FOR_EACH_PRIORITY (priority, port->backlog)
+				count_arrivals(sw, port, &port->queues[priority], until);
+			return start;
+		}
+		index_set_add(&sw->sent, index);
+		if (start < earliest.next_time) {
+			send_from_one_queue(sw, port, earliest.priority, start,
+			                    time_min(until, earliest.next_time));
+			continue;
+		}
+
 		const struct frame *frame = dequeue(sw, port, pick_queue(sw, port, start), start);
 
 		buffer_charge(sw, &sw->ports[frame->port], frame,
 		              -(int64_t)frame_counted_bytes(frame->length));
 	}
-	if (start < until)
-		start = send_from_one_queue(sw, port, &port->queues[__builtin_ctz(port->backlog)],
-		                            until);
-	FOR_EACH_PRIORITY (priority, port->backlog)
-		count_arrivals(sw, port, &port->queues[priority], until);
-	if (port->frames_tx != sent_before)
-		index_set_add(&sw->sent, index);
-	return start;
+	return TIME_NEVER;
 }

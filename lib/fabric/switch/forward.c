@@ -8,8 +8,9 @@
 
 #define IPV4_TTL_OFFSET 8
 #define IPV6_HOP_LIMIT_OFFSET 7
-#define IPV4_FLOW_BYTES 48
+#define IPV4_FLOW_BYTES 42
 #define IPV6_FLOW_BYTES 64
+#define SWITCH_PART offsetof(struct frame, hash) /* the rest of a view is the switch's */
 
 G_GNUC_NO_INLINE static bool decrement_ttl(struct fabric_switch *sw, uint32_t port,
                                            struct frame *frame)
@@ -157,7 +158,7 @@ static uint16_t forward_one(struct fabric_switch *sw, uint32_t index, struct fra
 
 /*
  * How many leading bytes a frame must share with this one to be of the same flow. They take in the
- * UDP ports, but not the PSN. 0 if that cannot be told so simply.
+ * UDP ports, even after a VLAN tag, but not the PSN. 0 if that cannot be told so simply.
  */
 static inline unsigned flow_bytes(const struct frame *frame)
 {
@@ -178,10 +179,12 @@ static inline bool same_bytes(const uint8_t *a, const uint8_t *b, unsigned count
 {
 	typedef uint64_t block __attribute__((vector_size(16), aligned(1), may_alias));
 	const block *x = (const block *)a, *y = (const block *)b;
-	block differ = (x[0] ^ y[0]) | (x[1] ^ y[1]) | (x[2] ^ y[2]);
+	unsigned last = count - sizeof(block);
+	block differ = (x[0] ^ y[0]) | (x[1] ^ y[1]) |
+	               (*(const block *)(a + last) ^ *(const block *)(b + last));
 
 	if (count == IPV6_FLOW_BYTES)
-		differ |= x[3] ^ y[3];
+		differ |= x[2] ^ y[2];
 	return !(differ[0] | differ[1]);
 }
 
@@ -202,21 +205,20 @@ static inline struct frame *forward_run(const struct switch_port *port, struct f
                                         const uint8_t *as_sent, unsigned compared, time_ps until)
 {
 	struct frame *frame = first + 1, *tail = port->in.tail;
+	const struct frame model = *first;
 
 	if (port->faces_host && !compared)
 		return frame;
-	for (; frame < tail && frame->time < until && frame->length == first->length; frame++) {
-		if (compared ? frame->stored != first->stored ||
+	for (; frame < tail && frame->time < until && frame->length == model.length; frame++) {
+		if (compared ? frame->stored != model.stored ||
 		                       !same_bytes(frame->data, as_sent, compared)
-		             : frame->hash != first->hash || frame->priority != first->priority ||
+		             : frame->hash != model.hash || frame->priority != model.priority ||
 		                       frame->flags & ~FRAME_LOSSLESS)
 			break;
-		if (first->flags & FRAME_ROUTED)
-			copy_bytes(frame->data, first->data, compared);
-		frame->hash = first->hash;
-		frame->port = first->port;
-		frame->priority = first->priority;
-		frame->flags = first->flags;
+		if (G_UNLIKELY(model.flags & FRAME_ROUTED))
+			copy_bytes(frame->data, model.data, compared);
+		memcpy((char *)frame + SWITCH_PART, (const char *)&model + SWITCH_PART,
+		       sizeof(model) - SWITCH_PART);
 	}
 	return frame;
 }
@@ -265,7 +267,5 @@ __attribute__((flatten)) void switch_forward(struct fabric_switch *sw, uint32_t 
 	port->bytes_rx += bytes[0] + bytes[1];
 	demand->bytes[0] += bytes[0];
 	demand->bytes[1] += bytes[1];
-	FOR_EACH_PRIORITY (priority, port->lossless)
-		demand->most_ingress =
-			MAX(demand->most_ingress, port->shared_used[priority] + bytes[1]);
+	demand->most_ingress = MAX(demand->most_ingress, bytes[1]);
 }

@@ -1,21 +1,44 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #pragma once
 
-/* Frames by value, in one piece of memory that grows to the most it has had to hold. */
+/*
+ * Frames by value, in one block of memory. A queue gives its block back once it is nearly empty,
+ * and the next queue to fill takes that block while it is still in the cache.
+ */
 
 #include <stdbool.h>
 
 #include <glib.h>
 
+#include "fabric/arena.h"
 #include "wire/frame.h"
+
+/* Each size is an odd number of cache lines, so that blocks begin in every set of the cache. */
+#define BLOCK_FRAMES(size) (((size_t)4 << (size)) - 2)
+#define BLOCK_SIZES 6 /* larger blocks come from the heap, and go back to it */
+
+/* The blocks of the queues that one thread works on. */
+struct queue_store {
+	struct free_block {
+		struct free_block *next;
+	} * free[BLOCK_SIZES];
+	struct arena arena;
+};
 
 struct frame_queue {
 	struct frame *head, *tail; /* the first frame, and one past the last */
 	struct frame *start, *end; /* of the memory */
 };
 
-void frame_queue_make_room(struct frame_queue *queue, size_t count);
-void frame_queue_append(struct frame_queue *queue, const struct frame *frames, size_t count);
+void frame_queue_make_room(struct frame_queue *queue, struct queue_store *store, size_t count);
+void frame_queue_append(struct frame_queue *queue, struct queue_store *store,
+                        const struct frame *frames, size_t count);
+
+/* Give up the queue's block, and any frames in it. */
+void frame_queue_clear(struct frame_queue *queue, struct queue_store *store);
+
+/* Pop, and give back memory if few frames are left. Views of the queue's frames become invalid. */
+void frame_queue_consume(struct frame_queue *queue, struct queue_store *store, size_t count);
 
 /* Put the frames from `first` on in time order, keeping the order of equals. */
 void frame_queue_sort(struct frame_queue *queue, struct frame *first);
@@ -30,21 +53,16 @@ static inline bool frame_queue_is_empty(const struct frame_queue *queue)
 	return queue->head == queue->tail;
 }
 
-static inline bool frame_queue_was_used(const struct frame_queue *queue)
-{
-	return queue->start;
-}
-
 static inline time_ps frame_queue_time(const struct frame_queue *queue)
 {
 	return frame_queue_is_empty(queue) ? TIME_NEVER : queue->head->time;
 }
 
 /* The place for one more frame, which the caller fills. */
-static inline struct frame *frame_queue_push(struct frame_queue *queue)
+static inline struct frame *frame_queue_push(struct frame_queue *queue, struct queue_store *store)
 {
 	if (G_UNLIKELY(queue->tail == queue->end))
-		frame_queue_make_room(queue, 1);
+		frame_queue_make_room(queue, store, 1);
 	return queue->tail++;
 }
 

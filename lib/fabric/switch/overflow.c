@@ -163,7 +163,7 @@ void overflow_reject(struct fabric_switch *sw, uint32_t ingress, uint32_t egress
 		return;
 	}
 
-	struct frame *waiting = frame_queue_push(&sw->to_trim);
+	struct frame *waiting = frame_queue_push(&sw->to_trim, sw->store);
 
 	*waiting = *frame;
 	waiting->port = (uint16_t)ingress;

@@ -51,7 +51,7 @@ void pfc_send(struct fabric_switch *sw, uint32_t index, time_ps now)
 			pause.quanta[priority] = PAUSE_MAX_QUANTA;
 		pause_write(&frame, &fabric_mac, &pause);
 		frame.flags = FRAME_PAUSE;
-		port_transmit(port, &frame, now);
+		port_transmit(sw, port, &frame, now);
 		index_set_add(&sw->sent, index);
 		port->pause_frames_tx++;
 		FOR_EACH_PRIORITY (priority, pause.priorities)

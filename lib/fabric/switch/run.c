@@ -8,9 +8,8 @@
 
 #include "fabric/switch/adaptive.h"
 #include "fabric/switch/buffer.h"
+#include "fabric/switch/prefetch.h"
 #include "fabric/switch/trim.h"
-
-#define PREFETCHED_FRAMES 6
 
 /* The ordered path numbers its event sources: each port's arrivals, then each port's egress. */
 static uint32_t egress_source(const struct fabric_switch *sw, uint32_t port)
@@ -57,12 +56,14 @@ static inline const struct frame *enqueue(struct fabric_switch *sw, uint32_t ing
 
 	if (!(port->backlog & bit)) {
 		port->backlog |= bit;
+		port->was_used |= bit;
 		index_set_add(&sw->active, frame->port);
-	} else if (queue->tail[-1].time > frame->time) {
+	} else if (port->queues[frame->priority].arrived < frame_queue_length(queue) &&
+	           queue->tail[-1].time > frame->time) {
 		port->unsorted |= bit;
 	}
 	if (G_UNLIKELY(queue->end - queue->tail < end - frame))
-		frame_queue_make_room(queue, (size_t)(end - frame));
+		frame_queue_make_room(queue, sw->store, (size_t)(end - frame));
 
 	struct frame *queued = queue->tail;
 
@@ -238,77 +239,6 @@ static time_ps run_in_order(struct fabric_switch *sw, time_ps until)
 	return event_heap_time(&sw->events);
 }
 
-/*
- * A fabric of many switches outgrows the cache. Each pass of these three asks for what the next
- * will read, so that the misses of all ports overlap.
- */
-static void prefetch_arrivals(const struct fabric_switch *sw)
-{
-	uint32_t index;
-
-	FOR_EACH_INDEX (index, &sw->arriving) {
-		prefetch(&sw->ports[index].in);
-		prefetch(sw->ports[index].shared_used);
-	}
-	FOR_EACH_INDEX (index, &sw->arriving) {
-		const struct frame_queue *in = &sw->ports[index].in;
-
-		for (const struct frame *frame = in->head; frame < in->tail; frame += 2)
-			prefetch(frame);
-	}
-	FOR_EACH_INDEX (index, &sw->arriving) {
-		const struct switch_port *port = &sw->ports[index];
-
-		for (const struct frame *frame = port->in.head;
-		     port->faces_host && frame < port->in.tail; frame++)
-			prefetch(frame->data);
-	}
-	FOR_EACH_INDEX (index, &sw->arriving) {
-		const struct switch_port *port = &sw->ports[index];
-		const struct address_table *table = sw->common->addresses;
-
-		/* The ends of a window's frames usually show all its destinations. */
-		if (!port->faces_host || frame_queue_is_empty(&port->in))
-			continue;
-		prefetch(&table->entries[address_table_first_slot(
-			table, address_mac_key(port->in.head->data))]);
-		prefetch(&table->entries[address_table_first_slot(
-			table, address_mac_key(port->in.tail[-1].data))]);
-	}
-}
-
-static void prefetch_queues(const struct fabric_switch *sw)
-{
-	uint32_t index;
-
-	FOR_EACH_INDEX (index, &sw->arriving) {
-		const struct switch_port *port = &sw->ports[index];
-		const struct frame *first = port->in.head;
-
-		if (!port->due || first->port == NO_PORT)
-			continue;
-		prefetch_bytes(sw->ports[first->port].queues[first->priority].frames.tail,
-		               MIN(port->due, PREFETCHED_FRAMES) * sizeof(*first));
-		prefetch(sw->ports[first->port].out);
-	}
-}
-
-static void prefetch_departures(const struct fabric_switch *sw)
-{
-	uint32_t index;
-
-	FOR_EACH_INDEX (index, &sw->active) {
-		const struct switch_port *port = &sw->ports[index];
-
-		prefetch(port->out);
-		FOR_EACH_PRIORITY (priority, port->backlog)
-			prefetch(port->queues[priority].frames.head);
-	}
-	FOR_EACH_INDEX (index, &sw->active)
-		for (unsigned i = 0; sw->ports[index].out->tail && i < PREFETCHED_FRAMES; i += 2)
-			prefetch(sw->ports[index].out->tail + i);
-}
-
 static time_ps run_by_port(struct fabric_switch *sw, time_ps until)
 {
 	time_ps next = TIME_NEVER;
@@ -317,9 +247,6 @@ static time_ps run_by_port(struct fabric_switch *sw, time_ps until)
 	if (G_UNLIKELY(sw->events.count))
 		event_heap_empty(&sw->events);
 	sw->ran_in_order = false;
-	if (sw->among_others)
-		prefetch_queues(sw);
-
 	FOR_EACH_INDEX (index, &sw->arriving) {
 		struct switch_port *port = &sw->ports[index];
 		const struct frame *frame = port->in.head, *end = frame + port->due;
@@ -333,10 +260,10 @@ static time_ps run_by_port(struct fabric_switch *sw, time_ps until)
 			buffer_charge(sw, port, first,
 			              (frame - first) * frame_counted_bytes(first->length));
 		}
-		frame_queue_pop(&port->in, port->due);
+		frame_queue_consume(&port->in, sw->store, port->due);
 	}
 	if (sw->among_others)
-		prefetch_departures(sw);
+		switch_prefetch_links(sw);
 	FOR_EACH_INDEX (index, &sw->active) {
 		next = time_min(next, egress_send_until(sw, index, until));
 		if (!sw->ports[index].backlog)
@@ -351,7 +278,7 @@ static time_ps run_until(struct fabric_switch *sw, time_ps until)
 	uint32_t index;
 
 	if (sw->among_others)
-		prefetch_arrivals(sw);
+		switch_prefetch(sw);
 	FOR_EACH_INDEX (index, &sw->arriving)
 		switch_forward(sw, index, until, &demand);
 

@@ -137,15 +137,15 @@ static void seed_ports(struct fabric_switch *sw)
 }
 
 struct fabric_switch *switch_new_at(const struct switch_common *common, uint32_t node,
-                                    const struct frame_hooks *hooks)
+                                    const struct frame_hooks *hooks, struct queue_store *store)
 {
 	const struct fabric_settings *settings = common->settings;
 	uint32_t count = common->topology->nodes[node].port_count;
-	struct fabric_switch *sw = g_new(struct fabric_switch, 1);
+	struct fabric_switch *sw = arena_take(&store->arena, sizeof(*sw));
 	double fastest = 0;
 
 	*sw = (struct fabric_switch){
-		.ports = g_aligned_alloc0(count, sizeof(struct switch_port), CACHE_LINE),
+		.ports = arena_take(&store->arena, count * sizeof(struct switch_port)),
 		.arriving = index_set_new(count),
 		.active = index_set_new(count),
 		.sent = index_set_new(count),
@@ -161,6 +161,7 @@ struct fabric_switch *switch_new_at(const struct switch_common *common, uint32_t
 		.next_sample = TIME_NEVER,
 		.settings = settings,
 		.common = common,
+		.store = store,
 		.hooks = *hooks,
 	};
 	event_heap_init(&sw->events, 2 * count);
@@ -195,7 +196,7 @@ static void release_all(const struct fabric_switch *sw, struct frame_queue *queu
 {
 	for (const struct frame *frame = queue->head; frame != queue->tail; frame++)
 		switch_release(sw, frame);
-	g_free(queue->start);
+	frame_queue_clear(queue, sw->store);
 }
 
 void switch_free(struct fabric_switch *sw)
@@ -211,17 +212,20 @@ void switch_free(struct fabric_switch *sw)
 			release_all(sw, &port->queues[priority].frames);
 		g_free(port->flows);
 	}
-	if (sw->own_common)
-		switch_common_clear(sw->own_common);
 	if (sw->drops)
 		g_tree_unref(sw->drops);
 	event_heap_clear(&sw->events);
-	g_free(sw->to_trim.start);
+	frame_queue_clear(&sw->to_trim, sw->store);
 	g_free(sw->loads);
-	g_free(sw->own_common);
 	index_set_clear(&sw->arriving);
 	index_set_clear(&sw->active);
 	index_set_clear(&sw->sent);
-	g_aligned_free(sw->ports);
-	g_free(sw);
+	if (!sw->own_common)
+		return;
+
+	g_autofree struct queue_store *store = sw->store;
+
+	switch_common_clear(sw->own_common);
+	g_free(sw->own_common);
+	arena_clear(&store->arena);
 }

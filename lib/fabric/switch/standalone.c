@@ -33,7 +33,11 @@ struct fabric_switch *switch_new(const struct fabric_settings *settings,
 	}
 	switch_common_set_addresses(common, address_table_new(true));
 
-	struct fabric_switch *sw = switch_new_at(common, port_count, hooks);
+	struct queue_store *store = g_new0(struct queue_store, 1);
+
+	arena_init(&store->arena, false);
+
+	struct fabric_switch *sw = switch_new_at(common, port_count, hooks, store);
 
 	sw->own_common = g_steal_pointer(&common);
 	return sw;
@@ -43,7 +47,7 @@ void switch_receive(struct fabric_switch *sw, uint32_t port, const struct frame 
                     unsigned count)
 {
 	for (unsigned i = 0; i < count; i++) {
-		struct frame *frame = frame_queue_push(&sw->ports[port].in);
+		struct frame *frame = frame_queue_push(&sw->ports[port].in, sw->store);
 
 		*frame = frames[i];
 		frame->time = time_max(frame->time, sw->now);

@@ -42,7 +42,7 @@ enum frame_flag {
 #define FLOW_SLOTS 256
 
 struct egress_queue {
-	struct frame_queue frames;
+	_Alignas(CACHE_LINE) struct frame_queue frames;
 	/* The queue may hold frames that arrive later in the window. These do not count them. */
 	uint64_t bytes;
 	uint32_t arrived;
@@ -111,9 +111,9 @@ struct switch_port {
 	uint64_t inspected_from; /* a frame that leaves so many bytes behind may be changed */
 	uint64_t frames_tx, bytes_tx, peak_queue_bytes;
 	time_ps busy;
-	uint8_t backlog, unsorted; /* a bit for each queue */
-	uint8_t turn;              /* the weighted queue that is being served */
-	uint8_t sampled;           /* queues that held something at the last sample */
+	uint8_t backlog, unsorted, was_used; /* a bit for each queue */
+	uint8_t turn;                        /* the weighted queue that is being served */
+	uint8_t sampled;                     /* queues that held something at the last sample */
 	struct egress_queue queues[PRIORITIES];
 
 	struct pause_state pause;
@@ -132,6 +132,9 @@ struct switch_port {
 	uint64_t depth_bound, bounded_in_run; /* for trim_is_out_of_reach() */
 	struct priority_events events[PRIORITIES];
 };
+
+_Static_assert(sizeof(struct switch_port) / CACHE_LINE % 2,
+               "with an even number of cache lines, the ports would crowd into a few of its sets");
 
 /* What the switches of one fabric have in common. */
 struct switch_common {
@@ -165,11 +168,12 @@ struct fabric_switch {
 	time_ps next_sample; /* of the loads, or TIME_NEVER */
 	const struct fabric_settings *settings;
 	const struct switch_common *common;
+	struct queue_store *store; /* whose arena also holds the switch and its ports */
 	struct frame_hooks hooks;
 	struct event_heap events;
 	struct fault_losses *unroutable;  /* NULL in a standalone switch, which has every route */
 	GTree *drops;                     /* by port, reason and QP; or NULL */
-	struct switch_common *own_common; /* of a standalone switch */
+	struct switch_common *own_common; /* of a standalone switch, which owns its store too */
 	struct frame_queue to_trim; /* what one arrival has left without a place, by ingress */
 	uint64_t runs_checked;      /* by trim_is_out_of_reach() */
 	struct port_load *loads;    /* of each port, with adaptive routing; or NULL */
@@ -180,7 +184,7 @@ struct fabric_switch {
 /* What the due frames of a window would ask of the buffer if none left. */
 struct demand {
 	uint64_t bytes[2];     /* lossy and lossless */
-	uint64_t most_ingress; /* the most that any lossless priority of a port would hold */
+	uint64_t most_ingress; /* the most lossless bytes that come by one port */
 	bool special;          /* there are pause frames, or frames to flood or to route by load */
 };
 
@@ -191,7 +195,7 @@ bool switch_common_init(struct switch_common *common, const struct fabric_settin
 void switch_common_set_addresses(struct switch_common *common, struct address_table *table);
 void switch_common_clear(struct switch_common *common);
 struct fabric_switch *switch_new_at(const struct switch_common *common, uint32_t node,
-                                    const struct frame_hooks *hooks);
+                                    const struct frame_hooks *hooks, struct queue_store *store);
 void switch_set_ecn(struct fabric_switch *sw, uint32_t index);
 void switch_set_speed(struct fabric_switch *sw, uint32_t port, double speed_bps);
 void switch_set_loss(struct fabric_switch *sw, uint32_t index, double loss);
@@ -245,7 +249,9 @@ static inline void switch_release(const struct fabric_switch *sw, const struct f
 
 static inline bool frames_go_alike(const struct frame *a, const struct frame *b)
 {
-	return a->port == b->port && a->priority == b->priority && a->flags == b->flags &&
+	size_t way = offsetof(struct frame, port); /* and the priority and the flags */
+
+	return !memcmp((const char *)a + way, (const char *)b + way, sizeof(*a) - way) &&
 	       a->length == b->length;
 }
 
@@ -256,10 +262,10 @@ static inline void fault_losses_add(struct fault_losses *losses, uint64_t frames
 }
 
 /* Put a frame on the line at `start`, and return its place in port->out. */
-static inline struct frame *port_transmit(struct switch_port *port, const struct frame *frame,
-                                          time_ps start)
+static inline struct frame *port_transmit(const struct fabric_switch *sw, struct switch_port *port,
+                                          const struct frame *frame, time_ps start)
 {
-	struct frame *sent = frame_queue_push(port->out);
+	struct frame *sent = frame_queue_push(port->out, sw->store);
 	time_ps duration = time_for_bytes(port->rate, frame_wire_bytes(frame->length));
 
 	port->line_free = start + duration;
