@@ -22,6 +22,7 @@ sources += files(
   'virtual/fast_forward/grouping.c',
   'virtual/fast_forward/steady.c',
   'virtual/fast_forward/tracked_flow.c',
+  'virtual/lookahead.c',
   'virtual/shard_clock.c',
   'virtual/window_output.c',
 )

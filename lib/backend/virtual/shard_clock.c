@@ -12,6 +12,17 @@ void shard_clock_keep_record(struct record_sink *sink, const struct record *reco
 	worker_output_keep_record(clock->output, clock->index, record);
 }
 
+static inline void note_sending(const struct shard_clock *clock, const struct edge_port *edge,
+                                const struct frame *frames, unsigned count)
+{
+	struct sending *sending = worker_output_sending(clock->output);
+
+	/* Only a payload makes a frame longer than any headers. */
+	if (count && frames[count - 1].length > FRAME_CM_HEAD_BYTES)
+		sending->last_data = time_max(sending->last_data, frames[count - 1].time);
+	sending->has_retried |= nic_port_has_retried(edge->nic);
+}
+
 G_ALWAYS_INLINE static inline void transmit(struct shard_clock *clock, struct edge_port *edge,
                                             time_ps now, time_ps until)
 {
@@ -25,6 +36,7 @@ G_ALWAYS_INLINE static inline void transmit(struct shard_clock *clock, struct ed
 
 		if (edge->captures_sent)
 			worker_output_keep_frames(clock->output, edge->port, false, frames, count);
+		note_sending(clock, edge, frames, count);
 		fabric_send(fabric, edge->port, count);
 		if (count < room)
 			break;

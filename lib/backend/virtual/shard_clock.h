@@ -3,7 +3,7 @@
 
 /* The parts of the virtual backend. Each shard has its own clock state. */
 
-#include "backend/virtual/window_output.h"
+#include "backend/virtual/lookahead.h"
 #include "fabric/fabric.h"
 #include "shard/shard.h"
 
@@ -35,6 +35,7 @@ struct virtual_backend {
 	struct window_output *output;
 	struct fast_forward *forward; /* or NULL */
 	bool starts_flows;            /* the command at hand */
+	struct lookahead lookahead;
 	time_ps next_sample;
 	struct fabric_host_port *ports;
 	struct fabric_address *addresses;

@@ -23,6 +23,7 @@ struct worker_output {
 	_Alignas(128) struct kept_record *records;
 	size_t record_count, record_room;
 	GArray *frames;
+	struct sending sending;
 };
 
 struct window_output {
@@ -91,6 +92,22 @@ void worker_output_keep_frames(struct worker_output *output, uint32_t port, bool
 		memcpy(captured.data, frames[i].data, frames[i].stored);
 		g_array_append_val(output->frames, captured);
 	}
+}
+
+struct sending *worker_output_sending(struct worker_output *output)
+{
+	return &output->sending;
+}
+
+struct sending window_output_sending(const struct window_output *output)
+{
+	struct sending all = {0};
+
+	for (unsigned i = 0; i < output->worker_count; i++) {
+		all.last_data = time_max(all.last_data, output->workers[i].sending.last_data);
+		all.has_retried |= output->workers[i].sending.has_retried;
+	}
+	return all;
 }
 
 /* The sort is stable, so a shard's records of one time stay in the order that it gave them. */
