@@ -5,6 +5,9 @@
 #include "fabric/switch/buffer.h"
 #include "fabric/switch/classify.h"
 
+/* Rates that add up to a link's speed may differ from it in their last bits. */
+#define LOAD_ERROR 1e-9
+
 /* The ports by which a route leaves a switch. */
 struct exits {
 	struct fabric_switch *sw;
@@ -27,6 +30,11 @@ static bool leads_to_switch(const struct fabric *fabric, const struct topology_p
 static struct switch_port *far_end(const struct fabric *fabric, const struct topology_port *cable)
 {
 	return &fabric_switch_at(fabric, cable->peer)->ports[cable->peer_port];
+}
+
+static double bytes_per_ps(double speed_bps)
+{
+	return speed_bps / 8 / PS_PER_S;
 }
 
 static double weight_of(const struct switch_port *port)
@@ -73,9 +81,9 @@ static bool add_links(const struct fabric *fabric, struct skip_route *route, uin
 {
 	const struct topology *topology = fabric->common.topology;
 	const struct topology_port *cable = first_cable(fabric, route->from);
-	struct skip_link link = {topology_channel(topology, route->from, 0),
-	                         topology->links[cable->link].speed_bps / 8 / PS_PER_S};
+	uint32_t link = topology_channel(topology, route->from, 0);
 
+	route->line_bytes_per_ps = bytes_per_ps(topology->links[cable->link].speed_bps);
 	while (route->link_count < room) {
 		uint32_t node = cable->peer;
 
@@ -89,9 +97,9 @@ static bool add_links(const struct fabric *fabric, struct skip_route *route, uin
 		if (!exits.count)
 			break;
 		cable = &exits.cables[*exits.ports];
-		link = (struct skip_link){topology_channel(topology, node, *exits.ports),
-		                          exits.sw->ports[*exits.ports].speed_bps / 8 / PS_PER_S};
-		route->store_ps_per_byte += 1 / link.bytes_per_ps;
+		link = topology_channel(topology, node, *exits.ports);
+		route->store_ps_per_byte +=
+			1 / bytes_per_ps(exits.sw->ports[*exits.ports].speed_bps);
 	}
 	return false;
 }
@@ -120,13 +128,47 @@ struct skip_route *skip_route_new(const struct fabric *fabric, uint32_t from,
 	                          : (uint8_t)(packet.vlan.tci >> 13);
 
 	uint32_t room = is_direct ? 1 : routes_hop_count(fabric->common.routes, from, head.to) + 1;
-	struct skip_route *route = g_malloc(sizeof(head) + room * sizeof(struct skip_link));
+	struct skip_route *route = g_malloc(sizeof(head) + room * sizeof(uint32_t));
 
 	*route = head;
 	route->spreads = room > 2 && (spreads || fabric_moves_flows(fabric));
+	route->in_flowlets = room > 2 && fabric->common.settings->balance == BALANCE_FLOWLET;
 	if (!add_links(fabric, route, room))
 		g_clear_pointer(&route, g_free);
 	return route;
+}
+
+static bool load_link(double *sum, double load, double capacity)
+{
+	*sum = load > 0 ? *sum + load : 0;
+	return *sum <= capacity * (1 + LOAD_ERROR);
+}
+
+static bool load_beyond(const struct fabric *fabric, const struct skip_route *route,
+                        const struct topology_port *cable, double load, double *loads)
+{
+	if (route->is_pause || !leads_to_switch(fabric, cable))
+		return true;
+
+	struct exits exits = exits_of(fabric, route, cable->peer, route->spreads);
+	bool fits = true;
+
+	for (const uint16_t *port = exits.ports; port < exits.ports + exits.count; port++) {
+		uint32_t channel = topology_channel(fabric->common.topology, cable->peer, *port);
+
+		fits &= load_link(&loads[channel], load / exits.count,
+		                  bytes_per_ps(exits.sw->ports[*port].speed_bps));
+		fits &= load_beyond(fabric, route, &exits.cables[*port], load / exits.count, loads);
+	}
+	return fits;
+}
+
+bool skip_route_load(const struct fabric *fabric, const struct skip_route *route, double load,
+                     double *loads)
+{
+	bool fits = load_link(&loads[route->links[0]], load, route->line_bytes_per_ps);
+
+	return load_beyond(fabric, route, first_cable(fabric, route->from), load, loads) && fits;
 }
 
 uint8_t skip_route_priority_of(const struct fabric *fabric, uint8_t traffic_class)

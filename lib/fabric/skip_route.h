@@ -11,22 +11,19 @@
 
 struct fabric;
 
-struct skip_link {
-	uint32_t channel; /* as topology_channel() */
-	double bytes_per_ps;
-};
-
 struct skip_route {
 	uint32_t from, to; /* test ports; the same for pause frames, which the next hop takes */
 	uint16_t hash;
 	uint8_t priority; /* in the switches */
 	bool spreads;     /* over the equal paths, of which `links` is only one */
+	bool in_flowlets; /* so a silence would move it to another */
 	bool is_pause;
 	struct pause pause;
 	time_ps delay;
+	double line_bytes_per_ps; /* of the first link */
 	double store_ps_per_byte; /* what storing and forwarding add */
 	uint32_t link_count;
-	struct skip_link links[];
+	uint32_t links[]; /* as topology_channel() */
 };
 
 struct skip_route_health {
@@ -43,6 +40,13 @@ struct skip_route *skip_route_new(const struct fabric *fabric, uint32_t from,
 
 struct skip_route_health skip_route_health(const struct fabric *fabric,
                                            const struct skip_route *route);
+
+/*
+ * Add so many bytes a picosecond to the `loads` of its channels, in equal shares where it spreads.
+ * Returns whether they all have room for their loads. A `load` of 0 clears them.
+ */
+bool skip_route_load(const struct fabric *fabric, const struct skip_route *route, double load,
+                     double *loads);
 
 uint8_t skip_route_priority_of(const struct fabric *fabric, uint8_t traffic_class);
 

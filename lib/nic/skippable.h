@@ -17,7 +17,7 @@ enum sending {
 	SENDING_ENDED,
 	SENDING_NEEDS_FRAMES, /* and so do all the flows that share a link with it */
 	SENDING_WAITS,        /* for its time or for a pause to end, or it only keeps a pause up */
-	SENDING_SLIGHT,       /* so few frames that they are sent while others are skipped */
+	SENDING_SPARSE,       /* so few frames that they are sent while others are skipped */
 	SENDING_SKIPPABLE,
 };
 
@@ -41,8 +41,8 @@ struct skippable_ops {
 	 * indexes show all the destinations and priorities that its frames have, or 0 if too many.
 	 */
 	unsigned (*sample)(const struct skippable *flow, unsigned index, struct frame *frame);
-	/* Optional, for once it has a receiver: the same for its ACKs. */
-	void (*sample_reply)(const struct skippable *flow, struct frame *frame);
+	/* Optional: the same for its ACKs. False while it has no receiver. */
+	bool (*sample_reply)(const struct skippable *flow, struct frame *frame);
 	/* Whether its frames differ in what ECMP hashes. */
 	bool (*spreads)(const struct skippable *flow);
 	void (*find_receiver)(struct skippable *flow, struct nic_port *port, struct raw_flows *raw);

@@ -90,11 +90,13 @@ static unsigned sample(const struct skippable *flow, unsigned index G_GNUC_UNUSE
 	return !flow->qp.reads && !qp->renew;
 }
 
-static void sample_reply(const struct skippable *flow, struct frame *frame)
+static bool sample_reply(const struct skippable *flow, struct frame *frame)
 {
-	const struct qp *qp = &flow->qp.destination.slot->qp;
+	const struct nic_qp *qp = destination_of(flow);
 
-	sample_headers(qp, qp->port->ack_class, frame);
+	if (qp)
+		sample_headers(&qp->qp, port_of(qp)->settings->roce.ack_class, frame);
+	return qp;
 }
 
 static bool spreads(const struct skippable *flow)
@@ -105,7 +107,7 @@ static bool spreads(const struct skippable *flow)
 static void find_receiver(struct skippable *flow, struct nic_port *port,
                           struct raw_flows *raw G_GNUC_UNUSED)
 {
-	if (!nic_qp_is_open(flow->qp.source) || destination_of(flow))
+	if (destination_of(flow))
 		return;
 
 	const struct header_template *headers = &flow->qp.source.slot->qp.headers;

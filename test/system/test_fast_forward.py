@@ -160,6 +160,7 @@ def test_a_flow_that_joins_ends_the_skip(rocemu):
     [
         ["--pcap", "all.pcap", "--overwrite"],
         ["--set", "fabric.loss=1e-9"],
+        ["--testbed", fabric(topology=leaf_spine(2, 2), balance="flowlet")],
         ["--set", 'nic.slow_receivers=[{"location":"2","drain_gbps":500}]'],
     ],
 )
@@ -205,8 +206,8 @@ def test_threads_and_series_change_nothing(rocemu):
     assert rates == pytest.approx([400 * 1086 / 1106] * 8 * 19, rel=0.05)
 
 
-def udp(name, sender, receiver, percent, dscp=0, **more):
-    ip = ("ipv4", {"priority": {"dscp": {"phb": value(dscp)}}})
+def udp(name, sender, receiver, percent, dscp=0, ecn=0, **more):
+    ip = ("ipv4", {"priority": {"dscp": {"phb": value(dscp), "ecn": value(ecn)}}})
     ports = ("udp", {"src_port": counter(5000, 1, 1000)})
     fields = {
         "tx_rx": between([sender], [receiver]),
@@ -249,12 +250,50 @@ def test_raw_flows_keep_their_counts(rocemu, flows):
         assert own["frames_tx"] - own["frames_rx"] == expected["frames_tx"] - expected["frames_rx"]
 
 
-def test_a_queue_that_grows_slowly_still_overflows(rocemu):
-    flows = raw_config(udp("x", 1, 2, 50.2), udp("y", 3, 2, 50))
-    words = ["run", flows, "--testbed", fabric(buffer_bytes=65536)]
+@pytest.mark.parametrize("ecn", [0, 1])
+def test_a_queue_that_grows_slowly_still_overflows(rocemu, ecn):
+    """Marks change nothing, as no raw flow slows down for them."""
+    flows = raw_config(udp("x", 1, 2, 50.2, ecn=ecn), udp("y", 3, 2, 50, ecn=ecn))
+    marking = {"kmin_bytes": 2000, "kmax_bytes": 4000, "pmax": 1}
+    words = ["run", flows, "--testbed", fabric(buffer_bytes=65536, ecn=marking)]
     exact, skipping, _ = both(rocemu, "raw_flows,drops", *words)
     assert total(exact["drops"], "frames") > 0
     assert skipping == exact
+
+
+def test_a_slightly_slow_link_among_sprayed_paths_still_overflows(rocemu):
+    slow = {"action": "slow", "speed_gbps": 199, "link": ["leaf0", "spine0"]}
+    topology = leaf_spine(2, 2, link_gbps=200)
+    testbed = fabric(topology=topology, balance="spray", buffer_bytes=262144, faults=[slow])
+    words = ["broadcast", "--ranks", 2, "-b", "128M", "--rx-reordering", "--no-pfc", "--cc", "none"]
+    exact, skipping, _ = both(rocemu, "summary,drops", "bench", *words, "--testbed", testbed)
+    assert total(exact["drops"], "frames") > 0
+    assert skipping == exact
+
+
+def test_acks_load_the_link_of_a_flow_that_goes_the_other_way(rocemu):
+    """Each frame of the first flow draws an ACK, which takes 8% of the second one's link."""
+    small = tenant("small", {"all": range(4)}, point_to_point([(0, 2)], 32 * MIB))
+    small["workloads"][0]["transport"] = {"rocev2": {"rdma_message_size": 1024}}
+    large = tenant("large", {"all": range(4)}, point_to_point([(3, 1)], 32 * MIB))
+    mix = as_mix(rocemu.config("all_reduce", "--ranks", 4), small, large)
+    testbed = fabric(topology=leaf_spine(2, 1, link_gbps=400))
+    exact, skipping, _ = both(rocemu, "iteration", "run", mix, "--testbed", testbed)
+    assert column(skipping, "iteration", "collective_completion_time_ms") == pytest.approx(
+        column(exact, "iteration", "collective_completion_time_ms"), rel=0.005
+    )
+
+
+def test_frames_that_waited_out_a_storm_do_not_set_the_latency_of_skipped_ones(rocemu):
+    flows = raw_config(udp("x", 1, 2, 90, 24), storm({"pps": 10_000}, 0.0005))
+    flows["flows"][0]["duration"]["fixed_seconds"]["seconds"] = 0.02
+    flows["flows"][0]["metrics"] = {"enable": True, "latency": {"enable": True}}
+    words = ["run", flows, "--testbed", fabric(buffer_bytes=2 * MIB)]
+    exact, skipping, share = both(rocemu, "raw_flows", *words)
+    assert share > 0.5
+    assert skipping["raw_flows"][0]["avg_latency_ns"] == pytest.approx(
+        exact["raw_flows"][0]["avg_latency_ns"], rel=0.02
+    )
 
 
 def test_a_pause_that_lapses_is_simulated(rocemu):

@@ -12,7 +12,7 @@
 #define MOST_SAMPLES 64
 
 /* Of the line. Such a flow costs little, and would take long to measure. */
-#define SLIGHT_SHARE 0.001
+#define SPARSE_SHARE 0.001
 
 /* Pause frames that come more often than this, within the time of their pause, are skipped. */
 #define PAUSES_WORTH_SKIPPING 8
@@ -113,8 +113,8 @@ static enum sending judge_sending(const struct skippable *flow, const struct out
 	const struct raw_source *source = flow->raw.source;
 	double line = source->port->settings->line_rate_bps / 8 / PS_PER_S;
 
-	if (outlook->set_rate * outlook->wire_bytes < SLIGHT_SHARE * line)
-		return SENDING_SLIGHT;
+	if (outlook->set_rate * outlook->wire_bytes < SPARSE_SHARE * line)
+		return SENDING_SPARSE;
 	return source->is_regular && !source->sent_in_cycle && flow->receiver &&
 	                       nic_port_is_plain(source->port) && nic_port_is_plain(flow->receiver)
 	               ? SENDING_SKIPPABLE

@@ -41,9 +41,10 @@ static void mark_members(const struct fast_forward *forward, struct flow_group *
 		if (!member_is_skippable(member))
 			continue;
 
-		const struct skip_route *routes[] = {member->tracked.route, member->replies};
+		const struct skip_route *routes[] = {member->tracked.route,
+		                                     member->tracked.replies};
 		struct flow_counts counts;
-		bool loses_frames = member->tracked.flow.ops->sample_reply && !member->replies;
+		bool loses_frames = false;
 
 		read_member(forward, member, &counts);
 		for (size_t i = 0; i < G_N_ELEMENTS(routes) && routes[i]; i++) {
@@ -77,7 +78,7 @@ static void set_first_span(struct fast_forward *forward, struct flow_group *grou
 		member->shares_port = senders > 1;
 		group->round_trip = time_max(group->round_trip, 2 * latency_of(route, bytes));
 		group->span = time_max(group->span, (time_ps)(FIRST_SPAN_FRAMES * senders * bytes /
-		                                              route->links[0].bytes_per_ps));
+		                                              route->line_bytes_per_ps));
 	}
 	group->span = time_max(group->span, 2 * group->round_trip);
 }
@@ -100,21 +101,12 @@ struct flow_group *flow_group_new(struct fast_forward *forward, const struct tra
 		member->tracked = *flows++;
 		member->outlook = tracked_flow_outlook(forward, &member->tracked);
 		group->changes_at = time_min(group->changes_at, member->outlook.changes_at);
-		if (member_is_skippable(member))
-			member->replies = tracked_flow_reply_route(forward, &member->tracked);
 	}
 	group->changes_at = time_max(group->changes_at, fabric_now(forward->fabric) + 1);
 	set_first_span(forward, group);
 	mark_members(forward, group);
 	measure_from_now(forward, group, GROUP_MEASURES);
 	return group;
-}
-
-void flow_group_free(struct flow_group *group)
-{
-	FOR_EACH_MEMBER (member, group)
-		g_free(member->replies);
-	g_free(group);
 }
 
 /* False if the member sends in another way than it did. */
@@ -149,7 +141,7 @@ static time_ps lost_queueing_time(const struct group_member *member)
 {
 	const uint64_t *seen = member->seen.of;
 
-	if (member->replies || !seen[FLOW_LATENCIES])
+	if (member->tracked.replies || !seen[FLOW_LATENCIES])
 		return 0;
 
 	time_ps latency = seen[FLOW_LATENCY_NS] / seen[FLOW_LATENCIES] * PS_PER_NS;
@@ -164,7 +156,7 @@ static time_ps time_of_frame(const struct group_member *member, double frame)
 }
 
 /* Sets when flows are released and when draining is given up. False if that is too soon to gain. */
-static bool plan_skip(const struct fast_forward *forward, struct flow_group *group, time_ps trusted)
+static bool plan_skip(const struct fast_forward *forward, struct flow_group *group, time_ps longest)
 {
 	time_ps now = fabric_now(forward->fabric), drain = group->round_trip,
 		shortest = group->span;
@@ -187,10 +179,10 @@ static bool plan_skip(const struct fast_forward *forward, struct flow_group *gro
 		                      MAX((double)member->outlook.frames_left - MARGIN_FRAMES, 0)));
 	}
 	shortest += 2 * drain;
-	if (event < now + margin + shortest || trusted < shortest)
+	if (event < now + margin + shortest || longest < shortest)
 		return false;
-	group->is_ending = event - margin - now <= trusted;
-	group->resume_at = group->is_ending ? event - margin : now + trusted;
+	group->is_ending = event - margin - now <= longest;
+	group->resume_at = group->is_ending ? event - margin : now + longest;
 	group->drain_limit = now + DRAIN_PATIENCE * drain;
 	return true;
 }
@@ -216,8 +208,8 @@ static void count_in_fabric(struct fast_forward *forward, const struct group_mem
 	const struct skip_route *route = member->tracked.route;
 
 	skip_route_count(forward->fabric, route, route->priority, &traffic->data);
-	for (size_t i = 0; member->replies && i < G_N_ELEMENTS(replies); i++)
-		skip_route_count(forward->fabric, member->replies,
+	for (size_t i = 0; member->tracked.replies && i < G_N_ELEMENTS(replies); i++)
+		skip_route_count(forward->fabric, member->tracked.replies,
 		                 skip_route_priority_of(forward->fabric, replies[i]->traffic_class),
 		                 replies[i]);
 	forward->frames_skipped +=
@@ -348,9 +340,9 @@ bool flow_group_run(struct fast_forward *forward, struct flow_group *group)
 			return false;
 	mark_members(forward, group);
 
-	time_ps trusted = group->phase == GROUP_MEASURES ? steady_judge(forward, group) : 0;
+	time_ps longest = group->phase == GROUP_MEASURES ? steady_judge(forward, group) : 0;
 
-	if (trusted && plan_skip(forward, group, trusted))
+	if (longest && plan_skip(forward, group, longest))
 		return hold(forward, group);
 	measure_from_now(forward, group, GROUP_MEASURES);
 	return true;

@@ -5,12 +5,9 @@
 
 #include "backend/virtual/fast_forward/state.h"
 
-/* It takes over the flows, which have routes and need no frames. */
+/* It takes over the flows, which have routes and need no frames. Free it with g_free(). */
 struct flow_group *flow_group_new(struct fast_forward *forward, const struct tracked_flow *flows,
                                   uint32_t count);
-
-/* The members' flows must have been taken back. */
-void flow_group_free(struct flow_group *group);
 
 /* Do what is due, and set `due` again. False if the group is at an end, and holds no flow. */
 bool flow_group_run(struct fast_forward *forward, struct flow_group *group);

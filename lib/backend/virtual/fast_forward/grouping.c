@@ -46,8 +46,8 @@ static void set_owner(struct fast_forward *forward, struct flow_group *group,
                       struct flow_group *owner)
 {
 	FOR_EACH_MEMBER (member, group)
-		for (uint32_t i = 0; i < resource_count(forward, member->tracked.route); i++)
-			forward->owners[resource_at(forward, member->tracked.route, i)] = owner;
+		for (uint32_t i = 0; i < resource_count(forward, &member->tracked); i++)
+			forward->owners[resource_at(forward, &member->tracked, i)] = owner;
 }
 
 static void dissolve(struct fast_forward *forward, struct flow_group *group, time_ps at)
@@ -58,7 +58,7 @@ static void dissolve(struct fast_forward *forward, struct flow_group *group, tim
 		forward->regroup_credit += (int64_t)MIN(member->skipped, MOST_CREDIT_FRAMES);
 	}
 	heap_release(&forward->groups, &group->heap_slot);
-	flow_group_free(group);
+	g_free(group);
 	regroup_soon(forward, at);
 }
 
@@ -117,11 +117,12 @@ void grouping_interrupt_all(struct fast_forward *forward)
 		grouping_interrupt(forward, groups->pdata[i]);
 }
 
-static void disturb_route(struct fast_forward *forward, const struct skip_route *route, time_ps at)
+static void disturb_route(struct fast_forward *forward, const struct tracked_flow *tracked,
+                          time_ps at)
 {
-	if (route) {
-		for (uint32_t i = 0; i < resource_count(forward, route); i++)
-			disturb(forward, forward->owners[resource_at(forward, route, i)], at);
+	if (tracked->route) {
+		for (uint32_t i = 0; i < resource_count(forward, tracked); i++)
+			disturb(forward, forward->owners[resource_at(forward, tracked, i)], at);
 		return;
 	}
 
@@ -140,7 +141,7 @@ static struct outlook own_outlook(const struct fast_forward *forward,
 
 static bool is_long(const struct outlook *outlook)
 {
-	return outlook->frames_left >= LEAST_FRAMES && outlook->sending != SENDING_SLIGHT;
+	return outlook->frames_left >= LEAST_FRAMES && outlook->sending != SENDING_SPARSE;
 }
 
 /* Forget the flows that have ended. Returns whether any of the others is long. */
@@ -177,7 +178,7 @@ void grouping_add(struct fast_forward *forward, struct tracked_flow *tracked, ui
 {
 	if (forward->groups.count && own_outlook(forward, tracked).sending != SENDING_ENDED) {
 		tracked_flow_trace(forward, tracked);
-		disturb_route(forward, tracked->route, at);
+		disturb_route(forward, tracked, at);
 	}
 	g_array_append_val(forward->ungrouped, *tracked);
 	note_work(forward, frames, at);
@@ -190,34 +191,48 @@ void grouping_renew(struct fast_forward *forward, uint32_t port, uint64_t frames
 	note_work(forward, frames, at);
 }
 
-/* The sets of ungrouped flows that share resources, or NULL if some flow may go anywhere. */
-static uint32_t *join_flows(struct fast_forward *forward)
+/*
+ * A flow's ACKs are traced only once its receiver is open, and may then be found to cross a group.
+ * False if that has added flows, or if some flow may go anywhere.
+ */
+static bool trace_flows(struct fast_forward *forward)
 {
 	guint count = forward->ungrouped->len;
 
 	for (guint flow = 0; flow < count; flow++) {
 		tracked_flow_trace(forward, ungrouped_at(forward, flow));
-		if (!ungrouped_at(forward, flow)->route)
-			return NULL;
-	}
 
+		/* The array may move. */
+		const struct tracked_flow tracked = *ungrouped_at(forward, flow);
+
+		if (!tracked.route)
+			return false;
+		disturb_route(forward, &tracked, fabric_now(forward->fabric));
+	}
+	return forward->ungrouped->len == count;
+}
+
+/* The sets of ungrouped flows that share resources. */
+static uint32_t *join_flows(struct fast_forward *forward)
+{
+	guint count = forward->ungrouped->len;
 	uint32_t *sets = sets_new(count);
 
 	for (guint flow = 0; flow < count; flow++) {
-		const struct skip_route *route = ungrouped_at(forward, flow)->route;
+		const struct tracked_flow *tracked = ungrouped_at(forward, flow);
 
-		for (uint32_t i = 0; i < resource_count(forward, route); i++) {
-			uint32_t *first = &forward->first_users[resource_at(forward, route, i)];
+		for (uint32_t i = 0; i < resource_count(forward, tracked); i++) {
+			uint32_t *first = &forward->first_users[resource_at(forward, tracked, i)];
 
 			*first = MIN(*first, flow);
 			sets_join(sets, *first, flow);
 		}
 	}
 	for (guint flow = 0; flow < count; flow++) {
-		const struct skip_route *route = ungrouped_at(forward, flow)->route;
+		const struct tracked_flow *tracked = ungrouped_at(forward, flow);
 
-		for (uint32_t i = 0; i < resource_count(forward, route); i++)
-			forward->first_users[resource_at(forward, route, i)] = NO_INDEX;
+		for (uint32_t i = 0; i < resource_count(forward, tracked); i++)
+			forward->first_users[resource_at(forward, tracked, i)] = NO_INDEX;
 	}
 	return sets;
 }
@@ -228,10 +243,10 @@ struct candidate {
 	uint32_t count, placed, first;
 };
 
-static bool crosses_a_group(const struct fast_forward *forward, const struct skip_route *route)
+static bool crosses_a_group(const struct fast_forward *forward, const struct tracked_flow *tracked)
 {
-	for (uint32_t i = 0; i < resource_count(forward, route); i++)
-		if (forward->owners[resource_at(forward, route, i)])
+	for (uint32_t i = 0; i < resource_count(forward, tracked); i++)
+		if (forward->owners[resource_at(forward, tracked, i)])
 			return true;
 	return false;
 }
@@ -247,7 +262,7 @@ static time_ps judge_flow(const struct fast_forward *forward, struct tracked_flo
 	candidate->has_skippable |= is_skippable;
 	candidate->is_barred |= outlook.sending == SENDING_NEEDS_FRAMES ||
 	                        (is_skippable && !is_long(&outlook)) ||
-	                        crosses_a_group(forward, tracked->route);
+	                        crosses_a_group(forward, tracked);
 	return outlook.changes_at;
 }
 
@@ -262,8 +277,9 @@ static void add_group(struct fast_forward *forward, const struct tracked_flow *f
 }
 
 /* Returns the earliest time at which a flow changes by the clock. */
-static time_ps form_groups(struct fast_forward *forward, uint32_t *sets)
+static time_ps form_groups(struct fast_forward *forward)
 {
+	g_autofree uint32_t *sets = join_flows(forward);
 	guint count = forward->ungrouped->len, grouped = 0, kept = 0;
 	g_autofree struct candidate *candidates = g_new0(struct candidate, count);
 	time_ps changes_at = TIME_NEVER;
@@ -305,14 +321,11 @@ static void regroup(struct fast_forward *forward)
 	forward->regroup_delay = time_min(2 * forward->regroup_delay, PS_PER_S);
 	if (!any_is_long)
 		return;
-
-	g_autofree uint32_t *sets = join_flows(forward);
-
-	if (sets)
-		changes_at = time_max(form_groups(forward, sets), now);
+	if (trace_flows(forward))
+		changes_at = time_max(form_groups(forward), now);
 	if (!forward->ungrouped->len)
 		return;
-	forward->regroup_at = now + forward->regroup_delay;
+	forward->regroup_at = time_min(forward->regroup_at, now + forward->regroup_delay);
 	if (changes_at < forward->regroup_at)
 		regroup_soon(forward, changes_at);
 }
@@ -337,7 +350,9 @@ void grouping_clear(struct fast_forward *forward)
 			forward,
 			CONTAINER_OF(forward->groups.entries[1].slot, struct flow_group, heap_slot),
 			0);
-	for (guint i = 0; i < forward->ungrouped->len; i++)
+	for (guint i = 0; i < forward->ungrouped->len; i++) {
 		g_free(ungrouped_at(forward, i)->route);
+		g_free(ungrouped_at(forward, i)->replies);
+	}
 	heap_clear(&forward->groups);
 }

@@ -11,14 +11,15 @@
 
 struct tracked_flow {
 	struct skippable flow;
-	struct skip_route *route; /* NULL if its frames may go anywhere */
+	struct skip_route *route;   /* NULL if its frames may go anywhere */
+	struct skip_route *replies; /* NULL for a raw flow, and until its receiver is known */
 	uint32_t port;
 	uint32_t traced_in; /* the routing epoch of `route`; 0 before it is traced */
 };
 
 struct group_member {
 	struct tracked_flow tracked;
-	struct skip_route *replies; /* or NULL */
+
 	struct outlook outlook;
 	bool shares_port;
 	struct flow_counts mark; /* at the start of this span */
@@ -38,7 +39,7 @@ enum group_phase {
 	GROUP_HOLDS,
 };
 
-/* Flows that share no port with any other. */
+/* Flows that share no test port, and no link between switches, with any other. */
 struct flow_group {
 	uint32_t heap_slot;
 	enum group_phase phase;
@@ -89,19 +90,33 @@ struct fast_forward {
 	uint64_t frames_skipped;
 };
 
+static inline uint32_t links_between_switches(const struct skip_route *route)
+{
+	return route ? route->link_count - MIN(route->link_count, 2) : 0;
+}
+
 /* What flows may share: the test ports, and then each direction of the links between switches. */
 static inline uint32_t resource_count(const struct fast_forward *forward,
-                                      const struct skip_route *route)
+                                      const struct tracked_flow *tracked)
 {
-	return MAX(2, MIN(route->link_count, forward->is_multipath ? 3 : UINT32_MAX));
+	uint32_t links =
+		links_between_switches(tracked->route) + links_between_switches(tracked->replies);
+
+	return 2 + (forward->is_multipath ? MIN(links, 1) : links);
 }
 
 static inline uint32_t resource_at(const struct fast_forward *forward,
-                                   const struct skip_route *route, uint32_t index)
+                                   const struct tracked_flow *tracked, uint32_t index)
 {
+	const struct skip_route *route = tracked->route;
+	uint32_t link = index - 2, outward = links_between_switches(route);
+
 	if (index < 2)
 		return index ? route->to : route->from;
-	return forward->port_count + (forward->is_multipath ? 0 : route->links[index - 1].channel);
+	if (forward->is_multipath)
+		return forward->port_count;
+	return forward->port_count + (link < outward ? route->links[link + 1]
+	                                             : tracked->replies->links[link - outward + 1]);
 }
 
 #define FOR_EACH_MEMBER(member, group)                       \

@@ -11,12 +11,14 @@
 
 /* A count of replies may be out by one at each end of a span. */
 #define SLACK_WIRE_BYTES 256
-#define SET_RATE_ERROR 1e-9
 
-/* Under congestion control, rates swing. These are shares of a flow's rate, and of their sum. */
+#define LATENCY_TOLERANCE 0.1
+
+/* Under congestion control all figures swing. These are the shares by which spans may differ. */
 #define FLOW_TOLERANCE 0.05
 #define GROUP_TOLERANCE 0.005
 #define MARKS_TOLERANCE 0.25
+#define CONGESTED_LATENCY_TOLERANCE 0.5
 #define CONGESTED_SPAN_ROUND_TRIPS 64
 #define LEAST_MARKS 8
 
@@ -47,19 +49,24 @@ static bool explains(double rate, const struct flow_counts *counts, enum flow_co
 	return fabs(rate * (double)counts->of[FLOW_TIME] - frames) <= slack + tolerance * frames;
 }
 
-static bool meets_congestion(const struct flow_counts *counts)
+static bool is_held_back(const struct flow_counts *counts)
 {
 	const uint64_t *spent = &counts->of[FLOW_SPENT];
 
-	return counts->of[FLOW_MARKS] || spent[QP_PACED] || spent[QP_AWAITS_WINDOW] ||
-	       spent[QP_AWAITS_ACK];
+	return spent[QP_PACED] || spent[QP_AWAITS_WINDOW] || spent[QP_AWAITS_ACK];
 }
 
-/* Slowed, with too few marks to tell whether its rate is held down or is still rising. */
-static bool is_recovering(const struct group_member *member)
+/*
+ * Its algorithm has not settled: a window is shrinking towards the frames in flight, or a rate has
+ * too few marks to tell whether it is held down or is still rising.
+ */
+static bool is_adapting(const struct group_member *member)
 {
-	return member->span.of[FLOW_SPENT + QP_PACED] &&
-	       member->span.of[FLOW_MARKS] < LEAST_MARKS && !member->outlook.hears_acks;
+	const struct flow_counts *span = &member->span;
+
+	if (member->outlook.hears_acks)
+		return span->of[FLOW_MARKS] && !is_held_back(span);
+	return span->of[FLOW_SPENT + QP_PACED] && span->of[FLOW_MARKS] < LEAST_MARKS;
 }
 
 static bool span_is_sound(const struct group_member *member, double tolerance)
@@ -67,7 +74,7 @@ static bool span_is_sound(const struct group_member *member, double tolerance)
 	const struct flow_counts *span = &member->span;
 
 	return span->of[FLOW_DELIVERED] >= LEAST_FRAMES && !span->of[FLOW_UPSETS] &&
-	       !is_recovering(member) &&
+	       !is_adapting(member) &&
 	       explains(per_ps(span, FLOW_FRAMES), span, FLOW_DELIVERED, slack_frames(member),
 	                tolerance);
 }
@@ -81,6 +88,22 @@ static bool spans_are_sound(struct flow_group *group, double tolerance)
 	       group->span >= CONGESTED_SPAN_ROUND_TRIPS * group->round_trip;
 }
 
+static double mean_latency(const struct flow_counts *counts)
+{
+	return (double)counts->of[FLOW_LATENCY_NS] / (double)counts->of[FLOW_LATENCIES];
+}
+
+/* Rates agree too while a queue grows, and while frames that waited out a pause arrive. */
+static bool latencies_agree(const struct group_member *member, double tolerance)
+{
+	if (!member->span.of[FLOW_LATENCIES] || !member->seen.of[FLOW_LATENCIES])
+		return true;
+
+	double lately = mean_latency(&member->span), before = mean_latency(&member->seen);
+
+	return fabs(lately - before) <= tolerance * MIN(lately, before);
+}
+
 static bool spans_agree(struct flow_group *group, double tolerance)
 {
 	double lately = 0, before = 0, marks = 0, marks_before = 0;
@@ -89,6 +112,8 @@ static bool spans_agree(struct flow_group *group, double tolerance)
 		const struct flow_counts *seen = &member->seen;
 
 		if (!seen->of[FLOW_TIME] ||
+		    !latencies_agree(member, group->is_congested ? CONGESTED_LATENCY_TOLERANCE
+		                                                 : LATENCY_TOLERANCE) ||
 		    !explains(per_ps(seen, FLOW_DELIVERED), &member->span, FLOW_DELIVERED,
 		              2 * slack_frames(member), tolerance))
 			return false;
@@ -109,7 +134,7 @@ static bool take_span(struct flow_group *group)
 
 	group->is_congested = false;
 	FOR_EACH_SKIPPABLE (member, group)
-		group->is_congested |= meets_congestion(&member->span);
+		group->is_congested |= is_held_back(&member->span);
 
 	double tolerance = group->is_congested ? FLOW_TOLERANCE : 0;
 	bool is_sound = spans_are_sound(group, tolerance), was_first = true;
@@ -182,44 +207,45 @@ static bool set_rates(struct fast_forward *forward, struct flow_group *group)
 	return true;
 }
 
-/* Returns whether all the links can carry what they have been given. A `load` of 0 clears them. */
-static bool load_route(struct fast_forward *forward, const struct skip_route *route, double load)
+static void add_load(struct fast_forward *forward, const struct skip_route *route, double load,
+                     bool *fits)
 {
-	bool fits = true;
-
-	for (uint32_t i = 0; route && i < route->link_count; i++) {
-		double *sum = &forward->loads[route->links[i].channel];
-
-		if (route->spreads && i && i + 1 < route->link_count)
-			continue;
-		*sum = load > 0 ? *sum + load : 0;
-		fits &= *sum <= route->links[i].bytes_per_ps * (1 + SET_RATE_ERROR);
-	}
-	return fits;
+	if (route)
+		*fits &= skip_route_load(forward->fabric, route, load, forward->loads);
 }
 
-/* A queue that grows too slowly to show in a span would still fill in the time that is skipped. */
+/* In bytes a picosecond, less what the measurement may be out by. */
+static double load_of(const struct flow_group *group, const struct group_member *member)
+{
+	const struct flow_counts *seen = &member->seen;
+
+	if (!member_is_skippable(member) || member->keeps_set_rate)
+		return member->outlook.set_rate * member->outlook.wire_bytes;
+	return (group->is_congested ? per_ps(seen, FLOW_WIRE_BYTES)
+	                            : member->rate * member->outlook.wire_bytes) -
+	       SLACK_WIRE_BYTES / (double)seen->of[FLOW_TIME];
+}
+
+/*
+ * A queue that grows too slowly to show in a span would still fill in the time that is skipped.
+ * Only flows that are held back by congestion control make room for others.
+ */
 static bool links_have_room(struct fast_forward *forward, struct flow_group *group)
 {
 	bool fits = true;
 
 	FOR_EACH_MEMBER (member, group) {
-		const struct outlook *outlook = &member->outlook;
-		bool is_measured = member_is_skippable(member) && !member->keeps_set_rate;
-		double load =
-			(is_measured ? member->rate : outlook->set_rate) * outlook->wire_bytes;
-
-		if (is_measured)
-			load -= SLACK_WIRE_BYTES / (double)member->seen.of[FLOW_TIME];
-		if (load > 0)
-			fits &= load_route(forward, member->tracked.route, load);
+		if (is_held_back(&member->seen))
+			continue;
+		if (load_of(group, member) > 0)
+			add_load(forward, member->tracked.route, load_of(group, member), &fits);
 		if (member->seen.of[FLOW_REPLY_WIRE_BYTES])
-			fits &= load_route(forward, member->replies,
-			                   per_ps(&member->seen, FLOW_REPLY_WIRE_BYTES));
+			add_load(forward, member->tracked.replies,
+			         per_ps(&member->seen, FLOW_REPLY_WIRE_BYTES), &fits);
 	}
 	FOR_EACH_MEMBER (member, group) {
-		load_route(forward, member->tracked.route, 0);
-		load_route(forward, member->replies, 0);
+		add_load(forward, member->tracked.route, 0, &fits);
+		add_load(forward, member->tracked.replies, 0, &fits);
 	}
 	return fits;
 }
@@ -228,25 +254,24 @@ static bool links_have_room(struct fast_forward *forward, struct flow_group *gro
 static bool queues_are_watched(const struct fast_forward *forward, struct flow_group *group)
 {
 	FOR_EACH_MEMBER (member, group)
-		if (member->outlook.sending == SENDING_SLIGHT)
+		if (member->outlook.sending == SENDING_SPARSE)
 			return true;
 	return forward->samples_queues;
 }
 
 time_ps steady_judge(struct fast_forward *forward, struct flow_group *group)
 {
-	time_ps trusted = TIME_NEVER;
+	time_ps longest = TIME_NEVER;
 
-	if (!take_span(group) || !set_rates(forward, group) ||
-	    (group->is_congested ? queues_are_watched(forward, group)
-	                         : !links_have_room(forward, group)))
+	if (!take_span(group) || !set_rates(forward, group) || !links_have_room(forward, group) ||
+	    (group->is_congested && queues_are_watched(forward, group)))
 		return 0;
 	FOR_EACH_SKIPPABLE (member, group) {
 		double times = group->is_congested ? TRUST_IF_CONGESTED : TRUST_AT_LINE_RATE;
 		double length = times * (double)member->seen.of[FLOW_TIME];
 
-		if (group->is_congested || !member->keeps_set_rate || member->replies)
-			trusted = time_min(trusted, (time_ps)MIN(length, 0x1p63));
+		if (group->is_congested || !member->keeps_set_rate || member->tracked.replies)
+			longest = time_min(longest, (time_ps)MIN(length, 0x1p63));
 	}
-	return trusted;
+	return longest;
 }

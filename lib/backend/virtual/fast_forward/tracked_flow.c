@@ -6,11 +6,8 @@ static bool go_alike(const struct skip_route *a, const struct skip_route *b)
 	return b && a->to == b->to && a->priority == b->priority;
 }
 
-void tracked_flow_trace(const struct fast_forward *forward, struct tracked_flow *tracked)
+static void trace_data(const struct fast_forward *forward, struct tracked_flow *tracked)
 {
-	if (tracked->traced_in == forward->routing_epoch)
-		return;
-
 	const struct skippable *flow = &tracked->flow;
 	uint8_t buffer[FRAME_CM_HEAD_BYTES];
 	struct frame frame = {.data = buffer};
@@ -18,6 +15,7 @@ void tracked_flow_trace(const struct fast_forward *forward, struct tracked_flow 
 
 	tracked->traced_in = forward->routing_epoch;
 	g_clear_pointer(&tracked->route, g_free);
+	g_clear_pointer(&tracked->replies, g_free);
 	if (samples)
 		tracked->route = skip_route_new(forward->fabric, tracked->port, &frame,
 		                                flow->ops->spreads(flow));
@@ -32,8 +30,27 @@ void tracked_flow_trace(const struct fast_forward *forward, struct tracked_flow 
 	}
 }
 
+void tracked_flow_trace(const struct fast_forward *forward, struct tracked_flow *tracked)
+{
+	struct skippable *flow = &tracked->flow;
+	uint8_t buffer[FRAME_CM_HEAD_BYTES];
+	struct frame frame = {.data = buffer};
+
+	if (tracked->traced_in != forward->routing_epoch)
+		trace_data(forward, tracked);
+	if (!tracked->route || tracked->replies)
+		return;
+
+	const struct watched_port *to = &forward->ports[tracked->route->to];
+
+	flow->ops->find_receiver(flow, to->nic, to->raw);
+	if (flow->ops->sample_reply && flow->ops->sample_reply(flow, &frame))
+		tracked->replies = skip_route_new(forward->fabric, to->index, &frame,
+		                                  flow->ops->spreads(flow));
+}
+
 /*
- * Nothing slows a raw flow that overloads one of several paths, and no check here would find it.
+ * A hash divides a raw flow unevenly among paths, so no check here would find one that overflows.
  * Pause frames on a cable would have to be counted by a NIC.
  */
 static bool route_needs_frames(const struct fast_forward *forward,
@@ -42,21 +59,15 @@ static bool route_needs_frames(const struct fast_forward *forward,
 	const struct skip_route *route = tracked->route;
 
 	return forward->ports[route->from].captures || forward->ports[route->to].captures ||
-	       (route->spreads && !tracked->flow.ops->sample_reply) ||
+	       route->in_flowlets ||
+	       (tracked->flow.ops->sample_reply ? !tracked->replies : route->spreads) ||
 	       (route->is_pause && route->to != route->from);
 }
 
 struct outlook tracked_flow_outlook(const struct fast_forward *forward,
-                                    struct tracked_flow *tracked)
+                                    const struct tracked_flow *tracked)
 {
-	struct skippable *flow = &tracked->flow;
-
-	if (tracked->route) {
-		const struct watched_port *to = &forward->ports[tracked->route->to];
-
-		flow->ops->find_receiver(flow, to->nic, to->raw);
-	}
-
+	const struct skippable *flow = &tracked->flow;
 	struct outlook outlook = flow->ops->outlook(flow, fabric_now(forward->fabric));
 
 	if (outlook.sending == SENDING_SKIPPABLE &&
@@ -65,21 +76,9 @@ struct outlook tracked_flow_outlook(const struct fast_forward *forward,
 	return outlook;
 }
 
-struct skip_route *tracked_flow_reply_route(const struct fast_forward *forward,
-                                            const struct tracked_flow *tracked)
-{
-	const struct skippable *flow = &tracked->flow;
-	uint8_t buffer[FRAME_CM_HEAD_BYTES];
-	struct frame frame = {.data = buffer};
-
-	if (!flow->ops->sample_reply)
-		return NULL;
-	flow->ops->sample_reply(flow, &frame);
-	return skip_route_new(forward->fabric, tracked->route->to, &frame, flow->ops->spreads(flow));
-}
-
 void tracked_flow_clear(struct tracked_flow *tracked)
 {
 	tracked->flow.ops->forget(&tracked->flow);
 	g_free(tracked->route);
+	g_free(tracked->replies);
 }

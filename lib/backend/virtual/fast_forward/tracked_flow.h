@@ -5,15 +5,11 @@
 
 #include "backend/virtual/fast_forward/state.h"
 
-/* Bring its route up to date. It must not have ended. */
+/* Bring its routes up to date. It must not have ended. */
 void tracked_flow_trace(const struct fast_forward *forward, struct tracked_flow *tracked);
 
 /* As the flow's own, with what its route and its ports rule out. */
 struct outlook tracked_flow_outlook(const struct fast_forward *forward,
-                                    struct tracked_flow *tracked);
-
-/* Of the ACKs of a flow that is skippable; NULL if it has none. */
-struct skip_route *tracked_flow_reply_route(const struct fast_forward *forward,
-                                            const struct tracked_flow *tracked);
+                                    const struct tracked_flow *tracked);
 
 void tracked_flow_clear(struct tracked_flow *tracked);
