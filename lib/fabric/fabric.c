@@ -9,13 +9,14 @@
 #include "fabric/trim_checks.h"
 #include "fabric/window.h"
 
-#define LINKS_FOR_HUGE_PAGES 256 /* in each worker */
+/* A worker with so many links does not keep them in its cache. */
+#define LINKS_OF_LARGE_WORKER 256
 
 static void add_nodes(struct fabric *fabric, const struct fabric_edge *edge)
 {
 	const struct topology *topology = fabric->common.topology;
 	const struct trim_settings *trim = &fabric->common.settings->trim;
-	bool is_large = topology->link_count >= LINKS_FOR_HUGE_PAGES * fabric->worker_count;
+	bool is_large = topology->link_count >= LINKS_OF_LARGE_WORKER * fabric->worker_count;
 	g_autofree uint32_t *first_hosts = g_new(uint32_t, edge->shard_count);
 
 	for (uint32_t i = 0; i < edge->shard_count; i++)
@@ -30,7 +31,7 @@ static void add_nodes(struct fabric *fabric, const struct fabric_edge *edge)
 
 		/* A trimmed frame is stored whole. */
 		pool_init(&worker->pool, MAX(edge->buffer_bytes, trim->size_bytes), is_large);
-		arena_init(&worker->store.arena, is_large);
+		queue_store_init(&worker->store, is_large);
 		wake_tree_init(&worker->wake, worker->node_count);
 		worker->in_pfc = index_set_new(worker->node_count);
 		worker->crossing = g_new(struct cable *, 2 * (size_t)topology->link_count);
@@ -191,7 +192,7 @@ void fabric_free(struct fabric *fabric)
 		struct worker *worker = &fabric->workers[i];
 
 		pool_clear(&worker->pool);
-		arena_clear(&worker->store.arena);
+		queue_store_clear(&worker->store);
 		g_free(worker->nodes);
 		wake_tree_clear(&worker->wake);
 		index_set_clear(&worker->in_pfc);

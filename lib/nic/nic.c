@@ -145,7 +145,8 @@ static void prefetch_qp(const struct nic_port *port, const struct nic_qp *qp, un
 	prefetch_priority(port, qp->sender.priority);
 }
 
-void nic_port_prefetch_receivers(const struct nic_port *port, const struct frame *frames, unsigned count)
+void nic_port_prefetch_receivers(const struct nic_port *port, const struct frame *frames,
+                                 unsigned count)
 {
 	if (qp_table_is_large(&port->qps))
 		qp_table_prefetch(&port->qps, frames, count);
@@ -158,6 +159,7 @@ void nic_port_prefetch(const struct nic_port *port, unsigned pass)
 		prefetch_bytes(&port->settings, offsetof(struct nic_port, pauses.from) -
 		                                        offsetof(struct nic_port, settings));
 		prefetch(&port->buffer.drain);
+		prefetch(&port->watcher);
 		prefetch_bytes(port->counters.frames_rx_by_size,
 		               sizeof(port->counters.frames_rx_by_size));
 		return;
@@ -165,7 +167,8 @@ void nic_port_prefetch(const struct nic_port *port, unsigned pass)
 	if (pass == 1) {
 		prefetch_bytes(port->settings, offsetof(struct nic_port_settings, roce.cc.params));
 		prefetch(port->qps.entries);
-		prefetch(port->arbiter.timers.entries);
+		prefetch_bytes(port->arbiter.timers.entries,
+		               2 * sizeof(*port->arbiter.timers.entries));
 		prefetch_priority(port, port->arbiter.replies[REPLY_ACK].priority);
 	}
 

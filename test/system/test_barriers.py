@@ -90,3 +90,16 @@ def test_poll_cores_that_pass_barriers_themselves_lose_no_round(rocemu, cores):
     assert len(tables["epoch"]) == 8
     assert total(tables["qpairs"], "messages_received") == 2000 * (4 + 1)
     assert total(tables["qpairs"], "frames_rx") == total(tables["ports"], "roce_v2_data_frames_rx")
+
+
+@pytest.mark.parametrize("retries", [0, 2])
+def test_a_rank_that_is_still_sending_stops_one_barrier_after_a_failure(rocemu, retries):
+    def frames_sent(barrier_ns):
+        faults = [{"at_ns": 5000, "port": "port2", "action": "down"}]
+        testbed = fabric({"barrier_ns": barrier_ns}, faults=faults)
+        words = ["gather", "--ranks", 3, "-b", "1G", "--timeout", "1ms", "--retries", retries]
+        ports = rocemu.tables("ports", "bench", *words, "--testbed", testbed, status=1)["ports"]
+        return ports[2]["roce_v2_data_frames_tx"]
+
+    # A frame takes 83.56 ns.
+    assert frames_sent(1000) - frames_sent(1) == pytest.approx(12, abs=1)

@@ -373,6 +373,9 @@ static void seeded_traffic_is_the_same_in_every_view(G_GNUC_UNUSED void **state)
 	for (uint64_t seed = 0; seed < SEEDS; seed++) {
 		struct random random = random_stream(seed, MOST_HOSTS);
 		bool large = seed % 10 == 0; /* enough for the threads to share windows */
+		/* Queues share their blocks on the second, unless threads divide it up. */
+		const char *fat_tree =
+			seed % 20 ? "{'kind': 'fat_tree', 'k': 4}" : "{'kind': 'fat_tree', 'k': 8}";
 		g_autofree char *settings =
 			draw_settings(&random, large ? "'switch': 'agg1'" : "'link': ['a', 'y']");
 
@@ -382,7 +385,7 @@ static void seeded_traffic_is_the_same_in_every_view(G_GNUC_UNUSED void **state)
 			.frames = large ? 100 : 600,
 			.floods = seed % 3 == 0,
 			.qps = 4,
-			.topology = large ? "{'kind': 'fat_tree', 'k': 4}" : graph,
+			.topology = large ? fat_tree : graph,
 			.spare_topology = large ? NULL : spare_graph,
 			.settings = settings,
 			.end = 160 * PS_PER_US,

@@ -10,7 +10,6 @@
 #define IPV6_HOP_LIMIT_OFFSET 7
 #define IPV4_FLOW_BYTES 42
 #define IPV6_FLOW_BYTES 64
-#define SWITCH_PART offsetof(struct frame, hash) /* the rest of a view is the switch's */
 
 G_GNUC_NO_INLINE static bool decrement_ttl(struct fabric_switch *sw, uint32_t port,
                                            struct frame *frame)
@@ -175,16 +174,30 @@ static inline unsigned flow_bytes(const struct frame *frame)
 	                                                                         : 0;
 }
 
-static inline bool same_bytes(const uint8_t *a, const uint8_t *b, unsigned count)
+typedef uint64_t block __attribute__((vector_size(16), aligned(1), may_alias));
+
+/* Those bytes, in registers. The blocks overlap, and the third is 0 for IPv4. */
+struct flow_key {
+	block blocks[4];
+};
+
+static inline struct flow_key flow_key_of(const uint8_t *data, unsigned count)
 {
-	typedef uint64_t block __attribute__((vector_size(16), aligned(1), may_alias));
-	const block *x = (const block *)a, *y = (const block *)b;
-	unsigned last = count - sizeof(block);
-	block differ = (x[0] ^ y[0]) | (x[1] ^ y[1]) |
-	               (*(const block *)(a + last) ^ *(const block *)(b + last));
+	const block *blocks = (const block *)data;
+
+	return (struct flow_key){{blocks[0], blocks[1],
+	                          count == IPV6_FLOW_BYTES ? blocks[2] : (block){0},
+	                          *(const block *)(data + count - sizeof(block))}};
+}
+
+static inline bool has_key(const uint8_t *data, const struct flow_key *key, unsigned count)
+{
+	struct flow_key own = flow_key_of(data, count);
+	block differ = (own.blocks[0] ^ key->blocks[0]) | (own.blocks[1] ^ key->blocks[1]) |
+	               (own.blocks[3] ^ key->blocks[3]);
 
 	if (count == IPV6_FLOW_BYTES)
-		differ |= x[2] ^ y[2];
+		differ |= own.blocks[2] ^ key->blocks[2];
 	return !(differ[0] | differ[1]);
 }
 
@@ -202,23 +215,28 @@ static inline void copy_bytes(uint8_t *to, const uint8_t *from, unsigned count)
  * routing.
  */
 static inline struct frame *forward_run(const struct switch_port *port, struct frame *first,
-                                        const uint8_t *as_sent, unsigned compared, time_ps until)
+                                        const struct flow_key *as_sent, unsigned compared,
+                                        time_ps until)
 {
 	struct frame *frame = first + 1, *tail = port->in.tail;
-	const struct frame model = *first;
+	/* One by one, as they were written: a wider load would wait for the stores. */
+	uint32_t hash = first->hash;
+	uint16_t length = first->length, stored = first->stored, egress = first->port;
+	uint8_t priority = first->priority, flags = first->flags;
 
 	if (port->faces_host && !compared)
 		return frame;
-	for (; frame < tail && frame->time < until && frame->length == model.length; frame++) {
-		if (compared ? frame->stored != model.stored ||
-		                       !same_bytes(frame->data, as_sent, compared)
-		             : frame->hash != model.hash || frame->priority != model.priority ||
+	for (; frame < tail && frame->time < until && frame->length == length; frame++) {
+		if (compared ? frame->stored != stored || !has_key(frame->data, as_sent, compared)
+		             : frame->hash != hash || frame->priority != priority ||
 		                       frame->flags & ~FRAME_LOSSLESS)
 			break;
-		if (G_UNLIKELY(model.flags & FRAME_ROUTED))
-			copy_bytes(frame->data, model.data, compared);
-		memcpy((char *)frame + SWITCH_PART, (const char *)&model + SWITCH_PART,
-		       sizeof(model) - SWITCH_PART);
+		if (G_UNLIKELY(flags & FRAME_ROUTED))
+			copy_bytes(frame->data, first->data, compared);
+		frame->hash = hash;
+		frame->port = egress;
+		frame->priority = priority;
+		frame->flags = flags;
 	}
 	return frame;
 }
@@ -233,7 +251,7 @@ __attribute__((flatten)) void switch_forward(struct fabric_switch *sw, uint32_t 
 	/* Routing changes a whole run alike, if its bytes are compared and can change in place. */
 	uint8_t run_flags =
 		FRAME_LOSSLESS | (port->faces_host && !sw->hooks.make_writable ? FRAME_ROUTED : 0);
-	uint8_t as_sent[IPV6_FLOW_BYTES] = {0};
+	struct flow_key as_sent = {0};
 	uint64_t bytes[2] = {0}, pauses = 0;
 
 	while (frame < tail && frame->time < until) {
@@ -241,7 +259,7 @@ __attribute__((flatten)) void switch_forward(struct fabric_switch *sw, uint32_t 
 		unsigned compared = port->faces_host ? flow_bytes(first) : 0;
 
 		if (compared)
-			copy_bytes(as_sent, first->data, compared);
+			as_sent = flow_key_of(first->data, compared);
 		first->port = forward_one(sw, index, first);
 		if (G_UNLIKELY(first->flags & ~run_flags || first->port == NO_PORT)) {
 			demand->special |=
@@ -256,8 +274,8 @@ __attribute__((flatten)) void switch_forward(struct fabric_switch *sw, uint32_t 
 		} else if (paths_are_fixed) {
 			/* A constant gives the usual case a loop of its own. */
 			frame = compared == IPV4_FLOW_BYTES
-			                ? forward_run(port, first, as_sent, IPV4_FLOW_BYTES, until)
-			                : forward_run(port, first, as_sent, compared, until);
+			                ? forward_run(port, first, &as_sent, IPV4_FLOW_BYTES, until)
+			                : forward_run(port, first, &as_sent, compared, until);
 		}
 		bytes[first->flags & FRAME_LOSSLESS] +=
 			(uint64_t)(frame - first) * frame_counted_bytes(first->length);

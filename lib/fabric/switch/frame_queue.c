@@ -7,6 +7,17 @@
 
 #define INSERTION_SORT_LIMIT 96
 
+void queue_store_init(struct queue_store *store, bool is_large)
+{
+	*store = (struct queue_store){.is_large = is_large};
+	arena_init(&store->arena, is_large);
+}
+
+void queue_store_clear(struct queue_store *store)
+{
+	arena_clear(&store->arena);
+}
+
 /* Of the smallest block that holds `frames`, which is not 0. */
 static inline unsigned size_for(size_t frames)
 {
@@ -77,14 +88,11 @@ void frame_queue_clear(struct frame_queue *queue, struct queue_store *store)
 	*queue = (struct frame_queue){0};
 }
 
-void frame_queue_consume(struct frame_queue *queue, struct queue_store *store, size_t count)
+void frame_queue_shrink(struct frame_queue *queue, struct queue_store *store)
 {
-	if (!count)
-		return;
-	queue->head += count;
 	if (frame_queue_is_empty(queue))
 		frame_queue_clear(queue, store);
-	else if (frame_queue_length(queue) <= BLOCK_FRAMES(0))
+	else
 		move_to_block(queue, store, 0);
 }
 

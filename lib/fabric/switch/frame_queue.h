@@ -2,8 +2,8 @@
 #pragma once
 
 /*
- * Frames by value, in one block of memory. A queue gives its block back once it is nearly empty,
- * and the next queue to fill takes that block while it is still in the cache.
+ * Frames by value, in one block of memory. In a fabric that outgrows the cache, a queue gives its
+ * block back once it is nearly empty, and the next queue to fill takes it while it is still cached.
  */
 
 #include <stdbool.h>
@@ -22,8 +22,12 @@ struct queue_store {
 	struct free_block {
 		struct free_block *next;
 	} * free[BLOCK_SIZES];
+	bool is_large; /* else each queue keeps its block */
 	struct arena arena;
 };
+
+void queue_store_init(struct queue_store *store, bool is_large);
+void queue_store_clear(struct queue_store *store);
 
 struct frame_queue {
 	struct frame *head, *tail; /* the first frame, and one past the last */
@@ -37,8 +41,9 @@ void frame_queue_append(struct frame_queue *queue, struct queue_store *store,
 /* Give up the queue's block, and any frames in it. */
 void frame_queue_clear(struct frame_queue *queue, struct queue_store *store);
 
-/* Pop, and give back memory if few frames are left. Views of the queue's frames become invalid. */
-void frame_queue_consume(struct frame_queue *queue, struct queue_store *store, size_t count);
+/* Move the frames, of which there are BLOCK_FRAMES(0) at most, to as little memory as holds them.
+ */
+void frame_queue_shrink(struct frame_queue *queue, struct queue_store *store);
 
 /* Put the frames from `first` on in time order, keeping the order of equals. */
 void frame_queue_sort(struct frame_queue *queue, struct frame *first);
@@ -72,4 +77,26 @@ static inline void frame_queue_pop(struct frame_queue *queue, size_t count)
 	queue->head += count;
 	if (frame_queue_is_empty(queue))
 		queue->head = queue->tail = queue->start;
+}
+
+/* Pop, and start over if few frames are left. Views of the queue's frames become invalid. */
+static inline void frame_queue_consume(struct frame_queue *queue, struct queue_store *store,
+                                       size_t count)
+{
+	if (!count)
+		return;
+	queue->head += count;
+	if (frame_queue_length(queue) > BLOCK_FRAMES(0))
+		return;
+	if (store->is_large) {
+		frame_queue_shrink(queue, store);
+		return;
+	}
+
+	struct frame *tail = queue->start;
+
+	for (const struct frame *frame = queue->head; frame < queue->tail; frame++)
+		*tail++ = *frame;
+	queue->head = queue->start;
+	queue->tail = tail;
 }

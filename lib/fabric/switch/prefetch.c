@@ -3,15 +3,12 @@
 
 #include "fabric/switch/prefetch.h"
 
-#define FRAMES_IN_LINE (CACHE_LINE / sizeof(struct frame))
-#define PREFETCHED_FRAMES 14 /* of a queue; about as many as leave in a run */
+#define MOST_ARRIVALS 64 /* that are prefetched, for each port */
+#define MOST_DEPARTURES 14
 
-static inline void prefetch_frames(const struct frame_queue *queue)
+static inline void prefetch_frames(const struct frame_queue *queue, size_t most)
 {
-	size_t count = MIN(frame_queue_length(queue), PREFETCHED_FRAMES);
-
-	for (size_t i = 0; i < count; i += FRAMES_IN_LINE)
-		prefetch(queue->head + i);
+	prefetch_bytes(queue->head, MIN(frame_queue_length(queue), most) * sizeof(struct frame));
 }
 
 static inline void prefetch_egress(const struct switch_port *port)
@@ -38,7 +35,7 @@ static void prefetch_queues(const struct fabric_switch *sw)
 	uint32_t index;
 
 	FOR_EACH_INDEX (index, &sw->arriving)
-		prefetch_frames(&sw->ports[index].in);
+		prefetch_frames(&sw->ports[index].in, MOST_ARRIVALS);
 	prefetch(&sw->common->routes->switches[sw->index]);
 	FOR_EACH_INDEX (index, &sw->active) {
 		const struct switch_port *port = &sw->ports[index];
@@ -65,7 +62,7 @@ static void prefetch_contents(const struct fabric_switch *sw)
 		const struct switch_port *port = &sw->ports[index];
 
 		FOR_EACH_PRIORITY (priority, port->backlog) {
-			prefetch_frames(&port->queues[priority].frames);
+			prefetch_frames(&port->queues[priority].frames, MOST_DEPARTURES);
 			prefetch(port->queues[priority].frames.tail);
 		}
 	}

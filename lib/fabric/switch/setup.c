@@ -227,5 +227,5 @@ void switch_free(struct fabric_switch *sw)
 
 	switch_common_clear(sw->own_common);
 	g_free(sw->own_common);
-	arena_clear(&store->arena);
+	queue_store_clear(store);
 }

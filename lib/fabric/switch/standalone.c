@@ -33,9 +33,9 @@ struct fabric_switch *switch_new(const struct fabric_settings *settings,
 	}
 	switch_common_set_addresses(common, address_table_new(true));
 
-	struct queue_store *store = g_new0(struct queue_store, 1);
+	struct queue_store *store = g_new(struct queue_store, 1);
 
-	arena_init(&store->arena, false);
+	queue_store_init(store, false);
 
 	struct fabric_switch *sw = switch_new_at(common, port_count, hooks, store);
 
