@@ -7,6 +7,7 @@
 #include "nic/port.h"
 #include "nic/qp_call.h"
 #include "nic/receive_buffer.h"
+#include "roce/rc/stream.h"
 
 #define BTH_QP_WORD 4
 
@@ -341,31 +342,60 @@ static inline bool is_for_stream_qp(const struct nic_port *port, const struct fr
 	       port->stream.bth == PLAIN_ROCE_BTH && port->stream_qp;
 }
 
-/* As take_any_frame(), with a short cut for a plain frame that goes straight to an open QP. */
-static inline bool take_frame(struct nic_port *port, const struct frame *frame, bool too_soon)
+/* The first frames of a QP's turn, in one call. Returns how many it took. */
+static inline unsigned open_stream(struct nic_port *port, struct nic_qp *qp,
+                                   const struct frame *frames, unsigned count, uint8_t priority)
+{
+	unsigned taken = stream_open(&qp->qp, &port->stream, frames, count);
+
+	if (!taken)
+		return 0;
+	port->stream_qp = qp;
+	port->stream_priority = priority;
+	count_received(port, priority, taken, frame_counted_bytes(frames->length));
+	return taken;
+}
+
+/*
+ * Take the first frame, and perhaps some that follow, unless it has to wait. This is a short cut
+ * for a plain frame that goes straight to an open QP.
+ */
+static inline unsigned take_next(struct nic_port *port, const struct frame *frame, unsigned count,
+                                 bool too_soon)
 {
 	if (!frame_is_plain_roce(frame) || G_UNLIKELY(port->link_down || port->buffer.drain))
 		return take_any_frame(port, frame, too_soon);
 
 	struct nic_qp *qp = port->stream_qp;
 	struct packet packet;
-	unsigned fate;
 
 	packet_parse_plain_roce(frame, &packet);
 	if (too_soon && cannot_be_quiet(frame, &packet))
-		return false;
+		return 0;
 	if (!is_for_stream_qp(port, frame)) {
 		qp = named_qp(port, frame, &packet);
 		if (G_UNLIKELY(!qp_accepts_frame(qp, frame, &packet) || qp->impairments))
 			return take_any_frame(port, frame, too_soon);
 	}
+
+	const uint8_t priority = priority_of_class(port, packet.traffic_class);
+	const bool is_rc = qp->qp.transport == &rc_transport;
+
+	if (is_rc && frame->data[PLAIN_ROCE_BTH] == OPCODE_WRITE_MIDDLE &&
+	    !qp->qp.port->full_icrc_check) {
+		unsigned taken = open_stream(port, qp, frame, count, priority);
+
+		if (G_LIKELY(taken))
+			return taken;
+	}
 	qp_enter(qp);
-	fate = leave_qp(port, qp, frame, &packet, too_soon,
-	                G_LIKELY(qp->qp.transport == &rc_transport)
-	                        ? rc_receive_plain(&qp->qp, frame, too_soon)
-	                        : qp->qp.transport->receive(&qp->qp, frame, &packet, too_soon));
-	return count_fate(port, frame, &packet, priority_of_class(port, packet.traffic_class),
-	                  fate);
+
+	enum reception reception =
+		G_LIKELY(is_rc) ? rc_receive_plain(&qp->qp, frame, too_soon)
+				: qp->qp.transport->receive(&qp->qp, frame, &packet, too_soon);
+
+	return count_fate(port, frame, &packet, priority,
+	                  leave_qp(port, qp, frame, &packet, too_soon, reception));
 }
 
 /* From the type on, these bytes hold all that packet_parse() reads. */
@@ -422,9 +452,13 @@ unsigned nic_port_receive(struct nic_port *port, const struct frame *frames, uns
 			if (taken == count || progress.next_is_too_soon)
 				break;
 		}
-		if (!take_frame(port, &frames[taken], frames[taken].time > sent_until))
+
+		unsigned more = take_next(port, frames + taken, count - taken,
+		                          frames[taken].time > sent_until);
+
+		if (!more)
 			break;
-		taken++;
+		taken += more;
 	}
 	return taken;
 }

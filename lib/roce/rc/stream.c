@@ -29,32 +29,37 @@ void stream_begin(const struct qp *base, const struct frame *frame, struct strea
 		icrc_word_term(base->headers.psn_table, load_be32(frame->data + stream->bth + 8));
 }
 
+struct middle_layout {
+	size_t bth, icrc_at;
+	bool is_long;  /* the headers take more than two chunks */
+	bool is_whole; /* the ICRC is stored with the rest */
+};
+
 /*
- * How many of the frames are the next Middle frames. Their headers equal those of a frame that
- * passed every check, but for the PSN, so by the CRC's linearity this checks their ICRC too.
+ * How many of the frames are the next Middle frames. Their headers equal `headers`, which passed
+ * every check, but for the PSN, so by the CRC's linearity this checks their ICRC too.
  */
-G_ALWAYS_INLINE static inline unsigned count_middles(const struct rc_qp *qp,
-                                                     const struct stream *stream,
-                                                     const struct frame *frames, size_t most,
-                                                     bool is_long, bool is_whole)
+G_ALWAYS_INLINE static inline unsigned count_middles(const struct rc_qp *qp, const uint8_t *headers,
+                                                     struct middle_layout layout, uint32_t icrc,
+                                                     const struct frame *frames, size_t most)
 {
 	const struct icrc_word_table *terms = qp->base.headers.psn_table;
 	const uint32_t psn = qp->responder.expected & PSN_MASK;
-	const uint32_t icrc = stream->icrc ^ icrc_word_term(terms, psn & ~0xffU);
 	const uint32_t *low_terms = &terms->by_byte[0][psn & 0xff];
 	const uint32_t lengths = frame_lengths(frames);
-	const size_t icrc_at = stream->ip_end - ICRC_BYTES;
 	struct header_chunks chunks;
 	size_t count = 0;
 
-	header_chunks_load(&chunks, stream->header, stream->bth + BTH_BYTES, psn);
+	most = MIN(MIN(most, acceptable_middles(qp, headers + layout.bth)), 256 - (psn & 0xff));
+	icrc ^= icrc_word_term(terms, psn & ~0xffU);
+	header_chunks_load(&chunks, headers, layout.bth + BTH_BYTES, psn);
 	for (; count < most && frame_lengths(&frames[count]) == lengths; count++) {
 		const uint8_t *data = frames[count].data;
 		uint32_t found = frames[count].trailer;
 
-		if (is_whole)
-			memcpy(&found, data + icrc_at, sizeof(found));
-		if (header_chunks_compare(&chunks, is_long, data) ||
+		if (layout.is_whole)
+			memcpy(&found, data + layout.icrc_at, sizeof(found));
+		if (header_chunks_compare(&chunks, layout.is_long, data) ||
 		    (found ^ low_terms[count]) != icrc)
 			break;
 		header_chunks_next_psn(&chunks);
@@ -62,26 +67,66 @@ G_ALWAYS_INLINE static inline unsigned count_middles(const struct rc_qp *qp,
 	return (unsigned)count;
 }
 
+/* Constants give each usual case a loop of its own. */
+G_ALWAYS_INLINE static inline unsigned take_run(struct rc_qp *qp, const uint8_t *headers,
+                                                size_t bth, size_t ip_end, uint32_t icrc,
+                                                const struct frame *frames, unsigned count)
+{
+	const size_t icrc_at = ip_end - ICRC_BYTES;
+	const bool is_whole = frames->stored >= ip_end;
+	unsigned taken;
+
+	if (bth + BTH_BYTES > 2 * sizeof(header_chunk))
+		taken = count_middles(qp, headers,
+		                      (struct middle_layout){bth, icrc_at, true, is_whole}, icrc,
+		                      frames, count);
+	else if (is_whole)
+		taken = count_middles(qp, headers,
+		                      (struct middle_layout){bth, icrc_at, false, true}, icrc,
+		                      frames, count);
+	else
+		taken = count_middles(qp, headers,
+		                      (struct middle_layout){bth, icrc_at, false, false}, icrc,
+		                      frames, count);
+	take_middles(qp, taken, frame_counted_bytes(frames->length));
+	return taken;
+}
+
 VECTOR_CLONES struct stream_progress stream_receive(struct qp *base, const struct stream *stream,
                                                     const struct frame *frames, unsigned count,
                                                     time_ps sent_until G_GNUC_UNUSED)
 {
-	struct rc_qp *qp = rc_qp(base);
-	const unsigned headers_end = stream->bth + BTH_BYTES;
-	const bool is_whole = frames->stored >= stream->ip_end;
-	unsigned most = MIN(MIN(count, acceptable_middles(qp, stream->header + stream->bth)),
-	                    256 - (qp->responder.expected & 0xff));
-	unsigned taken;
-
-	if (frames->length != stream->length || frames->stored < headers_end)
+	if (frames->length != stream->length || frames->stored < stream->bth + BTH_BYTES)
 		return (struct stream_progress){0};
-	/* Constants give each usual case a loop of its own. */
-	if (headers_end > 2 * sizeof(header_chunk))
-		taken = count_middles(qp, stream, frames, most, true, is_whole);
-	else if (is_whole)
-		taken = count_middles(qp, stream, frames, most, false, true);
-	else
-		taken = count_middles(qp, stream, frames, most, false, false);
-	take_middles(qp, taken, frame_counted_bytes(stream->length));
-	return (struct stream_progress){.taken = taken};
+	return (struct stream_progress){.taken = take_run(rc_qp(base), stream->header, stream->bth,
+	                                                  stream->ip_end, stream->icrc, frames,
+	                                                  count)};
+}
+
+VECTOR_CLONES __attribute__((flatten)) unsigned
+stream_open(struct qp *base, struct stream *stream, const struct frame *frames, unsigned count)
+{
+	const unsigned length = PLAIN_ROCE_BTH + BTH_BYTES + base->headers.mtu + ICRC_BYTES;
+	struct packet packet;
+	struct roce_packet roce;
+
+	packet_parse_plain_roce(frames, &packet);
+	if (frames->length != length || !roce_has_bth(frames, &packet) ||
+	    roce_parse_as(OPCODE_WRITE_MIDDLE, frames, &packet, false, base->port->payload,
+	                  &roce) != ROCE_SOUND ||
+	    roce.payload_bytes != base->headers.mtu || roce.congested)
+		return 0;
+
+	uint32_t icrc =
+		roce.icrc ^ icrc_word_term(base->headers.psn_table, load_be32(roce.bth + 8));
+	unsigned taken =
+		take_run(rc_qp(base), frames->data, PLAIN_ROCE_BTH, length, icrc, frames, count);
+
+	if (!taken)
+		return 0;
+	memcpy(stream->header, frames->data, 2 * sizeof(header_chunk));
+	stream->icrc = icrc;
+	stream->length = stream->ip_end = (uint16_t)length;
+	stream->bth = PLAIN_ROCE_BTH;
+	return taken;
 }
