@@ -126,6 +126,7 @@ static void prefetch_turns(const struct nic_port *port)
 	const struct qp *qp = &CONTAINER_OF(next, struct nic_qp, sender.link)->qp;
 
 	prefetch(&qp->counters->source);
+	prefetch(&qp->counters->rare);
 	if (qp->transport->prefetch)
 		qp->transport->prefetch(qp, true);
 	if (next->next != ready)
