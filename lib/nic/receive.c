@@ -6,6 +6,7 @@
 #include "nic/pause.h"
 #include "nic/port.h"
 #include "nic/qp_call.h"
+#include "nic/qp_order.h"
 #include "nic/receive_buffer.h"
 #include "roce/rc/stream.h"
 
@@ -360,11 +361,13 @@ static inline unsigned open_stream(struct nic_port *port, struct nic_qp *qp,
  * Take the first frame, and perhaps some that follow, unless it has to wait. This is a short cut
  * for a plain frame that goes straight to an open QP.
  */
-static inline unsigned take_next(struct nic_port *port, const struct frame *frame, unsigned count,
-                                 bool too_soon)
+static inline unsigned take_next(struct nic_port *port, struct qp_order *order,
+                                 const struct frame *frame, unsigned count, bool too_soon)
 {
-	if (!frame_is_plain_roce(frame) || G_UNLIKELY(port->link_down || port->buffer.drain))
+	if (!frame_is_plain_roce(frame) || G_UNLIKELY(port->link_down || port->buffer.drain)) {
+		qp_order_give_up(order, &port->qps, frame, count);
 		return take_any_frame(port, frame, too_soon);
+	}
 
 	struct nic_qp *qp = port->stream_qp;
 	struct packet packet;
@@ -373,7 +376,8 @@ static inline unsigned take_next(struct nic_port *port, const struct frame *fram
 	if (too_soon && cannot_be_quiet(frame, &packet))
 		return 0;
 	if (!is_for_stream_qp(port, frame)) {
-		qp = named_qp(port, frame, &packet);
+		qp = qp_table_is_large(&port->qps) ? qp_order_find(order, &port->qps, frame, count)
+		                                   : named_qp(port, frame, &packet);
 		if (G_UNLIKELY(!qp_accepts_frame(qp, frame, &packet) || qp->impairments))
 			return take_any_frame(port, frame, too_soon);
 	}
@@ -388,6 +392,7 @@ static inline unsigned take_next(struct nic_port *port, const struct frame *fram
 		if (G_LIKELY(taken))
 			return taken;
 	}
+	order->was_eventful |= frame->data[PLAIN_ROCE_BTH + 8] >> 7;
 	qp_enter(qp);
 
 	enum reception reception =
@@ -434,11 +439,14 @@ static unsigned take_run(struct nic_port *port, const struct frame *frames, unsi
 unsigned nic_port_receive(struct nic_port *port, const struct frame *frames, unsigned count,
                           time_ps sent_until)
 {
+	struct qp_order order = {0};
 	unsigned taken = 0;
 
-	/* A virtual clock comes back many times with what is left of one burst. */
-	if (qp_table_is_large(&port->qps) && sent_until == TIME_NEVER)
-		qp_table_prefetch(&port->qps, frames, count);
+	if (qp_table_is_large(&port->qps)) {
+		order.data_place = port->stream_qp ? port->stream_qp->place : 0;
+		/* A virtual clock comes back many times with what is left of one burst. */
+		order.may_fetch_burst = sent_until == TIME_NEVER;
+	}
 	while (taken < count) {
 		if (G_UNLIKELY(port->run_listener)) {
 			taken += take_run(port, frames + taken, count - taken);
@@ -453,7 +461,7 @@ unsigned nic_port_receive(struct nic_port *port, const struct frame *frames, uns
 				break;
 		}
 
-		unsigned more = take_next(port, frames + taken, count - taken,
+		unsigned more = take_next(port, &order, frames + taken, count - taken,
 		                          frames[taken].time > sent_until);
 
 		if (!more)

@@ -103,6 +103,30 @@ static void a_million_come_and_go_in_flat_memory(void **state G_GNUC_UNUSED)
 	assert_int_equal(cable_counters(&fixture.cable, 1).drops[DROP_QP_ENDED], 16);
 }
 
+/* In a large table, a frame is first tried on the QP in the slot after the last frame's. */
+static void the_next_slot_takes_only_its_own_frames(void **state G_GNUC_UNUSED)
+{
+	struct qp_handle pairs[300][2];
+
+	for (uint32_t i = 0; i < G_N_ELEMENTS(pairs); i++)
+		for (uint32_t side = 0; side < 2; side++)
+			pairs[i][side] = open_end(side, 2 + i);
+	nic_qp_end(pairs[2][1]);
+
+	/* In order, to the ended QP, out of order, and beyond the reserved slots. */
+	static const unsigned order[] = {0, 1, 2, 0, 3, 4, 299, 1};
+	struct job_done jobs[G_N_ELEMENTS(order)] = {0};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
+		cable_post(&fixture.cable, pairs[order[i]][0], &jobs[i], VERB_WRITE, MESSAGE,
+		           MESSAGE);
+		run_for(10 * PS_PER_US);
+		assert_int_equal(jobs[i].times, order[i] != 2);
+	}
+	assert_int_equal(fixture.cable.counters[0][1].destination.frames_rx, 7 * 16);
+	assert_int_equal(cable_counters(&fixture.cable, 1).drops[DROP_QP_ENDED], 16);
+}
+
 static void a_frame_opens_its_qp_once(void **state G_GNUC_UNUSED)
 {
 	fixture.answer = QP_OPENED;
@@ -212,6 +236,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(a_million_come_and_go_in_flat_memory),
+		TEST(the_next_slot_takes_only_its_own_frames),
 		TEST(a_frame_opens_its_qp_once),
 		TEST(a_number_in_use_is_not_asked_about),
 		TEST(a_completion_may_end_its_own_qp),

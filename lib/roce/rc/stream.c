@@ -59,8 +59,8 @@ G_ALWAYS_INLINE static inline unsigned count_middles(const struct rc_qp *qp, con
 
 		if (layout.is_whole)
 			memcpy(&found, data + layout.icrc_at, sizeof(found));
-		if (header_chunks_compare(&chunks, layout.is_long, data) ||
-		    (found ^ low_terms[count]) != icrc)
+		if ((found ^ low_terms[count]) != icrc ||
+		    header_chunks_compare(&chunks, layout.is_long, data))
 			break;
 		header_chunks_next_psn(&chunks);
 	}
