@@ -226,7 +226,7 @@ bool qp_accepts_addresses(const struct qp *qp, const uint8_t *ethernet, const ui
 struct receiver {
 	const struct nic_qp *qp;
 	uint32_t hash;
-	bool is_eventful; /* one of them is a reply, or asks for one */
+	bool is_eventful; /* the last of them is a reply, or asks for one */
 };
 
 static void prefetch_beyond_slot(const struct qp *qp, bool is_eventful)
@@ -246,26 +246,28 @@ static void prefetch_beyond_slot(const struct qp *qp, bool is_eventful)
 void qp_table_prefetch(const struct qp_table *table, const struct frame *frames, unsigned count)
 {
 	struct receiver receivers[PREFETCHED_QPS], *end = receivers;
-	uint32_t last_number = 0;
 
-	for (unsigned i = 0; i < count; i++) {
-		/* A guess, made within the buffer's head, costs nothing if it is wrong. */
-		struct addresses frame = addresses_of(frames[i].data + table->l3);
-		const uint8_t *bth = frame.destination + frame.bytes + UDP_BYTES;
-		uint32_t number = load_be32(bth + 4);
+	/* A guess, made within the buffer's head, costs nothing if it is wrong. */
+	for (unsigned i = 0; i < count && end < receivers + PREFETCHED_QPS; end++) {
+		struct addresses first = addresses_of(frames[i].data + table->l3);
+		size_t bth = (size_t)(first.destination - frames[i].data) + first.bytes + UDP_BYTES;
+		uint32_t number = load_be32(frames[i].data + bth + 4);
+		uint32_t hash = hash_of(first.destination, first.bytes,
+		                        number & (table->renews ? QP_SLOT_MASK : QP_NUMBER_MASK));
 
-		if (number != last_number || end == receivers) {
-			if (end == receivers + PREFETCHED_QPS)
-				break;
-			last_number = number;
-			number &= table->renews ? QP_SLOT_MASK : QP_NUMBER_MASK;
-			*end = (struct receiver){.hash = hash_of(frame.destination, frame.bytes, number)};
-			prefetch(&table->entries[end++->hash & table->entry_mask]);
-		}
-		end[-1].is_eventful |= bth[8] >> 7 | (frames[i].length <= FRAME_HEAD_BYTES);
+		prefetch(&table->entries[hash & table->entry_mask]);
+		while (++i < count && load_be32(frames[i].data + bth + 4) == number)
+			continue;
+
+		const struct frame *last = &frames[i - 1];
+
+		*end = (struct receiver){.hash = hash,
+		                         .is_eventful = last->data[bth + 8] >> 7 ||
+		                                        last->length <= FRAME_HEAD_BYTES};
 	}
 	for (struct receiver *receiver = receivers; receiver < end; receiver++) {
-		uint32_t place = table->entries[next_match(table, receiver->hash, receiver->hash)].place;
+		uint32_t place =
+			table->entries[next_match(table, receiver->hash, receiver->hash)].place;
 
 		if (place)
 			prefetch_bytes(receiver->qp = qp_table_at(table, place), table->hot_bytes);
