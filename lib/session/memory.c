@@ -13,7 +13,7 @@
 
 /* What is spread over many small tables is measured. test_memory.py compares the sum with a run. */
 #define QP_INDEX_BYTES 96   /* a QP's entries in hash tables, heaps and lists */
-#define NEIGHBOUR_BYTES 768 /* mostly the frames that resolve it */
+#define NEIGHBOUR_BYTES 320 /* mostly the frames that resolve it */
 #define PORT_BYTES 12288    /* with its shard, and its first frames */
 #define FLOW_BYTES 1024
 #define LISTED_FLOW_BYTES 80 /* its times, its QPs' places, and its rank among the slowdowns */
