@@ -29,12 +29,11 @@ struct member {
 	struct program_run *runs; /* as many as any of its collectives has needed */
 	uint32_t run_count, programs_running;
 	bool has_joined; /* its connections over the interconnect know their twins */
-	/* The step that is being generated: twice a connection's place, plus one if it is a send.
-	 */
+	/* The step that is being generated: twice a connection's place, plus one for a send. */
 	uint32_t *step_transfers, step_transfer_count;
 	uint8_t *in_step; /* by the same numbers: whether `step_transfers` has it */
-	struct node_queue
-		*peer_queues; /* likewise, for sends and receives; NULL before the first */
+	/* Likewise, the sends and receives that wait their turn. NULL before the first. */
+	struct node_queue *peer_queues;
 	struct node *at_barriers;
 	GSList *early_openings; /* of struct barrier_opening, which no node waited for yet */
 	struct connection_state connections[];

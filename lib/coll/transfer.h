@@ -39,11 +39,13 @@ struct connection_owner {
 	uint32_t member;
 };
 
-/* Whoever began a transfer. What its transfers have in common, they do not keep. */
+/* Whoever began a transfer. It keeps what its transfers have in common. */
 struct transfer_waiter {
 	void (*done)(struct transfer_waiter *waiter, time_ps now);
-	/* For a send: give its record the round, the step, the program, and an `id` that tells it
-	 * from the member's other sends in the round. */
+	/*
+	 * For a send: give its record the round, the step, the program, and an `id` that tells it
+	 * from the member's other sends in the round.
+	 */
 	void (*describe)(const struct transfer_waiter *waiter, uint32_t serial,
 	                 struct transfer_record *record);
 };

@@ -42,7 +42,8 @@ bool nic_port_has_retried(const struct nic_port *port);
 void nic_port_prefetch(const struct nic_port *port, unsigned pass);
 
 /* For a clock that gives nic_port_receive() these frames in several calls: before the first. */
-void nic_port_prefetch_receivers(const struct nic_port *port, const struct frame *frames, unsigned count);
+void nic_port_prefetch_receivers(const struct nic_port *port, const struct frame *frames,
+                                 unsigned count);
 
 /* For workers that share a port: when the line is next free. */
 time_ps nic_port_line_free(const struct nic_port *port);

@@ -85,7 +85,7 @@ struct neighbours {
 	uint32_t count, room;  /* `by_address` has twice the room */
 	uint32_t cursor;       /* the next to ask, or 0 between rounds */
 	bool has_asked;        /* a whole round */
-	bool has_given_up; /* on any */
+	bool has_given_up;     /* on any */
 	time_ps round_at;
 	uint32_t pending, pending_needed;  /* neither resolved nor given up */
 	struct neighbour_message *answers; /* a ring, which grows up to the limit */

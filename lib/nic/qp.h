@@ -30,7 +30,7 @@ struct nic_qp_setup {
 	bool awaits_connection;            /* silent until nic_qp_connect() */
 	struct compact_counters *counters; /* totals that outlive the QP, and that QPs may share */
 	struct path_counters *paths;       /* with MRC, one for each EV; or NULL */
-	struct latency_probe *probe; /* or NULL */
+	struct latency_probe *probe;       /* or NULL */
 };
 
 struct qp_status {

@@ -2,6 +2,7 @@
 /* A loaded plan: making and unmaking its backend, shards and files, and asking after them. */
 
 #include "session/session.h"
+
 #include "base/pages.h"
 #include "session/memory.h"
 #include "session/state.h"

@@ -108,7 +108,8 @@ static bool is_for_first_operation(const struct shard_set *set, uint32_t qp)
 /* Such a QP counts as open from the load on, and has only put off taking its slot. */
 static bool was_deferred(const struct shard_set *set, uint32_t qp)
 {
-	return !set->qp_states[qp].ended && !qp_map_configured_qp(set->setup.qp_map, qp) && is_for_first_operation(set, qp);
+	return !set->qp_states[qp].ended && !qp_map_configured_qp(set->setup.qp_map, qp) &&
+	       is_for_first_operation(set, qp);
 }
 
 static void open_qp(struct shard *shard, uint32_t qp, time_ps now)
@@ -117,7 +118,7 @@ static void open_qp(struct shard *shard, uint32_t qp, time_ps now)
 	struct nic_qp_setup setup = qp_setup(set, qp);
 
 	if (shard->lingering.length && !was_deferred(set, qp))
-	end_lingering_qps(shard, now);
+		end_lingering_qps(shard, now);
 	set->qps[qp] = nic_qp_open(set->port_of_nic[setup.nic], &setup, now);
 	if (setup.awaits_connection)
 		shard_add_cm_endpoint(shard, &setup);

@@ -416,7 +416,8 @@ static void state_may_wait_for_the_first_cnp(void **state G_GNUC_UNUSED)
 		struct cc_sample expected = pacer_sample(&eager.pacer, now),
 				 sample = pacer_sample(&late, now);
 
-		assert_true(sample.rate_bps == expected.rate_bps && sample.alpha == expected.alpha &&
+		assert_true(sample.rate_bps == expected.rate_bps &&
+		            sample.alpha == expected.alpha &&
 		            sample.target_bps == expected.target_bps);
 		assert_true(us != 100 || sample.rate_bps < LINE);
 		assert_int_equal(pacer_due(&late), pacer_due(&eager.pacer));

@@ -269,7 +269,8 @@ static inline void take_new(struct mrc_qp *qp, const struct frame *frame,
 	if (roce->ack_request) {
 		responder->awaited = MAX(responder->awaited, psn + 1);
 		if (qp->base.probe)
-			latency_probe_answer(latency_probe_of_peer(qp->base.probe), roce->psn, roce->time);
+			latency_probe_answer(latency_probe_of_peer(qp->base.probe), roce->psn,
+			                     roce->time);
 	}
 
 	/* All before an AckReq has come, perhaps only with this frame (7.5.2). */
