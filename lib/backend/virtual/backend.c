@@ -340,6 +340,14 @@ static void add_output(struct virtual_backend *backend, unsigned thread_count)
 			window_output_of(backend->output, fabric_worker_of(backend->fabric, i));
 }
 
+static time_ps step_end(void *context, time_ps start)
+{
+	const struct virtual_backend *backend = context;
+
+	return lookahead_step_end(&backend->lookahead, window_output_sending(backend->output),
+	                          start);
+}
+
 static struct fabric_edge describe_edge(struct virtual_backend *backend,
                                         const struct qp_map *qp_map)
 {
@@ -354,6 +362,7 @@ static struct fabric_edge describe_edge(struct virtual_backend *backend,
 		.pattern = payload_pattern(plan->payload),
 		.run_shard = shard_clock_run,
 		.prefetch_shard = plan->port_count > PORTS_IN_CACHE ? shard_clock_prefetch : NULL,
+		.step_end = plan->workload.operation_count ? step_end : NULL,
 		.context = backend,
 	};
 
@@ -404,9 +413,7 @@ struct backend *virtual_backend_new(const struct testbed *testbed,
 	if (request->fast_forward || testbed->fabric->fast_forward)
 		backend->forward = fast_forward_new(&(struct fast_forward_setup){
 			backend->fabric, qp_map->plan, thread_count, request->series_interval});
-	/* So that a barrier never opens within the window in which its last rank arrives. */
-	if (qp_map->plan->workload.operation_count)
-		fabric_limit_window(backend->fabric, qp_map->plan->workload.barrier_time);
+	backend->lookahead = lookahead_of(qp_map->plan, fabric_least_round_trip(backend->fabric));
 	if (qp_map->plan->flow_list)
 		fabric_limit_window(backend->fabric,
 		                    flow_list_notice(qp_map->plan->flow_list,
