@@ -210,6 +210,8 @@ struct cc_sample pacer_sample(struct pacer *pacer, time_ps now)
 
 time_ps pacer_wake(const struct pacer *pacer)
 {
+	if (!pacer->control)
+		return pacer_due(pacer);
 	return time_min(pacer_due(pacer),
 	                time_max(pacer_deadline(pacer), pacer->control->now + MIN_WAKE_INTERVAL));
 }

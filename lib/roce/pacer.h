@@ -57,7 +57,7 @@ struct pacer {
 /* What a QP must set aside for its pacer. */
 static inline size_t pacer_control_bytes(const struct cc_choice *cc)
 {
-	return cc->idle_until_cnp ? 0 : sizeof(struct rate_control) + cc->qp_bytes;
+	return cc_is_idle_until_cnp(cc->algorithm) ? 0 : sizeof(struct rate_control) + cc->qp_bytes;
 }
 
 /*

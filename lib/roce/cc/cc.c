@@ -51,6 +51,11 @@ static bool has_nic_param(const struct cc_choice *choice, enum nic_param param)
 	return param == CNP_INTERVAL ? choice->sends_cnps : choice->needs & needs[param];
 }
 
+bool cc_is_idle_until_cnp(const struct rocemu_cc *algorithm)
+{
+	return algorithm == &no_algorithm || algorithm == &dcqcn_algorithm;
+}
+
 const struct rocemu_cc *cc_built_in(size_t index)
 {
 	return index < G_N_ELEMENTS(built_in) ? built_in[index] : NULL;
@@ -178,7 +183,6 @@ bool cc_choose_algorithm(const struct rocemu_cc *algorithm, struct cc_choice *ch
 		.needs = algorithm->version >= 2 ? algorithm->needs : 0,
 	};
 	choice->sends_cnps = algorithm->on_cnp && !choice->has_receiver;
-	choice->idle_until_cnp = algorithm == &no_algorithm || algorithm == &dcqcn_algorithm;
 	choice->receiver_offset = (algorithm->state_size + STATE_ALIGNMENT - 1) & -STATE_ALIGNMENT;
 	choice->qp_bytes = choice->has_receiver
 	                           ? choice->receiver_offset + algorithm->receiver_state_size

@@ -21,8 +21,6 @@ struct cc_choice {
 	bool network_trims, on_wall_clock;
 	uint32_t ack_frames, telemetry_hops; /* 0 if they are not needed */
 	time_ps base_rtt;                    /* 0 until the plan has found it */
-	bool idle_until_cnp; /* before that it sends at line rate, and keeps nothing that it hears
-	                      */
 	/* A QP's memory for it: the sender's state, and from `receiver_offset` the receiver's. */
 	uint32_t qp_bytes, receiver_offset;
 };
@@ -45,6 +43,9 @@ bool cc_set_param(struct cc_choice *choice, const char *name, double value, GErr
 
 /* The same for a key of OTG's `dcqcn_settings`, in its unit. `choice` is the preset dcqcn:otg. */
 bool cc_set_otg_param(struct cc_choice *choice, const char *key, double value, GError **error);
+
+/* Whether it sends at line rate until the first CNP, and keeps nothing that it hears before. */
+bool cc_is_idle_until_cnp(const struct rocemu_cc *algorithm);
 
 /* What the feedback trailer adds to a frame. */
 static inline uint32_t cc_feedback_bytes(const struct cc_choice *choice)
