@@ -310,3 +310,8 @@ time_ps fabric_longest_step(const struct fabric *fabric)
 {
 	return fabric->window;
 }
+
+time_ps fabric_shortest_delay(const struct fabric *fabric)
+{
+	return fabric->shortest_delay;
+}

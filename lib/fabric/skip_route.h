@@ -62,3 +62,4 @@ bool fabric_moves_flows(const struct fabric *fabric);
 
 /* No step is longer than this. */
 time_ps fabric_longest_step(const struct fabric *fabric);
+time_ps fabric_shortest_delay(const struct fabric *fabric);

@@ -410,13 +410,13 @@ struct backend *virtual_backend_new(const struct testbed *testbed,
 		return NULL;
 	}
 	add_output(backend, thread_count);
-	if (request->fast_forward || testbed->fabric->fast_forward)
-		backend->forward = fast_forward_new(&(struct fast_forward_setup){
-			backend->fabric, qp_map->plan, thread_count, request->series_interval});
 	backend->lookahead = lookahead_of(qp_map->plan, fabric_least_round_trip(backend->fabric));
 	if (qp_map->plan->flow_list)
 		fabric_limit_window(backend->fabric,
 		                    flow_list_notice(qp_map->plan->flow_list,
 		                                     qp_map->plan->workload.barrier_time));
+	if (request->fast_forward || testbed->fabric->fast_forward)
+		backend->forward = fast_forward_new(&(struct fast_forward_setup){
+			backend->fabric, qp_map->plan, thread_count, request->series_interval});
 	return &backend->backend;
 }

@@ -55,6 +55,7 @@ struct fast_forward *fast_forward_new(const struct fast_forward_setup *setup)
 		.news = g_new(GArray *, setup->worker_count),
 		.worker_count = setup->worker_count,
 		.routing_epoch = 1,
+		.usual_step = fabric_longest_step(setup->fabric),
 		.next_fault = TIME_NEVER,
 		.ungrouped = g_array_new(false, false, sizeof(struct tracked_flow)),
 		.regroup_at = TIME_NEVER,
@@ -107,7 +108,7 @@ time_ps fast_forward_deadline(const struct fast_forward *forward)
 
 bool fast_forward_holds_flows(const struct fast_forward *forward)
 {
-	return forward->groups_holding;
+	return forward->flows_held;
 }
 
 static int by_time_and_port(const void *a, const void *b)

@@ -308,7 +308,7 @@ static bool run_holding(struct fast_forward *forward, struct flow_group *group)
 			group->due = time_min(group->due, run_held(forward, group, member));
 	if (group->due != TIME_NEVER)
 		return true;
-	forward->groups_holding--;
+	forward->flows_held -= group->count;
 	measure_from_now(forward, group, GROUP_WARMS_UP);
 	return !group->is_ending;
 }
@@ -325,7 +325,7 @@ static bool hold(struct fast_forward *forward, struct flow_group *group)
 		member->tracked.flow.ops->hold(&member->tracked.flow, fabric_now(forward->fabric));
 	}
 	group->phase = GROUP_HOLDS;
-	forward->groups_holding++;
+	forward->flows_held += group->count;
 	return run_holding(forward, group);
 }
 

@@ -53,6 +53,7 @@ static void set_owner(struct fast_forward *forward, struct flow_group *group,
 static void dissolve(struct fast_forward *forward, struct flow_group *group, time_ps at)
 {
 	set_owner(forward, group, NULL);
+	forward->flows_grouped -= group->count;
 	FOR_EACH_MEMBER (member, group) {
 		g_array_append_val(forward->ungrouped, member->tracked);
 		forward->regroup_credit += (int64_t)MIN(member->skipped, MOST_CREDIT_FRAMES);
@@ -62,12 +63,27 @@ static void dissolve(struct fast_forward *forward, struct flow_group *group, tim
 	regroup_soon(forward, at);
 }
 
+/*
+ * A flow that joins a held group has the links to itself until the step ends. Short steps are
+ * slower, which is worth it while most flows are held.
+ */
+static void choose_step(const struct fast_forward *forward)
+{
+	bool most_are_held =
+		2 * forward->flows_held >= forward->flows_grouped + forward->ungrouped->len;
+	time_ps step = forward->flows_held && most_are_held ? fabric_shortest_delay(forward->fabric)
+	                                                    : TIME_NEVER;
+
+	fabric_limit_window(forward->fabric, time_min(step, forward->usual_step));
+}
+
 static void run_group(struct fast_forward *forward, struct flow_group *group)
 {
 	if (flow_group_run(forward, group))
 		heap_set(&forward->groups, &group->heap_slot, group->due);
 	else
 		dissolve(forward, group, fabric_now(forward->fabric));
+	choose_step(forward);
 }
 
 static void end_hold_at(struct fast_forward *forward, struct flow_group *group, time_ps at)
@@ -272,6 +288,7 @@ static void add_group(struct fast_forward *forward, const struct tracked_flow *f
 	struct flow_group *group = flow_group_new(forward, flows, count);
 
 	set_owner(forward, group, group);
+	forward->flows_grouped += count;
 	heap_reserve(&forward->groups);
 	heap_set(&forward->groups, &group->heap_slot, group->due);
 }

@@ -82,11 +82,12 @@ struct fast_forward {
 	time_ps regroup_at, regroup_delay;
 	int64_t regroup_credit; /* frames */
 
-	struct heap groups; /* by when they are due */
-	uint32_t groups_holding;
-	struct flow_group **owners; /* of each resource, or NULL */
-	uint32_t *first_users;      /* likewise while grouping; else NO_INDEX */
-	double *loads;              /* of each channel while one group is checked; else 0 */
+	struct heap groups;                 /* by when they are due */
+	uint32_t flows_grouped, flows_held; /* the latter in groups that hold */
+	time_ps usual_step;                 /* the fabric's longest */
+	struct flow_group **owners;         /* of each resource, or NULL */
+	uint32_t *first_users;              /* likewise while grouping; else NO_INDEX */
+	double *loads;                      /* of each channel while one group is checked; else 0 */
 	uint64_t frames_skipped;
 };
 
