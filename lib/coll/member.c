@@ -5,6 +5,8 @@
 
 #include "coll/protocols.h"
 
+#define PREFETCHED_CONNECTIONS 2
+
 struct connection_state *member_connection(struct member *member, uint32_t program, uint32_t peer)
 {
 	return &member->connections[membership_find(member->owner.context->channel_map,
@@ -179,6 +181,25 @@ struct member *member_new(struct transfer_context *context, const struct members
 		connection_init(&member->connections[i], &member->owner,
 		                &map->connections[membership->first_connection + i]);
 	return member;
+}
+
+void member_prefetch(const struct member *member, unsigned pass)
+{
+	if (pass == 0) {
+		prefetch_bytes(member, sizeof(*member) + PREFETCHED_CONNECTIONS *
+		                                                 sizeof(*member->connections));
+	} else if (pass == 1) {
+		prefetch(member->membership);
+		prefetch(member->step_transfers);
+		prefetch(member->in_step);
+		prefetch_bytes(member->runs, sizeof(*member->runs));
+		if (member->collectives.head)
+			prefetch(&member->collectives.head->round);
+	} else {
+		const struct channel_map *map = member->owner.context->channel_map;
+
+		prefetch(&map->connections[member->membership->first_connection]);
+	}
 }
 
 void member_free(struct member *member)

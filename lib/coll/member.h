@@ -43,6 +43,9 @@ struct member *member_new(struct transfer_context *context, const struct members
                           struct xpu *xpu);
 void member_free(struct member *member);
 
+/* Fetch what the next step of a ring reads: pass 0 to 2, in that order. */
+void member_prefetch(const struct member *member, unsigned pass);
+
 struct connection_state *member_connection(struct member *member, uint32_t program, uint32_t peer);
 
 /* Where a collective, a send or a receive waits for its turn. */

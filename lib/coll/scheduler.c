@@ -5,7 +5,8 @@
 
 struct scheduler {
 	struct transfer_context context;
-	time_ps now; /* of scheduler_advance() */
+	const struct member *last_member; /* that began a node, or NULL */
+	time_ps now;                      /* of scheduler_advance() */
 	struct record_sink *arrivals;
 	const uint32_t *ranks;
 	uint32_t rank_count;
@@ -61,8 +62,12 @@ static void take_turn(struct node_queue *queue, time_ps now)
 
 	if (!node || node->sequence != queue->sequence)
 		return;
+
+	struct member *member = find_member(node->scheduler, node->membership);
+
 	node->began = now;
-	if (member_run(find_member(node->scheduler, node->membership), node, now))
+	node->scheduler->last_member = member;
+	if (member_run(member, node, now))
 		end_soon(node, now);
 }
 
@@ -172,6 +177,7 @@ void scheduler_leave(struct scheduler *scheduler, const struct membership *membe
 {
 	struct qp_access *qps = scheduler->context.qps;
 
+	scheduler->last_member = NULL;
 	g_hash_table_remove(scheduler->members, membership);
 	if (qps->release)
 		qps->release(qps, membership, now);
@@ -222,6 +228,18 @@ void scheduler_advance(struct scheduler *scheduler, time_ps now)
 time_ps scheduler_deadline(const struct scheduler *scheduler)
 {
 	return scheduler->context.stopped ? TIME_NEVER : heap_earliest(&scheduler->context.timers);
+}
+
+void scheduler_prefetch(const struct scheduler *scheduler, unsigned pass)
+{
+	if (pass == 0) {
+		prefetch_bytes(scheduler, offsetof(struct scheduler, arrivals));
+		return;
+	}
+	if (pass == 1)
+		prefetch(scheduler->context.timers.entries);
+	if (scheduler->last_member)
+		member_prefetch(scheduler->last_member, pass - 1);
 }
 
 uint32_t scheduler_step_of(const struct scheduler *scheduler, uint32_t qp)

@@ -37,5 +37,8 @@ void scheduler_stop(struct scheduler *scheduler);
 void scheduler_advance(struct scheduler *scheduler, time_ps now);
 time_ps scheduler_deadline(const struct scheduler *scheduler);
 
+/* For a clock that has more ranks than the cache holds: pass 0 to 3, in that order. */
+void scheduler_prefetch(const struct scheduler *scheduler, unsigned pass);
+
 /* The step of the program that uses this QP now, or NO_INDEX. */
 uint32_t scheduler_step_of(const struct scheduler *scheduler, uint32_t qp);

@@ -6,7 +6,7 @@
 #include "fabric/topology/cabling.h"
 #include "wire/packet.h"
 
-#define PREFETCH_PASSES 5
+#define PREFETCH_PASSES 6
 
 struct fabric_address {
 	uint32_t port;

@@ -135,9 +135,12 @@ time_ps shard_deadline(const struct shard *shard)
 	                atomic_load_explicit(&shard->openings.first_time, memory_order_relaxed));
 }
 
-void shard_prefetch(const struct shard *shard)
+void shard_prefetch(const struct shard *shard, unsigned pass)
 {
-	prefetch_bytes(shard->scheduler, CACHE_LINE);
+	if (pass == 0)
+		prefetch_bytes(shard, offsetof(struct shard, openings.lock));
+	else if (shard->scheduler)
+		scheduler_prefetch(shard->scheduler, pass - 1);
 }
 
 static void report(struct shard *shard, time_ps now, struct snapshot *snapshot)

@@ -27,8 +27,8 @@ struct raw_flows *shard_raw_flows(struct shard *shard);
 void shard_advance(struct shard *shard, time_ps now);
 time_ps shard_deadline(const struct shard *shard);
 
-/* Fetch what shard_deadline() reads. */
-void shard_prefetch(const struct shard *shard);
+/* Fetch what its ranks are likely to need: pass 0 to 4, in that order. */
+void shard_prefetch(const struct shard *shard, unsigned pass);
 
 /* After shard_set_prepare(). */
 void shard_execute(struct shard *shard, const struct shard_command *command, time_ps now,

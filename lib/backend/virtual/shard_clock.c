@@ -110,12 +110,9 @@ void shard_clock_prefetch(void *context, uint32_t index, unsigned pass)
 		prefetch_bytes(clock, sizeof(*clock));
 		return;
 	}
-	if (pass == 1) {
+	shard_prefetch(clock->shard, pass - 1);
+	if (pass == 1)
 		prefetch_bytes(clock->edges, sizeof(*clock->edges));
-		prefetch(clock->shard);
-		return;
-	}
-	if (pass == 2)
-		shard_prefetch(clock->shard);
-	nic_port_prefetch(clock->edges->nic, pass - 2);
+	else if (pass < PREFETCH_PASSES - 1)
+		nic_port_prefetch(clock->edges->nic, pass - 2);
 }
