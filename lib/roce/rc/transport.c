@@ -4,6 +4,7 @@
 #include "roce/rc/completer.h"
 #include "roce/rc/feedback.h"
 #include "roce/rc/reader.h"
+#include "roce/rc/receive.h"
 #include "roce/rc/reorder.h"
 #include "roce/rc/reply.h"
 #include "roce/rc/requester.h"
@@ -181,55 +182,6 @@ static bool emit_reply(struct qp *base, enum reply reply, struct burst *burst)
 	return qp->responder.owed[reply];
 }
 
-static inline void count_data(struct qp *base, const struct roce_packet *packet)
-{
-	base->counters->destination.frames_rx++;
-	base->counters->destination.bytes_rx += packet->frame_bytes;
-}
-
-static void take_cnp(struct rc_qp *qp, time_ps now)
-{
-	qp->base.counters->source.cnp_rx++;
-	pacer_on_cnp(&qp->base.pacer, now);
-	/* The reader leaves it to this end to slow the responses, which are all that it has sent.
-	 */
-	if (qp->reads && qp->reads->responses.accepted && !qp->requester.tail &&
-	    pacer_needs_acks(&qp->base.pacer))
-		qp_halt(&qp->base, QP_READS_NOT_SLOWED);
-}
-
-static inline enum reception take_packet(struct qp *base, const struct roce_packet *packet,
-                                         bool ahead_of_time)
-{
-	struct rc_qp *qp = rc_qp(base);
-
-	if (responder_take_quietly(qp, packet)) {
-		bool is_padded = packet->bth[1] >> 4 & 3;
-
-		count_data(base, packet);
-		return packet->flags & OP_FIRST || is_padded ? RECEIVED_QUIETLY
-		                                             : RECEIVED_IN_STREAM;
-	}
-	if (ahead_of_time)
-		return RECEIVE_LATER;
-	if (packet->flags & OP_CNP) {
-		take_cnp(qp, packet->time);
-		return RECEIVED;
-	}
-	if (packet->opcode != OPCODE_ACKNOWLEDGE) {
-		count_data(base, packet);
-		if (base->renew)
-			qp->responder.generation =
-				(uint8_t)(packet->qp_number >> QP_GENERATION_SHIFT);
-		if (packet->congested)
-			responder_note_congestion(qp, packet->flags & OP_RESPONSE, packet->time);
-	}
-	if (packet->flags & OP_REQUEST)
-		return responder_receive(qp, packet) ? RECEIVED : RECEIVED_TOO_EARLY;
-	completer_receive(qp, packet);
-	return RECEIVED;
-}
-
 /* Flattened, so that the parsed headers stay in registers. */
 __attribute__((flatten)) static enum reception
 receive(struct qp *base, const struct frame *frame, const struct packet *packet, bool ahead_of_time)
@@ -240,7 +192,7 @@ receive(struct qp *base, const struct frame *frame, const struct packet *packet,
 	                          &roce) != ROCE_SOUND ||
 	               roce.flags & OP_DETH))
 		return RECEIVE_UNFIT;
-	return take_packet(base, &roce, ahead_of_time);
+	return rc_take_packet(base, &roce, ahead_of_time);
 }
 
 static uint8_t packet_kind(const uint8_t *bth)
@@ -324,8 +276,8 @@ __attribute__((flatten)) static enum reception receive_with_feedback(struct qp *
 
 	if (feedback_take(rc_qp(base), &roce, offset ? frame->data + offset : NULL))
 		responder_notify(rc_qp(base), roce.flags & OP_RESPONSE, roce.time);
-	return take_packet(base, &roce, false) == RECEIVED_TOO_EARLY ? RECEIVED_TOO_EARLY
-	                                                             : RECEIVED;
+	return rc_take_packet(base, &roce, false) == RECEIVED_TOO_EARLY ? RECEIVED_TOO_EARLY
+	                                                                : RECEIVED;
 }
 
 #define RC_OPERATIONS                                                                              \
