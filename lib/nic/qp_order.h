@@ -39,20 +39,6 @@ static inline bool plain_frame_names(const struct frame *frame, const struct nic
 	       memcmp(qp->qp.headers.bytes + source, frame->data + destination, 4) == 0;
 }
 
-/* `is_eventful`: it will get a reply, or a frame that asks for one. */
-static inline void qp_prefetch_beyond_slot(const struct qp *qp, bool is_eventful)
-{
-	prefetch(&qp->counters->destination);
-	if (!is_eventful)
-		return;
-	prefetch_bytes(&qp->counters->source, sizeof(qp->counters->source));
-	prefetch(qp->probe);
-	if (qp->pacer.control)
-		prefetch_bytes(qp->pacer.control, sizeof(struct rate_control) + CACHE_LINE);
-	if (qp->transport->prefetch)
-		qp->transport->prefetch(qp, false);
-}
-
 static inline void qp_order_fetch_ahead(const struct qp_table *table, uint32_t place,
                                         bool is_eventful)
 {

@@ -229,19 +229,6 @@ struct receiver {
 	bool is_eventful; /* the last of them is a reply, or asks for one */
 };
 
-static void prefetch_beyond_slot(const struct qp *qp, bool is_eventful)
-{
-	prefetch(&qp->counters->destination);
-	if (!is_eventful)
-		return;
-	prefetch_bytes(&qp->counters->source, sizeof(qp->counters->source));
-	prefetch(qp->probe);
-	if (qp->pacer.control)
-		prefetch_bytes(qp->pacer.control, sizeof(struct rate_control) + CACHE_LINE);
-	if (qp->transport->prefetch)
-		qp->transport->prefetch(qp, false);
-}
-
 /* Each pass asks for what the next will read, so that the misses of a burst overlap. */
 void qp_table_prefetch(const struct qp_table *table, const struct frame *frames, unsigned count)
 {
@@ -274,5 +261,5 @@ void qp_table_prefetch(const struct qp_table *table, const struct frame *frames,
 	}
 	for (const struct receiver *receiver = receivers; receiver < end; receiver++)
 		if (receiver->qp)
-			prefetch_beyond_slot(&receiver->qp->qp, receiver->is_eventful);
+			qp_prefetch_beyond_slot(&receiver->qp->qp, receiver->is_eventful);
 }
