@@ -2,9 +2,9 @@
 #pragma once
 
 /*
- * The lives of a shard's QPs. In virtual time a QP of the workload opens when it is first given work or a frame,
- * and ends some time after its rank has left the communicator. Its counters are the plan's, and
- * stay.
+ * The lives of a shard's QPs. In virtual time a QP of the workload opens when it is first given
+ * work or a frame, and ends some time after its rank has left the communicator. Its counters are
+ * the plan's, and stay.
  */
 
 #include "shard/state.h"
