@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "coll/scheduler.h"
 
+#include "coll/interconnect.h"
 #include "coll/member.h"
 
 struct scheduler {
