@@ -47,12 +47,25 @@ struct rte_mempool *pool_new(struct pool_size size, int node, GError **error)
 	return pool;
 }
 
+/*
+ * A buffer for sending remembers its shape, the lengths of its last frame, in a field that no
+ * driver reads or writes on that path. They say which bytes are not the pattern's. While they stay
+ * the same, the mbuf itself is not written to, and so stays in the caches of a sender and a
+ * receiver.
+ */
+#define SHAPE_HAS_TAIL (UINT32_C(1) << 31) /* the frame ended with a feedback trailer */
+
+static unsigned stored_bytes(uint32_t shape)
+{
+	return (shape & ~SHAPE_HAS_TAIL) >> 16;
+}
+
 static void fill_buffer(struct rte_mempool *pool G_GNUC_UNUSED, void *pattern, void *object,
                         unsigned index G_GNUC_UNUSED)
 {
 	struct rte_mbuf *buffer = object;
 
-	frame_fill(rte_pktmbuf_mtod(buffer, uint8_t *), pattern, buffer->hash.usr >> 16,
+	frame_fill(rte_pktmbuf_mtod(buffer, uint8_t *), pattern, stored_bytes(buffer->hash.usr),
 	           buffer->buf_len - buffer->data_off);
 }
 
@@ -68,14 +81,6 @@ unsigned pool_free(struct rte_mempool *pool)
 	rte_mempool_free(pool);
 	return missing;
 }
-
-/*
- * A buffer for sending remembers its shape, the lengths of its last frame, in a field that no
- * driver reads or writes on that path. They say which bytes are not the pattern's. While they stay
- * the same, the mbuf itself is not written to, and so stays in the caches of a sender and a
- * receiver.
- */
-#define SHAPE_HAS_TAIL (UINT32_C(1) << 31) /* the frame ended with a feedback trailer */
 
 /* The headers of RoCE frames that follow one another seldom differ in length by more. */
 #define USUAL_HEADER_CHANGE 16
@@ -98,7 +103,7 @@ G_ALWAYS_INLINE static inline void reshape(struct rte_mbuf *buffer, const struct
                                            const uint8_t *pattern)
 {
 	const uint32_t shape = buffer->hash.usr;
-	const unsigned length = shape & UINT16_MAX, stored = (shape & ~SHAPE_HAS_TAIL) >> 16;
+	const unsigned length = shape & UINT16_MAX, stored = stored_bytes(shape);
 	const unsigned trailer_bytes = sizeof(frame->trailer);
 
 	if (likely(!(shape & SHAPE_HAS_TAIL) && frame->stored <= FRAME_HEAD_BYTES &&

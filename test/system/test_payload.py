@@ -61,9 +61,11 @@ def test_a_frame_that_is_taken_back_leaves_the_pattern(rocemu, tmp_path):
 
 
 @pytest.mark.threaded
-def test_a_sweep_refills_the_buffers_of_devices(rocemu):
+@pytest.mark.parametrize("cc", [[], ["--cc", "hpcc", "--set", "nic.cc_params.base_rtt_us=100"]])
+def test_a_sweep_refills_the_buffers_of_devices(rocemu, cc):
+    """HPCC's frames leave a feedback trailer in them too."""
     testbed = with_payload(RING, "zeros", icrc_check="full")
-    words = ("bench", "all_reduce", "--ranks", 2, "-b", "1M", *PATIENT, "--testbed", testbed)
+    words = ("bench", "all_reduce", "--ranks", 2, "-b", "1M", *PATIENT, *cc, "--testbed", testbed)
     result = rocemu.json(*words, "--vary", f"nic.payload=random,{WORD},zeros", "--tables", "all")
     assert (len(result["tables"]["summary"]), result["tables"]["drops"]) == (3, [])
 
