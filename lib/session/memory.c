@@ -142,6 +142,15 @@ static uint64_t bytes_of_shards(const struct qp_map *qp_map, bool counts_paths)
 	return bytes;
 }
 
+/* What QPs make once they meet loss or a CNP. It is too late then to refuse the run. */
+static uint64_t bytes_made_on_demand(const struct qp_map *qp_map)
+{
+	const struct cc_choice *cc = &qp_map->plan->ports[0].settings.roce.cc;
+	uint64_t control = sizeof(struct rate_control) + cc->qp_bytes - pacer_control_bytes(cc);
+
+	return qp_map->qp_count * (sizeof(struct qp_counters) + control);
+}
+
 bool shards_fit_memory(const struct qp_map *qp_map, bool counts_paths, GError **error)
 {
 	const struct plan *plan = qp_map->plan;
@@ -150,7 +159,10 @@ bool shards_fit_memory(const struct qp_map *qp_map, bool counts_paths, GError **
 				: g_strdup_printf("the config, with %u ports and %u QPs,",
 	                                          plan->port_count, qp_map->qp_count);
 
-	return memory_check(subject, bytes_of_shards(qp_map, counts_paths), error);
+	return memory_check(subject,
+	                    bytes_of_shards(qp_map, counts_paths) +
+	                            (qp_map->qp_count ? bytes_made_on_demand(qp_map) : 0),
+	                    error);
 }
 
 /* The addresses count against a resource limit, so they must leave room for all other mappings. */

@@ -80,7 +80,8 @@ def test_the_estimate_is_near_what_a_run_takes(rocemu, flags):
         return int(subprocess.run(line, capture_output=True, check=True).stderr.split()[-1]) / 1024
 
     needed, _, _ = figures(limited(rocemu, resource.RLIMIT_DATA, 64 * MIB, flags))
-    assert needed == pytest.approx(peak_mib(flags) - peak_mib(SMALL), rel=0.25)
+    on_demand = 65536 * 500 / MIB  # for the counters of loss, and DCQCN's state, which go unused
+    assert needed == pytest.approx(peak_mib(flags) - peak_mib(SMALL) + on_demand, rel=0.25)
 
 
 @pytest.mark.parametrize(("flags", "room"), [(LARGE, 200), ("all_reduce --ranks 4096", 20)])
