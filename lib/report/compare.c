@@ -200,6 +200,7 @@ static void combine_outcomes(const struct comparison *comparison, struct outcome
 		whole->verdict.generator_limited |= own->verdict.generator_limited;
 		whole->verdict.tester_drops += own->verdict.tester_drops;
 		whole->verdict.records_lost += own->verdict.records_lost;
+		whole->verdict.tells_of_skipping |= own->verdict.tells_of_skipping;
 		whole->verdict.fast_forward |= own->verdict.fast_forward;
 		whole->verdict.frames_skipped += own->verdict.frames_skipped;
 	}

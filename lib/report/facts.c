@@ -186,6 +186,7 @@ static struct tester_verdict load_verdict(const struct facts *facts)
 	g_autoptr(json_t) verdict = load(facts, "verdict");
 	json_t *limited = json_object_get(verdict, "generator_limited");
 	json_t *drops = json_object_get(verdict, "tester_drops");
+	json_t *fast_forward = json_object_get(verdict, "fast_forward");
 	enum verdict_scope without_generator = drops ? VERDICT_SWITCH : VERDICT_NONE;
 
 	return (struct tester_verdict){
@@ -193,7 +194,8 @@ static struct tester_verdict load_verdict(const struct facts *facts)
 		json_is_true(limited),
 		(uint64_t)json_integer_value(drops),
 		(uint64_t)json_integer_value(json_object_get(verdict, "records_lost")),
-		json_is_true(json_object_get(verdict, "fast_forward")),
+		fast_forward != NULL,
+		json_is_true(fast_forward),
 		(uint64_t)json_integer_value(json_object_get(verdict, "frames_skipped"))};
 }
 

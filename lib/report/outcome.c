@@ -22,8 +22,9 @@ struct row verdict_row(const struct tester_verdict *verdict, struct cell cells[V
 		cells[count++] = bool_cell("generator_limited", verdict->generator_limited);
 	if (verdict->scope != VERDICT_NONE)
 		cells[count++] = int_cell("tester_drops", (int64_t)verdict->tester_drops);
-	if (verdict->scope == VERDICT_RUN) {
+	if (verdict->scope == VERDICT_RUN)
 		cells[count++] = int_cell("records_lost", (int64_t)verdict->records_lost);
+	if (verdict->tells_of_skipping) {
 		cells[count++] = bool_cell("fast_forward", verdict->fast_forward);
 		cells[count++] = int_cell("frames_skipped", (int64_t)verdict->frames_skipped);
 	}

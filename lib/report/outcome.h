@@ -36,6 +36,7 @@ struct tester_verdict {
 	enum verdict_scope scope;
 	bool generator_limited;
 	uint64_t tester_drops, records_lost;
+	bool tells_of_skipping; /* a file of an earlier release lacks the next two */
 	bool fast_forward;
 	uint64_t frames_skipped; /* which are in the counters, and were never simulated */
 };

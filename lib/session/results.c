@@ -93,7 +93,8 @@ static void write_totals(struct session *session)
 	struct tester_verdict whole = {.scope = VERDICT_RUN,
 	                               .generator_limited = verdict.generator_limited,
 	                               .tester_drops = tester_drops(session),
-	                               .records_lost = verdict.records_lost};
+	                               .records_lost = verdict.records_lost,
+	                               .tells_of_skipping = true};
 
 	whole.fast_forward = session_frames_skipped(session, &whole.frames_skipped);
 	facts_set_verdict(results_facts(session->results), whole);
