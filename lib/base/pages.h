@@ -16,7 +16,8 @@ void pages_free(void *memory, size_t bytes);
 
 /*
  * Ask that the next `bytes` that malloc() gives the main thread lie in huge pages. Only those that
- * are used take memory. pages_trim_heap() ends that, and gives back what has been freed.
+ * are written take memory, but calloc() then writes all that it gives. pages_trim_heap() ends that,
+ * and gives back what has been freed. Both set malloc's thresholds for the rest of the process.
  */
 void pages_prepare_heap(size_t bytes);
 void pages_trim_heap(void);

@@ -15,7 +15,7 @@
 /* It lasts for one burst. */
 struct qp_order {
 	uint32_t data_place, reply_place; /* of the last QP to get each kind of frame, or 0 */
-	bool was_eventful;                /* a frame of the last turn asked for an ACK */
+	bool asked_for_ack;               /* a frame of the last turn asked for an ACK */
 	bool may_fetch_burst;
 };
 
@@ -40,7 +40,7 @@ static inline bool plain_frame_names(const struct frame *frame, const struct nic
 }
 
 static inline void qp_order_fetch_ahead(const struct qp_table *table, uint32_t place,
-                                        bool is_eventful)
+                                        bool meets_reply)
 {
 	const struct nic_qp *far = qp_order_slot(table, place + SLOTS_AHEAD);
 	const struct nic_qp *near = qp_order_slot(table, place + SLOTS_AHEAD / 2);
@@ -48,7 +48,7 @@ static inline void qp_order_fetch_ahead(const struct qp_table *table, uint32_t p
 	if (far)
 		prefetch_bytes(far, table->hot_bytes);
 	if (near && !near->ended)
-		qp_prefetch_beyond_slot(&near->qp, is_eventful);
+		qp_prefetch_beyond_slot(&near->qp, meets_reply);
 }
 
 /* `frames` are what is left of the burst. */
@@ -70,8 +70,8 @@ static inline struct nic_qp *qp_order_find(struct qp_order *order, const struct 
 	struct nic_qp *qp = qp_order_slot(table, *place + 1);
 
 	if (plain_frame_names(frames, qp)) {
-		qp_order_fetch_ahead(table, ++*place, is_reply || order->was_eventful);
-		order->was_eventful &= is_reply;
+		qp_order_fetch_ahead(table, ++*place, is_reply || order->asked_for_ack);
+		order->asked_for_ack &= is_reply;
 		return qp;
 	}
 	qp = qp_order_slot(table, *place);

@@ -226,7 +226,7 @@ bool qp_accepts_addresses(const struct qp *qp, const uint8_t *ethernet, const ui
 struct receiver {
 	const struct nic_qp *qp;
 	uint32_t hash;
-	bool is_eventful; /* the last of them is a reply, or asks for one */
+	bool meets_reply; /* the last of them is a reply, or asks for one */
 };
 
 /* Each pass asks for what the next will read, so that the misses of a burst overlap. */
@@ -249,7 +249,7 @@ void qp_table_prefetch(const struct qp_table *table, const struct frame *frames,
 		const struct frame *last = &frames[i - 1];
 
 		*end = (struct receiver){.hash = hash,
-		                         .is_eventful = last->data[bth + 8] >> 7 ||
+		                         .meets_reply = last->data[bth + 8] >> 7 ||
 		                                        last->length <= FRAME_HEAD_BYTES};
 	}
 	for (struct receiver *receiver = receivers; receiver < end; receiver++) {
@@ -261,5 +261,5 @@ void qp_table_prefetch(const struct qp_table *table, const struct frame *frames,
 	}
 	for (const struct receiver *receiver = receivers; receiver < end; receiver++)
 		if (receiver->qp)
-			qp_prefetch_beyond_slot(&receiver->qp->qp, receiver->is_eventful);
+			qp_prefetch_beyond_slot(&receiver->qp->qp, receiver->meets_reply);
 }

@@ -51,11 +51,11 @@ struct nic_qp *qp_table_find(const struct qp_table *table, const uint8_t *ip, ui
 /* Whether the frame is for the QP's MAC address, and from its peer. */
 bool qp_accepts_addresses(const struct qp *qp, const uint8_t *ethernet, const uint8_t *ip);
 
-/* `is_eventful`: it will get a reply, or a frame that asks for one. */
-static inline void qp_prefetch_beyond_slot(const struct qp *qp, bool is_eventful)
+/* `meets_reply`: it will get a reply, or a frame that asks for one. */
+static inline void qp_prefetch_beyond_slot(const struct qp *qp, bool meets_reply)
 {
 	prefetch(&qp->counters->destination);
-	if (!is_eventful)
+	if (!meets_reply)
 		return;
 	prefetch_bytes(&qp->counters->source, sizeof(qp->counters->source));
 	prefetch(qp->probe);

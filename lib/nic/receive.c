@@ -306,9 +306,7 @@ __attribute__((noinline)) static bool take_any_frame(struct nic_port *port,
 	bool sound = G_LIKELY(packet_parse(frame, &packet)) ||
 	             (has_trimmed_dscp(&port->settings->roce, &packet) &&
 	              packet_end_trimmed_roce(frame, &packet));
-	uint8_t priority = packet.l4 || !packet.vlan.tpid
-	                           ? priority_of_class(port, packet.traffic_class)
-	                           : (uint8_t)(packet.vlan.tci >> 13);
+	uint8_t priority = priority_of_packet(port, &packet);
 	unsigned fate;
 
 	if (too_soon && (packet.ether_type == ETHER_MAC_CONTROL || port->buffer.drain))
@@ -392,7 +390,7 @@ static inline unsigned take_next(struct nic_port *port, struct qp_order *order,
 		if (G_LIKELY(taken))
 			return taken;
 	}
-	order->was_eventful |= frame->data[PLAIN_ROCE_BTH + 8] >> 7;
+	order->asked_for_ack |= frame->data[PLAIN_ROCE_BTH + 8] >> 7;
 	qp_enter(qp);
 
 	enum reception reception =

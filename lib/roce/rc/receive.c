@@ -14,8 +14,7 @@ static void take_cnp(struct rc_qp *qp, time_ps now)
 {
 	qp->base.counters->source.cnp_rx++;
 	pacer_on_cnp(&qp->base.pacer, now);
-	/* The reader leaves it to this end to slow the responses, which are all that it has sent.
-	 */
+	/* The reader leaves it to this end to slow the responses, which are all that it sent. */
 	if (qp->reads && qp->reads->responses.accepted && !qp->requester.tail &&
 	    pacer_needs_acks(&qp->base.pacer))
 		qp_halt(&qp->base, QP_READS_NOT_SLOWED);
@@ -66,8 +65,7 @@ receive_as(uint8_t opcode, struct qp *base, const struct frame *frame, bool ahea
 	return rc_take_packet(base, &roce, ahead_of_time);
 }
 
-/* The usual opcodes each get a copy of the general code, in which offsets and flags are constants.
- */
+/* The usual opcodes each get a copy of the general code, with constant offsets and flags. */
 __attribute__((flatten)) enum reception rc_receive_plain(struct qp *base, const struct frame *frame,
                                                          bool ahead_of_time)
 {

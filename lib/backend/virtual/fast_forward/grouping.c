@@ -3,7 +3,6 @@
 
 #include "backend/virtual/fast_forward/flow_group.h"
 #include "backend/virtual/fast_forward/tracked_flow.h"
-
 #include "base/compiler.h"
 #include "base/index.h"
 #include "base/sets.h"
