@@ -245,7 +245,9 @@ static struct skipped_traffic advance(struct skippable *flow, struct flow_counts
 		count_sent(source->port, subflow->sender.priority, frames, bytes);
 		count_at_receiver(flow, &frame, &packet, counts, measured, now);
 	}
-	return (struct skipped_traffic){.data = {frames, frames * bytes, counts->of[FLOW_MARKS]}};
+	return (struct skipped_traffic){.data = {.frames = frames,
+	                                         .bytes = frames * bytes,
+	                                         .marks = counts->of[FLOW_MARKS]}};
 }
 
 static void release(struct skippable *flow, time_ps start G_GNUC_UNUSED, time_ps now G_GNUC_UNUSED)
